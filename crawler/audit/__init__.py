@@ -1,0 +1,1 @@
+"""Pure: from structured data to findings and sheet rows."""

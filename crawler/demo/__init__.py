@@ -1,0 +1,1 @@
+"""A small site on loopback, for the demo and for the tests."""

@@ -1,0 +1,1 @@
+"""Pure: URLs and the ways a site reveals them."""

@@ -1,0 +1,1 @@
+"""How we behave towards a site: robots.txt, pace, identity and boundaries."""

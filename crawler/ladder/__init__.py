@@ -1,0 +1,1 @@
+"""Escalation from plain HTTP to a browser to a stealth browser."""

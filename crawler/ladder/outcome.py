@@ -1,0 +1,32 @@
+"""What the ladder tells a spider, and what its parts tell each other."""
+
+from dataclasses import dataclass
+
+from scrapy.exceptions import IgnoreRequest
+
+from crawler.markup.document import Document
+from crawler.tiers import Attempt, Tier, describe
+
+# Keys of `Request.meta`.
+TIER = "tiercrawl_tier"  # the tier to use; a spider may set it to start above `get`
+MAX_TIER = "tiercrawl_max_tier"  # lowers the ceiling for one request
+FETCHED = "tiercrawl_fetched"  # set by the ladder on every response that it lets through
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """The tier that succeeded, after the ones that did not."""
+
+    tier: Tier
+    attempts: tuple[Attempt, ...]
+    document: Document
+
+
+class Durur(IgnoreRequest):
+    """No tier could fetch the URL. This is what a request's errback receives."""
+
+    def __init__(self, attempts: tuple[Attempt, ...], url: str, http_status: int | None) -> None:
+        super().__init__(describe(attempts))
+        self.attempts = attempts
+        self.url = url  # where the last attempt ended
+        self.http_status = http_status

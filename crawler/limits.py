@@ -1,0 +1,9 @@
+"""Ceilings on what a site may make us do, each set above what real sites bring."""
+
+MIB = 1024 * 1024
+
+PAGE_BYTES = 20 * MIB
+ROBOTS_BYTES = 512 * 1024  # RFC 9309 §2.5 asks for at least 500 KiB
+REDIRECTS = 20
+RETRY_AFTER_SECONDS = 30
+JSON_DEPTH = 64

@@ -1,0 +1,1 @@
+"""Pure: from a response's bytes to its structured data."""

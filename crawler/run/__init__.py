@@ -1,0 +1,1 @@
+"""The lifecycle that every spider shares, from the lock to the last report."""

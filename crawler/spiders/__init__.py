@@ -1,0 +1,1 @@
+"""What to fetch, what to follow, and how to judge the run."""

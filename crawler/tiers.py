@@ -1,0 +1,51 @@
+"""The ladder's vocabulary: its tiers, and why an attempt on one fails."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Tier(StrEnum):
+    """The means of fetching, cheapest first."""
+
+    GET = "get"
+    FETCH = "fetch"
+    STEALTHY_FETCH = "stealthy_fetch"
+
+
+class Reason(StrEnum):
+    """Why a tier failed, where an HTTP status (`http_reason`) does not say it."""
+
+    CHALLENGE = "challenge"
+    JS_SHELL = "js_shell"
+    MISSING_CONTENT = "missing_content"
+    EMPTY_BODY = "empty_body"
+    TIMEOUT = "timeout"
+    DNS_ERROR = "dns_error"
+    CONNECTION_ERROR = "connection_error"
+    TLS_ERROR = "tls_error"
+    TOO_LARGE = "too_large"
+    TOO_MANY_REDIRECTS = "too_many_redirects"
+    ROBOTS_DISALLOWED = "robots_disallowed"
+    ROBOTS_UNREACHABLE = "robots_unreachable"
+    REFUSED_ADDRESS = "refused_address"
+    INVALID_URL = "invalid_url"
+    BROWSER_UNAVAILABLE = "browser_unavailable"
+    BROWSER_ERROR = "browser_error"
+
+
+def http_reason(status: int) -> str:
+    return f"http_{status}"
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A tier that was tried and failed."""
+
+    tier: Tier
+    reason: str
+
+
+def describe(attempts: Iterable[Attempt]) -> str:
+    """`get=http_403; fetch=challenge`"""
+    return "; ".join(f"{attempt.tier}={attempt.reason}" for attempt in attempts)

@@ -1,0 +1,1 @@
+"""A project's folder: its configuration, paths and file formats."""

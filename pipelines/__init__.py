@@ -1,0 +1,1 @@
+"""Item pipelines. The settings give their order."""

@@ -1,0 +1,1 @@
+"""JSON Schemas of the configuration and of every JSON file that tiercrawl writes."""

@@ -1,0 +1,1 @@
+"""Templates of what tiercrawl writes for people to read."""

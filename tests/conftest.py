@@ -1,0 +1,23 @@
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from crawler.demo.server import Site
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=60,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def serve():
+    """Start loopback sites that last as long as the test."""
+    with ExitStack() as stack:
+        yield lambda routes=None, **options: stack.enter_context(Site(routes, **options))
