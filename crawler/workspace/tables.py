@@ -1,0 +1,118 @@
+"""Streaming the rows of a text, CSV, TSV or xlsx file, told apart by content and not by name."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from crawler.errors import BadInput
+from crawler.workspace.text import decode_lines, open_input
+
+Row = tuple[int, list[str]]
+DelimiterRule = Callable[[Sequence[str]], str | None]
+
+_DELIMITERS = "\t;|,"  # The less often one occurs inside a value, the earlier it wins a tie.
+_ONE_COLUMN = "\x1f"  # A control character, which no text file holds.
+_SAMPLE_LINES = 200
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
+_ZIP = b"PK\x03\x04"
+_OLE = b"\xd0\xcf\x11\xe0"
+
+# The default is 128 KiB, which one page's markup in a cell can exceed.
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str | None  # None in a text file
+    rows: Iterator[Row]  # blank ones included
+
+
+def guess_delimiter(lines: Sequence[str]) -> str | None:
+    """The delimiter that gives the most rows of one width, or None for a single column."""
+    best = max(_DELIMITERS, key=lambda delimiter: _regularity(lines, delimiter))
+    return best if any(_regularity(lines, best)) else None
+
+
+def read_table(path: Path, choose_delimiter: DelimiterRule = guess_delimiter) -> Iterator[Row]:
+    """Each row that is not blank, as its line number and its trimmed cells.
+
+    Title rows are passed on, since only the caller knows its header, and rows may differ in
+    length. A workbook gives its first visible sheet that holds anything.
+    """
+    for sheet in read_sheets(path, choose_delimiter):
+        filled = (row for row in sheet.rows if any(row[1]))
+        if first := next(filled, None):
+            yield first
+            yield from filled
+            return
+
+
+def read_sheets(
+    path: Path, choose_delimiter: DelimiterRule = guess_delimiter, *, links: bool = False
+) -> Iterator[Sheet]:
+    """Every visible sheet; a text file has one. With `links`, a linked label gives its target."""
+    with open_input(path) as file:
+        head = file.peek()
+        if head.startswith(_OLE):
+            raise BadInput(
+                f"{path} is an old Excel file (.xls) or has a password. "
+                "Save it as .xlsx without a password, or as CSV."
+            )
+        if head.startswith(_ZIP):
+            from crawler.workspace.xlsx_rows import read_workbook
+
+            for name, rows in read_workbook(file, path, links=links):
+                yield Sheet(name, rows)
+        else:
+            yield Sheet(None, _text_rows(decode_lines(file, path), path, choose_delimiter))
+
+
+def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """The trimmed cells of each row, by the quoting rules of RFC 4180."""
+    for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def _text_rows(lines: Iterator[str], path: Path, choose_delimiter: DelimiterRule) -> Iterator[Row]:
+    sample = list(islice(lines, _SAMPLE_LINES))
+    lines_read, ran_out = 0, False
+    if sample and (hint := _EXCEL_HINT.match(sample[0])):
+        delimiter, sample, lines_read = hint[1], sample[1:], 1
+    else:
+        delimiter = choose_delimiter(sample) or _ONE_COLUMN
+
+    def counted() -> Iterator[str]:
+        nonlocal lines_read, ran_out
+        for line in chain(sample, lines):
+            lines_read += 1
+            yield line
+        ran_out = True
+
+    start = lines_read + 1
+    for cells in split_lines(counted(), delimiter):
+        # The parser reads past a row's last line only while a quote is open.
+        if ran_out:
+            raise BadInput(
+                f'{path}, line {start}: a quote (") is never closed, so the rest of the file '
+                "would be one cell. Close or remove it."
+            )
+        yield start, cells
+        start = lines_read + 1
+
+
+def _regularity(lines: Sequence[str], delimiter: str) -> tuple[int, int]:
+    """How many rows share the commonest width above one, and that width; zeros if no table."""
+    rows = [cells for cells in split_lines(lines, delimiter) if any(cells)]
+    widths = [len(cells) for cells in rows if not cells[0].startswith("#") or cells[0] == "#"]
+    tally = Counter(width for width in widths if width > 1)
+    if not tally:
+        return 0, 0
+    count, width = max((count, width) for width, count in tally.items())
+    below_titles = widths[next(place for place, each in enumerate(widths) if each > 1) :]
+    # A list in which a few entries happen to hold a comma is still a list.
+    is_table = tally.total() >= min(2, len(widths)) and tally.total() > len(below_titles) / 2
+    return (count, width) if is_table else (0, 0)
