@@ -7,3 +7,4 @@ ROBOTS_BYTES = 512 * 1024  # RFC 9309 §2.5 asks for at least 500 KiB
 REDIRECTS = 20
 RETRY_AFTER_SECONDS = 30
 JSON_DEPTH = 64
+MICRODATA_STEPS = 1_000_000  # elements visited; `itemref` can make a small page endless

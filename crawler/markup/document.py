@@ -1,9 +1,38 @@
 """A response body, decoded at most once and parsed at most once."""
 
+import codecs
+import re
+from contextlib import suppress
 from functools import cached_property
+from urllib.parse import urljoin
 
-from lxml import etree
-from w3lib.encoding import html_to_unicode
+from crawler.markup import charset
+from crawler.markup.text import text_of
+from crawler.markup.tree import Element, parse_html
+
+_SNIFFED_BYTES = 1445  # MIME Sniffing Standard §5.2
+_HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+# What servers say when they do not know.
+_VAGUE_TYPES = frozenset(
+    {"", "*/*", "application/octet-stream", "application/unknown", "unknown/unknown"}
+)
+_BINARY_SIGNATURES = (
+    b"%PDF-",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"GIF87a",
+    b"GIF89a",
+    b"PK\x03\x04",
+    b"\x1f\x8b",
+)
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_PROLOGUE = r"(?:[\s\0]|<\?xml[^>]*>|<!--.*?-->)*+"
+_WHOLE_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html)[\s>]", re.I | re.S)
+_FRAGMENT = re.compile(
+    _PROLOGUE + r"<(?:head|body|title|meta|script|style|iframe|div|table|h1|p|a|b|br)[\s/>]",
+    re.I | re.S,
+)
+_JSON_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 
 
 class Document:
@@ -19,25 +48,50 @@ class Document:
         self.url = url
         self.body = body
         self.content_type = content_type
-        self._known_encoding = encoding
+        self._known_encoding = codecs.lookup(encoding).name if encoding else None
+
+    @cached_property
+    def media_type(self) -> str:
+        """`text/html` for `Text/HTML; charset=utf-8`."""
+        return re.split("[;,]", self.content_type, maxsplit=1)[0].strip().lower()
 
     @cached_property
     def is_html(self) -> bool:
-        return "html" in self.content_type
+        """By the header, unless it says nothing or the first bytes plainly contradict it."""
+        if _WHOLE_PAGE.match(self._opening):
+            return True
+        if self.media_type in _HTML_TYPES:
+            return self.is_text and not _JSON_OPENING.match(self._opening)
+        return self.media_type in _VAGUE_TYPES and bool(_FRAGMENT.match(self._opening))
 
     @cached_property
     def is_text(self) -> bool:
         """False for images, PDFs, archives and the like."""
-        return b"\0" not in self.body[:1024]
+        if self.body.startswith(_BINARY_SIGNATURES):
+            return False
+        if not _CONTROL_BYTE.search(self.body, 0, _SNIFFED_BYTES) or self._is_utf16:
+            return True
+        return bool(_WHOLE_PAGE.match(self._opening) or _FRAGMENT.match(self._opening))
+
+    @property
+    def _is_utf16(self) -> bool:
+        marked = charset.byte_order_mark(self.body)
+        said = marked[1] if marked else self._known_encoding or self.content_type.lower()
+        return "utf-16" in said
 
     @cached_property
-    def _decoded(self) -> tuple[str, str]:
-        if self._known_encoding:
-            return self._known_encoding, self.body.decode(self._known_encoding, "replace")
-        return html_to_unicode(self.content_type, self.body)
+    def _opening(self) -> str:
+        """The first characters, read well enough to recognise ASCII."""
+        mark, encoding = charset.byte_order_mark(self.body) or (b"", "latin-1")
+        return self.body[len(mark) : _SNIFFED_BYTES].decode(encoding, "replace")
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str, bool]:
+        return charset.decode(self.body, self.content_type, self._known_encoding)
 
     @property
     def encoding(self) -> str:
+        """The name of the Python codec that gave `text`."""
         return self._decoded[0]
 
     @property
@@ -46,11 +100,29 @@ class Document:
 
     @cached_property
     def utf8(self) -> bytes:
-        """`text` as UTF-8."""
-        return self.text.encode()
+        """`text` as UTF-8: usually `body` itself."""
+        return self.body if self._decoded[2] else self.text.encode(errors="replace")
 
     @cached_property
-    def tree(self) -> etree._Element:
+    def lowered(self) -> bytes:
+        """`utf8` with ASCII in lower case, where `in` is far quicker than a caseless pattern."""
+        return self.utf8.lower()
+
+    @cached_property
+    def tree(self) -> Element:
         """The root element, which readers must not change. Never raises."""
-        root = etree.fromstring(self.utf8 or b" ", etree.HTMLParser(encoding="utf-8"))
-        return etree.Element("html") if root is None else root
+        return parse_html(self.utf8)
+
+    @cached_property
+    def base_url(self) -> str:
+        """What relative URLs resolve against."""
+        for base in self.tree.iter("base"):
+            if href := base.get("href"):
+                with suppress(ValueError):
+                    return urljoin(self.url, href.strip())
+        return self.url
+
+    @cached_property
+    def visible_text(self) -> str:
+        """The text outside the title, scripts, styles and fallbacks, on one line."""
+        return text_of(self.tree)

@@ -1,0 +1,115 @@
+"""The two spellings of a URL: the one to request, and the one to show and join on."""
+
+import ipaddress
+import re
+from urllib.parse import quote, unquote
+
+import idna
+from w3lib.url import safe_url_string
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_TRACKING = frozenset({"gclid", "gbraid", "wbraid", "fbclid", "msclkid", "mc_cid", "mc_eid"})
+
+# Most URLs need no work: a lower-case name, no port, no dot segment, nothing to escape.
+_CLEAN = re.compile(
+    r"https?://(?:[a-z0-9-]{1,63}\.){0,3}[a-z][a-z0-9-]{0,60}"
+    r"(?:/(?!\.)[\w.~,=+-]*)+(?:\?[\w.~,=+&/-]+)?",
+    re.A,
+)
+_PARTS = re.compile(
+    r"(?P<scheme>https?)://(?:(?P<userinfo>[^/\\?#]*)@)?"
+    r"(?P<host>\[[^\]/?#]*\]|[^:/\\?#]*)(?::(?P<port>[0-9]{0,8}))?"
+    r"(?P<path>[/\\][^?#]*)?(?:\?(?P<query>[^#]*))?(?:#.*)?",
+    re.A | re.I | re.S,
+)
+_HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
+_USERINFO = re.compile(r"(?<=//)[^/?#]*@")
+# The URL Standard trims control characters and spaces, and ignores tabs and line breaks anywhere.
+_PADDING = "".join(map(chr, range(0x21))) + "\xa0\ufeff"
+_IGNORED = dict.fromkeys(map(ord, "\t\r\n"))
+
+
+def fetchable(url: str) -> str | None:
+    """The URL to request, which Scrapy leaves unchanged; None unless valid http or https."""
+    if _CLEAN.fullmatch(url):
+        return url
+    parts = _PARTS.fullmatch(_trim(url))
+    if not parts or not (authority := _authority(parts)):
+        return None
+    query = f"?{parts['query']}" if parts["query"] else ""
+    try:
+        userinfo = f"{quote(parts['userinfo'], safe='%:')}@" if parts["userinfo"] else ""
+        scheme = parts["scheme"].lower()
+        # The closing "#" keeps a space at the end of the path or query from being trimmed.
+        safe = safe_url_string(f"{scheme}://{userinfo}{authority}{_path(parts)}{query}#x")
+    except ValueError:
+        return None
+    return safe.removesuffix("#x")
+
+
+def normalise(url: str) -> str:
+    """The URL as the sheet shows it. Never raises: what is no web URL is only trimmed."""
+    if "?" not in url and not url.endswith("/") and _CLEAN.fullmatch(url):
+        return url
+    parts = _PARTS.fullmatch(fetchable(url) or "")
+    if not parts:
+        return _USERINFO.sub("", _trim(url))
+    port = f":{parts['port']}" if parts["port"] else ""
+    path = parts["path"].rstrip("/") or "/"
+    pairs = sorted(pair for pair in (parts["query"] or "").split("&") if pair and not _tracks(pair))
+    query = f"?{'&'.join(pairs)}" if pairs else ""
+    return f"{parts['scheme']}://{parts['host']}{port}{path}{query}"
+
+
+def _trim(url: str) -> str:
+    return url.strip(_PADDING).translate(_IGNORED)
+
+
+def _tracks(pair: str) -> bool:
+    name = pair.partition("=")[0].lower()
+    return name.startswith("utm_") or name in _TRACKING
+
+
+def _authority(parts: re.Match[str]) -> str | None:
+    host = _host(parts["host"])
+    default = _DEFAULT_PORTS[parts["scheme"].lower()]
+    port = int(parts["port"] or default)
+    if not host or not 0 < port < 65536:
+        return None
+    return host if port == default else f"{host}:{port}"
+
+
+def _host(host: str) -> str | None:
+    try:
+        if host.startswith("["):
+            return None if "%" in host else f"[{ipaddress.IPv6Address(host[1:-1]).compressed}]"
+        host = unquote(host)
+        if not host.isascii():
+            # UTS #46, as in browsers: Python's own codec would turn faß.de into fass.de.
+            labels = idna.uts46_remap(host, std3_rules=False).split(".")
+            host = ".".join(map(_punycode, labels))
+    except ValueError:
+        return None
+    host = host.lower()
+    return host if len(host) <= 254 and _HOST_NAME.fullmatch(host) else None
+
+
+def _punycode(label: str) -> str:
+    return label if label.isascii() else f"xn--{label.encode('punycode').decode()}"
+
+
+def _path(parts: re.Match[str]) -> str:
+    """With dot segments resolved (RFC 3986 §5.2.4), as every browser sends it."""
+    path = (parts["path"] or "/").replace("\\", "/")
+    if "/." not in path:
+        return path
+    segments = path.split("/")[1:]
+    kept: list[str] = []
+    for segment in segments:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if segments[-1] in (".", ".."):
+        kept.append("")
+    return "/" + "/".join(kept)

@@ -1,0 +1,105 @@
+"""JSON-LD, one block at a time, so that a broken block costs only itself."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from crawler import limits
+from crawler.markup.model import Block, Node, Problem, ProblemCode, Syntax
+from crawler.markup.repair import repair
+from crawler.markup.tree import Element
+
+_SNIPPET_REACH = 30
+_TOO_DEEP = f"the JSON is nested more than {limits.JSON_DEPTH} deep"
+# Words in the parser's message, and what they mean to the person who must fix the block.
+_EXPLANATIONS = {
+    "control character": "a string holds a raw line break or control character",
+    "after document": "text follows the end of the JSON",
+    "trailing comma": "a comma stands before a closing bracket",
+    "end of data": "the JSON ends before its brackets or quotes are closed",
+    "surrogate": "a string holds half of a Unicode character",
+    "escape": "a string holds a backslash that starts no valid escape",
+    "number": "a number is malformed or too large",
+    "depth": _TOO_DEEP,
+    "recursion": _TOO_DEEP,
+}
+_UNEXPECTED = "unexpected character: look for a missing comma, quote or value"
+
+
+def scripts(root: Element) -> Iterator[Element]:
+    for script in root.iter("script"):
+        if script.get("type", "").partition(";")[0].strip().lower() == "application/ld+json":
+            yield script
+
+
+def read_block(source: str, index: int, line: int | None) -> tuple[Block, Problem | None]:
+    """Read the block whose text starts on `line` of its page."""
+
+    def problem(
+        code: ProblemCode, message: str, at: int = 0, repairs: tuple[str, ...] = ()
+    ) -> Problem:
+        snippet = source[max(at - _SNIPPET_REACH, 0) : at + _SNIPPET_REACH]
+        return Problem(
+            code,
+            block=index,
+            line=(line or 1) + source.count("\n", 0, at),
+            column=at - source.rfind("\n", 0, at),
+            message=message,
+            snippet=" ".join(snippet.encode(errors="replace").decode().split()),
+            repairs=repairs,
+        )
+
+    value: Any = None
+    found: Problem | None = None
+    try:
+        value = orjson.loads(source) if source and not source.isspace() else None
+    except orjson.JSONDecodeError as error:
+        value, repairs = repair(source) or (None, ())
+        found = problem(ProblemCode.INVALID_JSON, _explain(error, source), error.pos, repairs)
+    if _too_deep(value):
+        value, found = None, problem(ProblemCode.INVALID_JSON, _TOO_DEEP)
+    elif found is None and isinstance(value, str | int | float):
+        found = problem(ProblemCode.INVALID_JSON, "the block holds a lone value, not an object")
+    nodes = tuple(_top_level(value, None))
+    if found is None and not nodes:
+        found = problem(ProblemCode.EMPTY_BLOCK, "the block is empty")
+    repaired = found is not None and found.repaired
+    return Block(Syntax.JSON_LD, index, line, nodes, repaired, source), found
+
+
+def _explain(error: orjson.JSONDecodeError, source: str) -> str:
+    if source.startswith(("//", "/*", "<!"), error.pos):
+        return "a comment or CDATA wrapper is not JSON"
+    said = error.msg.lower()
+    return next((plain for words, plain in _EXPLANATIONS.items() if words in said), _UNEXPECTED)
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limits.JSON_DEPTH):
+        if not level:
+            break
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+    return bool(level)
+
+
+def _top_level(value: Any, context: Any) -> Iterator[Node]:
+    """Flatten lists and `@graph`, handing each node the `@context` that it stood under."""
+    if isinstance(value, list):
+        for member in value:
+            yield from _top_level(member, context)
+    elif isinstance(value, dict):
+        context = value.get("@context", context)
+        node = {} if context is None else {"@context": context}
+        node.update(value)
+        graph = node.pop("@graph", None)
+        # A wrapper that only names its graph says nothing itself.
+        if node.keys() - ({"@context"} if graph is None else {"@context", "@id"}):
+            yield node
+        yield from _top_level(graph, context)

@@ -1,0 +1,60 @@
+"""A page's structured data, in one shape whatever its syntax."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+Node = dict[str, Any]  # a JSON-LD node object
+
+
+class Syntax(StrEnum):
+    JSON_LD = "json-ld"
+    MICRODATA = "microdata"
+    RDFA = "rdfa"
+
+
+class ProblemCode(StrEnum):
+    INVALID_JSON = "invalid_json"
+    EMPTY_BLOCK = "empty_block"
+    UNREADABLE_MARKUP = "unreadable_markup"  # microdata or RDFa, past a limit or beyond its parser
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """One JSON-LD script, even a broken one, or one top-level item of another syntax."""
+
+    syntax: Syntax
+    index: int  # from 1, within its syntax
+    line: int | None  # in the page, where known
+    nodes: tuple[Node, ...]
+    repaired: bool = False
+    source: str | None = None  # JSON-LD only; equal sources give equal nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Why a block could not be read as it stands."""
+
+    code: ProblemCode
+    block: int
+    line: int  # in the page; in the block itself where there is no page
+    column: int  # on a block's first line, counted from the block's start
+    message: str  # holds none of the page's values
+    snippet: str = ""
+    repairs: tuple[str, ...] = ()  # what was done to recover the block
+    syntax: Syntax = Syntax.JSON_LD
+
+    @property
+    def repaired(self) -> bool:
+        return bool(self.repairs)
+
+
+@dataclass(frozen=True, slots=True)
+class Markup:
+    blocks: tuple[Block, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The top-level nodes of every syntax."""
+        return [node for block in self.blocks for node in block.nodes]

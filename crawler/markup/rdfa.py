@@ -1,0 +1,96 @@
+"""schema.org in RDFa through extruct, nested like the other syntaxes."""
+
+from typing import Any
+
+import orjson
+
+from crawler import limits
+from crawler.markup.document import Document
+from crawler.markup.model import Block, Node, Syntax
+from crawler.markup.terms import SCHEMA_ORG, bare, is_schema_org
+from crawler.markup.tree import Element
+
+_MAX_NESTING = limits.JSON_DEPTH // 2
+
+
+def uses_schema_org(root: Element) -> bool:
+    """Nearly every page yields some RDFa, from Open Graph or ARIA; few give it our types."""
+    types = [element.get("typeof", "") for element in root.iterfind(".//*[@typeof]")]
+    names = " ".join([root.get("typeof", ""), *types]).split()
+    if not names or any(map(is_schema_org, names)):
+        return bool(names)
+    return bool(
+        root.xpath("//@vocab[contains(., 'schema.org')] | //@prefix[contains(., 'schema.org')]")
+    )
+
+
+def read_rdfa(document: Document) -> list[Block]:
+    """One block for each schema.org node that no other holds."""
+    from extruct.rdfa import RDFaExtractor  # slow to import
+
+    flat = RDFaExtractor().extract(document.utf8, base_url=document.url, encoding="UTF-8")
+    graph = {subject["@id"]: subject for subject in flat if _types(subject) or _properties(subject)}
+    typed = sorted(key for key, subject in graph.items() if _types(subject))
+    held = {
+        value.get("@id")
+        for key in typed
+        for values in _properties(graph[key]).values()
+        for value in values
+    }
+    nodes = []
+    placed: set[str] = set()
+    # Held nodes come last: one that is still unplaced by then belongs to a cycle.
+    for key in sorted(typed, key=held.__contains__):
+        if key not in placed:
+            nested: set[str] = set()
+            nodes.append({"@context": SCHEMA_ORG, **_nest(key, graph, nested, 1)})
+            placed |= nested
+    return [
+        Block(Syntax.RDFA, index, None, (node,)) for index, node in enumerate(_ordered(nodes), 1)
+    ]
+
+
+def _types(subject: Node) -> list[str]:
+    return sorted(bare(name) for name in subject.get("@type", ()) if is_schema_org(name))
+
+
+def _properties(subject: Node) -> dict[str, list[Node]]:
+    return {
+        bare(name): [member for value in values for member in value.get("@list", [value])]
+        for name, values in sorted(subject.items())
+        if is_schema_org(name)
+    }
+
+
+def _nest(key: str, graph: dict[str, Node], nested: set[str], depth: int) -> Node:
+    if depth > _MAX_NESTING:
+        raise ValueError(f"nodes are nested more than {_MAX_NESTING} deep")
+    nested.add(key)
+    node: Node = {}
+    if types := _types(graph[key]):
+        node["@type"] = types[0] if len(types) == 1 else types
+    if not key.startswith("_:"):
+        node["@id"] = key
+    for name, found in _properties(graph[key]).items():
+        values = _ordered([_value(value, graph, nested, depth) for value in found])
+        node[name] = values[0] if len(values) == 1 else values
+    return node
+
+
+def _value(value: Node, graph: dict[str, Node], nested: set[str], depth: int) -> Any:
+    if "@value" in value:
+        return " ".join(str(value["@value"]).split())
+    key = value["@id"]
+    if key in graph and key not in nested:
+        return _nest(key, graph, nested, depth + 1)
+    return {} if key.startswith("_:") else key
+
+
+def _ordered(values: list[Any]) -> list[Any]:
+    """RDF has no order and its blank nodes get random names; the same page must read the same."""
+
+    def key(value: Any) -> tuple[str, bytes]:
+        position = value.get("position", "") if isinstance(value, dict) else ""
+        return str(position).zfill(9), orjson.dumps(value)
+
+    return sorted(values, key=key)
