@@ -1,0 +1,70 @@
+"""A session of the Chrome DevTools Protocol, which Playwright and patchright speak alike."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from playwright.async_api import CDPSession
+
+logger = logging.getLogger(__name__)
+
+Message = dict[str, Any]
+
+
+class DevTools:
+    def __init__(self, session: CDPSession) -> None:
+        self._session = session
+        self._deciding: set[asyncio.Task[None]] = set()
+        self._open = True
+
+    async def send(self, method: str, **parameters: Any) -> Message:
+        return await self._session.send(method, parameters)
+
+    def on(self, event: str, listener: Callable[[Message], None]) -> None:
+        self._session.on(event, listener)
+
+    async def intercept(
+        self, decide: Callable[[Message], Awaitable[None]], *patterns: Mapping[str, str]
+    ) -> None:
+        """Hold each matching request, and each hop of a redirect, until `decide` releases it."""
+
+        def hold(paused: Message) -> None:
+            if self._open:
+                task = asyncio.create_task(_quietly(decide, paused))
+                self._deciding.add(task)
+                task.add_done_callback(self._deciding.discard)
+
+        self.on("Fetch.requestPaused", hold)
+        await self.send("Fetch.enable", patterns=list(patterns))
+
+    async def release(
+        self, paused: Message, headers: Mapping[str, str] | None = None, **overrides: str
+    ) -> None:
+        """Let a request go on. Added `headers` do not follow it through a redirect."""
+        changes: Message = dict(overrides)
+        if headers:
+            replaced = {name.lower() for name in headers}
+            own = paused["request"]["headers"]
+            kept = {name: value for name, value in own.items() if name.lower() not in replaced}
+            changes["headers"] = [
+                {"name": name, "value": value} for name, value in {**kept, **headers}.items()
+            ]
+        await self.send("Fetch.continueRequest", requestId=paused["requestId"], **changes)
+
+    async def refuse(self, paused: Message) -> None:
+        await self.send("Fetch.failRequest", requestId=paused["requestId"], errorReason="Aborted")
+
+    def abandon(self) -> None:
+        """Stop deciding. Requests that are held stay so until their page closes."""
+        self._open = False
+        for task in self._deciding:
+            task.cancel()
+
+
+async def _quietly(decide: Callable[[Message], Awaitable[None]], paused: Message) -> None:
+    try:
+        await decide(paused)
+    except Exception as error:
+        # Usual when a page moves on or closes. The request was not released, so it was not sent.
+        logger.debug("A held browser request was dropped: %s", type(error).__name__)

@@ -1,0 +1,115 @@
+"""scrapy-playwright, adapted to run on either Playwright or patchright.
+
+It keeps the driver, the browser, its contexts and their pages. Its own download routine is not
+used: that tests for Playwright's classes, so that patchright's responses would lose their headers
+and its downloads would raise, and it sees neither redirect hops nor later navigations. All use of
+its private names is in this file, which is why its version is pinned.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from playwright.async_api import Browser, BrowserContext, Page
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.provider import PlaywrightBrowserProvider
+
+from crawler.tiers import Tier
+
+LAUNCH_ARGUMENTS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-domain-reliability",
+    "--disable-sync",
+    "--no-pings",
+    # Scrapy chooses each request's proxy; the browser must not read the environment for another.
+    "--no-proxy-server",
+)
+
+
+class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
+    library = "playwright"
+
+    async def start(self) -> None:
+        self.playwright = (
+            await import_module(f"{self.library}.async_api").async_playwright().start()
+        )
+
+    async def launch_browser(self) -> Any:
+        # Unlike the original, this logs no endpoint: one often holds a token.
+        chromium = self.playwright.chromium
+        if self.config.cdp_url:
+            return await chromium.connect_over_cdp(self.config.cdp_url)
+        if self.config.connect_url:
+            return await chromium.connect(self.config.connect_url)
+        return await chromium.launch(**self.config.launch_options)
+
+
+class PatchrightProvider(PlaywrightProvider):
+    library = "patchright"
+
+
+PROVIDERS = {Tier.FETCH: PlaywrightProvider, Tier.STEALTHY_FETCH: PatchrightProvider}
+
+
+class Driver(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
+    browser: Browser
+
+    def __init__(
+        self, crawler: Crawler, tier: Tier, executable: str | None, endpoint: str | None
+    ) -> None:
+        super().__init__(crawler)
+        crawler.signals.disconnect(self._maybe_launch_in_thread, signals.engine_started)
+        self.browser_provider = PROVIDERS[tier](_config(executable, endpoint))
+        self.config = self.browser_provider.config
+
+    async def start(self) -> None:
+        await self.browser_provider.start()
+
+    async def launch(self) -> Browser:
+        await self._maybe_launch_browser()
+        return self.browser
+
+    async def new_page(self, context: str, options: dict[str, Any]) -> Page:
+        """A page in the named context, which is created with `options` if need be."""
+        meta = {"playwright_context": context, "playwright_context_kwargs": options}
+        page: Page = await self._create_page(Request("about:blank", meta=meta), None)
+        return page
+
+    def contexts(self) -> dict[str, BrowserContext]:
+        return {name: wrapper.context for name, wrapper in self.context_wrappers.items()}
+
+    async def stop(self) -> None:
+        if hasattr(self, "browser"):
+            await self.browser.close()
+        await self.browser_provider.close()
+
+    async def _browser_disconnected_callback(self) -> None:
+        """Restart nothing: a lost browser is replaced together with its driver."""
+
+
+def _config(executable: str | None, endpoint: str | None) -> Config:
+    """Ours alone, so that a project's own PLAYWRIGHT_* settings stay its own."""
+    over_cdp = endpoint is not None and (endpoint.startswith("http") or "/devtools/" in endpoint)
+    return Config(
+        cdp_url=endpoint if over_cdp else None,
+        cdp_kwargs={},
+        connect_url=None if over_cdp else endpoint,
+        connect_kwargs={},
+        browser_type_name="chromium",
+        launch_options={
+            "executable_path": executable,
+            "args": list(LAUNCH_ARGUMENTS),
+            "ignore_default_args": ["--disable-popup-blocking"],
+            # Signals are the crawl's to handle; Ctrl-C hangs if the driver leaves first.
+            "handle_sigint": False,
+            "handle_sigterm": False,
+        },
+        max_pages_per_context=1024,  # the pool limits pages, over all tiers
+        max_contexts=None,
+        startup_context_kwargs={},
+        navigation_timeout_ms=None,
+        download_timeout_secs=0,
+        restart_disconnected_browser=False,
+    )

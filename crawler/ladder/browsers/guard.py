@@ -1,0 +1,26 @@
+"""The check on every request that a browser makes, redirect hops included."""
+
+import asyncio
+
+from crawler.etiquette.gate import Gate
+from crawler.ladder.browsers.devtools import DevTools, Message
+
+UNNEEDED = frozenset({"Image", "Media", "Font"})
+
+
+async def guard(devtools: DevTools, gate: Gate) -> None:
+    """Drop what is unneeded or refused, and give each origin its own credentials.
+
+    On a browser's session this covers every frame, worker and pop-up; on a page's, that page.
+    """
+
+    async def decide(paused: Message) -> None:
+        url = paused["request"]["url"]
+        if paused["resourceType"] in UNNEEDED or await asyncio.shield(
+            gate.refusal(url, page=False)
+        ):
+            await devtools.refuse(paused)
+        else:
+            await devtools.release(paused, gate.credentials(url))
+
+    await devtools.intercept(decide, {"urlPattern": "*"})

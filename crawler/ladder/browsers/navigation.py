@@ -1,0 +1,220 @@
+"""Follows a page's main frame, wherever redirects and scripts take it."""
+
+import asyncio
+from base64 import b64decode, b64encode
+from dataclasses import dataclass, replace
+from time import monotonic
+
+from scrapy.http import Headers
+
+from crawler import limits
+from crawler.etiquette.gate import Gate
+from crawler.ladder.browsers.devtools import DevTools, Message
+from crawler.ladder.browsers.neterrors import reason_for
+from crawler.ladder.browsers.order import Order
+from crawler.markup.document import Document
+from crawler.tiers import Reason
+
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
+BODILESS_STATUSES = frozenset({204, 205, 304})
+RENDERED_TYPES = frozenset({"text/html", "application/xhtml+xml"})
+CONTENT_BEARING = frozenset({"Script", "XHR", "Fetch"})
+# Chromium reports these answers as errors, and would show a page of its own instead.
+EMPTY_ERROR_PAGE = "net::ERR_HTTP_RESPONSE_CODE_FAILURE"
+NO_CREDENTIALS = "net::ERR_INVALID_AUTH_CREDENTIALS"
+CALLED_OFF = "net::ERR_ABORTED"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    url: str
+    status: int
+    headers: Headers
+    body: bytes = b""
+    rendered: bool = False  # `body` is the DOM in UTF-8, not the bytes received
+
+    @property
+    def content_type(self) -> str:
+        return (self.headers.get("Content-Type") or b"").decode("latin-1")
+
+
+class Navigation:
+    def __init__(self, devtools: DevTools, gate: Gate, order: Order) -> None:
+        self.frame = ""
+        self.shown: Answer | None = None  # the response behind the document on screen
+        self.outcome: Answer | Reason | None = None  # set when there is nothing to render
+        self.latency: float | None = None
+        self.count = 0  # of navigations; a redirect's hops are one
+        self.loading: set[str] = set()  # requests that may yet bring content
+        self._devtools = devtools
+        self._gate = gate
+        self._order = order
+        self._sent_at = 0.0
+        self._latest = ""  # the id of the last navigation
+        self._under_way = False
+        self._answer: Answer | None = None  # to the last navigation
+        self._received = 0
+
+    @property
+    def at_rest(self) -> bool:
+        return self.shown is not None and not self._under_way
+
+    async def watch(self) -> None:
+        devtools = self._devtools
+        self.frame = (await devtools.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        devtools.on("Page.frameNavigated", self._committed)
+        devtools.on("Network.requestWillBeSent", self._requested)
+        devtools.on("Network.dataReceived", self._count_bytes)
+        devtools.on("Network.loadingFinished", self._finished)
+        devtools.on("Network.loadingFailed", self._failed)
+        await devtools.send("Page.enable")
+        await devtools.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0)
+        # A service worker left by an earlier page would answer for the site, out of our sight.
+        await devtools.send("Network.setBypassServiceWorker", bypass=True)
+        await devtools.intercept(
+            self._decide,
+            {"resourceType": "Document", "requestStage": "Request"},
+            {"resourceType": "Document", "requestStage": "Response"},
+        )
+
+    async def start(self) -> None:
+        error = (await self._devtools.send("Page.navigate", url=self._order.url)).get("errorText")
+        if error and not self.count:
+            self.end(reason_for(error))
+
+    def end(self, outcome: Answer | Reason) -> None:
+        self.outcome = self.outcome or outcome
+
+    async def _decide(self, paused: Message) -> None:
+        if paused["frameId"] != self.frame or "responseErrorReason" in paused:
+            await self._devtools.release(paused)
+        elif "responseStatusCode" in paused:
+            await self._receive(paused)
+        else:
+            await self._send(paused)
+
+    async def _send(self, paused: Message) -> None:
+        order, first = self._order, not self.count
+        if paused["networkId"] != self._latest:
+            self.count += 1
+        self._latest, self._under_way = paused["networkId"], True
+        self._answer, self._received = None, 0
+        if self.count > limits.REDIRECTS:
+            return self.end(Reason.TOO_MANY_REDIRECTS)
+        if refusal := await asyncio.shield(self._gate.refusal(paused["request"]["url"], page=True)):
+            return self.end(refusal)
+        headers = {"From": order.contact} if order.contact else {}
+        overrides = {}
+        if first and order.method != "GET":
+            overrides = {"method": order.method, "postData": b64encode(order.body).decode()}
+            if order.content_type:
+                headers["Content-Type"] = order.content_type
+        self._sent_at = monotonic()
+        return await self._devtools.release(paused, headers, **overrides)
+
+    async def _receive(self, paused: Message) -> None:
+        if self.latency is None:
+            self.latency = monotonic() - self._sent_at
+        answer = self._answer = _answer(paused)
+        if answer.status in REDIRECT_STATUSES and "Location" in answer.headers:
+            await self._devtools.release(paused)
+        elif answer.status in BODILESS_STATUSES:
+            if self.shown is None:
+                self.end(answer)
+            await self._devtools.refuse(paused)
+        elif _declared_length(paused) > self._order.max_bytes:
+            self.end(Reason.TOO_LARGE)
+        elif _is_page(answer):
+            await self._devtools.release(paused)
+        else:
+            await self._take_file(paused, answer)
+
+    async def _take_file(self, paused: Message, answer: Answer) -> None:
+        """Read the bytes before the browser can wrap them in a viewer or save them."""
+        body = await self._read(paused)
+        if isinstance(body, Reason):
+            self.end(body)
+        elif not answer.content_type and Document(answer.url, body).is_html:
+            await self._devtools.send(
+                "Fetch.fulfillRequest",
+                requestId=paused["requestId"],
+                responseCode=answer.status,
+                responseHeaders=[{"name": "Content-Type", "value": "text/html"}],
+                body=b64encode(body).decode(),
+            )
+        else:
+            self.end(replace(answer, body=body))
+
+    async def _read(self, paused: Message) -> bytes | Reason:
+        send, body = self._devtools.send, bytearray()
+        stream = await send("Fetch.takeResponseBodyAsStream", requestId=paused["requestId"])
+        while len(body) <= self._order.max_bytes:
+            try:
+                chunk = await send("IO.read", handle=stream["stream"], size=limits.MIB)
+            except Exception:
+                return Reason.CONNECTION_ERROR
+            body += b64decode(chunk["data"]) if chunk["base64Encoded"] else chunk["data"].encode()
+            if chunk["eof"]:
+                cut_short = len(body) < _declared_length(paused) and not _is_encoded(paused)
+                return Reason.CONNECTION_ERROR if cut_short else bytes(body)
+        return Reason.TOO_LARGE
+
+    def _committed(self, event: Message) -> None:
+        frame = event["frame"]
+        if frame["loaderId"] == self._latest and "unreachableUrl" not in frame:
+            self.shown, self._under_way = self._answer, False
+            self.loading.clear()
+
+    def _requested(self, event: Message) -> None:
+        if event.get("type") in CONTENT_BEARING and event.get("frameId") == self.frame:
+            self.loading.add(event["requestId"])
+
+    def _count_bytes(self, event: Message) -> None:
+        if event["requestId"] == self._latest:
+            self._received += event["dataLength"]  # after decompression
+            if self._received > self._order.max_bytes:
+                self.end(Reason.TOO_LARGE)
+
+    def _finished(self, event: Message) -> None:
+        self.loading.discard(event["requestId"])
+
+    def _failed(self, event: Message) -> None:
+        self._finished(event)
+        if event["requestId"] != self._latest:
+            return
+        error = event["errorText"]
+        if error in (EMPTY_ERROR_PAGE, NO_CREDENTIALS) and self._answer:
+            self.end(self._answer)
+        elif error == CALLED_OFF and self.shown:
+            self._under_way = False
+        else:
+            self.end(reason_for(error))
+
+
+def _answer(paused: Message) -> Answer:
+    headers = Headers()
+    for header in paused.get("responseHeaders", ()):
+        # These two describe the bytes on the wire, which the browser has already decoded.
+        if header["name"].lower() not in ("content-encoding", "content-length"):
+            headers.appendlist(header["name"], header["value"])
+    return Answer(paused["request"]["url"], paused["responseStatusCode"], headers)
+
+
+def _is_page(answer: Answer) -> bool:
+    disposition = answer.headers.get("Content-Disposition") or b"inline"
+    media_type = answer.content_type.partition(";")[0].strip().lower()
+    return media_type in RENDERED_TYPES and not disposition.lower().startswith(b"attachment")
+
+
+def _wire_header(paused: Message, name: str) -> str:
+    headers = paused.get("responseHeaders", ())
+    return next((str(each["value"]) for each in headers if each["name"].lower() == name), "")
+
+
+def _declared_length(paused: Message) -> int:
+    length = _wire_header(paused, "content-length")
+    return int(length) if length.isdecimal() and len(length) < 20 else 0
+
+
+def _is_encoded(paused: Message) -> bool:
+    return bool(_wire_header(paused, "content-encoding"))

@@ -1,0 +1,167 @@
+"""One browser's life, from launch to close or kill."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from playwright.async_api import Page
+from scrapy.crawler import Crawler
+
+from crawler.etiquette.gate import Gate
+from crawler.ladder.browsers.devtools import DevTools
+from crawler.ladder.browsers.driver import Driver
+from crawler.ladder.browsers.guard import guard
+from crawler.ladder.browsers.navigation import Answer, Navigation
+from crawler.ladder.browsers.order import Order, Proxy
+from crawler.ladder.browsers.processes import Processes
+from crawler.ladder.browsers.results import Clearance, TierFailed
+from crawler.ladder.browsers.visit import Visit
+from crawler.tiers import Reason
+
+logger = logging.getLogger(__name__)
+
+LAUNCH_SECONDS = 60
+CLOSE_PAGE_SECONDS = 5
+CLOSE_SECONDS = 4
+
+Jars = dict[Proxy | None, Any]  # each context's cookies, as Playwright's storage state
+
+
+@dataclass(frozen=True, slots=True)
+class Rendering:
+    answer: Answer
+    clearance: Clearance
+    latency: float
+
+
+class Session:
+    def __init__(self, crawler: Crawler, driver: Driver, jars: Jars, *, remote: bool) -> None:
+        self.alive = True
+        self.pages = 0  # opened so far
+        self.user_agent = ""  # the browser's own
+        self._driver = driver
+        self._gate = Gate.of(crawler)
+        self._stats = crawler.stats
+        self._jars = jars
+        self._remote = remote
+        self._processes = Processes()
+        self._contexts: dict[Proxy | None, str] = {}  # a proxy belongs to a context
+        self._devtools: DevTools | None = None
+        self._deadlines: set[asyncio.Timeout] = set()  # of the visits in flight
+
+    @property
+    def idle(self) -> bool:
+        return not self._deadlines
+
+    async def open(self) -> None:
+        async with asyncio.timeout(LAUNCH_SECONDS):
+            async with self._processes.adopting_driver():
+                await self._driver.start()
+            browser = await self._driver.launch()
+            self._processes.adopt_descendants()
+            browser.on("disconnected", lambda _: self._lost())
+            self._devtools = DevTools(await browser.new_browser_cdp_session())
+            self.user_agent = (await self._devtools.send("Browser.getVersion"))["userAgent"]
+            if not self._remote:
+                await guard(self._devtools, self._gate)
+
+    async def render(self, order: Order, options: dict[str, Any]) -> Rendering:
+        """Visit a page within its timeout."""
+        self.pages += 1
+        page, deadline = None, asyncio.timeout(order.timeout)
+        self._deadlines.add(deadline)
+        try:
+            async with deadline:
+                page = await self._new_page(order.proxy, options)
+                return await self._visit(page, order, options["user_agent"])
+        except Exception as error:
+            failure = error
+        finally:
+            await self._tidy(page)
+            self._deadlines.discard(deadline)
+        raise TierFailed(self._blame(failure)) from None
+
+    async def jars(self) -> Jars:
+        """The cookies, for the browser that takes over from this one."""
+        contexts = self._driver.contexts()
+        async with asyncio.timeout(CLOSE_PAGE_SECONDS):
+            return self._jars | {
+                proxy: {"cookies": await contexts[name].cookies()}
+                for proxy, name in list(self._contexts.items())
+                if name in contexts
+            }
+
+    async def close(self) -> bool:
+        """False if the browser would not close, and was killed."""
+        if not self.alive:
+            return True
+        self.alive = False
+        try:
+            async with asyncio.timeout(CLOSE_SECONDS):
+                await self._driver.stop()
+        except Exception as error:
+            return not isinstance(error, TimeoutError)  # otherwise it had died already
+        finally:
+            self.kill()
+        return True
+
+    def kill(self) -> None:
+        self.alive = False
+        self._processes.kill()
+        if self._devtools:
+            self._devtools.abandon()
+        for deadline in self._deadlines:
+            with suppress(RuntimeError):  # it has ended already
+                deadline.reschedule(0)
+
+    def _lost(self) -> None:
+        if self.alive:
+            self.kill()
+
+    async def _new_page(self, proxy: Proxy | None, options: dict[str, Any]) -> Page:
+        name = self._contexts.setdefault(proxy, str(len(self._contexts)))
+        own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(proxy)}
+        return await self._driver.new_page(name, options | own)
+
+    async def _visit(self, page: Page, order: Order, user_agent: str) -> Rendering:
+        sessions = [DevTools(await page.context.new_cdp_session(page))]
+        navigation = Navigation(sessions[0], self._gate, order)
+        page.on("crash", lambda _: navigation.end(Reason.BROWSER_ERROR))
+        try:
+            await navigation.watch()
+            if self._remote:  # others may be using that browser, so only our page is guarded
+                sessions.append(DevTools(await page.context.new_cdp_session(page)))
+                await guard(sessions[-1], self._gate)
+            answer = await Visit(sessions[0], navigation, order).run()
+        finally:
+            self._stats.inc_value("tiercrawl/browser/navigations", navigation.count)
+            for devtools in sessions:
+                devtools.abandon()
+        clearance = Clearance(user_agent, await page.context.cookies(answer.url))
+        return Rendering(answer, clearance, navigation.latency or 0.0)
+
+    async def _tidy(self, page: Page | None) -> None:
+        """Close the page, which also tells a hung page from a hung browser."""
+        task = asyncio.current_task()
+        if not self.alive or (task and task.cancelling()):
+            return
+        try:
+            async with asyncio.timeout(CLOSE_PAGE_SECONDS):
+                if page:
+                    await page.close()
+                elif self._devtools:
+                    await self._devtools.send("Browser.getVersion")
+        except Exception:
+            self.kill()
+
+    def _blame(self, failure: Exception) -> Reason:
+        if not self.alive:
+            return Reason.BROWSER_ERROR
+        if isinstance(failure, TierFailed):
+            return failure.reason
+        if isinstance(failure, TimeoutError):
+            return Reason.TIMEOUT
+        logger.debug("The browser failed: %r", failure)
+        return Reason.BROWSER_ERROR

@@ -1,0 +1,59 @@
+"""When a rendered page is finished, and how long each sign of more to come is worth waiting."""
+
+from dataclasses import dataclass
+
+from crawler.tiers import Reason
+
+POLL_SECONDS = 0.05
+QUIET_SECONDS = 0.2  # without a change or a request, after which scripts are taken to be done
+# The longest waits, counted from when the document was parsed.
+BUSY_SECONDS = 3.0  # tickers and long polls never go quiet
+CONTENT_SECONDS = 5.0  # for a shell to fill, a selector to match or promised JSON-LD to arrive
+MARKUP_SECONDS = 1.0  # for JSON-LD that nothing promised
+
+# Runs in an isolated world, where the page can neither see it nor tamper with what it calls.
+# It leaves out the HTML when that is too large, or the same as it returned last time.
+LOOK = """(selectors, maxLength) => {
+    if (document.readyState === "loading") return null;
+    const has = selector => {
+        try { return document.querySelector(selector) !== null; } catch { return true; }
+    };
+    const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
+    const html = doctype + (document.documentElement?.outerHTML ?? "");
+    const changed = html !== globalThis.lastSeen;
+    globalThis.lastSeen = html;
+    const programs = [...document.querySelectorAll("script")].filter(s => !/json/i.test(s.type));
+    const tooLarge = maxLength !== null && html.length > maxLength;
+    return {
+        url: location.href,
+        html: changed && !tooLarge ? html.toWellFormed() : null,
+        tooLarge,
+        signs: {
+            active: programs.length > 0 || has("[onload], meta[http-equiv=refresh i]"),
+            selectors_match: selectors.every(has),
+            has_markup: has('script[type*="ld+json" i]'),
+            promises_markup: programs.some(script => script.text.includes("ld+json")),
+        },
+    };
+}"""
+
+
+@dataclass(frozen=True, slots=True)
+class Signs:
+    active: bool  # the page has some means of changing itself
+    selectors_match: bool
+    has_markup: bool
+    promises_markup: bool  # an inline script speaks of JSON-LD
+
+
+def patience(signs: Signs, wall: Reason | None, *, quiet: bool, challenge_wait: float) -> float:
+    """The age in seconds at which a page in this state is taken as it is."""
+    if not signs.active:
+        return 0
+    if wall is Reason.CHALLENGE:
+        return challenge_wait
+    if wall or not signs.selectors_match or (signs.promises_markup and not signs.has_markup):
+        return CONTENT_SECONDS
+    if not quiet:
+        return BUSY_SECONDS
+    return 0 if signs.has_markup else MARKUP_SECONDS

@@ -1,0 +1,140 @@
+"""One browser tier: keeps a working browser at hand, and turns its renderings into responses."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from random import Random
+from time import monotonic
+from typing import Any, NoReturn
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import HtmlResponse, Response
+from scrapy.responsetypes import responsetypes
+
+from crawler import limits
+from crawler.ladder.browsers.driver import Driver
+from crawler.ladder.browsers.fingerprint import Fingerprint
+from crawler.ladder.browsers.locate import find_browser
+from crawler.ladder.browsers.navigation import Answer
+from crawler.ladder.browsers.order import Order
+from crawler.ladder.browsers.results import CLEARANCE, TierFailed
+from crawler.ladder.browsers.session import Jars, Rendering, Session
+from crawler.tiers import Reason, Tier
+
+REMEDY = (
+    "Pages that need a browser will fail. Run `python -m crawler.ladder.browsers.install`, "
+    "or set TIERCRAWL_BROWSER to the path of Chromium or Chrome."
+)
+
+
+class BrowserTier:
+    def __init__(self, crawler: Crawler, tier: Tier, complain: Callable[[str], None]) -> None:
+        self.opened = False
+        self._crawler = crawler
+        self._settings = crawler.settings
+        self._tier = tier
+        self._complain = complain
+        self._fingerprint = Fingerprint.draw(Random())
+        self._sessions: list[Session] = []  # the last takes new pages; others finish theirs
+        self._jars: Jars = {}
+        self._launching = asyncio.Lock()
+        self._unavailable = False
+
+    async def download(self, request: Request) -> Response:
+        order = Order.of(request, self._tier, self._settings)
+        started = monotonic()
+        try:
+            rendering = await self._render(order)
+        except TierFailed as failure:
+            # A crash takes innocent pages with it: each gets what is left of its time again.
+            left = order.timeout - (monotonic() - started)
+            if failure.reason is not Reason.BROWSER_ERROR or left < order.timeout / 2:
+                raise
+            rendering = await self._render(replace(order, timeout=left))
+        request.meta["download_latency"] = rendering.latency
+        request.meta[CLEARANCE] = rendering.clearance
+        return _response(rendering.answer, request)
+
+    async def close(self) -> bool:
+        return all(await asyncio.gather(*(session.close() for session in self._sessions)))
+
+    def kill(self) -> None:
+        for session in self._sessions:
+            session.kill()
+
+    async def _render(self, order: Order) -> Rendering:
+        session = await self._session()
+        try:
+            return await session.render(order, self._context_options(session))
+        finally:
+            if session is not self._sessions[-1] and session.idle:
+                await session.close()
+
+    async def _session(self) -> Session:
+        async with self._launching:
+            if self._unavailable:
+                raise TierFailed(Reason.BROWSER_UNAVAILABLE)
+            old = self._sessions[-1] if self._sessions else None
+            if old and old.alive:
+                if old.pages < limits.PAGES_PER_BROWSER:
+                    return old
+                with suppress(Exception):  # cookies are not worth failing a page for
+                    self._jars = await old.jars()
+                if old.idle:
+                    await old.close()
+            return await self._launch()
+
+    async def _launch(self) -> Session:
+        endpoint = self._settings.get("TIERCRAWL_BROWSER_ENDPOINT") or None
+        executable = find_browser(self._settings.get("TIERCRAWL_BROWSER"))
+        if not (endpoint or executable):
+            self._fail_to_launch(f"No browser was found. {REMEDY}")
+        driver = Driver(self._crawler, self._tier, executable, endpoint)
+        session = Session(self._crawler, driver, self._jars, remote=bool(endpoint))
+        self._sessions = [*(older for older in self._sessions if older.alive), session]
+        try:
+            await session.open()
+        except asyncio.CancelledError:
+            session.kill()
+            raise
+        except Exception:
+            await session.close()
+            self._fail_to_launch(
+                "The browser at TIERCRAWL_BROWSER_ENDPOINT does not answer. Start it, or unset that."
+                if endpoint
+                else f"{executable} would not start. {REMEDY}"
+            )
+        self.opened = True
+        return session
+
+    def _fail_to_launch(self, message: str) -> NoReturn:
+        if self.opened:  # it has worked before, and may again
+            raise TierFailed(Reason.BROWSER_ERROR) from None
+        self._unavailable = True
+        self._complain(message)
+        raise TierFailed(Reason.BROWSER_UNAVAILABLE) from None
+
+    def _context_options(self, session: Session) -> dict[str, Any]:
+        options = {
+            "user_agent": self._settings.get("USER_AGENT") or session.user_agent,
+            "ignore_https_errors": not self._settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"),
+            "accept_downloads": False,
+        }
+        if self._tier is Tier.STEALTHY_FETCH:
+            return options | self._fingerprint.context_options(session.user_agent)
+        return options
+
+
+def _response(answer: Answer, request: Request) -> Response:
+    parts: dict[str, Any] = {
+        "status": answer.status,
+        "headers": answer.headers,
+        "body": answer.body,
+        "request": request,
+    }
+    if answer.rendered:
+        return HtmlResponse(answer.url, encoding="utf-8", **parts)
+    kind = responsetypes.from_args(headers=answer.headers, url=answer.url, body=answer.body)
+    return kind(answer.url, **parts)

@@ -1,0 +1,125 @@
+"""One page's visit: navigate, wait until it has settled, and take what is there."""
+
+import asyncio
+import json
+from dataclasses import replace
+from time import monotonic
+from urllib.parse import urldefrag
+
+from crawler.ladder.browsers.devtools import DevTools, Message
+from crawler.ladder.browsers.navigation import Answer, Navigation
+from crawler.ladder.browsers.order import Order
+from crawler.ladder.browsers.results import TierFailed
+from crawler.ladder.browsers.settling import LOOK, POLL_SECONDS, QUIET_SECONDS, Signs, patience
+from crawler.ladder.walls import wall
+from crawler.markup.document import Document
+from crawler.tiers import Reason
+
+# The share of the timeout after which a page that is there is taken, settled or not.
+LAST_CALL = 0.8
+
+
+class Visit:
+    def __init__(self, devtools: DevTools, navigation: Navigation, order: Order) -> None:
+        self._devtools = devtools
+        self._navigation = navigation
+        self._order = order
+        self._last_call = monotonic() + order.timeout * LAST_CALL
+        self._source: Answer | None = None  # the response that `_page` was rendered from
+        self._page: Answer | None = None
+        self._wall: Reason | None = None
+        self._parsed_at = self._stirred_at = 0.0
+        self._challenged_at: float | None = None
+
+    async def run(self) -> Answer:
+        """Has no deadline of its own, and never returns from a page that hangs."""
+        navigation = self._navigation
+        starting = asyncio.create_task(navigation.start())
+        looking = asyncio.create_task(self._until_settled())
+        try:
+            # A look can block on a busy renderer, or a held navigation, while the outcome is known.
+            while not (navigation.outcome or looking.done()):
+                await asyncio.wait([looking], timeout=POLL_SECONDS)
+                if starting.done():
+                    starting.result()
+            return self._result(navigation.outcome or looking.result())
+        finally:
+            for task in (starting, looking):
+                if not task.cancel():
+                    task.exception()
+
+    def _result(self, outcome: Answer | Reason) -> Answer:
+        if outcome is Reason.TOO_MANY_REDIRECTS and self._page and self._wall is Reason.CHALLENGE:
+            return self._page  # an interstitial that reloads for ever is still an interstitial
+        if isinstance(outcome, Reason):
+            raise TierFailed(outcome)
+        return outcome
+
+    async def _until_settled(self) -> Answer:
+        while True:
+            signs = await self._look() if self._navigation.at_rest else None
+            if signs and self._page and self._has_settled(signs):
+                return self._page
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _look(self) -> Signs | None:
+        navigation = self._navigation
+        source = navigation.shown
+        seen = await self._evaluate()
+        if not seen or source is None:
+            return None
+        if seen["tooLarge"]:
+            raise TierFailed(Reason.TOO_LARGE)
+        if seen["html"] is not None:
+            self._note(source, seen["url"], seen["html"])
+        if not navigation.at_rest or navigation.shown is not self._source:
+            return None
+        signs = Signs(**seen["signs"])
+        return replace(signs, active=True) if "Refresh" in source.headers else signs
+
+    async def _evaluate(self) -> Message | None:
+        order, send = self._order, self._devtools.send
+        limit = None if order.max_bytes == float("inf") else order.max_bytes
+        call = f"({LOOK})({json.dumps(order.selectors)}, {json.dumps(limit)})"
+        try:
+            world = await send(
+                "Page.createIsolatedWorld", frameId=self._navigation.frame, worldName="reader"
+            )
+            context = world["executionContextId"]
+            reply = await send(
+                "Runtime.evaluate", expression=call, contextId=context, returnByValue=True
+            )
+        except Exception as error:
+            if "Protocol error" not in str(error):
+                raise
+            return None  # the document was replaced as we looked
+        seen: Message | None = reply["result"].get("value")
+        return seen
+
+    def _note(self, source: Answer, url: str, html: str) -> None:
+        now, body = monotonic(), html.encode()
+        if len(body) > self._order.max_bytes:
+            raise TierFailed(Reason.TOO_LARGE)
+        headers = {name.lower(): value for name, value in source.headers.to_unicode_dict().items()}
+        verdict = wall(Document(url, body, "text/html", "utf-8"), source.status, headers)
+        cleared = self._wall is Reason.CHALLENGE and verdict is not Reason.CHALLENGE
+        if source is not self._source or cleared:
+            self._parsed_at = now
+        if verdict is Reason.CHALLENGE and self._challenged_at is None:
+            self._challenged_at = now
+        self._source, self._wall, self._stirred_at = source, verdict, now
+        self._page = replace(source, url=urldefrag(url).url, body=body, rendered=True)
+
+    def _has_settled(self, signs: Signs) -> bool:
+        now = monotonic()
+        if self._navigation.loading:
+            self._stirred_at = now
+        # Reloading does not buy an interstitial more time.
+        since = self._challenged_at if self._wall is Reason.CHALLENGE else None
+        worth = patience(
+            signs,
+            self._wall,
+            quiet=now - self._stirred_at >= QUIET_SECONDS,
+            challenge_wait=self._order.challenge_wait,
+        )
+        return now >= min((since or self._parsed_at) + worth, self._last_call)
