@@ -9,3 +9,4 @@ RETRY_AFTER_SECONDS = 30
 JSON_DEPTH = 64
 MICRODATA_STEPS = 1_000_000  # elements visited; `itemref` can make a small page endless
 PAGES_PER_BROWSER = 300  # then it is replaced, which returns whatever it leaked
+CRAWL_DELAY_SECONDS = 300  # a robots.txt that asks for more is read as a refusal

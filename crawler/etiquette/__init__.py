@@ -1,1 +1,1 @@
-"""How we behave towards a site: robots.txt, pace, identity and boundaries."""
+"""Where we may go, how fast, and under what name."""

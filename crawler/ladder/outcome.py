@@ -11,6 +11,13 @@ from crawler.tiers import Attempt, Tier, describe
 TIER = "tiercrawl_tier"  # the tier to use; a spider may set it to start above `get`
 MAX_TIER = "tiercrawl_max_tier"  # lowers the ceiling for one request
 FETCHED = "tiercrawl_fetched"  # set by the ladder on every response that it lets through
+RAW = "tiercrawl_raw"  # not a page (a sitemap, an API, a photo): only a challenge is a wall
+NO_ROBOTS = "tiercrawl_no_robots"  # a documented API, to which robots.txt does not speak
+WAIT_FOR = "tiercrawl_wait_for"  # CSS selectors for a browser to wait for
+CLEARANCE = "tiercrawl_clearance"  # set by a browser tier: its user agent and cookies
+CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not enough
+PASS = "tiercrawl_pass"  # the clearance that a `get` was sent with
+DISPLACED = "tiercrawl_displaced"  # headers to put back once the request has been sent
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,101 @@
+"""The address rule: go where the user sent us, or to the public internet, and nowhere else."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+_SCHEME_AND_AUTHORITY = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
+_HOST = re.compile(r"[\w.-]+|[0-9a-f:.]+", re.ASCII)
+_NAT64 = ip_network("64:ff9b::/96")  # RFC 6052
+
+
+class Origin(NamedTuple):
+    """RFC 6454's triple, with the host in lower-case ASCII."""
+
+    scheme: str
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        port = "" if self.port == DEFAULT_PORTS[self.scheme] else f":{self.port}"
+        return f"{self.scheme}://{host}{port}"
+
+
+def origin_of(url: str) -> Origin | None:
+    """None for anything but a well-formed http or https URL."""
+    prefix = _SCHEME_AND_AUTHORITY.match(url)
+    return _parse_origin(prefix[0]) if prefix else None
+
+
+@lru_cache(maxsize=4096)
+def _parse_origin(prefix: str) -> Origin | None:
+    # Browsers end the host at a backslash and Python does not: they would go to different places.
+    if "\\" in prefix:
+        return None
+    try:
+        parts = urlsplit(prefix)
+        host = (parts.hostname or "").encode("idna").decode()
+        port = DEFAULT_PORTS[parts.scheme] if parts.port is None else parts.port
+    except ValueError:
+        return None
+    return Origin(parts.scheme, host, port) if port and _HOST.fullmatch(host) else None
+
+
+def is_public(address: IPv4Address | IPv6Address) -> bool:
+    """An IPv6 address that wraps an IPv4 one is judged by the address inside."""
+    if isinstance(address, IPv6Address):
+        if address in _NAT64:
+            return is_public(IPv4Address(address.packed[-4:]))
+        if inner := address.ipv4_mapped or address.sixtofour:
+            return is_public(inner)
+        if address.is_site_local:
+            return False
+    return address.is_global and not (address.is_multicast or address.is_reserved)
+
+
+def evident_address(host: str) -> IPv4Address | IPv6Address | None:
+    """The address of a host that needs no look-up."""
+    if f".{host}".rstrip(".").endswith(".localhost"):  # RFC 6761 §6.3
+        return IPv4Address("127.0.0.1")
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None
+
+
+class AddressRule:
+    """The places that the user named, and the hosts that they denied."""
+
+    def __init__(self, denied_hosts: Iterable[str] = ()) -> None:
+        self._named: set[tuple[str, int]] = set()
+        self._denied = tuple(_as_suffix(entry) for entry in denied_hosts if entry.strip())
+
+    def name(self, origin: Origin) -> None:
+        self._named.add(_place(origin))
+
+    def is_named(self, origin: Origin) -> bool:
+        return _place(origin) in self._named
+
+    def is_denied(self, origin: Origin) -> bool:
+        return f".{origin.host}".rstrip(".").endswith(self._denied)
+
+    def allows(self, origin: Origin, address: IPv4Address | IPv6Address) -> bool:
+        return self.is_named(origin) or is_public(address)
+
+
+def _place(origin: Origin) -> tuple[str, int]:
+    """80 and 443 are one port, so that a named site may move us from http to https."""
+    return origin.host, 80 if origin.port == 443 else origin.port
+
+
+def _as_suffix(entry: str) -> str:
+    """`.host`, whether it was written as a host, as `*.host` or as a URL."""
+    entry = entry.strip().lstrip("*.")
+    origin = origin_of(entry if "://" in entry else f"http://{entry}")
+    return "." + (origin.host if origin else entry.lower()).rstrip(".")

@@ -1,0 +1,90 @@
+"""The ladder as a Scrapy add-on: `ADDONS = {"crawler.ladder.addon.Ladder": 0}`."""
+
+from typing import Any
+
+from scrapy.settings import BaseSettings
+
+from crawler import limits
+from crawler.errors import BadInput
+from crawler.etiquette.identity import user_agent
+from crawler.tiers import Tier
+
+DEFAULTS: dict[str, Any] = {
+    "TIERCRAWL_CONTACT_EMAIL": None,
+    "TIERCRAWL_MAX_TIER": Tier.STEALTHY_FETCH.value,
+    "TIERCRAWL_REQUIRE": [],
+    "TIERCRAWL_RETRIES": 2,
+    "TIERCRAWL_BACKOFF": 1.0,
+    "TIERCRAWL_PROXY": None,
+    "TIERCRAWL_DENY_HOSTS": [],
+    "TIERCRAWL_NAMED_URLS": None,
+    "TIERCRAWL_CREDENTIALS": None,
+    "TIERCRAWL_BROWSER": None,
+    "TIERCRAWL_BROWSER_PAGES": 4,
+    "TIERCRAWL_BROWSER_ENDPOINT": None,
+    "TIERCRAWL_CHALLENGE_WAIT": 15,
+    "ROBOTSTXT_OBEY": True,
+    "DOWNLOADER": "crawler.etiquette.pace.PacedDownloader",
+    "DOWNLOAD_TIMEOUT": 30,
+    "DOWNLOAD_MAXSIZE": limits.PAGE_BYTES,
+    "DOWNLOAD_VERIFY_CERTIFICATES": True,
+    "REDIRECT_MAX_TIMES": limits.REDIRECTS,
+    "METAREFRESH_MAXDELAY": 10,  # a longer one is a session time-out, not a move
+    "AUTOTHROTTLE_START_DELAY": 0,  # which means DOWNLOAD_DELAY
+    "HTTPCACHE_IGNORE_HTTP_CODES": [401, 403, 408, 429, *range(500, 600)],
+    # Both of these listen on a port and run the code that they are sent.
+    "TELNETCONSOLE_ENABLED": False,
+    "REMOTE_CONTROL_ENABLED": False,
+}
+
+_STOCK = "scrapy.downloadermiddlewares"
+COMPONENTS: dict[str, dict[str, Any]] = {
+    "DOWNLOAD_HANDLERS": {
+        **dict.fromkeys(("http", "https"), "crawler.ladder.handler.TierHandler"),
+        **dict.fromkeys(("data", "file", "ftp", "s3")),
+    },
+    "DOWNLOADER_MIDDLEWARES": {
+        # The ladder does the work of these three.
+        f"{_STOCK}.robotstxt.RobotsTxtMiddleware": None,
+        f"{_STOCK}.retry.RetryMiddleware": None,
+        f"{_STOCK}.redirect.MetaRefreshMiddleware": None,
+        # Responses travel from high numbers to low: the ladder judges a decompressed, final one.
+        "crawler.ladder.middleware.LadderMiddleware": 585,
+        # Subclasses, each in the place of its original.
+        f"{_STOCK}.httpcompression.HttpCompressionMiddleware": None,
+        "crawler.ladder.compression.Compression": 590,
+        f"{_STOCK}.redirect.RedirectMiddleware": None,
+        "crawler.ladder.redirects.Redirects": 600,
+        f"{_STOCK}.cookies.CookiesMiddleware": None,
+        "crawler.ladder.cookies.Cookies": 700,
+        # Beyond the HTTP cache (900), which stores request headers.
+        "crawler.ladder.wire.Wire": 950,
+    },
+}
+
+
+class Ladder:
+    """Everything is set at add-on priority, so a project's own settings win."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        settings.setdict(DEFAULTS, "addon")
+        for name, components in COMPONENTS.items():
+            settings[name].update(components, "addon")
+        if settings["TIERCRAWL_MAX_TIER"] not in list(Tier):
+            raise BadInput(
+                f"TIERCRAWL_MAX_TIER is {settings['TIERCRAWL_MAX_TIER']!r}. "
+                f"Use one of {', '.join(Tier)}."
+            )
+
+        contact = (settings["TIERCRAWL_CONTACT_EMAIL"] or "").strip()
+        if not contact.isprintable():
+            raise BadInput("TIERCRAWL_CONTACT_EMAIL must be one address, on one line.")
+        if contact:
+            settings["DEFAULT_REQUEST_HEADERS"].set("From", contact, "addon")
+        derived = {
+            "USER_AGENT": user_agent(contact),
+            "AUTOTHROTTLE_TARGET_CONCURRENCY": settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"),
+            # A project that lists what was named may be feeding found links through `start()`.
+            "TIERCRAWL_NAME_START_REQUESTS": settings["TIERCRAWL_NAMED_URLS"] is None,
+        }
+        settings.setdict(derived, "addon")

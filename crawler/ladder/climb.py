@@ -1,0 +1,88 @@
+"""One URL's way up the ladder, carried in `meta` from each request to the next."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.http import Headers
+from twisted.python.failure import Failure
+
+from crawler.etiquette.network import reason_for
+from crawler.ladder.outcome import CLEARANCE, CLIMB, TIER, Durur
+from crawler.tiers import Attempt, Tier
+
+# What Scrapy notes in `meta` about one try, and must not carry into the next.
+_TRACES = (
+    *("redirect_times", "redirect_ttl", "redirect_urls", "redirect_reasons"),
+    *("download_latency", "download_slot", "cached_response", CLEARANCE),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Climb:
+    """The request as the spider made it, and what has become of it."""
+
+    url: str
+    method: str
+    body: bytes
+    headers: Headers
+    dont_filter: bool
+    download_slot: str | None
+    attempts: tuple[Attempt, ...] = ()
+    retries: int = 0  # on the present tier
+    blocked: bool = False  # whether `get` was turned away, as opposed to served too little
+    tried_clearance: bool = False
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        """Most requests succeed at once, so the record is only made when it is first needed."""
+        meta = request.meta
+        return meta.get(CLIMB) or cls(
+            request.url,
+            request.method,
+            request.body,
+            request.headers.copy(),
+            request.dont_filter,
+            meta.get("download_slot"),
+        )
+
+    def after(self, attempt: Attempt) -> Self:
+        return replace(self, attempts=(*self.attempts, attempt), retries=0)
+
+    def restart(self, request: Request, tier: Tier) -> Request:
+        """Ask for the first URL again: a redirect may have led to a wall's own address."""
+        meta: dict[str, Any] = {k: v for k, v in request.meta.items() if k not in _TRACES}
+        # The HTTP cache would answer with the very response that failed.
+        meta |= {CLIMB: self, TIER: tier, "dont_cache": True}
+        if self.download_slot is not None:
+            meta["download_slot"] = self.download_slot
+        return request.replace(
+            url=self.url,
+            method=self.method,
+            body=self.body,
+            headers=self.headers,
+            meta=meta,
+            priority=request.priority + 1,
+            dont_filter=True,  # this URL has passed the offsite check, and each redirect takes it
+        )
+
+
+def tier_of(request: Request) -> Tier:
+    return Tier(request.meta.get(TIER) or Tier.GET)
+
+
+def give_up(request: Request, reason: str, http_status: int | None = None) -> Durur:
+    """End the climb on the present tier."""
+    climb = request.meta.pop(CLIMB, None)
+    attempts = (*(climb.attempts if climb else ()), Attempt(tier_of(request), str(reason)))
+    return Durur(attempts, request.url, http_status)
+
+
+def durur_of(failure: Failure) -> Durur:
+    """Whatever an errback received, as a `Durur`, even if it came from someone else's component."""
+    error = failure.value
+    if isinstance(error, Durur):
+        return error
+    request: Request = failure.request  # type: ignore[attr-defined]
+    status = getattr(getattr(error, "response", None), "status", None)
+    return give_up(request, reason_for(error or Exception()), status)

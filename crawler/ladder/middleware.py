@@ -1,0 +1,241 @@
+"""The ladder: admit a request, judge what comes back, then accept, retry, climb or give up."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from functools import cached_property
+from typing import Self, cast
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.exceptions import StopDownload
+from scrapy.http import HtmlResponse, Response
+
+from crawler.etiquette.addresses import origin_of
+from crawler.etiquette.backoff import backoff, retry_after
+from crawler.etiquette.gate import ROBOTS_FILE, Gate
+from crawler.etiquette.network import reason_for
+from crawler.etiquette.pace import PacedDownloader
+from crawler.ladder import outcome, rules
+from crawler.ladder.clearance import Clearances
+from crawler.ladder.climb import Climb, give_up, tier_of
+from crawler.ladder.cookies import Cookies
+from crawler.ladder.handler import TierFailed
+from crawler.ladder.outcome import CLIMB, Durur, Fetched
+from crawler.ladder.redirects import Redirects
+from crawler.ladder.rules import Step
+from crawler.markup.document import Document
+from crawler.tiers import Attempt, Reason, Tier
+
+logger = logging.getLogger(__name__)
+
+TIERS = list(Tier)
+
+
+class LadderMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._crawler = crawler
+        self._gate = Gate.of(crawler)
+        self._clearances = Clearances()
+        self._max_tier = Tier(settings["TIERCRAWL_MAX_TIER"])
+        self._requirements = rules.read_requirements(settings.getdictorlist("TIERCRAWL_REQUIRE"))
+        self._retries = settings.getint("TIERCRAWL_RETRIES")
+        self._backoff = settings.getfloat("TIERCRAWL_BACKOFF")
+        self._proxy = settings["TIERCRAWL_PROXY"]
+        self._names_start_requests = settings.getbool("TIERCRAWL_NAME_START_REQUESTS")
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        meta, url = request.meta, request.url
+        if self._names_start_requests and _is_start_request(request):
+            self._gate.name(url)
+        page = not (meta.get(outcome.NO_ROBOTS) or ROBOTS_FILE in meta)
+        if refusal := await self._gate.refusal(url, page=page):
+            raise self._durur(request, refusal)
+        if page and (delay := await self._gate.crawl_delay(url)):
+            self._downloader.keep_apart(request, delay)
+        if self._proxy:
+            meta.setdefault("proxy", self._proxy)
+        if self._clearances.passes:
+            meta[outcome.PASS] = self._clearances.passes.get(_host(url))
+        if tier_of(request) is not Tier.GET:
+            self._prepare_for_browser(request)
+
+    async def process_response(self, request: Request, response: Response) -> Request | Response:
+        if ROBOTS_FILE in request.meta:
+            return response
+        tier, status = tier_of(request), response.status
+        headers = _plain_headers(response)
+        rendered = tier is not Tier.GET and isinstance(response, HtmlResponse)
+        content_type = headers.get("content-type", "")
+        document = Document(
+            response.url, response.body, content_type, "utf-8" if rendered else None
+        )
+        if status >= 300 and self._expects(request, status):
+            return self._accept(request, response, document)
+
+        raw = bool(request.meta.get(outcome.RAW)) or request.method == "HEAD"
+        reason = rules.fault(document, status, headers, tier, raw=raw)
+        if status < 300 and not raw and reason != Reason.CHALLENGE:
+            if rules.is_file(document):
+                if reason:
+                    raise self._durur(request, reason, response)
+                return self._accept(request, response, document)
+            redirects = self._redirects if tier is Tier.GET else None
+            if redirects and (onward := redirects.refresh(request, response, document)):
+                return onward
+            if not all(rule.is_met(document) for rule in self._required(request, response.url)):
+                reason = reason or Reason.MISSING_CONTENT
+        if reason is None:
+            return self._accept(request, response, document)
+        if (status == 429 or status >= 500) and reason != Reason.CHALLENGE:
+            self._downloader.slow_down(request, retry_after(headers.get("retry-after")))
+        return await self._recover(request, reason, response)
+
+    async def process_exception(
+        self, request: Request, exception: Exception
+    ) -> Request | Response | None:
+        if isinstance(exception, Durur | StopDownload) or ROBOTS_FILE in request.meta:
+            return None
+        logger.debug("%s failed on %s: %r", request, tier_of(request), exception)
+        reason = exception.reason if isinstance(exception, TierFailed) else reason_for(exception)
+        return await self._recover(request, reason, None)
+
+    def _accept(self, request: Request, response: Response, document: Document) -> Response:
+        meta, tier = request.meta, tier_of(request)
+        climb: Climb | None = meta.pop(CLIMB, None)
+        if tier is not Tier.GET:
+            self._hand_over(request, response, past_a_wall=bool(climb and climb.blocked))
+        elif climb and climb.tried_clearance:
+            self._clearances.confirm(_host(request.url))
+        if climb:
+            request.dont_filter = climb.dont_filter
+        if response.status == 304:
+            meta["handle_httpstatus_list"] = [304]  # or HttpErrorMiddleware would turn it away
+        meta[outcome.FETCHED] = Fetched(tier, climb.attempts if climb else (), document)
+        self._downloader.speed_up(request)
+        self._count(f"ok/{tier}")
+        return response
+
+    async def _recover(
+        self, request: Request, reason: str, response: Response | None
+    ) -> Request | Response:
+        tier, climb, step = tier_of(request), Climb.of(request), rules.step_after(reason)
+        if step in (Step.RETRY, Step.RETRY_THEN_CLIMB) and climb.retries < self._retries:
+            self._count(f"retried/{reason}")
+            with self._downloader.set_aside():
+                await asyncio.sleep(backoff(self._backoff, climb.retries))
+            return replace(climb, retries=climb.retries + 1).restart(request, tier)
+
+        higher = self._tier_above(request, climb)
+        if higher is None or step in (Step.STOP, Step.RETRY):
+            raise self._durur(request, reason, response)
+        if tier is not Tier.GET or step is Step.CLIMB:
+            return self._escalate(request, climb, reason, higher)
+        climb = replace(climb, blocked=True)
+        if step is Step.CLEAR and self._cookies and not climb.tried_clearance:
+            return await self._get_past_wall(request, climb, reason, higher)
+        return self._escalate(request, climb, reason, higher)
+
+    async def _get_past_wall(
+        self, request: Request, climb: Climb, reason: str, higher: Tier
+    ) -> Request | Response:
+        host, sent = _host(request.url), request.meta.get(outcome.PASS)
+        with self._downloader.set_aside():
+            await self._clearances.wait(host, sent)
+        if self._clearances.has_newer(host, sent):
+            self._count("clearance/reused")
+            return replace(climb, tried_clearance=True).restart(request, Tier.GET)
+        escalated = self._escalate(request, climb, reason, higher)
+        if not self._clearances.wants_scout(host):
+            return escalated
+        # The scout skips the scheduler, where it could be stuck behind those who wait for it.
+        with self._clearances.scouting(host), self._downloader.set_aside():
+            return await self._crawler.engine.download_async(escalated)
+
+    def _escalate(self, request: Request, climb: Climb, reason: str, higher: Tier) -> Request:
+        tier = tier_of(request)
+        self._count(f"escalated/{tier}/{reason}")
+        logger.debug("%s climbs to %s after %s=%s", request, higher, tier, reason)
+        return climb.after(Attempt(tier, str(reason))).restart(request, higher)
+
+    def _durur(self, request: Request, reason: str, response: Response | None = None) -> Durur:
+        self._count(f"durur/{reason}")
+        durur = give_up(request, reason, response.status if response else None)
+        if response:
+            durur.url = response.url  # a browser follows redirects by itself
+        return durur
+
+    def _tier_above(self, request: Request, climb: Climb) -> Tier | None:
+        if climb.method != "GET":  # a browser can only be sent to an address
+            return None
+        own_ceiling = Tier(request.meta.get(outcome.MAX_TIER) or self._max_tier)
+        ceiling = min(TIERS.index(own_ceiling), TIERS.index(self._max_tier))
+        above = TIERS.index(tier_of(request)) + 1
+        return TIERS[above] if above <= ceiling else None
+
+    def _prepare_for_browser(self, request: Request) -> None:
+        meta = request.meta
+        meta["dont_cache"] = True  # the cache cannot tell one tier's answer from another's
+        meta["autothrottle_dont_adjust_delay"] = True  # rendering time is ours, not the server's
+        if not meta.get(outcome.RAW):
+            selectors = [rule.css for rule in self._required(request, request.url)]
+            meta[outcome.WAIT_FOR] = [*dict.fromkeys([*meta.get(outcome.WAIT_FOR, ()), *selectors])]
+
+    def _required(self, request: Request, final_url: str) -> list[rules.Requirement]:
+        """The rules for the URL asked for, and for the one that it led to."""
+        urls = (request.meta[CLIMB].url if CLIMB in request.meta else request.url, final_url)
+        return [rule for rule in self._requirements if any(map(rule.match.search, urls))]
+
+    def _hand_over(self, request: Request, response: Response, *, past_a_wall: bool) -> None:
+        """Give `get` the cookies and the user agent of the browser that fetched `response`."""
+        clearance = request.meta.pop(outcome.CLEARANCE, None)
+        if not (clearance and self._cookies):
+            return
+        for host in {_host(request.url), _host(response.url)}:
+            if self._cookies.adopt(clearance.cookies, host, request.meta.get("cookiejar")):
+                self._clearances.grant(host, clearance.user_agent, past_a_wall=past_a_wall)
+
+    def _expects(self, request: Request, status: int) -> bool:
+        """Whether the spider asked to see this status."""
+        if status == 304:
+            return "If-None-Match" in request.headers or "If-Modified-Since" in request.headers
+        listed = getattr(self._crawler.spider, "handle_httpstatus_list", ())
+        return status in request.meta.get("handle_httpstatus_list", listed)
+
+    def _count(self, name: str) -> None:
+        self._crawler.stats.inc_value(f"tiercrawl/{name}")
+
+    @cached_property
+    def _downloader(self) -> PacedDownloader:
+        return cast(PacedDownloader, self._crawler.engine.downloader)
+
+    @cached_property
+    def _redirects(self) -> Redirects | None:
+        return self._crawler.get_downloader_middleware(Redirects)
+
+    @cached_property
+    def _cookies(self) -> Cookies | None:
+        return self._crawler.get_downloader_middleware(Cookies)
+
+
+def _is_start_request(request: Request) -> bool:
+    """Redirects inherit Scrapy's mark, and so do requests made with `meta=response.meta`."""
+    meta = request.meta
+    return bool(meta.get("is_start_request")) and CLIMB not in meta and not meta.get("depth")
+
+
+def _host(url: str) -> str:
+    origin = origin_of(url)
+    return origin.host if origin else ""
+
+
+def _plain_headers(response: Response) -> dict[str, str]:
+    return {
+        name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+        for name, values in response.headers.items()
+    }
