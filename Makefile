@@ -1,0 +1,45 @@
+# Every path here is relative, so the checkout may live in a folder with spaces in its name.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.DEFAULT_GOAL := help
+.PHONY: help setup demo lint test constraints
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+setup: $(INSTALLED) ## Create .venv/ and find or install Chromium
+	@$(BIN)/python -m crawler.ladder.browsers.install
+
+demo: setup ## Crawl and audit a small shop on this machine
+	@$(BIN)/tiercrawl demo
+
+lint: $(INSTALLED) ## Check style, types and import layers
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: setup lint ## Lint, then run the tests
+	$(BIN)/pytest -n auto --dist loadfile
+
+constraints: ## Pin the versions now in .venv/ in constraints.txt
+	$(BIN)/python -m pip list --format=freeze --exclude-editable \
+		--exclude pip --exclude setuptools --exclude uv > .venv/pins
+	{ echo '# The versions that `make setup` installs. Written by `make constraints`.'; \
+		cat .venv/pins; } > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing tiercrawl and its dependencies into .venv/ ..."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	@touch $@
+
+# pip is the last thing that venv writes, so a half-made environment is made again.
+$(BIN)/pip:
+	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "tiercrawl needs Python 3.11 or later, and '$(PYTHON)' is older or missing." \
+			"Install one and name it: make setup PYTHON=python3.12" >&2; exit 1; }
+	@"$(PYTHON)" -m venv .venv || { \
+		echo "Could not create .venv/. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; \
+		exit 1; }
