@@ -1,16 +1,98 @@
-"""Is this response the page, or something standing in front of it?"""
+"""Is this response the page, or something standing in its place?"""
 
+import re
 from collections.abc import Mapping
 
+from crawler.ladder import signatures
+from crawler.ladder.shells import emptiness, has_markup
+from crawler.ladder.signatures import Sign
 from crawler.markup.document import Document
+from crawler.markup.text import text_of
 from crawler.tiers import Reason
+
+_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", *signatures.FRAME_TAGS)
+# Markup, then the run of text after it. Nothing backtracks, so a scan is linear.
+_NEXT_TEXT = re.compile(
+    rb"(?:\s++|<!--(?:[^-]++|-(?!->))*+(?:-->)?|"
+    + "".join(rf"<{tag}[\s>](?:[^<]++|<(?!/{tag}))*+|" for tag in _NOT_CONTENT).encode()
+    + rb'<(?:[^>"]++|"[^"]*+"?)*+>?)*+([^<]*+)'
+)
 
 
 def wall(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
-    if headers.get("cf-mitigated") == "challenge" or b"_cf_chl_opt" in document.body:
+    """CHALLENGE, JS_SHELL or EMPTY_BODY; None for content and for a plain error page.
+
+    The names in `headers` are lower-case.
+    """
+    if status in signatures.ROBOT_STATUSES or _announces_challenge(headers):
         return Reason.CHALLENGE
-    if status >= 300 or not document.is_html:
+    succeeded = 200 <= status < 300
+    if not succeeded and status not in signatures.CHALLENGE_STATUSES:
         return None
-    if not document.body.strip():
-        return Reason.EMPTY_BODY
-    return Reason.JS_SHELL if b"<script" in document.lowered and not document.visible_text else None
+    if not document.is_html:
+        is_blank = not document.body or document.body.isspace()
+        return Reason.EMPTY_BODY if succeeded and is_blank and not document.media_type else None
+    if _has_evident_content(document.lowered):
+        return None
+    weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status))
+    if weight >= signatures.CHALLENGE_WEIGHT:
+        return Reason.CHALLENGE
+    return emptiness(document) if succeeded else None
+
+
+def _announces_challenge(headers: Mapping[str, str]) -> bool:
+    return any(
+        headers.get(name, "").lower() in values
+        for name, values in signatures.CHALLENGE_HEADERS.items()
+    )
+
+
+def _has_evident_content(html: bytes) -> bool:
+    """Settles most pages from their first screens of text, without a tree."""
+    length = 0
+    for run in _NEXT_TEXT.finditer(html):
+        length += len(b" ".join(run[1].split()))
+        if length > signatures.EVIDENT_CONTENT:
+            return True
+    return False
+
+
+def _signs(document: Document, status: int) -> list[Sign]:
+    root, source, text = document.tree, document.lowered, document.visible_text
+    headlines = [
+        text_of(found) for tag in ("title", "h1") if (found := root.find(f".//{tag}")) is not None
+    ]
+    wording = [*headlines, text]
+    spoken = " ".join(wording).lower().encode()
+    bare = len(text) < signatures.BARE_PAGE
+
+    def in_markup(markers: tuple[bytes, ...]) -> bool:
+        """A page that only writes about a marker does not carry it."""
+        return any(
+            marker in source and source.count(marker) > spoken.count(marker) for marker in markers
+        )
+
+    refused = status in signatures.REFUSING_STATUSES
+    denies = status < 300 and any(map(signatures.DENIAL_WORDING.search, headlines or [text]))
+    machinery = in_markup(signatures.MACHINERY)
+    present = {
+        Sign.MACHINERY: machinery,
+        Sign.COOKIE_RELOAD: bare and all(step.search(source) for step in signatures.COOKIE_RELOAD),
+        Sign.CHALLENGE_WORDING: any(map(signatures.CHALLENGE_WORDING.search, wording)),
+        Sign.DENIAL_HEADLINE: denies,
+        Sign.REFUSAL: refused or (not denies and bool(signatures.DENIAL_WORDING.search(text))),
+        Sign.REFERENCE: bool(signatures.REFERENCE.search(text)),
+        Sign.CAPTCHA: in_markup(signatures.CAPTCHA),
+        Sign.BARE: bare,
+        Sign.OWN_CONTENT: not (refused or machinery) and _has_own_content(document),
+    }
+    return [sign for sign, found in present.items() if found]
+
+
+def _has_own_content(document: Document) -> bool:
+    root = document.tree
+    return (
+        has_markup(document)
+        or root.find(".//article") is not None
+        or len(root.findall(".//a")) >= signatures.MANY_LINKS
+    )

@@ -13,6 +13,7 @@ from crawler.markup.text import text_of
 from crawler.markup.tree import Element
 
 _MAX_NESTING = limits.JSON_DEPTH // 2  # an item may add an object and a list
+_CHARACTERS_A_STEP = 32
 
 
 def read_microdata(root: Element, base_url: str) -> list[Block]:
@@ -42,7 +43,6 @@ class _Extractor(LxmlMicrodataExtractor):  # type: ignore[misc]
         self._root = root
         self._open: list[Element] = []
         self._steps_left = limits.MICRODATA_STEPS
-        self._text_left = limits.PAGE_BYTES
 
     def get_docid(self, node: Element, itemids: object) -> Element:
         return node
@@ -71,27 +71,28 @@ class _Extractor(LxmlMicrodataExtractor):  # type: ignore[misc]
 
     def _extract_property_value(self, node: Element, **context: Any) -> Any:
         if node.tag == "time" and node.get("datetime") is None and node.get("itemscope") is None:
-            return node.get("content") or text_of(node)  # HTML Standard §4.5.14
+            return node.get("content") or self._extract_textContent(node)  # as HTML says
         try:
             return super()._extract_property_value(node, **context)
         except ValueError:
-            if node.get("itemscope") is not None or self._text_left < 0:
+            if node.get("itemscope") is not None or self._steps_left < 0:
                 raise
             return node.get("href") or node.get("src") or ""  # a URL that `urljoin` rejects
 
     def _extract_textContent(self, node: Element) -> str:  # noqa: N802
         text = text_of(node)
-        self._text_left -= len(text)
-        if self._text_left < 0:
-            raise ValueError("its properties repeat too much text")
+        self._spend(len(list(node.iter())) + len(text) // _CHARACTERS_A_STEP)
         return text
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise ValueError("its items span or repeat too much of the page")
 
     def _properties_among(self, last_first: Iterable[Element]) -> Iterator[Element]:
         pending = list(last_first)
         while pending:
-            self._steps_left -= 1
-            if self._steps_left < 0:
-                raise ValueError("its items span too many elements")
+            self._spend(1)
             element = pending.pop()
             if element.get("itemprop"):
                 yield element

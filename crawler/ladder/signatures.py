@@ -1,0 +1,135 @@
+"""What walls look like. No entry decides alone: `walls` weighs them on pages with little text."""
+
+import re
+from enum import Enum, auto
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.I)
+
+
+# How much text a page has.
+EVIDENT_CONTENT = 1800  # bytes outside its frame; the wordiest block pages have half of this
+BARE_PAGE = 120  # characters
+MANY_LINKS = 15
+
+
+class Sign(Enum):
+    MACHINERY = auto()  # code or markup that only an interstitial carries
+    COOKIE_RELOAD = auto()  # a bare page whose script sets a cookie and loads the page again
+    CHALLENGE_WORDING = auto()
+    DENIAL_HEADLINE = auto()  # on a response that claims success
+    REFUSAL = auto()  # by the status, or in passing in the text
+    REFERENCE = auto()  # a number to quote to the site's support
+    CAPTCHA = auto()
+    BARE = auto()
+    OWN_CONTENT = auto()  # structured data, an article, or a site's worth of links
+
+
+WEIGHTS = {
+    Sign.MACHINERY: 2,
+    Sign.COOKIE_RELOAD: 2,
+    Sign.CHALLENGE_WORDING: 2,
+    Sign.DENIAL_HEADLINE: 2,
+    Sign.REFUSAL: 1,
+    Sign.REFERENCE: 1,
+    Sign.CAPTCHA: 1,
+    Sign.BARE: 1,
+    Sign.OWN_CONTENT: -2,
+}
+CHALLENGE_WEIGHT = 3
+
+# Headers by which a firewall says outright that it answered in the site's place.
+CHALLENGE_HEADERS = {
+    "cf-mitigated": {"challenge"},
+    "x-amzn-waf-action": {"challenge", "captcha"},
+    "x-vercel-mitigated": {"challenge"},
+}
+ROBOT_STATUSES = frozenset({418, 999})  # in no standard; in practice sent only to robots
+REFUSING_STATUSES = frozenset({401, 403, 405, 406, 429})
+CHALLENGE_STATUSES = REFUSING_STATUSES | {503}
+
+# Not the sensor scripts that the same vendors add to every ordinary page.
+MACHINERY = (
+    b"_cf_chl_opt",  # Cloudflare
+    b"cf-browser-verification",
+    b"captcha-delivery.com",  # DataDome
+    b"px-captcha",  # HUMAN
+    b"wudnsai=",  # Imperva
+    b"sucuri_cloudproxy_js",
+    b"anubis_challenge",
+    b"gokuprops",  # AWS WAF
+    b"sec-if-cpt-container",  # Akamai
+    b"/.well-known/ddos-guard/",
+    b"/.well-known/sgcaptcha",  # SiteGround
+    b"/errors/validatecaptcha",  # Amazon
+    b'action="https://consent.',  # a consent gate on a host of its own
+)
+CAPTCHA = (b"captcha", b"cf-turnstile")
+COOKIE_RELOAD = (
+    re.compile(rb"document\.cookie\s*=[^=]"),
+    re.compile(rb"location(?:\.(?:reload|replace|assign)\s*\(|(?:\.href)?\s*=[^=])"),
+)
+
+CHALLENGE_WORDING = _any_of(
+    r"\b(?:check|verify)(?:ing)? your (?:browser|connection|request)",
+    r"checking if the site connection is secure|security of your connection",
+    r"\byou(?: are|['’]re) (?:not )?(?:a )?(?:human|robot|bot)\b",
+    r"\bare you (?:a )?(?:human|robot|bot)\b|robot or human",
+    r"^(?:just a moment|one moment, please|attention required|one more step|before you continue)",
+    r"complete the security check|pardon our interruption|ddos protection by",
+    r"(?:unusual|automated|suspicious) (?:traffic|requests|activity) from your",
+    r"\byou(?: have|['’]ve) been (?:temporarily )?(?:blocked|banned)",
+    r"\byour (?:access|ip|request)\b.{0,80}?\b(?:been|was|is) (?:temporarily )?(?:blocked|banned)",
+    r"enable (?:js|javascript) and (?:cookies|disable any ad)",
+    r"sie (?:ein mensch|kein roboter) sind|vous (?:êtes (?:un )?humain|n['’]êtes pas un robot)",
+    r"(?:eres|es) (?:un )?(?:ser )?humano|no eres un robot|вы не робот|人机验证|安全验证",
+)
+DENIAL_WORDING = _any_of(
+    r"access (?:to this page has been |is )?(?:denied|blocked)",
+    r"request(?:ed url was)? (?:rejected|blocked|unsuccessful)",
+    r"^(?:403 )?forbidden$|too many requests|this page can['’]t be displayed",
+    r"zugriff verweigert|accès refusé|acceso denegado|доступ запрещ",
+)
+REFERENCE = _any_of(r"\b(?:incident|support|ray) id\b", r"\breference (?:#|id\b)")
+
+# An app's shell.
+MOUNT_IDS = _any_of(
+    r"(?:[\w-]*[-_])?(?:app|root)(?:[-_](?:container|mount|shell))?",
+    r"_*(?:next|nuxt|gatsby|svelte|application|main|content)",
+)
+MOUNT_TAGS = _any_of(r"main|(?:\w+-)*app(?:-root)?|router-(?:view|outlet)")
+MOUNT_ATTRIBUTES = frozenset({"data-reactroot", "ng-app", "ng-view", "ui-view", "data-v-app"})
+PLACEHOLDER = re.compile(
+    r"\W*(?:(?:loading(?: \w+){0,2}|please wait|one moment|chargement|cargando|wird geladen"
+    r"|(?:[^.!]|\.\w){0,80}(?:enable|requires?|needs?|without|turn on) javascript[^.!]{0,60}"
+    r"|javascript is (?:required|disabled)[^.!]{0,60}|please enable it[^.!]{0,30})\W*){0,3}",
+    re.I,
+)
+PLACEHOLDER_LENGTH = 250
+MOUNTS_EXAMINED = 20
+ANALYTICS_SNIPPET = 1000  # a longer script does more than count visitors
+SCRIPT_TYPES = frozenset({"", "module", "text/javascript", "application/javascript"})
+ANALYTICS = _any_of(
+    r"googletagmanager|google-analytics|\bgtag\(|plausible|matomo|cloudflareinsights"
+)
+MEDIA_TAGS = (
+    "img",
+    "picture",
+    "video",
+    "audio",
+    "canvas",
+    "iframe",
+    "frame",
+    "object",
+    "embed",
+    "input",
+    "textarea",
+)
+
+# What surrounds the content on every page of a site.
+FRAME_TAGS = ("nav", "header", "footer", "aside", "dialog")
+FRAME_NAMES = _any_of(
+    r"(?:(?:site|main|top|page)[-_])?(?:nav|navbar|navigation|menu|header|footer)",
+    r"banner|contentinfo|dialog|skip[\w-]*|cookie[\w-]*",
+)
