@@ -30,6 +30,8 @@ def set_up(sheet: Worksheet, widths: Sequence[float], header_row: int) -> None:
     """Widths, a header that stays in view, and pages as wide as the sheet."""
     _set_widths(sheet.frame, widths)
     _freeze(sheet.frame, header_row)
+    # Without this element LibreOffice does not grow rows to fit their wrapped text.
+    ensure(sheet.frame, "sheetFormatPr", _ORDER, 'defaultRowHeight="15"')
     sheet.book.repeat_when_printing(sheet.tab, header_row)
     if sheet.frame.find("{*}pageSetup") is None:
         insert(sheet.frame, '<pageSetup orientation="landscape" fitToHeight="0"/>', _ORDER)
