@@ -22,7 +22,7 @@ WINDOWS_FOLDERS = ("Chromium", "Google/Chrome")
 def find_browser(configured: str | None = None) -> str | None:
     """The browser's executable. One that the user named is never replaced by another."""
     if named := configured or os.environ.get("TIERCRAWL_BROWSER"):
-        return shutil.which(Path(named).expanduser())
+        return shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
     candidates = (*_downloaded(), *COMMANDS, *_installed())
     return next(filter(None, map(shutil.which, candidates)), None)
 

@@ -1,0 +1,156 @@
+"""Browsers die, hang and wear out; the crawl goes on and leaves nothing behind."""
+
+import subprocess
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from crawler.demo.server import Reply
+from crawler.ladder.browsers.driver import LAUNCH_ARGUMENTS
+from crawler.ladder.browsers.locate import find_browser
+from crawler.tiers import Reason
+from tests.ladder.browsers.harness import Crawl
+
+PAGE = "<!doctype html><h1>Birch stool</h1>"
+
+
+def eventually(condition):
+    for _ in range(300):
+        if condition():
+            return True
+        time.sleep(0.05)
+    return False
+
+
+def running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def all_end(processes):
+    assert processes
+    return eventually(lambda: not any(map(running, processes)))
+
+
+def parts(crawl, kind):
+    if kind == "driver":
+        return crawl.process.children()
+    if kind == "browser":
+        return crawl.process.children()[0].children()
+    return [part for part in crawl.descendants() if "--type=renderer" in " ".join(part.cmdline())]
+
+
+@pytest.fixture
+def site(serve):
+    """`/held` does not answer its first request."""
+    done = threading.Event()
+
+    def held(_):
+        if site.hits("/held") == 1:
+            done.wait(30)
+        return PAGE
+
+    site = serve({"/": Reply(PAGE, headers={"Set-Cookie": "seen=1"}), "/held": held})
+    yield site
+    done.set()
+
+
+@pytest.fixture(scope="module")
+def crawl():
+    with Crawl() as crawl:
+        yield crawl
+    assert crawl.log == ""
+
+
+@pytest.mark.parametrize("kind", ["renderer", "browser", "driver"])
+def test_a_page_survives_the_death_of_the(crawl, serve, kind):
+    site = serve({"/": lambda _: PAGE if site.hits("/") > 1 else stuck})
+    stuck = "<script>fetch('/started'); for (;;);</script>"
+    crawl.start("fetch", site.url("/"))
+    assert eventually(lambda: site.hits("/started"))
+    for process in parts(crawl, kind):
+        process.kill()
+    assert "Birch stool" in crawl.receive().text
+
+
+def test_a_hung_browser_is_killed_and_the_next_page_gets_a_fresh_one(crawl, site):
+    assert crawl.visit("fetch", site.url("/")).status == 200
+    old = crawl.descendants()
+    parts(crawl, "browser")[0].suspend()
+    assert crawl.visit("fetch", site.url("/"), download_timeout=0.5) is Reason.BROWSER_ERROR
+    assert crawl.ask("state").errors == {"fetch": 1}
+    assert all_end(old)
+    assert crawl.visit("fetch", site.url("/")).status == 200
+
+
+def test_recycling_keeps_cookies_and_spares_pages_in_flight(crawl, site):
+    crawl.visit("fetch", site.url("/"))
+    old = crawl.descendants()
+    crawl.start("fetch", site.url("/held"), download_timeout=3)
+    assert eventually(lambda: site.hits("/held"))
+    crawl.ask("recycle_after", 1)
+    crawl.start("fetch", site.url("/"))
+    assert Reason.TIMEOUT in (crawl.receive(), crawl.receive())
+    crawl.ask("recycle_after", 300)
+    assert [visit.headers["Cookie"] for visit in site.visits if visit.path == "/"][-1] == "seen=1"
+    assert all_end(old)
+
+
+def test_the_timeout_starts_when_the_page_slot_is_won_and_a_hung_close_is_reported(site):
+    with Crawl(TIERCRAWL_BROWSER_PAGES=1) as crawl:
+        crawl.start("fetch", site.url("/held"), download_timeout=3.5)
+        crawl.start("fetch", site.url("/"), download_timeout=3)
+        assert crawl.receive() is Reason.TIMEOUT
+        assert crawl.receive().status == 200
+        processes = crawl.descendants()
+        parts(crawl, "browser")[0].suspend()
+        assert [crawl.ask("close"), crawl.ask("close")] == [False, False]
+        assert all_end(processes)
+    assert crawl.log == ""
+
+
+def test_abort_fails_visits_at_once_and_kills_the_browser(site):
+    with Crawl() as crawl:
+        crawl.start("stealthy_fetch", site.url("/held"))
+        assert eventually(lambda: site.hits("/held"))
+        processes = crawl.descendants()
+        assert {crawl.ask("abort"), crawl.receive()} == {None, Reason.BROWSER_UNAVAILABLE}
+        assert all_end(processes)
+        assert crawl.ask("close")
+    assert crawl.log == ""
+
+
+def test_no_browser_outlives_a_killed_crawl(site):
+    with Crawl() as crawl:
+        for tier in ("fetch", "stealthy_fetch"):
+            assert crawl.visit(tier, site.url("/")).status == 200
+        processes = crawl.descendants()
+        crawl.process.kill()
+        assert all_end(processes)
+
+
+def test_a_remote_browser_is_guarded_too_and_left_running(serve, tmp_path):
+    site = serve({"/": PAGE + "<img src=/image><script src=/denied></script>"})
+    options = ["--headless", "--no-sandbox", "--remote-debugging-port=0", *LAUNCH_ARGUMENTS]
+    # It resolves no name, since it lacks some of the flags that keep Playwright's own launch quiet.
+    options += [
+        f"--user-data-dir={tmp_path}",
+        "--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    remote = subprocess.Popen([find_browser(), *options, "about:blank"], stderr=subprocess.DEVNULL)
+    try:
+        announcement = tmp_path / "DevToolsActivePort"
+        assert eventually(lambda: announcement.exists() and announcement.read_text())
+        endpoint = f"http://127.0.0.1:{announcement.read_text().split()[0]}"
+        with Crawl(TIERCRAWL_BROWSER_ENDPOINT=endpoint) as crawl:
+            assert "Birch stool" in crawl.visit("fetch", site.url("/")).text
+            assert crawl.ask("close")
+        assert remote.poll() is None
+        assert site.hits("/image") == site.hits("/denied") == 0
+    finally:
+        remote.terminate()
+        remote.wait(10)

@@ -1,0 +1,31 @@
+from crawler.tiers import Reason
+from tests.ladder.browsers.harness import Crawl
+
+
+def test_a_static_crawl_neither_imports_nor_starts_a_browser(serve):
+    site = serve({"/": "<h1>Plain</h1>"})
+    with Crawl() as crawl:
+        assert crawl.visit("get", site.url("/")).text == "<h1>Plain</h1>"
+        state = crawl.ask("state")
+        assert crawl.descendants() == []
+    assert not state.opened
+    assert not state.modules & {"playwright", "patchright", "scrapy_playwright"}
+
+
+def test_a_missing_browser_is_reported_once_with_the_remedy(serve, tmp_path):
+    site = serve({"/": "<h1>Plain</h1>"})
+    with Crawl(TIERCRAWL_BROWSER=str(tmp_path / "chrome")) as crawl:
+        for tier in ("fetch", "stealthy_fetch", "fetch"):
+            assert crawl.visit(tier, site.url("/")) is Reason.BROWSER_UNAVAILABLE
+        state = crawl.ask("state")
+    assert (state.opened, state.attempts, state.errors) == (False, {}, {})
+    assert len(crawl.log.splitlines()) == 1
+    assert "crawler.ladder.browsers.install" in crawl.log
+
+
+def test_a_browser_that_will_not_start_is_unavailable_and_leaves_no_driver(serve):
+    with Crawl(TIERCRAWL_BROWSER="false") as crawl:
+        assert crawl.visit("fetch", serve().url("/")) is Reason.BROWSER_UNAVAILABLE
+        assert crawl.descendants() == []
+    assert "would not start" in crawl.log
+    assert "Traceback" not in crawl.log
