@@ -2,8 +2,12 @@
 
 from copy import deepcopy
 
+import orjson
+
 from crawler.ladder import signatures
 from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from crawler.markup.terms import types_of
 from crawler.markup.text import text_of
 from crawler.markup.tree import Element
 from crawler.tiers import Reason
@@ -14,11 +18,12 @@ def emptiness(document: Document) -> Reason | None:
     root = document.tree
     scripted = any(map(_may_draw, root.iter("script")))
     if scripted and (mount := _empty_mount(root)) is not None:
-        return Reason.JS_SHELL if _is_placeholder(_text_beside(mount, root)) else None
+        waiting = _is_placeholder(_text_beside(mount, root))
+        return Reason.JS_SHELL if waiting and not _describes_its_subject(document) else None
     if not _is_placeholder(document.visible_text) or _has_media(root):
         return None
     if scripted:
-        return Reason.JS_SHELL
+        return None if _describes_its_subject(document) else Reason.JS_SHELL
     if document.visible_text or has_markup(document) or _leads_on(root):
         return None
     return Reason.EMPTY_BODY
@@ -26,6 +31,15 @@ def emptiness(document: Document) -> Reason | None:
 
 def has_markup(document: Document) -> bool:
     return any(word in document.lowered for word in (b"ld+json", b"itemscope", b"typeof="))
+
+
+def _describes_its_subject(document: Document) -> bool:
+    """An app that serves a whole recipe or product as markup has served what we came for."""
+    return any(
+        set(types_of(node)) - signatures.SITE_TYPES
+        and len(orjson.dumps(node)) >= signatures.FULL_SUBJECT
+        for node in extract_markup(document).nodes
+    )
 
 
 def _may_draw(script: Element) -> bool:

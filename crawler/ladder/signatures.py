@@ -101,7 +101,7 @@ MOUNT_IDS = _any_of(
 MOUNT_TAGS = _any_of(r"main|(?:\w+-)*app(?:-root)?|router-(?:view|outlet)")
 MOUNT_ATTRIBUTES = frozenset({"data-reactroot", "ng-app", "ng-view", "ui-view", "data-v-app"})
 PLACEHOLDER = re.compile(
-    r"\W*(?:(?:loading(?: \w+){0,2}|please wait|one moment|chargement|cargando|wird geladen"
+    r"\W*+(?>(?:loading(?: \w+){0,2}|please wait|one moment|chargement|cargando|wird geladen"
     r"|(?:[^.!]|\.\w){0,80}(?:enable|requires?|needs?|without|turn on) javascript[^.!]{0,60}"
     r"|javascript is (?:required|disabled)[^.!]{0,60}|please enable it[^.!]{0,30})\W*){0,3}",
     re.I,
@@ -126,6 +126,13 @@ MEDIA_TAGS = (
     "input",
     "textarea",
 )
+
+# Markup that a shell carries on every route, and so says nothing of the page at hand.
+SITE_TYPES = frozenset(
+    {"BreadcrumbList", "Corporation", "NewsMediaOrganization", "OnlineStore", "Organization"}
+    | {"SiteNavigationElement", "SoftwareApplication", "WebApplication", "WebPage", "WebSite"}
+)
+FULL_SUBJECT = 1000  # bytes of JSON in one node; a stub for link previews has a few hundred
 
 # What surrounds the content on every page of a site.
 FRAME_TAGS = ("nav", "header", "footer", "aside", "dialog")

@@ -72,6 +72,12 @@ def test_a_challenge_is_one_under_any_status_it_comes_with(html, status):
     assert judge(html, status) is Reason.CHALLENGE
 
 
+@pytest.mark.parametrize(("kind", "reason"), [("Recipe", None), ("WebSite", Reason.JS_SHELL)])
+def test_an_app_that_serves_its_whole_subject_as_markup_is_content(kind, reason):
+    markup = MARKUP.replace('"Product"', f'"{kind}", "description": "{"Stir well. " * 100}"')
+    assert judge(f'{markup}<div id="app"></div>{APP}') is reason
+
+
 def test_a_refusal_that_claims_success_is_not_content():
     assert judge("<h1>Access denied</h1>") is Reason.CHALLENGE
 
