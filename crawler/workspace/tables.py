@@ -17,7 +17,10 @@ DelimiterRule = Callable[[Sequence[str]], str | None]
 _DELIMITERS = "\t;|,"  # The less often one occurs inside a value, the earlier it wins a tie.
 _ONE_COLUMN = "\x1f"  # A control character, which no text file holds.
 _SAMPLE_LINES = 200
+# The sample may end inside a cell.
+_QUOTED_CELL = re.compile(r'(?<![^\n,;\t|]) *"(?:[^"]+|"")*+(?:"|\Z)')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|urlset|sitemapindex)\b", re.IGNORECASE)
 _ZIP = b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
 
@@ -33,8 +36,10 @@ class Sheet:
 
 def guess_delimiter(lines: Sequence[str]) -> str | None:
     """The delimiter that gives the most rows of one width, or None for a single column."""
-    best = max(_DELIMITERS, key=lambda delimiter: _regularity(lines, delimiter))
-    return best if any(_regularity(lines, best)) else None
+    rows = _QUOTED_CELL.sub("cell", "".join(lines)).split("\n")
+    rows = [row for row in rows if row.strip(f"{_DELIMITERS} ") and not row.startswith("# ")]
+    best = max(_DELIMITERS, key=lambda delimiter: _regularity(rows, delimiter))
+    return best if any(_regularity(rows, best)) else None
 
 
 def read_table(path: Path, choose_delimiter: DelimiterRule = guess_delimiter) -> Iterator[Row]:
@@ -79,6 +84,8 @@ def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 def _text_rows(lines: Iterator[str], path: Path, choose_delimiter: DelimiterRule) -> Iterator[Row]:
     sample = list(islice(lines, _SAMPLE_LINES))
+    if sample and _MARKUP.match(sample[0]):
+        raise BadInput(f"{path} is XML or HTML, not a list or a table. Save it as CSV or .xlsx.")
     lines_read, ran_out = 0, False
     if sample and (hint := _EXCEL_HINT.match(sample[0])):
         delimiter, sample, lines_read = hint[1], sample[1:], 1
@@ -104,10 +111,9 @@ def _text_rows(lines: Iterator[str], path: Path, choose_delimiter: DelimiterRule
         start = lines_read + 1
 
 
-def _regularity(lines: Sequence[str], delimiter: str) -> tuple[int, int]:
+def _regularity(rows: Sequence[str], delimiter: str) -> tuple[int, int]:
     """How many rows share the commonest width above one, and that width; zeros if no table."""
-    rows = [cells for cells in split_lines(lines, delimiter) if any(cells)]
-    widths = [len(cells) for cells in rows if not cells[0].startswith("#") or cells[0] == "#"]
+    widths = [row.count(delimiter) + 1 for row in rows]
     tally = Counter(width for width in widths if width > 1)
     if not tally:
         return 0, 0

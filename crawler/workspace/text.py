@@ -29,6 +29,7 @@ _JSON_TOKEN = re.compile(rf"({_STRING})(\s*:)?|[{{}}]|NaN|Infinity")
 _JSON_SLIPS = {
     r"//|/\*|#": "JSON has no comments. Remove this one",
     r"[“”„‘’«»]": 'curly quotes are not JSON. Retype them as straight ones (")',
+    r"```": "a Markdown code fence is not JSON. Remove the lines of backticks",
     r"'": 'JSON takes double quotes ("), not single ones',
     r"(True|False|None|TRUE|FALSE|NULL)\b": "write true, false and null in lower case",
     r"[\u00a0\u200b\u202f\u3000]": "there is an invisible special space. Retype it as a plain one",
@@ -95,16 +96,19 @@ def decode_lines(file: io.BufferedReader, path: Path) -> Iterator[str]:
             raise BadInput(f"{path} is {kind}, not plain text. Save it as plain text (UTF-8).")
     encoding = _wide_encoding(head) or "utf-8"
     errors = "tiercrawl-windows-1252" if encoding == "utf-8" else "strict"
-    not_text = BadInput(f"{path} is binary or damaged. Save it again as plain text (UTF-8).")
+    remedy = "Save it again as plain text (UTF-8)."
     with io.TextIOWrapper(file, encoding, errors) as lines:
         try:
-            for line in lines:
+            for number, line in enumerate(lines, start=1):
                 if _CONTROL.search(line):
-                    raise not_text
+                    raise BadInput(
+                        f"{path} is binary or damaged: line {number} holds a control character. "
+                        + remedy
+                    )
                 # Files joined with `cat` have a mark at the start of each part.
                 yield line.lstrip(_BOM).removesuffix(_DOS_END_OF_FILE)
         except UnicodeDecodeError:
-            raise not_text from None
+            raise BadInput(f"{path} is damaged {encoding.upper()}. {remedy}") from None
 
 
 def _wide_encoding(head: bytes) -> str | None:

@@ -75,7 +75,13 @@ def split_urls(text: str, *, schemeless: bool) -> list[str]:
             entries.append(piece)
         else:
             entries[-1] += separator + piece
-    return entries
+    return [_without_separator(entry) for entry in entries]
+
+
+def _without_separator(entry: str) -> str:
+    """A comma at the end belongs to the list, unless the URL has commas of its own."""
+    bare = entry.rstrip(",; ")
+    return entry if re.search("[,;]", bare) else bare
 
 
 def _begins_another(current: str, separator: str, piece: str, schemeless: bool) -> bool:

@@ -40,26 +40,44 @@ def find_url_column(rows: Sequence[list[str]]) -> UrlColumn | None:
 def url_list_delimiter(lines: Sequence[str], *, named_csv: bool) -> str | None:
     """A delimiter only on evidence of columns, because URLs may hold commas and semicolons."""
     lines = [line for line in lines if not is_comment([line.strip()])]
-    delimiter = guess_delimiter(lines)
+    delimiter = guess_delimiter(lines) or _header_delimiter(lines)
     if delimiter is None or delimiter == "\t":
         return delimiter
     rows = [cells for cells in split_lines(lines, delimiter) if any(cells)]
     column = find_url_column(rows)
     if column is None:
         return delimiter
-    if column.header is not None:
-        return delimiter if len(rows[column.heading_rows - 1]) > 1 else None
     listed = [row for row in rows if any(is_url(tidy(cell)) for cell in row)]
-    beside_label = any(row[0] == "" or not is_url(tidy(row[0])) for row in listed)
+    if column.header is not None:
+        # The comma of a title such as `Pages, May` has a space after it, and those in URLs do not.
+        spaced = [line for line in lines if f"{delimiter} " in line]
+        is_title = len(spaced) == 1 and column.header in spaced[0] and not named_csv
+        if len(rows[column.heading_rows - 1]) == 1:
+            return None
+        if not is_title:
+            return delimiter
+    return delimiter if _looks_like_columns(listed, lines, delimiter, named_csv) else None
+
+
+def _header_delimiter(lines: Sequence[str]) -> str | None:
+    """A header shows the columns even when most rows stop after their first cell."""
+    header = re.match(r"([\w ]+)([,;|\t])\S", next(filter(str.strip, lines), ""))
+    return header[2] if header and _URL_HEADER.fullmatch(_words(header[1])) else None
+
+
+def _looks_like_columns(
+    listed: list[list[str]], lines: Sequence[str], delimiter: str, named_csv: bool
+) -> bool:
+    """Whether the rows that hold URLs hold something that cannot be a part of them."""
+    if named_csv and len(listed) > 1 and len({len(row) for row in listed}) == 1:
+        return True
+    if all(has_scheme(tidy(cell)) for row in listed for cell in row):
+        return False  # several URLs to a line
+    beside_label = any(not is_url(tidy(row[0])) for row in listed)
     beside_prose = any(" " in cell for row in listed for cell in row[1:])
     padded = all(len(row) > 1 and not row[-1] for row in listed)
-    spaced_or_quoted = any(f"{delimiter} " in line or f'"{delimiter}' in line for line in lines)
-    regular = len(listed) > 1 and len({len(row) for row in listed}) == 1
-    only_urls = all(has_scheme(tidy(cell)) for row in listed for cell in row if cell)
-    if only_urls and not (named_csv and regular) and not padded:
-        return None  # several to a line
-    evidence = beside_label or beside_prose or padded or spaced_or_quoted or (named_csv and regular)
-    return delimiter if evidence else None
+    set_apart = re.compile(rf'/\S*("{re.escape(delimiter)}|{re.escape(delimiter)}[ "])')
+    return beside_label or beside_prose or padded or any(map(set_apart.search, lines))
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -72,10 +90,9 @@ def is_comment(cells: list[str]) -> bool:
 def _with_header(index: int, cells: list[str], rows: Sequence[list[str]]) -> UrlColumn:
     first_url = next(place for place, cell in enumerate(cells) if is_url(cell))
     # A title may itself be the site's address, so a plain `URL` just below it is still the header.
-    for place, cell in enumerate(cells[: first_url + 3]):
-        if _URL_HEADER.fullmatch(_words(cell)) and place > first_url:
-            is_title = sum(map(bool, rows[first_url])) < sum(map(bool, rows[place]))
-            if is_title:
+    if "/" not in cells[first_url].partition("//")[2].rstrip("/"):
+        for place, cell in enumerate(cells[first_url : first_url + 3], start=first_url):
+            if _words(cell) in ("url", "urls", "address") and not any(cells[:first_url]):
                 return UrlColumn(index, cell, place + 1)
     above = [place for place in range(first_url) if cells[place]]
     named = [place for place in above if _URL_HEADER.search(_words(cells[place]))]
