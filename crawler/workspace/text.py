@@ -108,7 +108,7 @@ def decode_lines(file: io.BufferedReader, path: Path) -> Iterator[str]:
                 # Files joined with `cat` have a mark at the start of each part.
                 yield line.lstrip(_BOM).removesuffix(_DOS_END_OF_FILE)
         except UnicodeDecodeError:
-            raise BadInput(f"{path} is damaged {encoding.upper()}. {remedy}") from None
+            raise BadInput(f"{path} is binary or damaged. {remedy}") from None
 
 
 def _wide_encoding(head: bytes) -> str | None:
