@@ -6,6 +6,7 @@ and its downloads would raise, and it sees neither redirect hops nor later navig
 its private names is in this file, which is why its version is pinned.
 """
 
+import logging
 from importlib import import_module
 from typing import Any
 
@@ -26,6 +27,14 @@ LAUNCH_ARGUMENTS = (
     # Scrapy chooses each request's proxy; the browser must not read the environment for another.
     "--no-proxy-server",
 )
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """A killed driver leaves an error in a future that nobody can reach, which asyncio logs."""
+    return "Connection closed while reading from the driver" not in str(record.msg)
+
+
+logging.getLogger("asyncio").addFilter(_is_news)
 
 
 class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]

@@ -1,7 +1,5 @@
 """The check on every request that a browser makes, redirect hops included."""
 
-import asyncio
-
 from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools, Message
 
@@ -16,9 +14,7 @@ async def guard(devtools: DevTools, gate: Gate) -> None:
 
     async def decide(paused: Message) -> None:
         url = paused["request"]["url"]
-        if paused["resourceType"] in UNNEEDED or await asyncio.shield(
-            gate.refusal(url, page=False)
-        ):
+        if paused["resourceType"] in UNNEEDED or await gate.refusal(url, page=False):
             await devtools.refuse(paused)
         else:
             await devtools.release(paused, gate.credentials(url))

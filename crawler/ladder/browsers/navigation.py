@@ -1,6 +1,5 @@
 """Follows a page's main frame, wherever redirects and scripts take it."""
 
-import asyncio
 from base64 import b64decode, b64encode
 from dataclasses import dataclass, replace
 from time import monotonic
@@ -101,7 +100,7 @@ class Navigation:
         self._answer, self._received = None, 0
         if self.count > limits.REDIRECTS:
             return self.end(Reason.TOO_MANY_REDIRECTS)
-        if refusal := await asyncio.shield(self._gate.refusal(paused["request"]["url"], page=True)):
+        if refusal := await self._gate.refusal(paused["request"]["url"], page=True):
             return self.end(refusal)
         headers = {"From": order.contact} if order.contact else {}
         overrides = {}

@@ -143,7 +143,7 @@ class Session:
         return Rendering(answer, clearance, navigation.latency or 0.0)
 
     async def _tidy(self, page: Page | None) -> None:
-        """Close the page, which also tells a hung page from a hung browser."""
+        """Close the page, and kill the browser if it no longer answers."""
         task = asyncio.current_task()
         if not self.alive or (task and task.cancelling()):
             return
@@ -151,7 +151,7 @@ class Session:
             async with asyncio.timeout(CLOSE_PAGE_SECONDS):
                 if page:
                     await page.close()
-                elif self._devtools:
+                if self._devtools:  # closing a page succeeds even when the driver is dead
                     await self._devtools.send("Browser.getVersion")
         except Exception:
             self.kill()

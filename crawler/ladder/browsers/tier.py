@@ -102,7 +102,7 @@ class BrowserTier:
         except Exception:
             await session.close()
             self._fail_to_launch(
-                "The browser at TIERCRAWL_BROWSER_ENDPOINT does not answer. Start it, or unset that."
+                "No browser answers at TIERCRAWL_BROWSER_ENDPOINT. Start one, or unset it."
                 if endpoint
                 else f"{executable} would not start. {REMEDY}"
             )

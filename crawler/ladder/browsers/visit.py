@@ -100,7 +100,9 @@ class Visit:
         now, body = monotonic(), html.encode()
         if len(body) > self._order.max_bytes:
             raise TierFailed(Reason.TOO_LARGE)
-        headers = {name.lower(): value for name, value in source.headers.to_unicode_dict().items()}
+        headers = {
+            str(name).lower(): value for name, value in source.headers.to_unicode_dict().items()
+        }
         verdict = wall(Document(url, body, "text/html", "utf-8"), source.status, headers)
         cleared = self._wall is Reason.CHALLENGE and verdict is not Reason.CHALLENGE
         if source is not self._source or cleared:

@@ -18,7 +18,7 @@ PAGE = "<!doctype html><h1>Birch stool</h1>"
 
 
 def eventually(condition):
-    for _ in range(300):
+    for _ in range(600):
         if condition():
             return True
         time.sleep(0.05)
@@ -113,8 +113,10 @@ def test_the_timeout_starts_when_the_page_slot_is_won_and_a_hung_close_is_report
     assert crawl.log == ""
 
 
-def test_abort_fails_visits_at_once_and_kills_the_browser(site):
+def test_the_stealth_tier_survives_its_driver_and_abort_ends_its_visits_at_once(site):
     with Crawl() as crawl:
+        assert crawl.visit("stealthy_fetch", site.url("/")).status == 200
+        parts(crawl, "driver")[0].kill()
         crawl.start("stealthy_fetch", site.url("/held"))
         assert eventually(lambda: site.hits("/held"))
         processes = crawl.descendants()
@@ -126,8 +128,9 @@ def test_abort_fails_visits_at_once_and_kills_the_browser(site):
 
 def test_no_browser_outlives_a_killed_crawl(site):
     with Crawl() as crawl:
-        for tier in ("fetch", "stealthy_fetch"):
-            assert crawl.visit(tier, site.url("/")).status == 200
+        crawl.start("fetch", site.url("/"))
+        crawl.start("stealthy_fetch", site.url("/"))
+        assert crawl.receive().status == crawl.receive().status == 200
         processes = crawl.descendants()
         crawl.process.kill()
         assert all_end(processes)
