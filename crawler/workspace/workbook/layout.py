@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from crawler.audit.model import Status
 from crawler.workspace.workbook.elements import Element, append, ensure, insert, recount, remove
 from crawler.workspace.workbook.references import Area
+from crawler.workspace.workbook.rows import LINE_HEIGHT
 from crawler.workspace.workbook.worksheet import Worksheet
 
 STATUS_COLOURS = {  # text, fill
@@ -30,8 +31,7 @@ def set_up(sheet: Worksheet, widths: Sequence[float], header_row: int) -> None:
     """Widths, a header that stays in view, and pages as wide as the sheet."""
     _set_widths(sheet.frame, widths)
     _freeze(sheet.frame, header_row)
-    # Without this element LibreOffice does not grow rows to fit their wrapped text.
-    ensure(sheet.frame, "sheetFormatPr", _ORDER, 'defaultRowHeight="15"')
+    ensure(sheet.frame, "sheetFormatPr", _ORDER, f'defaultRowHeight="{LINE_HEIGHT}"')
     sheet.book.repeat_when_printing(sheet.tab, header_row)
     if sheet.frame.find("{*}pageSetup") is None:
         insert(sheet.frame, '<pageSetup orientation="landscape" fitToHeight="0"/>', _ORDER)
@@ -40,6 +40,13 @@ def set_up(sheet: Worksheet, widths: Sequence[float], header_row: int) -> None:
         properties = ensure(sheet.frame, "sheetPr", _ORDER)
         order = ("tabColor", "outlinePr", "pageSetUpPr")
         ensure(properties, "pageSetUpPr", order).set("fitToPage", "1")
+
+
+def width_of(sheet: Worksheet, column: int) -> float:
+    for entry in sheet.frame.iterfind("{*}cols/*"):
+        if column in _span(entry) and entry.get("hidden") not in ("1", "true"):
+            return float(entry.get("width", 0))
+    return 0
 
 
 def set_extent(sheet: Worksheet, area: Area) -> None:
@@ -112,13 +119,17 @@ def _is_within_column(element: Element, column: int) -> bool:
 
 def _set_widths(frame: Element, widths: Sequence[float]) -> None:
     columns = ensure(frame, "cols", _ORDER)
-    chosen = [range(int(entry.get("min", 0)), int(entry.get("max", 0)) + 1) for entry in columns]
+    chosen = [_span(entry) for entry in columns]
     for number, width in enumerate(widths, 1):
         if not any(number in span for span in chosen):
             span = str(number)
             append(columns, "col", min=span, max=span, width=str(width), customWidth="1")
-    columns[:] = sorted(columns, key=lambda entry: int(entry.get("min", 0)))
+    columns[:] = sorted(columns, key=lambda entry: _span(entry).start)
     recount(columns)
+
+
+def _span(columns: Element) -> range:
+    return range(int(columns.get("min", 0)), int(columns.get("max", 0)) + 1)
 
 
 def _freeze(frame: Element, rows: int) -> None:

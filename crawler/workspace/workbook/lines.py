@@ -1,11 +1,12 @@
 """The lines of sheet `schema`: our five columns, and whatever a person added to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from crawler.audit.model import SheetRow, Status
 from crawler.errors import Halt
 from crawler.workspace.workbook.cells import Cell, cell_xml, storable
-from crawler.workspace.workbook.worksheet import Row, row_xml
+from crawler.workspace.workbook.rows import Row, lines_needed, row_xml
 
 COLUMNS = SheetRow._fields
 STATUS_COLUMN = COLUMNS.index("status") + 1
@@ -37,7 +38,7 @@ class SheetLine:
     row: SheetRow | None
     extra: Extra = Extra()
 
-    def xml(self, number: int, style: int, styles_known: int) -> str:
+    def xml(self, number: int, style: int, styles_known: int, widths: Sequence[float]) -> str:
         """The line as row `number`. Cells of ours that have no format yet get `style`."""
         read = {cell.column: cell for cell in self.extra.own}
         cells = []
@@ -52,7 +53,9 @@ class SheetLine:
             cells.append(
                 (note if note.style < styles_known else note._replace(style=0)).xml(number)
             )
-        return row_xml(number, "".join(cells), self.extra.height)
+        return row_xml(
+            number, "".join(cells), self.extra.height, lines_needed(self.row or (), widths)
+        )
 
     def says(self, number: int) -> list[str]:
         """What the line would hold on row `number`, for telling whether the sheet changes."""

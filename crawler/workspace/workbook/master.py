@@ -23,8 +23,9 @@ from crawler.workspace.workbook.lines import (
 )
 from crawler.workspace.workbook.package import Package, new_archive
 from crawler.workspace.workbook.references import LAST_ROW, Area
+from crawler.workspace.workbook.rows import Row
 from crawler.workspace.workbook.styles import BODY, HEADER, HINT, TITLE
-from crawler.workspace.workbook.worksheet import Row, Worksheet
+from crawler.workspace.workbook.worksheet import Worksheet
 
 SHEET = "schema"
 WIDTHS = (26, 13, 54, 13, 72)
@@ -90,8 +91,9 @@ def _rewrite(sheet: Worksheet, head: list[Row], lines: Sequence[SheetLine], wher
 
     book = sheet.book
     style, known = book.styles.index(BODY), len(book.styles)
+    widths = [layout.width_of(sheet, column) for column in range(1, len(COLUMNS) + 1)]
     rows = [row.xml().encode() for row in head]
-    rows += (line.xml(n, style, known).encode() for n, line in enumerate(lines, FIRST_ROW))
+    rows += (line.xml(n, style, known, widths).encode() for n, line in enumerate(lines, FIRST_ROW))
     opening, closing = sheet.around_rows()
     book.package.parts[sheet.tab.link.part] = b"".join([opening, *rows, closing])
     book.recalculate_after(sheet.tab)

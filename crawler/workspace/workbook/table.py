@@ -13,8 +13,9 @@ from crawler.workspace.workbook.book import Book
 from crawler.workspace.workbook.cells import Value, cell_xml, storable
 from crawler.workspace.workbook.package import new_archive
 from crawler.workspace.workbook.references import LAST_ROW, Area
+from crawler.workspace.workbook.rows import row_xml
 from crawler.workspace.workbook.styles import HEADER
-from crawler.workspace.workbook.worksheet import Worksheet, row_xml
+from crawler.workspace.workbook.worksheet import Worksheet
 
 DEFAULT_WIDTH = 20
 _ROWS_AT_ONCE = 500

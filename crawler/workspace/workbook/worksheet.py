@@ -2,7 +2,6 @@
 
 from html import escape
 from io import BytesIO
-from typing import NamedTuple
 
 from lxml import etree
 
@@ -10,19 +9,10 @@ from crawler.workspace.workbook.book import Book, Tab
 from crawler.workspace.workbook.cells import Cell, Formula, unescape
 from crawler.workspace.workbook.elements import Element, name_of, namespace_of, serialise
 from crawler.workspace.workbook.references import Area, column_letters, column_number
+from crawler.workspace.workbook.rows import Row, take_plain_rows
 
 _ROWS_GO_HERE = "rows go here"
 _VALUE_ATTRIBUTES = ("t", "cm", "vm")  # the type, and the metadata of spills and pictures
-
-
-class Row(NamedTuple):
-    number: int
-    cells: tuple[Cell, ...]
-    height: str = ""  # in points, where a person chose it
-
-    def xml(self) -> str:
-        cells = "".join(cell.xml(self.number) for cell in self.cells)
-        return row_xml(self.number, cells, self.height)
 
 
 class Worksheet:
@@ -31,21 +21,9 @@ class Worksheet:
         self.tab = tab
         self._shared_formulas: dict[str, tuple[str, str]] = {}
         self._shared_strings: dict[str, tuple[str, str]] = {}
-        source = BytesIO(book.package.parts[tab.link.part])
-        events = etree.iterparse(
-            source, tag=("{*}row", "{*}worksheet"), resolve_entities=False, remove_comments=True
-        )
-        self.rows: list[Row] = []
-        for _, element in events:
-            if element.getparent() is None:
-                self.frame: Element = element
-            elif name_of(element.getparent()) == "sheetData":
-                self.rows.append(self._row(element))
-                element.clear()
-        if not hasattr(self, "frame") or (data := self.frame.find("{*}sheetData")) is None:
-            raise ValueError(f"sheet {tab.name} has no cells part")
-        data.clear()
-        data.text = _ROWS_GO_HERE
+        plain, rest = take_plain_rows(book.package.parts[tab.link.part])
+        others, self.frame = self._parse(rest)
+        self.rows = sorted(plain + others, key=lambda row: row.number)
 
     def around_rows(self) -> tuple[bytes, bytes]:
         """The XML that goes before the rows, and after them."""
@@ -54,9 +32,25 @@ class Worksheet:
         default = f' xmlns="{namespace_of(self.frame)}"' if None not in self.frame.nsmap else ""
         return before + f"{default}>".encode(), b"<" + after
 
-    def _row(self, element: Element) -> Row:
+    def _parse(self, xml: bytes) -> tuple[list[Row], Element]:
+        rows: list[Row] = []
+        events = etree.iterparse(
+            BytesIO(xml), tag="{*}row", resolve_entities=False, remove_comments=True
+        )
+        for _, element in events:
+            if name_of(element.getparent()) == "sheetData":  # drawing anchors have rows too
+                rows.append(self._row(element, after=rows[-1].number if rows else 0))
+                element.clear()
+        frame: Element = events.root
+        if (data := frame.find("{*}sheetData")) is None:
+            raise ValueError(f"sheet {self.tab.name} is not a sheet of cells")
+        data.clear()
+        data.text = _ROWS_GO_HERE
+        return rows, frame
+
+    def _row(self, element: Element, after: int) -> Row:
         # Rows and cells may leave out their position; they then follow the one before.
-        number = int(element.get("r") or (self.rows[-1].number + 1 if self.rows else 1))
+        number = int(element.get("r") or after + 1)
         cells = []
         column = 0
         for child in element.iterchildren("{*}c"):
@@ -108,11 +102,6 @@ class Worksheet:
 
         first, origin = self._shared_formulas[group]
         return str(Translator(f"={first}", origin).translate_formula(cell))[1:]
-
-
-def row_xml(number: int, cells: str, height: str = "") -> str:
-    size = f' ht="{escape(height)}" customHeight="1"' if height else ""
-    return f'<row r="{number}"{size}>{cells}</row>'
 
 
 def _text_cell(column: int, style: int, text: str, runs: str) -> Cell:

@@ -35,7 +35,6 @@ def test_a_new_sheet_is_formatted_for_people(master):
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A4", "A3:E5")
     assert sheet["A3"].font.bold
     assert sheet["E4"].alignment.wrap_text
-    assert b"<sheetFormatPr" in members(master)[SHEET_PART]  # or LibreOffice clips wrapped text
     assert sheet.column_dimensions["E"].width > 50
     assert sheet.page_setup.orientation == "landscape"
     assert sheet.sheet_properties.pageSetUpPr.fitToPage
@@ -44,6 +43,14 @@ def test_a_new_sheet_is_formatted_for_people(master):
     (colours,) = sheet.conditional_formatting
     assert len({rule.dxf.fill.bgColor.rgb for rule in colours.rules}) == len(Status)
     assert read_sheet(master) == lines
+
+
+def test_a_row_has_room_for_its_wrapped_text_at_the_persons_width(master):
+    with by_hand(master) as sheet:
+        sheet.column_dimensions["E"].width = 20
+    write(master, [line("A", work=text) for text in ("short", "word " * 10, "a\nb", "x" * 9999)])
+    heights = sheet_of(master).row_dimensions
+    assert [heights[row].height for row in range(4, 8)] == [None, 45, 30, 409]
 
 
 def test_repeated_writes_grow_nothing(master):
@@ -146,7 +153,7 @@ def test_site_text_stays_text(master, text, stored):
 
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.lists(st.text(st.characters()), max_size=8))
-@example(["_x000D_", "_x005F_x000D_", "_x0041_x0042_"])
+@example(["_x000D_", "_x005F_x000D_", "_x0041_x0042_", "a_b &amp; <c> &copy", "é", ""])
 def test_any_text_reads_back_as_stored(tmp_path_factory, texts):
     master = tmp_path_factory.mktemp("text") / "master.xlsx"
     write(master, [line("A", work=text) for text in texts])
