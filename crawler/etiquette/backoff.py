@@ -13,7 +13,7 @@ def backoff(base: float, retries_so_far: int) -> float:
     return min(seconds, limits.RETRY_AFTER_SECONDS)
 
 
-def retry_after(header: str | None, now: datetime | None = None) -> float:
+def retry_after(header: bytes | None, now: datetime | None = None) -> float:
     """The seconds that Retry-After asks for (RFC 9110 §10.2.3), capped; 0 if it is unreadable."""
     if not header:
         return 0.0
@@ -21,7 +21,7 @@ def retry_after(header: str | None, now: datetime | None = None) -> float:
         seconds = float(header)
     except ValueError:
         try:
-            then = parsedate_to_datetime(header)
+            then = parsedate_to_datetime(header.decode("latin-1"))
         except (ValueError, OverflowError):
             return 0.0
         then = then if then.tzinfo else then.replace(tzinfo=UTC)

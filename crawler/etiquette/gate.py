@@ -153,7 +153,7 @@ class Gate:
                 reason = reason_for(error) if host_is_down else Reason.ROBOTS_UNREACHABLE
                 return Robots(refuses_all=reason), 0
         agent = self._crawler.settings["ROBOTSTXT_USER_AGENT"] or PRODUCT
-        pause = retry_after((response.headers.get("Retry-After") or b"").decode("latin-1"))
+        pause = retry_after(response.headers.get("Retry-After"))
         return read_robots(response.status, response.body, agent), pause
 
     async def _download(self, url: str, origin: Origin) -> Response:

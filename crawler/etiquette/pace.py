@@ -3,13 +3,18 @@
 Every request on every tier waits in its host's download slot, so that is where the pace is set.
 """
 
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from time import monotonic
+from typing import Any
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.internet.defer import Deferred
+
+from crawler.etiquette.backoff import retry_after
 
 # A struggling host's extra delay starts at this share of TIERCRAWL_BACKOFF and doubles up to all
 # of it. Each good answer then multiplies it by RECOVERY.
@@ -30,6 +35,9 @@ class PacedSlot(Slot):
         usual = max(super().download_delay(), self.floor)
         return max(usual + self.penalty, self.paused_until - self.lastseen)
 
+    def is_slowed(self) -> bool:
+        return self.penalty > 0 or self.paused_until > self.lastseen
+
 
 class PacedDownloader(Downloader):
     def __init__(self, crawler: Crawler) -> None:
@@ -38,19 +46,19 @@ class PacedDownloader(Downloader):
         self._slowed: set[PacedSlot] = set()
         self._set_aside = 0
         super().__init__(crawler)
+        crawler.signals.connect(self._answered, signals.response_downloaded)
 
     def keep_apart(self, request: Request, seconds: float) -> None:
-        """Leave at least `seconds` between requests to this host."""
+        """Leave at least `seconds` between requests to this host, and send them one by one."""
         key, slot = self._get_slot(request)
         slot.floor = max(slot.floor, seconds)
+        slot.concurrency = 1
         self._floored[key] = slot
 
-    def slow_down(self, request: Request, pause: float = 0.0) -> None:
-        """The host is struggling: send it nothing for `pause` seconds, and less after that."""
+    def slow_down(self, request: Request) -> None:
+        """The host is struggling: send it less until it recovers."""
         _, slot = self._get_slot(request)
         slot.penalty = min(max(2 * slot.penalty, FIRST_PENALTY * self._backoff), self._backoff)
-        if pause:
-            slot.paused_until = max(slot.paused_until, monotonic() + pause)
         self._slowed.add(slot)
 
     def speed_up(self, request: Request) -> None:
@@ -78,10 +86,30 @@ class PacedDownloader(Downloader):
             self._slowed = {
                 slot
                 for slot in self._slowed
-                if slot.queue or (slot.penalty and slot.lastseen > recent)
+                if slot.queue or (slot.lastseen > recent and slot.is_slowed())
             }
             waiting += sum(len(slot.queue) for slot in self._slowed)
         return 0 < self.total_concurrency <= len(self.active) - min(waiting, MOST_SET_ASIDE)
+
+    def _answered(self, response: Response, request: Request) -> None:
+        """Runs before the slot sends its next request, which a middleware would be too late for."""
+        if response.status == 429 or response.status >= 500:
+            _, slot = self._get_slot(request)
+            if pause := retry_after(response.headers.get("Retry-After")):
+                slot.paused_until = max(slot.paused_until, monotonic() + pause)
+                self._slowed.add(slot)
+        if self._floored and (floored := self._floored.get(self.get_slot_key(request))):
+            # A browser may have taken seconds to start: count from when the request really left.
+            left_at = monotonic() - request.meta.get("download_latency", 0)
+            floored.lastseen = max(floored.lastseen, left_at)
+
+    def _wait_for_download(
+        self, slot: Slot, request: Request, queue_dfd: Deferred[Response]
+    ) -> Coroutine[Any, Any, None]:
+        # Scrapy counts a transfer only once its task runs. With no delay, it would by then have
+        # started the whole queue, whatever CONCURRENT_REQUESTS_PER_DOMAIN says.
+        slot.transferring.add(request)
+        return super()._wait_for_download(slot, request, queue_dfd)
 
     def _get_slot(self, request: Request, spider: Spider | None = None) -> tuple[str, PacedSlot]:
         key, slot = super()._get_slot(request)

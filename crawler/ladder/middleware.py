@@ -12,7 +12,7 @@ from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse, Response
 
 from crawler.etiquette.addresses import origin_of
-from crawler.etiquette.backoff import backoff, retry_after
+from crawler.etiquette.backoff import backoff
 from crawler.etiquette.gate import ROBOTS_FILE, Gate
 from crawler.etiquette.network import reason_for
 from crawler.etiquette.pace import PacedDownloader
@@ -70,31 +70,24 @@ class LadderMiddleware:
             return response
         tier, status = tier_of(request), response.status
         headers = _plain_headers(response)
-        rendered = tier is not Tier.GET and isinstance(response, HtmlResponse)
-        content_type = headers.get("content-type", "")
-        document = Document(
-            response.url, response.body, content_type, "utf-8" if rendered else None
-        )
+        encoding = "utf-8" if tier is not Tier.GET and isinstance(response, HtmlResponse) else None
+        document = Document(response.url, response.body, headers.get("content-type", ""), encoding)
         if status >= 300 and self._expects(request, status):
             return self._accept(request, response, document)
 
         raw = bool(request.meta.get(outcome.RAW)) or request.method == "HEAD"
         reason = rules.fault(document, status, headers, tier, raw=raw)
-        if status < 300 and not raw and reason != Reason.CHALLENGE:
-            if rules.is_file(document):
-                if reason:
-                    raise self._durur(request, reason, response)
-                return self._accept(request, response, document)
-            redirects = self._redirects if tier is Tier.GET else None
-            if redirects and (onward := redirects.refresh(request, response, document)):
-                return onward
-            if not all(rule.is_met(document) for rule in self._required(request, response.url)):
-                reason = reason or Reason.MISSING_CONTENT
-        if reason is None:
-            return self._accept(request, response, document)
-        if (status == 429 or status >= 500) and reason != Reason.CHALLENGE:
-            self._downloader.slow_down(request, retry_after(headers.get("retry-after")))
-        return await self._recover(request, reason, response)
+        if reason not in rules.TURNED_AWAY:
+            self._note_admission(request, response)
+        if reason == Reason.CHALLENGE:
+            return await self._recover(request, reason, response)
+        if status == 429 or status >= 500:
+            self._downloader.slow_down(request)
+        elif status < 300 and not raw:
+            return await self._judge_content(request, response, document, reason)
+        if reason:
+            return await self._recover(request, reason, response)
+        return self._accept(request, response, document)
 
     async def process_exception(
         self, request: Request, exception: Exception
@@ -105,13 +98,24 @@ class LadderMiddleware:
         reason = exception.reason if isinstance(exception, TierFailed) else reason_for(exception)
         return await self._recover(request, reason, None)
 
+    async def _judge_content(
+        self, request: Request, response: Response, document: Document, reason: str | None
+    ) -> Request | Response:
+        """The site served something, but it may be a signpost, or less than the whole page."""
+        if not (reason or document.is_html):  # a browser would find no more in a file
+            return self._accept(request, response, document)
+        redirects = self._redirects if tier_of(request) is Tier.GET else None
+        if redirects and (onward := redirects.refresh(request, response, document)):
+            return onward
+        if not all(rule.is_met(document) for rule in self._required(request, response.url)):
+            reason = reason or Reason.MISSING_CONTENT
+        if reason:
+            return await self._recover(request, reason, response)
+        return self._accept(request, response, document)
+
     def _accept(self, request: Request, response: Response, document: Document) -> Response:
         meta, tier = request.meta, tier_of(request)
         climb: Climb | None = meta.pop(CLIMB, None)
-        if tier is not Tier.GET:
-            self._hand_over(request, response, past_a_wall=bool(climb and climb.blocked))
-        elif climb and climb.tried_clearance:
-            self._clearances.confirm(_host(request.url))
         if climb:
             request.dont_filter = climb.dont_filter
         if response.status == 304:
@@ -164,7 +168,6 @@ class LadderMiddleware:
         return climb.after(Attempt(tier, str(reason))).restart(request, higher)
 
     def _durur(self, request: Request, reason: str, response: Response | None = None) -> Durur:
-        self._count(f"durur/{reason}")
         durur = give_up(request, reason, response.status if response else None)
         if response:
             durur.url = response.url  # a browser follows redirects by itself
@@ -191,11 +194,15 @@ class LadderMiddleware:
         urls = (request.meta[CLIMB].url if CLIMB in request.meta else request.url, final_url)
         return [rule for rule in self._requirements if any(map(rule.match.search, urls))]
 
-    def _hand_over(self, request: Request, response: Response, *, past_a_wall: bool) -> None:
-        """Give `get` the cookies and the user agent of the browser that fetched `response`."""
+    def _note_admission(self, request: Request, response: Response) -> None:
+        """We were let in, if only to a 404. What got a browser in goes back to `get`."""
+        climb: Climb | None = request.meta.get(CLIMB)
+        if climb and climb.tried_clearance and tier_of(request) is Tier.GET:
+            self._clearances.confirm(_host(request.url))
         clearance = request.meta.pop(outcome.CLEARANCE, None)
         if not (clearance and self._cookies):
             return
+        past_a_wall = bool(climb and climb.blocked)
         for host in {_host(request.url), _host(response.url)}:
             if self._cookies.adopt(clearance.cookies, host, request.meta.get("cookiejar")):
                 self._clearances.grant(host, clearance.user_agent, past_a_wall=past_a_wall)

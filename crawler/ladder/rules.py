@@ -37,6 +37,7 @@ STEPS: Mapping[str, Step] = {
     http_reason(408): Step.RETRY,
     Reason.CONNECTION_ERROR: Step.RETRY,
 }
+TURNED_AWAY = frozenset({Reason.CHALLENGE, http_reason(403), http_reason(429)})
 GONE = frozenset({404, 410})
 
 _PSEUDO_ELEMENT = re.compile(r"::(?:text|attr\([^)]*\))")
@@ -58,11 +59,6 @@ def fault(
     if not 200 <= status < 300:
         return http_reason(status)
     return None if raw else found
-
-
-def is_file(document: Document) -> bool:
-    """Declared to be something other than HTML, so that a browser would find no more in it."""
-    return bool(document.content_type) and not document.is_html
 
 
 @dataclass(frozen=True, slots=True)

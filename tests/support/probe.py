@@ -1,0 +1,120 @@
+"""A bare Scrapy project with only the ladder add-on, run in a process of its own."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+from tests.support.inputs import ROOT
+
+PAGE = (
+    "<!doctype html><title>Teapots</title><h1>Teapots</h1>"
+    + "<p>Each pot is thrown by hand, glazed twice and fired for a day and a night.</p>" * 8
+)
+SETTINGS = {
+    "ADDONS": {"crawler.ladder.addon.Ladder": 0},
+    "TIERCRAWL_CONTACT_EMAIL": "ops@shop.example",
+    "TIERCRAWL_BACKOFF": 0.02,
+}
+
+
+def crawl(requests, settings=None, **spider):
+    """Each request is a URL, or the arguments of a `Request`. Results are keyed by URL."""
+    job = {
+        "requests": [{"url": each} if isinstance(each, str) else each for each in requests],
+        "settings": SETTINGS | (settings or {}),
+        "spider": spider,
+    }
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.support.probe"],
+        input=json.dumps(job),
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+        timeout=120,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert " ERROR: " not in done.stderr, done.stderr[done.stderr.find(" ERROR: ") :][:4000]
+    report = json.loads(done.stdout)
+    results = {url: SimpleNamespace(**result) for url, result in report.pop("results").items()}
+    return SimpleNamespace(results=results, log=done.stderr, **report)
+
+
+def _confine_dns(lookups):
+    """Names under `.test` are loopback, and no other name exists. No resolver is ever asked."""
+    real = socket.getaddrinfo
+
+    def gethostbyname(host):
+        lookups.append(host)
+        if host == "127.0.0.1" or host.endswith(".test"):
+            return "127.0.0.1"
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    socket.gethostbyname = gethostbyname
+    socket.getaddrinfo = lambda host, *args, **options: real(gethostbyname(host), *args, **options)
+
+
+def _main():
+    from scrapy import Request, Spider
+    from scrapy.crawler import AsyncCrawlerProcess
+
+    from crawler.etiquette.gate import Gate
+    from crawler.ladder.outcome import FETCHED, Durur
+    from crawler.tiers import describe
+
+    job = json.load(sys.stdin)
+    report = {"results": {}, "lookups": [], "sitemaps": {}}
+    _confine_dns(report["lookups"])
+    resolve = Gate._resolve
+
+    async def fooled_resolve(gate, host):
+        """This name looks public to the gate, as one does when DNS changes its answer."""
+        return (None, 60) if host == "rebound.test" else await resolve(gate, host)
+
+    Gate._resolve = fooled_resolve
+
+    class Probe(Spider):
+        name = "probe"
+        sitemaps_of = ()
+
+        async def start(self):
+            for url in self.sitemaps_of:
+                report["sitemaps"][url] = await Gate.of(self.crawler).sitemaps(url)
+            for arguments in job["requests"]:
+                yield Request(errback=self.failed, cb_kwargs={"url": arguments["url"]}, **arguments)
+
+        def parse(self, response, url):
+            fetched = response.meta[FETCHED]
+            self.note(url, fetched.tier, fetched.attempts, response.url, response.status)
+            report["results"][url] |= {
+                "text": fetched.document.text,
+                "request_headers": repr(response.request.headers),
+            }
+
+        def failed(self, failure):
+            durur = failure.value
+            assert isinstance(durur, Durur), repr(durur)
+            url = failure.request.cb_kwargs["url"]
+            self.note(url, None, durur.attempts, durur.url, durur.http_status)
+
+        def note(self, url, tier, attempts, final_url, status):
+            assert url not in report["results"], f"{url} ended twice"
+            report["results"][url] = {
+                "outcome": "; ".join(filter(None, [describe(attempts), tier and f"{tier}=ok"])),
+                "final_url": final_url,
+                "status": status,
+                "at": time.monotonic(),
+            }
+
+    process = AsyncCrawlerProcess(job["settings"])
+    crawler = process.create_crawler(Probe)
+    process.crawl(crawler, **job["spider"])
+    process.start()
+    json.dump(report | {"stats": crawler.stats.get_stats()}, sys.stdout, default=str)
+
+
+if __name__ == "__main__":
+    _main()
