@@ -32,6 +32,7 @@ class Reason(StrEnum):
     INVALID_URL = "invalid_url"
     BROWSER_UNAVAILABLE = "browser_unavailable"
     BROWSER_ERROR = "browser_error"
+    CRASHED = "crashed"  # the process died, again and again, while fetching it
 
 
 def http_reason(status: int) -> str:

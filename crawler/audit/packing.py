@@ -1,0 +1,22 @@
+"""A page's audit as compact bytes, for storage."""
+
+import orjson
+import zstandard
+
+from crawler.audit.model import Finding, PageAudit, Severity, Status, Verdict
+
+_compress = zstandard.ZstdCompressor(level=1).compress
+_decompress = zstandard.ZstdDecompressor().decompress
+
+
+def pack(audit: PageAudit) -> bytes:
+    return _compress(orjson.dumps(audit, default=tuple))
+
+
+def unpack(packed: bytes) -> PageAudit:
+    data = orjson.loads(_decompress(packed))
+    return PageAudit(
+        types=tuple(data["types"]),
+        verdicts=tuple(Verdict(name, Status(s), work) for name, s, work in data["verdicts"]),
+        findings=tuple(Finding(code, Severity(s), *rest) for code, s, *rest in data["findings"]),
+    )

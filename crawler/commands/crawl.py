@@ -1,0 +1,25 @@
+import argparse
+
+from scrapy.commands import BaseRunSpiderCommand
+
+from crawler.command import CrawlingCommand
+from crawler.errors import Exit
+
+
+class Command(CrawlingCommand, BaseRunSpiderCommand):
+    """Run a spider.
+
+    Any other -a NAME=VALUE overrides the configuration key of that name.
+
+    Examples:
+      tiercrawl crawl scrapling -a project=shop -a urls_file=urls.csv
+      tiercrawl crawl scrapling -a project=shop -a max_tier=get -O items.jsonl
+    """
+
+    usage = "SPIDER -a project=NAME [options]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("spider", help="scrapling")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        return self.crawl(opts.spider, opts.spargs)

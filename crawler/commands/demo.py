@@ -1,0 +1,24 @@
+import argparse
+import logging
+
+from crawler.command import CrawlingCommand
+from crawler.errors import Exit
+
+logger = logging.getLogger(__name__)
+
+
+class Command(CrawlingCommand):
+    """Audit a small shop that runs on this machine.
+
+    The results go to projects/demo in the workspace, replacing those of the last demo.
+
+    Example:
+      tiercrawl demo
+    """
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.demo.project import demo_project
+
+        with demo_project() as (slug, origin):
+            logger.info("The demo shop is at %s. One of its pages blocks every tier.", origin)
+            return self.crawl("scrapling", {"project": slug})

@@ -1,0 +1,52 @@
+"""The demo's project, and the site that it points at."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from crawler.demo.server import Site
+from crawler.demo.shop import SHOP_PATHS, shop_routes
+from crawler.errors import BadInput
+from crawler.workspace.folder import Folder
+from crawler.workspace.project import write_config
+from crawler.workspace.text import read_json
+
+SLUG = "demo"
+CONTACT = "demo@tiercrawl.example"
+
+
+@contextmanager
+def demo_project() -> Iterator[tuple[str, str]]:
+    """Yields the project's slug and the site's origin, for as long as the site runs."""
+    folder = Folder.named(SLUG)
+    _clear(folder)
+    with Site() as site:
+        site.routes.update(shop_routes(site.origin))
+        write_config(folder, demo_config(site.origin), {})
+        yield SLUG, site.origin
+
+
+def demo_config(origin: str) -> dict[str, Any]:
+    return {
+        "project_id": SLUG,
+        "domain": origin,
+        "contact_email": CONTACT,
+        "profiles": ["e-commerce"],
+        "currency": "EUR",
+        "urls": [origin + path for path in SHOP_PATHS],
+        "ladder": {"challenge_wait": 4},
+    }
+
+
+def _clear(folder: Folder) -> None:
+    """The shop gets a new port each time, so an earlier demo's pages would be strangers."""
+    if not folder.root.exists() or not any(folder.root.iterdir()):
+        return
+    config = read_json(folder.config) if folder.config.exists() else {}
+    if not isinstance(config, dict) or config.get("contact_email") != CONTACT:
+        raise BadInput(
+            f"{folder.root} is not from an earlier demo, so it was left alone. Rename it, or set "
+            "TIERCRAWL_WORKSPACE to another folder."
+        )
+    shutil.rmtree(folder.root)

@@ -1,0 +1,28 @@
+"""The item that passes through the pipelines."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from crawler.audit.model import PageAudit
+from crawler.audit.sightings import Sighting
+from crawler.markup.model import Markup
+from crawler.tasks import Outcome, Task
+from crawler.workspace.envelope import Capture
+
+
+@dataclass(slots=True, repr=False)
+class Page:
+    """One URL's outcome, and what the pipelines have so far derived from it."""
+
+    task: Task
+    outcome: Outcome
+    capture: Capture | None = None  # None when no tier could fetch it
+    staging: list[dict[str, Any]] = field(default_factory=list)  # a row for each time listed
+    markup: Markup | None = None
+    audit: PageAudit | None = None
+    sightings: list[Sighting] = field(default_factory=list)
+    found: list[Task] = field(default_factory=list)  # to add to the frontier
+    problem: str | None = None  # why a page that we hold could not be read
+
+    def __repr__(self) -> str:
+        return f"<Page {self.task.url}>"

@@ -1,0 +1,59 @@
+"""What the user reads while a command runs: our own messages, and no flood from libraries."""
+
+import logging
+import sys
+from functools import cache
+from typing import TYPE_CHECKING
+
+from crawler.wording import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_OURS = ("crawler", "pipelines")
+_STYLES = {logging.WARNING: "yellow", logging.ERROR: "bold red"}
+
+
+@cache
+def terminal() -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def is_live() -> bool:
+    """Whether the log goes to a terminal through `install`, which a live display can share."""
+    return any(isinstance(handler, _TerminalHandler) for handler in logging.root.handlers)
+
+
+def install(log_file: str | None = None) -> None:
+    handler: logging.Handler
+    if log_file:
+        handler = logging.FileHandler(log_file, encoding="utf-8")
+    else:
+        handler = _TerminalHandler() if sys.stderr.isatty() else logging.StreamHandler()
+    stamp = "%(asctime)s " if log_file else ""
+    handler.setFormatter(_PlainFormatter(stamp + "%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
+    handler.addFilter(lambda log: log.levelno >= logging.WARNING or log.name.startswith(_OURS))
+    logging.root.addHandler(handler)
+    quieten()
+
+
+def quieten() -> None:
+    """Scrapy opens its loggers to DEBUG, and a record costs time even when nobody shows it."""
+    for name in ("", "scrapy"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    for name in _OURS:
+        logging.getLogger(name).setLevel(logging.INFO)
+
+
+class _PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        loud = record.levelno >= logging.WARNING
+        record.label = f"{record.levelname.capitalize()}: " if loud else ""
+        return printable(super().format(record))
+
+
+class _TerminalHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        terminal().print(self.format(record), style=_STYLES.get(record.levelno))

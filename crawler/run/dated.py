@@ -1,0 +1,36 @@
+"""Dated file names hold the day's latest run; any other run's file bears its run id."""
+
+from pathlib import Path
+
+from crawler.run.run import Run
+from crawler.store.runs import RunStatus
+
+
+def claim(run: Run, name: str, path: Path) -> Path:
+    """Where this run should write its output `name`, whose dated path is `path`."""
+    memo = f"dated/{run.folder.relative(path)}"
+    owner = run.store.memos.get(memo)
+    if owner and owner["started_at"] > run.state.started_at:
+        path = _aside(path, run.id)
+    elif owner is None or owner["run_id"] != run.id:
+        if path.exists():
+            _move_aside(run, path, owner["run_id"] if owner else f"before-{run.id}")
+        run.store.memos.set(memo, {"run_id": run.id, "started_at": run.state.started_at})
+    run.output(name, path)
+    return path
+
+
+def _aside(path: Path, run_id: str) -> Path:
+    return path.with_name(f"{path.stem}.{run_id}{path.suffix}")
+
+
+def _move_aside(run: Run, path: Path, owner_id: str) -> None:
+    aside = _aside(path, owner_id)
+    state = run.store.runs.get(owner_id)
+    if state and state.status is not RunStatus.RUNNING:
+        owner = Run(run.project, run.store, state)
+        for name, named in state.outputs.items():
+            if named == run.folder.relative(path):
+                owner.output(name, aside)
+        owner.save()
+    path.replace(aside)

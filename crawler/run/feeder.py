@@ -1,0 +1,119 @@
+"""Feeding the engine a bounded window of the frontier, phase by phase."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from time import monotonic
+
+from crawler.clock import timestamp
+from crawler.errors import Fault
+from crawler.items import Page
+from crawler.run.job import Job, Phase
+from crawler.run.journal import Journal
+from crawler.run.progress import Progress
+from crawler.tasks import Outcome, Task
+from crawler.tiers import Attempt, Reason, Tier, describe
+from crawler.workspace import envelope
+
+# A page that was in hand at this many crashes is tried alone, so that the next crash is its own.
+SUSPECT_AFTER = 3
+GIVE_UP_AFTER = 6
+_SAVE_EVERY_SECONDS = 60
+
+
+class Feeder:
+    def __init__(self, job: Job, window: int, progress: Progress) -> None:
+        self.job = job
+        self.run = job.run
+        self.journal = Journal(job.run, self._settle, self.stop)
+        self.error: Exception | None = None  # why it stopped early
+        self.stopped = False
+        self._window = window
+        self._progress = progress
+        self._in_hand = 0
+        self._changed = asyncio.Event()
+        self._saved_at = monotonic()
+
+    async def work(self) -> AsyncIterator[Task | Page]:
+        """Tasks to request, and pages that were captured earlier and need no request."""
+        try:
+            for phase in self.job.phases():
+                await self._seed(phase)
+                async for task in self._tasks(phase):
+                    yield task if self._needs_request(task) else self._recall(task)
+                if self.stopped:
+                    return
+        finally:
+            self.stop()
+
+    def stop(self, error: Exception | None = None) -> None:
+        self.error = self.error or error
+        if not self.stopped:
+            self.stopped = True
+            self.journal.close()
+            self._changed.set()
+
+    async def _seed(self, phase: Phase) -> None:
+        run = self.run
+        seeded = run.state.notes.setdefault("seeded", [])
+        if phase.name not in seeded:
+            seeds = phase.seeds()
+            tasks = await seeds if inspect.isawaitable(seeds) else seeds
+            with run.store.database.transaction():
+                run.frontier.add(tasks, keep_repeats=phase.keep_repeats)
+                seeded.append(phase.name)
+                run.store.runs.save(run.state)
+        self._progress.recount()
+
+    async def _tasks(self, phase: Phase) -> AsyncIterator[Task]:
+        frontier = self.run.frontier
+        suspects = frontier.waiting(phase.kinds, min_attempts=SUSPECT_AFTER)
+        while not self.stopped:
+            self._changed.clear()
+            room = (1 if suspects > 0 else self._window) - self._in_hand
+            tasks = frontier.claim(phase.kinds, room, self.run.state.holder) if room > 0 else []
+            if not tasks and not self._in_hand:
+                return
+            self._in_hand += len(tasks)
+            for task in tasks:
+                suspects -= task.attempts > SUSPECT_AFTER
+                if self.stopped:
+                    return
+                yield task
+            if not tasks:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._changed.wait(), timeout=1)
+            self._show_life()
+
+    def _needs_request(self, task: Task) -> bool:
+        return task.outcome is None and task.attempts <= GIVE_UP_AFTER
+
+    def _recall(self, task: Task) -> Page:
+        if task.outcome is None:
+            reason = describe([Attempt(Tier.GET, Reason.CRASHED)])
+            return Page(task, Outcome(None, None, None, None, 0, timestamp(), reason))
+        page = Page(task, task.outcome)
+        if task.attempts > GIVE_UP_AFTER:
+            page.problem = f"reading it ended the process {GIVE_UP_AFTER} times"
+        elif task.location:
+            try:
+                page.capture = envelope.read_capture(self.run.folder, task.location, task.outcome)
+            except Fault as error:
+                page.problem = str(error)
+        elif task.outcome.tier:
+            (entry,) = self.run.spool.entries([task.id])
+            page.capture = envelope.from_entry(entry, task.outcome.tier)
+        return page
+
+    def _settle(self, pages: list[Page]) -> None:
+        self._in_hand -= len(pages)
+        self._progress.advance(pages)
+        if pages:
+            self._changed.set()
+
+    def _show_life(self) -> None:
+        """Keep `updated_at` true, since it decides whether a killed run is resumed."""
+        if monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
+            self._saved_at = monotonic()
+            self.run.save()

@@ -1,0 +1,53 @@
+"""What every crawl leaves, published or not: its staging table and its run report."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from crawler.run import dated
+from crawler.run.run import Run
+from crawler.tiers import Tier
+from crawler.workspace import staging
+from crawler.workspace.templating import render_to
+
+
+def write_staging(run: Run, source_kind: str) -> None:
+    scenario = run.project.config.scenario
+    response_bytes = 0
+
+    def rows() -> Iterator[dict[str, Any]]:
+        nonlocal response_bytes
+        for position, url, outcome in run.frontier.staged():
+            response_bytes += outcome.content_bytes
+            yield staging.staging_row(position, url, outcome, scenario)
+
+    path = dated.claim(run, "staging", run.folder.staging(run.state.source, run.state.date))
+    try:
+        count = staging.write_staging(path, rows())
+    except BaseException:
+        del run.state.outputs["staging"]
+        raise
+    run.event(
+        "provenance",
+        "staging",
+        source={"kind": source_kind, "response_bytes": response_bytes},
+        operation="ingest",
+        target_table=f"scrapling_staging_{scenario}",
+        target_excel_sheet=None,
+        rows_written=count,
+    )
+
+
+def write_run_report(run: Run) -> None:
+    state = run.state
+    path = dated.claim(
+        run, "run_report", run.folder.reports / f"{state.date}-{state.source}-ops.md"
+    )
+    render_to(
+        path,
+        "reports/run.md.j2",
+        run=state,
+        config=run.project.config,
+        tiers=list(Tier),
+        tally=run.frontier.tally(),
+        troubles=run.frontier.troubles(),
+    )

@@ -1,0 +1,89 @@
+"""What a spider must say about a source. The lifecycle does the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from crawler.audit.page import Auditor
+from crawler.errors import Exit
+from crawler.items import Page
+from crawler.run.run import Run
+from crawler.tasks import Kind, Task
+from crawler.workspace.project import Project
+
+FETCH_STEPS = (
+    "validate_inputs",
+    "open_session",
+    "tier_escalate",
+    "persist_inbox",
+    "request_approval",
+    "write_staging",
+    "render_report",
+    "close_session",
+)
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A stretch of a run, over when no task of its kinds is left."""
+
+    name: str
+    kinds: Sequence[Kind]
+    seeds: Callable[[], Iterable[Task] | Awaitable[Iterable[Task]]] = tuple
+    keep_repeats: bool = False
+
+
+class Job(ABC):
+    """One source's work. Building it reads nothing, so that a later process can publish for it."""
+
+    spider: str
+    steps: Sequence[str] = FETCH_STEPS
+    auditor: Auditor | None = None
+    run: Run  # set when the run opens
+
+    def __init__(self, project: Project, source: str | None = None) -> None:
+        self.project = project
+        self.config = project.config
+        self.source = source or self.spider
+
+    @property
+    def skill(self) -> str:
+        return f"{self.spider}-ops"
+
+    @abstractmethod
+    def read_inputs(self) -> object:
+        """Raise BadInput, or return as JSON whatever must be unchanged for a run to resume."""
+
+    def named_urls(self) -> Iterable[str]:
+        """The addresses that the user gave, which may be reached even if they are private."""
+        return [self.config.domain]
+
+    @abstractmethod
+    def phases(self) -> Sequence[Phase]: ...
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        """Keyword arguments for the task's `scrapy.Request`."""
+        return {}
+
+    def wants_markup(self, page: Page) -> bool:
+        return self.auditor is not None
+
+    @abstractmethod
+    def follow(self, page: Page) -> None:
+        """Note on the page what it tells us: `sightings`, and further tasks in `found`."""
+
+    def facts(self) -> dict[str, Any]:
+        """What the manifest must remember beside each URL's outcome."""
+        return {}
+
+    @abstractmethod
+    def judge(self) -> None:
+        """Raise Halt if what was fetched is not fit to publish."""
+
+    @abstractmethod
+    def publish(self) -> Exit:
+        """Write the job's own outputs. Must be safe to repeat."""
+
+    def halted(self) -> None:  # noqa: B027
+        """Keep whatever is true even of a run that may not publish."""

@@ -1,0 +1,85 @@
+"""Grouped commits of what happens to pages: first captured, then done."""
+
+import asyncio
+from collections.abc import Callable
+
+from crawler.items import Page
+from crawler.run.run import Run
+from crawler.run.sealing import seal_parts
+from crawler.workspace import envelope
+
+# A commit costs as much as a page does, so pages share one.
+COMMIT_AFTER_SECONDS = 0.02
+
+
+class Journal:
+    def __init__(
+        self,
+        run: Run,
+        on_done: Callable[[list[Page]], None],
+        on_error: Callable[[Exception], None],
+    ) -> None:
+        self._run = run
+        self._on_done = on_done
+        self._on_error = on_error
+        self._captured: list[Page] = []
+        self._done: list[Page] = []
+        self._committed: asyncio.Future[bool] | None = None
+        self._unsealed_bytes = 0
+        self._open = True
+
+    async def capture(self, page: Page) -> bool:
+        """Returns once the response is durable, or False if it never will be."""
+        if not self._open:
+            return False
+        self._captured.append(page)
+        return await asyncio.shield(self._next_commit())
+
+    def complete(self, page: Page) -> None:
+        if self._open:
+            self._done.append(page)
+            self._next_commit()
+
+    def close(self) -> None:
+        """Commit what has arrived, and take no more."""
+        self._commit()
+        self._open = False
+
+    def _next_commit(self) -> asyncio.Future[bool]:
+        if self._committed is None:
+            loop = asyncio.get_running_loop()
+            self._committed = loop.create_future()
+            loop.call_later(COMMIT_AFTER_SECONDS, self._commit)
+        return self._committed
+
+    def _commit(self) -> None:
+        committed, self._committed = self._committed, None
+        if committed is None:
+            return
+        captured, self._captured = self._captured, []
+        done, self._done = self._done, []
+        try:
+            self._write(captured, done)
+            self._on_done(done)
+            if self._unsealed_bytes >= envelope.PART_BYTES:
+                self._unsealed_bytes = 0
+                seal_parts(self._run)
+        except Exception as error:
+            self._open = False
+            self._on_error(error)
+        committed.set_result(self._open)
+
+    def _write(self, captured: list[Page], done: list[Page]) -> None:
+        run = self._run
+        entries = [
+            (page.task.id, page.capture.tier, envelope.to_entry(page.capture))
+            for page in captured
+            if page.capture
+        ]
+        self._unsealed_bytes += sum(len(entry) for *_, entry in entries)
+        with run.store.database.transaction():
+            run.spool.put(entries)
+            run.frontier.record((page.task, page.outcome) for page in captured)
+            run.frontier.finish((page.task, page.problem) for page in done)
+            run.frontier.add(task for page in done for task in page.found)
+            run.store.pages.note(run.id, ((page.task.id, page.sightings) for page in done))

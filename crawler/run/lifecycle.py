@@ -1,0 +1,161 @@
+"""A crawl's jobs from their locks to their ends, inside Scrapy's engine."""
+
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, suppress
+
+from scrapy import signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
+
+from crawler.errors import Exit, Fault, Locked
+from crawler.items import Page
+from crawler.ladder.browsers import Browsers
+from crawler.run import stop_rules
+from crawler.run.conclusion import conclude, plain
+from crawler.run.feeder import Feeder
+from crawler.run.job import Job
+from crawler.run.opening import fingerprint, open_run, open_store, source_lock
+from crawler.run.progress import Progress
+from crawler.run.sealing import probe_inbox
+from crawler.run.summary import summarise
+from crawler.store.runs import RunStatus
+from crawler.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+
+class Lifecycle:
+    """Building it checks every input and takes the locks, so it fails before any request."""
+
+    def __init__(self, crawler: Crawler, jobs: Sequence[Job]) -> None:
+        self.exit_code = Exit.OK
+        self.feeder: Feeder | None = None
+        self.concluding = False  # True while blocking work keeps the event loop from running
+        self._crawler = crawler
+        self._interrupted = False
+        self._progress: Progress | None = None
+        fingerprints = [fingerprint(job, job.read_inputs()) for job in jobs]
+        with ExitStack() as held:
+            self._store = held.enter_context(open_store(jobs[0].project))
+            self._jobs = self._lock(held, list(zip(jobs, fingerprints, strict=True)))
+            self._held = held.pop_all()
+        crawler.signals.connect(self._closed, signals.spider_closed)
+        crawler.signals.connect(self._scheduled, signals.request_scheduled)
+
+    def _lock(self, held: ExitStack, jobs: list[tuple[Job, str]]) -> list[tuple[Job, str]]:
+        won = []
+        for job, mark in jobs:
+            try:
+                held.enter_context(source_lock(self._store, job.source))
+                won.append((job, mark))
+            except Locked as locked:
+                if len(jobs) == 1:
+                    raise
+                logger.error("%s", locked)
+                self._ended_with(Exit.LOCKED)
+        return won
+
+    async def work(self) -> AsyncIterator[Task | Page]:
+        for job, mark in self._jobs:
+            try:
+                job.run = open_run(job, self._store, mark)
+            except Exception as error:
+                logger.error("%s", failure := plain(error))
+                self._ended_with(failure.exit_code)
+                continue
+            self._progress = Progress(job.run)
+            # Enough to keep the downloader busy while finished pages wait for their commit.
+            window = 3 * self._crawler.settings.getint("CONCURRENT_REQUESTS")
+            feeder = self.feeder = Feeder(job, window, self._progress)
+            try:
+                async for work in self._fetch(feeder):
+                    yield work
+            except Exception as error:
+                feeder.stop(error)
+            if self._interrupted:
+                return
+            self._withdraw_requests()
+            await self._close_session(feeder)
+            self._conclude(feeder)
+
+    def interrupt(self) -> None:
+        """Pause the run in progress, so that the same command resumes it."""
+        self._interrupted = True
+        self.exit_code = Exit.INTERRUPTED
+        feeder, self.feeder = self.feeder, None
+        if feeder is None:
+            return
+        feeder.stop()
+        self._withdraw_requests()
+        Browsers.of(self._crawler).abort()
+        if self._progress:
+            self._progress.close()
+        with suppress(OSError, Fault):  # it then resumes as after a crash
+            feeder.run.frontier.release(blameless=True)
+            feeder.run.become(RunStatus.PAUSED, Exit.INTERRUPTED)
+        logger.warning("Interrupted. The same command resumes run %s.", feeder.run.id)
+
+    async def _fetch(self, feeder: Feeder) -> AsyncIterator[Task | Page]:
+        run = feeder.run
+        if "persist_inbox" in run.state.steps:
+            probe_inbox(run)
+        if self._crawler.settings.getdict("FEEDS"):
+            run.frontier.reopen()  # a resumed run's feed must hold every URL, not just the rest
+        browsers = Browsers.of(self._crawler)
+        with run.step("tier_escalate"):
+            async for work in feeder.work():
+                yield work
+                if halt := stop_rules.broken_browser(browsers.attempts, browsers.errors):
+                    raise halt
+            if error := feeder.error or stop_rules.broken_browser(
+                browsers.attempts, browsers.errors
+            ):
+                raise error
+
+    async def _close_session(self, feeder: Feeder) -> None:
+        """Before publishing, because a browser that will not close is a stop rule."""
+        browsers, run = Browsers.of(self._crawler), feeder.run
+        if run.due("open_session") or browsers.opened:
+            for step in ("open_session", "close_session"):
+                run.mark(step, "done" if browsers.opened else "skipped")
+        is_last = feeder.job is self._jobs[-1][0]
+        if is_last and not await browsers.close() and feeder.error is None:
+            feeder.error = halt = stop_rules.unclosed_browser()
+            run.blame(halt, "close_session")
+
+    def _conclude(self, feeder: Feeder) -> None:
+        assert self._progress is not None
+        self._progress.close()
+        try:
+            self.concluding = True
+            self._ended_with(conclude(feeder.job, feeder.error))
+            self.concluding = False
+        except KeyboardInterrupt:
+            self.concluding = False
+            self.interrupt()
+            return
+        self.feeder = None
+        summarise(feeder.job)
+        if feeder.run.state.status is RunStatus.DONE:
+            self._store.runs.drop_working_rows(feeder.run.id)
+
+    def _ended_with(self, exit_code: Exit) -> None:
+        """Of several jobs, the first that did not end well decides."""
+        self.exit_code = self.exit_code or exit_code
+
+    def _withdraw_requests(self) -> None:
+        """Requests that wait out a host's delay would otherwise keep a stopped run alive."""
+        for slot in list(self._crawler.engine.downloader.slots.values()):
+            while slot.queue:
+                _, waiting = slot.queue.popleft()
+                waiting.errback(IgnoreRequest("the run has stopped"))
+
+    def _scheduled(self) -> None:
+        if self.feeder is None or self.feeder.stopped:
+            raise IgnoreRequest("the run has stopped")
+
+    def _closed(self) -> None:
+        if self.feeder is not None:
+            self.interrupt()
+        self._held.close()

@@ -1,0 +1,135 @@
+"""Taking a source's lock, then resuming its unfinished run or starting a new one."""
+
+import logging
+import os
+import platform
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from hashlib import sha256
+
+import orjson
+
+from crawler.clock import now, timestamp
+from crawler.errors import Exit, Halt, Locked
+from crawler.run.job import Job
+from crawler.run.run import Run
+from crawler.run.sealing import probe_inbox, seal
+from crawler.store.database import Database
+from crawler.store.runs import RunState, RunStatus
+from crawler.store.state import Store
+from crawler.workspace.config import Politeness
+from crawler.workspace.events import log_size
+from crawler.workspace.project import Project
+
+logger = logging.getLogger(__name__)
+
+# Past this, the pages already fetched and those still to come no longer describe one site.
+RESUME_WITHIN = timedelta(hours=24)
+
+
+@contextmanager
+def open_store(project: Project) -> Iterator[Store]:
+    with closing(Database(project.folder.database, project.folder.locks)) as database:
+        yield Store(database, project.slug)
+
+
+@contextmanager
+def source_lock(store: Store, source: str) -> Iterator[None]:
+    with store.database.lock(source, wait=False) as won:
+        if not won:
+            last = store.runs.latest(source)
+            running = last is not None and last.status is RunStatus.RUNNING
+            who = (
+                f"run {last.run_id} ({last.holder})" if last and running else "a run just starting"
+            )
+            raise Locked(
+                f"The source {source!r} is held by {who}. Wait for it to end, or stop that "
+                "process; its lock ends with it."
+            )
+        yield
+
+
+def this_process() -> str:
+    return f"process {os.getpid()} on {platform.node()}"
+
+
+def fingerprint(job: Job, inputs: object) -> str:
+    """Politeness is left out: stopping a crawl to slow it down should not restart it."""
+    config = replace(job.config, politeness=Politeness())
+    whole = [job.spider, config, job.project.options, inputs]
+    return sha256(orjson.dumps(whole, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def open_run(job: Job, store: Store, fingerprint: str) -> Run:
+    """Call with the source's lock held."""
+    resumed = None
+    notices = []
+    for state in store.runs.unsettled(job.source):
+        earlier = Run(job.project, store, state)
+        obstacle = _obstacle(state, fingerprint)
+        if resumed is None and obstacle is None:
+            resumed = earlier
+        elif state.status is RunStatus.FAILED:
+            _put_away(earlier)
+        else:
+            notices.append(f"Started afresh: run {state.run_id} was unfinished, but {obstacle}.")
+            logger.warning(notices[-1])
+            earlier.blame(Halt(f"Not resumed, because {obstacle}.", code="superseded"))
+            earlier.become(RunStatus.FAILED, Exit.INTERRUPTED)
+            _put_away(earlier)
+
+    run = resumed or Run(job.project, store, _new_state(job, store, fingerprint))
+    if resumed:
+        logger.info("Resuming run %s.", run.id)
+        run.frontier.release(blameless=False)
+    for notice in notices:
+        run.notice(notice)
+    run.state.holder = this_process()
+    run.become(RunStatus.RUNNING)
+    return run
+
+
+def _obstacle(state: RunState, fingerprint: str) -> str | None:
+    """Why a run cannot be resumed, if it cannot."""
+    if state.status is RunStatus.FAILED and state.exit_code != Exit.FAULT:
+        return "it was halted"
+    if state.fingerprint != fingerprint:
+        return "the arguments, inputs or configuration have changed"
+    if state.updated_at < timestamp(now() - RESUME_WITHIN):
+        return f"it stopped more than {RESUME_WITHIN // timedelta(hours=1)} hours ago"
+    return None
+
+
+def _put_away(run: Run) -> None:
+    """A run that will never finish still leaves its pages in the inbox."""
+    try:
+        probe_inbox(run)
+    except Halt:
+        return  # the new run meets the same obstacle and reports it; the spool keeps the pages
+    seal(run, facts={})
+    run.store.runs.drop_working_rows(run.id)
+
+
+def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:
+    project, started = job.project, timestamp()
+    while True:
+        run_id = f"{project.slug}-{started[:10]}-{secrets.token_hex(2)}"
+        if not (store.runs.get(run_id) or project.folder.run_record(run_id).exists()):
+            break
+    return RunState(
+        run_id=run_id,
+        project=project.slug,
+        source=job.source,
+        spider=job.spider,
+        skill=job.skill,
+        holder=this_process(),
+        fingerprint=fingerprint,
+        arguments=project.arguments,
+        started_at=started,
+        updated_at=started,
+        steps=dict.fromkeys(job.steps, "pending") | {job.steps[0]: "done"},
+        notes={"events_from": log_size(project.folder)},
+    )

@@ -1,0 +1,130 @@
+"""One run: its state in the database, and the record file that mirrors it."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import NAMESPACE_URL, uuid5
+
+import orjson
+
+from crawler.clock import timestamp
+from crawler.errors import Exit, TiercrawlError
+from crawler.store.frontier import Frontier
+from crawler.store.runs import RunState, RunStatus
+from crawler.store.spool import Spool
+from crawler.store.state import Store
+from crawler.workspace.events import append_once
+from crawler.workspace.files import write_atomically
+from crawler.workspace.project import Project
+from crawler.workspace.validation import check
+
+logger = logging.getLogger(__name__)
+
+
+class Run:
+    def __init__(self, project: Project, store: Store, state: RunState) -> None:
+        self.project = project
+        self.folder = project.folder
+        self.store = store
+        self.state = state
+        self.id = state.run_id
+        self.frontier = Frontier(store.database, self.id)
+        self.spool = Spool(store.database, self.id)
+
+    def save(self) -> None:
+        """The file goes first: whatever the database calls finished is never visited again."""
+        self.state.updated_at = timestamp()
+        record = self._record()
+        check(record, "run")
+        layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        write_atomically(self.folder.run_record(self.id), orjson.dumps(record, option=layout))
+        self.store.runs.save(self.state)
+
+    def due(self, step: str) -> bool:
+        """Whether `step` is one of this run's, and is still to do."""
+        return self.state.steps.get(step, "skipped") not in ("done", "skipped")
+
+    def mark(self, step: str, status: str) -> None:
+        if step in self.state.steps:
+            self.state.steps[step] = status
+
+    @contextmanager
+    def step(self, name: str) -> Iterator[None]:
+        """A step that is cut short is done again, so each must be safe to repeat."""
+        self.mark(name, "running")
+        self.save()
+        yield
+        self.mark(name, "done")
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know, for the closing summary and the reports."""
+        if text not in self.state.notices:
+            self.state.notices.append(text)
+            self.state.warnings += 1
+
+    def output(self, name: str, path: Path) -> None:
+        self.state.outputs[name] = self.folder.relative(path)
+
+    def event(self, kind: str, name: str, **fields: Any) -> None:
+        """Log what happened. `name` is unique within the run, so a repeated step logs it once."""
+        event = {
+            "schema_version": "1.0",
+            "event_kind": kind,
+            "event_id": str(uuid5(NAMESPACE_URL, f"{self.id}/{self.state.started_at}/{name}")),
+            "timestamp": timestamp(),
+            "project_id": self.project.config.project_id,
+            "run_id": self.id,
+        }
+        append_once(self.folder, event | fields, self.state.notes["events_from"])
+
+    def become(self, status: RunStatus, exit_code: Exit | None = None) -> None:
+        state = self.state
+        state.status, state.exit_code = status, exit_code
+        ended = status in (RunStatus.DONE, RunStatus.FAILED)
+        state.finished_at = timestamp() if ended else None
+        if status is not RunStatus.FAILED:
+            state.failure = None
+        if status is RunStatus.DONE:
+            state.steps = {n: "done" if s == "done" else "skipped" for n, s in state.steps.items()}
+        self.event("workflow", status, status=status.value, skill=state.skill)
+        self.save()
+
+    def fail(self, error: TiercrawlError, step: str | None = None) -> None:
+        """`step` defaults to the one in progress."""
+        self.blame(error, step)
+        self.become(RunStatus.FAILED, error.exit_code)
+
+    def blame(self, error: TiercrawlError, step: str | None = None) -> None:
+        """Note what ends the run, unless that is already known."""
+        if self.state.failure is not None:
+            return
+        steps = list(self.state.steps)
+        running = [name for name in steps if self.state.steps[name] == "running"]
+        # The browser's session spans other steps, so the last one in progress is at fault.
+        step = step or (running[-1] if running else next(filter(self.due, steps), steps[-1]))
+        self.mark(step, "failed")
+        self.state.errors += 1
+        self.state.failure = {
+            "code": error.code,
+            "message": str(error),
+            "step_index": steps.index(step),
+        }
+
+    def _record(self) -> dict[str, Any]:
+        state = self.state
+        record: dict[str, Any] = {
+            "run_id": state.run_id,
+            "skill": state.skill,
+            "project_slug": state.project,
+            "status": state.status.value,
+            "started_at": state.started_at,
+            "updated_at": state.updated_at,
+            "ended_at": state.finished_at,
+            "steps": [{"name": name, "status": status} for name, status in state.steps.items()],
+            "outputs": state.outputs,
+        }
+        if state.failure and state.status is RunStatus.FAILED:
+            record["failure_reason"] = state.failure
+        return record

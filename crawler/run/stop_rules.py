@@ -1,0 +1,64 @@
+"""The durur rules: when a run has gone too wrong to publish."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from crawler.errors import Halt
+from crawler.tiers import Reason, Tier
+from crawler.wording import counted
+
+BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
+
+_REMEDIES: dict[str, str] = {
+    "http_403": "The site refuses this crawler: ask its owner to allow it, or raise max_tier.",
+    "http_404": "Those pages do not exist: check the URLs.",
+    "http_401": "The site wants credentials: see `auth` in docs/configuration.md.",
+    "http_429": "The site asks for a slower pace: raise politeness.delay.",
+    Reason.CHALLENGE: "The site shows a bot challenge: ask its owner to allow this crawler.",
+    Reason.JS_SHELL: "The pages are empty without JavaScript: allow the fetch tier (max_tier).",
+    Reason.MISSING_CONTENT: "The pages fail a ladder.require rule: check its selector.",
+    Reason.DNS_ERROR: "The host name does not resolve: check its spelling and the network.",
+    Reason.CONNECTION_ERROR: "The server cannot be reached: check the address and that it is up.",
+    Reason.TIMEOUT: "The site is too slow: raise ladder.timeout, or try later.",
+    Reason.TLS_ERROR: "Its certificate fails verification: mend it, or set "
+    "ladder.verify_certificates to false.",
+    Reason.ROBOTS_DISALLOWED: "robots.txt forbids those pages: have it allow `tiercrawl`.",
+    Reason.ROBOTS_UNREACHABLE: "robots.txt gives a server error, which forbids the whole site "
+    "(RFC 9309): try later.",
+    Reason.BROWSER_UNAVAILABLE: "They need a browser: install Chromium, or run `make setup`.",
+    Reason.INVALID_URL: "Those are not http or https URLs: mend the list.",
+}
+
+
+def require_majority(ok: int, failures: Iterable[str]) -> None:
+    """`failures` holds the error message of each URL that counts against the run."""
+    last_reasons = Counter(message.rpartition("=")[2] for message in failures)
+    failed = last_reasons.total()
+    if failed > ok:
+        reason, times = last_reasons.most_common(1)[0]
+        remedy = _REMEDIES.get(reason, "The run report gives each URL's reasons.")
+        raise Halt(
+            f"{failed:,} of {counted(ok + failed, 'URL')} could not be fetched, which is more "
+            f"than half. The commonest reason is {reason} ({times:,}). {remedy}",
+            code="too_many_durur",
+        )
+
+
+def broken_browser(attempts: Counter[Tier], errors: Counter[Tier]) -> Halt | None:
+    for tier, tried in attempts.items():
+        if tried > BROWSER_ATTEMPTS_BEFORE_JUDGING and errors[tier] * 2 > tried:
+            return Halt(
+                f"The browser itself failed in {errors[tier]} of {tried} attempts on the {tier} "
+                "tier. Check that Chromium starts here and has enough memory, or crawl without "
+                "it: -a max_tier=get.",
+                code="browser_unstable",
+            )
+    return None
+
+
+def unclosed_browser() -> Halt:
+    return Halt(
+        "A browser would not close and had to be killed, so the machine may be short of memory "
+        "or processes. Check it, then run the same command again.",
+        code="browser_not_closed",
+    )

@@ -1,0 +1,51 @@
+"""The closing summary: how a run ended, and which files to open."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from crawler.errors import Exit, Fault
+from crawler.run.job import Job
+from crawler.run.progress import tier_counts
+from crawler.wording import counted
+
+logger = logging.getLogger(__name__)
+
+# In the order that a person would open them. The run record names the rest.
+_FILES = {
+    "workbook": "Workbook",
+    "audit_report": "Audit report",
+    "run_report": "Run report",
+    "staging": "Staging table",
+}
+
+
+def summarise(job: Job) -> None:
+    run, state = job.run, job.run.state
+    started, ended = map(datetime.fromisoformat, (state.started_at, state.updated_at))
+    ending = "halted" if state.exit_code == Exit.HALTED else state.status.replace("_", " ")
+    lines = [f"Run {run.id}: {ending} after {_duration((ended - started).total_seconds())}."]
+    with suppress(Fault):  # the database may be why the run failed
+        tally = run.frontier.tally()
+        if tally.total and "tier_escalate" in job.steps:
+            seen = f"{tally.ok:,} of {counted(tally.total, 'URL')} seen"
+            lines.append(f"  {seen}" + (f": {counts}." if (counts := tier_counts(tally)) else "."))
+    lines += [f"  {line}" for line in (*state.notes.get("results", ()), *state.notices)]
+    lines += [
+        f"  {label + ':':<16}{shown(run.folder.root / state.outputs[name])}"
+        for name, label in _FILES.items()
+        if name in state.outputs
+    ]
+    logger.info("%s", "\n".join(lines))
+    if state.failure:
+        logger.error("%s", state.failure["message"])
+
+
+def shown(path: Path) -> Path:
+    """Short, where the path lies below the current folder."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.0f} minutes"

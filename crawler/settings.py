@@ -1,0 +1,38 @@
+"""Scrapy settings. A project's configuration overrides them, and `-s` overrides both."""
+
+BOT_NAME = "tiercrawl"
+SPIDER_MODULES = ["crawler.spiders"]
+COMMANDS_MODULE = "crawler.commands"
+
+# The download handler, the escalating middleware, robots.txt, pace and boundaries.
+ADDONS = {"crawler.ladder.addon.Ladder": 0}
+
+ITEM_PIPELINES = {
+    "pipelines.inbox.InboxPipeline": 100,  # first: the raw response is durable before it is read
+    "pipelines.staging.StagingPipeline": 200,
+    "pipelines.jsonld.StructuredDataPipeline": 300,
+    "pipelines.audit.AuditPipeline": 400,
+    "pipelines.frontier.FrontierPipeline": 800,  # a page is done only once all is derived from it
+    "pipelines.feed.FeedPipeline": 900,  # last: it turns the Page into a plain dict
+}
+
+# Both listen on a port and execute what they are sent.
+TELNETCONSOLE_ENABLED = False
+REMOTE_CONTROL_ENABLED = False
+
+# The frontier decides what is fetched, and in which order.
+SCHEDULER_MEMORY_QUEUE = "scrapy.squeues.FifoMemoryQueue"
+SCHEDULER_PRIORITY_QUEUE = "scrapy.pqueues.ScrapyPriorityQueue"
+SPIDER_MIDDLEWARES = {
+    "scrapy.spidermiddlewares.depth.DepthMiddleware": None,
+    "scrapy.spidermiddlewares.httperror.HttpErrorMiddleware": None,
+    "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware": None,
+}
+
+# A response gives one item, and Scrapy starts this many tasks for every response.
+CONCURRENT_ITEMS = 1
+WARN_ON_GENERATOR_RETURN_VALUE = False
+
+FEED_EXPORT_ENCODING = "utf-8"
+LOG_LEVEL = "INFO"
+DEFAULT_DROPITEM_LOG_LEVEL = "DEBUG"

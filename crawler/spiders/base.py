@@ -1,0 +1,92 @@
+"""The spider that all of ours are: it turns a job's tasks into requests, and replies into pages."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import Any, Self
+
+from scrapy import Request, Spider
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from crawler.clock import timestamp
+from crawler.discovery.urls import fetchable
+from crawler.items import Page
+from crawler.ladder.climb import durur_of
+from crawler.ladder.outcome import FETCHED, Durur, Fetched
+from crawler.run.feeder import Feeder
+from crawler.run.job import Job
+from crawler.run.lifecycle import Lifecycle
+from crawler.run.scrapy_settings import settings_for
+from crawler.tasks import Outcome, Task
+from crawler.tiers import Attempt, Reason, Tier
+from crawler.workspace.arguments import Scope, project_named
+from crawler.workspace.envelope import Capture
+from crawler.workspace.project import Project, load_project
+
+FETCHING = Scope(("contact_email", "scenario", "politeness", "ladder"), ("with_content",))
+AUDITING = Scope(("audit", "profiles", "currency"))
+
+
+class JobSpider(Spider):
+    job: type[Job]
+    scope: Scope
+    lifecycle: Lifecycle
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        project = load_project(project_named(arguments), arguments, cls.scope)
+        spider = super().from_crawler(crawler)
+        jobs = cls.jobs(project)
+        spider.lifecycle = Lifecycle(crawler, jobs)
+        named = [url for job in jobs for url in job.named_urls()]
+        crawler.settings.setdict(settings_for(project.config, named), priority="spider")
+        return spider
+
+    @classmethod
+    def jobs(cls, project: Project) -> Sequence[Job]:
+        return [cls.job(project)]
+
+    async def start(self) -> AsyncIterator[Request | Page]:
+        async for work in self.lifecycle.work():
+            yield self._request(work) if isinstance(work, Task) else work
+
+    def _request(self, task: Task) -> Request | Page:
+        feeder = self.lifecycle.feeder
+        assert feeder is not None
+        if fetchable(task.url) is None:
+            return _failed(task, Durur((Attempt(Tier.GET, Reason.INVALID_URL),), task.url, None))
+        return Request(
+            task.url,
+            self._fetched,
+            errback=self._not_fetched,
+            cb_kwargs={"task": task, "feeder": feeder},
+            dont_filter=True,  # the frontier has already deduplicated
+            **feeder.job.request_options(task),
+        )
+
+    def _fetched(self, response: Response, task: Task, feeder: Feeder) -> Page | None:
+        if feeder.stopped:
+            return None
+        fetched: Fetched = response.meta[FETCHED]
+        headers = {
+            name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
+            for name, values in response.headers.items()
+        }
+        capture = Capture(
+            task.url,
+            fetched.tier,
+            response.status,
+            headers,
+            timestamp(),
+            fetched.attempts,
+            fetched.document,
+        )
+        return Page(task, capture.outcome, capture)
+
+    def _not_fetched(self, failure: Failure) -> Page | None:
+        about = failure.request.cb_kwargs  # type: ignore[attr-defined]
+        return None if about["feeder"].stopped else _failed(about["task"], durur_of(failure))
+
+
+def _failed(task: Task, durur: Durur) -> Page:
+    return Page(task, Outcome(None, durur.url, durur.http_status, None, 0, timestamp(), str(durur)))

@@ -1,0 +1,74 @@
+"""`scrapy crawl scrapling`: audit a list of URLs."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from crawler.discovery.urls import fetchable
+from crawler.errors import BadInput
+from crawler.run import stop_rules
+from crawler.run.audit_job import AuditJob
+from crawler.run.job import Phase
+from crawler.spiders.base import AUDITING, FETCHING, JobSpider
+from crawler.tasks import Kind, Task
+from crawler.workspace.arguments import Scope
+from crawler.workspace.url_list import UrlList, parse_urls, read_url_file
+
+logger = logging.getLogger(__name__)
+
+
+class ListJob(AuditJob):
+    spider = "scrapling"
+
+    def read_inputs(self) -> object:
+        urls, limit = self._list.urls, self.config.max_urls
+        if len(urls) > limit:
+            raise BadInput(
+                f"The list has {len(urls):,} URLs, more than max_urls ({limit:,}), so none was "
+                f"fetched. To fetch them all, add -a max_urls={len(urls)}, or raise max_urls in "
+                f"{self.project.folder.config}."
+            )
+        if self._list.notice:
+            logger.info("%s", self._list.notice)
+        return urls
+
+    def named_urls(self) -> Iterable[str]:
+        return [self.config.domain, *(listed.url for listed in self._list.urls)]
+
+    def phases(self) -> Sequence[Phase]:
+        return [Phase("list", [Kind.PAGE], self._tasks, keep_repeats=True)]
+
+    def judge(self) -> None:
+        failures, ok = [], 0
+        for _, _, outcome in self.run.frontier.staged():
+            ok += outcome.ok
+            failures += [outcome.error_message] if outcome.error_message else []
+        stop_rules.require_majority(ok, failures)
+        super().judge()
+
+    def _tasks(self) -> Iterator[Task]:
+        if self._list.skipped and self._list.notice:
+            self.run.notice(self._list.notice)
+        for listed in self._list.urls:
+            yield Task(fetchable(listed.url) or listed.url, supplied=listed.supplied)
+
+    @cached_property
+    def _list(self) -> UrlList:
+        project, domain = self.project, self.config.domain
+        typed = project.arguments.get("urls")
+        if project.options.urls_file is not None:
+            if typed is not None:
+                raise BadInput("Give either -a urls or -a urls_file, not both.")
+            return read_url_file(project.folder.find(project.options.urls_file), domain)
+        if typed is not None or self.config.urls:
+            return parse_urls(self.config.urls if typed is None else typed, domain)
+        raise BadInput(
+            "There are no URLs to fetch. Add -a urls=A,B or -a urls_file=FILE, or list them "
+            f'under "urls" in {project.folder.config}.'
+        )
+
+
+class ScraplingSpider(JobSpider):
+    name = ListJob.spider
+    job = ListJob
+    scope = FETCHING + AUDITING + Scope(("urls", "max_urls"), ("urls_file",))

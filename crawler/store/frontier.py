@@ -1,0 +1,219 @@
+"""One run's queue. A URL is fetched at least once and recorded exactly once."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, and_, bindparam, func, insert, select, update
+
+from crawler.batches import batches
+from crawler.store.database import BATCH, Database, url_key
+from crawler.store.tables import frontier
+from crawler.tasks import Kind, Location, Outcome, Task
+from crawler.tiers import Tier
+
+c = frontier.c
+_BY_ID = update(frontier).where(c.id == bindparam("task_id"))
+_NO_OUTCOME = dict.fromkeys(Outcome.__slots__)
+_NOWHERE = (None, None, None)
+
+
+@dataclass
+class Tally:
+    """Of the rows that are staged."""
+
+    tiers: Counter[Tier] = field(default_factory=Counter)
+    failed: int = 0
+    unread: int = 0
+    waiting: int = 0
+
+    @property
+    def ok(self) -> int:
+        return self.tiers.total()
+
+    @property
+    def total(self) -> int:
+        return self.ok + self.failed + self.waiting
+
+
+class Frontier:
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self._run_id = run_id
+        self._ours = c.run_id == run_id
+
+    def add(self, tasks: Iterable[Task], *, keep_repeats: bool = False) -> int:
+        """Queue the URLs that are new to this run, in order, and count them.
+
+        With `keep_repeats`, a known URL gets a staging row of its own but no second fetch.
+        """
+        added = 0
+        with self._database.transaction():
+            for batch in batches(tasks, BATCH):
+                rows = self._new_rows(batch, keep_repeats)
+                self._database.execute_many(insert(frontier), rows)
+                added += sum(row["repeat_of"] is None for row in rows)
+        return added
+
+    def _new_rows(self, tasks: Sequence[Task], keep_repeats: bool) -> list[dict[str, Any]]:
+        keys = [url_key(task.kind, task.url) for task in tasks]
+        known = select(c.url_key, c.position).where(self._ours, c.url_key.in_(keys))
+        positions = {row.url_key: row.position for row in self._database.rows(known)}
+        last = self._database.value(select(func.max(c.position)).where(self._ours)) or 0
+        rows = []
+        for key, task in zip(keys, tasks, strict=True):
+            if key in positions and not keep_repeats:
+                continue
+            position = (last := last + 1) if task.kind.staged else None
+            repeat_of = positions.get(key)
+            positions.setdefault(key, position)
+            rows.append(
+                {
+                    "run_id": self._run_id,
+                    "kind": task.kind,
+                    "url": task.url,
+                    "url_key": url_key(position) if repeat_of else key,
+                    "supplied": task.supplied,
+                    "position": position,
+                    "repeat_of": repeat_of,
+                    "depth": task.depth,
+                    "context": task.context,
+                    "done": repeat_of is not None,
+                    "attempts": 0,
+                    **_outcome_columns(task.outcome),
+                    **_location_columns(task.location),
+                }
+            )
+        return rows
+
+    def claim(self, kinds: Collection[Kind], limit: int, holder: str) -> list[Task]:
+        """The oldest rows that are neither done nor held."""
+        free = select(c.id).where(self._undone(kinds), c.holder.is_(None))
+        take = update(frontier).where(c.id.in_(free.order_by(c.id).limit(limit)))
+        with self._database.transaction() as connection:
+            rows = connection.execute(
+                take.values(holder=holder, attempts=c.attempts + 1).returning(frontier)
+            ).all()
+        return sorted(map(_task, rows), key=lambda task: task.id)
+
+    def release(self, *, blameless: bool) -> None:
+        """Put held rows back. Only a crash counts as an attempt against them."""
+        held = update(frontier).where(self._ours, ~c.done, c.holder.is_not(None))
+        self._database.execute(held.values(holder=None, attempts=c.attempts - int(blameless)))
+
+    def record(self, outcomes: Iterable[tuple[Task, Outcome]]) -> None:
+        rows = [{"task_id": task.id, **_outcome_columns(outcome)} for task, outcome in outcomes]
+        self._database.execute_many(_BY_ID, rows)
+
+    def locate(self, locations: Iterable[tuple[int, Location]]) -> None:
+        rows = [{"task_id": task_id, **_location_columns(at)} for task_id, at in locations]
+        self._database.execute_many(_BY_ID, rows)
+
+    def finish(self, tasks: Iterable[tuple[Task, str | None]]) -> None:
+        """Each with the problem, if any, that kept its page from being read."""
+        rows = [
+            {"task_id": task.id, "done": True, "context": task.context, "problem": problem}
+            for task, problem in tasks
+        ]
+        self._database.execute_many(_BY_ID, rows)
+
+    def reopen(self) -> None:
+        """Send finished rows through the pipelines again, from what was captured."""
+        finished = update(frontier).where(
+            self._ours, c.done, c.position.is_not(None), c.repeat_of.is_(None), c.problem.is_(None)
+        )
+        self._database.execute(finished.values(done=False, holder=None, attempts=0))
+
+    def waiting(self, kinds: Collection[Kind], min_attempts: int = 0) -> int:
+        query = select(func.count()).where(self._undone(kinds), c.attempts >= min_attempts)
+        return int(self._database.value(query))
+
+    def tally(self) -> Tally:
+        """Counts URLs, so a repeat counts once."""
+        groups = (c.fetched_at.is_not(None), c.tier, c.problem.is_not(None))
+        query = select(*groups, func.count()).where(
+            self._ours, c.position.is_not(None), c.repeat_of.is_(None)
+        )
+        tally = Tally()
+        for fetched, tier, unread, count in self._database.rows(query.group_by(*groups)):
+            if tier:
+                tally.tiers[Tier(tier)] += count
+                tally.unread += count if unread else 0
+            elif fetched:
+                tally.failed += count
+            else:
+                tally.waiting += count
+        return tally
+
+    def tasks(self, *kinds: Kind) -> Iterator[Task]:
+        """Those that have an outcome, of the given kinds or of all."""
+        query = select(frontier).where(
+            self._ours, c.fetched_at.is_not(None), c.kind.in_(kinds or list(Kind))
+        )
+        return map(_task, self._database.stream(query, c.id))
+
+    def troubles(self) -> Iterator[tuple[Task, str]]:
+        """Each URL that was not fetched or not read, and why."""
+        why = func.coalesce(c.error_message, c.problem).label("why")
+        query = select(frontier, why).where(self._ours, why.is_not(None))
+        return ((_task(row), row.why) for row in self._database.stream(query, c.id))
+
+    def staged(self) -> Iterator[tuple[int, str, Outcome]]:
+        """Position, URL as supplied, and outcome, in input order."""
+        listed = frontier.alias("listed")
+        first = and_(self._ours, c.position == func.coalesce(listed.c.repeat_of, listed.c.position))
+        shown = func.coalesce(listed.c.supplied, listed.c.url).label("shown")
+        query = (
+            select(listed.c.position, shown, *(c[name] for name in _NO_OUTCOME))
+            .join_from(listed, frontier, first)
+            .where(listed.c.run_id == self._run_id, c.fetched_at.is_not(None))
+        )
+        for row in self._database.stream(query, listed.c.position):
+            yield row.position, row.shown, _outcome(row)
+
+    def repeats(self) -> dict[int, list[tuple[int, str]]]:
+        """By a URL's first position: each later position, and the URL as supplied there."""
+        found: dict[int, list[tuple[int, str]]] = {}
+        query = select(frontier).where(self._ours, c.repeat_of.is_not(None))
+        for row in self._database.stream(query, c.id):
+            found.setdefault(row.repeat_of, []).append((row.position, row.supplied or row.url))
+        return found
+
+    def _undone(self, kinds: Collection[Kind]) -> ColumnElement[bool]:
+        return and_(self._ours, c.done == False, c.kind.in_(kinds))  # noqa: E712 (uses the index)
+
+
+def _outcome_columns(outcome: Outcome | None) -> dict[str, Any]:
+    return {name: getattr(outcome, name) for name in _NO_OUTCOME} if outcome else _NO_OUTCOME
+
+
+def _location_columns(location: Location | None) -> dict[str, Any]:
+    return dict(zip(("part", "part_offset", "part_length"), location or _NOWHERE, strict=True))
+
+
+def _outcome(row: Row[Any]) -> Outcome:
+    return Outcome(
+        row.tier and Tier(row.tier),
+        row.final_url,
+        row.http_status,
+        row.content_hash,
+        row.content_bytes,
+        row.fetched_at,
+        row.error_message,
+    )
+
+
+def _task(row: Row[Any]) -> Task:
+    return Task(
+        url=row.url,
+        kind=Kind(row.kind),
+        supplied=row.supplied,
+        depth=row.depth,
+        context=row.context,
+        outcome=_outcome(row) if row.fetched_at else None,
+        location=Location(row.part, row.part_offset, row.part_length) if row.part else None,
+        id=row.id,
+        position=row.position,
+        attempts=row.attempts,
+    )

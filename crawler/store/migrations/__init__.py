@@ -1,0 +1,47 @@
+"""Bringing a database up to the tables that this code expects."""
+
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from crawler.errors import Fault
+
+
+def _scripts() -> dict[str, str]:
+    """File names by revision. Revisions are the numbers that the names begin with."""
+    names = (file.name for file in (files(__name__) / "versions").iterdir())
+    return {name[:4]: name for name in names if name[:4].isdigit() and name.endswith(".py")}
+
+
+def migrate(connection: Connection, name: str) -> None:
+    """Runs inside the caller's transaction and lock. Imports Alembic only if there is work."""
+    scripts = _scripts()
+    current = None
+    if inspect(connection).has_table("alembic_version"):
+        current = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if current == max(scripts):
+        return
+    if current is not None and current not in scripts:
+        raise Fault(
+            f"The state database {name} has format {current}, newer than this tiercrawl's "
+            f"{max(scripts)}. It was left as it is. Upgrade tiercrawl.",
+            code="state_too_new",
+        )
+    _upgrade(connection, scripts)
+
+
+def _upgrade(connection: Connection, scripts: dict[str, str]) -> None:
+    from alembic.command import upgrade
+    from alembic.config import Config
+
+    # Alembic wants a real folder, and under Scrapyd this package stays zipped.
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / "versions").mkdir()
+        for file in ("env.py", *(f"versions/{name}" for name in scripts.values())):
+            (folder / file).write_bytes(files(__name__).joinpath(file).read_bytes())
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", temporary.replace("%", "%%"))
+        upgrade(config, "head")

@@ -1,0 +1,87 @@
+"""The table of runs."""
+
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, select
+
+from crawler.store import tables
+from crawler.store.database import Database
+from crawler.store.tables import runs
+
+
+class RunStatus(StrEnum):
+    RUNNING = "running"
+    AWAITING_APPROVAL = "awaiting_approval"
+    PAUSED = "paused"
+    FAILED = "failed"
+    DONE = "done"
+
+
+@dataclass
+class RunState:
+    run_id: str
+    project: str
+    source: str
+    spider: str
+    skill: str
+    holder: str  # the process that runs it, or last did
+    fingerprint: str  # equal for two commands when one may resume the other
+    arguments: dict[str, Any]
+    started_at: str
+    updated_at: str
+    steps: dict[str, str]
+    status: RunStatus = RunStatus.RUNNING
+    finished_at: str | None = None
+    exit_code: int | None = None
+    sealed: bool = False
+    published: bool = False
+    scraped: int = 0
+    parsed: int = 0
+    skipped: int = 0
+    warnings: int = 0
+    errors: int = 0
+    outputs: dict[str, str] = field(default_factory=dict)
+    failure: dict[str, Any] | None = None
+    notices: list[str] = field(default_factory=list)  # for the reports and the summary
+    notes: dict[str, Any] = field(default_factory=dict)  # what a resumed run must remember
+
+    @property
+    def date(self) -> str:
+        return self.started_at[:10]
+
+
+class Runs:
+    def __init__(self, database: Database, project: str) -> None:
+        self._database = database
+        self._project = project
+
+    def save(self, state: RunState) -> None:
+        self._database.upsert(runs, [asdict(state)])
+
+    def get(self, run_id: str) -> RunState | None:
+        return next(iter(self._where(runs.c.run_id == run_id)), None)
+
+    def latest(self, source: str) -> RunState | None:
+        return next(iter(self._where(runs.c.source == source, limit=1)), None)
+
+    def with_status(self, *statuses: RunStatus) -> list[RunState]:
+        return self._where(runs.c.status.in_(statuses))
+
+    def unsettled(self, source: str) -> list[RunState]:
+        """Runs that did not end, or ended with responses that are not yet in the inbox."""
+        unfinished = runs.c.status.in_([RunStatus.RUNNING, RunStatus.PAUSED])
+        return self._where(runs.c.source == source, unfinished | ~runs.c.sealed)
+
+    def drop_working_rows(self, run_id: str) -> None:
+        """Once a run has ended, its manifest holds what its frontier did."""
+        with self._database.transaction():
+            for table in (tables.frontier, tables.sightings):
+                self._database.execute(delete(table).where(table.c.run_id == run_id))
+
+    def _where(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[RunState]:
+        """Newest first."""
+        query = select(runs).where(runs.c.project == self._project, *conditions)
+        rows = self._database.rows(query.order_by(runs.c.started_at.desc()).limit(limit))
+        return [RunState(**{**row._asdict(), "status": RunStatus(row.status)}) for row in rows]

@@ -1,0 +1,52 @@
+"""Responses that are safe in the database and wait to be sealed into the inbox."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import zstandard
+from sqlalchemy import delete, insert, select
+
+from crawler.batches import batches
+from crawler.store.database import BATCH, Database
+from crawler.store.tables import spool
+from crawler.tiers import Tier
+
+_compress = zstandard.ZstdCompressor(level=1).compress
+_decompress = zstandard.ZstdDecompressor().decompress
+_READ_AT_ONCE = 16  # a response may be 20 MiB
+
+
+class Spool:
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self._run_id = run_id
+
+    def put(self, entries: Iterable[tuple[int, Tier, bytes]]) -> None:
+        rows = [
+            {
+                "task_id": task_id,
+                "run_id": self._run_id,
+                "tier": tier,
+                "size": len(entry),
+                "entry": _compress(entry),
+            }
+            for task_id, tier, entry in entries
+        ]
+        self._database.execute_many(insert(spool), rows)
+
+    def sizes(self, tier: Tier) -> Iterator[tuple[int, int]]:
+        """Each entry's task and uncompressed size, oldest first."""
+        query = select(spool.c.task_id, spool.c.size).where(
+            spool.c.run_id == self._run_id, spool.c.tier == tier
+        )
+        return ((row.task_id, row.size) for row in self._database.stream(query, spool.c.task_id))
+
+    def entries(self, task_ids: Sequence[int]) -> Iterator[bytes]:
+        """In the order of their tasks' ids."""
+        for batch in batches(sorted(task_ids), _READ_AT_ONCE):
+            query = select(spool.c.entry).where(spool.c.task_id.in_(batch))
+            for row in self._database.rows(query.order_by(spool.c.task_id)):
+                yield _decompress(row.entry)
+
+    def drop(self, task_ids: Sequence[int]) -> None:
+        for batch in batches(task_ids, BATCH):
+            self._database.execute(delete(spool).where(spool.c.task_id.in_(batch)))

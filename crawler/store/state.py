@@ -1,0 +1,14 @@
+"""A project's tables, behind one connection."""
+
+from crawler.store.database import Database
+from crawler.store.memos import Memos
+from crawler.store.pages import Pages
+from crawler.store.runs import Runs
+
+
+class Store:
+    def __init__(self, database: Database, project: str) -> None:
+        self.database = database
+        self.runs = Runs(database, project)
+        self.pages = Pages(database, project)
+        self.memos = Memos(database, project)

@@ -1,0 +1,149 @@
+"""The tables as they are now. A change here needs a migration, and a test holds the two equal.
+
+Every table names its project, directly or through its run, because PostgreSQL holds many.
+Timestamps are text in the one format of `crawler.clock`, which sorts.
+"""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+
+# SQLite numbers rows by itself only in a column declared exactly INTEGER.
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+_UNFINISHED = text("status IN ('running', 'paused')")
+
+runs = Table(
+    "ingest_runs",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("project", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("spider", Text, nullable=False),
+    Column("skill", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("holder", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("arguments", JSON, nullable=False),
+    Column("started_at", Text, nullable=False),
+    Column("updated_at", Text, nullable=False),
+    Column("finished_at", Text),
+    Column("exit_code", Integer),
+    Column("sealed", Boolean, nullable=False),
+    Column("published", Boolean, nullable=False),
+    Column("scraped", Integer, nullable=False),
+    Column("parsed", Integer, nullable=False),
+    Column("skipped", Integer, nullable=False),
+    Column("warnings", Integer, nullable=False),
+    Column("errors", Integer, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("outputs", JSON, nullable=False),
+    Column("failure", JSON(none_as_null=True)),
+    Column("notices", JSON, nullable=False),
+    Column("notes", JSON, nullable=False),
+    Index("runs_by_source", "project", "source", "started_at"),
+    Index(
+        "one_unfinished_run_per_source",
+        "project",
+        "source",
+        unique=True,
+        sqlite_where=_UNFINISHED,
+        postgresql_where=_UNFINISHED,
+    ),
+)
+
+# A row is pending until it has `fetched_at`, then captured until it is `done`.
+frontier = Table(
+    "frontier",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("run_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("url_key", LargeBinary, nullable=False),  # a digest: long URLs outgrow an index
+    Column("supplied", Text),
+    Column("position", Integer),
+    Column("repeat_of", Integer),  # the position at which the same URL was first listed
+    Column("depth", Integer, nullable=False),
+    Column("context", JSON, nullable=False),
+    Column("done", Boolean, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("holder", Text),
+    Column("tier", Text),
+    Column("final_url", Text),
+    Column("http_status", Integer),
+    Column("content_hash", Text),
+    Column("content_bytes", Integer),
+    Column("fetched_at", Text),
+    Column("error_message", Text),
+    Column("part", Text),
+    Column("part_offset", BigInteger),
+    Column("part_length", Integer),
+    Column("problem", Text),
+    Index("frontier_by_url", "run_id", "url_key", unique=True),
+    Index("frontier_by_position", "run_id", "position"),
+    Index("frontier_queue", "run_id", "done", "kind", "id"),
+)
+
+# Responses that are captured but not yet sealed into the inbox.
+spool = Table(
+    "spool",
+    metadata,
+    Column("task_id", Serial, primary_key=True, autoincrement=False),
+    Column("run_id", Text, nullable=False),
+    Column("tier", Text, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("entry", LargeBinary, nullable=False),
+    Index("spool_by_run", "run_id", "tier", "task_id", "size"),
+)
+
+# What a run saw, until it is published into `pages`.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("task_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("run_id", Text, nullable=False),
+    Column("url_key", LargeBinary, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("standing", Text, nullable=False),
+    Column("seen_at", Text, nullable=False),
+    Column("note", Text),
+    Column("audit", LargeBinary),
+    Index("sightings_by_run", "run_id", "url_key"),
+)
+
+# The latest known state of every page.
+pages = Table(
+    "pages",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("url_key", LargeBinary, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("standing", Text, nullable=False),
+    Column("seen_at", Text, nullable=False),
+    Column("note", Text),
+    Column("run_id", Text, nullable=False),
+    Column("missed", Text),
+    Column("audit", LargeBinary),
+)
+
+# Small things that a project remembers between runs.
+memos = Table(
+    "memos",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", JSON, nullable=False),
+)

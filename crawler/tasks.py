@@ -1,0 +1,66 @@
+"""A URL's way through a run: queued as a seed, claimed as a task, ended by an outcome."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from crawler.tiers import Tier
+
+GONE_STATUSES = (404, 410)
+
+
+class Kind(StrEnum):
+    """What a URL is fetched for."""
+
+    PAGE = "page"
+
+    @property
+    def staged(self) -> bool:
+        """Whether it gets a staging row and a feed item."""
+        return self is Kind.PAGE
+
+
+class Location(NamedTuple):
+    """Where in the inbox a response lies."""
+
+    part: str  # relative to the project's folder
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of fetching a URL. `tier` is None when no tier could."""
+
+    tier: Tier | None
+    final_url: str | None
+    http_status: int | None
+    content_hash: str | None
+    content_bytes: int
+    fetched_at: str
+    error_message: str | None
+
+    @property
+    def ok(self) -> bool:
+        return self.tier is not None
+
+    @property
+    def gone(self) -> bool:
+        return self.http_status in GONE_STATUSES
+
+
+@dataclass(slots=True)
+class Task:
+    """A row of the frontier. One that has an outcome needs no request."""
+
+    url: str
+    kind: Kind = Kind.PAGE
+    supplied: str | None = None  # as the user wrote it, where that differs from `url`
+    depth: int = 0
+    context: dict[str, Any] = field(default_factory=dict)  # the job's own notes, as JSON
+    outcome: Outcome | None = None
+    location: Location | None = None
+    # The frontier assigns the rest.
+    id: int = 0
+    position: int | None = None  # the staging row's id
+    attempts: int = 0

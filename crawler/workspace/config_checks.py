@@ -1,0 +1,138 @@
+"""Checking a configuration against its schema, in words that say what to change."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import orjson
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError
+from jsonschema.exceptions import best_match
+
+from crawler.discovery.urls import fetchable
+from crawler.suggestions import did_you_mean, nearest
+from crawler.workspace.validation import schema
+
+_formats = FormatChecker(formats=())
+
+_TYPE_WORDS = {
+    "string": "text in quotes",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list in [ ]",
+    "object": "a block in { }",
+    "null": "null",
+}
+
+
+def _format(name: str, what: str) -> Any:
+    """Register a check of text that raises when the text is not `what`."""
+
+    def register(parse: Any) -> None:
+        def conforms(value: object) -> bool:
+            try:
+                if isinstance(value, str):
+                    parse(value)
+            except Exception as error:
+                raise ValueError(f"is not {what}" + (f" ({error})" if str(error) else "")) from None
+            return True
+
+        _formats.checks(name, raises=ValueError)(conforms)
+
+    return register
+
+
+@_format("regex", "a regular expression")
+def _regex(value: str) -> None:
+    re.compile(value)
+
+
+@_format("css", "a CSS selector")
+def _css(value: str) -> None:
+    from parsel import css2xpath
+
+    css2xpath(value)
+
+
+@_format("email", "an e-mail address")
+def _email(value: str) -> None:
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", value, re.ASCII):
+        raise ValueError
+
+
+@_format("http-url", "an address such as https://shop.example")
+def _http_url(value: str) -> None:
+    if fetchable(value) is None:
+        raise ValueError
+
+
+def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """Each fault's path, and the rest of a sentence that begins with that path."""
+    validator = Draft202012Validator(schema("project.config"), format_checker=_formats)
+    for error in sorted(validator.iter_errors(data), key=lambda error: error.json_path):
+        yield from _explain(best_match([error]))
+
+
+def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:
+    """Warnings for the blocks that other tools share with us."""
+    ours = schema("project.config")["properties"]
+    homes = {
+        key: f"{name}.{key}" for name, block in ours.items() for key in block.get("properties", ())
+    }
+    for key, value in data.items():
+        if key not in ours:
+            hint = f" It belongs at {homes[key]}." if key in homes else did_you_mean(key, ours)
+            yield f"{key} is not a key that tiercrawl reads.{hint}"
+        elif isinstance(value, dict) and ours[key].get("additionalProperties") is True:
+            known = ours[key]["properties"]
+            for inner in sorted(value.keys() - known):
+                yield f"{key}.{inner} is not a key that tiercrawl reads.{did_you_mean(inner, known)}"
+
+
+def dotted(path: Sequence[str | int]) -> str:
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
+
+
+def _explain(error: ValidationError) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    path = tuple(error.absolute_path)
+    block: Any = error.schema
+    instance: Any = error.instance
+    if error.validator == "additionalProperties":
+        known = block["properties"]
+        for key in sorted(instance.keys() - known):
+            yield (*path, key), f"is not a known key; the nearest is {nearest(key, known, 0)!r}."
+    elif error.validator == "required":
+        for key in block["required"]:
+            if key not in instance:
+                help_text = block.get("properties", {}).get(key, {}).get("description", "")
+                yield (*path, key), f"is missing. {help_text}".rstrip()
+    else:
+        yield path, _complaint(error)
+
+
+def _complaint(error: ValidationError) -> str:
+    block: Any = error.schema
+    rule: Any = error.validator_value
+    shown = orjson.dumps(error.instance).decode()[:80]
+    if re.search(r"://[^/]*@", shown):
+        return "holds a user name or password. Secrets come only from the environment."
+    match error.validator:
+        case "type":
+            wanted = " or ".join(
+                _TYPE_WORDS[t] for t in ([rule] if isinstance(rule, str) else rule)
+            )
+            return f"must be {wanted}, not {shown}."
+        case "enum":
+            words = [choice for choice in rule if isinstance(choice, str)]
+            hint = did_you_mean(str(error.instance), words)
+            return f"must be one of {', '.join(words)}, not {shown}.{hint}"
+        case "format":
+            return f"{error.cause}: {shown}."
+        case "minimum":
+            return f"must be at least {rule}, not {shown}."
+        case "exclusiveMinimum":
+            return f"must be above {rule}, not {shown}."
+        case "maximum":
+            return f"must be at most {rule}, not {shown}."
+        case _:
+            return f"cannot be {shown}. {block.get('description', error.message)}"

@@ -1,0 +1,131 @@
+"""The inbox's format: raw responses, one a line, in envelopes that never change."""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from crawler.errors import Fault
+from crawler.limits import MIB
+from crawler.markup.document import Document
+from crawler.tasks import Location, Outcome
+from crawler.tiers import Attempt, Tier
+from crawler.workspace.files import atomic
+from crawler.workspace.folder import Folder
+from crawler.workspace.validation import check
+
+PART_BYTES = 64 * MIB
+
+_SECRET_HEADER = re.compile(r"cookie|auth|token|secret|session|api-?key|csrf|xsrf")
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A response as it was received."""
+
+    url: str
+    tier: Tier
+    status: int
+    headers: Mapping[str, str]  # names in lower case
+    fetched_at: str
+    attempts: tuple[Attempt, ...]
+    document: Document  # its `url` is where the request ended
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        document = self.document
+        content = document.utf8 if document.is_text else document.body
+        digest = f"sha256:{sha256(content).hexdigest()}"
+        return Outcome(
+            self.tier, document.url, self.status, digest, len(content), self.fetched_at, None
+        )
+
+
+def to_entry(capture: Capture) -> bytes:
+    document = capture.document
+    entry: dict[str, Any] = {
+        "url": capture.url,
+        "final_url": document.url,
+        "status": capture.status,
+        "headers": {k: v for k, v in capture.headers.items() if not _SECRET_HEADER.search(k)},
+        "fetched_at": capture.fetched_at,
+        "encoding": document.encoding if document.is_text else None,
+        "content_hash": capture.outcome.content_hash,
+        "content": document.text if document.is_text else None,
+        "attempts": capture.attempts,
+    }
+    if not _text_gives_the_bytes(document):
+        entry["body_base64"] = b64encode(document.body).decode()
+    return orjson.dumps(entry)
+
+
+def from_entry(line: bytes, tier: Tier) -> Capture:
+    entry = orjson.loads(line)
+    if "body_base64" in entry:
+        body = b64decode(entry["body_base64"])
+    else:
+        body = entry["content"].encode(entry["encoding"])
+    headers = entry["headers"]
+    document = Document(
+        entry["final_url"], body, headers.get("content-type", ""), entry["encoding"]
+    )
+    attempts = tuple(Attempt(Tier(a["tier"]), a["reason"]) for a in entry["attempts"])
+    return Capture(
+        entry["url"], tier, entry["status"], headers, entry["fetched_at"], attempts, document
+    )
+
+
+def _text_gives_the_bytes(document: Document) -> bool:
+    if not document.is_text:
+        return False
+    if document.encoding == "utf-8":
+        return document.utf8 == document.body
+    return document.text.encode(document.encoding, "replace") == document.body
+
+
+def next_free(first: Path) -> Path:
+    """`name.json`, else `name.2.json`, `name.3.json`…"""
+    numbered = (first.with_suffix(f".{number}{first.suffix}") for number in count(2))
+    return first if not first.exists() else next(path for path in numbered if not path.exists())
+
+
+def write_part(
+    folder: Folder, part: str, run_id: str, project: str, tier: Tier, entries: Iterable[bytes]
+) -> list[Location]:
+    """The same entries always give the same bytes, so a part cut short can be written again."""
+    head = {"schema_version": "1.0", "run_id": run_id, "project": project, "tier": tier.value}
+    locations: list[Location] = []
+    with atomic(folder.root / part) as file:
+        offset = file.write(orjson.dumps(head)[:-1] + b',"responses":[')
+        for entry in entries:
+            if not locations:
+                # One function shapes every entry, so the first stands for them all.
+                check(head | {"responses": [orjson.loads(entry)]}, "envelope")
+            offset += file.write(b",\n" if locations else b"\n")
+            locations.append(Location(part, offset, len(entry)))
+            offset += file.write(entry)
+        file.write(b"\n]}\n")
+    return locations
+
+
+def read_capture(folder: Folder, location: Location, outcome: Outcome) -> Capture:
+    """The response at `location`, checked against the hash that `outcome` recorded."""
+    assert outcome.tier is not None
+    try:
+        with (folder.root / location.part).open("rb") as file:
+            file.seek(location.offset)
+            capture = from_entry(file.read(location.length), outcome.tier)
+    except FileNotFoundError:
+        raise Fault(f"{location.part} is missing", code="inbox_damaged") from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        capture = None
+    if capture is None or capture.outcome.content_hash != outcome.content_hash:
+        raise Fault(f"{location.part} is damaged or was edited", code="inbox_damaged")
+    return capture

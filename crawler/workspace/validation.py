@@ -1,0 +1,35 @@
+"""The JSON Schemas in `schemas/`, and checking what we write against them."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import orjson
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import best_match
+
+from crawler.errors import Halt
+
+
+@cache
+def schema(name: str) -> dict[str, Any]:
+    loaded: dict[str, Any] = orjson.loads((files("schemas") / f"{name}.schema.json").read_bytes())
+    return loaded
+
+
+@cache
+def validator(name: str, definition: str | None = None) -> Draft202012Validator:
+    """For a whole file, or for one of its `$defs`: large files are checked as they stream."""
+    whole = Draft202012Validator(schema(name))
+    return whole.evolve(schema=schema(name)["$defs"][definition]) if definition else whole
+
+
+def check(instance: Any, name: str, definition: str | None = None) -> None:
+    error = best_match(validator(name, definition).iter_errors(instance))
+    if error is not None:
+        raise Halt(
+            f"What was about to be written does not match schemas/{name}.schema.json at "
+            f"{error.json_path}: {error.message[:200]}. The inbox is kept. This is a fault in "
+            "tiercrawl or in an added pipeline; please report it.",
+            code="schema_mismatch",
+        )

@@ -1,0 +1,25 @@
+"""Give a page its staging row: one for each time that its URL was listed."""
+
+from functools import lru_cache
+
+from crawler.items import Page
+from crawler.run.job import Job
+from crawler.workspace.staging import staging_row
+from pipelines.stage import Derivation
+
+
+class StagingPipeline(Derivation):
+    def derive(self, page: Page, job: Job) -> None:
+        task = page.task
+        if task.position is not None:
+            listed = [
+                (task.position, task.supplied or task.url),
+                *_repeats(job).get(task.position, ()),
+            ]
+            scenario = job.config.scenario
+            page.staging = [staging_row(*listing, page.outcome, scenario) for listing in listed]
+
+
+@lru_cache(maxsize=1)
+def _repeats(job: Job) -> dict[int, list[tuple[int, str]]]:
+    return job.run.frontier.repeats()
