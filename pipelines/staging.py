@@ -17,7 +17,7 @@ class StagingPipeline(Derivation):
                 *_repeats(job).get(task.position, ()),
             ]
             scenario = job.config.scenario
-            page.staging = [staging_row(*listing, page.outcome, scenario) for listing in listed]
+            page.staging = [staging_row(n, url, page.outcome, scenario) for n, url in listed]
 
 
 @lru_cache(maxsize=1)

@@ -1,9 +1,10 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from crawler.demo.server import Site
+from tests.support.cli import Workspace
 
 settings.register_profile(
     "seeded",
@@ -21,3 +22,10 @@ def serve():
     """Start loopback sites that last as long as the test."""
     with ExitStack() as stack:
         yield lambda routes=None, **options: stack.enter_context(Site(routes, **options))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """In a folder whose name has a space and an accent, as people's folders do."""
+    with closing(Workspace(tmp_path / "Zoë's work")) as opened:
+        yield opened

@@ -137,7 +137,7 @@ class Lifecycle:
             return
         self.feeder = None
         summarise(feeder.job)
-        if feeder.run.state.status is RunStatus.DONE:
+        if feeder.run.state.settled:
             self._store.runs.drop_working_rows(feeder.run.id)
 
     def _ended_with(self, exit_code: Exit) -> None:

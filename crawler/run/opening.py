@@ -72,7 +72,7 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
         obstacle = _obstacle(state, fingerprint)
         if resumed is None and obstacle is None:
             resumed = earlier
-        elif state.status is RunStatus.FAILED:
+        elif state.status is RunStatus.FAILED and state.exit_code != Exit.FAULT:
             _put_away(earlier)
         else:
             notices.append(f"Started afresh: run {state.run_id} was unfinished, but {obstacle}.")

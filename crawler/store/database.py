@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,7 @@ class Database:
                 self._connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield self._connection
 
-    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         with self.transaction(write=False) as connection:
             return connection.execute(query).all()
 
@@ -99,10 +99,8 @@ class Database:
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         """Yields whether the lock was won. It dies with its holder, so none is ever stale."""
         lock = FileLock(self._locks / f"{name}.lock")
-        try:
+        with suppress(Timeout):
             lock.acquire(blocking=wait)
-        except Timeout:
-            pass
         try:
             yield lock.is_locked
         finally:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, select
 
+from crawler.errors import Exit
 from crawler.store import tables
 from crawler.store.database import Database
 from crawler.store.tables import runs
@@ -51,6 +52,12 @@ class RunState:
     def date(self) -> str:
         return self.started_at[:10]
 
+    @property
+    def settled(self) -> bool:
+        """Whether it has ended for good, with all its responses in the inbox."""
+        halted = self.status is RunStatus.FAILED and self.exit_code == Exit.HALTED
+        return self.sealed and (halted or self.status is RunStatus.DONE)
+
 
 class Runs:
     def __init__(self, database: Database, project: str) -> None:
@@ -72,7 +79,8 @@ class Runs:
     def unsettled(self, source: str) -> list[RunState]:
         """Runs that did not end, or ended with responses that are not yet in the inbox."""
         unfinished = runs.c.status.in_([RunStatus.RUNNING, RunStatus.PAUSED])
-        return self._where(runs.c.source == source, unfinished | ~runs.c.sealed)
+        faulted = runs.c.exit_code == Exit.FAULT
+        return self._where(runs.c.source == source, unfinished | ~runs.c.sealed | faulted)
 
     def drop_working_rows(self, run_id: str) -> None:
         """Once a run has ended, its manifest holds what its frontier did."""

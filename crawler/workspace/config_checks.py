@@ -1,7 +1,7 @@
 """Checking a configuration against its schema, in words that say what to change."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -25,10 +25,10 @@ _TYPE_WORDS = {
 }
 
 
-def _format(name: str, what: str) -> Any:
+def _format(name: str, what: str) -> Callable[[Callable[[str], None]], None]:
     """Register a check of text that raises when the text is not `what`."""
 
-    def register(parse: Any) -> None:
+    def register(parse: Callable[[str], None]) -> None:
         def conforms(value: object) -> bool:
             try:
                 if isinstance(value, str):
@@ -86,7 +86,8 @@ def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:
         elif isinstance(value, dict) and ours[key].get("additionalProperties") is True:
             known = ours[key]["properties"]
             for inner in sorted(value.keys() - known):
-                yield f"{key}.{inner} is not a key that tiercrawl reads.{did_you_mean(inner, known)}"
+                hint = did_you_mean(inner, known)
+                yield f"{key}.{inner} is not a key that tiercrawl reads.{hint}"
 
 
 def dotted(path: Sequence[str | int]) -> str:

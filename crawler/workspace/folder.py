@@ -103,7 +103,7 @@ class Folder:
         return path.relative_to(self.root).as_posix()
 
     def find(self, named: str) -> Path:
-        """A file that the user named: from the current folder, else the project's or workspace's."""
+        """A file that the user named: in the current folder, the project's or the workspace."""
         path = Path(named).expanduser()
         places = (path, self.root / path, self.root.parent.parent / path)
         return next((place for place in places if place.exists()), path)

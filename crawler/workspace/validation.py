@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
 
 from crawler.errors import Halt
 
@@ -18,9 +19,9 @@ def schema(name: str) -> dict[str, Any]:
 
 
 @cache
-def validator(name: str, definition: str | None = None) -> Draft202012Validator:
+def validator(name: str, definition: str | None = None) -> Validator:
     """For a whole file, or for one of its `$defs`: large files are checked as they stream."""
-    whole = Draft202012Validator(schema(name))
+    whole: Validator = Draft202012Validator(schema(name))
     return whole.evolve(schema=schema(name)["$defs"][definition]) if definition else whole
 
 

@@ -20,7 +20,8 @@ def test_a_missing_browser_is_reported_once_with_the_remedy(serve, tmp_path):
         state = crawl.ask("state")
     assert (state.opened, state.attempts, state.errors) == (False, {}, {})
     assert len(crawl.log.splitlines()) == 1
-    assert "crawler.ladder.browsers.install" in crawl.log
+    assert f"{tmp_path / 'chrome'} is not a program" in crawl.log
+    assert "Correct or unset it" in crawl.log
 
 
 def test_a_browser_that_will_not_start_is_unavailable_and_leaves_no_driver(serve):
@@ -28,4 +29,5 @@ def test_a_browser_that_will_not_start_is_unavailable_and_leaves_no_driver(serve
         assert crawl.visit("fetch", serve().url("/")) is Reason.BROWSER_UNAVAILABLE
         assert crawl.descendants() == []
     assert "would not start" in crawl.log
+    assert "-m crawler.ladder.browsers.install" in crawl.log
     assert "Traceback" not in crawl.log

@@ -133,6 +133,7 @@ def test_nine_in_ten_real_walls_are_recognised_and_no_look_alike():
     for entry in read_json(CORPUS / "walls" / "index.json"):
         reason = judge(read_page(CORPUS / "walls" / entry["file"]), entry["status"] or 200)
         recognised[entry["label"]].append(reason is not None)
+    print({label: f"{sum(found)} of {len(found)}" for label, found in recognised.items()})
     walls = recognised["blocked"] + recognised["shell"]
     assert sum(walls) >= 0.9 * len(walls) > 0
     assert not any(recognised["ordinary"])

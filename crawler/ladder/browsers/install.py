@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from crawler.ladder.browsers.locate import find_browser
+from crawler.ladder.browsers.locate import find_browser, named_browser
 
 Command = Sequence[str]
 
@@ -24,7 +24,7 @@ RUN_AS_USER = {"brew"}
 
 
 def main() -> int:
-    if (named := os.environ.get("TIERCRAWL_BROWSER")) and not find_browser():
+    if (named := named_browser()) and not find_browser():
         print(f"TIERCRAWL_BROWSER={named} is not a program: correct or unset it.", file=sys.stderr)
         return 1
     ways = _ways_to_install()

@@ -19,9 +19,13 @@ WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
 WINDOWS_FOLDERS = ("Chromium", "Google/Chrome")
 
 
+def named_browser(configured: str | None = None) -> str | None:
+    return configured or os.environ.get("TIERCRAWL_BROWSER")
+
+
 def find_browser(configured: str | None = None) -> str | None:
     """The browser's executable. One that the user named is never replaced by another."""
-    if named := configured or os.environ.get("TIERCRAWL_BROWSER"):
+    if named := named_browser(configured):
         return shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
     candidates = (*_downloaded(), *COMMANDS, *_installed())
     return next(filter(None, map(shutil.which, candidates)), None)

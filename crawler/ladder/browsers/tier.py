@@ -1,6 +1,8 @@
 """One browser tier: keeps a working browser at hand, and turns its renderings into responses."""
 
 import asyncio
+import shlex
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -16,7 +18,7 @@ from scrapy.responsetypes import responsetypes
 from crawler import limits
 from crawler.ladder.browsers.driver import Driver
 from crawler.ladder.browsers.fingerprint import Fingerprint
-from crawler.ladder.browsers.locate import find_browser
+from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.navigation import Answer
 from crawler.ladder.browsers.order import Order
 from crawler.ladder.browsers.results import CLEARANCE, TierFailed
@@ -24,8 +26,9 @@ from crawler.ladder.browsers.session import Jars, Rendering, Session
 from crawler.tiers import Reason, Tier
 
 REMEDY = (
-    "Pages that need a browser will fail. Run `python -m crawler.ladder.browsers.install`, "
-    "or set TIERCRAWL_BROWSER to the path of Chromium or Chrome."
+    # Our own interpreter: the `python` on the user's PATH may not have tiercrawl.
+    f"Pages that need a browser will fail. Run `{shlex.quote(sys.executable)} -m "
+    "crawler.ladder.browsers.install`, or set TIERCRAWL_BROWSER to the path of Chromium or Chrome."
 )
 
 
@@ -88,9 +91,15 @@ class BrowserTier:
 
     async def _launch(self) -> Session:
         endpoint = self._settings.get("TIERCRAWL_BROWSER_ENDPOINT") or None
-        executable = find_browser(self._settings.get("TIERCRAWL_BROWSER"))
+        named = named_browser(self._settings.get("TIERCRAWL_BROWSER"))
+        executable = find_browser(named)
         if not (endpoint or executable):
-            self._fail_to_launch(f"No browser was found. {REMEDY}")
+            self._fail_to_launch(
+                f"TIERCRAWL_BROWSER={named} is not a program, so pages that need a browser will "
+                "fail. Correct or unset it."
+                if named
+                else f"No browser was found. {REMEDY}"
+            )
         driver = Driver(self._crawler, self._tier, executable, endpoint)
         session = Session(self._crawler, driver, self._jars, remote=bool(endpoint))
         self._sessions = [*(older for older in self._sessions if older.alive), session]

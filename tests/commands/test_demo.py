@@ -1,0 +1,22 @@
+from tests.support.cli import Project
+from tests.support.outputs import validate_outputs
+
+
+def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
+    result = workspace.run("demo").expect(0, "projects/demo/master.xlsx")
+
+    project = Project(workspace, "demo")
+    rows = project.staging()
+    assert {row["tier_used"] for row in rows} == {"get", "fetch", "stealthy_fetch", None}
+    assert [row["url"][-6:] for row in rows if row["status"] == "durur"] == ["/trade"]
+    assert {"BLOCKED", "TODO", "EXISTS", "DONE"} == {row[1] for row in project.sheet()}
+    assert len(result.err.splitlines()) < 20
+    steps = {step["name"]: step["status"] for step in project.runs()[0]["steps"]}
+    assert steps["open_session"] == steps["close_session"] == "done"
+    validate_outputs(project)
+
+
+def test_the_demo_leaves_a_project_of_the_same_name_alone(serve, workspace):
+    project = workspace.project(serve(), slug="demo")
+    workspace.run("demo").expect(2, "left alone")
+    assert project.json("project.config.json")["contact_email"] == "ops@shop.example"

@@ -1,0 +1,37 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from crawler.errors import Fault
+from crawler.store.tables import metadata
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(store):
+    with store.database.transaction() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_database_newer_than_the_code_is_refused(store, connect):
+    store.database.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(Fault, match="newer than this tiercrawl"):
+        connect()
+
+
+def test_a_failed_transaction_leaves_nothing(store):
+    def fail_midway():
+        with store.database.transaction():
+            store.memos.set("half", 1)
+            raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        fail_midway()
+    assert store.memos.get("half") is None
+
+
+def test_a_lock_has_one_holder_at_a_time(store, connect):
+    with connect() as other:
+        with store.database.lock("site"), other.lock("site", wait=False) as won:
+            assert not won
+        with other.lock("site", wait=False) as won:
+            assert won

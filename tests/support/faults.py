@@ -1,0 +1,17 @@
+"""Faults that no site or file can cause, for a test command to plant in itself (`prepare=`)."""
+
+
+def misshape_staging_rows():
+    from crawler.workspace import staging
+
+    build = staging.staging_row
+    staging.staging_row = lambda *values: build(*values) | {"status": "fine"}
+
+
+def browsers_will_not_close():
+    from crawler.ladder.browsers import Browsers
+
+    async def close(self):
+        return False
+
+    Browsers.close = close
