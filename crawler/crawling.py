@@ -11,6 +11,7 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from crawler.errors import BadInput, Exit
+from crawler.run.feeds import require_stored_feeds
 from crawler.run.lifecycle import Lifecycle
 from crawler.suggestions import did_you_mean
 
@@ -32,6 +33,7 @@ def crawl(
         signal.signal(number, interruption.handle)
     process.start(install_signal_handlers=False)
     task.result()
+    require_stored_feeds(crawler)
     lifecycle = _lifecycle(crawler)
     return lifecycle.exit_code if lifecycle else Exit.OK
 

@@ -13,6 +13,7 @@ class AuditSummary:
     seen: int = 0
     with_markup: int = 0
     not_seen: list[tuple[str, str]] = field(default_factory=list)
+    broken: list[tuple[str, str, str]] = field(default_factory=list)
     types: Counter[str] = field(default_factory=Counter)
     issues: dict[str, Counter[tuple[str, str]]] = field(default_factory=dict)
 
@@ -27,6 +28,9 @@ def summarise_audit(pages: Iterable[KnownPage]) -> AuditSummary:
             summary.seen += not page.missed
             summary.with_markup += bool(audit.types)
             summary.types.update(audit.types)
+            summary.broken += [
+                (page.url, f.path, f.message) for f in audit.findings if f.code == "invalid_json"
+            ]
             for code, *issue in {(f.code, f.type or "", f.message) for f in audit.findings}:
                 summary.issues.setdefault(code, Counter())[issue[0], issue[1]] += 1
     summary.not_seen.sort()

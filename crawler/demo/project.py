@@ -35,7 +35,7 @@ def demo_config(origin: str) -> dict[str, Any]:
         "profiles": ["e-commerce"],
         "currency": "EUR",
         "urls": [origin + path for path in SHOP_PATHS],
-        "ladder": {"challenge_wait": 4},
+        "ladder": {"challenge_wait": 8},
     }
 
 

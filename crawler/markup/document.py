@@ -76,7 +76,7 @@ class Document:
     @property
     def _is_utf16(self) -> bool:
         marked = charset.byte_order_mark(self.body)
-        said = marked[1] if marked else self._known_encoding or self.content_type.lower()
+        said = marked[1] if marked else f"{self._known_encoding} {self.content_type.lower()}"
         return "utf-16" in said
 
     @cached_property

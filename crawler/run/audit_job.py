@@ -107,7 +107,7 @@ class AuditJob(Job):
             rows
         )
         if not rows:
-            run.notice("No structured data was found on any page that was seen.")
+            run.notice("No readable structured data was found on any page that was seen.")
         run.event(
             "provenance",
             "sheet",

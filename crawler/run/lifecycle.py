@@ -14,6 +14,7 @@ from crawler.ladder.browsers import Browsers
 from crawler.run import stop_rules
 from crawler.run.conclusion import conclude, plain
 from crawler.run.feeder import Feeder
+from crawler.run.feeds import probe_feeds, rewind_feeds
 from crawler.run.job import Job
 from crawler.run.opening import fingerprint, open_run, open_store, source_lock
 from crawler.run.progress import Progress
@@ -35,6 +36,7 @@ class Lifecycle:
         self._crawler = crawler
         self._interrupted = False
         self._progress: Progress | None = None
+        probe_feeds(crawler)
         fingerprints = [fingerprint(job, job.read_inputs()) for job in jobs]
         with ExitStack() as held:
             self._store = held.enter_context(open_store(jobs[0].project))
@@ -100,8 +102,7 @@ class Lifecycle:
         run = feeder.run
         if "persist_inbox" in run.state.steps:
             probe_inbox(run)
-        if self._crawler.settings.getdict("FEEDS"):
-            run.frontier.reopen()  # a resumed run's feed must hold every URL, not just the rest
+        rewind_feeds(self._crawler, run)
         browsers = Browsers.of(self._crawler)
         with run.step("tier_escalate"):
             async for work in feeder.work():

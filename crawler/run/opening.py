@@ -85,6 +85,7 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
     if resumed:
         logger.info("Resuming run %s.", run.id)
         run.frontier.release(blameless=False)
+        run.state.notes["sittings"] += run.state.status is not RunStatus.RUNNING
     for notice in notices:
         run.notice(notice)
     run.state.holder = this_process()
@@ -131,5 +132,5 @@ def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:
         started_at=started,
         updated_at=started,
         steps=dict.fromkeys(job.steps, "pending") | {job.steps[0]: "done"},
-        notes={"events_from": log_size(project.folder)},
+        notes={"events_from": log_size(project.folder), "sittings": 1},
     )

@@ -88,7 +88,8 @@ class Run:
             state.failure = None
         if status is RunStatus.DONE:
             state.steps = {n: "done" if s == "done" else "skipped" for n, s in state.steps.items()}
-        self.event("workflow", status, status=status.value, skill=state.skill)
+        sitting = state.notes["sittings"]  # a resumed run passes through some statuses again
+        self.event("workflow", f"{status}/{sitting}", status=status.value, skill=state.skill)
         self.save()
 
     def fail(self, error: TiercrawlError, step: str | None = None) -> None:

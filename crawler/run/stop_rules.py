@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from crawler.errors import Halt
 from crawler.tiers import Reason, Tier
-from crawler.wording import counted
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
 
@@ -38,8 +37,10 @@ def require_majority(ok: int, failures: Iterable[str]) -> None:
         reason, times = last_reasons.most_common(1)[0]
         remedy = _REMEDIES.get(reason, "The run report gives each URL's reasons.")
         raise Halt(
-            f"{failed:,} of {counted(ok + failed, 'URL')} could not be fetched, which is more "
-            f"than half. The commonest reason is {reason} ({times:,}). {remedy}",
+            f"{failed:,} of {ok + failed:,} URLs could not be fetched, which is more than half. "
+            f"The commonest reason is {reason} ({times:,}). {remedy}"
+            if ok + failed > 1
+            else f"The only URL could not be fetched ({reason}). {remedy}",
             code="too_many_durur",
         )
 

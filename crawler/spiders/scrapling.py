@@ -11,6 +11,7 @@ from crawler.run.audit_job import AuditJob
 from crawler.run.job import Phase
 from crawler.spiders.base import AUDITING, FETCHING, JobSpider
 from crawler.tasks import Kind, Task
+from crawler.wording import counted
 from crawler.workspace.arguments import Scope
 from crawler.workspace.url_list import UrlList, parse_urls, read_url_file
 
@@ -49,8 +50,11 @@ class ListJob(AuditJob):
     def _tasks(self) -> Iterator[Task]:
         if self._list.skipped and self._list.notice:
             self.run.notice(self._list.notice)
-        for listed in self._list.urls:
-            yield Task(fetchable(listed.url) or listed.url, supplied=listed.supplied)
+        urls = [fetchable(listed.url) or listed.url for listed in self._list.urls]
+        if repeats := len(urls) - len(set(urls)):
+            self.run.notice(f"The list has {counted(repeats, 'repeat')}; each URL is fetched once.")
+        for url, listed in zip(urls, self._list.urls, strict=True):
+            yield Task(url, supplied=listed.supplied)
 
     @cached_property
     def _list(self) -> UrlList:

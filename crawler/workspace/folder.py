@@ -31,7 +31,8 @@ class Folder:
     @classmethod
     def named(cls, slug: str) -> "Folder":
         if not SLUG.fullmatch(slug):
-            known = project_slugs(find_workspace())
+            tidied = re.sub(r"[^a-z0-9]+", "-", slug.lower()).strip("-")
+            known = project_slugs(find_workspace()) + [tidied] * bool(SLUG.fullmatch(tidied))
             raise BadInput(
                 f"{slug!r} cannot name a project: use lower-case letters, digits and hyphens, "
                 f"beginning with a letter.{did_you_mean(slug, known)}"

@@ -72,3 +72,30 @@ def test_a_second_run_of_the_source_exits_5_and_names_the_first(stalled):
     project.crawl("scrapling").expect(5, project.runs()[0]["run_id"], f"process {running.pid}")
     release.set()
     running.wait().expect(0)
+
+
+def test_a_resumed_run_appends_each_item_once(serve, workspace):
+    release = threading.Event()
+    site = serve({"*": page(product()), "/slow": lambda _: release.wait(60) and page()})
+    project = workspace.project(site, urls=[*PATHS, "/slow"])
+    feed = workspace.root / "items.jsonl"
+    feed.write_text('{"url": "older"}\n')
+    running = project.start("scrapling", "-o", feed.name)
+    until(lambda: site.hits("/slow"))
+    until(lambda: project.sql("SELECT count(*) FROM frontier WHERE done") == [(len(PATHS),)])
+    running.signal(signal.SIGINT).wait().expect(130)
+    release.set()
+
+    project.crawl("scrapling", "-o", feed.name).expect(0)
+
+    assert len(read_lines(feed)) == 1 + len(PATHS) + 1
+    statuses = [event["status"] for event in project.events() if "status" in event]
+    assert statuses == ["running", "paused", "running", "done"]
+
+
+def test_a_feed_that_cannot_be_written_is_refused_before_any_request(serve, workspace):
+    site = serve()
+    (workspace.root / "taken").touch()
+    project = workspace.project(site, urls=PATHS)
+    project.crawl("scrapling", "-O", "taken/items.jsonl").expect(2, "cannot be written")
+    assert not site.visits

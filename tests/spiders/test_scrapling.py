@@ -87,7 +87,7 @@ def test_a_second_run_of_the_day_adds_to_the_inbox_and_repeats_no_row(serve, wor
 
 def test_pages_without_markup_finish_cleanly_with_a_notice(serve, workspace):
     project = workspace.project(serve({"/": page()}), urls=["/"])
-    project.crawl("scrapling").expect(0, "No structured data")
+    project.crawl("scrapling").expect(0, "No readable structured data")
     assert project.runs()[0]["status"] == "done"
 
 

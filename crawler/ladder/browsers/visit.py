@@ -65,7 +65,7 @@ class Visit:
     async def _look(self) -> Signs | None:
         navigation = self._navigation
         source = navigation.shown
-        seen = await self._evaluate()
+        seen = await self._evaluate_unless_replaced(source)
         if not seen or source is None:
             return None
         if seen["tooLarge"]:
@@ -76,6 +76,16 @@ class Visit:
             return None
         signs = Signs(**seen["signs"])
         return replace(signs, active=True) if "Refresh" in source.headers else signs
+
+    async def _evaluate_unless_replaced(self, source: Answer | None) -> Message | None:
+        """Chromium may never answer a command that was on its way when the page reloaded."""
+        evaluating = asyncio.create_task(self._evaluate())
+        try:
+            while not evaluating.done() and self._navigation.shown is source:
+                await asyncio.wait([evaluating], timeout=POLL_SECONDS)
+            return evaluating.result() if evaluating.done() else None
+        finally:
+            evaluating.cancel()
 
     async def _evaluate(self) -> Message | None:
         order, send = self._order, self._devtools.send

@@ -1,0 +1,50 @@
+"""Scrapy's feed exports (`-o`, `-O`), which by themselves fail late and quietly."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from scrapy.crawler import Crawler
+from w3lib.url import file_uri_to_path
+
+from crawler.errors import BadInput, Fault
+from crawler.run.run import Run
+
+
+def probe_feeds(crawler: Crawler) -> None:
+    for path in _local_files(crawler):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") if path.exists() else tempfile.TemporaryFile(dir=path.parent):
+                pass
+        except OSError as error:
+            raise BadInput(
+                f"The feed {path} cannot be written ({error.strerror}). Name another file."
+            ) from None
+
+
+def rewind_feeds(crawler: Crawler, run: Run) -> None:
+    """A resumed run exports every URL again, so what it had appended before must go."""
+    if not crawler.settings.getdict("FEEDS"):
+        return
+    sizes = run.state.notes.setdefault("feed_sizes", {})
+    for path in _local_files(crawler):
+        size = path.stat().st_size if path.is_file() else 0
+        if size > (at_first := sizes.setdefault(str(path.absolute()), size)):
+            os.truncate(path, at_first)
+    run.frontier.reopen()
+
+
+def require_stored_feeds(crawler: Crawler) -> None:
+    stats = crawler.stats.get_stats()
+    if any(name.startswith("feedexport/failed_count") for name in stats):
+        raise Fault("A feed could not be stored. The run's other outputs are unharmed.")
+
+
+def _local_files(crawler: Crawler) -> list[Path]:
+    uris = (str(uri) for uri in crawler.settings.getdict("FEEDS") if "%(" not in str(uri))
+    return [
+        Path(file_uri_to_path(uri) if uri.startswith("file:") else uri)
+        for uri in uris
+        if uri.startswith("file:") or not ("://" in uri or uri.startswith("stdout:"))
+    ]
