@@ -1,7 +1,7 @@
 """What an audit says about a page."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Flag, StrEnum, auto
 from typing import NamedTuple
 
 
@@ -23,6 +23,9 @@ class Status(StrEnum):
     CANCELED = "CANCELED"
 
 
+Cause = tuple[str, str | None, str | None, str]
+
+
 class Finding(NamedTuple):
     """One thing to know about a page's markup.
 
@@ -38,6 +41,11 @@ class Finding(NamedTuple):
     message: str
     value: str | None
     fix: str
+
+    @property
+    def cause(self) -> Cause:
+        """What like findings share, on any page and in any run."""
+        return self.code, self.feature, self.type, self.message
 
 
 class Verdict(NamedTuple):
@@ -56,8 +64,22 @@ class SheetRow(NamedTuple):
     remaining_work: str
 
 
+class Commerce(Flag):
+    """What a page shows of the facts that are judged for a whole shop."""
+
+    NONE = 0
+    OFFER = auto()
+    ORGANISATION = auto()
+    SHIPPING = auto()  # on an offer or on the organisation
+    RETURNS = auto()  # likewise
+    PRICE_COMPARED = auto()  # its marked-up price was looked for in its visible text
+
+
 @dataclass(frozen=True, slots=True)
 class PageAudit:
     types: tuple[str, ...] = ()  # of the top-level nodes
     verdicts: tuple[Verdict, ...] = ()
     findings: tuple[Finding, ...] = ()
+    features: tuple[tuple[str, bool], ...] = ()  # each rich result it aims at, and if it is eligible
+    commerce: Commerce = Commerce.NONE
+    rules: str = ""

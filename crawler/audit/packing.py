@@ -3,7 +3,7 @@
 import orjson
 import zstandard
 
-from crawler.audit.model import Finding, PageAudit, Severity, Status, Verdict
+from crawler.audit.model import Commerce, Finding, PageAudit, Severity, Status, Verdict
 
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
@@ -19,4 +19,7 @@ def unpack(packed: bytes) -> PageAudit:
         types=tuple(data["types"]),
         verdicts=tuple(Verdict(name, Status(s), work) for name, s, work in data["verdicts"]),
         findings=tuple(Finding(code, Severity(s), *rest) for code, s, *rest in data["findings"]),
+        features=tuple((name, eligible) for name, eligible in data["features"]),
+        commerce=Commerce(data["commerce"]),
+        rules=data["rules"],
     )
