@@ -1,0 +1,1 @@
+"""Whether markup uses schema.org's terms as schema.org defines them."""

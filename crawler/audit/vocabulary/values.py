@@ -1,0 +1,85 @@
+"""The forms that schema.org gives to dates, durations, prices, currencies and URLs."""
+
+import re
+from datetime import date
+from decimal import Decimal
+from urllib.parse import urlsplit
+
+_TIME = (
+    r"(?:[01]\d|2[0-4])(?::?[0-5]\d(?::?(?:[0-5]\d|60)(?:[.,]\d+)?)?)?"
+    r" ?(?:Z|UTC|GMT|[+-]\d\d?(?::?\d\d)?)?"
+)
+_FLAGS = re.ASCII | re.IGNORECASE
+# Google's own examples leave out leading zeros, and it reads a space as the T.
+_CLOCK = rf"(?:{_TIME}|\d:[0-5]\d(?::[0-5]\d)?(?:Z|[+-]\d\d?(?::?\d\d)?)?)"
+_DATE = re.compile(rf"(\d{{4}})(?:-(\d\d?)(?:-(\d\d?)(?:[T ]{_CLOCK}|Z|[+-]\d\d:\d\d)?)?)?", _FLAGS)
+_BASIC_DATE = re.compile(rf"(\d{{4}})(\d\d)(\d\d)(?:T{_TIME})?", _FLAGS)
+_TIME_OF_DAY = re.compile(rf"T?{_CLOCK}", _FLAGS)
+_DURATION = re.compile(
+    r"P(?=.)(?:#Y)?(?:#M)?(?:#W)?(?:#D)?(?:T(?=.)(?:#H)?(?:#M)?(?:#S)?)?".replace(
+        "#", r"\d+(?:[.,]\d+)?"
+    ),
+    _FLAGS,
+)
+_PRICE = re.compile(r"-?(?:\d+(?:\.\d*)?|\.\d+)", re.ASCII)
+_NOT_IN_HOST = re.compile(r'[\s<>"{}|\\^]')
+
+# ISO 4217's codes, with the lately withdrawn ones that shops still show.
+_CODES = """
+AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BOV BRL BSD BTN BWP
+BYN BZD CAD CDF CHE CHF CHW CLF CLP CNY COP COU CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB
+EUR FJD FKP GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD
+JPY KES KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU
+MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RON RSD
+RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP TRY
+TTD TWD TZS UAH UGX USD USN UYI UYU UYW UZS VED VES VND VUV WST XAD XAF XAG XAU XBA XBB XBC XBD
+XCD XCG XDR XOF XPD XPF XPT XSU XTS XUA XXX YER ZAR ZMW ZWG ZWL
+"""
+_CURRENCIES = frozenset(_CODES.split())
+
+
+def parse_date(text: str) -> date | None:
+    """The day of an ISO 8601 date or date-time. A year or a month alone gives its first day."""
+    text = text.strip()
+    match = _DATE.fullmatch(text) or _BASIC_DATE.fullmatch(text)
+    if match is None:
+        return None
+    try:
+        return date(int(match[1]), int(match[2] or 1), int(match[3] or 1))
+    except ValueError:
+        return None
+
+
+def is_time(text: str) -> bool:
+    return _TIME_OF_DAY.fullmatch(text.strip()) is not None
+
+
+def is_duration(text: str) -> bool:
+    return _DURATION.fullmatch(text.strip()) is not None
+
+
+def parse_price(value: object) -> Decimal | None:
+    """A number, or digits with a dot for decimals: no symbol, and no thousands separator."""
+    if isinstance(value, str):
+        return Decimal(value.strip()) if _PRICE.fullmatch(value.strip()) else None
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        price = Decimal(str(value))
+        return price if price.is_finite() else None
+    return None
+
+
+def is_currency(text: str) -> bool:
+    return text.strip().upper() in _CURRENCIES
+
+
+def is_url(text: str) -> bool:
+    """Whether it is an absolute URL or a relative one, which search engines resolve."""
+    text = text.strip()
+    try:
+        parts = urlsplit(text)
+    except ValueError:
+        return False
+    if parts.netloc or parts.scheme in ("http", "https"):
+        return bool(parts.hostname) and not _NOT_IN_HOST.search(parts.netloc)
+    # Browsers escape a space in a path, but words with spaces between them are prose.
+    return bool(text) and "<" not in text and (" " not in text or "/" in text.partition(" ")[0])
