@@ -1,13 +1,21 @@
 """All of a page's markup as one graph, in which a reference is the node that it names."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
+from urllib.parse import urljoin
+
+import orjson
 
 from crawler.markup.model import Node
-from crawler.markup.terms import bare, types_of
+from crawler.markup.terms import bare, is_schema_org
 
 Literal = str | int | float | bool
+
+_ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*:|_:", re.I)
+_WRAPPER_KEYS = frozenset({"@context", "@graph", "@id"})
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -20,6 +28,7 @@ class Entity:
     properties: dict[str, list["Entity | Literal"]] = field(default_factory=dict)  # no nulls
     holders: list[tuple["Entity", str]] = field(default_factory=list)  # what points here, and how
     top_level: bool = False
+    extended: bool = False  # a remote context, which is never fetched, may define its terms
 
     @property
     def dangling(self) -> bool:
@@ -37,51 +46,207 @@ class Entity:
         return [value for value in self.values(path) if isinstance(value, Entity)]
 
 
+class _Context:
+    """What a `@context` makes of terms: schema.org's come out bare, and all others as IRIs."""
+
+    def __init__(self, given: object = None) -> None:
+        self.given = given
+        self._vocabulary = ""  # schema.org's, which is also assumed where none is named
+        self._defined: dict[str, str] = {}
+        self._terms: dict[str, str] = {}
+        parts = given if isinstance(given, list) else [given]
+        remote = [part.strip() for part in parts if isinstance(part, str) and part.strip()]
+        foreign = [url for url in remote if not is_schema_org(f"{url}/")]
+        self.extended = bool(foreign)
+        if len(foreign) < len(remote):
+            self._defined = {"id": "@id", "type": "@type"}  # as schema.org's context has it
+        elif foreign:
+            self._vocabulary = _namespace(foreign[-1])
+        for part in parts:
+            if isinstance(part, dict):
+                self._define(part)
+
+    def _define(self, definitions: Node) -> None:
+        for name, meaning in definitions.items():
+            iri = meaning.get("@id") if isinstance(meaning, dict) else meaning
+            if not isinstance(iri, str):
+                continue
+            if name == "@vocab":
+                self._vocabulary = "" if is_schema_org(f"{iri}/") else _namespace(iri)
+            elif not name.startswith("@"):
+                self._defined[name] = iri
+
+    def term(self, name: str) -> str:
+        term = self._terms.get(name)
+        if term is None:
+            term = self.expand(self._defined.get(name, name).strip())
+            if is_schema_org(term):
+                term = bare(term)
+            elif term and not term.startswith("@") and ":" not in term:
+                term = self._vocabulary + term
+            if len(self._terms) < _TERMS_REMEMBERED:  # a context outlives its page
+                self._terms[name] = term
+        return term
+
+    def expand(self, name: str) -> str:
+        prefix, colon, rest = name.partition(":")
+        if colon and prefix in self._defined and not rest.startswith("//"):
+            return _namespace(self._defined[prefix]) + rest
+        return name
+
+    def within(self, node: Node) -> "_Context":
+        given = node.get("@context")
+        if given is None or given == self.given:
+            return self
+        if self.given is None:
+            return _remote_context(given) if isinstance(given, str) else _Context(given)
+        if isinstance(given, str) and not is_schema_org(f"{given}/"):
+            return _remote_context(given)
+        return _Context([*_items(self.given), given])
+
+
+_TERMS_REMEMBERED = 2000
+_NO_CONTEXT = _Context()
+_remote_context = lru_cache(maxsize=16)(_Context)
+
+
 class Graph:
     def __init__(self, nodes: Iterable[Node], base_url: str = "") -> None:
         self.entities: list[Entity] = []  # each once, in the order met
         self._by_id: dict[str, Entity] = {}
         self._base_url = base_url
-        for node in nodes:
-            self._add(node, "+".join(types_of(node)) or "(untyped)").top_level = True
+        self._said: dict[tuple[Entity, str], set[object]] = {}
+        self._links: set[tuple[Entity, str, Entity]] = set()
+        self._add_roots(list(nodes), _NO_CONTEXT)
 
     @property
     def roots(self) -> list[Entity]:
         return [entity for entity in self.entities if entity.top_level]
 
-    def _add(self, node: Node, path: str) -> Entity:
-        entity = self._entity(node.get("@id"), path)
-        if entity.dangling:
+    def _add_roots(self, nodes: object, context: _Context) -> None:
+        for node in _items(nodes):
+            if isinstance(node, dict):
+                self._add(node, "", context).top_level = True
+
+    def _add(self, node: Node, path: str, context: _Context) -> Entity:
+        context = context.within(node)
+        keywords, properties = _split(node, context)
+        types = _types(keywords.get("@type"), context)
+        path = path or "+".join(types) or "(untyped)"
+        entity = self._entity(keywords.get("@id"), path, context)
+        if entity.dangling and (types or properties):
             entity.path = path
-        entity.types = tuple(sorted({*entity.types, *types_of(node)}))
-        for key, given in node.items():
-            if key.startswith("@"):
-                continue
-            name, items = bare(key), list(_items(given))
-            values = entity.properties.setdefault(name, [])
-            for index, item in enumerate(items):
-                if isinstance(item, dict):
-                    step = f"{name}[{index}]" if len(items) > 1 else name
-                    item = self._add(item, f"{path}.{step}")
-                    item.holders.append((entity, name))
-                values.append(item)
+        entity.types = tuple(sorted({*entity.types, *types})) if entity.types else types
+        entity.extended |= context.extended
+        for name, given in properties:
+            self._describe(entity, name, given, path, context)
+        if isinstance(reverse := keywords.get("@reverse"), dict):
+            for name, given in _split(reverse, context)[1]:
+                for item in _items(given):
+                    if isinstance(item, dict):
+                        holder = self._add(item, f"{path}.@reverse.{name}", context)
+                        self._link(holder, name, entity)
+        for keyword in ("@graph", "@included"):
+            if keyword in keywords:
+                self._add_roots(keywords[keyword], context)
         return entity
 
-    def _entity(self, given: object, path: str) -> Entity:
-        key = given.strip() if isinstance(given, str) and given.strip() else None
-        if key is None or key not in self._by_id:
-            self.entities.append(Entity(path, key))
-            if key is None:
-                return self.entities[-1]
-            self._by_id[key] = self.entities[-1]
-        return self._by_id[key]
+    def _describe(
+        self, entity: Entity, name: str, given: object, path: str, context: _Context
+    ) -> None:
+        items = [given] if isinstance(given, str) else list(_items(given))
+        # One description may repeat a value, as a recipe may an ingredient; a second adds none.
+        said = self._said.setdefault((entity, name), set()) if entity.id else None
+        marks = [] if said is None else [_fingerprint(item) for item in items]
+        for index, item in enumerate(items):
+            if said and marks[index] in said:
+                continue
+            if isinstance(item, dict):
+                step = f"{name}[{index}]" if len(items) > 1 else name
+                self._link(entity, name, self._add(item, f"{path}.{step}", context))
+            else:
+                entity.properties.setdefault(name, []).append(item)
+        if said is not None:
+            said.update(marks)
+
+    def _link(self, holder: Entity, name: str, held: Entity) -> None:
+        if (holder, name, held) not in self._links:
+            self._links.add((holder, name, held))
+            holder.properties.setdefault(name, []).append(held)
+            held.holders.append((holder, name))
+
+    def _entity(self, given: object, path: str, context: _Context) -> Entity:
+        key = None
+        if isinstance(given, str) and given.strip():
+            key = self._resolve(context.expand(given.strip()))
+            if key in self._by_id:
+                return self._by_id[key]
+        entity = Entity(path, key)
+        self.entities.append(entity)
+        if key is not None:
+            self._by_id[key] = entity
+        return entity
+
+    def _resolve(self, reference: str) -> str:
+        if _ABSOLUTE.match(reference):
+            return reference
+        if reference.startswith("#"):  # the usual case, and `urljoin` is slow
+            return self._base_url.partition("#")[0] + reference
+        try:
+            return urljoin(self._base_url, reference)
+        except ValueError:
+            return reference
+
+
+def _split(node: Node, context: _Context) -> tuple[Node, list[tuple[str, Any]]]:
+    """A node's keywords, and its properties."""
+    keywords: Node = {}
+    properties = []
+    for key, given in node.items():
+        name = context.term(key)
+        if not name.startswith("@"):
+            properties.append((name, given))
+        elif name == key or (name not in node and (key != "id" or _is_iri(given))):
+            keywords[name] = given
+    return keywords, properties
+
+
+def _is_iri(value: object) -> bool:
+    """An `id` is often a database key, which must not merge product 1 with review 1."""
+    return isinstance(value, str) and any(mark in value for mark in ":/#")
+
+
+def _types(given: object, context: _Context) -> tuple[str, ...]:
+    names = given if isinstance(given, list) else (given,)
+    return tuple(sorted({context.term(name) for name in names if isinstance(name, str)} - {""}))
+
+
+def _namespace(iri: str) -> str:
+    iri = iri if ":" in iri else f"https://{iri}"
+    return iri if iri.endswith(("/", "#", ":", "_")) else f"{iri}/"
+
+
+def _fingerprint(item: object) -> object:
+    if not isinstance(item, dict):
+        return item
+    try:
+        return orjson.dumps(item, option=orjson.OPT_SORT_KEYS)
+    except orjson.JSONEncodeError:  # half of a Unicode character, or a huge number
+        return ascii(item).encode()
 
 
 def _items(value: Any) -> Iterator[Any]:
     if isinstance(value, list):
         for item in value:
             yield from _items(item)
-    elif isinstance(value, dict) and (wrapped := value.keys() & {"@value", "@list", "@set"}):
+    elif not isinstance(value, dict):
+        if value is not None:
+            yield value
+    elif wrapped := value.keys() & {"@value", "@list", "@set"}:
         yield from _items(value[min(wrapped)])
-    elif value is not None:
+    elif "@graph" in value and value.keys() <= _WRAPPER_KEYS:
+        context = {"@context": value["@context"]} if "@context" in value else {}
+        for item in _items(value["@graph"]):
+            yield context | item if isinstance(item, dict) else item
+    else:
         yield value
