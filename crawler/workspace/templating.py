@@ -20,12 +20,16 @@ def markdown_text(value: object) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", _CONTROL.sub(" ", str(value)))
 
 
+def template_text(name: str) -> str:
+    return (files("templates") / name).read_text("utf-8")
+
+
 @cache
 def _environment(markdown: bool) -> "Environment":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     environment = Environment(
-        loader=FunctionLoader(lambda name: (files("templates") / name).read_text("utf-8")),
+        loader=FunctionLoader(template_text),
         autoescape=lambda name: bool(name and ".html" in name),
         finalize=markdown_text if markdown else None,
         undefined=StrictUndefined,
@@ -34,6 +38,7 @@ def _environment(markdown: bool) -> "Environment":
         keep_trailing_newline=True,
     )
     environment.filters["counted"] = counted
+    environment.filters["thousands"] = "{:,}".format
     return environment
 
 

@@ -50,7 +50,16 @@ class Cell(NamedTuple):
 
 
 def cell_xml(column: int, row: int, value: Value, style: int) -> str:
-    start = f'<c r="{column_letters(column)}{row}" s="{style}"'
+    return _cell(f'<c r="{column_letters(column)}{row}" s="{style}"', value)
+
+
+@lru_cache(maxsize=4096)
+def next_cell_xml(value: Value) -> str:
+    """A cell with no address follows the one before it, so a value's XML serves on every row."""
+    return _cell("<c", value)
+
+
+def _cell(start: str, value: Value) -> str:
     if value is None or value == "":
         return f"{start}/>"
     if isinstance(value, str) or not math.isfinite(value):

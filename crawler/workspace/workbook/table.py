@@ -10,7 +10,7 @@ from zipfile import ZipFile
 from crawler.workspace.files import atomic
 from crawler.workspace.workbook import layout
 from crawler.workspace.workbook.book import Book
-from crawler.workspace.workbook.cells import Value, cell_xml, storable
+from crawler.workspace.workbook.cells import Value, cell_xml, next_cell_xml, storable
 from crawler.workspace.workbook.package import new_archive
 from crawler.workspace.workbook.references import LAST_ROW, Area
 from crawler.workspace.workbook.rows import row_xml
@@ -64,7 +64,11 @@ def _stream(
     layout.set_up(sheet, [*table.widths, *[DEFAULT_WIDTH] * unsized], header_row=1)
     last_row = 1
     with archive.open(sheet.tab.link.part, "w") as member:
-        header = _row(1, table.columns, sheet.book.styles.index(HEADER), height="21")
+        style = sheet.book.styles.index(HEADER)
+        titles = [
+            cell_xml(column, 1, title, style) for column, title in enumerate(table.columns, 1)
+        ]
+        header = row_xml(1, "".join(titles), height="21")
         member.write(sheet.around_rows()[0] + header.encode())
         numbered = enumerate(rows, 2)
         while batch := [_row(number, row) for number, row in islice(numbered, _ROWS_AT_ONCE)]:
@@ -74,6 +78,5 @@ def _stream(
         member.write(sheet.around_rows()[1])
 
 
-def _row(number: int, values: Sequence[Value], style: int = 0, height: str = "") -> str:
-    cells = [cell_xml(column, number, value, style) for column, value in enumerate(values, 1)]
-    return row_xml(number, "".join(cells), height)
+def _row(number: int, values: Sequence[Value]) -> str:
+    return row_xml(number, "".join(map(next_cell_xml, values)))

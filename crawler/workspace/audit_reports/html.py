@@ -1,0 +1,86 @@
+"""The HTML report: one file, whose script draws the long lists from embedded data."""
+
+from base64 import b64encode
+from hashlib import sha256
+from itertools import chain
+from operator import sub
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from crawler.audit.summary import AuditSummary, Issue, Pages
+from crawler.audit.view import AuditView, Coverage
+from crawler.workspace.audit_reports.labels import COVERAGE, eligibility, feature_title
+from crawler.workspace.templating import render_to, template_text
+
+TOP_TYPES = 10
+SNIPPET_LENGTH = 400
+
+
+def write_html(path: Path, view: AuditView, summary: AuditSummary) -> None:
+    style, script = template_text("reports/audit.css"), template_text("reports/audit.js")
+    issues = summary.ranked()
+    features = {issue.finding.feature for issue in issues}
+    render_to(
+        path,
+        "reports/audit.html.j2",
+        view=view,
+        summary=summary,
+        totals=summary.totals(),
+        labels=COVERAGE,
+        features=eligibility(summary),
+        types=summary.types.most_common(TOP_TYPES),
+        feature_titles=sorted(map(feature_title, filter(None, features))),
+        policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
+        style=style,
+        script=script,
+        data=_data(summary, issues),
+    )
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _data(summary: AuditSummary, issues: list[Issue]) -> str:
+    """JSON without a `<`, so that no site's text can end the element that holds it."""
+    patterns: dict[str, int] = {}
+    unchecked: dict[str, list[tuple[int, str | None]]] = {}
+    for number, page in enumerate(summary.pages):
+        if page.coverage is not Coverage.CHECKED:
+            unchecked.setdefault(page.coverage.value, []).append((number, page.note))
+    data = {
+        "urls": [page.url for page in summary.pages],
+        "patternOf": [patterns.setdefault(page.pattern, len(patterns)) for page in summary.pages],
+        "patterns": list(patterns),
+        "unchecked": unchecked,
+        "issues": [_issue(issue, patterns) for issue in issues],
+    }
+    return orjson.dumps(data).replace(b"<", rb"\u003c").decode()
+
+
+def _issue(issue: Issue, patterns: dict[str, int]) -> dict[str, Any]:
+    finding = issue.finding
+    return finding._asdict() | {
+        "value": _snippet(finding.value),
+        "feature": finding.feature and feature_title(finding.feature),
+        "siteWide": issue.site_wide,
+        "open": _gaps(issue.pages),
+        "new": _gaps(issue.new),
+        "not_rechecked": _gaps(issue.not_rechecked),
+        "fixed": _gaps(issue.fixed),
+        "examples": {
+            str(patterns[pattern]): (number, example.path, _snippet(example.value))
+            for pattern, (number, example) in issue.examples.items()
+        },
+    }
+
+
+def _snippet(value: str | None) -> str | None:
+    return f"{value[:SNIPPET_LENGTH]}…" if value and len(value) > SNIPPET_LENGTH else value
+
+
+def _gaps(pages: Pages) -> orjson.Fragment:
+    """The gaps between page numbers, which mostly take one digit."""
+    return orjson.Fragment(orjson.dumps(list(map(sub, pages, chain([0], pages)))))

@@ -1,0 +1,33 @@
+"""The Markdown report: the head of every list, and where to find the rest."""
+
+from heapq import nsmallest
+from pathlib import Path
+
+from crawler.audit.summary import AuditSummary, Page
+from crawler.audit.view import AuditView, Coverage
+from crawler.workspace.audit_reports.labels import COVERAGE, eligibility
+from crawler.workspace.templating import render_to
+
+LISTED = 50
+
+
+def write_markdown(path: Path, view: AuditView, summary: AuditSummary, workbook: str) -> None:
+    by_coverage: dict[Coverage, list[Page]] = {coverage: [] for coverage in Coverage}
+    for page in summary.pages:
+        by_coverage[page.coverage].append(page)
+    issues = summary.ranked()
+    render_to(
+        path,
+        "reports/audit.md.j2",
+        view=view,
+        summary=summary,
+        totals=summary.totals(),
+        labels=COVERAGE,
+        features=eligibility(summary),
+        issues=issues,
+        standing=[issue for issue in issues if issue.findings],
+        pages={coverage: nsmallest(LISTED, pages) for coverage, pages in by_coverage.items()},
+        broken=nsmallest(LISTED, summary.broken, key=lambda entry: entry[0]),
+        listed=LISTED,
+        workbook=workbook,
+    )
