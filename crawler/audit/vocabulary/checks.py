@@ -16,9 +16,9 @@ _VALUE_LENGTH = 200
 _TERM = re.compile(r"[\w -]{1,60}")  # anything else is page content, and stays out of messages
 _ANNOTATIONS = ("-input", "-output")  # https://schema.org/docs/actions.html, part 4
 # Google's documentation uses these where schema.org does not have them.
-_GOOGLE_PROPERTIES: dict[str, frozenset[str]] = {}
+_GOOGLE_PROPERTIES = {"SpeakableSpecification": ("xPath",)}
 # A bare `@id` under these names a page or a file, though their ranges do not list URL.
-_LINKS = frozenset({"item", "isPartOf", "hasPart", "mainEntityOfPage", "about", "mentions"})
+_LINKS = frozenset({"item", "hasPart", "about", "mentions"})
 
 
 class _Fault(NamedTuple):
@@ -96,7 +96,7 @@ def _type_fault(name: str) -> _Fault | None:
         return None
     return _Fault(
         "unknown_type",
-        f"{_named(name, 'the type')} is not a schema.org type",
+        f"{_named(name)} is not a schema.org type",
         _suggest(
             name, list(table().types), "Use a type listed at https://schema.org/docs/full.html."
         ),
@@ -119,7 +119,7 @@ def _judge(types: tuple[str, ...], name: str) -> tuple[_Fault | None, Form | Non
             for known, (domains, _) in properties.items()
             if known not in table().superseded and (not kinds or not kinds.isdisjoint(domains))
         ]
-        message = f"{_named(name, 'the property')} is not a schema.org property"
+        message = f"{_named(name)} is not a schema.org property"
         fix = _suggest(name, fitting, "Remove it, or use a property that schema.org defines.")
         return _Fault("unknown_property", message, fix), None
     domains = properties[name][0]
@@ -156,8 +156,8 @@ def _needs_node(name: str, reference: str) -> bool:
     return "URL" not in ranges and not is_a(ranges, "Enumeration")
 
 
-def _named(term: str, otherwise: str) -> str:
-    return term if _TERM.fullmatch(term) else otherwise
+def _named(term: str) -> str:
+    return term if _TERM.fullmatch(term) else "this name"
 
 
 def _suggest(name: str, terms: list[str], otherwise: str) -> str:
