@@ -42,7 +42,7 @@ def judge(node: Node) -> tuple[Verdict, list[Finding]] | None:
     if not types:
         return None
     if len(types) > 1:
-        return _conflict(types)
+        return conflict(types)
     name = types[0]
     rule = RULES.get(name, Rule())
     required = [path for path in rule.required if _lacks(node, path)]
@@ -50,9 +50,9 @@ def judge(node: Node) -> tuple[Verdict, list[Finding]] | None:
     findings = [_missing(name, path, "required", Severity.ERROR) for path in required]
     findings += [_missing(name, path, "recommended", Severity.WARNING) for path in recommended]
     if required:
-        return Verdict(name, Status.TODO, f"Add required: {_listed(required)}"), findings
+        return Verdict(name, Status.TODO, f"Add required: {listed(required)}"), findings
     if recommended:
-        return Verdict(name, Status.EXISTS, f"Add recommended: {_listed(recommended)}"), findings
+        return Verdict(name, Status.EXISTS, f"Add recommended: {listed(recommended)}"), findings
     return Verdict(name, Status.DONE, ""), findings
 
 
@@ -80,12 +80,12 @@ def _lacks(node: Any, path: str) -> bool:
     return not is_empty(value) and any(_lacks(element, inner) for element in elements)
 
 
-def _listed(paths: list[str]) -> str:
+def listed(paths: list[str]) -> str:
     return ", ".join(" on each ".join(reversed(path.split("."))) for path in paths)
 
 
 def _missing(name: str, path: str, level: str, severity: Severity) -> Finding:
-    what = _listed([path])
+    what = listed([path])
     return Finding(
         code=f"missing_{level}",
         severity=severity,
@@ -98,7 +98,7 @@ def _missing(name: str, path: str, level: str, severity: Severity) -> Finding:
     )
 
 
-def _conflict(types: tuple[str, ...]) -> tuple[Verdict, list[Finding]]:
+def conflict(types: tuple[str, ...]) -> tuple[Verdict, list[Finding]]:
     name = "+".join(types)
     finding = Finding(
         code="conflicting_types",

@@ -1,11 +1,16 @@
 """The audit of one page."""
 
+import re
+from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from crawler.audit import baseline
-from crawler.audit.model import Finding, PageAudit, Severity, Verdict
+from crawler.audit import baseline, google
+from crawler.audit.merchant import MerchantOptions, check_merchant
+from crawler.audit.model import Commerce, Finding, PageAudit, Severity, Verdict
 from crawler.markup.document import Document
-from crawler.markup.model import Markup, Problem, ProblemCode
+from crawler.markup.graph import Graph
+from crawler.markup.model import Markup, Node, Problem, ProblemCode
 from crawler.markup.terms import types_of
 
 _ADVICE = {
@@ -16,11 +21,16 @@ _ADVICE = {
     ProblemCode.EMPTY_BLOCK: (Severity.INFO, "Fill the block or remove it."),
     ProblemCode.UNREADABLE_MARKUP: (Severity.ERROR, "Simplify the markup, or move it to JSON-LD."),
 }
+_HOME = re.compile(r"[^/]*//[^/?#]*/?(?:[?#].*)?")
+_LINKS = re.compile(r"""id["']?\s*:|ProductGroup""")  # what may join a block to another
+_BLOCKS_REMEMBERED = 256
+_LONGEST_REMEMBERED = 20_000  # characters
 
 
 @dataclass(frozen=True, slots=True)
 class AuditOptions:
-    rules: str = "baseline"
+    rules: str = "google"
+    merchant: MerchantOptions | None = None
 
 
 class Auditor:
@@ -28,20 +38,81 @@ class Auditor:
 
     def __init__(self, options: AuditOptions) -> None:
         self.options = options
+        self._remembered: OrderedDict[tuple[str, bool], google.Judgement] = OrderedDict()
 
     def audit(self, markup: Markup, url: str, document: Document | None = None) -> PageAudit:
-        """A block beyond repair gives a finding and, having no type, no verdict."""
-        nodes = markup.nodes
         findings = [problem_finding(problem) for problem in markup.problems]
         verdicts: list[Verdict] = []
-        for verdict, found in filter(None, map(baseline.judge, nodes)):
-            verdicts.append(verdict)
-            findings += found
+        graph = Graph(markup.nodes, url) if self.options.merchant else None
+        if self.options.rules == "baseline":
+            parts = [_judge_by_baseline(markup)]
+        else:
+            parts = self._judge_by_google(markup, url, graph)
+            verdicts += google.problem_verdicts(markup.problems)
+        features: dict[str, bool] = {}
+        for part in parts:
+            verdicts += part.verdicts
+            findings += part.findings
+            for feature, eligible in part.features:
+                # One sound item is enough for a page to get the result.
+                features[feature] = eligible or features.get(feature, False)
+        commerce = Commerce.NONE
+        if graph is not None and self.options.merchant:
+            merchant = check_merchant(graph, self.options.merchant, document)
+            verdicts += merchant.verdicts
+            findings += merchant.findings
+            commerce = merchant.commerce
         return PageAudit(
-            types=tuple(dict.fromkeys(name for node in nodes for name in types_of(node))),
+            types=tuple(dict.fromkeys(name for part in parts for name in part.types)),
             verdicts=tuple(dict.fromkeys(verdicts)),
             findings=tuple(dict.fromkeys(findings)),
+            features=tuple(features.items()),
+            commerce=commerce,
+            rules=self.options.rules,
         )
+
+    def _judge_by_google(
+        self, markup: Markup, url: str, whole: Graph | None
+    ) -> list[google.Judgement]:
+        """A block that can link to no other is judged alone, so a repeated one only once."""
+        home = _HOME.fullmatch(url) is not None
+        parts: list[google.Judgement] = []
+        linked: list[Node] = []
+        place = 0
+        for block in markup.blocks:
+            if (
+                block.source
+                and len(block.source) <= _LONGEST_REMEMBERED
+                and not _LINKS.search(block.source)
+            ):
+                parts.append(self._judge_alone(block.source, block.nodes, home))
+            else:
+                place = place if linked else len(parts)
+                linked += block.nodes
+        if linked:
+            graph = whole if whole is not None and not parts else Graph(linked, url)
+            parts.insert(place, google.judge(graph, home))
+        return parts
+
+    def _judge_alone(self, source: str, nodes: Iterable[Node], home: bool) -> google.Judgement:
+        key = source, home
+        judgement = self._remembered.pop(key, None) or google.judge(Graph(nodes), home)
+        self._remembered[key] = judgement
+        if len(self._remembered) > _BLOCKS_REMEMBERED:
+            self._remembered.popitem(last=False)
+        return judgement
+
+
+def _judge_by_baseline(markup: Markup) -> google.Judgement:
+    """A block beyond repair gives a finding and, having no type, no verdict."""
+    nodes = markup.nodes
+    judged = list(filter(None, map(baseline.judge, nodes)))
+    return google.Judgement(
+        types=[name for node in nodes for name in types_of(node)],
+        verdicts=[verdict for verdict, _ in judged],
+        findings=[finding for _, found in judged for finding in found],
+        features=[],
+    )
 
 
 def problem_finding(problem: Problem) -> Finding:

@@ -1,0 +1,268 @@
+"""Rich results for products, shops and ratings."""
+
+from crawler.audit.rich_results.limits import (
+    ABOVE_ZERO,
+    CURRENCY,
+    RATING,
+    each,
+    length,
+    one_of,
+    price,
+)
+from crawler.audit.rich_results.rules import Feature, Rule
+
+_GTIN = "gtin/gtin8/gtin12/gtin13/gtin14/isbn"
+_PRICE = "price/priceSpecification.price"
+_CURRENCY = "priceCurrency/priceSpecification.priceCurrency"
+# A group is judged through its variants, and a variant that is only a URL links to another page.
+_ONE_PRODUCT = "!@ProductGroup !^hasVariant/!url/offers/sku/image"
+_VARIANTS = "hasVariant"
+# Markup cannot show that a page sells its product, but a mere reviewer has no use for these.
+_SOLD_HERE = (
+    f"sku/mpn/{_GTIN}/hasCertification/subjectOf/offers.itemCondition/offers.shippingDetails"
+    "/offers.hasMerchantReturnPolicy/offers.seller/offers.url/offers.priceSpecification"
+)
+_FINITE = "returnPolicyCategory=MerchantReturnFiniteReturnWindow"
+_RETURNS = "offers.hasMerchantReturnPolicy"
+_SHIPPING = "offers.shippingDetails"
+_REVIEWED = (
+    "Book|Course|CreativeWorkSeason|CreativeWorkSeries|Episode|Event|Game|HowTo|MediaObject|Movie"
+    "|MusicPlaylist|MusicRecording|Organization|Product|Recipe|SoftwareApplication"
+)
+_CONDITIONS = "shippingConditions"
+
+COMMERCE = (
+    Feature(
+        "product-snippet",
+        "Product snippet",
+        "Product",
+        when=_ONE_PRODUCT,
+        via=_VARIANTS,
+        rules=(
+            Rule("name offers/review/aggregateRating", "aggregateRating offers review"),
+            Rule(
+                _PRICE,
+                f"availability {_CURRENCY} priceValidUntil",
+                at="offers",
+                when="!@AggregateOffer",
+                checks=(price("price"),),
+            ),
+            Rule(
+                "lowPrice priceCurrency",
+                "highPrice offerCount",
+                at="offers",
+                when="@AggregateOffer",
+                checks=(price("lowPrice"), CURRENCY),
+            ),
+            Rule(at="offers.priceSpecification", checks=(price("price"),)),
+            Rule(
+                "itemListElement",
+                at="review.positiveNotes review.negativeNotes",
+                when="@ItemList",
+                extra=True,
+            ),
+            Rule(
+                "name",
+                "position",
+                at="review.positiveNotes.itemListElement review.negativeNotes.itemListElement",
+                extra=True,
+            ),
+        ),
+    ),
+    Feature(
+        "merchant-listing",
+        "Merchant listing",
+        "Product",
+        when=f"{_ONE_PRODUCT} offers !offers@AggregateOffer",
+        via=_VARIANTS,
+        certain=_SOLD_HERE,
+        rules=(
+            Rule(
+                "name image",
+                f"brand description {_GTIN}/mpn sku",
+                checks=(each("sku", lambda text: len(text.split()) == 1, "free of spaces"),),
+            ),
+            Rule(recommended="name", at="brand"),
+            Rule(
+                f"{_PRICE} {_CURRENCY}",
+                "availability itemCondition url",
+                at="offers",
+                checks=(price("price"), ABOVE_ZERO, CURRENCY),
+            ),
+            Rule(
+                "price priceCurrency",
+                at="offers.priceSpecification",
+                when="@UnitPriceSpecification !membershipPointsEarned "
+                "!^priceSpecification.price/priceType/validForMemberTier "
+                "!^priceSpecification.priceCurrency",
+            ),
+            Rule("unitCode value", at="offers.priceSpecification.referenceQuantity", extra=True),
+            Rule("encoding.contentUrl", at="subjectOf", when="@3DModel", extra=True),
+            Rule("issuedBy name", at="hasCertification", extra=True),
+            Rule("ratingValue", at="hasCertification.certificationRating", extra=True),
+            Rule(
+                "deliveryTime shippingDestination shippingRate",
+                at=_SHIPPING,
+                when="!hasShippingService !doesNotShip=true",
+                extra=True,
+            ),
+            Rule(
+                "currency value/maxValue",
+                at=f"{_SHIPPING}.shippingRate",
+                when="!@ShippingRateSettings",
+                extra=True,
+            ),
+            Rule("addressCountry", at=f"{_SHIPPING}.shippingDestination", extra=True),
+            Rule(recommended="handlingTime transitTime", at=f"{_SHIPPING}.deliveryTime"),
+            Rule(
+                "minValue maxValue unitCode",
+                at=f"{_SHIPPING}.deliveryTime.handlingTime {_SHIPPING}.deliveryTime.transitTime",
+                when="!@ServicePeriod",
+                extra=True,
+            ),
+            Rule(
+                "applicableCountry returnPolicyCategory",
+                at=_RETURNS,
+                when="!^hasMerchantReturnPolicy@Organization",
+                extra=True,
+            ),
+            Rule(
+                "merchantReturnDays",
+                "returnFees returnMethod",
+                at=_RETURNS,
+                when=_FINITE,
+                extra=True,
+            ),
+            Rule(
+                "returnShippingFeesAmount",
+                at=_RETURNS,
+                when="returnFees=ReturnShippingFees",
+                extra=True,
+            ),
+        ),
+    ),
+    Feature(
+        "product-variants",
+        "Product variants",
+        "ProductGroup",
+        via="isVariantOf",
+        # A variant's `isVariantOf` may only name a group that another page describes.
+        when="!^isVariantOf/variesBy/hasVariant",
+        rules=(
+            Rule(
+                "name productGroupID/hasVariant.inProductGroupWithID/"
+                "^isVariantOf.inProductGroupWithID",
+                "brand description variesBy",
+                checks=(
+                    one_of("variesBy", "color size suggestedAge suggestedGender material pattern"),
+                ),
+            ),
+            Rule(
+                f"sku/{_GTIN}/mpn/productID", at="hasVariant ^isVariantOf", when="name/offers/image"
+            ),
+        ),
+    ),
+    Feature(
+        "review-snippet",
+        "Review snippet",
+        "Review AggregateRating",
+        via="review aggregateRating hasVariant.review hasVariant.aggregateRating "
+        "itemReviewed.aggregateRating",
+        when="!@ClaimReview|EmployerAggregateRating "
+        f"!^review+!^aggregateRating/^review@{_REVIEWED}/^aggregateRating@{_REVIEWED} "
+        "reviewRating/!positiveNotes+!negativeNotes",
+        # Google lets a dated review go without a rating in one passage, and not in another.
+        certain="@AggregateRating/reviewRating/!datePublished/!author",
+        rules=(
+            Rule("itemReviewed", when="!^review !^aggregateRating"),
+            Rule("name", at="itemReviewed"),
+            Rule("name", at="^review ^aggregateRating", when="!^hasVariant !isVariantOf"),
+            Rule("author reviewRating", "datePublished", when="@Review"),
+            Rule(at="author", checks=(length("name", 1, 100),)),
+            Rule("ratingValue", at="reviewRating", checks=(RATING,)),
+            Rule("ratingValue ratingCount/reviewCount", when="@AggregateRating", checks=(RATING,)),
+        ),
+    ),
+    Feature(
+        "employer-rating",
+        "Employer rating",
+        "EmployerAggregateRating",
+        rules=(
+            Rule(
+                "itemReviewed ratingValue ratingCount/reviewCount",
+                "bestRating worstRating",
+                checks=(RATING,),
+            ),
+        ),
+    ),
+    Feature(
+        "loyalty-program",
+        "Loyalty program",
+        "MemberProgram",
+        when="^hasMemberProgram",
+        via="hasMemberProgram",
+        rules=(
+            Rule("name description hasTiers", "url"),
+            Rule(
+                "name hasTierBenefit",
+                "hasTierRequirement url",
+                at="hasTiers",
+                checks=(
+                    one_of("hasTierBenefit", "TierBenefitLoyaltyPoints TierBenefitLoyaltyPrice"),
+                ),
+            ),
+        ),
+    ),
+    Feature(
+        "return-policy",
+        "Return policy",
+        "MerchantReturnPolicy",
+        when="^hasMerchantReturnPolicy@Organization",
+        via="hasMerchantReturnPolicy",
+        rules=(
+            Rule("applicableCountry returnPolicyCategory", when="!merchantReturnLink"),
+            Rule("merchantReturnDays", "returnFees returnMethod refundType", when=_FINITE),
+            Rule("returnShippingFeesAmount", when="returnFees=ReturnShippingFees"),
+            Rule("returnPolicyCategory", "startDate endDate", at="returnPolicySeasonalOverride"),
+            Rule("merchantReturnDays", at="returnPolicySeasonalOverride", when=_FINITE),
+        ),
+    ),
+    Feature(
+        "shipping-policy",
+        "Shipping policy",
+        "ShippingService",
+        when="^hasShippingService@Organization",
+        via="hasShippingService",
+        rules=(
+            Rule(_CONDITIONS, "name description fulfillmentType handlingTime"),
+            Rule(
+                recommended="shippingDestination shippingRate transitTime",
+                at=_CONDITIONS,
+                when="!doesNotShip=true",
+            ),
+            Rule(
+                recommended="unitCode value/maxValue",
+                at=f"handlingTime.duration {_CONDITIONS}.transitTime.duration",
+            ),
+            Rule("currency minValue/maxValue", at=f"{_CONDITIONS}.orderValue"),
+            Rule(
+                "currency value/maxValue", at=f"{_CONDITIONS}.shippingRate", when="@MonetaryAmount"
+            ),
+            Rule(
+                "addressCountry",
+                at=f"{_CONDITIONS}.shippingDestination {_CONDITIONS}.shippingOrigin",
+            ),
+        ),
+    ),
+    Feature(
+        "software-app",
+        "Software app",
+        "SoftwareApplication",
+        when="!@VideoGame/@MobileApplication|WebApplication",
+        rules=(
+            Rule("name offers aggregateRating/review", "applicationCategory operatingSystem"),
+            Rule(_PRICE, at="offers", when="!@AggregateOffer", checks=(price("price"),)),
+            Rule(recommended=_CURRENCY, at="offers", when="!price=0|0.0|0.00"),
+        ),
+    ),
+)

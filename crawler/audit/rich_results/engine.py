@@ -1,0 +1,184 @@
+"""Applies the features' rules to a page's graph."""
+
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from crawler.audit.model import Finding, Severity
+from crawler.audit.rich_results.features import FEATURES
+from crawler.audit.rich_results.query import (
+    Test,
+    compile_test,
+    follow,
+    is_any,
+    is_reference,
+    steps_of,
+    word,
+)
+from crawler.audit.rich_results.rules import Check, Feature, Rule
+from crawler.audit.rich_results.subjects import main_entities, product_groups, with_inherited
+from crawler.markup.graph import Entity, Graph
+
+_SHOWN = 200  # characters of an offending value
+Steps = tuple[str, ...]
+
+
+class Outcome(NamedTuple):
+    """One node's attempt at one feature."""
+
+    feature: Feature
+    subject: Entity
+    eligible: bool
+    findings: list[Finding]
+
+
+class _Rule(NamedTuple):
+    source: Rule
+    at: list[Steps]
+    when: Test
+    wanted: list[tuple[str, Test, bool]]  # as written, its test, whether it is required
+
+
+class _Feature(NamedTuple):
+    source: Feature
+    via: list[Steps]
+    when: Test
+    certain: Test
+    rules: list[_Rule]
+
+
+def check_rich_results(graph: Graph, home: bool = False) -> list[Outcome]:
+    """`home` says that the page is the root of its host."""
+    main = main_entities(graph)
+    is_main = set(main)
+    groups = product_groups(graph)
+    reached: dict[str, set[object]] = {}
+    outcomes = []
+    for entity in graph.entities:
+        for feature in _features_for(entity.types):
+            source = feature.source
+            if source.home_only and not home:
+                continue
+            if entity not in is_main and source.via != "*":
+                if source.id not in reached:
+                    reached[source.id] = {
+                        v for e in main for s in feature.via for v in follow(e, s)
+                    }
+                if entity not in reached[source.id]:
+                    continue
+            if not (entity.holders and is_reference(entity)) and feature.when(entity):
+                outcomes.append(_judge(feature, entity, with_inherited(entity, groups)))
+    return outcomes
+
+
+@lru_cache(maxsize=2048)
+def _features_for(types: tuple[str, ...]) -> list[_Feature]:
+    return [_compiled(f.id) for f in FEATURES.values() if is_any(types, tuple(f.types.split()))]
+
+
+@cache
+def _compiled(feature_id: str) -> _Feature:
+    feature = FEATURES[feature_id]
+    rules = [
+        _Rule(
+            rule,
+            [steps_of(path) for path in rule.at.split()],
+            compile_test(rule.when),
+            [
+                (text, compile_test(text, trusting=True), required)
+                for required, texts in ((True, rule.required), (False, rule.recommended))
+                for text in texts.split()
+            ],
+        )
+        for rule in feature.rules
+    ]
+    via = [steps_of(path) for path in feature.via.split()]
+    return _Feature(feature, via, compile_test(feature.when), compile_test(feature.certain), rules)
+
+
+def _judge(feature: _Feature, entity: Entity, subject: Entity) -> Outcome:
+    source = feature.source
+    findings = [_retired(source, entity)] if source.retired else []
+    eligible, certain = bool(source.rules), feature.certain(subject)
+    for rule in feature.rules:
+        for node in _nodes(rule, subject) if rule.at else (subject,):
+            if not rule.when(node):
+                continue
+            for text, test, required in rule.wanted:
+                if not test(node):
+                    findings.append(
+                        _missing(source.id, node.path, _kind(node), text, required, certain)
+                    )
+                    eligible &= not required or rule.source.extra
+            for check in rule.source.checks:
+                for value in check.offenders(node) if check.name in node.properties else ():
+                    findings.append(_invalid(source, node, check, value, certain))
+                    eligible &= not (check.error or check.disqualifies) or rule.source.extra
+    return Outcome(source, entity, eligible, findings)
+
+
+def _nodes(rule: _Rule, subject: Entity) -> Iterator[Entity]:
+    for steps in rule.at:
+        if steps[0] not in subject.properties and steps[0][0] != "^":
+            continue
+        nodes = [v for v in follow(subject, steps) if isinstance(v, Entity) and not is_reference(v)]
+        if rule.source.but_last:
+            # Where a position is missing or odd, the order on the page decides.
+            positions = [word(next(iter(node.values("position")), "")) for node in nodes]
+            if all(map(str.isdecimal, positions)):
+                order = {node: (len(at), at) for node, at in zip(nodes, positions, strict=True)}
+                nodes.sort(key=order.__getitem__)
+            nodes = nodes[:-1]
+        yield from nodes
+
+
+def _kind(node: Entity) -> str | None:
+    return "+".join(node.types) or None
+
+
+@lru_cache(maxsize=8192)
+def _missing(
+    feature_id: str, path: str, kind: str | None, text: str, required: bool, certain: bool
+) -> Finding:
+    names = [name.replace("+", " with ") for name in text.split("/") if "^" not in name]
+    what, title = " or ".join(names), FEATURES[feature_id].title
+    level = "required" if required and certain else "recommended"
+    message = f"{kind or 'A node'} lacks the {level} property {what}"
+    if required and not certain:
+        message = f"{kind or 'A node'} lacks {what}, needed only if the page aims at: {title}"
+    return Finding(
+        code=f"missing_{level}",
+        severity=Severity.ERROR if level == "required" else Severity.WARNING,
+        feature=feature_id,
+        type=kind,
+        path=f"{path}.{names[0]}",
+        message=message,
+        value=None,
+        fix=f"Add {what}, with a value that is not empty.",
+    )
+
+
+def _invalid(feature: Feature, node: Entity, check: Check, value: object, certain: bool) -> Finding:
+    return Finding(
+        code="invalid_value",
+        severity=Severity.ERROR if check.error and certain else Severity.WARNING,
+        feature=feature.id,
+        type=_kind(node),
+        path=f"{node.path}.{check.name}",
+        message=f"{check.name} must be {check.expected}",
+        value=str(value)[:_SHOWN],
+        fix=f"Make {check.name} {check.expected}.",
+    )
+
+
+def _retired(feature: Feature, entity: Entity) -> Finding:
+    return Finding(
+        code="retired_feature",
+        severity=Severity.INFO,
+        feature=feature.id,
+        type=_kind(entity),
+        path=entity.path,
+        message=f"Google's {feature.title} result is {feature.retired}",
+        value=None,
+        fix="The markup does no harm. Keep it if something else reads it.",
+    )

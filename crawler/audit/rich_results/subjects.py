@@ -1,0 +1,40 @@
+"""Which nodes a page is about, as against those that it only mentions."""
+
+from dataclasses import replace
+
+from crawler.audit.rich_results.query import is_any
+from crawler.markup.graph import Entity, Graph
+
+_OWN_TO_A_GROUP = {"hasVariant", "variesBy", "productGroupID", "url"}
+
+
+def main_entities(graph: Graph) -> list[Entity]:
+    found = dict.fromkeys(graph.roots)
+    pending = list(found)
+    while pending:
+        for entity in pending.pop().properties.get("mainEntity", ()):
+            if isinstance(entity, Entity) and entity not in found:
+                found[entity] = None
+                pending.append(entity)
+    return list(found)
+
+
+def product_groups(graph: Graph) -> list[Entity]:
+    return [entity for entity in graph.entities if "ProductGroup" in entity.types]
+
+
+def with_inherited(entity: Entity, groups: list[Entity]) -> Entity:
+    """A variant with what its group says for all variants; any other node as it is."""
+    if not groups or not is_any(entity.types, ("Product",)):
+        return entity
+    mine = [holder for holder, name in entity.holders if name == "hasVariant"]
+    mine += entity.entities("isVariantOf")
+    if ids := entity.properties.get("inProductGroupWithID"):
+        mine += [group for group in groups if group.properties.get("productGroupID") == ids]
+    shared = {
+        name: values
+        for group in mine
+        for name, values in group.properties.items()
+        if name not in _OWN_TO_A_GROUP
+    }
+    return replace(entity, properties=shared | entity.properties) if shared else entity
