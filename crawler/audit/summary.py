@@ -20,6 +20,7 @@ _BROKEN = frozenset({ProblemCode.INVALID_JSON, ProblemCode.UNREADABLE_MARKUP})
 _URGENCY = {severity: rank for rank, severity in enumerate(Severity)}
 
 Pages = MutableSequence[int]  # ascending
+Examples = dict[str, tuple[int, Finding]]  # a page and its finding, by URL pattern
 
 
 def _no_pages() -> Pages:
@@ -57,7 +58,8 @@ class Issue:
     new: Pages = field(default_factory=_no_pages)
     not_rechecked: Pages = field(default_factory=_no_pages)
     fixed: Pages = field(default_factory=_no_pages)
-    examples: dict[str, tuple[int, Finding]] = field(default_factory=dict)  # by URL pattern
+    examples: Examples = field(default_factory=dict)
+    fixed_examples: Examples = field(default_factory=dict)
 
 
 class AuditSummary:
@@ -65,7 +67,7 @@ class AuditSummary:
         self.first = view.first
         self.pages: list[Page] = []
         self.coverage: Counter[Coverage] = Counter()
-        self.with_markup = 0
+        self.with_markup = 0  # of the pages seen
         self.types: Counter[str] = Counter()
         self.features: Counter[tuple[str, bool]] = Counter()
         self.shares: defaultdict[Verdict, Pages] = defaultdict(_no_pages)
@@ -91,7 +93,7 @@ class AuditSummary:
             finding = self._shared.setdefault(finding, finding)
             self.fixed.append((page.url, finding))
             issue = self._issue(finding)
-            issue.examples.setdefault(pattern, (number, finding))
+            issue.fixed_examples.setdefault(pattern, (number, finding))
             if not issue.fixed or issue.fixed[-1] != number:
                 issue.fixed.append(number)
 
@@ -136,7 +138,8 @@ class AuditSummary:
         )
 
     def _add_audit(self, number: int, audit: PageAudit) -> None:
-        self.with_markup += bool(audit.types)
+        if self.pages[number].coverage is not Coverage.NOT_RECHECKED:
+            self.with_markup += bool(audit.types)
         for name in audit.types:
             self.types[name] += 1
         for feature in audit.features:

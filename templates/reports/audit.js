@@ -1,6 +1,6 @@
 "use strict";
 // A site's text reaches the page only as text nodes. Lists are drawn a batch at a time.
-const BATCH = { issues: 50, patterns: 10, urls: 10 };
+const BATCH = { issues: 50, patterns: 10, urls: 5 };
 const MORE = 200;
 const TYPING_PAUSE_MS = 120;
 
@@ -71,8 +71,8 @@ function byPattern(pages) {
   return [...groups].sort((a, b) => b[1].length - a[1].length);
 }
 
-function drawGroup(issue, [pattern, pages], noteOf) {
-  const [example, path, value] = issue.examples[pattern];
+function drawGroup(examples, [pattern, pages], noteOf) {
+  const [example, path, value] = examples[pattern];
   return element(
     "div", "group",
     element("code", "", data.patterns[pattern]), ` · ${counted(pages.length, "page")}`,
@@ -82,7 +82,8 @@ function drawGroup(issue, [pattern, pages], noteOf) {
   );
 }
 
-function drawBody(issue, groups) {
+function drawBody(issue, groups, state) {
+  const examples = state === "fixed" ? issue.fixedExamples : issue.examples;
   const fresh = new Set(issue.new);
   const stale = new Set(issue.not_rechecked);
   const noteOf = (page) => (fresh.has(page) && "new") || (stale.has(page) && "not rechecked");
@@ -90,7 +91,7 @@ function drawBody(issue, groups) {
     "div", "body",
     element("p", "fix", element("b", "", "Fix: "), issue.fix),
     issue.siteWide && snippet(issue.path, issue.value),
-    lazyList(groups, BATCH.patterns, (group) => drawGroup(issue, group, noteOf)),
+    lazyList(groups, BATCH.patterns, (group) => drawGroup(examples, group, noteOf)),
   );
 }
 
@@ -106,7 +107,7 @@ function drawIssue({ issue, pages, siteWide }, state) {
     element("span", "", issue.message, element("small", "", [...new Set(about)].filter(Boolean).join(" · "))),
     element("b", "", siteWide ? "site-wide" : counted(pages.length, "page")),
   );
-  return fillOnOpening(element("details", "issue", summary), () => drawBody(issue, groups));
+  return fillOnOpening(element("details", "issue", summary), () => drawBody(issue, groups, state));
 }
 
 // Each word must occur in the issue's own text or else in the page's URL.

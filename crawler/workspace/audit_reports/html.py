@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from crawler.audit.summary import AuditSummary, Issue, Pages
+from crawler.audit.summary import AuditSummary, Examples, Issue, Pages
 from crawler.audit.view import AuditView, Coverage
 from crawler.workspace.audit_reports.labels import COVERAGE, eligibility, feature_title
 from crawler.workspace.templating import render_to, template_text
@@ -70,10 +70,15 @@ def _issue(issue: Issue, patterns: dict[str, int]) -> dict[str, Any]:
         "new": _gaps(issue.new),
         "not_rechecked": _gaps(issue.not_rechecked),
         "fixed": _gaps(issue.fixed),
-        "examples": {
-            str(patterns[pattern]): (number, example.path, _snippet(example.value))
-            for pattern, (number, example) in issue.examples.items()
-        },
+        "examples": _examples(issue.examples, patterns),
+        "fixedExamples": _examples(issue.fixed_examples, patterns),
+    }
+
+
+def _examples(examples: Examples, patterns: dict[str, int]) -> dict[str, Any]:
+    return {
+        str(patterns[pattern]): (number, finding.path, _snippet(finding.value))
+        for pattern, (number, finding) in examples.items()
     }
 
 

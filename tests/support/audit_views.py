@@ -1,0 +1,61 @@
+"""A shop's audit, as the reports receive it."""
+
+from crawler.audit.model import Finding, PageAudit, Severity, SheetRow, Status, Verdict
+from crawler.audit.view import AuditView, Coverage, PageView
+from crawler.workspace.audit_reports import ReportPaths, write_audit_reports
+
+SITE = "https://shop.example"
+SEEN_AT = "2026-03-01T09:00:00.000000Z"
+ODD_TEXT = '=1+1 </script><!-- <img src="x.png"> | *bold*'
+NO_IMAGE = Finding(
+    "missing_required", Severity.ERROR, "recipe", "Recipe", "image", "No image", None, "Add one."
+)
+BAD_PRICE = Finding(
+    "invalid_value", Severity.WARNING, None, "Offer", "offers.price", "Bad price", "9 €", "Use 9."
+)
+BROKEN = Finding(
+    "invalid_json", Severity.ERROR, None, None, "block 1, line 2", ODD_TEXT, ODD_TEXT, "Repair it."
+)
+NO_SHIPPING = Finding(
+    "merchant_m4", Severity.INFO, "retired-id", "Organization", "", "No shipping", None, "Add it."
+)
+TODO = Verdict("Product", Status.TODO, "Correct the price")
+
+
+def page(path, *findings, coverage=Coverage.CHECKED, **rest):
+    audit = PageAudit(
+        types=("Recipe",),
+        verdicts=(TODO,) if BAD_PRICE in findings else (),
+        findings=findings,
+        features=(("recipe", NO_IMAGE not in findings),),
+    )
+    return PageView(SITE + path, coverage, SEEN_AT, audit=audit, **rest)
+
+
+SHOP = [
+    page("/p/mug", BAD_PRICE, BAD_PRICE._replace(path="offers[1].price")),
+    page("/p/cup", BAD_PRICE, coverage=Coverage.NOT_RECHECKED, note="HTTP 503"),
+    page("/sale/jug", BAD_PRICE, coverage=Coverage.KEPT),
+    page("/r/soup", NO_IMAGE, new=frozenset({NO_IMAGE.cause})),
+    page("/r/stew", fixed=(NO_IMAGE,)),
+    page("/about", BROKEN),
+    PageView(f"{SITE}/locked", Coverage.NOT_SEEN, SEEN_AT, "HTTP 403"),
+    PageView(f"{SITE}/old", Coverage.REDIRECTED, SEEN_AT, f"{SITE}/about"),
+]
+
+
+def write_reports(folder, pages=SHOP, first=False, site_findings=(NO_SHIPPING,)):
+    """The pages can be read only once."""
+    view = AuditView(
+        domain="shop.example",
+        run_id="run-1",
+        started_at=SEEN_AT,
+        rules="google",
+        first=first,
+        pages=[iter(pages)].pop,
+        site_findings=site_findings,
+        rows=[SheetRow("Product", Status.ONGOING, "3 URLs", "site-wide", TODO.remaining_work)],
+        notices=["Prices were not compared."],
+    )
+    paths = ReportPaths(*(folder / f"audit.{end}" for end in ("md", "html", "xlsx", "jsonl")))
+    return paths, write_audit_reports(view, paths)
