@@ -1,0 +1,87 @@
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crawler.command import CrawlingCommand
+from crawler.errors import BadInput, Exit, Halt
+from crawler.tiers import Tier
+
+if TYPE_CHECKING:
+    from crawler.audit.page import AuditOptions
+    from crawler.markup.document import Document
+
+
+class Command(CrawlingCommand):
+    """Show one page's structured data and findings.
+
+    It takes a URL, an HTML file or a JSON-LD file, needs no project and writes nothing.
+
+    Examples:
+      tiercrawl inspect https://shop.example/p/kettle --merchant --currency EUR
+      tiercrawl inspect page.html --json
+    """
+
+    usage = "URL|FILE [options]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add = parser.add_argument
+        add("target", metavar="URL|FILE", help="the page")
+        add("--json", action="store_true", help="print JSON")
+        add("--rules", choices=["google", "baseline"], default="google", help="default: google")
+        add("--max-tier", choices=[tier.value for tier in Tier], help="the highest tier to use")
+        add("--merchant", action="store_true", help="run the merchant checks too")
+        add("--currency", metavar="CODE", help="the shop's currency; implies --merchant")
+        add("--contact", metavar="EMAIL", help="default: $TIERCRAWL_CONTACT_EMAIL")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler import inspection
+
+        options = _audit_options(opts)
+        url = inspection.url_named(opts.target)
+        document = self._fetch(url, opts) if url else inspection.read_file(Path(opts.target))
+        result = inspection.inspect(document, options)
+        # A Windows pipe's own encoding cannot hold every site's text.
+        text = inspection.as_json(result) if opts.json else inspection.as_text(result)
+        sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
+        sys.stdout.flush()
+        return Exit.OK
+
+    def _fetch(self, url: str, opts: argparse.Namespace) -> "Document":
+        from crawler.inspection import SinglePage
+        from crawler.ladder.outcome import Durur, Fetched
+
+        assert self.settings is not None
+        for name, given in (
+            ("TIERCRAWL_CONTACT_EMAIL", opts.contact or os.environ.get("TIERCRAWL_CONTACT_EMAIL")),
+            ("TIERCRAWL_PROXY", os.environ.get("TIERCRAWL_PROXY")),
+            ("TIERCRAWL_MAX_TIER", opts.max_tier),
+        ):
+            if given:
+                self.settings.set(name, given, priority="project")
+        outcomes: list[Fetched | Durur] = []
+        self.crawl(SinglePage, {"url": url, "outcomes": outcomes})
+        if not outcomes:
+            raise KeyboardInterrupt
+        if isinstance(outcomes[0], Durur):
+            raise Halt(
+                f"{url} could not be fetched: {outcomes[0]}. "
+                "Check the address, or save the page from a browser and inspect that file."
+            )
+        return outcomes[0].document
+
+
+def _audit_options(opts: argparse.Namespace) -> "AuditOptions":
+    from crawler import clock
+    from crawler.audit.merchant import MerchantOptions
+    from crawler.audit.page import AuditOptions
+    from crawler.audit.vocabulary.values import is_currency
+
+    if opts.currency is not None and not is_currency(opts.currency):
+        raise BadInput(f"--currency is {opts.currency!r}. Use an ISO 4217 code, such as EUR.")
+    merchant = None
+    if opts.merchant or opts.currency:
+        currency = opts.currency and opts.currency.strip()
+        merchant = MerchantOptions(clock.now().date(), currency, price_parity=True)
+    return AuditOptions(rules=opts.rules, merchant=merchant)
