@@ -1,16 +1,18 @@
 import json
+from datetime import date
 
 import pytest
 
+from crawler.audit.merchant import MerchantOptions
 from crawler.audit.page import AuditOptions, Auditor
 from crawler.markup.extract import markup_from_json
 
 PRODUCT = {"@type": "Product", "name": "Stool", "image": "a.jpg", "offers": {"price": 0}}
 
 
-def audit(*blocks):
+def audit(*blocks, rules="baseline", merchant=None):
     texts = [block if isinstance(block, str) else json.dumps(block) for block in blocks]
-    auditor = Auditor(AuditOptions(rules="baseline"))
+    auditor = Auditor(AuditOptions(rules, merchant))
     return auditor.audit(markup_from_json(texts), "https://shop.example/")
 
 
@@ -63,3 +65,31 @@ def test_a_repaired_block_is_audited_and_still_an_error():
     found = audit('{"@type": "Person", "name": "A"};')
     assert found.verdicts == (("Person", "DONE", ""),)
     assert "repaired" in found.findings[0].message
+
+
+def test_under_google_a_broken_block_has_a_row_of_its_own():
+    found = audit('{"a" 1}', {"@type": "Person", "name": "A"}, rules="google")
+    assert [v[:2] for v in found.verdicts] == [("(invalid JSON-LD)", "TODO"), ("Person", "DONE")]
+
+
+def test_a_reference_reaches_another_block():
+    offer = {"@type": "Offer", "@id": "#offer", "price": 0, "priceCurrency": "EUR"}
+    found = audit(PRODUCT | {"offers": {"@id": "#offer"}}, offer, rules="google")
+    assert dict(found.features) == {"product-snippet": True, "merchant-listing": False}
+
+
+@pytest.mark.parametrize("rules", ["baseline", "google"])
+def test_merchant_checks_add_rows_and_change_no_other(rules):
+    plain = audit(PRODUCT, rules=rules)
+    shop = audit(PRODUCT, rules=rules, merchant=MerchantOptions(date(2026, 1, 1)))
+    assert (shop.rules, shop.verdicts[:1]) == (rules, plain.verdicts)
+    assert any(v.remaining_work.startswith("merchant M1/high: ") for v in shop.verdicts)
+
+
+def test_a_remembered_block_is_judged_afresh_on_the_home_page():
+    auditor = Auditor(AuditOptions())
+    markup = markup_from_json(['{"@type": "WebSite", "name": "A"}'])
+    found = [
+        auditor.audit(markup, f"https://shop.example/{path}").features for path in ("a", "", "b")
+    ]
+    assert found == [(), (("site-names", False),), ()]

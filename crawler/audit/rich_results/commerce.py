@@ -172,7 +172,7 @@ COMMERCE = (
         f"!^review+!^aggregateRating/^review@{_REVIEWED}/^aggregateRating@{_REVIEWED} "
         "reviewRating/!positiveNotes+!negativeNotes",
         # Google lets a dated review go without a rating in one passage, and not in another.
-        certain="@AggregateRating/reviewRating/!datePublished/!author",
+        certain="@AggregateRating/reviewRating/reviewRating@Rating/!datePublished/!author",
         rules=(
             Rule("itemReviewed", when="!^review !^aggregateRating"),
             Rule("name", at="itemReviewed"),

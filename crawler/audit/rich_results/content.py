@@ -49,7 +49,8 @@ CONTENT = (
             Rule(f"author datePublished {_BODY}", at=_COMMENTS, when="!creativeWorkStatus=Deleted"),
             Rule(
                 "userInteractionCount interactionType",
-                at="interactionStatistic comment.interactionStatistic",
+                at="interactionStatistic comment.interactionStatistic "
+                "author.agentInteractionStatistic comment.author.agentInteractionStatistic",
             ),
         ),
     ),
@@ -187,7 +188,7 @@ CONTENT = (
         "speakable",
         "Speakable",
         "Article WebPage",
-        when="speakable",
+        when="speakable/speakable@SpeakableSpecification",
         rules=(
             # schema.org spells it xpath, and Google xPath.
             Rule("cssSelector/xPath/xpath", at="speakable"),

@@ -105,7 +105,7 @@ def _judge(feature: _Feature, entity: Entity, subject: Entity) -> Outcome:
             if not rule.when(node):
                 continue
             for text, test, required in rule.wanted:
-                if not test(node):
+                if not test(node) and not (required and _miscased(node, text)):
                     findings.append(
                         _missing(source.id, node.path, _kind(node), text, required, certain)
                     )
@@ -130,6 +130,13 @@ def _nodes(rule: _Rule, subject: Entity) -> Iterator[Entity]:
                 nodes.sort(key=order.__getitem__)
             nodes = nodes[:-1]
         yield from nodes
+
+
+def _miscased(node: Entity, text: str) -> bool:
+    """Google may well read `pricecurrency`, so the vocabulary's warning about it is enough."""
+    names = text.split("/")
+    lowered = text.lower().split("/")
+    return any(name not in names and name.lower() in lowered for name in node.properties)
 
 
 def _kind(node: Entity) -> str | None:

@@ -68,6 +68,7 @@ PLACES = (
             ),
             Rule(recommended="menu/hasMenu servesCuisine", when="@FoodEstablishment"),
             Rule(recommended="latitude longitude", at="geo"),
+            Rule("name", at="department", extra=True),
         ),
     ),
     Feature(

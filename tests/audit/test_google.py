@@ -1,0 +1,122 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crawler.audit.google import ACCEPTED_TYPES, judge
+from crawler.audit.vocabulary.terms import ancestors
+from crawler.markup.graph import Graph
+
+RECIPE = {"@type": "Recipe", "name": "A", "recipeIngredient": "B", "recipeInstructions": "C"}
+PRODUCT = {"@type": "Product", "name": "A", "image": "a.jpg"}
+
+
+def verdicts(*nodes):
+    return judge(Graph(nodes)).verdicts
+
+
+@pytest.mark.parametrize(
+    ("node", "status", "work"),
+    [
+        (RECIPE, "TODO", "Add required: image"),
+        (RECIPE | {"image": "a.jpg"}, "DONE", ""),
+        ({"@type": "Restaurant", "name": "A", "address": "B"}, "TODO", "Add required: telephone"),
+        ({"@type": "ProductGroup", "name": "A", "productGroupID": "g"}, "DONE", ""),
+        ({"@type": ["Person", "Organization"], "name": "A"}, "TODO", "Add required: url"),
+        ({"@type": ["Product", "Event"]}, "BLOCKED", "Resolve conflicting types: Event, Product"),
+        (
+            PRODUCT | {"offers": {"price": 5, "priceCurrency": "EUR"}},
+            "EXISTS",
+            "Add recommended: aggregateRating, review, brand",
+        ),
+        (
+            PRODUCT | {"offers": {"priceCurrency": "EUR"}},
+            "TODO",
+            "Add required: price or priceSpecification.price on offers",
+        ),
+        (
+            PRODUCT | {"offers": {"price": "5 €", "priceCurrency": "EUR"}},
+            "TODO",
+            "Fix: price must be a number with a dot for decimals and no symbol",
+        ),
+    ],
+)
+def test_a_row_says_what_is_missing_or_wrong(node, status, work):
+    [verdict] = verdicts(node)
+    assert verdict[1:] == (status, work)
+
+
+@pytest.mark.parametrize(
+    "types",
+    ["Product Book", "Recipe NewsArticle", "Dentist Store Place", "WebPage FAQPage", "Product Car"],
+)
+def test_related_and_accepted_types_do_not_conflict(types):
+    [verdict] = verdicts({"@type": types.split()})
+    assert verdict.status == "TODO"
+
+
+def test_the_accepted_types_exist():
+    assert all(
+        ancestors(name) for key, rest in ACCEPTED_TYPES.items() for name in (key, *rest.split())
+    )
+
+
+def test_an_error_in_a_nested_node_marks_only_the_row_that_holds_it():
+    person = {"@type": "Person", "name": "A"}
+    found = verdicts(person | {"worksFor": {"@type": "Organisation"}}, person)
+    assert [verdict.status for verdict in found] == ["TODO", "DONE"]
+
+
+def test_what_only_the_baseline_requires_is_no_error():
+    found = judge(Graph([{"@type": "Article"}]))
+    assert found.verdicts[0].status == "TODO"
+    assert {finding.severity for finding in found.findings} == {"warning"}
+
+
+_TYPES = st.sampled_from(
+    [
+        "Product",
+        "ProductGroup",
+        "Review",
+        "AggregateRating",
+        "BreadcrumbList",
+        "ItemList",
+        "Event",
+        "QAPage",
+    ]
+)
+_NAMES = st.sampled_from(
+    [
+        "offers",
+        "price",
+        "hasVariant",
+        "isVariantOf",
+        "review",
+        "ratingValue",
+        "itemListElement",
+        "item",
+        "position",
+        "mainEntity",
+        "startDate",
+    ]
+)
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.text(max_size=4),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.builds(
+            dict.__or__,
+            st.fixed_dictionaries(
+                {}, optional={"@type": _TYPES, "@id": st.sampled_from(["#a", "#b"])}
+            ),
+            st.dictionaries(_NAMES, inner, max_size=3),
+        )
+    ),
+    max_leaves=12,
+)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.tuples(_TYPES, st.dictionaries(_NAMES, _VALUES, max_size=3)), max_size=2))
+def test_any_markup_gives_each_typed_node_one_verdict(parts):
+    nodes = [{"@type": name} | properties for name, properties in parts]
+    assert len(verdicts(*nodes)) == len(nodes)
