@@ -72,6 +72,8 @@ def read_file(path: Path) -> Document:
     if len(body) > limits.PAGE_BYTES:
         raise BadInput(f"{path} is over {limits.PAGE_BYTES // limits.MIB} MiB. Give one page.")
     document = Document(path.absolute().as_uri(), body, "text/html")
+    if not body.strip():
+        raise BadInput(f"{path} is empty. It should hold HTML or JSON-LD.")
     if not document.is_text or not (_is_json(document) or "<" in document.text):
         raise BadInput(f"{path} holds neither HTML nor JSON-LD. Save the page as HTML only.")
     if document.text.lstrip().startswith(("{\\rtf", "From:", "MIME-Version:")):
@@ -88,9 +90,10 @@ def inspect(document: Document, options: AuditOptions) -> Inspection:
 
 
 def _is_json(document: Document) -> bool:
-    """By its opening, so that broken JSON is reported as such. A template's `{%` is not JSON."""
+    """By its opening or its name, so that broken JSON is reported as such."""
     text = document.text.lstrip() if document.is_text else ""
-    return text.startswith(("{", "[")) and "<script" not in text.partition('"')[0].lower()
+    meant = text.startswith(("{", "[")) or document.url.lower().endswith((".json", ".jsonld"))
+    return meant and "<" not in text.partition('"')[0]
 
 
 def as_json(inspection: Inspection) -> str:

@@ -54,3 +54,8 @@ def test_an_unfetchable_url_halts_with_its_reasons(workspace, serve):
 def test_bad_input_is_explained(workspace, arguments, said):
     (workspace.root / "photo.png").write_bytes(b"\x89PNG<")
     workspace.run("inspect", *arguments).expect(2, said)
+
+
+def test_a_json_file_that_does_not_open_as_json_gives_a_finding(workspace):
+    (workspace.root / "p.json").write_text(f"// pasted\n{json.dumps(PRODUCT)}")
+    workspace.run("inspect", "p.json").expect(0, "invalid_json")
