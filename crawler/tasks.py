@@ -13,6 +13,9 @@ class Kind(StrEnum):
     """What a URL is fetched for."""
 
     PAGE = "page"
+    RENDER = "render"  # a page that `get` served, again in a browser
+    HOME = "home"  # the home page, only for what it says of the organisation
+    MISS = "miss"  # in a replay: a failure, which must not hide the page's last good copy
 
     @property
     def staged(self) -> bool:

@@ -80,6 +80,8 @@ class PageAudit:
     types: tuple[str, ...] = ()  # of the top-level nodes
     verdicts: tuple[Verdict, ...] = ()
     findings: tuple[Finding, ...] = ()
-    features: tuple[tuple[str, bool], ...] = ()  # each rich result it aims at, and if it is eligible
+    features: tuple[
+        tuple[str, bool], ...
+    ] = ()  # each rich result it aims at, and if it is eligible
     commerce: Commerce = Commerce.NONE
     rules: str = ""

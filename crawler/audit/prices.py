@@ -9,10 +9,10 @@ from typing import cast
 from lxml import etree
 
 from crawler.markup.document import Document
-from crawler.markup.text import _UNSEEN
+from crawler.markup.text import UNSEEN
 
 _SEEN_TEXT = etree.XPath(
-    f"//text()[not({' or '.join(f'ancestor::{tag}' for tag in sorted(_UNSEEN))})]",
+    f"//text()[not({' or '.join(f'ancestor::{tag}' for tag in sorted(UNSEEN))})]",
     smart_strings=False,
 )
 _HALF_CENT = Decimal("0.005")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from crawler.audit.model import SheetRow, Status, Verdict
 
 SITE_WIDE_FROM = 3  # URLs that share a verdict
+PAGE_LEVEL = "page-level"
 _RANK = {status: rank for rank, status in enumerate(Status)}
 
 
@@ -36,9 +37,10 @@ def collapse(pages: Iterable[tuple[str, Iterable[Verdict]]]) -> list[SheetRow]:
         if count >= SITE_WIDE_FROM:
             rows.append(SheetRow(name, status, f"{count} URLs", "site-wide", work))
         else:
-            rows += (SheetRow(name, status, url, "page-level", work) for url in first_urls[verdict])
+            rows += (SheetRow(name, status, url, PAGE_LEVEL, work) for url in first_urls[verdict])
     return sorted(rows, key=sheet_order)
 
 
-def sheet_order(row: SheetRow) -> tuple[int, str, str, str]:
-    return _RANK[row.status], row.schema_type, row.location, row.remaining_work
+def sheet_order(row: SheetRow) -> tuple[bool, int, str, str, str]:
+    merchant = row.remaining_work.startswith("merchant M")
+    return merchant, _RANK[row.status], row.schema_type, row.location, row.remaining_work

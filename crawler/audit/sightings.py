@@ -1,13 +1,18 @@
 """How what one run saw of a page changes what the project knows of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import reduce
+from itertools import groupby
 
 
 class Standing(StrEnum):
     """Where two URLs of one run normalise alike, the earlier standing here prevails."""
 
+    RENDERED = "rendered"  # audited, and compared with its rendering
     AUDITED = "audited"
+    CONSULTED = "consulted"  # only for what it says of the organisation
     REDIRECTED = "redirected"
     UNSEEN = "unseen"
     GONE = "gone"
@@ -23,31 +28,37 @@ class Sighting:
     seen_at: str
     note: str | None = None  # where it leads, or why it was not seen
     audit: bytes | None = None  # a packed PageAudit
+    crawl: str = ""  # when the crawl began, where a run replays several
+    missed: str | None = None  # why a later look failed; the rest is then older
 
 
 @dataclass(frozen=True, slots=True)
 class KnownPage:
     """The latest known state of a page."""
 
-    url: str
-    standing: Standing
-    seen_at: str
-    note: str | None
-    audit: bytes | None
+    sighting: Sighting
     run_id: str  # the last run that looked
-    missed: str | None = None  # why that run could not see it; the rest is then older
+    run_started_at: str
+    earlier: bytes | None = None  # its audit before that run
 
 
-def prevailing(sightings: list[Sighting]) -> Sighting:
-    """The one that counts, whatever order they were fetched in."""
-    return min(sightings, key=lambda seen: _PRECEDENCE[seen.standing])
+def prevailing(sightings: Iterable[Sighting]) -> Sighting:
+    """What one run's sightings of a page come to, whatever order they were fetched in."""
+    ranked = sorted(sightings, key=lambda seen: (seen.crawl, _PRECEDENCE[seen.standing]))
+    return reduce(_after, (next(of_crawl) for _, of_crawl in groupby(ranked, lambda s: s.crawl)))
 
 
-def updated(known: KnownPage | None, seen: Sighting, run_id: str) -> KnownPage:
-    """A page that could not be seen keeps its findings, and old news never replaces newer."""
-    if known is not None:
-        if seen.seen_at < known.seen_at:
-            return known
-        if seen.standing is Standing.UNSEEN and known.standing is not Standing.UNSEEN:
-            return replace(known, run_id=run_id, missed=seen.note)
-    return KnownPage(seen.url, seen.standing, seen.seen_at, seen.note, seen.audit, run_id)
+def updated(known: KnownPage | None, seen: Sighting, run_id: str, started_at: str) -> KnownPage:
+    """Old news never replaces newer, as it would when a run is approved late."""
+    if known is None:
+        return KnownPage(seen, run_id, started_at)
+    if (seen.seen_at, started_at) < (known.sighting.seen_at, known.run_started_at):
+        return known
+    return KnownPage(_after(known.sighting, seen), run_id, started_at, known.sighting.audit)
+
+
+def _after(before: Sighting, now: Sighting) -> Sighting:
+    """A page that could not be seen keeps its findings."""
+    if now.standing is Standing.UNSEEN and before.standing is not Standing.UNSEEN:
+        return replace(before, missed=now.note)
+    return now

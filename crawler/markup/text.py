@@ -4,7 +4,7 @@ from lxml import etree
 
 from crawler.markup.tree import Element
 
-_UNSEEN = frozenset(
+UNSEEN = frozenset(
     {"iframe", "noembed", "noframes", "noscript", "script", "style", "template", "title"}
 )
 # These do not break a word or a number: `<b>19</b>.99` reads "19.99".
@@ -26,7 +26,7 @@ def text_of(element: Element) -> str:
         if event != "start":
             if node is not element:
                 parts.append(node.tail or "")
-        elif node.tag in _UNSEEN:
+        elif node.tag in UNSEEN:
             walk.skip_subtree()
         else:
             parts.append(node.text or "")

@@ -1,22 +1,29 @@
 """What all jobs that audit pages have in common."""
 
-from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
 from functools import cached_property
+from typing import Any
+from urllib.parse import urljoin
 
-from crawler.audit.model import Status
+from crawler.audit.merchant import MerchantOptions
+from crawler.audit.model import Commerce, PageAudit
 from crawler.audit.packing import pack, unpack
 from crawler.audit.page import AuditOptions, Auditor
-from crawler.audit.rows import collapse
+from crawler.audit.rendering import compare_rendering
+from crawler.audit.sampling import spread
 from crawler.audit.sightings import Sighting, Standing
-from crawler.audit.summary import summarise_audit
-from crawler.discovery.urls import normalise
+from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import Exit, Halt
 from crawler.items import Page
-from crawler.run import dated
-from crawler.run.job import Job
+from crawler.ladder.outcome import TIER
+from crawler.markup.extract import extract_markup
+from crawler.run.job import Job, Phase
+from crawler.run.publication import Publication
+from crawler.tasks import Kind, Task
+from crawler.tiers import Tier
 from crawler.wording import counted
-from crawler.workspace.templating import render_to
-from crawler.workspace.workbook import SheetLine, read_sheet, write_sheet
 
 CRAWL_AND_AUDIT_STEPS = (
     "validate_inputs",
@@ -33,29 +40,113 @@ CRAWL_AND_AUDIT_STEPS = (
 
 
 class AuditJob(Job):
-    steps = CRAWL_AND_AUDIT_STEPS
+    steps: Sequence[str] = CRAWL_AND_AUDIT_STEPS
+    source_kind = "scrapling_local"  # for the provenance of the sheet
 
     @cached_property
     def auditor(self) -> Auditor:  # type: ignore[override]
-        return Auditor(AuditOptions(rules=self.config.audit.rules))
+        config, merchant = self.config, None
+        if config.checks_merchant:
+            today = date.fromisoformat(self.run.state.date)
+            merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
+        return Auditor(AuditOptions(config.audit.rules, merchant))
+
+    def closing_phases(self) -> list[Phase]:
+        """What is fetched once the pages are known."""
+        return [
+            Phase("render", [Kind.RENDER], self._render_sample),
+            Phase("home", [Kind.HOME], self._home_page),
+        ]
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        return {"meta": {TIER: Tier.FETCH}} if task.kind is Kind.RENDER else {}
 
     def follow(self, page: Page) -> None:
+        see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(page.task.kind, self.see)
+        crawl = page.task.context.get("crawl")
+        page.sightings += (replace(seen, crawl=crawl) if crawl else seen for seen in see(page))
+
+    def see(self, page: Page) -> Iterator[Sighting]:
         outcome = page.outcome
         asked, at = normalise(page.task.url), outcome.fetched_at
         ended = normalise(outcome.final_url or asked)
         if outcome.gone:
-            page.sightings += [Sighting(url, Standing.GONE, at) for url in {asked, ended}]
+            yield from (Sighting(url, Standing.GONE, at) for url in sorted({asked, ended}))
         elif page.audit is None:
-            why = outcome.error_message or page.problem
-            page.sightings.append(Sighting(asked, Standing.UNSEEN, at, why))
+            yield Sighting(asked, Standing.UNSEEN, at, outcome.error_message or page.problem)
         else:
-            page.sightings.append(Sighting(ended, Standing.AUDITED, at, audit=pack(page.audit)))
+            yield Sighting(ended, Standing.AUDITED, at, audit=pack(page.audit))
             if ended != asked:
-                page.sightings.append(Sighting(asked, Standing.REDIRECTED, at, ended))
+                yield Sighting(asked, Standing.REDIRECTED, at, ended)
+
+    def facts(self) -> dict[str, Any]:
+        return {"sheet": self.project.options.sheet}
 
     def judge(self) -> None:
         if self.config.audit.strict_parse:
             self._require_valid_json()
+        unrendered = sum(not (t.outcome and t.outcome.ok) for t in self._tasks_of(Kind.RENDER))
+        if unrendered:
+            self.run.notice(f"{counted(unrendered, 'page')} of the sample could not be rendered.")
+
+    def preview(self) -> list[str] | None:
+        return self.publication().preview() if self.config.approval == "manual" else None
+
+    def publish(self) -> Exit:
+        return self.publication().publish()
+
+    def halted(self) -> None:
+        self.publication().note_pages_gone()
+
+    def publication(self) -> Publication:
+        return Publication(self.run, self.source_kind)
+
+    def _tasks_of(self, kind: Kind) -> Iterator[Task]:
+        return self.run.frontier.tasks(kind)
+
+    def _render_sample(self) -> Iterator[Task]:
+        size = self.config.audit.render_sample
+        if size and self.config.ladder.max_tier is Tier.GET:
+            self.run.notice("render_sample needs a browser, which max_tier=get rules out.")
+        elif size:
+            audited = {
+                seen.url for seen in self.run.store.pages.sightings(self.run.id) if seen.audit
+            }
+            served = {
+                task.url: task.outcome.fetched_at
+                for task in self._tasks_of(Kind.PAGE)
+                if task.outcome
+                and task.outcome.tier is Tier.GET
+                and normalise(task.outcome.final_url or "") in audited
+            }
+            for url in spread(served, size):
+                yield Task(url, Kind.RENDER, context={"raw_fetched_at": served[url]})
+
+    def _compare(self, rendered: Page) -> Iterator[Sighting]:
+        """The page's own audit again, with what JavaScript changes added to it."""
+        task, at = self.run.frontier.find(Kind.PAGE, rendered.task.url), rendered.task.context
+        raw = task and self.run.capture(task)
+        if raw and raw.fetched_at == at["raw_fetched_at"] and rendered.markup is not None:
+            document = raw.document
+            markup = extract_markup(document)
+            audit = self.auditor.audit(markup, document.url, document)
+            changes = compare_rendering(markup, rendered.markup, document.url)
+            whole = pack(replace(audit, findings=(*audit.findings, *changes)))
+            yield Sighting(normalise(document.url), Standing.RENDERED, raw.fetched_at, audit=whole)
+
+    def _home_page(self) -> Iterator[Task]:
+        """Shipping and returns belong on the organisation, which product pages may not show."""
+        home = fetchable(urljoin(self.config.domain, "/")) or ""
+        if self.config.checks_merchant and not self.run.frontier.find(Kind.PAGE, home):
+            shown = self.publication().commerce()
+            if Commerce.OFFER in shown and Commerce.ORGANISATION not in shown:
+                yield Task(home, Kind.HOME)
+
+    def _consult(self, page: Page) -> Iterator[Sighting]:
+        if page.audit:
+            facts = pack(PageAudit(commerce=page.audit.commerce))
+            name = f"{normalise(page.task.url)}#organisation"
+            yield Sighting(name, Standing.CONSULTED, page.outcome.fetched_at, audit=facts)
 
     def _require_valid_json(self) -> None:
         broken = [
@@ -73,47 +164,3 @@ class AuditJob(Job):
             )
             self.run.blame(halt, "transform")
             raise halt
-
-    def publish(self) -> Exit:
-        run, pages = self.run, self.run.store.pages
-        # Sources of one project share the state of its pages, the workbook and the reports.
-        with run.store.database.lock("_publish"):
-            with run.step("write_excel"):
-                read_sheet(run.folder.workbook)
-                pages.merge(run.id, pages.sightings(run.id))
-                self._write_sheet()
-            with run.step("render_report"):
-                name = f"{run.state.date}-schema-audit.md"
-                render_to(
-                    dated.claim(run, "audit_report", run.folder.reports / name),
-                    "reports/audit.md.j2",
-                    run=run.state,
-                    config=self.config,
-                    audit=summarise_audit(pages.known()),
-                )
-        return Exit.OK
-
-    def _write_sheet(self) -> None:
-        run = self.run
-        audited = (page for page in run.store.pages.known() if page.audit)
-        rows = collapse((page.url, unpack(page.audit or b"").verdicts) for page in audited)
-        title = f"Structured data audit: {self.config.domain}"
-        lines = [SheetLine(row) for row in rows]
-        write_sheet(run.folder.workbook, lines, backups=run.folder.backups, title=title)
-        run.output("workbook", run.folder.workbook)
-        statuses = Counter(row.status for row in rows)
-        by_status = ", ".join(f"{statuses[s]:,} {s}" for s in Status if statuses[s])
-        run.state.notes["results"] = [f"Sheet: {counted(len(rows), 'row')}: {by_status}."] * bool(
-            rows
-        )
-        if not rows:
-            run.notice("No readable structured data was found on any page that was seen.")
-        run.event(
-            "provenance",
-            "sheet",
-            source={"kind": "scrapling_local", "row_count": len(rows)},
-            operation="project_excel",
-            target_table=None,
-            target_excel_sheet="schema",
-            rows_written=len(rows),
-        )

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 from crawler.errors import Exit, Fault, Halt, TiercrawlError
@@ -16,20 +17,39 @@ logger = logging.getLogger(__name__)
 
 def conclude(job: Job, error: Exception | None = None) -> Exit:
     """`error` is what stopped the fetching early, if anything did."""
-    run = job.run
+    return _guarded(job, lambda: _conclude(job, error))
+
+
+def publish(job: Job) -> Exit:
+    """For a run that was judged earlier, and has now been approved."""
+    return _guarded(job, lambda: _publish(job))
+
+
+def _guarded(job: Job, ending: Callable[[], Exit]) -> Exit:
     try:
         try:
-            _count(run)
-            if error:
-                raise error
-            with run.step("persist_inbox"):
-                seal(run, job.facts())
-            _judge(job)
-            return _publish(job)
+            return ending()
         except Halt as halt:
             return _halt(job, halt)
     except Exception as unexpected:
-        return _fault(run, plain(unexpected))
+        return _fault(job.run, plain(unexpected))
+
+
+def _conclude(job: Job, error: Exception | None) -> Exit:
+    run = job.run
+    _count(run)
+    if error:
+        raise error
+    with run.step("persist_inbox"):
+        seal(run, job.facts())
+    _judge(job)
+    run.mark("transform", "done")
+    if run.due("request_approval") and (preview := job.preview()) is not None:
+        run.state.notes["preview"] = preview
+        run.mark("request_approval", "awaiting_approval")
+        run.become(RunStatus.AWAITING_APPROVAL, Exit.OK)
+        return Exit.OK
+    return _publish(job)
 
 
 def plain(error: Exception) -> TiercrawlError:
@@ -65,7 +85,6 @@ def _judge(job: Job) -> None:
 
 def _publish(job: Job) -> Exit:
     run = job.run
-    run.mark("transform", "done")
     run.mark("request_approval", "done")
     if run.due("write_staging"):
         with run.step("write_staging"):

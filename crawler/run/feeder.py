@@ -14,7 +14,6 @@ from crawler.run.journal import Journal
 from crawler.run.progress import Progress
 from crawler.tasks import Outcome, Task
 from crawler.tiers import Attempt, Reason, Tier, describe
-from crawler.workspace import envelope
 
 # A page that was in hand at this many crashes is tried alone, so that the next crash is its own.
 SUSPECT_AFTER = 3
@@ -96,14 +95,13 @@ class Feeder:
         page = Page(task, task.outcome)
         if task.attempts > GIVE_UP_AFTER:
             page.problem = f"reading it ended the process {GIVE_UP_AFTER} times"
-        elif task.location:
-            try:
-                page.capture = envelope.read_capture(self.run.folder, task.location, task.outcome)
-            except Fault as error:
-                page.problem = str(error)
-        elif task.outcome.tier:
-            (entry,) = self.run.spool.entries([task.id])
-            page.capture = envelope.from_entry(entry, task.outcome.tier)
+            return page
+        try:
+            page.capture = self.run.capture(task)
+        except Fault as error:
+            if error.code != "inbox_damaged":
+                raise
+            page.problem = str(error)
         return page
 
     def _settle(self, pages: list[Page]) -> None:

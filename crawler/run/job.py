@@ -38,6 +38,7 @@ class Job(ABC):
     """One source's work. Building it reads nothing, so that a later process can publish for it."""
 
     spider: str
+    skill: str  # its name in run records
     steps: Sequence[str] = FETCH_STEPS
     auditor: Auditor | None = None
     run: Run  # set when the run opens
@@ -46,10 +47,6 @@ class Job(ABC):
         self.project = project
         self.config = project.config
         self.source = source or self.spider
-
-    @property
-    def skill(self) -> str:
-        return f"{self.spider}-ops"
 
     @abstractmethod
     def read_inputs(self) -> object:
@@ -80,6 +77,10 @@ class Job(ABC):
     @abstractmethod
     def judge(self) -> None:
         """Raise Halt if what was fetched is not fit to publish."""
+
+    def preview(self) -> list[str] | None:
+        """What publishing would do, if a person must first approve it."""
+        return None
 
     @abstractmethod
     def publish(self) -> Exit:

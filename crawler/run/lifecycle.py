@@ -139,7 +139,7 @@ class Lifecycle:
         self.feeder = None
         summarise(feeder.job)
         if feeder.run.state.settled:
-            self._store.runs.drop_working_rows(feeder.run.id)
+            self._store.runs.close(feeder.run.state)
 
     def _ended_with(self, exit_code: Exit) -> None:
         """Of several jobs, the first that did not end well decides."""

@@ -111,7 +111,7 @@ def _put_away(run: Run) -> None:
     except Halt:
         return  # the new run meets the same obstacle and reports it; the spool keeps the pages
     seal(run, facts={})
-    run.store.runs.drop_working_rows(run.id)
+    run.store.runs.close(run.state)
 
 
 def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:

@@ -15,6 +15,8 @@ from crawler.store.frontier import Frontier
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.spool import Spool
 from crawler.store.state import Store
+from crawler.tasks import Task
+from crawler.workspace import envelope
 from crawler.workspace.events import append_once
 from crawler.workspace.files import write_atomically
 from crawler.workspace.project import Project
@@ -57,6 +59,22 @@ class Run:
         self.save()
         yield
         self.mark(name, "done")
+
+    def capture(self, task: Task) -> envelope.Capture | None:
+        """What was fetched for a task, from the inbox or the spool. Raises Fault if damaged."""
+        if task.outcome is None or task.outcome.tier is None:
+            return None
+        if task.location:
+            return envelope.read_capture(self.folder, task.location, task.outcome)
+        # Sealing may have moved it since the task was read.
+        for entry in self.spool.entries([task.id]):
+            return envelope.from_entry(entry, task.outcome.tier)
+        sealed = self.frontier.find(task.kind, task.url)
+        return self.capture(sealed) if sealed and sealed.location else None
+
+    def result(self, name: str, line: str) -> None:
+        """A line for the closing summary and the run report."""
+        self.state.notes.setdefault("results", {})[name] = line
 
     def notice(self, text: str) -> None:
         """Something that the user should know, for the closing summary and the reports."""

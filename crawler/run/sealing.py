@@ -26,11 +26,12 @@ def seal(run: Run, facts: dict[str, Any]) -> None:
     state = run.state
     if state.sealed:
         return
-    seal_parts(run, everything=True)
-    path = run.folder.manifest(state.source, run.id)
-    heading = Heading(run.id, state.spider, state.source, state.started_at, facts)
-    with _inbox_errors(run):
-        write_manifest(path, heading, run.frontier.tasks())
+    if "persist_inbox" in state.steps:
+        seal_parts(run, everything=True)
+        path = run.folder.manifest(state.source, run.id)
+        heading = Heading(run.id, state.spider, state.source, state.started_at, facts)
+        with _inbox_errors(run):
+            write_manifest(path, heading, run.frontier.tasks())
     state.sealed = True
     run.save()
 

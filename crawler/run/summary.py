@@ -8,14 +8,17 @@ from pathlib import Path
 from crawler.errors import Exit, Fault
 from crawler.run.job import Job
 from crawler.run.progress import tier_counts
+from crawler.store.runs import RunStatus
 from crawler.wording import counted
 
 logger = logging.getLogger(__name__)
 
+_VERBS = ("approve", "reject")
 # In the order that a person would open them. The run record names the rest.
 _FILES = {
     "workbook": "Workbook",
-    "audit_report": "Audit report",
+    "html_report": "Audit report",
+    "findings_workbook": "Findings",
     "run_report": "Run report",
     "staging": "Staging table",
 }
@@ -28,18 +31,25 @@ def summarise(job: Job) -> None:
     lines = [f"Run {run.id}: {ending} after {_duration((ended - started).total_seconds())}."]
     with suppress(Fault):  # the database may be why the run failed
         tally = run.frontier.tally()
+        if tally.unread:
+            lines.append(f"  {counted(tally.unread, 'page')} could not be read; see the reports.")
         if tally.total and "tier_escalate" in job.steps:
             seen = f"{tally.ok:,} of {counted(tally.total, 'URL')} seen"
             lines.append(f"  {seen}" + (f": {counts}." if (counts := tier_counts(tally)) else "."))
-    lines += [f"  {line}" for line in (*state.notes.get("results", ()), *state.notices)]
+    lines += [f"  {line}" for line in (*state.notes.get("results", {}).values(), *state.notices)]
     lines += [
         f"  {label + ':':<16}{shown(run.folder.root / state.outputs[name])}"
         for name, label in _FILES.items()
         if name in state.outputs
     ]
+    if state.status is RunStatus.AWAITING_APPROVAL:
+        lines += [f"  {line}" for line in state.notes["preview"]]
+        lines += [f"To {verb} it: tiercrawl {verb} {state.project} {run.id}" for verb in _VERBS]
     logger.info("%s", "\n".join(lines))
     if state.failure:
-        logger.error("%s", state.failure["message"])
+        kept = f" The rows are kept; to finish, run: tiercrawl approve {state.project} {run.id}"
+        halted_late = state.stuck and state.exit_code == Exit.HALTED
+        logger.error("%s%s", state.failure["message"], kept if halted_late else "")
 
 
 def shown(path: Path) -> Path:

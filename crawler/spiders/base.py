@@ -24,7 +24,7 @@ from crawler.workspace.envelope import Capture
 from crawler.workspace.project import Project, load_project
 
 FETCHING = Scope(("contact_email", "scenario", "politeness", "ladder"), ("with_content",))
-AUDITING = Scope(("audit", "profiles", "currency"))
+AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
 
 
 class JobSpider(Spider):
@@ -35,7 +35,7 @@ class JobSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         project = load_project(project_named(arguments), arguments, cls.scope)
-        spider = super().from_crawler(crawler)
+        spider = super().from_crawler(crawler, name=cls.job.spider)
         jobs = cls.jobs(project)
         spider.lifecycle = Lifecycle(crawler, jobs)
         named = [url for job in jobs for url in job.named_urls()]

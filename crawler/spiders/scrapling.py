@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 class ListJob(AuditJob):
     spider = "scrapling"
+    skill = "scrapling-ops"
 
     def read_inputs(self) -> object:
         urls, limit = self._list.urls, self.config.max_urls
@@ -37,7 +38,7 @@ class ListJob(AuditJob):
         return [self.config.domain, *(listed.url for listed in self._list.urls)]
 
     def phases(self) -> Sequence[Phase]:
-        return [Phase("list", [Kind.PAGE], self._tasks, keep_repeats=True)]
+        return [Phase("list", [Kind.PAGE], self._tasks, keep_repeats=True), *self.closing_phases()]
 
     def judge(self) -> None:
         failures, ok = [], 0

@@ -61,6 +61,13 @@ class Database:
                 self._connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield self._connection
 
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """A transaction that is always undone."""
+        with self.transaction() as connection:
+            yield
+            connection.rollback()
+
     def rows(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         with self.transaction(write=False) as connection:
             return connection.execute(query).all()

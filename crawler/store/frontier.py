@@ -153,6 +153,10 @@ class Frontier:
         )
         return map(_task, self._database.stream(query, c.id))
 
+    def find(self, kind: Kind, url: str) -> Task | None:
+        query = select(frontier).where(self._ours, c.url_key == url_key(kind, url))
+        return next(map(_task, self._database.rows(query)), None)
+
     def troubles(self) -> Iterator[tuple[Task, str]]:
         """Each URL that was not fetched or not read, and why."""
         why = func.coalesce(c.error_message, c.problem).label("why")

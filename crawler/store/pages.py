@@ -1,10 +1,11 @@
 """What each run saw of pages, and what the project therefore knows of them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row, delete, select
 
 from crawler.audit.sightings import KnownPage, Sighting, Standing, prevailing, updated
 from crawler.batches import batches
@@ -28,7 +29,7 @@ class Pages:
         self._database.upsert(sightings, rows)
 
     def sightings(self, run_id: str) -> Iterator[Sighting]:
-        """One for each page that the run met."""
+        """One for each page that the run met, in an order that is arbitrary but always the same."""
         ours = sightings.c.run_id == run_id
         keys = select(sightings.c.url_key).where(ours).distinct()
         for batch in batches(self._database.stream(keys, sightings.c.url_key), BATCH):
@@ -37,35 +38,61 @@ class Pages:
             )
             rows = self._database.rows(query.order_by(sightings.c.url_key, sightings.c.task_id))
             for _, of_page in groupby(rows, key=lambda row: row.url_key):
-                yield prevailing([_sighting(row) for row in of_page])
+                yield prevailing(map(_sighting, of_page))
 
-    def merge(self, run_id: str, seen: Iterable[Sighting]) -> None:
+    def merge(self, run_id: str, started_at: str, seen: Iterable[Sighting]) -> None:
+        behind_redirects = []
         with self._database.transaction():
             for batch in batches(seen, BATCH):
                 known = self.lookup(sighting.url for sighting in batch)
-                self.save(updated(known.get(s.url), s, run_id) for s in batch)
+                merged = [updated(known.get(s.url), s, run_id, started_at) for s in batch]
+                self._save(merged)
+                behind_redirects += [
+                    replace(attempt, url=page.sighting.note or "")
+                    for attempt, page in zip(batch, merged, strict=True)
+                    if attempt.standing is Standing.UNSEEN
+                    and page.sighting.standing is Standing.REDIRECTED
+                ]
+            # The page that such an address used to lead to was not seen either.
+            for missed in behind_redirects:
+                target = self.lookup([missed.url]).get(missed.url)
+                if target and target.run_id != run_id:
+                    self._save([updated(target, missed, run_id, started_at)])
 
-    def save(self, known: Iterable[KnownPage]) -> None:
-        self._database.upsert(pages, [{"project": self._project, **_columns(p)} for p in known])
+    def forget(self, before: str) -> None:
+        """Every page that no run begun after `before` has looked at."""
+        self._database.execute(delete(pages).where(self._ours, pages.c.run_started_at <= before))
 
     def lookup(self, urls: Iterable[str]) -> dict[str, KnownPage]:
         query = select(pages).where(self._ours, pages.c.url_key.in_([url_key(u) for u in urls]))
         return {row.url: _known(row) for row in self._database.rows(query)}
 
     def known(self) -> Iterator[KnownPage]:
-        """Every page, in an order that is arbitrary but always the same."""
+        """Every page, in the same order as `sightings`."""
         return map(_known, self._database.stream(select(pages).where(self._ours), pages.c.url_key))
 
+    def _save(self, known: Iterable[KnownPage]) -> None:
+        rows = [
+            {
+                "project": self._project,
+                "run_id": page.run_id,
+                "run_started_at": page.run_started_at,
+                "earlier": page.earlier,
+                **_columns(page.sighting),
+            }
+            for page in known
+        ]
+        self._database.upsert(pages, rows)
 
-def _columns(page: Sighting | KnownPage) -> dict[str, Any]:
-    return {"url_key": url_key(page.url), **{name: getattr(page, name) for name in page.__slots__}}
+
+def _columns(seen: Sighting) -> dict[str, Any]:
+    return {"url_key": url_key(seen.url), **{name: getattr(seen, name) for name in seen.__slots__}}
 
 
 def _sighting(row: Row[Any]) -> Sighting:
-    return Sighting(row.url, Standing(row.standing), row.seen_at, row.note, row.audit)
+    standing = Standing(row.standing)
+    return Sighting(row.url, standing, row.seen_at, row.note, row.audit, row.crawl, row.missed)
 
 
 def _known(row: Row[Any]) -> KnownPage:
-    return KnownPage(
-        row.url, Standing(row.standing), row.seen_at, row.note, row.audit, row.run_id, row.missed
-    )
+    return KnownPage(_sighting(row), row.run_id, row.run_started_at, row.earlier)

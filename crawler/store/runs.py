@@ -53,10 +53,16 @@ class RunState:
         return self.started_at[:10]
 
     @property
+    def stuck(self) -> bool:
+        """Whether it was fit to publish and could not, so that `approve` may finish it."""
+        approved = self.steps.get("request_approval") == "done"
+        return self.status is RunStatus.FAILED and approved and not self.notes.get("closed")
+
+    @property
     def settled(self) -> bool:
         """Whether it has ended for good, with all its responses in the inbox."""
         halted = self.status is RunStatus.FAILED and self.exit_code == Exit.HALTED
-        return self.sealed and (halted or self.status is RunStatus.DONE)
+        return self.sealed and (self.status is RunStatus.DONE or (halted and not self.stuck))
 
 
 class Runs:
@@ -82,11 +88,13 @@ class Runs:
         faulted = runs.c.exit_code == Exit.FAULT
         return self._where(runs.c.source == source, unfinished | ~runs.c.sealed | faulted)
 
-    def drop_working_rows(self, run_id: str) -> None:
-        """Once a run has ended, its manifest holds what its frontier did."""
+    def close(self, state: RunState) -> None:
+        """Drop an ended run's working rows. Its manifest holds what its frontier did."""
+        state.notes["closed"] = True
         with self._database.transaction():
             for table in (tables.frontier, tables.sightings):
-                self._database.execute(delete(table).where(table.c.run_id == run_id))
+                self._database.execute(delete(table).where(table.c.run_id == state.run_id))
+            self.save(state)
 
     def _where(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[RunState]:
         """Newest first."""

@@ -121,6 +121,8 @@ sightings = Table(
     Column("seen_at", Text, nullable=False),
     Column("note", Text),
     Column("audit", LargeBinary),
+    Column("crawl", Text, nullable=False),
+    Column("missed", Text),
     Index("sightings_by_run", "run_id", "url_key"),
 )
 
@@ -134,9 +136,12 @@ pages = Table(
     Column("standing", Text, nullable=False),
     Column("seen_at", Text, nullable=False),
     Column("note", Text),
-    Column("run_id", Text, nullable=False),
-    Column("missed", Text),
     Column("audit", LargeBinary),
+    Column("crawl", Text, nullable=False),
+    Column("missed", Text),
+    Column("run_id", Text, nullable=False),
+    Column("run_started_at", Text, nullable=False),
+    Column("earlier", LargeBinary),
 )
 
 # Small things that a project remembers between runs.

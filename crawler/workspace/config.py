@@ -31,8 +31,16 @@ class Ladder:
 
 @dataclass(frozen=True)
 class Audit:
-    rules: str = "baseline"
+    rules: str = "google"
     strict_parse: bool = False
+    fail_on: str | None = None
+    render_sample: int = 0
+    merchant_checks: bool | None = None
+    price_parity_sample: bool | int = False
+
+    @property
+    def parity_pages(self) -> int:
+        return 10 if self.price_parity_sample is True else int(self.price_parity_sample)
 
 
 @dataclass(frozen=True)
@@ -45,9 +53,15 @@ class Config:
     urls: tuple[str, ...] = ()
     max_urls: int = 50
     scenario: str = "generic"
+    approval: str = "auto"
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Ladder = field(default_factory=Ladder)
     audit: Audit = field(default_factory=Audit)
+
+    @property
+    def checks_merchant(self) -> bool:
+        said = self.audit.merchant_checks
+        return "e-commerce" in self.profiles if said is None else said
 
 
 @dataclass(frozen=True)
@@ -56,3 +70,4 @@ class RunOptions:
 
     urls_file: str | None = None
     with_content: bool = False
+    sheet: str = "update"

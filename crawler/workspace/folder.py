@@ -97,6 +97,9 @@ class Folder:
     def manifest(self, source: str, run_id: str) -> Path:
         return self.inbox / source / "manifests" / f"{run_id}.jsonl"
 
+    def manifests(self) -> list[Path]:
+        return sorted(self.inbox.glob("*/manifests/*.jsonl"))
+
     def staging(self, source: str, date: str) -> Path:
         return self.state / "staging" / f"{source}_{date}_{self.slug}.json"
 

@@ -3,15 +3,18 @@
 Envelopes hold only successes. With the manifests, the inbox alone can rebuild a project's state.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from crawler.tasks import Task
-from crawler.workspace.files import atomic
+from crawler.errors import Fault
+from crawler.tasks import Kind, Location, Outcome, Task
+from crawler.tiers import Tier
+from crawler.workspace.files import atomic, write_atomically
 from crawler.workspace.validation import check
 
 
@@ -39,6 +42,42 @@ def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
                 "location": task.location and task.location._asdict(),
             }
             file.write(_line(entry, None if index else "task"))
+
+
+def read_heading(path: Path) -> Heading:
+    with _naming_damage(path), path.open("rb") as file:
+        return Heading(**orjson.loads(file.readline()))
+
+
+def read_tasks(path: Path) -> Iterator[Task]:
+    with _naming_damage(path), path.open("rb") as file:
+        file.readline()
+        for entry in map(orjson.loads, file):
+            outcome, location = entry["outcome"], entry["location"]
+            yield Task(
+                entry["url"],
+                Kind(entry["kind"]),
+                context=entry["context"],
+                outcome=Outcome(**outcome | {"tier": outcome["tier"] and Tier(outcome["tier"])}),
+                location=location and Location(**location),
+            )
+
+
+def mark_rejected(path: Path) -> None:
+    """Beside the manifest, which never changes, so that no replay publishes the run after all."""
+    write_atomically(path.with_suffix(".rejected"), b"")
+
+
+def is_rejected(path: Path) -> bool:
+    return path.with_suffix(".rejected").exists()
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError):
+        raise Fault(f"{path} is damaged or was edited", code="inbox_damaged") from None
 
 
 def _line(value: object, definition: str | None) -> bytes:

@@ -97,6 +97,9 @@ def upgrade() -> None:
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("missed", sa.Text(), nullable=True),
         sa.Column("audit", sa.LargeBinary(), nullable=True),
+        sa.Column("crawl", sa.Text(), nullable=False),
+        sa.Column("run_started_at", sa.Text(), nullable=False),
+        sa.Column("earlier", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("project", "url_key"),
     )
     op.create_table(
@@ -110,6 +113,8 @@ def upgrade() -> None:
         sa.Column("seen_at", sa.Text(), nullable=False),
         sa.Column("note", sa.Text(), nullable=True),
         sa.Column("audit", sa.LargeBinary(), nullable=True),
+        sa.Column("crawl", sa.Text(), nullable=False),
+        sa.Column("missed", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("task_id", "number"),
     )
     op.create_index("sightings_by_run", "sightings", ["run_id", "url_key"], unique=False)

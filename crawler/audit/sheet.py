@@ -1,0 +1,103 @@
+"""Bringing the sheet up to date without undoing what people did in it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from crawler.audit.model import SheetRow, Status, Verdict
+from crawler.audit.rows import PAGE_LEVEL, collapse, sheet_order
+
+SET_BY_PEOPLE = (Status.ONGOING, Status.DEFERRED, Status.CANCELED)
+
+Work = tuple[str, str]  # a type and its remaining work: what a person's status is about
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """What the sheet cannot say of itself."""
+
+    written: list[str] = field(default_factory=list)  # the fingerprints of our rows
+    site_wide: list[str] = field(default_factory=list)  # work whose status was set for all pages
+
+
+@dataclass(frozen=True)
+class Revision:
+    rows: list[tuple[SheetRow, int | None]]  # each with the old row, if any, that it continues
+    ours: list[SheetRow]
+    ledger: Ledger
+
+
+def revise(
+    old: Sequence[SheetRow],
+    ledger: Ledger,
+    pages: Iterable[tuple[str, Iterable[Verdict]]],
+    site_rows: Iterable[SheetRow] = (),
+) -> Revision:
+    """A status set on one page's row keeps that row apart; one set on `N URLs` holds for all."""
+    marked = {
+        (_work(row), row.location): row.status
+        for row in old
+        if row.status in SET_BY_PEOPLE and row.scope == PAGE_LEVEL
+    }
+    wide = _site_wide_statuses(old, ledger)
+    apart: list[SheetRow] = []
+
+    def unmarked(url: str, verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
+        for verdict in verdicts:
+            key = _work(verdict)
+            status = marked.get((key, url))
+            if status and status != wide.get(key):
+                apart.append(SheetRow(key[0], status, url, PAGE_LEVEL, verdict.remaining_work))
+            else:
+                yield verdict
+
+    fresh = [*collapse((url, unmarked(url, verdicts)) for url, verdicts in pages), *site_rows]
+    ours = [row._replace(status=wide.get(_work(row), row.status)) for row in fresh] + apart
+    written = [_fingerprint(row) for row in ours]
+    known = {*ledger.written, *written}
+    is_ours = [_fingerprint(row) in known for row in old]
+    rows = [*zip(ours, _predecessors(ours, old, is_ours), strict=True)]
+    rows += [(row, index) for index, row in enumerate(old) if not is_ours[index]]
+    return Revision(
+        sorted(rows, key=lambda pair: sheet_order(pair[0])),
+        sorted(ours, key=sheet_order),
+        Ledger(written, [_digest(*work) for work in wide]),
+    )
+
+
+def _site_wide_statuses(old: Sequence[SheetRow], ledger: Ledger) -> dict[Work, Status]:
+    """One that was set on `N URLs` stays site-wide while fewer than three pages remain."""
+    remembered = set(ledger.site_wide)
+    of_pages: defaultdict[Work, set[Status]] = defaultdict(set)
+    for row in old:
+        if row.scope == PAGE_LEVEL and remembered and _digest(*_work(row)) in remembered:
+            of_pages[_work(row)].add(row.status)
+    statuses = {work: min(found) for work, found in of_pages.items() if len(found) == 1}
+    statuses |= {_work(row): row.status for row in old if row.scope != PAGE_LEVEL}
+    return {work: status for work, status in statuses.items() if status in SET_BY_PEOPLE}
+
+
+def _predecessors(
+    rows: Sequence[SheetRow], old: Sequence[SheetRow], is_ours: Sequence[bool]
+) -> list[int | None]:
+    """The same row if it is there, else one for the same work that split or was collapsed."""
+    unclaimed = {_fingerprint(row): index for index, row in enumerate(old) if is_ours[index]}
+    found = [unclaimed.pop(_fingerprint(row), None) for row in rows]
+    left = {(_work(old[i]), old[i].scope == PAGE_LEVEL): i for i in reversed(unclaimed.values())}
+    return [
+        left.pop((_work(row), row.scope != PAGE_LEVEL), None) if index is None else index
+        for row, index in zip(rows, found, strict=True)
+    ]
+
+
+def _work(row: SheetRow | Verdict) -> Work:
+    return row.schema_type, row.remaining_work
+
+
+def _fingerprint(row: SheetRow) -> str:
+    return _digest(*_work(row), row.location if row.scope == PAGE_LEVEL else "")
+
+
+def _digest(*texts: str) -> str:
+    return blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).hexdigest()

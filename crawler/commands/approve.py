@@ -1,0 +1,25 @@
+import argparse
+
+from crawler.command import PlainCommand
+from crawler.errors import Exit
+from crawler.run.approval import approve
+from crawler.workspace.project import load_project
+
+
+class Command(PlainCommand):
+    """Publish a run that waits for approval, or finish one that could not write the workbook.
+
+    Example:
+      tiercrawl approve shop
+    """
+
+    usage = "PROJECT [RUN_ID]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("run_id", nargs="?", help="needed if several runs are waiting")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.spiders.registry import job_of
+
+        return approve(load_project(opts.project), opts.run_id, job_of)

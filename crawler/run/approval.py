@@ -1,0 +1,71 @@
+"""Deciding, from another process, on a run that waits."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from crawler.errors import BadInput, Exit, Halt
+from crawler.run.conclusion import publish
+from crawler.run.job import Job
+from crawler.run.opening import open_store, source_lock
+from crawler.run.run import Run
+from crawler.run.summary import summarise
+from crawler.store.runs import RunState, RunStatus
+from crawler.store.state import Store
+from crawler.workspace.manifest import mark_rejected
+from crawler.workspace.project import Project
+
+logger = logging.getLogger(__name__)
+
+
+def approve(project: Project, run_id: str | None, job_of: Callable[[RunState], Job]) -> Exit:
+    with _deciding(project, run_id) as (store, state):
+        job = job_of(state)
+        job.run = Run(job.project, store, state)
+        # A crash from here on leaves it waiting, for the same command to finish.
+        state.status, state.failure = RunStatus.AWAITING_APPROVAL, None
+        exit_code = publish(job)
+        summarise(job)
+        if state.settled:
+            store.runs.close(state)
+        return exit_code
+
+
+def reject(project: Project, run_id: str | None) -> Exit:
+    with _deciding(project, run_id, stuck_too=False) as (store, state):
+        run = Run(project, store, state)
+        if (manifest := project.folder.manifest(state.source, run.id)).exists():
+            mark_rejected(manifest)
+        run.fail(Halt("A person rejected the run.", code="rejected"), "request_approval")
+        store.runs.close(state)
+    logger.info("Run %s is rejected. Nothing was published, and its inbox is kept.", run.id)
+    return Exit.OK
+
+
+@contextmanager
+def _deciding(
+    project: Project, run_id: str | None, *, stuck_too: bool = True
+) -> Iterator[tuple[Store, RunState]]:
+    with open_store(project) as store:
+        chosen = _choose(store, project, run_id, stuck_too)
+        with source_lock(store, chosen.source):
+            # Someone else may have decided before the lock was won.
+            yield store, _choose(store, project, chosen.run_id, stuck_too)
+
+
+def _choose(store: Store, project: Project, run_id: str | None, stuck_too: bool) -> RunState:
+    waiting = store.runs.with_status(RunStatus.AWAITING_APPROVAL)
+    if stuck_too and (run_id or not waiting):
+        stuck = [state for state in store.runs.with_status(RunStatus.FAILED) if state.stuck]
+        waiting += stuck if run_id else stuck[:1]
+    chosen = [state for state in waiting if run_id in (None, state.run_id)]
+    if len(chosen) == 1:
+        return chosen[0]
+    names = ", ".join(state.run_id for state in waiting)
+    if chosen:
+        raise BadInput(f"Several runs are waiting, so name one: {names}.")
+    if run_id is None:
+        raise BadInput(f"No run of {project.slug!r} is waiting for approval.")
+    state = store.runs.get(run_id)
+    what = f"is {state.status}, not waiting" if state else "does not exist"
+    raise BadInput(f"The run {run_id!r} {what}." + (f" Waiting: {names}." if waiting else ""))

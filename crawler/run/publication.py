@@ -1,0 +1,236 @@
+"""From what a run saw to the project's state, its sheet and its audit reports."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import asdict, replace
+from functools import lru_cache
+from itertools import chain
+
+from crawler.audit.changes import view_of
+from crawler.audit.merchant import shop_findings
+from crawler.audit.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
+from crawler.audit.packing import unpack
+from crawler.audit.sampling import sample_price_parity
+from crawler.audit.sheet import Ledger, Revision, revise
+from crawler.audit.sightings import Standing
+from crawler.audit.view import AuditView, PageView
+from crawler.errors import Exit
+from crawler.run import dated
+from crawler.run.run import Run
+from crawler.store.runs import RunStatus
+from crawler.wording import counted
+from crawler.workspace.audit_reports import ReportPaths, write_audit_reports
+from crawler.workspace.workbook import SheetLine, read_sheet, storable, write_sheet
+
+PREVIEW_ROWS = 15
+_LEDGER, _REPLACED_AT, _AUDITED = "sheet/ledger", "sheet/replaced_at", "audit/begun"
+_REPORTS = {
+    "audit_report": "schema-audit.md",
+    "html_report": "schema-audit.html",
+    "findings_workbook": "schema-findings.xlsx",
+    "findings": "schema-findings.jsonl",
+}
+_FAILING = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
+
+
+class Publication:
+    """Sources of one project share its pages, workbook and reports, so one publishes at a time."""
+
+    def __init__(self, run: Run, source_kind: str) -> None:
+        self._run = run
+        self._source_kind = source_kind
+        self._config = run.project.config
+        self._pages, self._memos = run.store.pages, run.store.memos
+        self._found: Counter[Severity] = Counter()  # on the pages that this run checked
+        self._site_findings: list[Finding] = []
+
+    def publish(self) -> Exit:
+        run = self._run
+        with self._lock():
+            self._merge_once()
+            if self._config.approval == "report-only":
+                revision = self._revise([])
+                run.result("sheet", f"Report only: the sheet would have {_counts(revision.ours)}.")
+            else:
+                with run.step("write_excel"):
+                    revision = self._write_sheet()
+            if not revision.ours:
+                run.notice("No readable structured data was found on any page that was seen.")
+            with run.step("render_report"):
+                self._write_reports(revision)
+        return self._exit_code()
+
+    def preview(self) -> list[str]:
+        with self._lock(), self._run.store.database.rehearsal():
+            self._merge()
+            rows = self._revise([]).ours
+        self._run.state.outputs["row_count"] = str(len(rows))
+        lines = [f"Approval would write {_counts(rows)}."]
+        lines += [
+            f"  {r.status:<8} {r[0]}, {r.location}: {r[4]}"[:160] for r in rows[:PREVIEW_ROWS]
+        ]
+        return lines + [f"  … and {len(rows) - PREVIEW_ROWS:,} more"] * (len(rows) > PREVIEW_ROWS)
+
+    def note_pages_gone(self) -> None:
+        """A 404 is true even of a halted run. The page leaves the sheet at the next write."""
+        run = self._run
+        gone = (seen for seen in self._pages.sightings(run.id) if seen.standing is Standing.GONE)
+        with self._lock():
+            self._pages.merge(run.id, run.state.started_at, gone)
+
+    def commerce(self) -> Commerce:
+        """What this run and earlier ones have shown of the shop, taken together."""
+        earlier = () if self._replaces else (page.sighting for page in self._pages.known())
+        shown = Commerce.NONE
+        for seen in chain(self._pages.sightings(self._run.id), earlier):
+            shown |= unpack(seen.audit).commerce if seen.audit else Commerce.NONE
+            if Commerce.ORGANISATION in shown:
+                break
+        return shown
+
+    def _lock(self) -> AbstractContextManager[bool]:
+        return self._run.store.database.lock("_publish")
+
+    @property
+    def _replaces(self) -> bool:
+        return self._run.project.options.sheet == "replace"
+
+    def _merge_once(self) -> None:
+        """Merging twice would lose what the pages were like before."""
+        state, store = self._run.state, self._run.store
+        if "first_audit" not in state.notes:
+            first = self._replaces or not self._memos.get(_AUDITED)
+            with store.database.transaction():
+                self._merge()
+                self._memos.set(_AUDITED, True)
+                store.runs.save(replace(state, notes=state.notes | {"first_audit": first}))
+            state.notes["first_audit"] = first
+
+    def _merge(self) -> None:
+        run, started_at = self._run, self._run.state.started_at
+        if (self._memos.get(_REPLACED_AT) or "") > started_at:
+            run.notice("A later run replaced the sheet, so this run's pages were left out of it.")
+            return
+        if self._replaces:
+            self._pages.forget(before=started_at)
+            self._memos.set(_REPLACED_AT, started_at)
+        seen = self._pages.sightings(run.id)
+        if size := self._config.audit.parity_pages:
+            seen = sample_price_parity(seen, size)
+        self._pages.merge(run.id, started_at, seen)
+
+    def _revise(self, old: list[SheetRow]) -> Revision:
+        shown = Commerce.NONE
+
+        def verdicts() -> Iterator[tuple[str, list[Verdict]]]:
+            nonlocal shown
+            for page in self._pages.known():
+                if page.sighting.audit:
+                    audit = unpack(page.sighting.audit)
+                    shown |= audit.commerce
+                    if page.run_id == self._run.id and not page.sighting.missed:
+                        self._found.update(finding.severity for finding in audit.findings)
+                    yield storable(page.sighting.url), [_as_stored(v) for v in audit.verdicts]
+
+        def site_rows() -> Iterator[SheetRow]:
+            for row, finding in shop_findings(shown) if self._config.checks_merchant else ():
+                self._site_findings.append(finding)
+                yield row
+
+        return revise(old, self._ledger(), verdicts(), site_rows())
+
+    def _ledger(self) -> Ledger:
+        return Ledger(**self._memos.get(_LEDGER) or {})
+
+    def _write_sheet(self) -> Revision:
+        run, path = self._run, self._run.folder.workbook
+        lines = read_sheet(path)
+        old = [line for line in lines if line.row]
+        revision = self._revise([line.row for line in old if line.row])
+        new = [
+            SheetLine(row) if index is None else SheetLine(row, old[index].extra)
+            for row, index in revision.rows
+        ]
+        new += [line for line in lines if not line.row]
+        # Whichever sheet a crash leaves, its rows must be known as ours.
+        either = Ledger(
+            [*{*self._ledger().written, *revision.ledger.written}], revision.ledger.site_wide
+        )
+        self._memos.set(_LEDGER, asdict(either))
+        title = f"Structured data audit: {self._config.domain}"
+        write_sheet(path, new, backups=run.folder.backups, title=title)
+        self._memos.set(_LEDGER, asdict(revision.ledger))
+        self._release_stuck_runs()
+
+        run.output("workbook", path)
+        run.result("sheet", f"Sheet: {_counts(revision.ours)}.")
+        run.event(
+            "provenance",
+            "sheet",
+            source={"kind": self._source_kind, "row_count": len(revision.ours)},
+            operation="project_excel",
+            target_table=None,
+            target_excel_sheet="schema",
+            rows_written=len(revision.ours),
+        )
+        return revision
+
+    def _release_stuck_runs(self) -> None:
+        """Their rows are in the sheet now."""
+        runs = self._run.store.runs
+        for state in runs.with_status(RunStatus.FAILED):
+            halted = state.exit_code == Exit.HALTED and "first_audit" in state.notes
+            if state.stuck and halted and state.run_id != self._run.id:
+                runs.close(state)
+
+    def _write_reports(self, revision: Revision) -> None:
+        run, state = self._run, self._run.state
+        view = AuditView(
+            domain=self._config.domain,
+            run_id=run.id,
+            started_at=state.started_at,
+            rules=self._config.audit.rules,
+            first=state.notes["first_audit"],
+            pages=self._views,
+            site_findings=self._site_findings,
+            rows=revision.ours,
+            notices=state.notices,
+        )
+        paths = (
+            dated.claim(run, name, run.folder.reports / f"{state.date}-{file}")
+            for name, file in _REPORTS.items()
+        )
+        totals = write_audit_reports(view, ReportPaths(*paths))
+        line = (
+            f"Findings: {counted(totals.errors, 'error')}, {counted(totals.warnings, 'warning')}."
+        )
+        if not view.first:
+            line += f" Since the last audit: {totals.new:,} new, {totals.fixed:,} fixed"
+            line += f", {totals.not_rechecked:,} not rechecked." if totals.not_rechecked else "."
+        run.result("findings", line)
+
+    def _views(self) -> Iterator[PageView]:
+        known = (p for p in self._pages.known() if p.sighting.standing is not Standing.CONSULTED)
+        return (view_of(page, self._run.id) for page in known)
+
+    def _exit_code(self) -> Exit:
+        level = self._config.audit.fail_on
+        failing = sum(self._found[severity] for severity in _FAILING.get(level or "", ()))
+        if failing:
+            self._run.result(
+                "fail_on", f"fail_on={level}: {counted(failing, 'finding')}, so exit 4."
+            )
+        return Exit.FINDINGS if failing else Exit.OK
+
+
+@lru_cache(maxsize=4096)
+def _as_stored(verdict: Verdict) -> Verdict:
+    """As the workbook will give it back, so that the row is recognised next time."""
+    return Verdict(storable(verdict.schema_type), verdict.status, storable(verdict.remaining_work))
+
+
+def _counts(rows: list[SheetRow]) -> str:
+    statuses = Counter(row.status for row in rows)
+    by_status = ", ".join(f"{statuses[s]:,} {s}" for s in Status if statuses[s])
+    return counted(len(rows), "row") + (f" ({by_status})" if rows else "")

@@ -1,0 +1,73 @@
+"""`tiercrawl audit`: the inbox through the pipelines again, with no network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from crawler.errors import BadInput, Fault
+from crawler.run.audit_job import AuditJob
+from crawler.run.job import Phase
+from crawler.spiders.base import AUDITING, JobSpider
+from crawler.store.runs import RunStatus
+from crawler.tasks import Kind, Task
+from crawler.workspace import manifest
+
+AUDITING_SPIDERS = ("scrapling", "site")
+
+
+class ReplayJob(AuditJob):
+    spider = "audit"
+    skill = "schema-audit"
+    steps = ("validate_inputs", "transform", "request_approval", "write_excel", "render_report")
+    source_kind = "tool_computed"
+
+    def read_inputs(self) -> object:
+        if not self._manifests():
+            raise BadInput(
+                f"{self.project.folder.inbox} holds no crawl to audit again. First run: "
+                f"tiercrawl crawl site -a project={self.project.slug}"
+            )
+        return [path.name for path in self._manifests()]
+
+    def phases(self) -> Sequence[Phase]:
+        return [Phase("replay", list(Kind), self._newest_first)]
+
+    def _manifests(self) -> list[Path]:
+        found = self.project.folder.manifests()
+        return [path for path in found if path.parent.parent.name in AUDITING_SPIDERS]
+
+    def _newest_first(self) -> Iterator[Task]:
+        """The frontier keeps only the first task for each URL and kind."""
+        for heading, path in sorted(self._headings(), key=lambda h: h[0].started_at, reverse=True):
+            state = self.run.store.runs.get(heading.run_id)
+            waiting = state is not None and state.status is RunStatus.AWAITING_APPROVAL
+            if waiting or manifest.is_rejected(path):
+                continue
+            try:
+                yield from (_replayed(task, heading) for task in manifest.read_tasks(path))
+            except Fault as damage:
+                self.run.notice(f"{damage}, so the rest of that run was left out.")
+            took_effect = state is None or "first_audit" in state.notes
+            if heading.facts.get("sheet") == "replace" and took_effect:
+                return
+
+    def _headings(self) -> Iterator[tuple[manifest.Heading, Path]]:
+        for path in self._manifests():
+            try:
+                yield manifest.read_heading(path), path
+            except Fault as damage:
+                self.run.notice(f"{damage}, so that run was left out.")
+
+
+def _replayed(task: Task, heading: manifest.Heading) -> Task:
+    assert task.outcome is not None
+    missed = task.kind is Kind.PAGE and not (task.outcome.ok or task.outcome.gone)
+    context = task.context | {"crawl": heading.started_at}
+    return replace(task, kind=Kind.MISS if missed else task.kind, context=context)
+
+
+class ReplaySpider(JobSpider):
+    """It has no `name`, so that it is a command and not one of `scrapy list`."""
+
+    job = ReplayJob
+    scope = AUDITING
