@@ -10,3 +10,6 @@ JSON_DEPTH = 64
 MICRODATA_STEPS = 1_000_000  # elements visited; `itemref` can make a small page endless
 PAGES_PER_BROWSER = 300  # then it is replaced, which returns whatever it leaked
 CRAWL_DELAY_SECONDS = 300  # a robots.txt that asks for more is read as a refusal
+SITEMAP_BYTES = 50 * MIB  # unpacked; this and the next are the sitemap protocol's own limits
+SITEMAP_URLS = 50_000
+URL_CHARACTERS = 2048  # of a link or a sitemap's entry

@@ -1,0 +1,64 @@
+"""What a page asks of those who index it: its canonical URL, and whether to leave it out."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from crawler.discovery.links import resolve
+from crawler.markup.document import Document
+
+_AGENTS = frozenset({"robots", "googlebot"})
+_NOINDEX = frozenset({"noindex", "none"})
+# These take a value after a colon. Any other word before a colon names a crawler.
+_VALUED = ("max-", "unavailable_after")
+_NAMED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.S)
+_VALUE = re.compile(r":\s*[^\s,;]*")
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.I)
+
+
+@dataclass(frozen=True)
+class Directives:
+    canonical: str | None = None
+    noindex: bool = False
+
+
+def directives(document: Document, headers: Mapping[str, str]) -> Directives:
+    """`headers` has lower-case names. Canonicals that disagree count as none."""
+    canonicals = {*_header_canonicals(headers.get("link", ""), document.url)}
+    noindex = _header_noindex(headers.get("x-robots-tag", ""))
+    for element in document.tree.iter("link", "meta"):
+        if element.tag == "meta":
+            if element.get("name", "").strip().lower() in _AGENTS:
+                noindex = noindex or _says_noindex(element.get("content", "").lower())
+        elif "canonical" in element.get("rel", "").lower().split():
+            href = element.get("href", "").strip()
+            # One in the body may be a visitor's, and search engines ignore it.
+            if href and next(element.iterancestors("body"), None) is None:
+                canonicals.add(resolve(href, document.base_url))
+    canonicals.discard(None)
+    return Directives(canonicals.pop() if len(canonicals) == 1 else None, noindex)
+
+
+def _header_canonicals(header: str, url: str) -> Iterator[str | None]:
+    for href, parameters in _LINK.findall(header):
+        rel = _REL.search(parameters)
+        if rel and "canonical" in (rel[1] or rel[2] or "").lower().split():
+            yield resolve(href, url)
+
+
+def _header_noindex(header: str) -> bool:
+    for line in header.lower().splitlines():
+        agent = "robots"
+        for rule in line.split(","):
+            named = _NAMED.match(rule)
+            prefixed = named if named and not named[1].startswith(_VALUED) else None
+            agent = prefixed[1] if prefixed else agent
+            if agent in _AGENTS and _says_noindex(prefixed[2] if prefixed else rule):
+                return True
+    return False
+
+
+def _says_noindex(rules: str) -> bool:
+    """The `none` of `max-image-preview: none` is only a value."""
+    return not _NOINDEX.isdisjoint(re.split(r"[\s,;]+", _VALUE.sub("", rules)))

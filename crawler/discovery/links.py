@@ -1,0 +1,90 @@
+"""Where a page leads. This runs for every link of every page, so it remembers its answers."""
+
+import re
+from collections.abc import Callable
+from urllib.parse import urljoin
+
+from lxml import etree
+
+from crawler import limits
+from crawler.discovery.urls import _tracks, fetchable
+from crawler.markup.document import Document
+
+_REMEMBERED = 20_000  # hrefs in all
+_HREFS = etree.XPath("descendant::a/@href", smart_strings=False)
+_HREFS_WITH_AREAS = etree.XPath("descendant::*[self::a or self::area]/@href", smart_strings=False)
+_BASE = re.compile(r"(?P<folder>(?P<origin>https?://[^/]*)[^?]*/)[^/?]*(?:\?.*)?")
+_ABSOLUTE = ("https://", "http://")
+_NAMES_A_PATH = re.compile(r"[\w.][\w.%~-]*(?:[/?#]|\Z)")
+
+
+def resolve(href: str, base: str) -> str | None:
+    """The URL to request for `href` on a page at `base`."""
+    href = href.strip()
+    if not href.startswith(_ABSOLUTE):
+        path, mark, query = href.partition("?")
+        try:
+            # To a browser, a backslash before the query is a slash.
+            href = urljoin(base, path.replace("\\", "/") + mark + query)
+        except ValueError:
+            return None
+    return fetchable(href)
+
+
+class LinkReader:
+    def __init__(self, admits: Callable[[str], bool]) -> None:
+        self._admits = admits
+        # By the part of the base that the href depends on, then by href. "" is a refusal.
+        self._memos: dict[str, dict[str, str]] = {}
+        self._remembered = 0
+
+    def links(self, document: Document) -> list[str]:
+        """The admitted links, each once and in page order, without fragments or tracking."""
+        if self._remembered > _REMEMBERED:
+            self._memos.clear()
+            self._remembered = 0
+        tree = document.tree
+        base = fetchable(document.base_url) or fetchable(document.url) or ""
+        parts = _BASE.fullmatch(base)
+        origin, folder = (parts["origin"], parts["folder"]) if parts else ("", "")
+        on_site = self._memos.setdefault(origin, {})
+        select = _HREFS if next(tree.iter("area"), None) is None else _HREFS_WITH_AREAS
+        hrefs: list[str] = select(tree)
+        found = dict.fromkeys(
+            url
+            if (url := on_site.get(href)) is not None
+            else self._link(href, base, origin, folder)
+            for href in hrefs
+        )
+        found.pop("", None)
+        self._remembered += not on_site  # an empty memo takes room too
+        return list(found)
+
+    def _link(self, href: str, base: str, origin: str, folder: str) -> str:
+        if len(href) > limits.URL_CHARACTERS:
+            return ""
+        if href.startswith("/") and href[1:2].isalnum():
+            memo, url = self._memos[origin], fetchable(origin + href)
+        elif href.startswith(("mailto:", "tel:", "javascript:")):
+            return ""
+        elif href.startswith("#"):
+            return self._admitted(base)
+        elif href == "/" or (href.startswith(_ABSOLUTE)):
+            memo, url = self._memos[origin], resolve(href, base)
+        elif folder and _NAMES_A_PATH.match(href):
+            memo = self._memos.setdefault(folder, {})
+            if href in memo:
+                return memo[href]
+            url = fetchable(folder + href)
+        else:
+            return self._admitted(resolve(href, base))
+        self._remembered += 1
+        link = memo[href] = self._admitted(url)
+        return link
+
+    def _admitted(self, url: str | None) -> str:
+        if url and "?" in url:
+            page, _, query = url.partition("?")
+            query = "&".join(pair for pair in query.split("&") if not _tracks(pair))
+            url = f"{page}?{query}" if query else page
+        return url if url and self._admits(url) else ""

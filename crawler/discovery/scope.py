@@ -1,0 +1,161 @@
+"""Which URLs belong to a site's crawl, and what to do with each."""
+
+import re
+from collections.abc import Iterable
+
+from crawler.discovery.urls import fetchable
+
+_PARTS = re.compile(r"https?://(?:[^/?#]*@)?(?:www\.)?([^/?#]*?)\.?(?::80|:443)?([/?#].*)?", re.S)
+_ASSETS = frozenset(
+    [
+        "7z",
+        "aac",
+        "apk",
+        "atom",
+        "avi",
+        "avif",
+        "bmp",
+        "bz2",
+        "css",
+        "csv",
+        "deb",
+        "dmg",
+        "doc",
+        "docx",
+        "eot",
+        "eps",
+        "epub",
+        "exe",
+        "flac",
+        "flv",
+        "gif",
+        "gz",
+        "heic",
+        "ico",
+        "ics",
+        "iso",
+        "jar",
+        "jpeg",
+        "jpg",
+        "js",
+        "json",
+        "m4a",
+        "m4v",
+        "mjs",
+        "mkv",
+        "mov",
+        "mp3",
+        "mp4",
+        "mpeg",
+        "mpg",
+        "msi",
+        "odp",
+        "ods",
+        "odt",
+        "ogg",
+        "otf",
+        "pdf",
+        "png",
+        "ppt",
+        "pptx",
+        "psd",
+        "rar",
+        "rpm",
+        "rss",
+        "rtf",
+        "svg",
+        "tar",
+        "tgz",
+        "tif",
+        "tiff",
+        "ttf",
+        "txt",
+        "vcf",
+        "wasm",
+        "wav",
+        "webm",
+        "webmanifest",
+        "webp",
+        "whl",
+        "wmv",
+        "woff",
+        "woff2",
+        "xls",
+        "xlsx",
+        "xml",
+        "xz",
+        "zip",
+    ]
+)
+# /tags/node.js is a page; scripts that pages link to lie in a folder of scripts.
+_SCRIPT = re.compile(r"/(?:js|scripts?|static|assets|dist)/|[./](?:min|app|main|bundle)\.js$")
+_VERBS = r"(?:log|sign)[-_]?(?:out|off)|add[-_]?to[-_]?(?:cart|basket|bag|wishlist|compare)"
+_CARTS = r"cart|basket|checkout|shopping[-_]?(?:cart|bag)"
+_END = r"(?:\.(?:php|aspx?|jsp|do|html?))?(?:[/;]|$)"
+# Whole segments only. A cart is also a thing to sell, so it counts only near the root or with a verb.
+_ACTION_PATH = re.compile(
+    rf"/(?:{_VERBS}|(?:{_CARTS}|wishlist)/(?:add|remove|update|change|clear|delete)){_END}"
+    rf"|^(?:/[a-z]{{2}}(?:[-_][a-z]{{2}})?)?(?:/shop|/store)?/(?:{_CARTS}|checkouts){_END}"
+    r"|^/cdn-cgi/"
+)
+_ACTION_QUERY = re.compile(
+    rf"(?:^|&)(?:(?:{_VERBS}|remove_item|replytocom)(?:[=&]|$)"
+    rf"|(?:action|act|do|task|route|controller)=(?:\w+(?:[./]|%2f))?"
+    rf"(?:{_VERBS}|{_CARTS}|add|remove|delete)(?:[&/%]|$))"
+)
+
+
+class SiteScope:
+    def __init__(
+        self,
+        homes: Iterable[str],
+        traverse: Iterable[str] = (),
+        target: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+    ) -> None:
+        self._hosts = {_split(url)[0] for url in map(fetchable, homes) if url}
+        self._traverse = [re.compile(pattern) for pattern in traverse]
+        self._target = [re.compile(pattern) for pattern in target]
+        self._exclude = [re.compile(pattern) for pattern in exclude]
+
+    def owns(self, url: str) -> bool:
+        return _split(url)[0] in self._hosts
+
+    def admits(self, url: str) -> bool:
+        """Whether the URL is worth a request."""
+        host, rest = _split(url)
+        if host not in self._hosts or _is_no_page(rest) or self._excludes(url):
+            return False
+        return _selects(self._traverse, url) or _selects(self._target, url)
+
+    def walks(self, url: str) -> bool:
+        """Whether to follow the page's links."""
+        return _selects(self._traverse, url) and not self._excludes(url)
+
+    def keeps(self, url: str) -> bool:
+        """Whether the page belongs in the results."""
+        return _selects(self._target, url) and not self._excludes(url)
+
+    def _excludes(self, url: str) -> bool:
+        return bool(self._exclude) and _selects(self._exclude, url)
+
+
+def _split(url: str) -> tuple[str, str]:
+    """The host without `www.` or a usual port, and the path with the query."""
+    parts = _PARTS.fullmatch(url)
+    return (parts[1], parts[2] or "/") if parts else ("", url)
+
+
+def _selects(patterns: list[re.Pattern[str]], url: str) -> bool:
+    if not patterns:
+        return True
+    rest = _split(url)[1]
+    return any(pattern.search(url) or pattern.search(rest) for pattern in patterns)
+
+
+def _is_no_page(rest: str) -> bool:
+    path, _, query = rest.lower().partition("?")
+    ending = path.rpartition(".")[2]
+    if ending in _ASSETS and (ending != "js" or path.count("/") == 1 or _SCRIPT.search(path)):
+        return True
+    return bool(_ACTION_PATH.search(path) or (query and _ACTION_QUERY.search(query)))

@@ -1,0 +1,264 @@
+"""Sitemaps in every form, recognised by their body: XML, indexes, text, RSS, Atom and gzip."""
+
+import codecs
+import gzip
+import html
+import io
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import chain
+from xml.parsers import expat
+
+from crawler import limits
+from crawler.discovery.links import resolve
+from crawler.discovery.urls import fetchable
+from crawler.markup.charset import byte_order_mark
+
+_CHUNK = 64 * 1024
+_GZIP_LAYERS = 2  # a server may compress a .gz file again
+_MAX_NESTING = 100
+_MAX_TAG_BYTES = limits.MIB  # expat rereads an unfinished tag with every chunk
+_MAX_FIELD = 4 * limits.URL_CHARACTERS  # with room for padding and escapes
+
+_ENCODING = re.compile(rb"\s*<\?xml[^>]{0,100}encoding=[\"'](iso-8859-1|windows-125[0-8])\b", re.I)
+_FORBIDDEN_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# Only XML's own references: to HTML, the bare ampersand in `?a=1&copy=2` would be a ©.
+_REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
+_HTML = re.compile(r"<(?:!doctype\s+html|html|head|body)\b", re.I)
+_ROBOTS_LINE = re.compile(r"[\s\ufeff]*site-?map\s*:\s*([^\s#]+)", re.I)
+_YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:-[0-9]{2})?")
+
+
+class NotASitemap(Exception):
+    """The message says what the body is instead."""
+
+
+@dataclass
+class Sitemap:
+    pages: list[tuple[str, str | None]] = field(default_factory=list)  # URL and lastmod
+    children: list[str] = field(default_factory=list)
+    damage: str | None = None  # why the lists may be incomplete
+
+
+@dataclass(frozen=True)
+class _Format:
+    entries: tuple[str, ...]
+    addresses: tuple[str, ...]  # best first; "" is the entry's own text
+    dates: tuple[str, ...]
+
+
+# A feed's date of publication is no lastmod: it stays the same when the page is edited.
+_RSS = _Format(("item",), ("link", "guid"), ("updated", "modified"))
+_XML = _Format(("url", "sitemap"), ("loc", ""), ("lastmod",))
+_FORMATS = {
+    "urlset": _XML,
+    "sitemapindex": _XML,
+    "rss": _RSS,
+    "rdf": _RSS,
+    "feed": _Format(("entry",), ("link",), ("updated", "modified")),
+}
+
+
+class _Stop(Exception):
+    """The rest cannot be read, but what came before stands."""
+
+
+def parse_sitemap(body: bytes, url: str) -> Sitemap:
+    """`url` is where the body came from. Raises NotASitemap."""
+    sitemap = Sitemap()
+    for _ in range(_GZIP_LAYERS):
+        if body.startswith(b"\x1f\x8b"):
+            body, damage = _unpack(body)
+            sitemap.damage = sitemap.damage or damage
+    if len(body) > limits.SITEMAP_BYTES:
+        raise NotASitemap(f"it holds more than {limits.SITEMAP_BYTES // limits.MIB} MiB")
+    chunks = _decode(body)
+    opening = next(filter(None, (chunk.lstrip("\ufeff \t\r\n") for chunk in chunks)), "")
+    if not opening:
+        raise NotASitemap(sitemap.damage or "it is empty")
+    if _HTML.match(opening):
+        raise NotASitemap("it is an HTML page")
+    try:
+        if opening.startswith("<"):
+            _XmlReader(sitemap, url).read(chain([opening], chunks))
+        else:
+            _read_text(sitemap, chain([opening], chunks))
+    except _Stop as stop:
+        sitemap.damage = sitemap.damage or str(stop)
+    return sitemap
+
+
+def sitemaps_in_robots(text: str, robots_url: str) -> list[str]:
+    lines = filter(None, map(_ROBOTS_LINE.match, text.splitlines()))
+    return list(dict.fromkeys(filter(None, (resolve(line[1], robots_url) for line in lines))))
+
+
+def _unpack(body: bytes) -> tuple[bytes, str | None]:
+    """Stops just past the limit, so a bomb costs no more than a full sitemap."""
+    unpacked = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as packed:
+            while unpacked.tell() <= limits.SITEMAP_BYTES and (chunk := packed.read1(_CHUNK)):
+                unpacked.write(chunk)
+    except (EOFError, OSError, zlib.error):
+        return unpacked.getvalue(), "its gzip data is cut short or corrupt"
+    return unpacked.getvalue(), None
+
+
+def _decode(body: bytes) -> Iterator[str]:
+    start, encoding = 0, "utf-8"
+    if marked := byte_order_mark(body):
+        start, encoding = len(marked[0]), marked[1]
+    elif 0 in body[:2]:
+        encoding = "utf-16-le" if body[0] else "utf-16-be"
+    elif declared := _ENCODING.match(body):
+        encoding = declared[1].decode()
+    chunks = (body[at : at + _CHUNK] for at in range(start, len(body), _CHUNK))
+    return (
+        _FORBIDDEN_IN_XML.sub("", text) for text in codecs.iterdecode(chunks, encoding, "replace")
+    )
+
+
+def _make_room(sitemap: Sitemap) -> None:
+    if len(sitemap.pages) + len(sitemap.children) >= limits.SITEMAP_URLS:
+        raise _Stop(f"it lists more than {limits.SITEMAP_URLS:,} URLs")
+
+
+def _lines(chunks: Iterable[str]) -> Iterator[str]:
+    rest = ""
+    for chunk in chunks:
+        *lines, rest = (rest[:_MAX_FIELD] + chunk).replace("\r", "\n").split("\n")
+        yield from filter(None, lines)
+    yield rest
+
+
+def _read_text(sitemap: Sitemap, chunks: Iterable[str]) -> None:
+    for line in _lines(chunks):
+        if "://" in line and len(line) <= limits.URL_CHARACTERS and (url := fetchable(line)):
+            _make_room(sitemap)
+            sitemap.pages.append((url, None))
+    if not sitemap.pages:
+        raise NotASitemap("it is neither XML nor a list of URLs")
+    if sitemap.damage and line:
+        sitemap.pages.pop()  # it may be half a URL
+
+
+class _XmlReader:
+    """Streams, and builds no tree.
+
+    Every `&` is escaped before expat sees it. So a bare one is no error, and no entity is ever
+    expanded; the few fields that we keep are unescaped afterwards.
+    """
+
+    def __init__(self, sitemap: Sitemap, url: str) -> None:
+        self._sitemap, self._url = sitemap, url
+        self._format: _Format | None = None
+        self._depth = 0
+        self._entry_depth = 0  # 0 between entries
+        self._prefix = ""
+        self._closing = ""  # how the root ends
+        self._fields: dict[str, str] = {}
+        self._field: str | None = None  # the one that is taking text
+
+    def read(self, chunks: Iterable[str]) -> None:
+        parser = expat.ParserCreate("utf-8")
+        parser.buffer_text = True
+        parser.StartElementHandler = self._start
+        parser.EndElementHandler = self._end
+        parser.CharacterDataHandler = self._text
+        parser.EntityDeclHandler = self._refuse_entity
+        fed = 0
+        try:
+            for chunk in chunks:
+                data = chunk.encode().replace(b"&", b"&amp;")
+                parser.Parse(data, False)
+                fed += len(data)
+                if fed - parser.CurrentByteIndex > _MAX_TAG_BYTES:
+                    raise _Stop("its XML has a tag that does not end")
+            parser.Parse(b"", True)
+        except expat.ExpatError as error:
+            if not self._format:
+                raise NotASitemap("it is not readable XML") from None
+            # Caches and plug-ins append notes after the root; a second list there is a loss.
+            if self._depth or re.search(
+                "<(?:url|sitemap|item|entry)>", chunk[chunk.find(self._closing) :]
+            ):
+                raise _Stop(f"its XML is cut short or broken at line {error.lineno}") from None
+
+    def _refuse_entity(self, *_: object) -> None:
+        raise NotASitemap("it declares XML entities")
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        prefix, _, name = tag.lower().rpartition(":")
+        self._depth += 1
+        self._field = None
+        if self._depth > _MAX_NESTING:
+            raise _Stop("its XML is nested too deeply")
+        if not self._format:
+            if name not in _FORMATS:
+                raise NotASitemap("it is an HTML page" if name == "html" else "it is other XML")
+            self._format, self._closing = _FORMATS[name], f"</{tag}"
+        elif not self._entry_depth:
+            if name in self._format.entries:
+                self._entry_depth, self._prefix = self._depth, prefix
+                self._fields, self._field = {"": ""}, ""
+        elif self._depth == self._entry_depth + 1 and name not in self._fields:
+            # `image:loc` and `atom:link` are not the entry's address.
+            own = name in self._format.addresses and prefix in ("", self._prefix)
+            if own or name in self._format.dates:
+                self._open_field(name, attributes)
+
+    def _open_field(self, name: str, attributes: dict[str, str]) -> None:
+        if "href" not in attributes:
+            if attributes.get("isPermaLink") != "false":
+                self._fields[name], self._field = "", name
+        elif attributes.get("rel", "alternate") == "alternate":
+            self._fields[name] = attributes["href"]
+
+    def _text(self, text: str) -> None:
+        if self._field is not None and len(self._fields[self._field]) < _MAX_FIELD:
+            self._fields[self._field] += text
+
+    def _end(self, tag: str) -> None:
+        self._field = None
+        if self._depth == self._entry_depth:
+            self._entry_depth = 0
+            self._add(is_child=tag.lower().endswith("sitemap"))
+        self._depth -= 1
+
+    def _add(self, is_child: bool) -> None:
+        assert self._format
+        address = _REFERENCE.sub(lambda m: html.unescape(m[0]), self._first(self._format.addresses))
+        if len(address) > limits.URL_CHARACTERS:
+            return
+        # Other text without a scheme is more often a mistake or an ID than a relative URL.
+        url = resolve(address, self._url) if address.startswith("/") else fetchable(address)
+        if not url:
+            return
+        _make_room(self._sitemap)
+        if is_child:
+            self._sitemap.children.append(url)
+        else:
+            self._sitemap.pages.append((url, _lastmod(self._first(self._format.dates))))
+
+    def _first(self, names: Iterable[str]) -> str:
+        return next(filter(None, (self._fields.get(name, "").strip() for name in names)), "")
+
+
+def _lastmod(text: str) -> str | None:
+    """As `crawler.clock.timestamp` writes it, which a pure package may not import."""
+    if not text:
+        return None
+    if _YEAR_OR_MONTH.fullmatch(text):
+        text = f"{text}-01-01"[:10]
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError, IndexError):
+            moment = parse(text.upper())
+            utc = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+            return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return None

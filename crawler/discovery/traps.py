@@ -1,0 +1,147 @@
+"""Endless URL spaces, told from large ones by what varies.
+
+A catalogue keeps bringing new names and numbers. A trap only moves a date, repeats its path or
+recombines values that it has shown before, and each of those has a small allowance.
+"""
+
+import re
+
+from crawler import limits
+
+REPEATING = "repeating path segments"
+CALENDAR = "endless calendar"
+PARAMETERS = "too many parameter combinations"
+SESSIONS = "session IDs in URLs"
+TOO_LONG = "ever longer URLs"
+
+_ALLOWANCES = {REPEATING: 100, CALENDAR: 150, PARAMETERS: 150, SESSIONS: 3}
+_MAX_SEGMENTS = 24
+_MAX_SAME_SEGMENT = 3
+_REMEMBERED = 100_000  # hashes in each of the two memories
+
+# Wide enough that a calendar which steps by years spends its allowance before it leaves the range.
+_YEAR = r"(?:1[89]|2[0-2])\d\d"
+_MONTH = r"(?:1[0-2]|0?[1-9])"
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])"
+_MONTH_NAME = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_DATE = re.compile(
+    rf"(?<![a-z\d])(?<!/p/)(?<!/product/)(?<!/products/)(?<!/item/)"
+    rf"(?:{_YEAR}[-/](?:(?:{_MONTH}|{_MONTH_NAME})(?:[-/]{_DAY})?|w(?:eek)?[-/]?\d\d?)"
+    rf"|(?:{_DAY}[-/.]{_DAY}[-/.]|{_MONTH_NAME}[-/]){_YEAR})(?![a-z\d])"
+)
+# Elsewhere these would as likely be IDs.
+_CALENDAR_WORD = re.compile(r"[ck]alend|agenda|schedule|/(?:cal|day|week|month|year)/")
+_BARE_DATE = re.compile(
+    rf"(?<=/)(?:{_YEAR}(?:\d\d){{0,2}}|-\d+)(?=/|\.|$)|(?<=/month/)\d+|(?<=/week/)\d+"
+)
+_DATE_NAME = re.compile(r"(?:.*[-_]|cal|start|end|event)?(?:date|year|month|week|day)|y|m|yr|mo")
+_CALENDAR_NAME = re.compile(r"d|t|ts|time|timestamp|start|from|end|to|offset|cal")
+_IDENTITY = re.compile(r".*id|p|sku|slug|product|item|article|post|title|topic|isbn|name")
+_PAGING = re.compile(r"(?:.*[-_])?(?:page|paged|pg|offset|start)|pagenum|limitstart|chapter")
+_SESSION = re.compile(r"(?:\w*sess\w{0,8}|sid|oscsid|zenid|cftoken)=[\w.-]{8,}")
+_LIST_SEPARATOR = re.compile(r"[,|]|%2c|%7c")
+
+
+class Traps:
+    def __init__(self) -> None:
+        self._spent: dict[int, int] = {}
+        self._seen: set[int] = set()
+
+    def trap(self, url: str) -> str | None:
+        """Why not to follow a link, if it leads into a trap. Ask once for each URL."""
+        if len(url) > limits.URL_CHARACTERS:
+            return TOO_LONG
+        page, _, query = url.lower().partition("://")[2].partition("?")
+        pairs = [pair for pair in query.replace("%2f", "/").split("&") if pair]
+        return (
+            self._repeating(page)
+            or self._sessions(page, pairs)
+            or self._calendar(page, pairs)
+            or self._parameters(page, pairs)
+        )
+
+    def _repeating(self, page: str) -> str | None:
+        host, *segments = page.rstrip("/").split("/")
+        if len(segments) > _MAX_SEGMENTS:
+            return REPEATING if len(set(segments)) < len(segments) else TOO_LONG
+        # Numbers repeat in honest paths, such as /2011/11/11.
+        words = [segment for segment in segments if not segment.isdigit()]
+        repeats = [at for at, word in enumerate(words) if word in words[:at]]
+        if len(repeats) < 2:
+            return None
+        if max(map(words.count, words)) > _MAX_SAME_SEGMENT:
+            return REPEATING
+        # What lies under one such folder is charged once.
+        return self._charge(REPEATING, host, once=tuple(words[: repeats[-1] + 1]))
+
+    def _sessions(self, page: str, pairs: list[str]) -> str | None:
+        path, *settings = page.split(";")
+        kept = [pair for pair in settings + pairs if not _SESSION.fullmatch(pair)]
+        if len(kept) == len(settings) + len(pairs):
+            return None
+        return self._charge(SESSIONS, (path, *kept))
+
+    def _calendar(self, page: str, pairs: list[str]) -> str | None:
+        """Charges URLs that differ only in a date. A dated post differs in its slug too."""
+        shape = _DATE.sub("#", page)
+        named = bool(_CALENDAR_WORD.search(page))
+        if named:
+            shape = _BARE_DATE.sub("#", shape)
+        kept = [pair for pair in pairs if not _holds_date(pair, named)]
+        if shape == page and len(kept) == len(pairs):
+            return None
+        return self._charge(CALENDAR, (shape, *sorted(kept)))
+
+    def _parameters(self, page: str, pairs: list[str]) -> str | None:
+        if not pairs:
+            return None
+        thing, facets = [page], []
+        for pair in pairs:
+            name, _, value = pair.partition("=")
+            values = _LIST_SEPARATOR.split(value)
+            alone = len(values) == 1 and sum(p.startswith(f"{name}=") for p in pairs) == 1
+            if alone and len(thing) == 1 and _IDENTITY.fullmatch(name):
+                thing.append(pair)
+            elif not (alone and _PAGING.fullmatch(name)):
+                facets += [(name, one) for one in values]
+        if not facets:
+            return None
+        novel = [facet for facet in facets if self._is_new((*thing, facet))]
+        if novel:
+            self._remember((PARAMETERS, tuple(thing), tuple(facets)))
+            return None
+        return self._charge(PARAMETERS, tuple(thing), once=tuple(facets))
+
+    def _charge(self, trap: str, space: object, once: object = None) -> str | None:
+        """Spends one of the space's allowance, unless `once` has been paid for."""
+        if once and hash((trap, space, once)) in self._seen:
+            return None
+        key = hash((trap, space))
+        spent = self._spent.get(key, 0)
+        if spent >= _ALLOWANCES[trap]:
+            return trap
+        if len(self._spent) >= _REMEMBERED:
+            # Most spaces hold one URL, such as a dated post. The busy ones are worth keeping.
+            busiest = sorted(self._spent.items(), key=lambda item: -item[1])
+            self._spent = dict(busiest[: _REMEMBERED // 2])
+        self._spent[key] = spent + 1
+        if once:
+            self._remember((trap, space, once))
+        return None
+
+    def _is_new(self, fact: object) -> bool:
+        new = hash(fact) not in self._seen
+        self._remember(fact)
+        return new
+
+    def _remember(self, fact: object) -> None:
+        if len(self._seen) >= _REMEMBERED:
+            self._seen.clear()
+        self._seen.add(hash(fact))
+
+
+def _holds_date(pair: str, in_calendar: bool) -> bool:
+    name, _, value = pair.partition("=")
+    if _DATE_NAME.fullmatch(name) or (in_calendar and _CALENDAR_NAME.fullmatch(name)):
+        return True
+    return bool(_DATE.fullmatch(value[:10]))
