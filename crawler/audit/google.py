@@ -110,7 +110,10 @@ def _verdict(root: Entity, errors: list[Finding]) -> tuple[Verdict, list[Finding
     for error in errors:
         if error.code != "missing_required":
             to_fix.add(error.message)
-        elif (what := _missing_part(error, name)) not in required:
+            continue
+        # Adding one of several alternatives settles them all.
+        what = _missing_part(error, name)
+        if " on " in what or set(required).isdisjoint(what.split(" or ")):
             to_add.add(what)
     work = []
     if required or to_add:

@@ -35,18 +35,19 @@ def revise(
     site_rows: Iterable[SheetRow] = (),
 ) -> Revision:
     """A status set on one page's row keeps that row apart; one set on `N URLs` holds for all."""
-    marked = {
-        (_work(row), row.location): row.status
-        for row in old
-        if row.status in SET_BY_PEOPLE and row.scope == PAGE_LEVEL
-    }
+    marked: defaultdict[str, dict[Work, Status]] = defaultdict(dict)
+    for row in old:
+        if row.status in SET_BY_PEOPLE and row.scope == PAGE_LEVEL:
+            marked[row.location][_work(row)] = row.status
     wide = _site_wide_statuses(old, ledger)
     apart: list[SheetRow] = []
 
     def unmarked(url: str, verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
+        verdicts = list(verdicts)
+        statuses = _carried(marked[url], verdicts) if url in marked else {}
         for verdict in verdicts:
             key = _work(verdict)
-            status = marked.get((key, url))
+            status = statuses.get(key)
             if status and status != wide.get(key):
                 apart.append(SheetRow(key[0], status, url, PAGE_LEVEL, verdict.remaining_work))
             else:
@@ -64,6 +65,28 @@ def revise(
         sorted(ours, key=sheet_order),
         Ledger(written, [_digest(*work) for work in wide]),
     )
+
+
+def _carried(marked: dict[Work, Status], verdicts: list[Verdict]) -> dict[Work, Status]:
+    """A page's statuses, also for what is left of work that was partly done."""
+    works = {_work(verdict) for verdict in verdicts}
+    return {
+        work: status
+        for earlier, status in marked.items()
+        if earlier not in works
+        for work in works
+        if work[0] == earlier[0] and work[1] and _tasks(work) < _tasks(earlier)
+    } | marked
+
+
+def _tasks(work: Work) -> set[tuple[str, str]]:
+    """`Add required: a, b; Fix: c; d` is four tasks."""
+    tasks, verb = set(), ""
+    for clause in work[1].split("; "):
+        head, _, items = clause.rpartition(": ")
+        verb = head or verb
+        tasks |= {(verb, item) for item in items.split(", ")}
+    return tasks
 
 
 def _site_wide_statuses(old: Sequence[SheetRow], ledger: Ledger) -> dict[Work, Status]:

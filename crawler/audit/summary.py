@@ -102,13 +102,13 @@ class AuditSummary:
         return frozenset() if self.first else page.new
 
     def ranked(self) -> list[Issue]:
-        """By pages affected. A finding about the organisation affects every audited page."""
+        """Faults, then information, each by pages affected: all, for the organisation's."""
         audited = self.audited
 
-        def rank(issue: Issue) -> tuple[int, int, int, str]:
+        def rank(issue: Issue) -> tuple[bool, int, int, int, str]:
             pages = audited if issue.site_wide else len(issue.pages)
-            finding = issue.finding
-            return -pages, _URGENCY[finding.severity], -len(issue.fixed), str(finding.cause)
+            severity, cause = issue.finding.severity, str(issue.finding.cause)
+            return severity is Severity.INFO, -pages, _URGENCY[severity], -len(issue.fixed), cause
 
         return sorted(self._issues.values(), key=rank)
 

@@ -122,14 +122,17 @@ function matches(state) {
     return { issue, pages, siteWide, reach: siteWide ? data.urls.length : pages.length };
   };
   const found = data.issues.filter(chosen).map(narrow);
-  return found.filter(({ pages, siteWide }) => siteWide || pages.length).sort((a, b) => b.reach - a.reach);
+  const isInfo = ({ issue }) => issue.severity === "info";
+  return found
+    .filter(({ pages, siteWide }) => siteWide || pages.length)
+    .sort((a, b) => isInfo(a) - isInfo(b) || b.reach - a.reach);
 }
 
 function drawIssues() {
   const state = byId("state").value;
   const found = matches(state);
   byId("count").textContent = found.length
-    ? `${counted(found.length, "issue")}, ranked by pages affected`
+    ? `${counted(found.length, "issue")}, ranked by pages affected, information last`
     : "No issues match.";
   byId("issues").replaceChildren(lazyList(found, BATCH.issues, (match) => drawIssue(match, state)));
 }

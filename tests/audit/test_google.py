@@ -7,6 +7,7 @@ from crawler.audit.vocabulary.terms import ancestors
 from crawler.markup.graph import Graph
 
 RECIPE = {"@type": "Recipe", "name": "A", "recipeIngredient": "B", "recipeInstructions": "C"}
+BLANK_IMAGE = {"@type": "ImageObject", "url": ""}
 PRODUCT = {"@type": "Product", "name": "A", "image": "a.jpg"}
 
 
@@ -19,6 +20,9 @@ def verdicts(*nodes):
     [
         (RECIPE, "TODO", "Add required: image"),
         (RECIPE | {"image": "a.jpg"}, "DONE", ""),
+        (RECIPE | {"image": [BLANK_IMAGE, BLANK_IMAGE | {"url": "a.jpg"}]}, "DONE", ""),
+        (RECIPE | {"image": BLANK_IMAGE}, "TODO", "Add required: url or contentUrl on ImageObject"),
+        ({"@type": "Product", "name": "A"}, "TODO", "Add required: image, offers"),
         ({"@type": "Restaurant", "name": "A", "address": "B"}, "TODO", "Add required: telephone"),
         ({"@type": "ProductGroup", "name": "A", "productGroupID": "g"}, "DONE", ""),
         ({"@type": ["Person", "Organization"], "name": "A"}, "TODO", "Add required: url"),
@@ -52,6 +56,36 @@ def test_a_row_says_what_is_missing_or_wrong(node, status, work):
 def test_related_and_accepted_types_do_not_conflict(types):
     [verdict] = verdicts({"@type": types.split()})
     assert verdict.status == "TODO"
+
+
+def test_a_reviewed_thing_that_a_graph_only_names_has_no_error():
+    rating = {"@type": "Rating", "ratingValue": 4}
+    review = {"@type": "Review", "author": "A", "reviewRating": rating}
+    place = {"@type": "Restaurant", "@id": "#r", "name": "B"}
+
+    def errors(*nodes):
+        return [f.path for f in judge(Graph(nodes)).findings if f.severity == "error"]
+
+    assert errors(review | {"itemReviewed": {"@id": "#r"}}, place) == []
+    assert errors(place) == ["Restaurant.address"]
+
+
+@pytest.mark.parametrize(
+    ("node", "message"),
+    [
+        (
+            {"@type": "http://data-vocabulary.org/Breadcrumb"},
+            "Google no longer reads data-vocabulary.org markup",
+        ),
+        (
+            PRODUCT | {"aggregateRating": {"@type": "AggregateRating", "reviewCount": 0}},
+            "reviewCount must be above zero",
+        ),
+    ],
+)
+def test_what_old_themes_and_review_apps_write_is_warned_of(node, message):
+    found = judge(Graph([node])).findings
+    assert [f.severity for f in found if f.message == message] == ["warning"]
 
 
 def test_the_accepted_types_exist():

@@ -34,6 +34,14 @@ def test_a_status_on_one_page_does_not_spread_to_others():
     assert sheet.audit("abcd") == [("3 URLs", "TODO"), ("a", "CANCELED")]
 
 
+def test_a_pages_status_outlasts_a_partial_fix_but_does_not_cover_new_work():
+    sheet, both = Sheet(), TODO._replace(remaining_work="Add required: image, offers")
+    sheet.audit("a", both)
+    sheet.set(0, Status.ONGOING)
+    assert sheet.audit("a") == [("a", "ONGOING")]
+    assert sheet.audit("a", both) == [("a", "TODO")]
+
+
 def test_done_set_by_a_person_is_not_believed():
     sheet = Sheet()
     sheet.audit("a")

@@ -29,6 +29,8 @@ _REVIEWED = (
     "Book|Course|CreativeWorkSeason|CreativeWorkSeries|Episode|Event|Game|HowTo|MediaObject|Movie"
     "|MusicPlaylist|MusicRecording|Organization|Product|Recipe|SoftwareApplication"
 )
+# Review apps write a count of 0 on a product that nobody has rated yet.
+_COUNTS = [each(name, "0".__ne__, "above zero") for name in ("ratingCount", "reviewCount")]
 _CONDITIONS = "shippingConditions"
 
 COMMERCE = (
@@ -180,7 +182,11 @@ COMMERCE = (
             Rule("author reviewRating", "datePublished", when="@Review"),
             Rule(at="author", checks=(length("name", 1, 100),)),
             Rule("ratingValue", at="reviewRating", checks=(RATING,)),
-            Rule("ratingValue ratingCount/reviewCount", when="@AggregateRating", checks=(RATING,)),
+            Rule(
+                "ratingValue ratingCount/reviewCount",
+                when="@AggregateRating",
+                checks=(RATING, *_COUNTS),
+            ),
         ),
     ),
     Feature(

@@ -164,6 +164,11 @@ CONTENT = (
                 "recipeCategory recipeCuisine recipeIngredient recipeInstructions recipeYield "
                 "totalTime/prepTime+cookTime video",
             ),
+            Rule(
+                "url/contentUrl",
+                at="image",
+                when="@ImageObject !^image.image.url !^image.image.contentUrl",
+            ),
             Rule("recipeYield", when="nutrition.calories"),
             Rule("name itemListElement", at="recipeInstructions", when="@HowToSection", extra=True),
             Rule("text/itemListElement", at=_STEPS, when="@HowToStep", extra=True),

@@ -5,11 +5,12 @@ from dataclasses import replace
 from crawler.audit.rich_results.query import is_any
 from crawler.markup.graph import Entity, Graph
 
+_NAMING = {"name", "url", "sameAs"}
 _OWN_TO_A_GROUP = {"hasVariant", "variesBy", "productGroupID", "url"}
 
 
 def main_entities(graph: Graph) -> list[Entity]:
-    found = dict.fromkeys(graph.roots)
+    found = dict.fromkeys(root for root in graph.roots if not _is_only_reviewed(root))
     pending = list(found)
     while pending:
         for entity in pending.pop().properties.get("mainEntity", ()):
@@ -17,6 +18,12 @@ def main_entities(graph: Graph) -> list[Entity]:
                 found[entity] = None
                 pending.append(entity)
     return list(found)
+
+
+def _is_only_reviewed(root: Entity) -> bool:
+    """A `@graph` lifts even a mention to the top, where it does no more than name a thing."""
+    roles = {name for _, name in root.holders}
+    return roles == {"itemReviewed"} and root.properties.keys() <= _NAMING
 
 
 def product_groups(graph: Graph) -> list[Entity]:

@@ -14,6 +14,7 @@ from crawler.markup.terms import is_schema_org
 
 _VALUE_LENGTH = 200
 _TERM = re.compile(r"[\w -]{1,60}")  # anything else is page content, and stays out of messages
+_DATA_VOCABULARY = re.compile(r"https?://(?:\w+\.)?data-vocabulary\.org/")
 _ANNOTATIONS = ("-input", "-output")  # https://schema.org/docs/actions.html, part 4
 # Google's documentation uses these where schema.org does not have them.
 _GOOGLE_PROPERTIES = {"SpeakableSpecification": ("xPath",)}
@@ -92,6 +93,9 @@ def _shown(value: Entity | Literal) -> str | None:
 def _type_fault(name: str) -> _Fault | None:
     if ancestors(name):
         return _superseded(name)
+    if _DATA_VOCABULARY.match(name):
+        fix = "Use schema.org's type instead, such as BreadcrumbList for Breadcrumb."
+        return _Fault("superseded_term", "Google no longer reads data-vocabulary.org markup", fix)
     if ":" in name or name in table().members:
         return None
     return _Fault(

@@ -28,7 +28,7 @@ def shows(tab, *messages):
 def test_issues_are_ranked_and_grouped_by_pattern(tab):
     expect(tab.locator("h2")).to_have_text(["Coverage", "Rich results", "Top types", "Issues"])
     expect(tab.locator("#features")).to_contain_text("5 of 6 eligible")
-    shows(tab, "No shipping", "Bad price", "No image", ODD_TEXT)
+    shows(tab, "Bad price", "No image", ODD_TEXT, "No shipping")
     tab.get_by_text("Bad price").click()
     expect(tab.locator(".group > code")).to_have_text(["/p/*", "/sale/*"])
     expect(tab.locator(".group pre").first).to_contain_text("9 €")
@@ -55,7 +55,7 @@ def test_the_report_loads_nothing_and_shows_a_sites_text_as_text(tab):
     requested = []
     tab.on("request", lambda request: requested.append(request.url))
     tab.reload()
-    tab.locator(".issue > summary").last.click()
+    tab.locator(".issue > summary", has_text="=1+1").click()
     expect(tab.locator("pre")).to_contain_text(ODD_TEXT)
     tab.get_by_text("Never seen").click()
     expect(tab.locator("#coverage .url")).to_have_text(f"{SITE}/locked · HTTP 403")
