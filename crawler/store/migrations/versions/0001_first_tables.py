@@ -34,6 +34,9 @@ def upgrade() -> None:
         sa.Column("part_offset", sa.BigInteger(), nullable=True),
         sa.Column("part_length", sa.Integer(), nullable=True),
         sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("reused", sa.Boolean(), nullable=False),
+        sa.Column("free", sa.Boolean(), nullable=False),
+        sa.Column("derived", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("frontier_by_position", "frontier", ["run_id", "position"], unique=False)
@@ -115,9 +118,30 @@ def upgrade() -> None:
         sa.Column("audit", sa.LargeBinary(), nullable=True),
         sa.Column("crawl", sa.Text(), nullable=False),
         sa.Column("missed", sa.Text(), nullable=True),
+        sa.Column("extracts", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("task_id", "number"),
     )
     op.create_index("sightings_by_run", "sightings", ["run_id", "url_key"], unique=False)
+    op.create_table(
+        "sitemap_log",
+        sa.Column("project", sa.Text(), primary_key=True),
+        sa.Column("source", sa.Text(), primary_key=True),
+        sa.Column("url_key", sa.LargeBinary(), primary_key=True),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("lastmod", sa.Text()),
+        sa.Column("first_seen_at", sa.Text(), nullable=False),
+        sa.Column("last_seen_at", sa.Text(), nullable=False),
+        sa.Column("is_active", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text()),
+        sa.Column("copy", sa.JSON()),
+        sa.Column("derived", sa.LargeBinary()),
+    )
+    op.create_table(
+        "cache",
+        sa.Column("project", sa.Text(), primary_key=True),
+        sa.Column("url_key", sa.LargeBinary(), primary_key=True),
+        sa.Column("copy", sa.JSON(), nullable=False),
+    )
     op.create_table(
         "spool",
         sa.Column(
@@ -133,3 +157,21 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("task_id"),
     )
     op.create_index("spool_by_run", "spool", ["run_id", "tier", "task_id", "size"], unique=False)
+    op.execute(
+        """
+        CREATE VIEW mart_ingest_health AS
+        SELECT source AS source_id,
+               finished_at AS last_run_at,
+               CASE WHEN published THEN 'ok' ELSE 'fail' END AS last_status,
+               project
+        FROM (
+            SELECT project, source, finished_at, published,
+                   ROW_NUMBER() OVER (
+                       PARTITION BY project, source ORDER BY finished_at DESC, started_at DESC
+                   ) AS recency
+            FROM ingest_runs
+            WHERE finished_at IS NOT NULL
+        ) AS finished
+        WHERE recency = 1
+        """
+    )

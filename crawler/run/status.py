@@ -1,0 +1,158 @@
+"""How projects stand, as data in the shape of `schemas/status.schema.json`."""
+
+import shlex
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from crawler.errors import Exit
+from crawler.run.conclusion import plain
+from crawler.run.liveness import killed_runs
+from crawler.run.opening import open_store
+from crawler.store.frontier import Frontier
+from crawler.store.health import Health, read_health
+from crawler.store.runs import RunState, RunStatus
+from crawler.store.state import Store
+from crawler.workspace.project import load_project
+
+_OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.AWAITING_APPROVAL)
+
+
+class Condition(StrEnum):
+    RUNNING = "running"
+    KILLED = "killed"
+    PAUSED = "paused"
+    AWAITING_APPROVAL = "awaiting_approval"
+
+
+@dataclass(frozen=True)
+class Counts:
+    scraped: int
+    parsed: int
+    skipped: int
+    warnings: int
+    errors: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class LastRun:
+    run_id: str
+    started_at: str
+    exit_code: int | None
+    counts: Counts
+    failure: Failure | None
+    notices: list[str]
+    commands: dict[str, str]  # by what each does
+
+
+@dataclass(frozen=True)
+class OpenRun:
+    run_id: str
+    condition: Condition
+    started_at: str
+    holder: str
+    urls_done: int
+    urls_known: int
+    commands: dict[str, str]
+
+
+@dataclass(frozen=True)
+class SourceStatus:
+    source_id: str
+    last_run_at: str | None
+    last_status: str | None
+    last_run: LastRun | None
+    open_runs: list[OpenRun]
+
+
+@dataclass(frozen=True)
+class Problem:
+    exit_code: Exit
+    message: str
+
+
+@dataclass(frozen=True)
+class ProjectStatus:
+    project: str
+    sources: list[SourceStatus] = field(default_factory=list)
+    problem: Problem | None = None  # why it could not be read
+
+
+def project_status(slug: str) -> ProjectStatus:
+    """Never raises, so that one broken project does not hide the others."""
+    try:
+        project = load_project(slug)
+        if not project.folder.database.exists():  # opening it would create it
+            return ProjectStatus(slug)
+        with open_store(project) as store:
+            return ProjectStatus(slug, _sources(store, slug))
+    except Exception as error:
+        failure = plain(error)
+        return ProjectStatus(slug, problem=Problem(failure.exit_code, str(failure)))
+
+
+def _sources(store: Store, slug: str) -> list[SourceStatus]:
+    killed = killed_runs(store, store.runs.with_status(RunStatus.RUNNING))
+    # In this order, a run that ends meanwhile is shown twice rather than not at all.
+    unfinished = store.runs.with_status(*_OPEN)
+    health = read_health(store.database, slug)
+    sources = []
+    for source in sorted(health.keys() | {state.source for state in unfinished}):
+        open_runs = [_open_run(store, s, killed) for s in unfinished if s.source == source]
+        if row := health.get(source):
+            last = _last_run(store, row)
+            sources.append(SourceStatus(source, row.last_run_at, row.last_status, last, open_runs))
+        else:
+            sources.append(SourceStatus(source, None, None, None, open_runs))
+    return sources
+
+
+def _last_run(store: Store, row: Health) -> LastRun:
+    state = store.runs.get(row.run_id)
+    assert state is not None  # runs are never deleted
+    commands = {}
+    if state.stuck:
+        commands["finish"] = _decision("approve", state)
+    elif state.exit_code == Exit.FAULT:
+        commands["resume"] = _same_command(state)
+    return LastRun(
+        state.run_id,
+        state.started_at,
+        state.exit_code,
+        Counts(state.scraped, state.parsed, state.skipped, state.warnings, state.errors),
+        Failure(state.failure["code"], state.failure["message"]) if state.failure else None,
+        state.notices,
+        commands,
+    )
+
+
+def _open_run(store: Store, state: RunState, killed: set[str]) -> OpenRun:
+    condition = Condition.KILLED if state.run_id in killed else Condition(state.status.value)
+    commands = {}
+    if condition is Condition.AWAITING_APPROVAL:
+        commands = {verb: _decision(verb, state) for verb in ("approve", "reject")}
+    elif condition is not Condition.RUNNING:
+        commands = {"resume": _same_command(state)}
+    tally = Frontier(store.database, state.run_id).tally()
+    done = tally.ok + tally.failed
+    known = done + tally.waiting
+    return OpenRun(state.run_id, condition, state.started_at, state.holder, done, known, commands)
+
+
+def _decision(verb: str, state: RunState) -> str:
+    return f"tiercrawl {verb} {state.project} {state.run_id}"
+
+
+def _same_command(state: RunState) -> str:
+    words = ["tiercrawl", "crawl", state.spider, "-a", f"project={state.project}"]
+    if state.spider == "audit":
+        words = ["tiercrawl", "audit", state.project]
+    for name, value in state.arguments.items():
+        text = ",".join(map(str, value)) if isinstance(value, list) else value
+        words += ["-a", f"{name}={text}"]
+    return shlex.join(words)
