@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import cast
 from urllib.parse import urljoin
 
 from lxml import etree
@@ -49,7 +50,7 @@ class LinkReader:
         origin, folder = (parts["origin"], parts["folder"]) if parts else ("", "")
         on_site = self._memos.setdefault(origin, {})
         select = _HREFS if next(tree.iter("area"), None) is None else _HREFS_WITH_AREAS
-        hrefs: list[str] = select(tree)
+        hrefs = cast("list[str]", select(tree))
         found = dict.fromkeys(
             url
             if (url := on_site.get(href)) is not None
@@ -69,7 +70,7 @@ class LinkReader:
             return ""
         elif href.startswith("#"):
             return self._admitted(base)
-        elif href == "/" or (href.startswith(_ABSOLUTE)):
+        elif href == "/" or href.startswith(_ABSOLUTE):
             memo, url = self._memos[origin], resolve(href, base)
         elif folder and _NAMES_A_PATH.match(href):
             memo = self._memos.setdefault(folder, {})

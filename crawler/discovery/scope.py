@@ -92,7 +92,7 @@ _SCRIPT = re.compile(r"/(?:js|scripts?|static|assets|dist)/|[./](?:min|app|main|
 _VERBS = r"(?:log|sign)[-_]?(?:out|off)|add[-_]?to[-_]?(?:cart|basket|bag|wishlist|compare)"
 _CARTS = r"cart|basket|checkout|shopping[-_]?(?:cart|bag)"
 _END = r"(?:\.(?:php|aspx?|jsp|do|html?))?(?:[/;]|$)"
-# Whole segments only. A cart is also a thing to sell, so it counts only near the root or with a verb.
+# Whole segments only. Carts are also sold, so one counts only near the root or with a verb.
 _ACTION_PATH = re.compile(
     rf"/(?:{_VERBS}|(?:{_CARTS}|wishlist)/(?:add|remove|update|change|clear|delete)){_END}"
     rf"|^(?:/[a-z]{{2}}(?:[-_][a-z]{{2}})?)?(?:/shop|/store)?/(?:{_CARTS}|checkouts){_END}"

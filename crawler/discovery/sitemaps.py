@@ -30,6 +30,7 @@ _FORBIDDEN_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Only XML's own references: to HTML, the bare ampersand in `?a=1&copy=2` would be a ©.
 _REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
 _HTML = re.compile(r"<(?:!doctype\s+html|html|head|body)\b", re.I)
+_ENTRY = re.compile("<(?:url|sitemap|item|entry)>")
 _ROBOTS_LINE = re.compile(r"[\s\ufeff]*site-?map\s*:\s*([^\s#]+)", re.I)
 _YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:-[0-9]{2})?")
 
@@ -160,12 +161,13 @@ class _XmlReader:
         self._format: _Format | None = None
         self._depth = 0
         self._entry_depth = 0  # 0 between entries
+        self._saw_content = False
         self._prefix = ""
         self._closing = ""  # how the root ends
         self._fields: dict[str, str] = {}
         self._field: str | None = None  # the one that is taking text
 
-    def read(self, chunks: Iterable[str]) -> None:
+    def read(self, chunks: Iterator[str]) -> None:
         parser = expat.ParserCreate("utf-8")
         parser.buffer_text = True
         parser.StartElementHandler = self._start
@@ -185,10 +187,11 @@ class _XmlReader:
             if not self._format:
                 raise NotASitemap("it is not readable XML") from None
             # Caches and plug-ins append notes after the root; a second list there is a loss.
-            if self._depth or re.search(
-                "<(?:url|sitemap|item|entry)>", chunk[chunk.find(self._closing) :]
-            ):
+            rest = chain([chunk.split(self._closing, 1)[-1]], chunks)
+            if self._depth or any(map(_ENTRY.search, rest)):
                 raise _Stop(f"its XML is cut short or broken at line {error.lineno}") from None
+        if self._saw_content and not (self._sitemap.pages or self._sitemap.children):
+            raise _Stop("none of its entries has a usable URL")
 
     def _refuse_entity(self, *_: object) -> None:
         raise NotASitemap("it declares XML entities")
@@ -204,6 +207,7 @@ class _XmlReader:
                 raise NotASitemap("it is an HTML page" if name == "html" else "it is other XML")
             self._format, self._closing = _FORMATS[name], f"</{tag}"
         elif not self._entry_depth:
+            self._saw_content |= name in self._format.entries or name == "loc"
             if name in self._format.entries:
                 self._entry_depth, self._prefix = self._depth, prefix
                 self._fields, self._field = {"": ""}, ""

@@ -32,8 +32,10 @@ _DATE = re.compile(
 # Elsewhere these would as likely be IDs.
 _CALENDAR_WORD = re.compile(r"[ck]alend|agenda|schedule|/(?:cal|day|week|month|year)/")
 _BARE_DATE = re.compile(
-    rf"(?<=/)(?:{_YEAR}(?:\d\d){{0,2}}|-\d+)(?=/|\.|$)|(?<=/month/)\d+|(?<=/week/)\d+"
+    rf"(?<=/)(?<!/event/)(?<!/id/)(?:{_YEAR}(?:\d\d){{0,2}}|-\d+)(?=/|\.|$)"
+    r"|(?<=/month/)\d+|(?<=/week/)\d+"
 )
+_COUNTED_DATE = re.compile(r"(?<=/calendar/)-?\d+(?:[-/]\d\d?){1,2}(?=/|$)")
 _DATE_NAME = re.compile(r"(?:.*[-_]|cal|start|end|event)?(?:date|year|month|week|day)|y|m|yr|mo")
 _CALENDAR_NAME = re.compile(r"d|t|ts|time|timestamp|start|from|end|to|offset|cal")
 _IDENTITY = re.compile(r".*id|p|sku|slug|product|item|article|post|title|topic|isbn|name")
@@ -83,10 +85,10 @@ class Traps:
 
     def _calendar(self, page: str, pairs: list[str]) -> str | None:
         """Charges URLs that differ only in a date. A dated post differs in its slug too."""
-        shape = _DATE.sub("#", page)
         named = bool(_CALENDAR_WORD.search(page))
+        shape = _DATE.sub("#", page)
         if named:
-            shape = _BARE_DATE.sub("#", shape)
+            shape = _BARE_DATE.sub("#", _COUNTED_DATE.sub("#", shape))
         kept = [pair for pair in pairs if not _holds_date(pair, named)]
         if shape == page and len(kept) == len(pairs):
             return None
