@@ -12,6 +12,7 @@ ITEM_PIPELINES = {
     "pipelines.staging.StagingPipeline": 200,
     "pipelines.jsonld.StructuredDataPipeline": 300,
     "pipelines.audit.AuditPipeline": 400,
+    "pipelines.records.RecordsPipeline": 500,
     "pipelines.frontier.FrontierPipeline": 800,  # a page is done only once all is derived from it
     "pipelines.feed.FeedPipeline": 900,  # last: it turns the Page into a plain dict
 }

@@ -1,23 +1,102 @@
 """What a run takes from its pages besides the audit: records, and a scenario's rows."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+from urllib.parse import urlsplit
 
-from crawler.audit.sightings import Sighting
+import orjson
+
+from crawler.audit.sightings import Sighting, Standing
+from crawler.items import Page
+from crawler.records.fields import NoRecord, PageView
+from crawler.records.hashes import html_raw_hash, record_hash
+from crawler.records.outline import outline
+from crawler.records.reader import Reader
+from crawler.records.values import tidy
+from crawler.run import dated
+from crawler.run.records import publish_records
 from crawler.run.run import Run
+from crawler.wording import counted
+from crawler.workspace.parsers import load_reader
 from crawler.workspace.project import Project
+from crawler.workspace.scenarios import scenario_schema, write_scenario
 
 
 def feeds_sheet(scenario: str) -> bool:
+    """A competitor's pages are not the project's own: they give no audit rows and no records."""
     return scenario != "competitor_snapshot"
 
 
 class Extracts:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self.feeds_sheet = feeds_sheet(project.config.scenario)
+        self._scenario = project.config.scenario
+        self.feeds_sheet = feeds_sheet(self._scenario)
+        self._has_records = self.feeds_sheet and bool(project.config.concepts)
+
+    @cached_property
+    def _loaded(self) -> tuple[Reader, str]:
+        return load_reader(self._project)
 
     def fingerprint(self) -> str:
-        return self._project.config.scenario
+        """Changes with anything that changes what `extract` gives. Raises BadInput."""
+        return f"{self._scenario}/{self._loaded[1] if self._has_records else ''}"
+
+    def extract(self, page: Page, source: str) -> bytes | None:
+        """Later runs reuse these bytes for an unchanged page, so they hold nothing of this run."""
+        has_row = bool(scenario_schema(self._scenario))
+        if page.capture is None or not (has_row or self._has_records):
+            return None
+        document, outcome = page.capture.document, page.outcome
+        view = PageView(document, page.markup) if document.is_html else None
+        extracted = self._record(view, source) if view and self._has_records else {}
+        if has_row:
+            extracted["row"] = outline(view) | {
+                "tier": outcome.tier,
+                "status": "ok",
+                "size": outcome.content_bytes,
+                "hash": outcome.content_hash,
+            }
+        return orjson.dumps(extracted)
+
+    def _record(self, page: PageView, source: str) -> dict[str, Any]:
+        reader = self._loaded[0]
+        concept = reader.taxonomy.classify(page.url)
+        try:
+            fields = reader.read(page, concept, source)
+        except NoRecord as reason:
+            return {"failure": tidy(f"no {concept} record: {reason}")[:300]}
+        hashes = {"record_hash": record_hash(fields), "html_raw_hash": html_raw_hash(page.document)}
+        return {"record": {"concept": concept, "fields": fields} | hashes}
 
     def publish(self, run: Run, sightings: Iterator[Sighting]) -> None:
-        """No project has concepts yet."""
+        """Safe to repeat."""
+        if scenario_schema(self._scenario):
+            seen = list(sightings)
+            self._write_rows(run, seen)
+            sightings = iter(seen)
+        if self._has_records:
+            publish_records(run, sightings)
+
+    def _write_rows(self, run: Run, sightings: list[Sighting]) -> None:
+        state = run.state
+        rows = [
+            row | {"date": state.date, "domain": urlsplit(seen.url).hostname, "url": seen.url}
+            for seen in sorted(sightings, key=lambda seen: seen.url)
+            if (row := _row(seen))
+        ]
+        path = run.folder.scenario(self._scenario, state.source, state.date)
+        path = dated.claim(run, "scenario", path)
+        try:
+            write_scenario(path, self._scenario, rows)
+        except BaseException:
+            del state.outputs["scenario"]
+            raise
+        run.result("scenario", f"{counted(len(rows), 'row')} in {run.folder.relative(path)}.")
+
+
+def _row(seen: Sighting) -> dict[str, Any] | None:
+    if seen.standing in (Standing.UNSEEN, Standing.GONE):
+        return outline(None) | {"tier": None, "status": "durur", "size": 0, "hash": None}
+    return orjson.loads(seen.extracts).get("row") if seen.extracts else None

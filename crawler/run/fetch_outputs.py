@@ -1,13 +1,15 @@
-"""What every crawl leaves, published or not: its staging table and its run report."""
+"""What every crawl leaves, published or not: its staging table, failures and run report."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from crawler.run import dated
+from crawler.run.records import record_failures
 from crawler.run.run import Run
 from crawler.tiers import Tier
 from crawler.workspace import staging
 from crawler.workspace.templating import render_to
+from crawler.workspace.validation import write_checked
 
 
 def write_staging(run: Run, source_kind: str) -> None:
@@ -37,6 +39,23 @@ def write_staging(run: Run, source_kind: str) -> None:
     )
 
 
+def write_failures(run: Run) -> None:
+    """A clean run removes the file, and a run approved late leaves a newer run's alone."""
+    state = run.state
+    latest = run.store.runs.latest(state.source)
+    if latest and latest.run_id != run.id and latest.finished_at:
+        return
+    path = run.folder.failures(state.source)
+    failures = [{"url": task.url, "reason": why} for task, why in run.frontier.troubles()]
+    failures += ({"url": url, "reason": why} for url, why in record_failures(run))
+    if failures:
+        heading = {"schema_version": "1.0", "run_id": run.id, "source": state.source}
+        write_checked(path, heading | {"failures": failures}, "failures")
+        run.output("failures", path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def write_run_report(run: Run) -> None:
     state = run.state
     path = dated.claim(
@@ -50,4 +69,5 @@ def write_run_report(run: Run) -> None:
         tiers=list(Tier),
         tally=run.frontier.tally(),
         troubles=run.frontier.troubles(),
+        record_failures=record_failures(run),
     )

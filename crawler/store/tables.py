@@ -91,6 +91,9 @@ frontier = Table(
     Column("part_offset", BigInteger),
     Column("part_length", Integer),
     Column("problem", Text),
+    Column("reused", Boolean, nullable=False),
+    Column("free", Boolean, nullable=False),
+    Column("derived", LargeBinary),
     Index("frontier_by_url", "run_id", "url_key", unique=True),
     Index("frontier_by_position", "run_id", "position"),
     Index("frontier_queue", "run_id", "done", "kind", "id"),
@@ -123,6 +126,7 @@ sightings = Table(
     Column("audit", LargeBinary),
     Column("crawl", Text, nullable=False),
     Column("missed", Text),
+    Column("extracts", LargeBinary),
     Index("sightings_by_run", "run_id", "url_key"),
 )
 
@@ -142,6 +146,49 @@ pages = Table(
     Column("run_id", Text, nullable=False),
     Column("run_started_at", Text, nullable=False),
     Column("earlier", LargeBinary),
+)
+
+# Every URL that `site` has found, and what lets the next crawl skip it.
+sitemap_log = Table(
+    "sitemap_log",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("url_key", LargeBinary, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("lastmod", Text),
+    Column("first_seen_at", Text, nullable=False),
+    Column("last_seen_at", Text, nullable=False),
+    Column("is_active", Boolean, nullable=False),
+    Column("reason", Text),
+    Column("copy", JSON(none_as_null=True)),
+    Column("derived", LargeBinary),
+)
+
+# Where in the inbox each URL's latest response lies, for runs that use the cache.
+cache = Table(
+    "cache",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("url_key", LargeBinary, primary_key=True),
+    Column("copy", JSON, nullable=False),
+)
+
+# The latest record of every page that has had one.
+records = Table(
+    "records",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("url_key", LargeBinary, primary_key=True),
+    Column("url", Text, nullable=False),
+    Column("concept", Text, nullable=False),
+    Column("fields", JSON, nullable=False),
+    Column("record_hash", Text, nullable=False),
+    Column("html_raw_hash", Text, nullable=False),
+    Column("is_active", Boolean, nullable=False),
+    Column("loaded_at", Text, nullable=False),
+    Column("seen_at", Text, nullable=False),
+    Column("run_started_at", Text, nullable=False),
 )
 
 # Small things that a project remembers between runs.

@@ -1,7 +1,9 @@
 """A project's configuration. The defaults are here; `schemas/` describes and checks each key."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from crawler.records.specs import Concept
 from crawler.tiers import Tier
 
 
@@ -44,6 +46,19 @@ class Audit:
 
 
 @dataclass(frozen=True)
+class Site:
+    start_urls: tuple[str, ...] = ()
+    sitemaps: tuple[str, ...] = ()
+    traverse: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    max_pages: int = 10_000
+    max_depth: int = 20
+    min_urls: int = 0
+    max_age_days: float = 30
+
+
+@dataclass(frozen=True)
 class Config:
     project_id: str
     domain: str
@@ -54,9 +69,13 @@ class Config:
     max_urls: int = 50
     scenario: str = "generic"
     approval: str = "auto"
+    cache: str = "off"
+    cache_ttl: float = 86_400
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Ladder = field(default_factory=Ladder)
     audit: Audit = field(default_factory=Audit)
+    site: Site = field(default_factory=Site)
+    concepts: Mapping[str, Concept] = field(default_factory=dict)
 
     @property
     def checks_merchant(self) -> bool:
@@ -71,3 +90,4 @@ class RunOptions:
     urls_file: str | None = None
     with_content: bool = False
     sheet: str = "update"
+    full: bool = False

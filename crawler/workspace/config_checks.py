@@ -9,7 +9,10 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from jsonschema.exceptions import best_match
 
 from crawler.discovery.urls import fetchable
+from crawler.records.specs import Concept
+from crawler.records.taxonomy import Taxonomy
 from crawler.suggestions import did_you_mean, nearest
+from crawler.workspace.building import build
 from crawler.workspace.validation import schema
 
 _formats = FormatChecker(formats=())
@@ -25,10 +28,13 @@ _TYPE_WORDS = {
 }
 
 
-def _format(name: str, what: str) -> Callable[[Callable[[str], None]], None]:
+Check = Callable[[str], None]
+
+
+def _format(name: str, what: str) -> Callable[[Check], Check]:
     """Register a check of text that raises when the text is not `what`."""
 
-    def register(parse: Callable[[str], None]) -> None:
+    def register(parse: Check) -> Check:
         def conforms(value: object) -> bool:
             try:
                 if isinstance(value, str):
@@ -38,6 +44,7 @@ def _format(name: str, what: str) -> Callable[[Callable[[str], None]], None]:
             return True
 
         _formats.checks(name, raises=ValueError)(conforms)
+        return parse
 
     return register
 
@@ -51,7 +58,14 @@ def _regex(value: str) -> None:
 def _css(value: str) -> None:
     from parsel import css2xpath
 
-    css2xpath(value)
+    _xpath(css2xpath(value))
+
+
+@_format("xpath", "an XPath expression")
+def _xpath(value: str) -> None:
+    from crawler.records.fields import compile_xpath
+
+    compile_xpath(value)
 
 
 @_format("email", "an e-mail address")
@@ -66,11 +80,22 @@ def _http_url(value: str) -> None:
         raise ValueError
 
 
+@_format("url-or-path", "an address such as https://shop.example/a, or a path such as /a")
+def _url_or_path(value: str) -> None:
+    if not value.startswith("/") and fetchable(value) is None:
+        raise ValueError
+
+
 def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
     """Each fault's path, and the rest of a sentence that begins with that path."""
     validator = Draft202012Validator(schema("project.config"), format_checker=_formats)
-    for error in sorted(validator.iter_errors(data), key=lambda error: error.json_path):
+    errors = sorted(validator.iter_errors(data), key=lambda error: error.json_path)
+    for error in errors:
         yield from _explain(best_match([error]))
+    if not errors:
+        concepts = {name: build(Concept, each) for name, each in data.get("concepts", {}).items()}
+        for path, complaint in Taxonomy(concepts).problems():
+            yield ("concepts", *path), complaint
 
 
 def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:

@@ -100,6 +100,23 @@ class Folder:
     def manifests(self) -> list[Path]:
         return sorted(self.inbox.glob("*/manifests/*.jsonl"))
 
+    def failures(self, source: str) -> Path:
+        return self.root / "outputs" / "failures" / f"{source}.json"
+
+    @property
+    def records(self) -> Path:
+        return self.root / "outputs" / "records"
+
+    @property
+    def parsers(self) -> Path:
+        return self.root / "parsers"
+
+    def overrides(self, source: str) -> Path:
+        return self.root / "sources" / source / "overrides.json"
+
+    def scenario(self, scenario: str, source: str, date: str) -> Path:
+        return self.root / "outputs" / "scenarios" / f"{date}-{source}-{scenario}.jsonl"
+
     def staging(self, source: str, date: str) -> Path:
         return self.state / "staging" / f"{source}_{date}_{self.slug}.json"
 

@@ -143,6 +143,20 @@ def upgrade() -> None:
         sa.Column("copy", sa.JSON(), nullable=False),
     )
     op.create_table(
+        "records",
+        sa.Column("project", sa.Text(), primary_key=True),
+        sa.Column("url_key", sa.LargeBinary(), primary_key=True),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("concept", sa.Text(), nullable=False),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("record_hash", sa.Text(), nullable=False),
+        sa.Column("html_raw_hash", sa.Text(), nullable=False),
+        sa.Column("is_active", sa.Boolean(), nullable=False),
+        sa.Column("loaded_at", sa.Text(), nullable=False),
+        sa.Column("seen_at", sa.Text(), nullable=False),
+        sa.Column("run_started_at", sa.Text(), nullable=False),
+    )
+    op.create_table(
         "spool",
         sa.Column(
             "task_id",

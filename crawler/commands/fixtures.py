@@ -1,0 +1,39 @@
+import argparse
+
+from crawler.command import PlainCommand
+from crawler.errors import BadInput, Exit
+from crawler.wording import counted, printable
+from crawler.workspace.project import load_project
+
+
+class Command(PlainCommand):
+    """Try a project's concepts and parsers on its saved pages.
+
+    Example:
+      tiercrawl fixtures shop --update
+    """
+
+    usage = "PROJECT [--update]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--update", action="store_true", help="expect what each page now gives")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.workspace.fixtures import try_fixture
+        from crawler.workspace.parsers import load_reader
+
+        project = load_project(opts.project)
+        reader, _ = load_reader(project)
+        folder = project.folder.parsers / "fixtures"
+        pages = sorted(folder.glob("*/*.html"))
+        if not pages:
+            raise BadInput(f"{folder} holds no pages. Save one there as CONCEPT/NAME.html.")
+        failed = 0
+        for page in pages:
+            differences = try_fixture(page, reader, project.config.domain, update=opts.update)
+            failed += bool(differences)
+            for difference in differences:
+                print(printable(f"{page.parent.name}/{page.name}: {difference}"))
+        print(f"{counted(len(pages), 'saved page')}, {failed} failed.")
+        return Exit.FINDINGS if failed else Exit.OK

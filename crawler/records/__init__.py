@@ -1,0 +1,1 @@
+"""From a page to a typed record: the field language, concepts and hashes."""

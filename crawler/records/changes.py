@@ -1,0 +1,57 @@
+"""How what a run saw of a page changes its record."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+
+class Change(StrEnum):
+    INSERTED = "inserted"
+    UPDATED = "updated"
+    SKIPPED = "skipped"
+    DRIFTED = "drifted"  # skipped, though its HTML changed
+    RETIRED = "retired"
+
+
+class Look(NamedTuple):
+    """Looks are ordered by when the page was fetched, then by when it was read."""
+
+    seen_at: str
+    run_started_at: str
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    url: str
+    concept: str
+    fields: dict[str, Any]
+    record_hash: str
+    html_raw_hash: str
+    is_active: bool
+    loaded_at: str  # when it was last inserted, updated or made inactive
+    seen_at: str
+    run_started_at: str
+
+    @property
+    def look(self) -> Look:
+        return Look(self.seen_at, self.run_started_at)
+
+
+def upserted(known: Record | None, new: Record) -> tuple[Record, Change]:
+    if known is None:
+        return new, Change.INSERTED
+    if new.look < known.look:
+        return known, Change.SKIPPED
+    if (known.concept, known.record_hash, known.is_active) != (new.concept, new.record_hash, True):
+        return new, Change.UPDATED
+    change = Change.SKIPPED if known.html_raw_hash == new.html_raw_hash else Change.DRIFTED
+    return replace(new, loaded_at=known.loaded_at), change
+
+
+def retired(known: Record, look: Look, now: str) -> tuple[Record, Change | None]:
+    if look < known.look:
+        return known, None
+    seen = replace(known, seen_at=look.seen_at, run_started_at=look.run_started_at)
+    if not known.is_active:
+        return seen, None
+    return replace(seen, is_active=False, loaded_at=now), Change.RETIRED

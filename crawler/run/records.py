@@ -1,0 +1,90 @@
+"""Publishing a run's records: into the table all at once, then into files."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import orjson
+
+from crawler.audit.sightings import Sighting, Standing
+from crawler.batches import batches
+from crawler.clock import timestamp
+from crawler.records.changes import Change, Look, Record, retired, upserted
+from crawler.run.publication import settled_sightings
+from crawler.run.run import Run
+from crawler.store.database import BATCH
+from crawler.store.records import Records
+from crawler.wording import counted
+from crawler.workspace.record_files import mirror
+
+_PRESENT = (Standing.AUDITED, Standing.RENDERED)
+_ABSENT = (Standing.GONE, Standing.ORPHANED, Standing.FOLDED, Standing.NOINDEX, Standing.REDIRECTED)
+_COUNTS, _FAILED = "record_counts", "failed"
+
+
+def publish_records(run: Run, sightings: Iterable[Sighting]) -> None:
+    database, notes = run.store.database, run.state.notes
+    records = Records(database, run.project.slug)
+    with database.lock("_records"):
+        if _COUNTS not in notes:
+            # The counts are committed with the rows, so a repeat neither redoes nor loses them.
+            with database.transaction():
+                noted = {_COUNTS: _upsert(records, sightings, run.state.started_at)}
+                run.store.runs.save(replace(run.state, notes=notes | noted))
+            notes.update(noted)
+        mirror(run.folder.records, records.all())
+    _report(run, Counter(notes[_COUNTS]))
+
+
+def record_failures(run: Run) -> Iterator[tuple[str, str]]:
+    """The pages that were fetched and gave no record, each with its reason."""
+    if run.state.notes.get(_COUNTS, {}).get(_FAILED):
+        for seen in settled_sightings(run):
+            if reason := _extracted(seen).get("failure"):
+                yield seen.url, reason
+
+
+def _extracted(seen: Sighting) -> dict[str, Any]:
+    return dict(orjson.loads(seen.extracts)) if seen.extracts and seen.standing in _PRESENT else {}
+
+
+def _upsert(records: Records, sightings: Iterable[Sighting], started_at: str) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    now = timestamp()
+    for batch in batches(sightings, BATCH):
+        known, changed = records.lookup(seen.url for seen in batch), []
+        for seen in batch:
+            extracted, before = _extracted(seen), known.get(seen.url)
+            look = Look(seen.seen_at, started_at)
+            change: Change | None
+            if "record" in extracted:
+                given = extracted["record"] | look._asdict()
+                new = Record(url=seen.url, is_active=True, loaded_at=now, **given)
+                after, change = upserted(before, new)
+            elif before and seen.standing in _ABSENT:
+                after, change = retired(before, look, now)
+            else:
+                counts[_FAILED] += "failure" in extracted
+                continue
+            changed.append(after)
+            if change:
+                counts[change.value] += 1
+        records.save(changed)
+    return dict(counts)
+
+
+def _report(run: Run, counts: Counter[str]) -> None:
+    drifted = counts[Change.DRIFTED]
+    line = (
+        f"Records: {counts[Change.INSERTED]} inserted, {counts[Change.UPDATED]} updated, "
+        f"{counts[Change.SKIPPED] + drifted} skipped"
+    )
+    if drifted:
+        line += f" ({drifted} with changed HTML)"
+    if counts[Change.RETIRED]:
+        line += f", {counts[Change.RETIRED]} made inactive"
+    run.result("records", f"{line}.")
+    if counts[_FAILED]:
+        failures = run.folder.relative(run.folder.failures(run.state.source))
+        run.notice(f"{counted(counts[_FAILED], 'page')} gave no record; {failures} says why.")
