@@ -5,6 +5,7 @@ from itertools import pairwise
 from scrapy.settings import BaseSettings
 from scrapy.utils.conf import build_component_list
 
+from crawler.records.taxonomy import UNKNOWN
 from crawler.run.extracts import feeds_sheet
 from crawler.tiers import Tier
 from crawler.workspace.config import Config
@@ -23,7 +24,7 @@ def diagram(config: Config, settings: BaseSettings) -> str:
         gate = chart.node("tiercrawl approve", gate)
     for output in _outputs(config):
         chart.node(output, gate)
-    if config.concepts:
+    if config.concepts and feeds_sheet(config.scenario):
         records = chart.node("records", gate)
         chart.arrow(records, _taxonomy(chart, config))
     return str(chart)
@@ -57,7 +58,7 @@ def _outputs(config: Config) -> list[str]:
 
 def _taxonomy(chart: Flowchart, config: Config) -> str:
     with chart.group("concepts") as group:
-        nodes = {name: chart.node(name) for name in dict.fromkeys([*config.concepts, "unknown"])}
+        nodes = {name: chart.node(name) for name in dict.fromkeys([*config.concepts, UNKNOWN])}
         for name, concept in config.concepts.items():
             if concept.parent:
                 chart.arrow(nodes[concept.parent], nodes[name])
