@@ -1,6 +1,7 @@
 """Saved pages in `parsers/fixtures/{concept}/`, each beside the fields that it should give."""
 
 from pathlib import Path
+from typing import Any
 
 from crawler.errors import BadInput
 from crawler.markup.document import Document
@@ -17,10 +18,10 @@ def try_fixture(saved: Path, reader: Reader, domain: str, *, update: bool) -> li
     if concept not in reader.taxonomy.concepts:
         hint = did_you_mean(concept, reader.taxonomy.concepts)
         raise BadInput(f"{saved.parent} must bear the name of a concept.{hint}")
-    fixture = read_json(beside) if beside.exists() else {}
-    for error in validator("record.fixture").iter_errors(fixture):
+    given = read_json(beside) if beside.exists() else {}
+    for error in validator("record.fixture").iter_errors(given):
         raise BadInput(f"In {beside}, {error.message[:200]}. It takes url, source and fields.")
-    fixture = {"url": domain, "source": "site"} | fixture
+    fixture: dict[str, Any] = {"url": domain, "source": "site", **given}
     page = PageView(Document(fixture["url"], saved.read_bytes(), "text/html"))
     try:
         fields = reader.read(page, concept, fixture["source"])

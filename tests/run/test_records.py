@@ -29,7 +29,7 @@ def put(project, name, text):
 
 def test_records_follow_their_pages_and_are_never_lost(serve, workspace):
     pages = {f"/p/{n}": page(product(), title=f"P{n}") for n in range(5)} | {"/z": page()}
-    site = serve({"*": lambda request: pages[request.path]})
+    site = serve({"*": lambda request: pages.get(request.path, Reply("", 404))})
     project = workspace.project(site, urls=list(pages), concepts=CONCEPTS)
     project.crawl("scrapling").expect(0, "6 inserted, 0 updated, 0 skipped")
     first = records(project)
@@ -174,3 +174,20 @@ def test_the_projects_files_are_checked_and_fingerprinted(project, name, good, b
     put(project, name, bad)
     with pytest.raises(BadInput, match=name):
         fingerprint()
+
+
+def test_an_orphans_record_is_inactive_until_its_page_returns(serve, workspace):
+    listed = ["/", "/p/1"]
+
+    def sitemap(_request):
+        dated = (f"<loc>{site.origin}{path}</loc><lastmod>2020-01-01</lastmod>" for path in listed)
+        return f"<urlset><url>{'</url><url>'.join(dated)}</url></urlset>"
+
+    site = serve({"/": page(), "/p/1": page(product()), "/sitemap.xml": sitemap})
+    project = workspace.project(site, concepts=CONCEPTS)
+    project.crawl("site").expect(0, "2 inserted")
+    listed.remove("/p/1")
+    project.crawl("site").expect(0, "1 made inactive")
+    listed.append("/p/1")
+    project.crawl("site").expect(0, "1 updated")
+    assert [record["is_active"] for record in records(project)] == [True, True]
