@@ -20,6 +20,7 @@ class Page:
     staging: list[dict[str, Any]] = field(default_factory=list)  # a row for each time listed
     markup: Markup | None = None
     audit: PageAudit | None = None
+    extracts: bytes | None = None  # its record and scenario row, packed
     sightings: list[Sighting] = field(default_factory=list)
     found: list[Task] = field(default_factory=list)  # to add to the frontier
     problem: str | None = None  # why a page that we hold could not be read

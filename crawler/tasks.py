@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from crawler.tiers import Tier
 
 GONE_STATUSES = (404, 410)
+GUESSED = "guessed"  # in a task's context: it may well not exist, so that is no failure
 
 
 class Kind(StrEnum):
@@ -15,6 +16,10 @@ class Kind(StrEnum):
     PAGE = "page"
     RENDER = "render"  # a page that `get` served, again in a browser
     HOME = "home"  # the home page, only for what it says of the organisation
+    ROBOTS = "robots"  # robots.txt, for the sitemaps that it names
+    SITEMAP = "sitemap"
+    BEYOND = "beyond"  # linked, but too deep or in a trap; never fetched
+    ORPHAN = "orphan"  # found by earlier crawls and not by this one; never fetched
     MISS = "miss"  # in a replay: a failure, which must not hide the page's last good copy
 
     @property
@@ -43,6 +48,11 @@ class Outcome:
     fetched_at: str
     error_message: str | None
 
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        tier: Any = data["tier"] and Tier(data["tier"])
+        return cls(**data | {"tier": tier})
+
     @property
     def ok(self) -> bool:
         return self.tier is not None
@@ -63,7 +73,20 @@ class Task:
     context: dict[str, Any] = field(default_factory=dict)  # the job's own notes, as JSON
     outcome: Outcome | None = None
     location: Location | None = None
+    reused: bool = False  # the outcome is an earlier run's
+    free: bool = False  # it does not count against a page budget
+    derived: bytes | None = None  # what the job keeps of the page until it publishes
     # The frontier assigns the rest.
     id: int = 0
     position: int | None = None  # the staging row's id
     attempts: int = 0
+
+    def reuse(self, copy: "Copy") -> None:
+        self.outcome, self.location, self.reused = copy.outcome, copy.location, True
+
+
+class Copy(NamedTuple):
+    """A response in the inbox, which a later run may use instead of asking again."""
+
+    outcome: Outcome
+    location: Location

@@ -54,6 +54,9 @@ def revise(
                 yield verdict
 
     fresh = [*collapse((url, unmarked(url, verdicts)) for url, verdicts in pages), *site_rows]
+    # Work that is new to the sheet may be what is left of work that had a site-wide status.
+    before = {_work(row) for row in old}
+    wide = _carried(wide, [row for row in fresh if _work(row) not in before])
     ours = [row._replace(status=wide.get(_work(row), row.status)) for row in fresh] + apart
     written = [_fingerprint(row) for row in ours]
     known = {*ledger.written, *written}
@@ -67,8 +70,10 @@ def revise(
     )
 
 
-def _carried(marked: dict[Work, Status], verdicts: list[Verdict]) -> dict[Work, Status]:
-    """A page's statuses, also for what is left of work that was partly done."""
+def _carried(
+    marked: dict[Work, Status], verdicts: Sequence[Verdict | SheetRow]
+) -> dict[Work, Status]:
+    """The statuses, also for what is left of work that was partly done."""
     works = {_work(verdict) for verdict in verdicts}
     return {
         work: status

@@ -13,9 +13,12 @@ class Standing(StrEnum):
     RENDERED = "rendered"  # audited, and compared with its rendering
     AUDITED = "audited"
     CONSULTED = "consulted"  # only for what it says of the organisation
+    FOLDED = "folded"  # it names another page as its canonical
+    NOINDEX = "noindex"
     REDIRECTED = "redirected"
     UNSEEN = "unseen"
     GONE = "gone"
+    ORPHANED = "orphaned"
 
 
 _PRECEDENCE = {standing: rank for rank, standing in enumerate(Standing)}
@@ -30,6 +33,7 @@ class Sighting:
     audit: bytes | None = None  # a packed PageAudit
     crawl: str = ""  # when the crawl began, where a run replays several
     missed: str | None = None  # why a later look failed; the rest is then older
+    extracts: bytes | None = None  # its record and scenario row, until the run publishes
 
 
 @dataclass(frozen=True, slots=True)

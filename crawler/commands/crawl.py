@@ -12,6 +12,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
     Any other -a NAME=VALUE overrides the configuration key of that name.
 
     Examples:
+      tiercrawl crawl site -a project=shop
       tiercrawl crawl scrapling -a project=shop -a urls_file=urls.csv
       tiercrawl crawl scrapling -a project=shop -a max_tier=get -O items.jsonl
     """
@@ -19,7 +20,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
     usage = "SPIDER -a project=NAME [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("spider", help="scrapling")
+        parser.add_argument("spider", help="scrapling or site")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         return self.crawl(opts.spider, opts.spargs)

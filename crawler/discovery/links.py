@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 from lxml import etree
 
 from crawler import limits
-from crawler.discovery.urls import _tracks, fetchable
+from crawler.discovery.urls import fetchable, is_tracking
 from crawler.markup.document import Document
 
 _REMEMBERED = 20_000  # hrefs in all
@@ -86,6 +86,6 @@ class LinkReader:
     def _admitted(self, url: str | None) -> str:
         if url and "?" in url:
             page, _, query = url.partition("?")
-            query = "&".join(pair for pair in query.split("&") if not _tracks(pair))
+            query = "&".join(pair for pair in query.split("&") if not is_tracking(pair))
             url = f"{page}?{query}" if query else page
         return url if url and self._admits(url) else ""

@@ -56,7 +56,9 @@ def normalise(url: str) -> str:
         return _USERINFO.sub("", _trim(url))
     port = f":{parts['port']}" if parts["port"] else ""
     path = parts["path"].rstrip("/") or "/"
-    pairs = sorted(pair for pair in (parts["query"] or "").split("&") if pair and not _tracks(pair))
+    pairs = sorted(
+        pair for pair in (parts["query"] or "").split("&") if pair and not is_tracking(pair)
+    )
     query = f"?{'&'.join(pairs)}" if pairs else ""
     return f"{parts['scheme']}://{parts['host']}{port}{path}{query}"
 
@@ -65,7 +67,7 @@ def _trim(url: str) -> str:
     return url.strip(_PADDING).translate(_IGNORED)
 
 
-def _tracks(pair: str) -> bool:
+def is_tracking(pair: str) -> bool:
     name = pair.partition("=")[0].lower()
     return name.startswith("utm_") or name in _TRACKING
 

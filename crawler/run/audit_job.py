@@ -19,8 +19,10 @@ from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.ladder.outcome import TIER
 from crawler.markup.extract import extract_markup
+from crawler.run.extracts import Extracts
 from crawler.run.job import Job, Phase
-from crawler.run.publication import Publication
+from crawler.run.publication import Publication, settled_sightings
+from crawler.run.sighting import sightings_of
 from crawler.tasks import Kind, Task
 from crawler.tiers import Tier
 from crawler.wording import counted
@@ -51,8 +53,17 @@ class AuditJob(Job):
             merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
         return Auditor(AuditOptions(config.audit.rules, merchant))
 
+    @cached_property
+    def extracts(self) -> Extracts:
+        return Extracts(self.project)
+
+    def read_inputs(self) -> object:
+        return self.extracts.fingerprint()
+
     def closing_phases(self) -> list[Phase]:
         """What is fetched once the pages are known."""
+        if not self.extracts.feeds_sheet:
+            return []
         return [
             Phase("render", [Kind.RENDER], self._render_sample),
             Phase("home", [Kind.HOME], self._home_page),
@@ -62,25 +73,14 @@ class AuditJob(Job):
         return {"meta": {TIER: Tier.FETCH}} if task.kind is Kind.RENDER else {}
 
     def follow(self, page: Page) -> None:
-        see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(page.task.kind, self.see)
+        see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(
+            page.task.kind, sightings_of
+        )
         crawl = page.task.context.get("crawl")
         page.sightings += (replace(seen, crawl=crawl) if crawl else seen for seen in see(page))
 
-    def see(self, page: Page) -> Iterator[Sighting]:
-        outcome = page.outcome
-        asked, at = normalise(page.task.url), outcome.fetched_at
-        ended = normalise(outcome.final_url or asked)
-        if outcome.gone:
-            yield from (Sighting(url, Standing.GONE, at) for url in sorted({asked, ended}))
-        elif page.audit is None:
-            yield Sighting(asked, Standing.UNSEEN, at, outcome.error_message or page.problem)
-        else:
-            yield Sighting(ended, Standing.AUDITED, at, audit=pack(page.audit))
-            if ended != asked:
-                yield Sighting(asked, Standing.REDIRECTED, at, ended)
-
     def facts(self) -> dict[str, Any]:
-        return {"sheet": self.project.options.sheet}
+        return {"sheet": self.project.options.sheet, "scenario": self.config.scenario}
 
     def judge(self) -> None:
         if self.config.audit.strict_parse:
@@ -90,13 +90,19 @@ class AuditJob(Job):
             self.run.notice(f"{counted(unrendered, 'page')} of the sample could not be rendered.")
 
     def preview(self) -> list[str] | None:
-        return self.publication().preview() if self.config.approval == "manual" else None
+        if self.config.approval != "manual":
+            return None
+        if self.extracts.feeds_sheet:
+            return self.publication().preview()
+        return [f"Approval would write the scenario {self.config.scenario}."]
 
     def publish(self) -> Exit:
-        return self.publication().publish()
+        self.extracts.publish(self.run, settled_sightings(self.run))
+        return self.publication().publish() if self.extracts.feeds_sheet else Exit.OK
 
     def halted(self) -> None:
-        self.publication().note_pages_gone()
+        if self.extracts.feeds_sheet:
+            self.publication().note_pages_gone()
 
     def publication(self) -> Publication:
         return Publication(self.run, self.source_kind)
@@ -109,9 +115,7 @@ class AuditJob(Job):
         if size and self.config.ladder.max_tier is Tier.GET:
             self.run.notice("render_sample needs a browser, which max_tier=get rules out.")
         elif size:
-            audited = {
-                seen.url for seen in self.run.store.pages.sightings(self.run.id) if seen.audit
-            }
+            audited = {seen.url for seen in settled_sightings(self.run) if seen.audit}
             served = {
                 task.url: task.outcome.fetched_at
                 for task in self._tasks_of(Kind.PAGE)
@@ -132,7 +136,9 @@ class AuditJob(Job):
             audit = self.auditor.audit(markup, document.url, document)
             changes = compare_rendering(markup, rendered.markup, document.url)
             whole = pack(replace(audit, findings=(*audit.findings, *changes)))
-            yield Sighting(normalise(document.url), Standing.RENDERED, raw.fetched_at, audit=whole)
+            seen = self.run.store.pages.sighting(self.run.id, normalise(document.url))
+            if seen:
+                yield replace(seen, standing=Standing.RENDERED, note=None, audit=whole)
 
     def _home_page(self) -> Iterator[Task]:
         """Shipping and returns belong on the organisation, which product pages may not show."""

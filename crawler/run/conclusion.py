@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from crawler.errors import Exit, Fault, Halt, TiercrawlError
-from crawler.run.fetch_outputs import write_run_report, write_staging
+from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.job import Job
 from crawler.run.run import Run
 from crawler.run.sealing import seal
@@ -70,8 +70,8 @@ def plain(error: Exception) -> TiercrawlError:
 
 def _count(run: Run) -> None:
     tally, state = run.frontier.tally(), run.state
-    state.scraped = tally.ok - state.skipped
-    state.parsed = state.scraped - tally.unread
+    state.skipped, state.scraped = tally.reused, tally.ok - tally.reused
+    state.parsed = max(state.scraped - tally.unread, 0)
     state.errors = tally.failed + tally.unread
 
 
@@ -92,6 +92,7 @@ def _publish(job: Job) -> Exit:
     exit_code = job.publish()
     with run.step("render_report"):
         if "write_staging" in job.steps:
+            write_failures(run)
             write_run_report(run)
     run.state.published = True
     run.become(RunStatus.DONE, exit_code)
@@ -110,6 +111,7 @@ def _halt(job: Job, halt: Halt) -> Exit:
             run.mark("write_staging", "done")
     job.halted()
     if "write_staging" in job.steps:
+        write_failures(run)
         write_run_report(run)
         run.mark("render_report", "done")
     run.fail(halt)

@@ -12,6 +12,7 @@ from crawler.items import Page
 from crawler.run.job import Job, Phase
 from crawler.run.journal import Journal
 from crawler.run.progress import Progress
+from crawler.store.database import BATCH
 from crawler.tasks import Outcome, Task
 from crawler.tiers import Attempt, Reason, Tier, describe
 
@@ -40,7 +41,7 @@ class Feeder:
             for phase in self.job.phases():
                 await self._seed(phase)
                 async for task in self._tasks(phase):
-                    yield task if self._needs_request(task) else self._recall(task)
+                    yield task if self._needs_request(task) else self.recall(task)
                 if self.stopped:
                     return
         finally:
@@ -68,27 +69,43 @@ class Feeder:
     async def _tasks(self, phase: Phase) -> AsyncIterator[Task]:
         frontier = self.run.frontier
         suspects = frontier.waiting(phase.kinds, min_attempts=SUSPECT_AFTER)
+        window = self._window
         while not self.stopped:
             self._changed.clear()
-            room = (1 if suspects > 0 else self._window) - self._in_hand
+            room = (1 if suspects > 0 else window) - self._in_hand
+            if phase.allowance and room > 0:
+                room = min(room, phase.allowance())
             tasks = frontier.claim(phase.kinds, room, self.run.state.holder) if room > 0 else []
             if not tasks and not self._in_hand:
                 return
             self._in_hand += len(tasks)
-            for task in tasks:
-                suspects -= task.attempts > SUSPECT_AFTER
+            suspects -= sum(task.attempts > SUSPECT_AFTER for task in tasks)
+            due = self._prepared(tasks)
+            # Pages that need nothing cost only their commit, so they are taken in larger batches.
+            window = BATCH if len(due) * 10 < len(tasks) else self._window
+            for task in due:
                 if self.stopped:
                     return
                 yield task
+            if tasks and not due:
+                await asyncio.sleep(0)
             if not tasks:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), timeout=1)
             self._show_life()
 
+    def _prepared(self, tasks: list[Task]) -> list[Task]:
+        done = self.job.prepare(tasks) if tasks else []
+        if done:
+            self.journal.complete_now(done)
+        settled = {page.task.id for page in done}
+        return [task for task in tasks if task.id not in settled]
+
     def _needs_request(self, task: Task) -> bool:
         return task.outcome is None and task.attempts <= GIVE_UP_AFTER
 
-    def _recall(self, task: Task) -> Page:
+    def recall(self, task: Task) -> Page:
+        """The page of a task that needs no request."""
         if task.outcome is None:
             reason = describe([Attempt(Tier.GET, Reason.CRASHED)])
             return Page(task, Outcome(None, None, None, None, 0, timestamp(), reason))

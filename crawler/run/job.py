@@ -8,6 +8,7 @@ from typing import Any
 from crawler.audit.page import Auditor
 from crawler.errors import Exit
 from crawler.items import Page
+from crawler.run.cache import read_cache
 from crawler.run.run import Run
 from crawler.tasks import Kind, Task
 from crawler.workspace.project import Project
@@ -32,6 +33,7 @@ class Phase:
     kinds: Sequence[Kind]
     seeds: Callable[[], Iterable[Task] | Awaitable[Iterable[Task]]] = tuple
     keep_repeats: bool = False
+    allowance: Callable[[], int] | None = None  # how many more tasks may start
 
 
 class Job(ABC):
@@ -42,6 +44,7 @@ class Job(ABC):
     steps: Sequence[str] = FETCH_STEPS
     auditor: Auditor | None = None
     run: Run  # set when the run opens
+    exporting = False  # whether a feed wants an item for every page
 
     def __init__(self, project: Project, source: str | None = None) -> None:
         self.project = project
@@ -58,6 +61,15 @@ class Job(ABC):
 
     @abstractmethod
     def phases(self) -> Sequence[Phase]: ...
+
+    def prepare(self, tasks: Sequence[Task]) -> list[Page]:
+        """Called on tasks about to start. Returns any that are done without the pipelines."""
+        read_cache(self.run, tasks)
+        return []
+
+    def not_modified(self, task: Task) -> None:
+        """The server answered a conditional request with 304: have the task `reuse` its copy."""
+        raise NotImplementedError
 
     def request_options(self, task: Task) -> dict[str, Any]:
         """Keyword arguments for the task's `scrapy.Request`."""

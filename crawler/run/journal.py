@@ -40,6 +40,11 @@ class Journal:
             self._done.append(page)
             self._next_commit()
 
+    def complete_now(self, pages: list[Page]) -> None:
+        for page in pages:
+            self.complete(page)
+        self._commit()
+
     def close(self) -> None:
         """Commit what has arrived, and take no more."""
         self._commit()

@@ -102,6 +102,7 @@ class Lifecycle:
         run = feeder.run
         if "persist_inbox" in run.state.steps:
             probe_inbox(run)
+        feeder.job.exporting = bool(self._crawler.settings.getdict("FEEDS"))
         rewind_feeds(self._crawler, run)
         browsers = Browsers.of(self._crawler)
         with run.step("tier_escalate"):

@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 # Past this, the pages already fetched and those still to come no longer describe one site.
 RESUME_WITHIN = timedelta(hours=24)
+# `tiercrawl status` tests a lock by taking it for a moment.
+_PROBE_SECONDS = 0.25
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def open_store(project: Project) -> Iterator[Store]:
 
 @contextmanager
 def source_lock(store: Store, source: str) -> Iterator[None]:
-    with store.database.lock(source, wait=False) as won:
+    with store.database.lock(source, wait=_PROBE_SECONDS) as won:
         if not won:
             last = store.runs.latest(source)
             running = last is not None and last.status is RunStatus.RUNNING

@@ -65,7 +65,8 @@ class Progress:
 def tier_counts(tally: Tally) -> str:
     """`get 12, fetch 1, failed 1`"""
     counts = [*sorted(tally.tiers.items(), key=lambda pair: pair[0] != "get")]
-    return ", ".join(f"{name} {n:,}" for name, n in [*counts, ("failed", tally.failed)] if n)
+    others = [("skipped", tally.reused), ("failed", tally.failed)]
+    return ", ".join(f"{name} {n:,}" for name, n in [*counts, *others] if n)
 
 
 def _start_bar(source: str) -> "rich.progress.Progress":

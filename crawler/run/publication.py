@@ -8,12 +8,13 @@ from functools import lru_cache
 from itertools import chain
 
 from crawler.audit.changes import view_of
+from crawler.audit.folding import settle_fold
 from crawler.audit.merchant import shop_findings
 from crawler.audit.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
 from crawler.audit.packing import unpack
 from crawler.audit.sampling import sample_price_parity
 from crawler.audit.sheet import Ledger, Revision, revise
-from crawler.audit.sightings import Standing
+from crawler.audit.sightings import Sighting, Standing
 from crawler.audit.view import AuditView, PageView
 from crawler.errors import Exit
 from crawler.run import dated
@@ -32,6 +33,19 @@ _REPORTS = {
     "findings": "schema-findings.jsonl",
 }
 _FAILING = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
+
+
+def settled_sightings(run: Run) -> Iterator[Sighting]:
+    """One for each page that the run met, with canonicals resolved."""
+    pages = run.store.pages
+
+    @lru_cache(maxsize=1024)
+    def lookup(url: str) -> Sighting | None:
+        seen = pages.sighting(run.id, url)
+        known = seen and seen.standing is Standing.UNSEEN and pages.lookup([url]).get(url)
+        return known.sighting if known else seen
+
+    return (settle_fold(seen, lookup) for seen in pages.sightings(run.id))
 
 
 class Publication:
@@ -115,7 +129,7 @@ class Publication:
         if self._replaces:
             self._pages.forget(before=started_at)
             self._memos.set(_REPLACED_AT, started_at)
-        seen = self._pages.sightings(run.id)
+        seen = settled_sightings(run)
         if size := self._config.audit.parity_pages:
             seen = sample_price_parity(seen, size)
         self._pages.merge(run.id, started_at, seen)

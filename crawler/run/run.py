@@ -7,20 +7,17 @@ from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
-import orjson
-
 from crawler.clock import timestamp
 from crawler.errors import Exit, TiercrawlError
 from crawler.store.frontier import Frontier
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.spool import Spool
 from crawler.store.state import Store
-from crawler.tasks import Task
+from crawler.tasks import Location, Task
 from crawler.workspace import envelope
 from crawler.workspace.events import append_once
-from crawler.workspace.files import write_atomically
 from crawler.workspace.project import Project
-from crawler.workspace.validation import check
+from crawler.workspace.validation import write_checked
 
 logger = logging.getLogger(__name__)
 
@@ -34,14 +31,12 @@ class Run:
         self.id = state.run_id
         self.frontier = Frontier(store.database, self.id)
         self.spool = Spool(store.database, self.id)
+        self._parts: dict[str, bool] = {}
 
     def save(self) -> None:
         """The file goes first: whatever the database calls finished is never visited again."""
         self.state.updated_at = timestamp()
-        record = self._record()
-        check(record, "run")
-        layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-        write_atomically(self.folder.run_record(self.id), orjson.dumps(record, option=layout))
+        write_checked(self.folder.run_record(self.id), self._record(), "run")
         self.store.runs.save(self.state)
 
     def due(self, step: str) -> bool:
@@ -71,6 +66,12 @@ class Run:
             return envelope.from_entry(entry, task.outcome.tier)
         sealed = self.frontier.find(task.kind, task.url)
         return self.capture(sealed) if sealed and sealed.location else None
+
+    def holds(self, location: Location) -> bool:
+        """Whether that part is still in the inbox."""
+        if location.part not in self._parts:
+            self._parts[location.part] = (self.folder.root / location.part).exists()
+        return self._parts[location.part]
 
     def result(self, name: str, line: str) -> None:
         """A line for the closing summary and the run report."""

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from crawler.errors import Halt
+from crawler.run.cache import write_cache
 from crawler.run.run import Run
 from crawler.tiers import Tier
 from crawler.workspace import envelope
@@ -32,6 +33,7 @@ def seal(run: Run, facts: dict[str, Any]) -> None:
         heading = Heading(run.id, state.spider, state.source, state.started_at, facts)
         with _inbox_errors(run):
             write_manifest(path, heading, run.frontier.tasks())
+        write_cache(run)
     state.sealed = True
     run.save()
 

@@ -1,6 +1,7 @@
 """The spider that all of ours are: it turns a job's tasks into requests, and replies into pages."""
 
 from collections.abc import AsyncIterator, Sequence
+from http import HTTPStatus
 from typing import Any, Self
 
 from scrapy import Request, Spider
@@ -23,7 +24,9 @@ from crawler.workspace.arguments import Scope, project_named
 from crawler.workspace.envelope import Capture
 from crawler.workspace.project import Project, load_project
 
-FETCHING = Scope(("contact_email", "scenario", "politeness", "ladder"), ("with_content",))
+FETCHING = Scope(
+    ("contact_email", "scenario", "politeness", "ladder", "cache", "cache_ttl"), ("with_content",)
+)
 AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
 
 
@@ -67,6 +70,9 @@ class JobSpider(Spider):
     def _fetched(self, response: Response, task: Task, feeder: Feeder) -> Page | None:
         if feeder.stopped:
             return None
+        if response.status == HTTPStatus.NOT_MODIFIED:
+            feeder.job.not_modified(task)
+            return feeder.recall(task)
         fetched: Fetched = response.meta[FETCHED]
         headers = {
             name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")

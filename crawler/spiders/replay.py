@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crawler.errors import BadInput, Fault
+from crawler.errors import BadInput, Exit, Fault
 from crawler.run.audit_job import AuditJob
+from crawler.run.extracts import feeds_sheet
 from crawler.run.job import Phase
 from crawler.spiders.base import AUDITING, JobSpider
 from crawler.store.runs import RunStatus
+from crawler.store.sitemap_log import SitemapLog
 from crawler.tasks import Kind, Task
 from crawler.workspace import manifest
 
@@ -27,10 +29,33 @@ class ReplayJob(AuditJob):
                 f"{self.project.folder.inbox} holds no crawl to audit again. First run: "
                 f"tiercrawl crawl site -a project={self.project.slug}"
             )
-        return [path.name for path in self._manifests()]
+        return [[path.name for path in self._manifests()], super().read_inputs()]
 
     def phases(self) -> Sequence[Phase]:
-        return [Phase("replay", list(Kind), self._newest_first)]
+        pages = [Kind.PAGE, Kind.MISS, Kind.ORPHAN, Kind.HOME]
+        return [Phase("replay", pages, self._tasks), Phase("render", [Kind.RENDER])]
+
+    def publish(self) -> Exit:
+        self._restore_sitemap_log()
+        return super().publish()
+
+    def _restore_sitemap_log(self) -> None:
+        """After `_state/` was lost, so that the next crawl is still incremental."""
+        log = SitemapLog(self.run.store.database, self.project.slug, "site")
+        if next(log.active_urls(), None) is None:
+            tasks = self.run.frontier.tasks(Kind.PAGE)
+            log.record(
+                (t for t in tasks if t.context["source"] == "site"), self.run.state.started_at
+            )
+
+    def _tasks(self) -> Iterator[Task]:
+        """A skipped page points at an older response, so it gives way to any real fetch."""
+        for reused in (False, True):
+            yield from (
+                task
+                for task in self._newest_first()
+                if task.reused is reused and task.kind not in (Kind.ROBOTS, Kind.SITEMAP)
+            )
 
     def _manifests(self) -> list[Path]:
         found = self.project.folder.manifests()
@@ -41,7 +66,8 @@ class ReplayJob(AuditJob):
         for heading, path in sorted(self._headings(), key=lambda h: h[0].started_at, reverse=True):
             state = self.run.store.runs.get(heading.run_id)
             waiting = state is not None and state.status is RunStatus.AWAITING_APPROVAL
-            if waiting or manifest.is_rejected(path):
+            off_sheet = not feeds_sheet(heading.facts["scenario"])
+            if waiting or off_sheet or manifest.is_rejected(path):
                 continue
             try:
                 yield from (_replayed(task, heading) for task in manifest.read_tasks(path))
@@ -62,7 +88,7 @@ class ReplayJob(AuditJob):
 def _replayed(task: Task, heading: manifest.Heading) -> Task:
     assert task.outcome is not None
     missed = task.kind is Kind.PAGE and not (task.outcome.ok or task.outcome.gone)
-    context = task.context | {"crawl": heading.started_at}
+    context = task.context | {"crawl": heading.started_at, "source": heading.source}
     return replace(task, kind=Kind.MISS if missed else task.kind, context=context)
 
 

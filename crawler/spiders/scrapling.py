@@ -32,7 +32,7 @@ class ListJob(AuditJob):
             )
         if self._list.notice:
             logger.info("%s", self._list.notice)
-        return urls
+        return [urls, super().read_inputs()]
 
     def named_urls(self) -> Iterable[str]:
         return [self.config.domain, *(listed.url for listed in self._list.urls)]

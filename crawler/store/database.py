@@ -94,20 +94,31 @@ class Database:
             with self.transaction() as connection:
                 connection.execute(statement, rows)
 
-    def upsert(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Insert, or replace the given columns of the row that has the same primary key."""
+    def upsert(
+        self,
+        table: Table,
+        rows: Sequence[Mapping[str, Any]],
+        *,
+        keeping: Sequence[str] = (),
+        unless_newer: str | None = None,
+    ) -> None:
+        """Insert, or replace the given columns of the row that has the same primary key.
+
+        The columns in `keeping` are only inserted. `unless_newer` names a column of timestamps.
+        """
         if rows:
             insert = sqlite.insert(table)
             keys = [column.name for column in table.primary_key]
-            changes = {name: insert.excluded[name] for name in rows[0] if name not in keys}
-            self.execute_many(insert.on_conflict_do_update(keys, set_=changes), rows)
+            changes = {n: insert.excluded[n] for n in rows[0] if n not in (*keys, *keeping)}
+            due = table.c[unless_newer] <= insert.excluded[unless_newer] if unless_newer else None
+            self.execute_many(insert.on_conflict_do_update(keys, set_=changes, where=due), rows)
 
     @contextmanager
-    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        """Yields whether the lock was won. It dies with its holder, so none is ever stale."""
+    def lock(self, name: str, *, wait: float | None = None) -> Iterator[bool]:
+        """Yields whether it was won within `wait` seconds. It dies with its holder."""
         lock = FileLock(self._locks / f"{name}.lock")
         with suppress(Timeout):
-            lock.acquire(blocking=wait)
+            lock.acquire(timeout=-1 if wait is None else wait)
         try:
             yield lock.is_locked
         finally:

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, and_, bindparam, func, insert, select
 from crawler.batches import batches
 from crawler.store.database import BATCH, Database, url_key
 from crawler.store.tables import frontier
-from crawler.tasks import Kind, Location, Outcome, Task
+from crawler.tasks import GUESSED, Kind, Location, Outcome, Task
 from crawler.tiers import Tier
 
 c = frontier.c
@@ -24,13 +24,14 @@ class Tally:
     """Of the rows that are staged."""
 
     tiers: Counter[Tier] = field(default_factory=Counter)
+    reused: int = 0
     failed: int = 0
     unread: int = 0
     waiting: int = 0
 
     @property
     def ok(self) -> int:
-        return self.tiers.total()
+        return self.tiers.total() + self.reused
 
     @property
     def total(self) -> int:
@@ -81,6 +82,8 @@ class Frontier:
                     "context": task.context,
                     "done": repeat_of is not None,
                     "attempts": 0,
+                    "reused": task.reused,
+                    "free": task.free,
                     **_outcome_columns(task.outcome),
                     **_location_columns(task.location),
                 }
@@ -112,11 +115,18 @@ class Frontier:
 
     def finish(self, tasks: Iterable[tuple[Task, str | None]]) -> None:
         """Each with the problem, if any, that kept its page from being read."""
-        rows = [
-            {"task_id": task.id, "done": True, "context": task.context, "problem": problem}
-            for task, problem in tasks
-        ]
-        self._database.execute_many(_BY_ID, rows)
+        fetched, reused = [], []
+        for task, problem in tasks:
+            row = {"task_id": task.id, "done": True, "context": task.context, "problem": problem}
+            row |= {"reused": task.reused, "free": task.free, "derived": task.derived}
+            if task.reused:
+                reused.append(
+                    row | _outcome_columns(task.outcome) | _location_columns(task.location)
+                )
+            else:
+                fetched.append(row)
+        for rows in (fetched, reused):
+            self._database.execute_many(_BY_ID, rows)
 
     def reopen(self) -> None:
         """Send finished rows through the pipelines again, from what was captured."""
@@ -129,17 +139,38 @@ class Frontier:
         query = select(func.count()).where(self._undone(kinds), c.attempts >= min_attempts)
         return int(self._database.value(query))
 
+    def spent(self, kind: Kind) -> tuple[int, int]:
+        """How many rows have been claimed, and how many of those are free."""
+        claimed = select(func.count(), func.count().filter(c.free)).where(
+            self._ours, c.kind == kind, c.done | c.holder.is_not(None) | c.fetched_at.is_not(None)
+        )
+        total, free = self._database.rows(claimed)[0]
+        return total, free
+
+    def urls(self, kind: Kind) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each with its context, fetched or not."""
+        query = select(c.id, c.url, c.context).where(self._ours, c.kind == kind)
+        return ((row.url, row.context) for row in self._database.stream(query, c.id))
+
+    def lacking(self, kind: Kind, urls: Sequence[str]) -> list[str]:
+        keys = {url_key(kind, url): url for url in urls}
+        known = select(c.url_key).where(self._ours, c.url_key.in_(keys))
+        held = {row.url_key for row in self._database.rows(known)}
+        return [url for key, url in keys.items() if key not in held]
+
     def tally(self) -> Tally:
         """Counts URLs, so a repeat counts once."""
-        groups = (c.fetched_at.is_not(None), c.tier, c.problem.is_not(None))
+        groups = (c.fetched_at.is_not(None), c.tier, c.reused, c.problem.is_not(None))
         query = select(*groups, func.count()).where(
             self._ours, c.position.is_not(None), c.repeat_of.is_(None)
         )
         tally = Tally()
-        for fetched, tier, unread, count in self._database.rows(query.group_by(*groups)):
-            if tier:
+        for fetched, tier, reused, unread, count in self._database.rows(query.group_by(*groups)):
+            tally.unread += count if unread else 0
+            if reused:
+                tally.reused += count
+            elif tier:
                 tally.tiers[Tier(tier)] += count
-                tally.unread += count if unread else 0
             elif fetched:
                 tally.failed += count
             else:
@@ -161,7 +192,8 @@ class Frontier:
         """Each URL that was not fetched or not read, and why."""
         why = func.coalesce(c.error_message, c.problem).label("why")
         query = select(frontier, why).where(self._ours, why.is_not(None))
-        return ((_task(row), row.why) for row in self._database.stream(query, c.id))
+        rows = self._database.stream(query, c.id)
+        return ((_task(row), row.why) for row in rows if GUESSED not in row.context)
 
     def staged(self) -> Iterator[tuple[int, str, Outcome]]:
         """Position, URL as supplied, and outcome, in input order."""
@@ -217,6 +249,9 @@ def _task(row: Row[Any]) -> Task:
         context=row.context,
         outcome=_outcome(row) if row.fetched_at else None,
         location=Location(row.part, row.part_offset, row.part_length) if row.part else None,
+        reused=row.reused,
+        free=row.free,
+        derived=row.derived,
         id=row.id,
         position=row.position,
         attempts=row.attempts,

@@ -12,6 +12,8 @@ from crawler.batches import batches
 from crawler.store.database import BATCH, Database, url_key
 from crawler.store.tables import pages, sightings
 
+_LASTING = ("url", "standing", "seen_at", "note", "audit", "crawl", "missed")
+
 
 class Pages:
     def __init__(self, database: Database, project: str) -> None:
@@ -23,6 +25,7 @@ class Pages:
         """Keep each task's sightings apart from the project's state until `merge`."""
         rows = [
             {"task_id": task_id, "number": number, "run_id": run_id, **_columns(sighting)}
+            | {"extracts": sighting.extracts}
             for task_id, of_task in seen
             for number, sighting in enumerate(of_task)
         ]
@@ -38,7 +41,14 @@ class Pages:
             )
             rows = self._database.rows(query.order_by(sightings.c.url_key, sightings.c.task_id))
             for _, of_page in groupby(rows, key=lambda row: row.url_key):
-                yield prevailing(map(_sighting, of_page))
+                yield prevailing(_sighting(row, row.extracts) for row in of_page)
+
+    def sighting(self, run_id: str, url: str) -> Sighting | None:
+        query = select(sightings).where(
+            sightings.c.run_id == run_id, sightings.c.url_key == url_key(url)
+        )
+        rows = self._database.rows(query.order_by(sightings.c.task_id))
+        return prevailing(_sighting(row, row.extracts) for row in rows) if rows else None
 
     def merge(self, run_id: str, started_at: str, seen: Iterable[Sighting]) -> None:
         behind_redirects = []
@@ -86,12 +96,12 @@ class Pages:
 
 
 def _columns(seen: Sighting) -> dict[str, Any]:
-    return {"url_key": url_key(seen.url), **{name: getattr(seen, name) for name in seen.__slots__}}
+    return {"url_key": url_key(seen.url), **{name: getattr(seen, name) for name in _LASTING}}
 
 
-def _sighting(row: Row[Any]) -> Sighting:
-    standing = Standing(row.standing)
-    return Sighting(row.url, standing, row.seen_at, row.note, row.audit, row.crawl, row.missed)
+def _sighting(row: Row[Any], extracts: bytes | None = None) -> Sighting:
+    rest = (row.seen_at, row.note, row.audit, row.crawl, row.missed)
+    return Sighting(row.url, Standing(row.standing), *rest, extracts)
 
 
 def _known(row: Row[Any]) -> KnownPage:

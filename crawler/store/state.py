@@ -1,5 +1,6 @@
 """A project's tables, behind one connection."""
 
+from crawler.store.copies import Cache
 from crawler.store.database import Database
 from crawler.store.memos import Memos
 from crawler.store.pages import Pages
@@ -11,4 +12,5 @@ class Store:
         self.database = database
         self.runs = Runs(database, project)
         self.pages = Pages(database, project)
+        self.cache = Cache(database, project)
         self.memos = Memos(database, project)

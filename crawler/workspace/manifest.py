@@ -13,7 +13,6 @@ import orjson
 
 from crawler.errors import Fault
 from crawler.tasks import Kind, Location, Outcome, Task
-from crawler.tiers import Tier
 from crawler.workspace.files import atomic, write_atomically
 from crawler.workspace.validation import check
 
@@ -40,6 +39,7 @@ def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
                 "context": task.context,
                 "outcome": task.outcome,
                 "location": task.location and task.location._asdict(),
+                "reused": task.reused,
             }
             file.write(_line(entry, None if index else "task"))
 
@@ -58,8 +58,9 @@ def read_tasks(path: Path) -> Iterator[Task]:
                 entry["url"],
                 Kind(entry["kind"]),
                 context=entry["context"],
-                outcome=Outcome(**outcome | {"tier": outcome["tier"] and Tier(outcome["tier"])}),
+                outcome=Outcome.from_json(outcome),
                 location=location and Location(**location),
+                reused=entry["reused"],
             )
 
 

@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -10,6 +11,7 @@ from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 
 from crawler.errors import Halt
+from crawler.workspace.files import write_atomically
 
 
 @cache
@@ -34,3 +36,10 @@ def check(instance: Any, name: str, definition: str | None = None) -> None:
             "tiercrawl or in an added pipeline; please report it.",
             code="schema_mismatch",
         )
+
+
+def write_checked(path: Path, content: Any, name: str) -> None:
+    """A JSON file that is small enough to check whole."""
+    check(content, name)
+    layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    write_atomically(path, orjson.dumps(content, option=layout))

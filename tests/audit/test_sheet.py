@@ -55,3 +55,10 @@ def test_rows_that_we_did_not_write_stay_and_ours_never_double():
     sheet.audit("abc")
     sheet.ledger = Ledger()
     assert sheet.audit("abcd") == [("4 URLs", "TODO"), ("theirs", "DONE")]
+
+
+def test_a_site_wide_status_stays_on_what_is_left_of_its_work():
+    sheet = Sheet()
+    sheet.audit("abc", TODO._replace(remaining_work="Add required: image, offers"))
+    sheet.set(0, Status.ONGOING)
+    assert sheet.audit("abc") == [("3 URLs", "ONGOING")]

@@ -31,7 +31,7 @@ def test_a_failed_transaction_leaves_nothing(store):
 
 def test_a_lock_has_one_holder_at_a_time(store, connect):
     with connect() as other:
-        with store.database.lock("site"), other.lock("site", wait=False) as won:
+        with store.database.lock("site"), other.lock("site", wait=0) as won:
             assert not won
-        with other.lock("site", wait=False) as won:
+        with other.lock("site", wait=0) as won:
             assert won

@@ -109,7 +109,7 @@ class Workspace:
     def run(self, *arguments, **options):
         return self.start(*arguments, **options).wait()
 
-    def project(self, site, slug="shop", **config):
+    def project(self, site, /, slug="shop", **config):
         """A project on `site` that is quick: no delay, no retries, no browser."""
         project = Project(self, slug)
         project.root.mkdir(parents=True)

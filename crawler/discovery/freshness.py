@@ -1,0 +1,33 @@
+"""Whether a page has to be fetched again."""
+
+from enum import StrEnum
+
+
+class Freshness(StrEnum):
+    FIRST_SEEN = "first-seen"
+    PRIOR_LASTMOD_NULL = "prior-lastmod-null"
+    CURRENT_LASTMOD_NULL = "current-lastmod-null"
+    NO_PRIOR_RAW_ROW = "no-prior-raw-row"
+    LASTMOD_ADVANCED = "lastmod-advanced"
+    MAX_AGE = "max-age"
+    FULL = "full"
+    UNCHANGED = "unchanged"  # the only one that skips the page
+
+    @property
+    def lacks_lastmod(self) -> bool:
+        return self in (Freshness.PRIOR_LASTMOD_NULL, Freshness.CURRENT_LASTMOD_NULL)
+
+
+def freshness(
+    prior: str | None, current: str | None, fetched_at: str | None, oldest: str
+) -> Freshness:
+    """For a page found before. `fetched_at` is that of the result that we hold, if any."""
+    if fetched_at is not None and fetched_at < oldest:
+        return Freshness.MAX_AGE
+    if prior is None:
+        return Freshness.PRIOR_LASTMOD_NULL
+    if current is None:
+        return Freshness.CURRENT_LASTMOD_NULL
+    if fetched_at is None:
+        return Freshness.NO_PRIOR_RAW_ROW
+    return Freshness.LASTMOD_ADVANCED if current > prior else Freshness.UNCHANGED

@@ -1,0 +1,76 @@
+"""What one crawl remembers of a page, so that the next can skip it and still count it."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, Self
+
+import orjson
+import zstandard
+
+from crawler.audit.sightings import Sighting, Standing
+from crawler.clock import now, timestamp
+from crawler.discovery.freshness import Freshness, freshness
+from crawler.run.run import Run
+from crawler.store.sitemap_log import Logged, SitemapLog
+from crawler.tasks import Task
+from crawler.tiers import Tier
+
+_compress = zstandard.ZstdCompressor(level=1).compress
+_decompress = zstandard.ZstdDecompressor().decompress
+
+
+@dataclass(frozen=True, slots=True)
+class Derived:
+    recipe: str  # the rules and settings that gave it
+    day: str | None  # where the result may change with the date
+    links: list[str]
+    sightings: list[Sighting]
+    notes: dict[str, Any]  # for the task's context
+    conditions: dict[str, str] = field(default_factory=dict)  # headers that ask "has it changed?"
+
+    def pack(self) -> bytes:
+        return _compress(orjson.dumps(self, default=lambda raw: b64encode(raw).decode()))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        data = orjson.loads(_decompress(packed))
+        return cls(**data | {"sightings": [_sighting(seen) for seen in data["sightings"]]})
+
+
+def _sighting(data: dict[str, Any]) -> Sighting:
+    data |= {name: b64decode(data[name]) for name in ("audit", "extracts") if data[name]}
+    data["standing"] = Standing(data["standing"])
+    return Sighting(**data)
+
+
+@dataclass(frozen=True, slots=True)
+class Prior:
+    reason: Freshness
+    logged: Logged | None = None
+    derived: Derived | None = None
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """A rendered page may change while the document behind its ETag does not."""
+        copy = self.logged and self.logged.copy
+        asks = self.reason.lacks_lastmod and copy and copy.outcome.tier is Tier.GET
+        return self.derived.conditions if asks and self.derived else {}
+
+
+def recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
+    logged = log.lookup(task.url for task in tasks)
+    oldest = timestamp(now() - timedelta(days=run.project.config.site.max_age_days))
+    return [_prior(run, task, logged.get(task.url), oldest) for task in tasks]
+
+
+def _prior(run: Run, task: Task, logged: Logged | None, oldest: str) -> Prior:
+    if logged is None:
+        return Prior(Freshness.FIRST_SEEN)
+    if logged.copy and not run.holds(logged.copy.location):
+        logged = logged._replace(copy=None)
+    fetched_at = logged.copy.outcome.fetched_at if logged.copy else None
+    reason = freshness(logged.lastmod, task.context.get("lastmod"), fetched_at, oldest)
+    derived = Derived.unpack(logged.derived) if logged.derived else None
+    return Prior(Freshness.FULL if run.project.options.full else reason, logged, derived)

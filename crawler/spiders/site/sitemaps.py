@@ -1,0 +1,44 @@
+"""The first phase of a site's crawl: from robots.txt and sitemaps to pages."""
+
+from collections.abc import Iterator
+from urllib.parse import urljoin
+
+from crawler.discovery.scope import SiteScope
+from crawler.discovery.sitemaps import NotASitemap, parse_sitemap, sitemaps_in_robots
+from crawler.items import Page
+from crawler.tasks import GUESSED, Kind, Task
+
+USUAL_PATH = "/sitemap.xml"
+MAX_NESTING = 4
+TROUBLE, FOREIGN = "trouble", "foreign"  # keys of a task's context
+
+
+def from_robots(page: Page) -> list[Task]:
+    text = page.capture.document.text if page.capture else ""
+    named = [Task(url, Kind.SITEMAP) for url in sitemaps_in_robots(text, page.task.url)]
+    return named or [
+        Task(urljoin(page.task.url, USUAL_PATH), Kind.SITEMAP, context={GUESSED: True})
+    ]
+
+
+def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
+    """Notes in the task's context anything that makes the sitemap's list incomplete."""
+    task, notes = page.task, page.task.context
+    if page.capture is None:
+        notes[TROUBLE] = page.outcome.error_message or page.problem
+        return
+    try:
+        sitemap = parse_sitemap(page.capture.document.body, page.capture.document.url)
+    except NotASitemap as error:
+        notes[TROUBLE] = str(error)
+        return
+    if sitemap.damage:
+        notes[TROUBLE] = sitemap.damage
+    if sitemap.children and task.depth >= MAX_NESTING:
+        notes[TROUBLE] = f"indexes are nested more than {MAX_NESTING} deep"
+    else:
+        yield from (Task(url, Kind.SITEMAP, depth=task.depth + 1) for url in sitemap.children)
+    notes[FOREIGN] = sum(not scope.owns(url) for url, _ in sitemap.pages)
+    for url, lastmod in sitemap.pages:
+        if scope.admits(url):
+            yield Task(url, context={"lastmod": lastmod} if lastmod else {})

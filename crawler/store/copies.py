@@ -1,0 +1,41 @@
+"""The cache: where in the inbox each URL's latest response lies."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from crawler.batches import batches
+from crawler.store.database import BATCH, Database, url_key
+from crawler.store.tables import cache
+from crawler.tasks import Copy, Location, Outcome, Task
+
+
+class Cache:
+    def __init__(self, database: Database, project: str) -> None:
+        self._database = database
+        self._project = project
+
+    def lookup(self, tasks: Sequence[Task]) -> list[Copy | None]:
+        keys = [url_key(task.kind, task.url) for task in tasks]
+        query = select(cache).where(cache.c.project == self._project, cache.c.url_key.in_(keys))
+        found = {row.url_key: row.copy for row in self._database.rows(query)}
+        return [copy_from(found.get(key)) for key in keys]
+
+    def keep(self, tasks: Iterable[Task]) -> None:
+        """Only a success has a place in the inbox, so no block page is ever replayed."""
+        for batch in batches((task for task in tasks if task.location), BATCH):
+            rows = [
+                {"project": self._project, "url_key": url_key(t.kind, t.url), "copy": copy_of(t)}
+                for t in batch
+            ]
+            self._database.upsert(cache, rows)
+
+
+def copy_of(task: Task) -> list[Any] | None:
+    """As a JSON column takes it."""
+    return [task.outcome, [*task.location]] if task.location else None
+
+
+def copy_from(column: list[Any] | None) -> Copy | None:
+    return Copy(Outcome.from_json(column[0]), Location(*column[1])) if column else None

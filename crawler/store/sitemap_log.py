@@ -1,0 +1,75 @@
+"""Every URL that `site` has found, and what lets the next crawl skip it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, bindparam, select, update
+
+from crawler.batches import batches
+from crawler.store.copies import copy_from, copy_of
+from crawler.store.database import BATCH, Database, url_key
+from crawler.store.tables import sitemap_log
+from crawler.tasks import Copy, Task
+
+c = sitemap_log.c
+
+
+class Logged(NamedTuple):
+    url: str
+    lastmod: str | None
+    copy: Copy | None  # None while the page is inactive, so that its return is a real fetch
+    derived: bytes | None
+
+
+class SitemapLog:
+    def __init__(self, database: Database, project: str, source: str) -> None:
+        self._database = database
+        self._key = {"project": project, "source": source}
+        self._ours = (c.project == project) & (c.source == source)
+
+    def lookup(self, urls: Iterable[str]) -> dict[str, Logged]:
+        query = select(sitemap_log).where(self._ours, c.url_key.in_([url_key(u) for u in urls]))
+        return {row.url: _logged(row) for row in self._database.rows(query)}
+
+    def active_urls(self) -> Iterator[str]:
+        query = select(c.url_key, c.url).where(self._ours, c.is_active)
+        return (row.url for row in self._database.stream(query, c.url_key))
+
+    def record(self, tasks: Iterable[Task], at: str) -> None:
+        """A lastmod is stored only with the response that it describes."""
+        for batch in batches(tasks, BATCH):
+            by_columns: dict[int, list[dict[str, Any]]] = {}
+            for task in batch:
+                row = self._row(task, at)
+                by_columns.setdefault(len(row), []).append(row)
+            for rows in by_columns.values():
+                self._database.upsert(
+                    sitemap_log, rows, keeping=["first_seen_at"], unless_newer="last_seen_at"
+                )
+
+    def deactivate(self, urls: Iterable[str], at: str) -> None:
+        one = update(sitemap_log).where(self._ours, c.url_key == bindparam("key"))
+        statement = one.where(c.last_seen_at < at).values(is_active=False)
+        self._database.execute_many(statement, [{"key": url_key(url)} for url in urls])
+
+    def _row(self, task: Task, at: str) -> dict[str, Any]:
+        row: dict[str, Any] = {
+            **self._key,
+            "url_key": url_key(task.url),
+            "url": task.url,
+            "first_seen_at": at,
+            "last_seen_at": at,
+            "is_active": True,
+            "reason": task.context.get("reason"),
+        }
+        damaged = task.context.get("damaged")
+        if task.location and not damaged:
+            row |= {"lastmod": task.context.get("lastmod"), "copy": copy_of(task)}
+            return row | {"derived": task.derived} if task.derived else row
+        if damaged or (task.outcome and task.outcome.gone):
+            return row | {"lastmod": None, "copy": None, "derived": None}
+        return row
+
+
+def _logged(row: Row[Any]) -> Logged:
+    return Logged(row.url, row.lastmod, copy_from(row.copy) if row.is_active else None, row.derived)

@@ -1,0 +1,162 @@
+import shutil
+
+import pytest
+
+from crawler.demo.server import Reply
+from tests.support.cli import read_lines
+from tests.support.outputs import validate_outputs
+from tests.support.pages import links, page, product
+from tests.support.sites import Catalogue
+
+
+def reasons(project):
+    return dict(project.sql("SELECT reason, count(*) FROM sitemap_log GROUP BY reason"))
+
+
+def inactive(project):
+    rows = project.sql("SELECT url FROM sitemap_log WHERE NOT is_active")
+    return sorted("/" + url.split("/", 3)[3] for (url,) in rows)
+
+
+@pytest.fixture
+def crawled(serve, workspace):
+    shop = Catalogue(serve, 6)
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    shop.fetched()
+    return shop, project
+
+
+def test_of_3000_pages_only_the_edited_are_fetched_and_the_sheet_is_that_of_a_full_crawl(
+    serve, workspace
+):
+    shop = Catalogue(serve, 3000)
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    assert len(shop.fetched()) == 3000
+    whole = project.sheet()
+
+    project.crawl("site").expect(0, "skipped 3,000")
+    assert shop.fetched() == []
+    assert project.sheet() == whole
+
+    edits = sorted(f"/p/{n}" for n in range(100, 1100, 100))
+    shop.edit(*edits)
+    project.crawl("site").expect(0)
+    assert shop.fetched() == edits
+    assert reasons(project) == {"lastmod-advanced": 10, "unchanged": 2990}
+
+    fresh = workspace.project(shop.site, slug="fresh")
+    fresh.crawl("site").expect(0)
+    assert project.sheet() == fresh.sheet() != whole
+
+
+def test_a_lastmod_is_stored_only_once_its_fetch_has_succeeded(crawled):
+    shop, project = crawled
+    shop.edit("/p/2")
+    shop.site.routes["/p/2"] = Reply("", 500)
+    project.crawl("site").expect(0)
+    assert project.json("outputs/failures/site.json")["failures"][0]["reason"] == "get=http_500"
+    del shop.site.routes["/p/2"]
+    project.crawl("site").expect(0)
+    assert shop.fetched() == ["/p/2", "/p/2"]
+    assert not project.files("outputs/failures/*")
+    validate_outputs(project)
+
+
+@pytest.mark.parametrize("argument", [{"full": "true"}, {"max_age_days": 0}])
+def test_a_lastmod_that_lies_can_be_overruled(crawled, argument):
+    shop, project = crawled
+    project.crawl("site", **argument).expect(0)
+    assert len(shop.fetched()) == 6
+
+
+def test_a_page_whose_copy_is_lost_is_fetched_again(crawled):
+    _, project = crawled
+    shutil.rmtree(project.root / "inbox")
+    project.crawl("site").expect(0)
+    assert reasons(project) == {"no-prior-raw-row": 6}
+
+
+def test_other_rules_and_feeds_use_the_stored_pages(crawled):
+    shop, project = crawled
+    project.crawl("site", rules="baseline").expect(0)
+    assert "baseline" in project.report("schema-audit.html")
+    project.crawl("site", "-O", "items.jsonl", rules="baseline").expect(0)
+    items = read_lines(project.workspace.root / "items.jsonl")
+    assert [len(item["structured_data"]) for item in items] == [1] * 6
+    assert shop.fetched() == []
+
+
+def test_a_crawl_is_still_incremental_after_the_state_was_rebuilt(crawled):
+    shop, project = crawled
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    project.crawl("site").expect(0)
+    assert shop.fetched() == []
+
+
+def test_a_page_without_lastmod_is_asked_whether_it_changed_and_its_links_still_count(
+    serve, workspace
+):
+    def home(visit):
+        if visit.headers["If-None-Match"] == '"1"':
+            return Reply(status=304)
+        return Reply(page(product(), body=links("/a")), headers={"ETag": '"1"'})
+
+    site = serve({"/": home, "/a": page(product())})
+    project = workspace.project(site)
+    project.crawl("site").expect(0)
+    sheet = project.sheet()
+    project.crawl("site").expect(0, "get 1, skipped 1")
+    assert project.sheet() == sheet
+    assert inactive(project) == []
+
+
+def test_an_orphan_leaves_the_sheet_and_comes_back(crawled):
+    shop, project = crawled
+    whole = project.sheet()
+    del shop.lastmods["/p/5"]
+    project.crawl("site").expect(0, "Orphaned: 1 URL")
+    assert (inactive(project), project.sheet()[0][2]) == (["/p/5"], "5 URLs")
+    project.command("audit").expect(0)
+    assert project.sheet()[0][2] == "5 URLs"
+
+    shop.lastmods["/p/5"] = "2026-01-01"
+    project.crawl("site").expect(0)
+    assert (inactive(project), project.sheet()) == ([], whole)
+
+
+@pytest.mark.parametrize("cut", ["max_pages", "sitemap_500", "sitemap_404", "exclude"])
+def test_an_incomplete_discovery_orphans_nothing(crawled, cut):
+    shop, project = crawled
+    whole = project.sheet()
+    del shop.lastmods["/p/5"]
+    if cut.startswith("sitemap"):
+        shop.site.routes["/sitemap.xml"] = Reply("", int(cut[-3:]))
+    arguments = {"max_pages": {"max_pages": 2}, "exclude": {"exclude": "/p/"}}.get(cut, {})
+    project.crawl("site", **arguments).expect(0)
+    assert (inactive(project), project.sheet()) == ([], whole)
+
+
+def test_the_pages_behind_one_that_is_down_are_no_orphans(serve, workspace):
+    site = serve({"/": page(body=links("/hub")), "/hub": page(body=links("/a")), "/a": page()})
+    project = workspace.project(site)
+    project.crawl("site").expect(0)
+    site.routes["/hub"] = Reply("", 503)
+    project.crawl("site").expect(0)
+    assert inactive(project) == []
+
+
+def test_the_cache_answers_within_its_time_and_never_with_a_block_page(serve, workspace):
+    site = serve({"*": page(product()), "/c": Reply("no", 403)})
+    project = workspace.project(site, urls=["/a", "/b", "/c"])
+    for arguments, hits in [
+        ({"cache": "read-only"}, 1),
+        ({"cache": "read-write"}, 2),
+        ({"cache": "read-only"}, 2),
+        ({"cache": "read-write", "cache_ttl": 0}, 3),
+    ]:
+        project.crawl("scrapling", **arguments).expect(0)
+        assert site.hits("/a") == hits
+    assert site.hits("/c") == 4
