@@ -42,6 +42,12 @@ class Halt(TiercrawlError):
     code = "halted"
 
 
+class Refusal(Halt):
+    """A guard forbids replacing a snapshot. The source's `on_refusal` decides the exit code."""
+
+    code = "refused"
+
+
 class Locked(TiercrawlError):
     """Another run of the same source holds the lock."""
 

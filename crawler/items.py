@@ -6,6 +6,7 @@ from typing import Any
 from crawler.audit.model import PageAudit
 from crawler.audit.sightings import Sighting
 from crawler.markup.model import Markup
+from crawler.records.snapshots import Observation
 from crawler.tasks import Outcome, Task
 from crawler.workspace.envelope import Capture
 
@@ -22,6 +23,7 @@ class Page:
     audit: PageAudit | None = None
     extracts: bytes | None = None  # its record and scenario row, packed
     sightings: list[Sighting] = field(default_factory=list)
+    observations: list[tuple[int, Observation]] = field(default_factory=list)  # each with a rank
     found: list[Task] = field(default_factory=list)  # to add to the frontier
     problem: str | None = None  # why a page that we hold could not be read
 

@@ -20,12 +20,15 @@ class Kind(StrEnum):
     SITEMAP = "sitemap"
     BEYOND = "beyond"  # linked, but too deep or in a trap; never fetched
     ORPHAN = "orphan"  # found by earlier crawls and not by this one; never fetched
+    LISTING = "listing"  # a page of a roster's search results, or of a feed's rows
+    DETAIL = "detail"
+    PHOTO = "photo"
     MISS = "miss"  # in a replay: a failure, which must not hide the page's last good copy
 
     @property
     def staged(self) -> bool:
         """Whether it gets a staging row and a feed item."""
-        return self is Kind.PAGE
+        return self in (Kind.PAGE, Kind.LISTING, Kind.DETAIL)
 
 
 class Location(NamedTuple):

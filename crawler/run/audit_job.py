@@ -43,7 +43,6 @@ CRAWL_AND_AUDIT_STEPS = (
 
 class AuditJob(Job):
     steps: Sequence[str] = CRAWL_AND_AUDIT_STEPS
-    source_kind = "scrapling_local"  # for the provenance of the sheet
 
     @cached_property
     def auditor(self) -> Auditor:  # type: ignore[override]

@@ -88,7 +88,7 @@ def _publish(job: Job) -> Exit:
     run.mark("request_approval", "done")
     if run.due("write_staging"):
         with run.step("write_staging"):
-            write_staging(run, "scrapling_local")
+            write_staging(run, job.source_kind)
     exit_code = job.publish()
     with run.step("render_report"):
         if "write_staging" in job.steps:
@@ -107,7 +107,7 @@ def _halt(job: Job, halt: Halt) -> Exit:
         seal(run, job.facts())
     if run.due("write_staging") and run.frontier.tally().total:
         with suppress(Halt):
-            write_staging(run, "scrapling_local")
+            write_staging(run, job.source_kind)
             run.mark("write_staging", "done")
     job.halted()
     if "write_staging" in job.steps:

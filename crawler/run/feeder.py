@@ -2,7 +2,7 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from time import monotonic
 
@@ -23,7 +23,10 @@ _SAVE_EVERY_SECONDS = 60
 
 
 class Feeder:
-    def __init__(self, job: Job, window: int, progress: Progress) -> None:
+    def __init__(
+        self, job: Job, window: int, progress: Progress, withdraw: Callable[[], None]
+    ) -> None:
+        """`withdraw` calls off the requests that have not yet been sent."""
         self.job = job
         self.run = job.run
         self.journal = Journal(job.run, self._settle, self.stop)
@@ -31,7 +34,9 @@ class Feeder:
         self.stopped = False
         self._window = window
         self._progress = progress
+        self._withdraw = withdraw
         self._in_hand = 0
+        self._awaited: set[int] = set()  # tasks whose request is out
         self._changed = asyncio.Event()
         self._saved_at = monotonic()
 
@@ -41,11 +46,24 @@ class Feeder:
             for phase in self.job.phases():
                 await self._seed(phase)
                 async for task in self._tasks(phase):
-                    yield task if self._needs_request(task) else self.recall(task)
+                    if self._needs_request(task):
+                        self._awaited.add(task.id)
+                        yield task
+                    else:
+                        yield self.recall(task)
                 if self.stopped:
                     return
         finally:
             self.stop()
+
+    def awaits(self, task: Task) -> bool:
+        return not self.stopped and task.id in self._awaited
+
+    def arrived(self, task: Task) -> bool:
+        """Whether the answer to a task's request is still wanted."""
+        wanted = self.awaits(task)
+        self._awaited.discard(task.id)
+        return wanted
 
     def stop(self, error: Exception | None = None) -> None:
         self.error = self.error or error
@@ -73,8 +91,7 @@ class Feeder:
         while not self.stopped:
             self._changed.clear()
             room = (1 if suspects > 0 else window) - self._in_hand
-            if phase.allowance and room > 0:
-                room = min(room, phase.allowance())
+            room = self._limited(phase, room)
             tasks = frontier.claim(phase.kinds, room, self.run.state.holder) if room > 0 else []
             if not tasks and not self._in_hand:
                 return
@@ -93,6 +110,14 @@ class Feeder:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), timeout=1)
             self._show_life()
+
+    def _limited(self, phase: Phase, room: int) -> int:
+        if phase.seconds_left and phase.seconds_left() <= 0:
+            self._in_hand -= len(self._awaited)
+            self._awaited.clear()
+            self._withdraw()
+            return 0
+        return min(room, phase.allowance()) if phase.allowance and room > 0 else room
 
     def _prepared(self, tasks: list[Task]) -> list[Task]:
         done = self.job.prepare(tasks) if tasks else []

@@ -34,6 +34,7 @@ class Phase:
     seeds: Callable[[], Iterable[Task] | Awaitable[Iterable[Task]]] = tuple
     keep_repeats: bool = False
     allowance: Callable[[], int] | None = None  # how many more tasks may start
+    seconds_left: Callable[[], float] | None = None  # then its remaining tasks stay waiting
 
 
 class Job(ABC):
@@ -42,6 +43,7 @@ class Job(ABC):
     spider: str
     skill: str  # its name in run records
     steps: Sequence[str] = FETCH_STEPS
+    source_kind = "scrapling_local"  # for provenance events
     auditor: Auditor | None = None
     run: Run  # set when the run opens
     exporting = False  # whether a feed wants an item for every page
@@ -54,6 +56,14 @@ class Job(ABC):
     @abstractmethod
     def read_inputs(self) -> object:
         """Raise BadInput, or return as JSON whatever must be unchanged for a run to resume."""
+
+    def not_due(self) -> str | None:
+        """Why there is no need for a run just now, if there is none."""
+        return None
+
+    def scrapy_settings(self) -> dict[str, Any]:
+        """Beyond those that the configuration gives every job. Blocks are merged over jobs."""
+        return {}
 
     def named_urls(self) -> Iterable[str]:
         """The addresses that the user gave, which may be reached even if they are private."""

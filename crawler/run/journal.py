@@ -87,4 +87,5 @@ class Journal:
             run.frontier.record((page.task, page.outcome) for page in captured)
             run.frontier.finish((page.task, page.problem) for page in done)
             run.frontier.add(task for page in done for task in page.found)
+            run.observations.add(seen for page in done for seen in page.observations)
             run.store.pages.note(run.id, ((page.task.id, page.sightings) for page in done))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, suppress
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
@@ -61,6 +61,9 @@ class Lifecycle:
     async def work(self) -> AsyncIterator[Task | Page]:
         for job, mark in self._jobs:
             try:
+                if not self._store.runs.unsettled(job.source) and (why := job.not_due()):
+                    logger.info("%s", why)
+                    continue
                 job.run = open_run(job, self._store, mark)
             except Exception as error:
                 logger.error("%s", failure := plain(error))
@@ -69,7 +72,7 @@ class Lifecycle:
             self._progress = Progress(job.run)
             # Enough to keep the downloader busy while finished pages wait for their commit.
             window = 3 * self._crawler.settings.getint("CONCURRENT_REQUESTS")
-            feeder = self.feeder = Feeder(job, window, self._progress)
+            feeder = self.feeder = Feeder(job, window, self._progress, self._withdraw_requests)
             try:
                 async for work in self._fetch(feeder):
                     yield work
@@ -153,8 +156,10 @@ class Lifecycle:
                 _, waiting = slot.queue.popleft()
                 waiting.errback(IgnoreRequest("the run has stopped"))
 
-    def _scheduled(self) -> None:
-        if self.feeder is None or self.feeder.stopped:
+    def _scheduled(self, request: Request) -> None:
+        """Retries, redirects and higher tiers pass here too."""
+        about = request.cb_kwargs
+        if "feeder" in about and not about["feeder"].awaits(about["task"]):
             raise IgnoreRequest("the run has stopped")
 
     def _closed(self) -> None:

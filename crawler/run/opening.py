@@ -34,7 +34,7 @@ _PROBE_SECONDS = 0.25
 
 @contextmanager
 def open_store(project: Project) -> Iterator[Store]:
-    with closing(Database(project.folder.database, project.folder.locks)) as database:
+    with closing(Database(project.outputs.database, project.outputs.locks)) as database:
         yield Store(database, project.slug)
 
 
@@ -134,5 +134,5 @@ def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:
         started_at=started,
         updated_at=started,
         steps=dict.fromkeys(job.steps, "pending") | {job.steps[0]: "done"},
-        notes={"events_from": log_size(project.folder), "sittings": 1},
+        notes={"events_from": log_size(project.outputs), "sittings": 1},
     )

@@ -10,6 +10,7 @@ from uuid import NAMESPACE_URL, uuid5
 from crawler.clock import timestamp
 from crawler.errors import Exit, TiercrawlError
 from crawler.store.frontier import Frontier
+from crawler.store.observations import Observations
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.spool import Spool
 from crawler.store.state import Store
@@ -25,12 +26,13 @@ logger = logging.getLogger(__name__)
 class Run:
     def __init__(self, project: Project, store: Store, state: RunState) -> None:
         self.project = project
-        self.folder = project.folder
+        self.folder = project.outputs
         self.store = store
         self.state = state
         self.id = state.run_id
         self.frontier = Frontier(store.database, self.id)
         self.spool = Spool(store.database, self.id)
+        self.observations = Observations(store.database, self.id)
         self._parts: dict[str, bool] = {}
 
     def save(self) -> None:

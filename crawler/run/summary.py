@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 _VERBS = ("approve", "reject")
 # In the order that a person would open them. The run record names the rest.
 _FILES = {
+    "snapshot": "Snapshot",
     "workbook": "Workbook",
     "html_report": "Audit report",
     "findings_workbook": "Findings",
@@ -28,6 +29,7 @@ def summarise(job: Job) -> None:
     run, state = job.run, job.run.state
     started, ended = map(datetime.fromisoformat, (state.started_at, state.updated_at))
     ending = "halted" if state.exit_code == Exit.HALTED else state.status.replace("_", " ")
+    ending = "REFUSED" if state.notes.get("refused") else ending
     lines = [f"Run {run.id}: {ending} after {_duration((ended - started).total_seconds())}."]
     with suppress(Fault):  # the database may be why the run failed
         tally = run.frontier.tally()
@@ -40,7 +42,7 @@ def summarise(job: Job) -> None:
     lines += [
         f"  {label + ':':<16}{shown(run.folder.root / state.outputs[name])}"
         for name, label in _FILES.items()
-        if name in state.outputs
+        if name in state.outputs and not job.project.options.dry_run
     ]
     if state.status is RunStatus.AWAITING_APPROVAL:
         lines += [f"  {line}" for line in state.notes["preview"]]

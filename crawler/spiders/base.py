@@ -43,6 +43,10 @@ class JobSpider(Spider):
         spider.lifecycle = Lifecycle(crawler, jobs)
         named = [url for job in jobs for url in job.named_urls()]
         crawler.settings.setdict(settings_for(project.config, named), priority="spider")
+        for job in jobs:
+            for name, value in job.scrapy_settings().items():
+                whole = crawler.settings.getdict(name) | value if isinstance(value, dict) else value
+                crawler.settings.set(name, whole, priority="spider")
         return spider
 
     @classmethod
@@ -56,7 +60,7 @@ class JobSpider(Spider):
     def _request(self, task: Task) -> Request | Page:
         feeder = self.lifecycle.feeder
         assert feeder is not None
-        if fetchable(task.url) is None:
+        if fetchable(task.url) is None and feeder.arrived(task):
             return _failed(task, Durur((Attempt(Tier.GET, Reason.INVALID_URL),), task.url, None))
         return Request(
             task.url,
@@ -68,7 +72,7 @@ class JobSpider(Spider):
         )
 
     def _fetched(self, response: Response, task: Task, feeder: Feeder) -> Page | None:
-        if feeder.stopped:
+        if not feeder.arrived(task):
             return None
         if response.status == HTTPStatus.NOT_MODIFIED:
             feeder.job.not_modified(task)
@@ -91,7 +95,8 @@ class JobSpider(Spider):
 
     def _not_fetched(self, failure: Failure) -> Page | None:
         about = failure.request.cb_kwargs  # type: ignore[attr-defined]
-        return None if about["feeder"].stopped else _failed(about["task"], durur_of(failure))
+        task, feeder = about["task"], about["feeder"]
+        return _failed(task, durur_of(failure)) if feeder.arrived(task) else None
 
 
 def _failed(task: Task, durur: Durur) -> Page:

@@ -56,12 +56,13 @@ class RunState:
     def stuck(self) -> bool:
         """Whether it was fit to publish and could not, so that `approve` may finish it."""
         approved = self.steps.get("request_approval") == "done"
-        return self.status is RunStatus.FAILED and approved and not self.notes.get("closed")
+        dropped = self.notes.get("closed") or self.notes.get("refused")
+        return self.status is RunStatus.FAILED and approved and not dropped
 
     @property
     def settled(self) -> bool:
         """Whether it has ended for good, with all its responses in the inbox."""
-        halted = self.status is RunStatus.FAILED and self.exit_code == Exit.HALTED
+        halted = self.status is RunStatus.FAILED and self.exit_code != Exit.FAULT
         return self.sealed and (self.status is RunStatus.DONE or (halted and not self.stuck))
 
 
@@ -92,7 +93,7 @@ class Runs:
         """Drop an ended run's working rows. Its manifest holds what its frontier did."""
         state.notes["closed"] = True
         with self._database.transaction():
-            for table in (tables.frontier, tables.sightings):
+            for table in (tables.frontier, tables.sightings, tables.observations):
                 self._database.execute(delete(table).where(table.c.run_id == state.run_id))
             self.save(state)
 

@@ -130,6 +130,18 @@ sightings = Table(
     Index("sightings_by_run", "run_id", "url_key"),
 )
 
+# What a run saw of a roster or a feed, until it is published into a snapshot.
+observations = Table(
+    "observations",
+    metadata,
+    Column("run_id", Text, primary_key=True),
+    Column("id", LargeBinary, primary_key=True),  # UTF-8, which sorts alike in every database
+    Column("rank", Integer, primary_key=True, autoincrement=False),
+    Column("fields", JSON, nullable=False),
+    Column("whole", Boolean, nullable=False),
+    Column("detailed_at", Text),
+)
+
 # The latest known state of every page.
 pages = Table(
     "pages",

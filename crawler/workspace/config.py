@@ -58,6 +58,16 @@ class Site:
     max_age_days: float = 30
 
 
+@dataclass(frozen=True, kw_only=True)
+class Mirror:
+    """What sweeps and feeds have in common."""
+
+    on_refusal: str = "warn"
+    changelog_events: int = 500
+    keep_days: float = 30
+    links: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Config:
     project_id: str
@@ -91,3 +101,6 @@ class RunOptions:
     with_content: bool = False
     sheet: str = "update"
     full: bool = False
+    source: str | None = None
+    dry_run: bool = False
+    accept_shrink: bool = False

@@ -100,6 +100,9 @@ class Folder:
     def manifests(self) -> list[Path]:
         return sorted(self.inbox.glob("*/manifests/*.jsonl"))
 
+    def data(self, source: str) -> Path:
+        return self.root / "data" / source
+
     def failures(self, source: str) -> Path:
         return self.root / "outputs" / "failures" / f"{source}.json"
 

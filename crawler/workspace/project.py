@@ -28,6 +28,11 @@ class Project:
     config: Config
     options: RunOptions
     arguments: dict[str, Any]
+    scratch: Folder | None = None  # where a dry run writes
+
+    @property
+    def outputs(self) -> Folder:
+        return self.scratch or self.folder
 
     @property
     def slug(self) -> str:

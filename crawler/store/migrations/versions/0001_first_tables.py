@@ -137,6 +137,15 @@ def upgrade() -> None:
         sa.Column("derived", sa.LargeBinary()),
     )
     op.create_table(
+        "observations",
+        sa.Column("run_id", sa.Text(), primary_key=True),
+        sa.Column("id", sa.LargeBinary(), primary_key=True),
+        sa.Column("rank", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("fields", sa.JSON(), nullable=False),
+        sa.Column("whole", sa.Boolean(), nullable=False),
+        sa.Column("detailed_at", sa.Text()),
+    )
+    op.create_table(
         "cache",
         sa.Column("project", sa.Text(), primary_key=True),
         sa.Column("url_key", sa.LargeBinary(), primary_key=True),

@@ -1,0 +1,83 @@
+"""From the last snapshot and what a run observed to the next snapshot, one record at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from heapq import merge
+from itertools import groupby
+from typing import Any
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A record of a snapshot."""
+
+    id: str
+    fields: Fields
+    first_seen_at: str
+    last_seen_at: str
+    detailed_at: str | None = None  # when its own page was last read
+    provenance: str | None = None  # `manual` if typed in; no crawl then removes it
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    id: str
+    fields: Fields = field(default_factory=dict)
+    whole: bool = True  # if not, the fields that it lacks keep their earlier values
+    detailed_at: str | None = None
+    provenance: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    event: str  # added, updated or removed
+    id: str
+    at: str
+    changed: list[str]
+
+
+def reconcile(
+    previous: Iterable[Entry],
+    observed: Iterable[Observation],
+    at: str,
+    *,
+    complete: bool,
+    finish: Callable[[Fields], Fields] = dict,
+) -> Iterator[tuple[Entry | None, Change | None]]:
+    """Both inputs come sorted by id. Only a `complete` listing is evidence of a removal.
+
+    `finish` adds to a record's fields whatever is computed from them.
+    """
+    both: Iterable[Entry | Observation] = merge(previous, observed, key=lambda each: each.id)
+    for _, pair in groupby(both, key=lambda each: each.id):
+        first, *others = pair
+        old = first if isinstance(first, Entry) else None
+        seen = next((each for each in (first, *others) if isinstance(each, Observation)), None)
+        if seen is not None:
+            yield _renewed(old, seen, at, finish)
+        elif old and complete and old.provenance is None:
+            yield None, Change("removed", old.id, at, [])
+        else:
+            yield old, None
+
+
+def _renewed(
+    old: Entry | None, seen: Observation, at: str, finish: Callable[[Fields], Fields]
+) -> tuple[Entry, Change | None]:
+    if old is None:
+        new = Entry(seen.id, finish(seen.fields), at, at, seen.detailed_at, seen.provenance)
+        return new, Change("added", seen.id, at, [])
+    fields = finish(seen.fields if seen.whole else old.fields | seen.fields)
+    changed = sorted(
+        name for name in {*old.fields, *fields} if old.fields.get(name) != fields.get(name)
+    )
+    entry = replace(
+        old,
+        fields=fields,
+        last_seen_at=at,
+        detailed_at=seen.detailed_at or old.detailed_at,
+        provenance=seen.provenance or old.provenance,
+    )
+    return entry, Change("updated", old.id, at, changed) if changed else None

@@ -1,0 +1,165 @@
+"""What jobs that mirror a source into a guarded snapshot have in common."""
+
+import atexit
+import logging
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+
+from crawler.clock import timestamp
+from crawler.errors import BadInput, Exit, Refusal
+from crawler.records.links import with_links
+from crawler.records.snapshots import Observation, reconcile
+from crawler.run.job import Job
+from crawler.run.retention import expire
+from crawler.suggestions import did_you_mean
+from crawler.wording import counted
+from crawler.workspace.config import Mirror
+from crawler.workspace.folder import Folder
+from crawler.workspace.project import Project
+from crawler.workspace.snapshot import Snapshot, Step, Summary
+
+logger = logging.getLogger(__name__)
+
+DRY_RUN_CHANGES_SHOWN = 50
+
+
+def chosen_sources(project: Project, block: str, sources: Mapping[str, Mirror]) -> list[str]:
+    """The one that `-a source` names, else all."""
+    name = project.options.source
+    if not sources:
+        raise BadInput(f'{project.folder.config} has no "{block}". See docs/snapshots.md.')
+    if name is not None and name not in sources:
+        hint = did_you_mean(name, sources) or f" It has: {', '.join(sources)}."
+        raise BadInput(f'There is no source {name!r} under "{block}".{hint}')
+    return [name] if name else list(sources)
+
+
+class SnapshotJob(Job):
+    def __init__(self, project: Project, source: str, mirror: Mirror) -> None:
+        self.mirror = mirror
+        self.snapshot = Snapshot(project.folder.data(source))
+        super().__init__(project, source)
+
+    @staticmethod
+    def rehearsing(project: Project) -> Project:
+        """A dry run is a real one whose inbox and state lie in a folder that is thrown away."""
+        if not project.options.dry_run:
+            return project
+        scratch = TemporaryDirectory(prefix="tiercrawl-")
+        atexit.register(scratch.cleanup)
+        return replace(project, scratch=Folder(Path(scratch.name) / project.slug))
+
+    @abstractmethod
+    def guard(self) -> None:
+        """Raise Refusal if what was observed is not fit to replace the snapshot."""
+
+    @abstractmethod
+    def complete(self) -> bool:
+        """Whether the listing was whole, so that a record missing from it is really gone."""
+
+    def observed(self) -> Iterator[Observation]:
+        return iter(self.run.observations)
+
+    def before_snapshot(self) -> None:
+        """Write the files that records will point to."""
+
+    def after_snapshot(self) -> None:
+        """Tidy up after records that are gone."""
+
+    def elapsed(self) -> float:
+        """Seconds since the first call, which is as the source's first phase begins."""
+        began = self._began
+        return monotonic() - began
+
+    def overlap(self) -> tuple[int, int]:
+        """How many crawled records the snapshot has, and how many of those this run saw."""
+        steps = reconcile(self.snapshot.entries(), self.observed(), "", complete=True)
+        previous = seen = 0
+        for entry, change in steps:
+            if not (entry and (entry.provenance or (change and change.event == "added"))):
+                previous += 1
+                seen += entry is not None
+        return previous, seen
+
+    def judge(self) -> None:
+        if self.run.state.notes.get("snapshot_since"):
+            return  # it was judged before a crash, against what it may since have replaced
+        with self._refusing():
+            self.snapshot.changes()
+            deque(self.snapshot.entries(), maxlen=0)
+            self.guard()
+
+    def publish(self) -> Exit:
+        run = self.run
+        with self._refusing():
+            if self.project.options.dry_run:
+                return self._rehearse()
+            with run.store.database.lock(f"_snapshot-{self.source}"):
+                at = timestamp()
+                since = run.state.notes.setdefault("snapshot_since", at)
+                run.save()
+                self.before_snapshot()
+                summary = self.snapshot.write(
+                    self._steps(at), at, self.mirror.changelog_events, since
+                )
+                self.after_snapshot()
+        run.output("snapshot", self.snapshot.current)
+        run.result("snapshot", f"{self.source}: {_told(summary)}.")
+        run.event(
+            "provenance",
+            "snapshot",
+            source={"kind": self.source_kind, "row_count": summary.count},
+            operation="ingest",
+            target_table=f"{self.source}_snapshot",
+            target_excel_sheet=None,
+            rows_written=summary.count,
+        )
+        expire(run.folder, self.source, self.mirror.keep_days)
+        return Exit.OK
+
+    def halted(self) -> None:
+        expire(self.run.folder, self.source, self.mirror.keep_days)
+
+    @cached_property
+    def _began(self) -> float:
+        return monotonic()
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self.run.state.notes["refused"] = True
+            kept = Refusal(
+                f"{self.source} was refused, and its snapshot kept. {refusal}", code=refusal.code
+            )
+            # By default a cron job's later steps still run.
+            kept.exit_code = Exit.HALTED if self.mirror.on_refusal == "fail" else Exit.OK
+            raise kept from None
+
+    def _steps(self, at: str) -> Iterator[Step]:
+        finish = partial(with_links, templates=self.mirror.links)
+        previous = self.snapshot.entries()
+        return reconcile(previous, self.observed(), at, complete=self.complete(), finish=finish)
+
+    def _rehearse(self) -> Exit:
+        summary = Summary(latest=deque(maxlen=DRY_RUN_CHANGES_SHOWN))
+        deque(summary.follow(self._steps(timestamp())), maxlen=0)
+        for change in summary.latest:
+            logger.info("  %-8s%s %s", change.event, change.id, ", ".join(change.changed))
+        self.run.result(
+            "snapshot", f"Dry run, so nothing was changed. It would give {_told(summary)}."
+        )
+        return Exit.OK
+
+
+def _told(summary: Summary) -> str:
+    events = ", ".join(f"{summary.events[e]:,} {e}" for e in ("added", "updated", "removed"))
+    return f"{counted(summary.count, 'record')} ({events})"

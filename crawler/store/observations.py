@@ -1,0 +1,53 @@
+"""What one run has observed of a roster or a feed."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from sqlalchemy import func, select
+
+from crawler.batches import batches
+from crawler.records.snapshots import Observation
+from crawler.store.database import BATCH, Database
+from crawler.store.tables import observations
+
+c = observations.c
+
+
+class Observations:
+    def __init__(self, database: Database, run_id: str) -> None:
+        self._database = database
+        self._run_id = run_id
+        self._ours = c.run_id == run_id
+
+    def add(self, ranked: Iterable[tuple[int, Observation]]) -> None:
+        """A higher rank, such as a detail page's, is laid over a lower one of the same id."""
+        rows = {
+            (seen.id, rank): {
+                "run_id": self._run_id,
+                "id": seen.id.encode(errors="replace"),
+                "rank": rank,
+                "fields": seen.fields,
+                "whole": seen.whole,
+                "detailed_at": seen.detailed_at,
+            }
+            for rank, seen in ranked
+        }
+        self._database.upsert(observations, list(rows.values()))
+
+    def count(self) -> int:
+        return int(self._database.value(select(func.count(c.id.distinct())).where(self._ours)))
+
+    def __iter__(self) -> Iterator[Observation]:
+        """One for each id, sorted."""
+        ids = select(c.id).where(self._ours).distinct()
+        for batch in batches(self._database.stream(ids, c.id), BATCH):
+            query = select(observations).where(self._ours, c.id.between(batch[0].id, batch[-1].id))
+            rows = self._database.rows(query.order_by(c.id, c.rank))
+            for key, of_id in groupby(rows, key=lambda row: row.id):
+                layers = list(of_id)
+                yield Observation(
+                    key.decode(),
+                    {name: value for row in layers for name, value in row.fields.items()},
+                    any(row.whole for row in layers),
+                    max(row.detailed_at or "" for row in layers) or None,
+                )
