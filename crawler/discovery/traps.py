@@ -53,8 +53,7 @@ class Traps:
         """Why not to follow a link, if it leads into a trap. Ask once for each URL."""
         if len(url) > limits.URL_CHARACTERS:
             return TOO_LONG
-        page, _, query = url.lower().partition("://")[2].partition("?")
-        pairs = [pair for pair in query.replace("%2f", "/").split("&") if pair]
+        page, pairs = _parts(url)
         return (
             self._repeating(page)
             or self._sessions(page, pairs)
@@ -85,14 +84,8 @@ class Traps:
 
     def _calendar(self, page: str, pairs: list[str]) -> str | None:
         """Charges URLs that differ only in a date. A dated post differs in its slug too."""
-        named = bool(_CALENDAR_WORD.search(page))
-        shape = _DATE.sub("#", page)
-        if named:
-            shape = _BARE_DATE.sub("#", _COUNTED_DATE.sub("#", shape))
-        kept = [pair for pair in pairs if not _holds_date(pair, named)]
-        if shape == page and len(kept) == len(pairs):
-            return None
-        return self._charge(CALENDAR, (shape, *sorted(kept)))
+        shape = _undated(page, pairs)
+        return self._charge(CALENDAR, shape) if shape else None
 
     def _parameters(self, page: str, pairs: list[str]) -> str | None:
         if not pairs:
@@ -140,6 +133,27 @@ class Traps:
         if len(self._seen) >= _REMEMBERED:
             self._seen.clear()
         self._seen.add(hash(fact))
+
+
+def turns_calendar(url: str, link: str) -> bool:
+    """Whether the link differs from its page's URL only in a date."""
+    shape = _undated(*_parts(link))
+    return shape is not None and shape == _undated(*_parts(url))
+
+
+def _parts(url: str) -> tuple[str, list[str]]:
+    page, _, query = url.lower().partition("://")[2].partition("?")
+    return page, [pair for pair in query.replace("%2f", "/").split("&") if pair]
+
+
+def _undated(page: str, pairs: list[str]) -> tuple[str, ...] | None:
+    """What is left of a URL without its dates, if it has any."""
+    named = bool(_CALENDAR_WORD.search(page))
+    shape = _DATE.sub("#", page)
+    if named:
+        shape = _BARE_DATE.sub("#", _COUNTED_DATE.sub("#", shape))
+    kept = [pair for pair in pairs if not _holds_date(pair, named)]
+    return None if shape == page and len(kept) == len(pairs) else (shape, *sorted(kept))
 
 
 def _holds_date(pair: str, in_calendar: bool) -> bool:

@@ -10,6 +10,7 @@ from crawler.tasks import Kind
 
 # Keys of a task's context, by which `site` says that a page is not simply to be audited.
 CANONICAL, NOINDEX, UNWANTED = "canonical", "noindex", "unwanted"
+STILL_FOUND = "still_found"  # of an orphan: its addresses that the crawl reached another way
 
 
 def sightings_of(page: Page) -> Iterator[Sighting]:
@@ -18,7 +19,8 @@ def sightings_of(page: Page) -> Iterator[Sighting]:
     ended = normalise(outcome.final_url or asked)
     if page.task.kind is Kind.ORPHAN or outcome.gone:
         standing = Standing.GONE if outcome.gone else Standing.ORPHANED
-        yield from (Sighting(url, standing, at) for url in sorted({asked, ended}))
+        lost = {asked, ended}.difference(context.get(STILL_FOUND, ()))
+        yield from (Sighting(url, standing, at) for url in sorted(lost))
     elif page.capture is None or page.audit is None:
         if not context.get(UNWANTED):
             yield Sighting(asked, Standing.UNSEEN, at, outcome.error_message or page.problem)

@@ -6,7 +6,7 @@ from crawler.demo.server import Reply
 from tests.support.cli import read_lines
 from tests.support.outputs import validate_outputs
 from tests.support.pages import links, page, product
-from tests.support.sites import Catalogue
+from tests.support.sites import Catalogue, sitemap
 
 
 def reasons(project):
@@ -160,3 +160,65 @@ def test_the_cache_answers_within_its_time_and_never_with_a_block_page(serve, wo
         project.crawl("scrapling", **arguments).expect(0)
         assert site.hits("/a") == hits
     assert site.hits("/c") == 4
+
+
+def moved(to):
+    return Reply("", 301, headers={"Location": to})
+
+
+def test_a_sitemap_that_stays_down_orphans_nothing(crawled):
+    shop, project = crawled
+    shop.site.routes["/sitemap.xml"] = Reply("", 500)
+    for _ in range(2):
+        project.crawl("site").expect(0)
+    assert inactive(project) == []
+
+
+def test_a_night_without_robots_txt_does_not_orphan_the_pages_of_its_sitemaps(serve, workspace):
+    site = serve({"/": page(), "/a": page(product())})
+    site.routes["/map.xml"] = sitemap({site.url("/a"): None})
+    site.routes["/robots.txt"] = Reply(f"Sitemap: {site.url('/map.xml')}", 200, "text/plain")
+    project = workspace.project(site)
+    project.crawl("site").expect(0)
+    del site.routes["/robots.txt"]
+    project.crawl("site").expect(0, "no page was orphaned")
+    assert inactive(project) == []
+
+
+def test_a_page_leaves_the_sheet_when_the_only_redirect_to_it_moves_on(serve, workspace):
+    site = serve({"/": page(body=links("/go")), "/go": moved("/x")})
+    site.routes |= {"/x": page(product()), "/y": page(product())}
+    project = workspace.project(site)
+    project.crawl("site").expect(0)
+    site.routes["/go"] = moved("/y")
+    project.crawl("site").expect(0)
+    assert {row[2] for row in project.sheet()} == {site.url("/y")}
+
+
+def test_an_old_redirect_neither_hides_an_edit_nor_takes_its_page_along(serve, workspace):
+    shop = Catalogue(serve, 2)
+    shop.lastmods = {"/old": "2026-01-01"} | shop.lastmods
+    shop.site.routes["/old"] = moved("/p/1")
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    before = project.sheet()
+    shop.edit("/p/1")
+    project.crawl("site").expect(0)
+    edited = project.sheet()
+    assert edited != before
+
+    del shop.lastmods["/old"]
+    project.crawl("site").expect(0, "Orphaned: 1 URL")
+    project.command("audit").expect(0)
+    assert project.sheet() == edited
+
+
+def test_a_calendar_that_reaches_max_depth_does_not_keep_pages_from_being_orphaned(crawled):
+    shop, project = crawled
+    shop.site.routes["/events"] = lambda visit: page(
+        body=links(f"/events?month={int(visit.query['month']) + 1}")
+    )
+    shop.lastmods["/events?month=1"] = None
+    del shop.lastmods["/p/5"]
+    project.crawl("site", max_depth=2).expect(0, "endless calendar")
+    assert inactive(project) == ["/p/5"]

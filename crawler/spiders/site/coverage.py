@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 
 from crawler.batches import batches
 from crawler.clock import timestamp
+from crawler.discovery.urls import normalise
 from crawler.run.run import Run
+from crawler.run.sighting import STILL_FOUND
 from crawler.spiders.site.sitemaps import FOREIGN, TROUBLE
 from crawler.store.database import BATCH
 from crawler.store.sitemap_log import SitemapLog
@@ -36,12 +39,51 @@ class Coverage:
             lost = run.frontier.lacking(Kind.BEYOND, run.frontier.lacking(Kind.PAGE, batch))
             for url, logged in self._log.lookup(lost).items():
                 ended = logged.copy.outcome.final_url if logged.copy else None
-                outcome = Outcome(None, ended, None, None, 0, timestamp(), None)
-                yield Task(url, Kind.ORPHAN, outcome=outcome)
+                yield self._orphan(url, ended)
+        for url in self._former_destinations():
+            if normalise(url) not in self._reached:
+                yield self._orphan(url, None)
 
     def remember(self) -> None:
-        read = [t.url for t in self._run.frontier.tasks(Kind.SITEMAP) if TROUBLE not in t.context]
-        self._run.store.memos.set(self._memo, {"arguments": self._arguments(), "sitemaps": read})
+        """A sitemap stays expected for as long as it fails, unless the site says it is gone."""
+        frontier, expected = self._run.frontier, self._expected()
+        sitemaps = [
+            task.url
+            for task in frontier.tasks(Kind.SITEMAP)
+            if TROUBLE not in task.context or (task.url in expected and _is_down(task))
+        ]
+        if any(map(_is_down, self._unread_robots())):
+            sitemaps = sorted({*sitemaps, *expected})
+        memo = {"arguments": self._arguments(), "sitemaps": sitemaps}
+        self._run.store.memos.set(self._memo, memo)
+
+    def _orphan(self, url: str, ended: str | None) -> Task:
+        found = sorted({normalise(url), normalise(ended or url)} & self._reached)
+        outcome = Outcome(None, ended, None, None, 0, timestamp(), None)
+        return Task(url, Kind.ORPHAN, context={STILL_FOUND: found}, outcome=outcome)
+
+    @cached_property
+    def _reached(self) -> set[str]:
+        tasks = self._run.frontier.tasks(Kind.PAGE)
+        return {normalise(url) for task in tasks for url in (task.url, _destination(task))}
+
+    def _former_destinations(self) -> Iterator[str]:
+        """A page found only through a redirect has no row of its own in the log."""
+        tasks = self._run.frontier.tasks(Kind.PAGE)
+        for batch in batches((t for t in tasks if not (t.reused or _is_down(t))), BATCH):
+            logged = self._log.lookup(task.url for task in batch)
+            for task in batch:
+                copy = logged[task.url].copy if task.url in logged else None
+                ended = copy.outcome.final_url if copy else None
+                if ended and ended not in (task.url, _destination(task)):
+                    yield ended
+
+    def _expected(self) -> set[str]:
+        return set((self._run.store.memos.get(self._memo) or {}).get("sitemaps", []))
+
+    def _unread_robots(self) -> list[Task]:
+        tasks = self._run.frontier.tasks(Kind.ROBOTS)
+        return [task for task in tasks if not (task.outcome and task.outcome.ok)]
 
     def _arguments(self) -> dict[str, object]:
         """A one-off look at part of the site says nothing about the rest."""
@@ -49,7 +91,7 @@ class Coverage:
 
     def _sitemap_gaps(self) -> bool:
         run = self._run
-        expected = (run.store.memos.get(self._memo) or {}).get("sitemaps", [])
+        expected = self._expected()
         tasks = list(run.frontier.tasks(Kind.SITEMAP))
         failed = [
             task
@@ -62,6 +104,9 @@ class Coverage:
             run.notice(f"{counted(len(failed), 'sitemap')} failed in all.")
         if foreign := sum(task.context.get(FOREIGN, 0) for task in tasks):
             run.notice(f"Left out {counted(foreign, 'sitemap URL')} on other hosts.")
+        if self._unread_robots() and expected - {task.url for task in tasks}:
+            run.notice("robots.txt could not be read, so the sitemaps that it named were not.")
+            return True
         return bool(failed)
 
     def _budget_gaps(self) -> bool:
@@ -86,3 +131,13 @@ class Coverage:
         for trap, links in sorted(why.items()):
             run.notice(f"Left {counted(links, 'link')} into a likely trap: {trap}.")
         return bool(too_deep)
+
+
+def _destination(task: Task) -> str:
+    return (task.outcome.final_url if task.outcome else None) or task.url
+
+
+def _is_down(task: Task) -> bool:
+    """It failed in a way that says nothing of whether it still exists."""
+    outcome = task.outcome
+    return not (outcome and (outcome.gone or (outcome.ok and TROUBLE not in task.context)))

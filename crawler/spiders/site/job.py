@@ -11,31 +11,27 @@ from urllib.parse import urljoin
 import orjson
 
 from crawler import __version__, limits
-from crawler.discovery.directives import directives
 from crawler.discovery.freshness import Freshness
-from crawler.discovery.links import LinkReader
 from crawler.discovery.scope import SiteScope
-from crawler.discovery.traps import Traps
-from crawler.discovery.urls import fetchable, normalise
+from crawler.discovery.urls import fetchable
 from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.ladder.outcome import NO_ROBOTS, RAW
 from crawler.run import stop_rules
 from crawler.run.audit_job import AuditJob
 from crawler.run.job import Phase
-from crawler.run.sighting import CANONICAL, NOINDEX, UNWANTED
+from crawler.run.sighting import UNWANTED
 from crawler.spiders.site import sitemaps
-from crawler.spiders.site.coverage import TOO_DEEP, Coverage
+from crawler.spiders.site.coverage import Coverage
 from crawler.spiders.site.memory import Derived, Prior, recall
+from crawler.spiders.site.walk import Walk
 from crawler.store.sitemap_log import SitemapLog
 from crawler.tasks import GUESSED, Kind, Task
 from crawler.tiers import Reason
 from crawler.wording import counted
-from crawler.workspace.envelope import Capture
 
 # Copies are free, but a site can make them without end.
 FETCHES_PER_PAGE = 10
-_QUEUED_REMEMBERED = 500_000  # beyond that, the frontier's own index does the deduplicating
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
@@ -49,9 +45,6 @@ class SiteJob(AuditJob):
         self._starts = self._absolute(site.start_urls or [self.config.domain])
         homes = [self.config.domain, *self._starts]
         self._scope = SiteScope(homes, site.traverse, site.target, site.exclude)
-        self._links = LinkReader(self._scope.admits)
-        self._traps = Traps()
-        self._queued: set[int] = set()
         self._priors: dict[int, Prior] = {}
         self._allowed = 0
 
@@ -103,7 +96,7 @@ class SiteJob(AuditJob):
                 page.found += sitemaps.from_robots(page)
             case Kind.SITEMAP:
                 page.found += sitemaps.from_sitemap(page, self._scope)
-                self._queued.update(hash(t.url) for t in page.found if t.kind is Kind.PAGE)
+                self._walk.listed(page.found)
             case Kind.PAGE:
                 self._follow_page(page)
             case _:
@@ -176,7 +169,7 @@ class SiteJob(AuditJob):
         del self._priors[task.id]
         task.context |= derived.notes
         page = Page(task, task.outcome, sightings=derived.sightings)
-        self._queue(page, derived.links)
+        self._walk.queue(page, derived.links)
         return page
 
     def _follow_page(self, page: Page) -> None:
@@ -186,14 +179,14 @@ class SiteJob(AuditJob):
             super().follow(page)
             # A page that is down tonight still links where it did.
             known = prior.derived.links if prior.derived and not page.outcome.gone else []
-            self._queue(page, known)
+            self._walk.queue(page, known)
             if task.reused:
                 task.context["damaged"] = True  # in the inbox, so the next crawl must fetch it
             return
-        notes, links = self._read(task, page.capture)
+        notes, links = self._walk.read(task, page.capture)
         task.context |= notes
         super().follow(page)
-        self._queue(page, links)
+        self._walk.queue(page, links)
         headers, document = page.capture.headers, page.capture.document
         expires = self.config.checks_merchant and b"pricevaliduntil" in document.lowered
         task.derived = Derived(
@@ -204,56 +197,6 @@ class SiteJob(AuditJob):
             notes,
             {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
         ).pack()
-
-    def _read(self, task: Task, capture: Capture) -> tuple[dict[str, Any], list[str]]:
-        """What the page says of itself, and where it leads."""
-        document, scope = capture.document, self._scope
-        if not scope.owns(document.url) and task.url in self._starts:
-            self.run.notice(
-                f"{task.url} leads to {document.url}. To crawl that, make it the domain."
-            )
-        if not (document.is_html and scope.owns(document.url)):
-            return {UNWANTED: True}, []
-        walks = task.url in self._starts or scope.walks(document.url)
-        links = self._links.links(document) if walks else []
-        said = directives(document, capture.headers)
-        notes: dict[str, Any] = {NOINDEX: True} if said.noindex else {}
-        if not scope.keeps(document.url):
-            notes[UNWANTED] = True
-        canonical = said.canonical
-        if (
-            canonical
-            and normalise(canonical) != normalise(document.url)
-            and scope.admits(canonical)
-        ):
-            return notes | {CANONICAL: normalise(canonical)}, [canonical, *links]
-        return notes, links
-
-    def _queue(self, page: Page, links: Iterable[str]) -> None:
-        task, queued = page.task, self._queued
-        task.free = self._is_free(page)
-        if len(queued) > _QUEUED_REMEMBERED:
-            queued.clear()
-        for url in [url for url in links if hash(url) not in queued]:
-            # A page's canonical is the same page, so it lies no deeper.
-            same = normalise(url) == task.context.get(CANONICAL, "")
-            depth = task.depth + (not same)
-            why = TOO_DEEP if depth > self.config.site.max_depth else self._traps.trap(url)
-            if why != TOO_DEEP:
-                queued.add(hash(url))
-            page.found.append(
-                Task(url, Kind.BEYOND, context={"why": why}) if why else Task(url, depth=depth)
-            )
-
-    def _is_free(self, page: Page) -> bool:
-        task, outcome = page.task, page.outcome
-        if not outcome.ok:
-            return (outcome.error_message or "").endswith(Reason.ROBOTS_DISALLOWED)
-        if outcome.final_url and outcome.final_url != task.url:
-            queued_too = self.run.frontier.find(Kind.PAGE, outcome.final_url) is not None
-            if queued_too:
-                return True
-        return CANONICAL in task.context or NOINDEX in task.context
 
     @cached_property
     def _recipe(self) -> str:
@@ -276,3 +219,7 @@ class SiteJob(AuditJob):
     @cached_property
     def _coverage(self) -> Coverage:
         return Coverage(self.run, self._log, self._log_source)
+
+    @cached_property
+    def _walk(self) -> Walk:
+        return Walk(self.run, self._scope, self._starts)

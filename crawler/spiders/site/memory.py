@@ -61,6 +61,16 @@ class Prior:
 
 def recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
     logged = log.lookup(task.url for task in tasks)
+    # An old redirect's copy would hide an edit to, or the death of, a page known by its own URL.
+    leads_to = {
+        url: ended
+        for url, row in logged.items()
+        if row.copy and (ended := row.copy.outcome.final_url) and ended != url
+    }
+    known = log.lookup(leads_to.values()) if leads_to else {}
+    for url, ended in leads_to.items():
+        if ended in known:
+            logged[url] = logged[url]._replace(copy=None)
     oldest = timestamp(now() - timedelta(days=run.project.config.site.max_age_days))
     return [_prior(run, task, logged.get(task.url), oldest) for task in tasks]
 
