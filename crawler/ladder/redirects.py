@@ -70,6 +70,9 @@ class Redirects(RedirectMiddleware):
             except IgnoreRequest as error:
                 raise give_up(redirected, Reason.REFUSED_ADDRESS, status) from error
         redirected.dont_filter = True
+        # They describe the page that was asked for, and another might answer 304 to them.
+        for condition in ("If-None-Match", "If-Modified-Since"):
+            redirected.headers.pop(condition, None)
         # Scrapy would go on pacing the new host as if it were the old one.
         if redirected.meta.get("download_slot") == urlparse_cached(request).hostname:
             del redirected.meta["download_slot"]

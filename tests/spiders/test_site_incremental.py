@@ -222,3 +222,25 @@ def test_a_calendar_that_reaches_max_depth_does_not_keep_pages_from_being_orphan
     del shop.lastmods["/p/5"]
     project.crawl("site", max_depth=2).expect(0, "endless calendar")
     assert inactive(project) == ["/p/5"]
+
+
+def test_of_two_lastmods_for_one_page_the_later_counts(serve, workspace):
+    site = serve({"/": page()})
+    site.routes |= dict.fromkeys(["/one", "/two"], sitemap({site.url("/"): "2026-01-01"}))
+    project = workspace.project(site, site={"sitemaps": ["/one", "/two"]})
+    project.crawl("site").expect(0)
+    site.routes["/two"] = sitemap({site.url("/"): "2026-02-01"})
+    project.crawl("site", concurrency=1).expect(0)
+    assert reasons(project) == {"lastmod-advanced": 1}
+
+
+def test_a_new_redirect_is_not_asked_about_the_old_pages_date(serve, workspace):
+    site = serve({"/": Reply(page(), headers={"Last-Modified": "Thu, 01 Jan 2026 00:00:00 GMT"})})
+    project = workspace.project(site)
+    project.crawl("site").expect(0)
+    site.routes["/"] = Reply(status=301, headers={"Location": "/new"})
+    site.routes["/new"] = lambda v: (
+        Reply(status=304) if v.headers["If-Modified-Since"] else page(product())
+    )
+    project.crawl("site").expect(0)
+    assert project.sheet()[0][2] == site.url("/new")

@@ -21,7 +21,7 @@ def test_a_run_that_starts_while_its_lock_is_being_tested_still_wins_it(
 
         def start_meanwhile(_run_id):  # called while the test of the lock holds it
             starts.append(pool.submit(start))
-            wait(starts, timeout=0.5)
+            wait(starts, timeout=0.05)
             return state
 
         monkeypatch.setattr(store.runs, "get", start_meanwhile)

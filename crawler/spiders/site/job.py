@@ -62,6 +62,8 @@ class SiteJob(AuditJob):
     def prepare(self, tasks: Sequence[Task]) -> list[Page]:
         pages = [task for task in tasks if task.kind is Kind.PAGE]
         self._allowed -= len(pages)
+        for task in pages:
+            self._walk.settle_lastmod(task)
         skipped = []
         for task, prior in zip(pages, recall(self.run, self._log, pages), strict=True):
             task.context["reason"] = prior.reason

@@ -54,9 +54,11 @@ class Prior:
     @property
     def conditions(self) -> dict[str, str]:
         """A rendered page may change while the document behind its ETag does not."""
-        copy = self.logged and self.logged.copy
-        asks = self.reason.lacks_lastmod and copy and copy.outcome.tier is Tier.GET
-        return self.derived.conditions if asks and self.derived else {}
+        if not (self.reason.lacks_lastmod and self.derived and self.logged and self.logged.copy):
+            return {}
+        outcome = self.logged.copy.outcome
+        plain = outcome.tier is Tier.GET and outcome.final_url == self.logged.url
+        return self.derived.conditions if plain else {}
 
 
 def recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:

@@ -27,10 +27,19 @@ class Walk:
         self._links = LinkReader(scope.admits)
         self._traps = Traps()
         self._queued: set[int] = set()
+        self._relisted: dict[str, str] = {}
 
     def listed(self, tasks: Iterable[Task]) -> None:
         """A sitemap's pages are queued already, so a link to one is neither deep nor a trap."""
-        self._queued.update(hash(task.url) for task in tasks if task.kind is Kind.PAGE)
+        for task in (task for task in tasks if task.kind is Kind.PAGE):
+            if hash(task.url) in self._queued and (lastmod := task.context.get("lastmod")):
+                self._relisted[task.url] = max(lastmod, self._relisted.get(task.url, ""))
+            self._queued.add(hash(task.url))
+
+    def settle_lastmod(self, task: Task) -> None:
+        """Of a page that is listed more than once, the latest counts."""
+        if again := self._relisted.get(task.url):
+            task.context["lastmod"] = max(again, task.context.get("lastmod", ""))
 
     def read(self, task: Task, capture: Capture) -> tuple[dict[str, Any], list[str]]:
         """What the page says of itself, and where it leads."""
