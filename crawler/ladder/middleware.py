@@ -25,7 +25,7 @@ from crawler.ladder.outcome import CLIMB, Durur, Fetched
 from crawler.ladder.redirects import Redirects
 from crawler.ladder.rules import Step
 from crawler.markup.document import Document
-from crawler.tiers import Attempt, Reason, Tier
+from crawler.tiers import Attempt, Reason, Tier, http_reason
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +77,8 @@ class LadderMiddleware:
 
         raw = bool(request.meta.get(outcome.RAW)) or request.method == "HEAD"
         reason = rules.fault(document, status, headers, tier, raw=raw)
+        if status == 202 and outcome.PATIENCE in request.meta:
+            reason = reason or http_reason(status)
         if reason not in rules.TURNED_AWAY:
             self._note_admission(request, response)
         if reason == Reason.CHALLENGE:
@@ -129,7 +131,10 @@ class LadderMiddleware:
         self, request: Request, reason: str, response: Response | None
     ) -> Request | Response:
         tier, climb, step = tier_of(request), Climb.of(request), rules.step_after(reason)
-        if step in (Step.RETRY, Step.RETRY_THEN_CLIMB) and climb.retries < self._retries:
+        retries = self._retries
+        if reason in rules.NOT_YET:
+            retries = request.meta.get(outcome.PATIENCE, retries)
+        if step in (Step.RETRY, Step.RETRY_THEN_CLIMB) and climb.retries < retries:
             self._count(f"retried/{reason}")
             with self._downloader.set_aside():
                 await asyncio.sleep(backoff(self._backoff, climb.retries))
@@ -171,6 +176,7 @@ class LadderMiddleware:
         durur = give_up(request, reason, response.status if response else None)
         if response:
             durur.url = response.url  # a browser follows redirects by itself
+            durur.body = response.body
         return durur
 
     def _tier_above(self, request: Request, climb: Climb) -> Tier | None:

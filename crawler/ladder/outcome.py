@@ -13,6 +13,7 @@ MAX_TIER = "tiercrawl_max_tier"  # lowers the ceiling for one request
 FETCHED = "tiercrawl_fetched"  # set by the ladder on every response that it lets through
 RAW = "tiercrawl_raw"  # not a page (a sitemap, an API, a photo): only a challenge is a wall
 NO_ROBOTS = "tiercrawl_no_robots"  # a documented API, to which robots.txt does not speak
+PATIENCE = "tiercrawl_patience"  # an API's 202 means "ask again": repeats after that or a 429
 WAIT_FOR = "tiercrawl_wait_for"  # CSS selectors for a browser to wait for
 CLEARANCE = "tiercrawl_clearance"  # set by a browser tier: its user agent and cookies
 CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not enough
@@ -37,3 +38,4 @@ class Durur(IgnoreRequest):
         self.attempts = attempts
         self.url = url  # where the last attempt ended
         self.http_status = http_status
+        self.body = b""  # of the last answer, in which an API explains itself

@@ -35,9 +35,11 @@ STEPS: Mapping[str, Step] = {
     Reason.BROWSER_UNAVAILABLE: Step.CLIMB,
     http_reason(429): Step.RETRY_THEN_CLIMB,
     http_reason(408): Step.RETRY,
+    http_reason(202): Step.RETRY,  # a failure only for a request with patience
     Reason.CONNECTION_ERROR: Step.RETRY,
 }
 TURNED_AWAY = frozenset({Reason.CHALLENGE, http_reason(403), http_reason(429)})
+NOT_YET = frozenset({http_reason(202), http_reason(429)})
 GONE = frozenset({404, 410})
 
 _PSEUDO_ELEMENT = re.compile(r"::(?:text|attr\([^)]*\))")
