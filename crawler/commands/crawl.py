@@ -15,12 +15,13 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
       tiercrawl crawl site -a project=shop
       tiercrawl crawl scrapling -a project=shop -a urls_file=urls.csv
       tiercrawl crawl scrapling -a project=shop -a max_tier=get -O items.jsonl
+      tiercrawl crawl socrata -a project=city -a source=calls
     """
 
     usage = "SPIDER -a project=NAME [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("spider", help="scrapling or site")
+        parser.add_argument("spider", help="scrapling, site, sweep or socrata")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         return self.crawl(opts.spider, opts.spargs)

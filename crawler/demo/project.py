@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from crawler.demo.portal import calls_feed, portal_routes
 from crawler.demo.server import Site
+from crawler.demo.shelter import Shelter, shelter_sweep
 from crawler.demo.shop import SHOP_PATHS, shop_routes
 from crawler.errors import BadInput
 from crawler.workspace.folder import Folder
@@ -23,6 +25,8 @@ def demo_project() -> Iterator[tuple[str, str]]:
     _clear(folder)
     with Site() as site:
         site.routes.update(shop_routes(site.origin))
+        site.routes.update(portal_routes())
+        site.routes.update(Shelter().routes())
         write_config(folder, demo_config(site.origin), {})
         yield SLUG, site.origin
 
@@ -36,6 +40,8 @@ def demo_config(origin: str) -> dict[str, Any]:
         "currency": "EUR",
         "urls": [origin + path for path in SHOP_PATHS],
         "ladder": {"challenge_wait": 8},
+        "sweeps": {"pets": shelter_sweep(origin)},
+        "feeds": {"calls": calls_feed(origin)},
     }
 
 

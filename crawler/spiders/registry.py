@@ -1,12 +1,18 @@
 """Finding the job of a run that another process began."""
 
 from crawler.run.job import Job
-from crawler.spiders import replay, scrapling, site
+from crawler.spiders import replay, scrapling, site, socrata, sweep
 from crawler.spiders.base import JobSpider
 from crawler.store.runs import RunState
 from crawler.workspace.project import load_project
 
-_SPIDERS: list[type[JobSpider]] = [scrapling.ScraplingSpider, site.SiteSpider, replay.ReplaySpider]
+_SPIDERS: list[type[JobSpider]] = [
+    scrapling.ScraplingSpider,
+    site.SiteSpider,
+    sweep.SweepSpider,
+    socrata.SocrataSpider,
+    replay.ReplaySpider,
+]
 
 
 def job_of(state: RunState) -> Job:

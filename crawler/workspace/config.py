@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from crawler.records.specs import Concept
+from crawler.records.guards import Guards
+from crawler.records.matches import Match
+from crawler.records.specs import Concept, FieldSpec
+from crawler.records.typed_in import TypedField
 from crawler.tiers import Tier
 
 
@@ -68,6 +71,70 @@ class Mirror:
     links: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Feed(Mirror):
+    portal: str
+    dataset: str
+    key: str
+    where: str | None = None
+    select: str | None = None
+    date_field: str | None = None
+    window_days: float | None = None
+    timezone: str | None = None
+    page_size: int = 1_000
+    token_env: str | None = None
+    time_box_seconds: float = 300
+    min_refresh_minutes: float = 0
+    patience: int = 5
+    min_row_share: float = 0.5
+    shrink_floor: int = 50
+    max_keyless_share: float = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class TypedIn(Mirror):
+    id: str = "id"
+    fields: Mapping[str, TypedField] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RecordsRequest:
+    source: str
+    to: tuple[str, ...]
+    every_days: float = 7
+    fields: tuple[str, ...] = ()
+    subject: str = "Records request"
+    text: str = "Please send copies of the public records that you hold on the entries below."
+
+
+@dataclass(frozen=True)
+class Notify:
+    to: tuple[str, ...] = ()
+    requests: Mapping[str, RecordsRequest] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep(Mirror):
+    search_url: str
+    item: FieldSpec
+    id: FieldSpec
+    terms: str | tuple[str, ...] = "a-z"  # any other text names a file
+    next_page: FieldSpec | None = None
+    first_page: int = 1
+    max_pages: int = 200
+    no_results: FieldSpec | None = None
+    list_fields: Mapping[str, FieldSpec] = field(default_factory=dict)
+    detail_url: FieldSpec | None = None
+    fields: Mapping[str, FieldSpec] = field(default_factory=dict)
+    name_field: str = "name"
+    details: str = "all"
+    photo: FieldSpec | None = None
+    photo_side: int = 1024
+    photo_refresh_days: float = 7
+    budget_minutes: float = 22
+    guards: Guards = field(default_factory=Guards)
+
+
 @dataclass(frozen=True)
 class Config:
     project_id: str
@@ -86,6 +153,18 @@ class Config:
     audit: Audit = field(default_factory=Audit)
     site: Site = field(default_factory=Site)
     concepts: Mapping[str, Concept] = field(default_factory=dict)
+    sweeps: Mapping[str, Sweep] = field(default_factory=dict)
+    feeds: Mapping[str, Feed] = field(default_factory=dict)
+    typed_in: Mapping[str, TypedIn] = field(default_factory=dict)
+    matches: Mapping[str, Match] = field(default_factory=dict)
+    deny_hosts: tuple[str, ...] = ()
+    stale_after_hours: Mapping[str, float] = field(default_factory=dict)
+    notify: Notify = field(default_factory=Notify)
+
+    @property
+    def mirrors(self) -> Mapping[str, Mirror]:
+        """Every source that has a snapshot."""
+        return {**self.typed_in, **self.sweeps, **self.feeds}
 
     @property
     def checks_merchant(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import orjson
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
@@ -13,6 +14,7 @@ from crawler.records.specs import Concept
 from crawler.records.taxonomy import Taxonomy
 from crawler.suggestions import did_you_mean, nearest
 from crawler.workspace.building import build
+from crawler.workspace.mirror_checks import mirror_problems
 from crawler.workspace.validation import schema
 
 _formats = FormatChecker(formats=())
@@ -74,6 +76,14 @@ def _email(value: str) -> None:
         raise ValueError
 
 
+@_format("timezone", "a time zone such as America/Chicago")
+def _timezone(value: str) -> None:
+    try:
+        ZoneInfo(value)
+    except (LookupError, ValueError, OSError):
+        raise ValueError from None
+
+
 @_format("http-url", "an address such as https://shop.example")
 def _http_url(value: str) -> None:
     if fetchable(value) is None:
@@ -96,6 +106,7 @@ def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
         concepts = {name: build(Concept, each) for name, each in data.get("concepts", {}).items()}
         for path, complaint in Taxonomy(concepts).problems():
             yield ("concepts", *path), complaint
+        yield from mirror_problems(data)
 
 
 def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:

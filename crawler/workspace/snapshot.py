@@ -75,7 +75,8 @@ class Snapshot:
     def changes(self) -> list[dict[str, Any]]:
         events = _read(self.changelog) if self.changelog.exists() else []
         if not (
-            isinstance(events, list) and all(isinstance(e, dict) and "at" in e for e in events)
+            isinstance(events, list)
+            and all(isinstance(e, dict) and isinstance(e.get("at"), str) for e in events)
         ):
             raise _corrupt(self.changelog, "it is not a list of events")
         return events

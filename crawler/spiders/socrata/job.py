@@ -1,0 +1,164 @@
+"""One feed: read page after page until an empty one, then judge the whole."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from crawler.clock import now, timestamp
+from crawler.errors import Refusal
+from crawler.items import Page
+from crawler.ladder.outcome import MAX_TIER, NO_ROBOTS, PATIENCE, RAW
+from crawler.records.snapshots import Observation
+from crawler.run.job import Phase
+from crawler.run.snapshot_job import SnapshotJob
+from crawler.spiders.socrata import guards, soda, tokens
+from crawler.tasks import Kind, Task
+from crawler.tiers import Reason, Tier
+from crawler.wording import counted, printable
+from crawler.workspace.project import Project
+
+_LONGEST_COMPLAINT = 300
+_SHORTEST_TIMEOUT = 0.1  # Scrapy reads 0 as no limit
+_REMEDIES = {
+    202: "The portal was still preparing its answer. Try later, or raise patience.",
+    400: "Check where, select, key and date_field against the dataset's API field names.",
+    403: "Check the app token, and that the dataset is public.",
+    404: "Check portal and dataset.",
+    429: f"The portal is limiting requests. Put an app token in {tokens.VARIABLES[0]}.",
+}
+
+
+class FeedJob(SnapshotJob):
+    spider = "socrata"
+    skill = "socrata"
+    source_kind = "socrata"
+
+    def __init__(self, project: Project, source: str) -> None:
+        self.feed = project.config.feeds[source]
+        super().__init__(project, source, self.feed)
+
+    def read_inputs(self) -> object:
+        return self.source
+
+    def not_due(self) -> str | None:
+        minutes, options = self.feed.min_refresh_minutes, self.project.options
+        if not minutes or options.dry_run or options.accept_shrink:
+            return None
+        try:
+            last = self.snapshot.generated_at()
+        except Refusal:
+            return None  # the run puts that on record
+        if last and timestamp(now() - timedelta(minutes=minutes)) < last <= timestamp():
+            return (
+                f"{self.source} is not due: it was refreshed less than {minutes:g} minutes ago. "
+                "To fetch it now, add -a min_refresh_minutes=0."
+            )
+        return None
+
+    def scrapy_settings(self) -> dict[str, Any]:
+        if self._token is None:
+            return {}
+        return {"TIERCRAWL_CREDENTIALS": {self.feed.portal: {tokens.HEADER: self._token}}}
+
+    def named_urls(self) -> Iterable[str]:
+        return [self.feed.portal]
+
+    def phases(self) -> Sequence[Phase]:
+        if self.feed.token_env and self._token is None:
+            self.run.notice(f"{self.feed.token_env} is not set, so no app token was sent.")
+        return [
+            Phase("rows", [Kind.LISTING], lambda: [self._task(0)], seconds_left=self._seconds_left)
+        ]
+
+    def prepare(self, tasks: Sequence[Task]) -> list[Page]:
+        """No cache: a stored page among fresh ones would skip or repeat rows."""
+        return []
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        timeout = min(self.config.ladder.timeout, max(self._seconds_left(), _SHORTEST_TIMEOUT))
+        meta = {RAW: True, NO_ROBOTS: True, MAX_TIER: Tier.GET, PATIENCE: self.feed.patience}
+        return {
+            "headers": {"Accept": "application/json"},
+            "meta": meta | {"download_timeout": timeout},
+        }
+
+    def follow(self, page: Page) -> None:
+        if page.capture is None:
+            return
+        notes, body = page.task.context, page.capture.document.body
+        rows = soda.read_rows(body)
+        if rows is None:
+            self.note_complaint(page.task, body)
+            page.problem = "the answer is not a JSON array of rows"
+        elif rows and page.outcome.content_hash == notes["follows"]:
+            page.problem = "it repeats the page before, so the portal ignores $offset"
+        elif rows:
+            keyed = ((soda.row_id(row, self.feed.key), row) for row in rows)
+            page.observations = [(0, Observation(key, row)) for key, row in keyed if key]
+            notes |= {"rows": len(rows), "keyless": len(rows) - len(page.observations)}
+            # A short page is not the end: a portal may give fewer rows than were asked for.
+            page.found = [self._task(notes["offset"] + len(rows), page.outcome.content_hash)]
+
+    def note_complaint(self, task: Task, body: bytes) -> None:
+        if said := soda.complaint(body):
+            said = said.replace(self._token, "[app token]") if self._token else said
+            task.context["said"] = printable(" ".join(said.split()))[:_LONGEST_COMPLAINT]
+
+    def complete(self) -> bool:
+        return True  # anything less is refused
+
+    def guard(self) -> None:
+        self._check_read_to_the_end()
+        run, feed = self.run, self.feed
+        rows = keyless = 0
+        for _, notes in run.frontier.urls(Kind.LISTING):
+            rows, keyless = rows + notes.get("rows", 0), keyless + notes.get("keyless", 0)
+        guards.check_keys(feed, rows, keyless)
+        found = run.observations.count()
+        if keyless:
+            run.notice(f"Left out {counted(keyless, 'row')} without {feed.key!r}.")
+        if repeats := rows - keyless - found:
+            run.result("repeats", f"{counted(repeats, 'row')} repeated a key; the last was kept.")
+        expected = guards.still_expected(feed, self.snapshot.entries(), self._since())
+        try:
+            guards.check_size(feed, expected, found)
+        except Refusal:
+            if not self.project.options.accept_shrink:
+                raise
+            run.notice(f"accept_shrink let {self.source} go from {expected:,} rows to {found:,}.")
+
+    def _check_read_to_the_end(self) -> None:
+        cut = self.run.frontier.waiting([Kind.LISTING]) > 0
+        for task, why in self.run.frontier.troubles():
+            cut = Reason.TIMEOUT in why and self._seconds_left() <= 0
+            if not cut:
+                status = task.outcome.http_status if task.outcome else None
+                said = task.context.get("said")
+                sentences = (
+                    f"The page at offset {task.context['offset']:,} failed: {why}.",
+                    said and f'The portal said: "{said}".',
+                    _REMEDIES.get(status or 0),
+                )
+                raise Refusal(" ".join(filter(None, sentences)), code="feed_page_failed")
+        if cut:
+            raise Refusal(
+                f"Its time box of {self.feed.time_box_seconds:g} seconds ended before the last "
+                "page. Raise time_box_seconds, or ask for fewer rows.",
+                code="feed_time_box",
+            )
+
+    def _task(self, offset: int, follows: str | None = None) -> Task:
+        url = soda.page_url(self.feed, self._since(), offset)
+        return Task(url, Kind.LISTING, context={"offset": offset, "follows": follows})
+
+    def _since(self) -> str | None:
+        """From the run's start, also on resume: a moving window would shift the offsets."""
+        return soda.window_start(self.feed, datetime.fromisoformat(self.run.state.started_at))
+
+    def _seconds_left(self) -> float:
+        return self.feed.time_box_seconds - self.elapsed()
+
+    @cached_property
+    def _token(self) -> str | None:
+        return tokens.app_token(self.feed.portal, self.config.feeds.values())

@@ -1,0 +1,82 @@
+"""Socrata's SODA 2 protocol: what to ask, and how to read the answer."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from urllib.parse import quote, urlencode
+from zoneinfo import ZoneInfo
+
+import orjson
+
+from crawler.records.snapshots import Fields
+from crawler.workspace.config import Feed
+
+_INNERMOST = re.compile(r"'[^']*'|\([^()']*\)")
+
+
+def window_start(feed: Feed, moment: datetime) -> str | None:
+    """A floating timestamp: the portal's own wall-clock time, with no zone."""
+    if feed.window_days is None:
+        return None
+    start = moment - timedelta(days=feed.window_days)
+    local = start.astimezone(ZoneInfo(feed.timezone) if feed.timezone else UTC)
+    return local.strftime("%Y-%m-%dT%H:%M:%S")
+
+
+def page_url(feed: Feed, since: str | None, offset: int) -> str:
+    where = feed.where
+    if since:
+        window = f"{feed.date_field} >= '{since}'"
+        where = f"({where}) AND {window}" if where else window
+    query = {"$select": _selection(feed), "$where": where, "$order": ":id"}
+    query = {name: value for name, value in query.items() if value}
+    paging = {"$limit": feed.page_size, "$offset": offset}
+    encoded = urlencode(query | paging, safe="$:,*", quote_via=quote)
+    return f"{feed.portal.rstrip('/')}/resource/{feed.dataset}.json?{encoded}"
+
+
+def read_rows(body: bytes) -> list[Fields] | None:
+    """None for anything but a JSON array of objects."""
+    rows = _parsed(body)
+    return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else None
+
+
+def complaint(body: bytes) -> str | None:
+    """The message in one of the portal's error bodies."""
+    error = _parsed(body)
+    message = error.get("message") if isinstance(error, dict) else None
+    return message if isinstance(message, str) else None
+
+
+def row_id(row: Fields, key: str) -> str | None:
+    """A null column is absent from its row. 12, 12.0 and "12" are one id."""
+    value = row.get(key)
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    whole = isinstance(value, float) and value.is_integer()
+    return str(int(value) if whole else value).strip() or None
+
+
+def _parsed(body: bytes) -> object:
+    try:
+        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _selection(feed: Feed) -> str | None:
+    """With the key and the date added, since a row can be neither named nor aged without them."""
+    chosen = feed.select or "*"
+    names = _output_names(chosen)
+    missing = [
+        column
+        for column in dict.fromkeys((feed.key, feed.date_field))
+        # `*` stands for the ordinary columns, and `:*` for the system's, such as `:id`.
+        if column and not names & {column, ":*" if column.startswith(":") else "*"}
+    ]
+    return ",".join([chosen, *missing]) if missing else feed.select
+
+
+def _output_names(select: str) -> set[str]:
+    while (plainer := _INNERMOST.sub("#", select)) != select:
+        select = plainer
+    return {item.split()[-1].strip("`") for item in select.split(",") if item.strip()}
