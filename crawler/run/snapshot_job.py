@@ -17,6 +17,7 @@ from crawler.errors import BadInput, Exit, Refusal
 from crawler.records.links import with_links
 from crawler.records.snapshots import Observation, reconcile
 from crawler.run.job import Job
+from crawler.run.matches import refresh_matches
 from crawler.run.retention import expire
 from crawler.suggestions import did_you_mean
 from crawler.wording import counted
@@ -122,6 +123,7 @@ class SnapshotJob(Job):
             rows_written=summary.count,
         )
         expire(run.folder, self.source, self.mirror.keep_days)
+        refresh_matches(self.project, run.store.database, self.source, run.notice)
         return Exit.OK
 
     def halted(self) -> None:

@@ -2,17 +2,20 @@
 
 import shlex
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
+from crawler.clock import now
 from crawler.errors import Exit
 from crawler.run.conclusion import plain
 from crawler.run.liveness import killed_runs
 from crawler.run.opening import open_store
 from crawler.store.frontier import Frontier
 from crawler.store.health import Health, read_health
+from crawler.store.published import last_published
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store
-from crawler.workspace.project import load_project
+from crawler.workspace.project import Project, load_project
 
 _OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.AWAITING_APPROVAL)
 
@@ -68,6 +71,8 @@ class SourceStatus:
     last_status: str | None
     last_run: LastRun | None
     open_runs: list[OpenRun]
+    last_published_at: str | None
+    stale: bool
 
 
 @dataclass(frozen=True)
@@ -88,28 +93,39 @@ def project_status(slug: str) -> ProjectStatus:
     try:
         project = load_project(slug)
         if not project.folder.database.exists():  # opening it would create it
-            return ProjectStatus(slug)
+            watched = sorted(project.config.stale_after_hours)
+            never = [SourceStatus(name, None, None, None, [], None, True) for name in watched]
+            return ProjectStatus(slug, never)
         with open_store(project) as store:
-            return ProjectStatus(slug, _sources(store, slug))
+            return ProjectStatus(slug, source_statuses(project, store))
     except Exception as error:
         failure = plain(error)
         return ProjectStatus(slug, problem=Problem(failure.exit_code, str(failure)))
 
 
-def _sources(store: Store, slug: str) -> list[SourceStatus]:
+def source_statuses(project: Project, store: Store) -> list[SourceStatus]:
     killed = killed_runs(store, store.runs.with_status(RunStatus.RUNNING))
     # In this order, a run that ends meanwhile is shown twice rather than not at all.
     unfinished = store.runs.with_status(*_OPEN)
-    health = read_health(store.database, slug)
+    health = read_health(store.database, project.slug)
+    published, limits = last_published(store, project.slug), project.config.stale_after_hours
     sources = []
-    for source in sorted(health.keys() | {state.source for state in unfinished}):
+    for source in sorted({*health, *limits, *(state.source for state in unfinished)}):
         open_runs = [_open_run(store, s, killed) for s in unfinished if s.source == source]
-        if row := health.get(source):
-            last = _last_run(store, row)
-            sources.append(SourceStatus(source, row.last_run_at, row.last_status, last, open_runs))
-        else:
-            sources.append(SourceStatus(source, None, None, None, open_runs))
+        row = health.get(source)
+        last = (
+            (row.last_run_at, row.last_status, _last_run(store, row)) if row else (None, None, None)
+        )
+        at = published[source].finished_at if source in published else None
+        sources.append(SourceStatus(source, *last, open_runs, at, _stale(at, limits.get(source))))
     return sources
+
+
+def _stale(published_at: str | None, hours: float | None) -> bool:
+    """A watched source that never published is stale: its schedule may never have started."""
+    if hours is None or published_at is None:
+        return hours is not None
+    return (now() - datetime.fromisoformat(published_at)).total_seconds() > hours * 3600
 
 
 def _last_run(store: Store, row: Health) -> LastRun:

@@ -36,6 +36,9 @@ def _project(status: ProjectStatus) -> Iterator[str]:
         yield f"  {_headline(source)}"
         details = list(_last_run(source.last_run)) if source.last_run else []
         details += [line for run in source.open_runs for line in _open_run(run)]
+        if source.stale:
+            at = source.last_published_at
+            details.insert(0, f"Stale. Last published: {_minute(at) if at else 'never'}.")
         yield indent("\n".join(details), "    ")
 
 

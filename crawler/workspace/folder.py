@@ -103,6 +103,9 @@ class Folder:
     def data(self, source: str) -> Path:
         return self.root / "data" / source
 
+    def matches(self, name: str) -> Path:
+        return self.root / "outputs" / "matches" / f"{name}.json"
+
     def failures(self, source: str) -> Path:
         return self.root / "outputs" / "failures" / f"{source}.json"
 

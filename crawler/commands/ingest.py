@@ -1,0 +1,43 @@
+import argparse
+import io
+import logging
+import sys
+from pathlib import Path
+
+from crawler.command import PlainCommand
+from crawler.errors import Exit
+
+logger = logging.getLogger(__name__)
+
+
+class Command(PlainCommand):
+    """Add or update one typed-in record, from a GitHub issue form or JSON.
+
+    It is read from FILE, or from standard input. No sweep ever removes it.
+
+    Examples:
+      tiercrawl ingest shelter pets record.json
+      tiercrawl ingest shelter pets < issue.md
+    """
+
+    usage = "PROJECT SOURCE [FILE]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("source")
+        parser.add_argument("file", nargs="?", default="-")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.run.ingest import form_of, ingest
+        from crawler.workspace.project import load_project
+        from crawler.workspace.text import decode_lines, read_text
+
+        project = load_project(opts.project)
+        form = form_of(project.config, opts.source)
+        if opts.file == "-":
+            piped = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
+            text = "".join(decode_lines(piped, Path("Standard input")))
+        else:
+            text = read_text(project.folder.find(opts.file))
+        logger.info("%s", ingest(project, opts.source, form, text))
+        return Exit.OK

@@ -1,0 +1,62 @@
+"""Sending the letters that are due, and entering each in the ledger once it is accepted."""
+
+import logging
+from collections.abc import Callable
+
+from jinja2 import StrictUndefined, Template
+
+from crawler.errors import Exit, Fault, TiercrawlError
+from crawler.run.letters import Letter, Letters
+from crawler.run.opening import open_store
+from crawler.services.smtp import PREFIX, Mailer
+from crawler.wording import printable
+from crawler.workspace.project import Project
+from crawler.workspace.templating import template_text
+
+logger = logging.getLogger(__name__)
+
+
+def notify(project: Project, mailer: Mailer | None, say: Callable[[str], None]) -> Exit:
+    """With no mailer, letters are only said. One that fails does not hold up the others."""
+    problems: list[TiercrawlError] = []
+    with open_store(project) as store, store.database.lock("_notify"):
+        due = list(Letters(project, store, problems.append, rehearsing=not mailer).due())
+        for letter in due:
+            subject, body = _worded(project, letter)
+            if mailer is None:
+                say(f"To: {letter.to}\nSubject: {subject}\n\n{body}")
+                continue
+            try:
+                mailer.send(letter.to, subject, body)
+            except Fault as fault:
+                problems.append(Fault(f"{fault} It is tried again next time."))
+            else:
+                store.memos.set(letter.topic, letter.told)
+                say(f"Sent to {letter.to}: {subject}")
+    if not (due or problems):
+        say("Nothing is due.")
+    elif due and mailer is None:
+        say(f"Nothing was sent. To send mail, set {PREFIX}HOST and {PREFIX}FROM.")
+    for problem in problems:
+        logger.error("%s", problem)
+    return problems[0].exit_code if problems else Exit.OK
+
+
+def _worded(project: Project, letter: Letter) -> tuple[str, str]:
+    """A template's first line is the subject."""
+    template = Template(
+        template_text(f"mail/{letter.template}.txt.j2"),
+        undefined=StrictUndefined,
+        finalize=_one_line,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    text = template.render(letter.values, project=project.slug, config=project.config)
+    subject, _, body = text.partition("\n\n")
+    return subject, body
+
+
+def _one_line(value: object) -> str:
+    """So that a site's text cannot pass for a line of ours."""
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return printable(" ".join(text.split()))
