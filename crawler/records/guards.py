@@ -1,0 +1,54 @@
+"""What a sweep must have seen before it may replace a snapshot. Each check says what is amiss."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Guards:
+    """Shares run from 0 to 1, and a figure that is exactly on its limit passes."""
+
+    max_failed_queries: float = 0.1
+    min_seen: float = 0.5
+    shrink_from: int = 50
+    warn_from: int = 10
+    warn_named: float = 0.7
+    warn_photos: float = 0.5
+    refuse_from: int = 100
+    refuse_named: float = 0.6
+    max_pruned: float = 0.5
+
+    def list_errors(self, failed: int, queries: int) -> str | None:
+        if queries and failed / queries > self.max_failed_queries:
+            return _figures(failed, queries, "queries failed", "more", self.max_failed_queries)
+        return None
+
+    def shrinkage(self, seen: int, previous: int) -> str | None:
+        what = "previous records were seen"
+        return _too_few(seen, previous, what, self.min_seen, self.shrink_from)
+
+    def names_refusal(self, named: int, attempts: int) -> str | None:
+        what = "detail pages gave a name"
+        return _too_few(named, attempts, what, self.refuse_named, self.refuse_from)
+
+    def names_warning(self, named: int, attempts: int) -> str | None:
+        what = "detail pages gave a name"
+        return _too_few(named, attempts, what, self.warn_named, self.warn_from)
+
+    def photos_warning(self, pictured: int, attempts: int) -> str | None:
+        what = "detail pages gave a photo"
+        return _too_few(pictured, attempts, what, self.warn_photos, self.warn_from)
+
+    def prune(self, doomed: int, photos: int) -> str | None:
+        if photos and doomed / photos > self.max_pruned:
+            return _figures(doomed, photos, "photos would be deleted", "more", self.max_pruned)
+        return None
+
+
+def _too_few(part: int, whole: int, what: str, least: float, applies_from: int) -> str | None:
+    if whole >= max(applies_from, 1) and part / whole < least:
+        return _figures(part, whole, what, "fewer", least)
+    return None
+
+
+def _figures(part: int, whole: int, what: str, side: str, limit: float) -> str:
+    return f"{part:,} of {whole:,} {what}, {side} than {limit * 100:g}%."

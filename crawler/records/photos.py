@@ -1,0 +1,50 @@
+"""From whatever image a site serves to a plain JPEG with a safe name."""
+
+import re
+import warnings
+from hashlib import sha256
+from io import BytesIO
+
+MAX_BYTES = 15 * 1024 * 1024  # as downloaded
+MAX_PIXELS = 50_000_000  # as its header claims, before anything is decoded
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP")  # Pillow hands some others to programs
+_QUALITY = 85
+_PLAIN_ID = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,63}")
+
+
+class BadPhoto(Exception):
+    """Why an image cannot be stored."""
+
+
+def photo_name(record_id: str) -> str:
+    """Distinct for distinct ids, also where file names ignore case."""
+    if _PLAIN_ID.fullmatch(record_id):
+        return f"{record_id}.jpg"
+    words = re.sub(r"[^a-z0-9]+", "-", record_id.lower()).strip("-")[:40]
+    digest = sha256(record_id.encode(errors="replace")).hexdigest()[:16]
+    return f"{words or 'id'}~{digest}.jpg"
+
+
+def to_jpeg(body: bytes, longest_side: int) -> bytes:
+    """Upright, RGB, on white, and without metadata such as where it was taken."""
+    from PIL import Image, ImageOps
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image: Image.Image = Image.open(BytesIO(body), formats=_FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise BadPhoto(f"the image has more than {MAX_PIXELS:,} pixels")
+            image.draft(None, (longest_side, longest_side))
+            image = ImageOps.exif_transpose(image)
+            if image.mode.startswith("I"):  # 16-bit grey, which converting would clip to white
+                image = image.point(lambda level: level / 256)
+            image = image.convert("RGBA")
+            image.thumbnail((longest_side, longest_side))
+    except BadPhoto:
+        raise
+    except Exception as error:  # decoders raise many kinds on damaged input
+        raise BadPhoto(f"the image cannot be decoded ({type(error).__name__})") from None
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    flat.save(jpeg := BytesIO(), "JPEG", quality=_QUALITY)
+    return jpeg.getvalue()

@@ -1,0 +1,71 @@
+"""Each record's own page."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from crawler.discovery.urls import fetchable
+from crawler.items import Page
+from crawler.records.fields import Fields, NoRecord, PageView
+from crawler.records.snapshots import Observation
+from crawler.records.specs import Lookups
+from crawler.spiders.sweep.listing import link_field
+from crawler.store.frontier import Frontier
+from crawler.tasks import Kind, Task
+from crawler.workspace.config import Sweep
+
+_RANK = 1  # above every listing's
+
+
+class Yield(NamedTuple):
+    attempts: int
+    named: int
+    pictured: int
+
+
+def detail_tasks(urls: Mapping[str, str], read_at: Mapping[str, str | None]) -> list[Task]:
+    """Those never read, then the stalest. Records that share a page share its task."""
+    ids: dict[str, list[str]] = {}
+    for record_id in sorted(urls, key=lambda i: (read_at.get(i) or "", i in read_at, i)):
+        ids.setdefault(fetchable(urls[record_id]) or urls[record_id], []).append(record_id)
+    return [Task(url, Kind.DETAIL, context={"ids": of_url}) for url, of_url in ids.items()]
+
+
+def detail_yield(frontier: Frontier) -> Yield:
+    tried = [context for _, context in frontier.urls(Kind.DETAIL) if "named" in context]
+    return Yield(len(tried), sum(c["named"] for c in tried), sum("photo" in c for c in tried))
+
+
+def photo_urls(frontier: Frontier) -> Iterator[tuple[str, str]]:
+    """Id and address. A page without a name may not be the record's, nor then is its photo."""
+    for _, context in frontier.urls(Kind.DETAIL):
+        if context.get("named") and "photo" in context:
+            yield from ((record_id, context["photo"]) for record_id in context["ids"])
+
+
+class Details:
+    def __init__(self, sweep: Sweep, lookups: Lookups) -> None:
+        self._name = sweep.name_field
+        self._lookups = lookups
+        self._fields = Fields(sweep.fields)
+        self._photo = link_field(sweep.photo)
+
+    def follow(self, page: Page) -> None:
+        context = page.task.context
+        context["named"] = False
+        if page.capture is None:
+            return
+        view = PageView(page.capture.document)
+        if self._photo and (url := self._photo.read(view)):
+            context["photo"] = fetchable(url) or url
+        try:
+            fields = self._fields.read(view, lookups=self._lookups)
+            if fields[self._name] in (None, "", []):
+                raise NoRecord(f"the field {self._name} is missing")
+        except NoRecord as why:
+            page.problem = str(why)
+            return
+        context["named"] = True
+        at = page.outcome.fetched_at
+        page.observations += [
+            (_RANK, Observation(record_id, fields, detailed_at=at)) for record_id in context["ids"]
+        ]

@@ -1,0 +1,190 @@
+"""One roster's sweep: the listing, then details and photos for as long as the budget lasts."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from crawler.errors import BadInput, Refusal
+from crawler.items import Page
+from crawler.ladder.outcome import MAX_TIER, RAW
+from crawler.records import photos
+from crawler.records.snapshots import Observation
+from crawler.records.specs import Lookups
+from crawler.run.job import Phase
+from crawler.run.snapshot_job import SnapshotJob
+from crawler.spiders.sweep.album import Album
+from crawler.spiders.sweep.details import Details, detail_tasks, detail_yield
+from crawler.spiders.sweep.listing import Listing, detail_urls, query_counts, search_url
+from crawler.spiders.sweep.terms import search_terms
+from crawler.tasks import Kind, Task
+from crawler.tiers import Tier
+from crawler.wording import counted
+from crawler.workspace.overrides import read_overrides
+from crawler.workspace.project import Project
+
+# A request outlives the budget by this much, so that it counts as unreached and not as failed.
+_GRACE_SECONDS = 2
+
+
+class SweepJob(SnapshotJob):
+    spider = "sweep"
+    skill = "sweep-ops"
+
+    def __init__(self, project: Project, source: str) -> None:
+        self.sweep = project.config.sweeps[source]
+        super().__init__(project, source, self.sweep)
+
+    def read_inputs(self) -> object:
+        return [self._terms, self._lookups]
+
+    def named_urls(self) -> Iterable[str]:
+        return [self.config.domain, search_url(self.sweep, "a")]
+
+    def phases(self) -> Sequence[Phase]:
+        """New records get their photos early, or a roster that outlasts the budget never would."""
+        phase = partial(Phase, seconds_left=self._seconds_left)
+        return [
+            phase("listing", [Kind.LISTING], lambda: self._listing.queries(self._terms)),
+            phase("new details", [Kind.DETAIL], self._unless_doomed(self._detail_tasks, True)),
+            phase("missing photos", [Kind.PHOTO], self._unless_doomed(self._photo_tasks, True)),
+            phase("details", [Kind.DETAIL], self._unless_doomed(self._detail_tasks, False)),
+            phase("photos", [Kind.PHOTO], self._unless_doomed(self._photo_tasks, False)),
+        ]
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        left = max(self._seconds_left(), 0) + _GRACE_SECONDS
+        meta: dict[str, Any] = {"download_timeout": min(self.config.ladder.timeout, left)}
+        if task.kind is Kind.PHOTO:
+            meta |= {RAW: True, MAX_TIER: Tier.GET, "download_maxsize": photos.MAX_BYTES}
+        return {"meta": meta}
+
+    def follow(self, page: Page) -> None:
+        match page.task.kind:
+            case Kind.LISTING:
+                self._listing.follow(page)
+            case Kind.DETAIL:
+                self._details.follow(page)
+            case _:
+                self._album.follow(page)
+
+    def guard(self) -> None:
+        run, guards = self.run, self.sweep.guards
+        if left := run.frontier.waiting([Kind.LISTING, Kind.DETAIL, Kind.PHOTO]):
+            run.notice(
+                f"The budget of {self.sweep.budget_minutes:g} minutes ran out with "
+                f"{counted(left, 'URL')} still to fetch. Unreached records stay as they were."
+            )
+        if accepted := self._guard_listing():
+            run.notice(f"Let through by accept_shrink: {accepted}")
+            run.state.outputs["accepted_shrink"] = accepted
+        attempts, named, pictured = detail_yield(run.frontier)
+        advice = f"See the run report, and check the selectors under sweeps.{self.source}."
+        if amiss := guards.names_refusal(named, attempts):
+            raise Refusal(f"{amiss} {advice}", code="detail_watchdog")
+        warnings = [
+            guards.names_warning(named, attempts),
+            self.sweep.photo and guards.photos_warning(pictured, attempts),
+        ]
+        for warning in filter(None, warnings):
+            run.notice(f"{warning} {advice}")
+        if self.sweep.fields and (
+            lack := run.observations.count() - len(detail_urls(run.frontier))
+        ):
+            run.notice(f"{counted(lack, 'listed record')} had no detail_url. {advice}")
+        failed, queries = query_counts(run.frontier)
+        if failed:
+            run.notice(f"{failed:,} of {queries:,} queries failed, so no record was removed.")
+
+    def complete(self) -> bool:
+        return not query_counts(self.run.frontier)[0]
+
+    def observed(self) -> Iterator[Observation]:
+        """A new id of which nothing could be read waits, and is not published as a blank."""
+        known = {entry.id for entry in self.snapshot.entries()}
+        fresh, folder = self._album.fresh(), self._album.folder
+        for seen in self.run.observations:
+            if not (seen.fields or seen.whole or seen.id in known):
+                continue
+            if self.sweep.photo:
+                held = seen.id in fresh or folder.has(seen.id)
+                photo = folder.reference(seen.id) if held else None
+                seen = replace(seen, fields=seen.fields | {"photo": photo})
+            yield seen
+
+    def before_snapshot(self) -> None:
+        self._album.write()
+
+    def after_snapshot(self) -> None:
+        if self.sweep.photo:
+            self._album.tidy()
+
+    def _guard_listing(self) -> str | None:
+        """Returns the shrinkage that `accept_shrink` let through, if any."""
+        guards = self.sweep.guards
+        if amiss := guards.list_errors(*query_counts(self.run.frontier)):
+            raise Refusal(f"{amiss} The run report says why.", code="list_errors")
+        previous, seen = self.overlap()
+        amiss = guards.shrinkage(seen, previous)
+        if amiss and not self.project.options.accept_shrink:
+            raise Refusal(
+                f"{amiss} If the others are really gone, run once with -a accept_shrink=true.",
+                code="shrinkage",
+            )
+        return amiss
+
+    def _unless_doomed(
+        self, tasks: Callable[[bool], Iterable[Task]], urgent: bool
+    ) -> Callable[[], list[Task]]:
+        """A run that will be refused for its listing asks the site for nothing more."""
+
+        def seeds() -> list[Task]:
+            try:
+                self._guard_listing()
+            except Refusal:
+                return []
+            return list(tasks(urgent))
+
+        return seeds
+
+    def _detail_tasks(self, only_new: bool) -> list[Task]:
+        if not self.sweep.fields or (self.sweep.details == "new" and not only_new):
+            return []
+        read_at = {entry.id: entry.detailed_at for entry in self.snapshot.entries()}
+        tasks = detail_tasks(detail_urls(self.run.frontier), read_at)
+        return [t for t in tasks if not (only_new and all(map(read_at.get, t.context["ids"])))]
+
+    def _photo_tasks(self, only_missing: bool) -> Iterable[Task]:
+        return self._album.tasks(only_missing=only_missing) if self.sweep.photo else ()
+
+    def _seconds_left(self) -> float:
+        """Later phases were seeded from a cut one, so a resumed run must not take it up again."""
+        left, notes = self.sweep.budget_minutes * 60 - self.elapsed(), self.run.state.notes
+        if left <= 0:
+            notes["out_of_time"] = True
+        return 0 if notes.get("out_of_time") else left
+
+    @cached_property
+    def _terms(self) -> list[str]:
+        return search_terms(self.sweep, self.project.folder)
+
+    @cached_property
+    def _lookups(self) -> Lookups:
+        path = self.project.folder.overrides(self.source)
+        maps = read_overrides(path)
+        for spec in (self.sweep.id, *self.sweep.list_fields.values(), *self.sweep.fields.values()):
+            if spec.lookup and spec.lookup not in maps:
+                raise BadInput(f"{path} has no lookup map {spec.lookup!r}. Add it there.")
+        return maps
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return Listing(self.sweep, self._lookups)
+
+    @cached_property
+    def _details(self) -> Details:
+        return Details(self.sweep, self._lookups)
+
+    @cached_property
+    def _album(self) -> Album:
+        return Album(self.run, self.sweep, self.snapshot)

@@ -1,0 +1,128 @@
+"""A roster's search results: a query for each term, and a chain of pages for each query."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
+from urllib.parse import quote
+
+import orjson
+
+from crawler.discovery.urls import fetchable
+from crawler.items import Page
+from crawler.markup.tree import Element
+from crawler.records.fields import Field, Fields, NoRecord, PageView
+from crawler.records.snapshots import Observation
+from crawler.records.specs import FieldSpec, Lookups
+from crawler.store.frontier import Frontier
+from crawler.tasks import GUESSED, Kind, Task
+from crawler.workspace.config import Sweep
+
+_READ = "read"  # in a task's context: the page was fetched and understood
+
+
+def link_field(spec: FieldSpec | None) -> Field | None:
+    return Field(replace(spec, type="url")) if spec else None
+
+
+def search_url(sweep: Sweep, term: str, number: int = 0) -> str:
+    """`number` counts pages from 0."""
+    url = sweep.search_url.replace("{page}", str(sweep.first_page + number))
+    url = url.replace("{term}", quote(term, safe=""))
+    return fetchable(url) or url
+
+
+def query_counts(frontier: Frontier) -> tuple[int, int]:
+    """How many queries have a page that failed or was never reached, and how many there are."""
+    pages = [context for _, context in frontier.urls(Kind.LISTING)]
+    failed = {page["query"] for page in pages if _READ not in page}
+    return len(failed), len({page["query"] for page in pages})
+
+
+def detail_urls(frontier: Frontier) -> dict[str, str]:
+    """By id. The earliest query decides, in whatever order the pages arrived."""
+    pages = [task for task in frontier.tasks(Kind.LISTING) if task.derived]
+    urls: dict[str, str] = {}
+    for task in sorted(pages, key=lambda task: (task.context["query"], task.depth), reverse=True):
+        urls |= orjson.loads(task.derived or b"")
+    return urls
+
+
+class Listing:
+    def __init__(self, sweep: Sweep, lookups: Lookups) -> None:
+        self._sweep = sweep
+        self._lookups = lookups
+        self._item = Field(sweep.item)
+        self._id = Field(replace(sweep.id, type="text"))
+        self._fields = Fields(sweep.list_fields)
+        self._detail_url = link_field(sweep.detail_url)
+        self._next = link_field(sweep.next_page)
+        self._no_results = Field(sweep.no_results) if sweep.no_results else None
+
+    def queries(self, terms: Sequence[str]) -> Iterator[Task]:
+        for query, term in enumerate(terms):
+            context = {"query": query, "term": term, "earlier": []}
+            yield Task(search_url(self._sweep, term), Kind.LISTING, context=context)
+
+    def follow(self, page: Page) -> None:
+        context = page.task.context
+        guessed = context.pop(GUESSED, False)
+        if page.capture is None:
+            if guessed and page.outcome.gone:  # one page past the last
+                context |= {GUESSED: True, _READ: True}
+            return
+        try:
+            view = PageView(page.capture.document)
+            ids = self._read(page, view, may_be_blank=guessed)
+            self._turn(page, view, ids)
+            context[_READ] = True
+        except NoRecord as why:
+            page.problem = str(why)
+        del context["earlier"]
+
+    def _read(self, page: Page, view: PageView, *, may_be_blank: bool) -> list[str]:
+        if not view.document.is_html:
+            raise NoRecord("it is not an HTML page")
+        elements = self._item.elements(view)
+        items = {
+            str(found): item
+            for item in reversed(elements)
+            if (found := self._id.read(view, item, self._lookups))
+        }
+        if elements and not items:
+            raise NoRecord("none of its items has an id")
+        marker = None if items or may_be_blank else self._no_results
+        if marker and not (any(marker.texts(view)) or marker.elements(view)):
+            raise NoRecord("it has neither an item nor the no_results marker")
+        rank = -page.task.context["query"]  # the earliest query prevails, and details over all
+        page.observations += [(rank, self._observe(i, view, item)) for i, item in items.items()]
+        if link := self._detail_url:
+            urls = {i: url for i, item in items.items() if (url := link.read(view, item))}
+            page.task.derived = orjson.dumps(urls)
+        return sorted(items)
+
+    def _observe(self, record_id: str, view: PageView, item: Element) -> Observation:
+        """An item that cannot be read still shows that its record exists."""
+        with suppress(NoRecord):
+            fields = self._fields.read(view, item, self._lookups)
+            if fields.get(self._sweep.name_field, "") not in (None, []):
+                return Observation(record_id, fields, whole=not self._sweep.fields)
+        return Observation(record_id, whole=False)
+
+    def _turn(self, page: Page, view: PageView, ids: list[str]) -> None:
+        sweep, task, link = self._sweep, page.task, self._next
+        numbered = "{page}" in sweep.search_url
+        more = bool(any(link.texts(view)) or link.elements(view)) if link else numbered and ids
+        digest = sha256(orjson.dumps(ids)).hexdigest()[:12]
+        # Many sites answer a page past the last with the last again, or with the first.
+        if not more or digest in task.context["earlier"]:
+            return
+        number, term = task.depth + 1, task.context["term"]
+        if number >= sweep.max_pages:
+            raise NoRecord(f"its results go on past max_pages ({sweep.max_pages:,})")
+        url = link.read(view) if link and not numbered else search_url(sweep, term, number)
+        if url is None:
+            raise NoRecord("next_page found something that is not a web address")
+        context = task.context | {"earlier": [*task.context["earlier"], digest]}
+        context |= {} if link else {GUESSED: True}
+        page.found.append(Task(fetchable(url) or url, Kind.LISTING, depth=number, context=context))
