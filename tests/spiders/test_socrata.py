@@ -113,7 +113,8 @@ def test_broken_feeds_keep_their_files_and_do_not_stop_a_sound_one(serve, worksp
     assert changed == {"sound"}
     assert site.hits("/resource/pending.json") == site.hits("/resource/limited.json") == 3
     project.crawl("socrata", source="empty", on_refusal="fail").expect(3, "refused")
-    project.crawl("socrata", source="empty", accept_shrink="true").expect(0, "accept_shrink let")
+    project.crawl("socrata", source="empty", accept_shrink="true").expect(0, "Let through")
+    assert "where 60" in project.runs()[-1]["outputs"]["accepted_shrink"]
     assert ids(project, "empty") == []
 
 

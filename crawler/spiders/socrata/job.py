@@ -126,7 +126,9 @@ class FeedJob(SnapshotJob):
         except Refusal:
             if not self.project.options.accept_shrink:
                 raise
-            run.notice(f"accept_shrink let {self.source} go from {expected:,} rows to {found:,}.")
+            accepted = f"{counted(found, 'row')} where {expected:,} were expected."
+            run.notice(f"Let through by accept_shrink: {accepted}")
+            run.state.outputs["accepted_shrink"] = accepted
 
     def _check_read_to_the_end(self) -> None:
         cut = self.run.frontier.waiting([Kind.LISTING]) > 0
