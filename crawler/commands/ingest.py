@@ -1,5 +1,4 @@
 import argparse
-import io
 import logging
 import sys
 from pathlib import Path
@@ -35,8 +34,8 @@ class Command(PlainCommand):
         project = load_project(opts.project)
         form = form_of(project.config, opts.source)
         if opts.file == "-":
-            piped = io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False))
-            text = "".join(decode_lines(piped, Path("Standard input")))
+            with open(sys.stdin.fileno(), "rb", closefd=False) as piped:
+                text = "".join(decode_lines(piped, Path("Standard input")))
         else:
             text = read_text(project.folder.find(opts.file))
         logger.info("%s", ingest(project, opts.source, form, text))

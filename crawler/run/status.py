@@ -1,7 +1,7 @@
 """How projects stand, as data in the shape of `schemas/status.schema.json`."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -112,12 +112,15 @@ def source_statuses(project: Project, store: Store) -> list[SourceStatus]:
     sources = []
     for source in sorted({*health, *limits, *(state.source for state in unfinished)}):
         open_runs = [_open_run(store, s, killed) for s in unfinished if s.source == source]
-        row = health.get(source)
-        last = (
-            (row.last_run_at, row.last_status, _last_run(store, row)) if row else (None, None, None)
-        )
         at = published[source].finished_at if source in published else None
-        sources.append(SourceStatus(source, *last, open_runs, at, _stale(at, limits.get(source))))
+        stale = _stale(at, limits.get(source))
+        status = SourceStatus(source, None, None, None, open_runs, at, stale)
+        if row := health.get(source):
+            last = _last_run(store, row)
+            status = replace(
+                status, last_run_at=row.last_run_at, last_status=row.last_status, last_run=last
+            )
+        sources.append(status)
     return sources
 
 
