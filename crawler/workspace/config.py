@@ -136,6 +136,21 @@ class Sweep(Mirror):
 
 
 @dataclass(frozen=True)
+class FrogServer:
+    url: str = "http://127.0.0.1:11435/mcp"
+    allowed_directory: str | None = None
+    timeout: float = 30
+    max_wait_seconds: float = 600
+    poll_seconds: float = 2
+    busy_retries: int = 3
+
+
+@dataclass(frozen=True)
+class ScreamingFrog:
+    mcp: FrogServer = field(default_factory=FrogServer)
+
+
+@dataclass(frozen=True)
 class Config:
     project_id: str
     domain: str
@@ -160,6 +175,7 @@ class Config:
     deny_hosts: tuple[str, ...] = ()
     stale_after_hours: Mapping[str, float] = field(default_factory=dict)
     notify: Notify = field(default_factory=Notify)
+    sf: ScreamingFrog = field(default_factory=ScreamingFrog)
 
     @property
     def mirrors(self) -> Mapping[str, Mirror]:

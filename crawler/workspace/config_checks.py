@@ -119,11 +119,18 @@ def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:
         if key not in ours:
             hint = f" It belongs at {homes[key]}." if key in homes else did_you_mean(key, ours)
             yield f"{key} is not a key that tiercrawl reads.{hint}"
-        elif isinstance(value, dict) and ours[key].get("additionalProperties") is True:
-            known = ours[key]["properties"]
-            for inner in sorted(value.keys() - known):
-                hint = did_you_mean(inner, known)
-                yield f"{key}.{inner} is not a key that tiercrawl reads.{hint}"
+        else:
+            yield from _unknown_within(key, value, ours[key])
+
+
+def _unknown_within(path: str, value: Any, block: Mapping[str, Any]) -> Iterator[str]:
+    if isinstance(value, dict) and block.get("additionalProperties") is True:
+        known = block["properties"]
+        for key in sorted(value):
+            if key in known:
+                yield from _unknown_within(f"{path}.{key}", value[key], known[key])
+            else:
+                yield f"{path}.{key} is not a key that tiercrawl reads.{did_you_mean(key, known)}"
 
 
 def dotted(path: Sequence[str | int]) -> str:
