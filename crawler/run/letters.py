@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawler.clock import now, timestamp
-from crawler.errors import BadInput, TiercrawlError
+from crawler.errors import TiercrawlError
 from crawler.run.status import SourceStatus, source_statuses
 from crawler.store.database import url_key
 from crawler.store.published import last_published
 from crawler.store.state import Store
-from crawler.suggestions import did_you_mean
 from crawler.workspace.config import RecordsRequest
 from crawler.workspace.project import Project
 from crawler.workspace.snapshot import Snapshot
@@ -89,12 +88,6 @@ class Letters:
                 self._store.memos.set(topic, list(errors))  # a fixed error is news if it returns
 
     def _requests(self, name: str, request: RecordsRequest) -> Iterator[Letter]:
-        known = self._project.config.mirrors
-        if request.source not in known:
-            raise BadInput(
-                f"notify.requests.{name} names no source of this project: {request.source!r}."
-                + did_you_mean(request.source, known)
-            )
         snapshot = Snapshot(self._project.folder.data(request.source))
         period_ago = timestamp(now() - timedelta(days=request.every_days))
         for to in dict.fromkeys(request.to):

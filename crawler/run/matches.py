@@ -3,11 +3,9 @@
 from collections.abc import Callable
 
 from crawler.clock import timestamp
-from crawler.errors import BadInput
 from crawler.records.matches import Index, Match
 from crawler.run.conclusion import plain
 from crawler.store.database import Database
-from crawler.suggestions import did_you_mean
 from crawler.workspace.project import Project
 from crawler.workspace.snapshot import Snapshot
 from crawler.workspace.validation import write_checked
@@ -27,10 +25,6 @@ def refresh_matches(
 
 
 def _write(project: Project, name: str, match: Match, warn: Callable[[str], None]) -> None:
-    known = project.config.mirrors
-    for source in (match.source, match.feed):
-        if source not in known:
-            raise BadInput(f"There is no source {source!r}.{did_you_mean(source, known)}")
     records, feed = (Snapshot(project.folder.data(each)) for each in (match.source, match.feed))
     if not (records.current.exists() and feed.current.exists()):
         return

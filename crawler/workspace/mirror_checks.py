@@ -25,6 +25,22 @@ def mirror_problems(data: Mapping[str, Any]) -> Problems:
         sweep = build(Sweep, given)
         for path, complaint in (*_search(sweep, given), *_fields(sweep), *_links(sweep)):
             yield ("sweeps", name, *path), complaint
+    yield from _unknown_sources(data)
+
+
+def _unknown_sources(data: Mapping[str, Any]) -> Problems:
+    mirrors = [name for block in ("sweeps", "feeds", "typed_in") for name in data.get(block, {})]
+    named: list[tuple[tuple[str, ...], str, list[str]]] = []
+    for name, match in data.get("matches", {}).items():
+        named += [(("matches", name, key), match[key], mirrors) for key in ("source", "feed")]
+    for name, request in data.get("notify", {}).get("requests", {}).items():
+        named.append((("notify", "requests", name, "source"), request["source"], mirrors))
+    for name in data.get("stale_after_hours", {}):
+        named.append((("stale_after_hours",), name, [*mirrors, *RESERVED]))
+    for path, source, known in named:
+        if source not in known:
+            hint = did_you_mean(source, known) or " Name a sweep, a feed or a typed-in source."
+            yield path, f"names {source!r}, which is no source of this project.{hint}"
 
 
 def _search(sweep: Sweep, given: Mapping[str, Any]) -> Problems:

@@ -166,6 +166,18 @@ def test_failures_staleness_and_audit_errors_are_told_when_they_begin(serve, wor
     assert told() == ["[shop] scrapling is stale", "[shop] scrapling failed"]
 
 
+def test_a_refusal_is_told_once_with_its_figures(serve, workspace, smtp):
+    inbox, site = smtp(), serve()
+    sweep = {"search_url": site.url("/gone"), "item": {"css": "a"}, "id": {"css": "::text"}}
+    project = workspace.project(site, sweeps={"pets": sweep})
+    project.crawl("sweep").expect(0)
+    for _ in range(2):
+        project.command("notify", env=inbox.env).expect(0)
+    (mail,) = inbox.take()
+    assert mail["Subject"] == "[shop] pets was refused"
+    assert "1 of 1 queries failed" in mail.get_content()
+
+
 def test_a_request_lists_each_record_once_and_waits_out_its_period(serve, workspace, smtp):
     def add(record):
         (project.root / "r.json").write_text(json.dumps({"id": record, "name": "Rex\n- forged"}))
