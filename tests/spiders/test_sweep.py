@@ -152,6 +152,25 @@ def test_a_listing_with_a_failed_or_unfinished_query_removes_nobody(roster):
     assert (r.records().keys(), len(r.log())) == (PETS.keys(), len(PETS))
 
 
+def test_an_outage_notice_or_a_redirect_with_status_200_removes_and_renames_nobody(roster):
+    outage = "<title>Shelter</title><h1>Down for maintenance</h1><p>Please come back later.</p>"
+    sign_in = "<title>Shelter</title><h1>Sign in</h1><p>Staff only.</p><input type=password>"
+    r = roster(
+        {f"p{letter}": Pet(letter) for letter in "abcd"},
+        terms=list("abcd"),
+        no_results=None,
+        guards={"max_failed_queries": 1},
+    )
+    r.sweep().expect(0, "4 added")
+    r.site.routes["/welcome"] = REDESIGNED
+    away = Reply(status=302, headers={"Location": "/welcome"})
+    for term, reply in zip("abc", (outage, sign_in, away), strict=True):
+        r.spoil(SEARCH_PATH, reply, lambda query, term=term: query["q"] == term)
+    r.spoil(PET_PATH, outage)
+    r.sweep().expect(0, "3 of 4 queries failed")
+    assert r.news() == []
+
+
 def test_a_real_halving_needs_accept_shrink_and_a_dry_run_changes_nothing(roster):
     r = roster(terms=[""], details="new", guards={"shrink_from": 7}, changelog_events=4)
     r.sweep().expect(0)
@@ -264,3 +283,20 @@ def test_a_sweep_that_cannot_work_is_a_configuration_error(name, changes, said):
         "feeds": {"calls": {"portal": "https://d.example", "dataset": "abcd-1234", "key": "k"}},
     }
     assert said in "\n".join(f"{dotted(path)} {why}" for path, why in problems(config))
+
+
+@pytest.mark.parametrize(
+    ("block", "path"),
+    [
+        ({"matches": {"m": {"source": "pest", "feed": "pets", "feed_time": "t"}}}, "m.source"),
+        ({"matches": {"m": {"source": "pets", "feed": "pest", "feed_time": "t"}}}, "m.feed"),
+        ({"notify": {"requests": {"r": {"source": "pest", "to": ["a@s.example"]}}}}, "r.source"),
+        ({"stale_after_hours": {"pest": 1, "pets": 1, "site": 1}}, "stale_after_hours"),
+    ],
+)
+def test_a_mistyped_source_name_is_a_configuration_error(block, path):
+    config = {"project_id": "x", "domain": "https://s.example", "contact_email": "a@s.example"}
+    ((where, why),) = problems(config | {"typed_in": {"pets": {}}} | block)
+    assert dotted(where).endswith(path)
+    assert "'pest', which is no source" in why
+    assert "pets" in why

@@ -9,6 +9,7 @@ from crawler.records.fields import Fields, NoRecord, PageView
 from crawler.records.snapshots import Observation
 from crawler.records.specs import Lookups
 from crawler.spiders.sweep.listing import link_field
+from crawler.spiders.sweep.stand_ins import reject_stand_in
 from crawler.store.frontier import Frontier
 from crawler.tasks import Kind, Task
 from crawler.workspace.config import Sweep
@@ -58,6 +59,7 @@ class Details:
         if self._photo and (url := self._photo.read(view)):
             context["photo"] = fetchable(url) or url
         try:
+            reject_stand_in(view.document)
             fields = self._fields.read(view, lookups=self._lookups)
             if fields[self._name] in (None, "", []):
                 raise NoRecord(f"the field {self._name} is missing")

@@ -14,6 +14,7 @@ from crawler.markup.tree import Element
 from crawler.records.fields import Field, Fields, NoRecord, PageView
 from crawler.records.snapshots import Observation
 from crawler.records.specs import FieldSpec, Lookups
+from crawler.spiders.sweep.stand_ins import led_away, reject_stand_in
 from crawler.store.frontier import Frontier
 from crawler.tasks import GUESSED, Kind, Task
 from crawler.workspace.config import Sweep
@@ -91,15 +92,29 @@ class Listing:
         }
         if elements and not items:
             raise NoRecord("none of its items has an id")
-        marker = None if items or may_be_blank else self._no_results
-        if marker and not (any(marker.texts(view)) or marker.elements(view)):
-            raise NoRecord("it has neither an item nor the no_results marker")
+        if not items:
+            self._check_empty(page, view, may_be_blank=may_be_blank)
         rank = -page.task.context["query"]  # the earliest query prevails, and details over all
         page.observations += [(rank, self._observe(i, view, item)) for i, item in items.items()]
         if link := self._detail_url:
             urls = {i: url for i, item in items.items() if (url := link.read(view, item))}
             page.task.derived = orjson.dumps(urls)
         return sorted(items)
+
+    def _check_empty(self, page: Page, view: PageView, *, may_be_blank: bool) -> None:
+        """An empty result removes records, so the page must really be one."""
+        marker = self._no_results
+        if marker and (any(marker.texts(view)) or marker.elements(view)):
+            return
+        reject_stand_in(view.document)
+        if may_be_blank:
+            return
+        if marker:
+            raise NoRecord("it has neither an item nor the no_results marker")
+        if led_away(page.task.url, view.url):
+            raise NoRecord(
+                "it leads to another page with no item (if that is usual, set no_results)"
+            )
 
     def _observe(self, record_id: str, view: PageView, item: Element) -> Observation:
         """An item that cannot be read still shows that its record exists."""
