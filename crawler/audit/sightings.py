@@ -16,12 +16,15 @@ class Standing(StrEnum):
     FOLDED = "folded"  # it names another page as its canonical
     NOINDEX = "noindex"
     REDIRECTED = "redirected"
+    TYPED = "typed"  # an export gave its type names, and no more
     UNSEEN = "unseen"
     GONE = "gone"
     ORPHANED = "orphaned"
 
 
 _PRECEDENCE = {standing: rank for rank, standing in enumerate(Standing)}
+# Its markup was read, which type names never outweigh, however new they are.
+_READ = (Standing.RENDERED, Standing.AUDITED, Standing.FOLDED, Standing.NOINDEX)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,16 +56,24 @@ def prevailing(sightings: Iterable[Sighting]) -> Sighting:
 
 
 def updated(known: KnownPage | None, seen: Sighting, run_id: str, started_at: str) -> KnownPage:
-    """Old news never replaces newer, as it would when a run is approved late."""
+    """Old news never replaces newer, as when a run is approved late, unless that says less."""
     if known is None:
         return KnownPage(seen, run_id, started_at)
-    if (seen.seen_at, started_at) < (known.sighting.seen_at, known.run_started_at):
+    before = known.sighting
+    if seen.standing is Standing.TYPED and before.standing in _READ and not seen.missed:
         return known
-    return KnownPage(_after(known.sighting, seen), run_id, started_at, known.sighting.audit)
+    if (seen.seen_at, started_at) >= (before.seen_at, known.run_started_at):
+        return KnownPage(_after(before, seen), run_id, started_at, before.audit)
+    says_less = seen.audit and before.standing in (Standing.TYPED, Standing.UNSEEN)
+    if says_less and (whole := _after(seen, before)) is not before:
+        return KnownPage(whole, run_id, started_at, before.audit)
+    return known
 
 
 def _after(before: Sighting, now: Sighting) -> Sighting:
-    """A page that could not be seen keeps its findings."""
+    """A page that could not be seen keeps its findings, as does one seen only by its types."""
     if now.standing is Standing.UNSEEN and before.standing is not Standing.UNSEEN:
         return replace(before, missed=now.note)
+    if now.standing is Standing.TYPED and before.standing in _READ:
+        return replace(before, missed=now.missed or before.missed)
     return now

@@ -1,7 +1,7 @@
 """Finding the job of a run that another process began."""
 
 from crawler.run.job import Job
-from crawler.spiders import replay, scrapling, site, socrata, sweep
+from crawler.spiders import replay, scrapling, screaming_frog, site, socrata, sweep
 from crawler.spiders.base import JobSpider
 from crawler.store.runs import RunState
 from crawler.workspace.project import load_project
@@ -12,6 +12,7 @@ _SPIDERS: list[type[JobSpider]] = [
     sweep.SweepSpider,
     socrata.SocrataSpider,
     replay.ReplaySpider,
+    screaming_frog.ExportSpider,
 ]
 
 

@@ -9,18 +9,27 @@ from crawler.run.audit_job import AuditJob
 from crawler.run.extracts import feeds_sheet
 from crawler.run.job import Phase
 from crawler.spiders.base import AUDITING, JobSpider
+from crawler.spiders.screaming_frog.job import EXPORT
+from crawler.spiders.screaming_frog.transform import Transform
 from crawler.store.runs import RunStatus
 from crawler.store.sitemap_log import SitemapLog
 from crawler.tasks import Kind, Task
 from crawler.workspace import manifest
 
-AUDITING_SPIDERS = ("scrapling", "site")
+AUDITING_SPIDERS = ("scrapling", "site", "sf")
 
 
 class ReplayJob(AuditJob):
     spider = "audit"
     skill = "schema-audit"
-    steps = ("validate_inputs", "transform", "request_approval", "write_excel", "render_report")
+    steps = (
+        "validate_inputs",
+        "transform",
+        "optional_dfs_cross_check",
+        "request_approval",
+        "write_excel",
+        "render_report",
+    )
     source_kind = "tool_computed"
 
     def read_inputs(self) -> object:
@@ -33,7 +42,7 @@ class ReplayJob(AuditJob):
 
     def phases(self) -> Sequence[Phase]:
         pages = [Kind.PAGE, Kind.MISS, Kind.ORPHAN, Kind.HOME]
-        return [Phase("replay", pages, self._tasks), Phase("render", [Kind.RENDER])]
+        return [Phase("replay", pages, self._seeds), Phase("render", [Kind.RENDER])]
 
     def publish(self) -> Exit:
         self._restore_sitemap_log()
@@ -47,6 +56,18 @@ class ReplayJob(AuditJob):
             log.record(
                 (t for t in tasks if t.context["source"] == "site"), self.run.state.started_at
             )
+
+    async def _seeds(self) -> Iterator[Task]:
+        """Screaming Frog's rows are no responses, so they need no tasks."""
+        for heading, _ in self._in_force():
+            if saved := heading.facts.get(EXPORT):
+                try:
+                    await Transform(self.run, self.auditor, saved).note()
+                except BadInput:
+                    self.run.notice(
+                        f"{saved['part']} is missing or damaged, so the rest of it was left out."
+                    )
+        return self._tasks()
 
     def _tasks(self) -> Iterator[Task]:
         """A skipped page points at an older response, so it gives way to any real fetch."""
@@ -63,16 +84,21 @@ class ReplayJob(AuditJob):
 
     def _newest_first(self) -> Iterator[Task]:
         """The frontier keeps only the first task for each URL and kind."""
-        for heading, path in sorted(self._headings(), key=lambda h: h[0].started_at, reverse=True):
-            state = self.run.store.runs.get(heading.run_id)
-            waiting = state is not None and state.status is RunStatus.AWAITING_APPROVAL
-            off_sheet = not feeds_sheet(heading.facts["scenario"])
-            if waiting or off_sheet or manifest.is_rejected(path):
-                continue
+        for heading, path in self._in_force():
             try:
                 yield from (_replayed(task, heading) for task in manifest.read_tasks(path))
             except Fault as damage:
                 self.run.notice(f"{damage}, so the rest of that run was left out.")
+
+    def _in_force(self) -> Iterator[tuple[manifest.Heading, Path]]:
+        """The runs that count towards the sheet, newest first."""
+        for heading, path in sorted(self._headings(), key=lambda h: h[0].started_at, reverse=True):
+            state = self.run.store.runs.get(heading.run_id)
+            waiting = state is not None and state.status is RunStatus.AWAITING_APPROVAL
+            off_sheet = not feeds_sheet(heading.facts.get("scenario", ""))
+            if waiting or off_sheet or manifest.is_rejected(path):
+                continue
+            yield heading, path
             took_effect = state is None or "first_audit" in state.notes
             if heading.facts.get("sheet") == "replace" and took_effect:
                 return

@@ -38,14 +38,23 @@ class Ladder:
 class Audit:
     rules: str = "google"
     strict_parse: bool = False
+    default_status: str = "TODO"
     fail_on: str | None = None
     render_sample: int = 0
     merchant_checks: bool | None = None
     price_parity_sample: bool | int = False
+    cross_validate_dfs: bool = False
 
     @property
     def parity_pages(self) -> int:
         return 10 if self.price_parity_sample is True else int(self.price_parity_sample)
+
+
+@dataclass(frozen=True)
+class DataForSeo:
+    budget_credits_per_day: float = 500
+    credits_per_url: float = 3
+    base_url: str = "https://api.dataforseo.com"
 
 
 @dataclass(frozen=True)
@@ -166,6 +175,7 @@ class Config:
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Ladder = field(default_factory=Ladder)
     audit: Audit = field(default_factory=Audit)
+    dataforseo: DataForSeo = field(default_factory=DataForSeo)
     site: Site = field(default_factory=Site)
     concepts: Mapping[str, Concept] = field(default_factory=dict)
     sweeps: Mapping[str, Sweep] = field(default_factory=dict)
@@ -199,3 +209,6 @@ class RunOptions:
     source: str | None = None
     dry_run: bool = False
     accept_shrink: bool = False
+    sf: str | None = None
+    sf_live: bool = False
+    fetch: bool = False

@@ -68,6 +68,10 @@ class Folder:
         return self.root / "inbox"
 
     @property
+    def sf_exports(self) -> Path:
+        return self.root / "sf-exports"
+
+    @property
     def reports(self) -> Path:
         return self.root / "outputs" / "reports"
 

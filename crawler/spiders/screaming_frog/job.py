@@ -1,0 +1,157 @@
+"""Saving an export in the inbox, auditing its rows and, if asked, fetching its pages."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+from crawler.audit.exported import Row, read_entry
+from crawler.audit.sightings import Standing
+from crawler.clock import timestamp
+from crawler.errors import BadInput
+from crawler.run import stop_rules
+from crawler.run.audit_job import AuditJob
+from crawler.run.job import Phase
+from crawler.run.publication import Publication
+from crawler.spiders.screaming_frog.transform import Saved, Transform
+from crawler.tasks import Kind, Task
+from crawler.wording import counted
+from crawler.workspace.envelope import next_free
+from crawler.workspace.manifest import Heading, write_manifest
+from crawler.workspace.project import Project
+from crawler.workspace.sf.exports import NEWEST, Export, find_export
+from crawler.workspace.sf.rows import ndjson_rows, read_rows, write_envelope
+
+EXPORT = "export"  # the key of a `Saved`, in the run's notes and the manifest's facts
+STEPS = (
+    "validate_sf_inputs",
+    "parse_sf_structured_data",
+    "open_session",
+    "tier_escalate",
+    "persist_inbox",
+    "transform",
+    "optional_dfs_cross_check",
+    "request_approval",
+    "write_staging",
+    "write_excel",
+    "render_report",
+    "close_session",
+)
+_FETCHING = {"open_session", "tier_escalate", "persist_inbox", "write_staging", "close_session"}
+
+
+class ExportJob(AuditJob):
+    """Only the project's domain is a named URL: a crawled site wrote the export's, not the user."""
+
+    spider = "sf"
+    skill = "schema-audit"
+
+    def __init__(self, project: Project, source: str | None = None) -> None:
+        super().__init__(project, source)
+        self._fetches = project.options.fetch
+        self.steps = [step for step in STEPS if self._fetches or step not in _FETCHING]
+
+    def read_inputs(self) -> object:
+        """In live mode the files are only a fall-back, and are not read until they are needed."""
+        files = () if self.project.options.sf_live else self._from_files.files
+        marks = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return [marks, super().read_inputs()]
+
+    def phases(self) -> Sequence[Phase]:
+        export = Phase("export", [Kind.PAGE], self._take_in)
+        return [export, *self.closing_phases()] if self._fetches else [export]
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {EXPORT: self.run.state.notes.get(EXPORT)}
+
+    def judge(self) -> None:
+        run, state = self.run, self.run.state
+        if self._fetches:
+            outcomes = [outcome for _, _, outcome in run.frontier.staged()]
+            failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
+            stop_rules.require_majority(len(outcomes) - len(failures), failures)
+        elif not (path := run.folder.manifest(self.source, run.id)).exists():
+            # Sealing writes a manifest only for a run that fetches.
+            heading = Heading(run.id, self.spider, self.source, state.started_at, self.facts())
+            write_manifest(path, heading, ())
+        seen = run.store.pages.sightings(run.id)
+        if typed := sum(page.standing is Standing.TYPED for page in seen):
+            advice = "" if self._fetches else " Add --fetch to check their properties."
+            run.notice(f"The export gives only type names for {counted(typed, 'page')}.{advice}")
+        super().judge()
+
+    def publication(self) -> Publication:
+        """The sheet's source is the export; `source_kind` is that of the fetched pages."""
+        return Publication(self.run, self.run.state.notes[EXPORT]["kind"])
+
+    @cached_property
+    def _from_files(self) -> Export:
+        return self._checked(find_export(self.project.folder, self.project.options.sf or NEWEST))
+
+    def _checked(self, export: Export) -> Export:
+        export.check(needs_data=not self._fetches)
+        if self._fetches and (size := len(_urls(export.rows()))) > self.config.max_urls:
+            raise BadInput(
+                f"The export has {size:,} URLs, more than max_urls ({self.config.max_urls:,}), so "
+                f"none was fetched. To fetch them all, add -a max_urls={size}, or raise max_urls "
+                f"in {self.project.folder.config}."
+            )
+        return export
+
+    async def _take_in(self) -> list[Task]:
+        run = self.run
+        with run.step("parse_sf_structured_data"):
+            saved: Saved | None = run.state.notes.get(EXPORT)
+            if saved is None or not (run.folder.root / saved["part"]).exists():
+                saved = self._save(await self._export())
+            path = run.folder.root / saved["part"]
+            run.output("inbox_sf", path)
+        with run.step("transform"):
+            transform = Transform(run, self.auditor, saved)
+            await transform.note()
+        rows = transform.counts["rows"]
+        run.result(EXPORT, f"Export of {saved['made_at'][:10]}: {counted(rows, 'row')}.")
+        run.event(
+            "provenance",
+            EXPORT,
+            source={"kind": saved["kind"], "row_count": rows},
+            operation="ingest",
+            target_table=None,
+            target_excel_sheet=None,
+            rows_written=rows,
+        )
+        urls = _urls(read_rows(path)) if self._fetches else []
+        return [Task(url, context={"crawl": run.state.started_at}) for url in urls]
+
+    async def _export(self) -> Export:
+        if not self.project.options.sf_live:
+            return self._from_files
+        from crawler.services.screaming_frog import LiveUnavailable, export_live
+
+        try:
+            export = Export((await export_live(self.config),), kind="sf_mcp", reader=ndjson_rows)
+            return self._checked(export)
+        except (LiveUnavailable, BadInput) as failure:
+            self.run.notice(f"Warning: live mode failed, so the audit turned to files. {failure}")
+        return self._from_files
+
+    def _save(self, export: Export) -> Saved:
+        run, state = self.run, self.run.state
+        name = f"{state.date}-schema-{self.project.slug}.json"
+        path = next_free(run.folder.inbox / self.source / name)
+        # Whatever this run fetches is newer than the export.
+        before_run = datetime.fromisoformat(state.started_at) - timedelta(microseconds=1)
+        saved = state.notes[EXPORT] = Saved(
+            part=run.folder.relative(path),
+            kind=export.kind,
+            made_at=min(export.made_at, timestamp(before_run)),
+            saved_at=state.started_at,
+        )
+        run.save()  # announced first, so that a run killed after the rename does not save it twice
+        head = {"schema_version": "1.0", "run_id": run.id, "project": self.project.slug}
+        write_envelope(path, head | {"files": [file.name for file in export.files]}, export.rows())
+        return saved
+
+
+def _urls(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(url for row in rows if (url := read_entry(row).url)))

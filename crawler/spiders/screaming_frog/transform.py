@@ -1,0 +1,103 @@
+"""From an export's rows in the inbox to a run's sightings."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import lru_cache
+from typing import TypedDict
+from urllib.parse import urlsplit
+
+from crawler.audit.exported import EXCEL_CELL_LIMIT, markup_of, read_entry
+from crawler.audit.model import Status
+from crawler.audit.packing import pack
+from crawler.audit.page import Auditor
+from crawler.audit.sightings import Sighting, Standing
+from crawler.audit.triples import rebuild
+from crawler.audit.type_only import audit_types
+from crawler.batches import batches
+from crawler.discovery.urls import normalise
+from crawler.markup.model import Markup
+from crawler.run.run import Run
+from crawler.store.database import BATCH, url_key
+from crawler.wording import counted
+from crawler.workspace.sf.grouping import TriplesByPage
+from crawler.workspace.sf.rows import read_rows
+
+
+class Saved(TypedDict):
+    """An export in the inbox, as the run's state and its manifest remember it."""
+
+    part: str  # relative to the project's folder
+    kind: str  # for provenance events
+    made_at: str
+    saved_at: str
+
+
+class Transform:
+    def __init__(self, run: Run, auditor: Auditor, saved: Saved) -> None:
+        self.counts: Counter[str] = Counter()
+        self._run, self._auditor, self._saved = run, auditor, saved
+        # Exports and crawls are ranked by when they saw the site, not by when they were read.
+        self._crawl = f"{saved['made_at']}/{saved['saved_at']}"
+        self._by_types = lru_cache(maxsize=1024)(self._audit_types)
+
+    async def note(self) -> None:
+        """Safe to repeat. Raises BadInput if the envelope cannot be read."""
+        run = self._run
+        # Sightings are filed under a task's id. Rows have no task, so each batch takes an id
+        # of its own below zero, where the frontier has none.
+        first = -(int.from_bytes(url_key(run.id, self._saved["part"])[:5]) + 1 << 22)
+        for number, batch in enumerate(batches(self._sightings(), BATCH)):
+            run.store.pages.note(run.id, [(first + number, batch)])
+            await asyncio.sleep(0)  # lets Ctrl-C through
+        self._give_notices()
+
+    def _sightings(self) -> Iterator[Sighting]:
+        site = _host(normalise(self._run.project.config.domain))
+        with closing(TriplesByPage()) as triples:
+            for entry in map(read_entry, read_rows(self._run.folder.root / self._saved["part"])):
+                self.counts["rows"] += 1
+                self.counts["cut_short"] += entry.cut_short
+                if entry.url is None:
+                    self.counts["no_address"] += 1
+                    continue
+                if not self.counts["on_site"]:
+                    self.counts["on_site"] += f".{_host(entry.url)}".endswith(f".{site}")
+                if entry.triple:
+                    triples.add(entry.url, entry.triple)
+                elif entry.markup:
+                    yield self._in_full(entry.url, markup_of(entry.markup, entry.url))
+                else:
+                    audit = self._by_types(entry.types)
+                    yield self._sighting(entry.url, Standing.TYPED, audit, "type names only")
+            for url, of_page in triples.pages():
+                yield self._in_full(url, rebuild(of_page))
+
+    def _in_full(self, url: str, markup: Markup) -> Sighting:
+        return self._sighting(url, Standing.AUDITED, pack(self._auditor.audit(markup, url)))
+
+    def _audit_types(self, types: tuple[str, ...]) -> bytes:
+        settings = self._run.project.config.audit
+        return pack(audit_types(types, settings.rules, Status(settings.default_status)))
+
+    def _sighting(
+        self, url: str, standing: Standing, audit: bytes, note: str | None = None
+    ) -> Sighting:
+        return Sighting(normalise(url), standing, self._saved["made_at"], note, audit, self._crawl)
+
+    def _give_notices(self) -> None:
+        run, counts = self._run, self.counts
+        if skipped := counts["no_address"]:
+            run.notice(f"Left out {counted(skipped, 'row')} of the export with no web address.")
+        if cut := counts["cut_short"]:
+            run.notice(
+                f"Excel cut the markup of {counted(cut, 'row')} at {EXCEL_CELL_LIMIT:,} "
+                "characters, so only type names were used there. Use the original CSV."
+            )
+        if not counts["on_site"]:
+            run.notice(f"No address in the export is on {run.project.config.domain}.")
+
+
+def _host(url: str) -> str:
+    return (urlsplit(url).hostname or "").removeprefix("www.")

@@ -1,0 +1,1 @@
+"""Screaming Frog's exports: finding them, reading their rows, and keeping those in the inbox."""

@@ -1,0 +1,222 @@
+import csv
+import io
+import json
+from itertools import count
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from crawler.audit.exported import EXCEL_CELL_LIMIT, Triple, markup_of, read_entry
+from crawler.audit.triples import rebuild
+from crawler.demo.server import Reply
+from crawler.errors import BadInput
+from crawler.workspace.sf.rows import read_rows
+from tests.support.outputs import validate, validate_outputs
+from tests.support.pages import page, product
+
+HEADER = ["Address", "Errors", "Total Types", "Type-1", "Type-2", "Indexability"]
+DETAILED = "contains_structured_data_detailed_report.csv"
+AUTHOR = {"@type": "Person", "name": "Zoë"}
+MARKUP = {
+    "/p/1": [product()],
+    "/p/2": [product(without=["image"]), {"@type": "WebSite", "name": "Oak"}],
+    "/a": [{"@type": "Article", "headline": "Oil", "author": AUTHOR}],
+}
+
+
+def as_csv(rows, delimiter=",", encoding="utf-8-sig"):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue().encode(encoding)
+
+
+def drop(project, rows, day="2020-01-01", name="structured_data_all.csv"):
+    path = project.root / "sf-exports" / day / "raw" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(as_csv(rows))
+
+
+def types_table(site, *paths):
+    return [HEADER, *([site.url(p), "0", "2", "Offer", "Product", "Indexable"] for p in paths)]
+
+
+def markup_table(site, pages):
+    cells = ([site.url(path), "\n".join(map(json.dumps, nodes))] for path, nodes in pages.items())
+    return [["Address", "JSON-LD"], *cells]
+
+
+def triples_table(site, pages):
+    rows = []
+
+    def describe(url, node, numbers):
+        subject = f"subject{next(numbers)}"
+        for name, value in node.items():
+            held = describe(url, value, numbers) if isinstance(value, dict) else value
+            rows.append(
+                [url, subject, name if name == "@type" else f"http://schema.org/{name}", held]
+            )
+        return subject
+
+    for path, nodes in pages.items():
+        url, numbers = site.url(path), count(1)
+        for node in nodes:
+            rows.append([url, "subject0", "JSON-LD", describe(url, node, numbers)])
+    return [["URL", "Subject", "Predicate", "Object"], *sorted(rows, key=lambda row: row[2])]
+
+
+def unverified(project):
+    return [row[2] for row in project.sheet() if row[4].startswith("Verify required")]
+
+
+@pytest.fixture
+def site(serve):
+    return serve({path: page(*nodes) for path, nodes in MARKUP.items()} | {"/x": Reply("", 500)})
+
+
+def test_type_names_give_rows_after_approval_and_again_from_the_inbox_alone(site, workspace):
+    project = workspace.project(site, audit={"default_status": "ONGOING"})
+    table = types_table(site, "/p/1")
+    drop(project, types_table(site, "/older"), day="2019-01-01")
+    drop(project, table)
+    project.command("audit", "--sf", "-a", "approval=manual").expect(0, "would write 1 row")
+    project.command("approve").expect(0)
+
+    sheet = project.sheet()
+    assert [row[:3] for row in sheet] == [("Product", "ONGOING", site.url("/p/1"))]
+    saved = project.json("inbox/sf/*-schema-shop.json")
+    assert saved["rows"] == [dict(zip(*table, strict=True))]
+    assert {e["source"]["kind"] for e in project.events() if "source" in e} == {"sf_csv"}
+    assert site.visits == []
+    validate(saved, "sf.envelope")
+    validate_outputs(project)
+
+    project.command("audit", "--sf", "2019-01-01", "-a", "approval=manual").expect(0)
+    project.command("reject").expect(0)
+    project.workbook.unlink()
+    project.file("_state/state.sqlite3").unlink()
+    project.command("audit").expect(0)
+    assert project.sheet() == sheet
+
+
+def test_markup_and_scattered_triples_give_the_same_rows_as_a_crawl(site, workspace):
+    crawled = workspace.project(site, urls=list(MARKUP))
+    crawled.crawl("scrapling").expect(0)
+    column, triples = (workspace.project(site, slug=slug) for slug in ("column", "triples"))
+    drop(column, markup_table(site, MARKUP))
+    drop(triples, triples_table(site, MARKUP), name=DETAILED)
+    drop(triples, types_table(site, "/p/1"))
+    for project in (column, triples):
+        project.command("audit", "--sf").expect(0)
+        assert project.sheet() == crawled.sheet() != []
+
+
+def test_neither_new_type_names_nor_old_markup_overwrite_a_crawl(site, workspace):
+    project = workspace.project(site, urls=["/p/1"])
+    project.crawl("scrapling").expect(0)
+    sheet = project.sheet()
+    drop(project, markup_table(site, {"/p/1": [product(without=["name"])]}))
+    drop(project, types_table(site, "/p/1"), day="2999-01-01")
+    for flags in (["--sf", "2020-01-01"], ["--sf"], []):
+        project.command("audit", *flags).expect(0)
+        assert project.sheet() == sheet
+
+
+def test_fetch_checks_the_pages_it_may_reach_and_keeps_the_rest_by_type(site, serve, workspace):
+    project, private = workspace.project(site), serve({"/p": page(product())})
+    drop(project, types_table(site, *MARKUP, "/x") + types_table(private, "/p")[1:])
+    project.command("audit", "--sf", "--fetch", "-a", "max_urls=4").expect(2, "max_urls=5")
+    project.command("audit", "--sf", "--fetch").expect(0)
+
+    assert sorted(unverified(project)) == sorted([site.url("/x"), private.url("/p")])
+    assert project.staging("sf")[-1]["error_message"] == "get=refused_address"
+    assert private.visits == []
+    assert len(project.json("inbox/sf/*-get-shop.json")["responses"]) == 3
+    sheet = project.sheet()
+    project.command("audit").expect(0)
+    assert project.sheet() == sheet
+
+
+def test_no_export_or_one_without_types_is_refused_before_a_run_opens(site, workspace):
+    project = workspace.project(site)
+    project.command("audit", "--sf").expect(2, "Structured Data tab")
+    drop(project, [["Address", "Total Types"], [site.url("/"), "0"]])
+    project.command("audit", "--sf").expect(2, "switched off")
+    assert (project.runs(), project.workbook.exists()) == ([], False)
+
+
+def test_an_envelope_left_in_the_inbox_is_an_export(site, workspace):
+    project = workspace.project(site)
+    rows = [{"url": site.url("/p/1"), "schema_types": ["Product", "PostalAddress"]}]
+    files = [{"rows": [{"url": site.url("/no"), "Type": "Event"}], "canonical_name": "other"}]
+    files.append({"rows": rows, "canonical_name": "structured_data_all"})
+    (project.root / "inbox/sf").mkdir(parents=True)
+    (project.root / "inbox/sf/2020-01-01-shop.json").write_text(json.dumps({"files": files}))
+    project.command("audit", "--sf").expect(0)
+    assert unverified(project) == [site.url("/p/1")]
+
+
+def test_a_trip_through_excel_changes_no_entry(tmp_path):
+    long = json.dumps(product("é" * 200_000))
+    rows = [["https://a.example/", "Product", "Offer", ""], ["https://a.example/b", "", "", long]]
+    clean = [["Address", "Type-1", "Type-2", "JSON-LD"], *rows]
+    untidy = [
+        ["Structured Data"],
+        [],
+        ["ADDRESS", "type 1", "TYPE 2", "json_ld"],
+        rows[0],
+        [],
+        rows[1],
+    ]
+    (tmp_path / "clean.csv").write_bytes(as_csv(clean))
+    (tmp_path / "untidy.csv").write_bytes(as_csv(untidy, ";", "utf-16"))
+    book = openpyxl.Workbook()
+    for row in untidy:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+
+    expected, text, cut = (
+        [read_entry(row) for row in read_rows(tmp_path / name)]
+        for name in ("clean.csv", "untidy.csv", "book.xlsx")
+    )
+    assert text == expected
+    assert (expected[0].types, expected[1].markup) == (("Product", "Offer"), (long,))
+    assert len(long) > EXCEL_CELL_LIMIT
+    assert (cut[0], cut[1].markup, cut[1].cut_short) == (expected[0], (), True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.csv", "Address,Title\nhttps://a.example/,A\n", "not a structured data export"),
+        ("a.csv", "Address,Type\n" + "https://a.example/,A\n" * 3 + "x,A,B\n", "line 5 has more"),
+        ("a.json", '{"rows": [{"url": ', "not valid JSON"),
+        ("a.json", '{"files": []}', 'no "rows"'),
+        ("a.ndjson", "{}\n[1]\n", "line 2 is not an object"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(BadInput, match=cause):
+        list(read_rows(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    "shape", ["{0}\n{0}", "[{0},{0}]", '<script type="application/ld+json">{0}</script>' * 2]
+)
+def test_a_cell_may_hold_several_blocks(shape):
+    markup = markup_of((shape.format(json.dumps(AUTHOR)),), "https://a.example/")
+    assert (markup.nodes, markup.problems) == ([AUTHOR, AUTHOR], ())
+
+
+subjects = st.integers(1, 5).map("subject{}".format)
+predicates = st.sampled_from(["type", "@id", "name", "schema:author"])
+
+
+@given(st.lists(st.builds(Triple, subjects, predicates, subjects | st.text())))
+def test_any_triples_even_in_cycles_rebuild_into_valid_markup(triples):
+    root = [Triple("subject0", "JSON-LD", "subject1"), Triple("subject1", "url", "/")]
+    markup = rebuild(root + triples)
+    assert markup.nodes[0]["url"] == "/"
+    assert "invalid_json" not in [problem.code for problem in markup.problems]
