@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
+from crawler.audit.echoes import without_note
 from crawler.audit.model import SheetRow, Status, Verdict
 from crawler.audit.rows import PAGE_LEVEL, collapse, sheet_order
 
@@ -57,7 +58,13 @@ def revise(
     # Work that is new to the sheet may be what is left of work that had a site-wide status.
     before = {_work(row) for row in old}
     wide = _carried(wide, [row for row in fresh if _work(row) not in before])
-    ours = [row._replace(status=wide.get(_work(row), row.status)) for row in fresh] + apart
+    # Where a cross-check has split the work into two `N URLs` rows, each keeps its own status.
+    own = {_exact(row): row.status for row in old if row.scope != PAGE_LEVEL}
+    said = (own.get(_exact(row)) or wide.get(_work(row)) for row in fresh)
+    ours = [
+        row._replace(status=status) if status and status in SET_BY_PEOPLE else row
+        for row, status in zip(fresh, said, strict=True)
+    ] + apart
     written = [_fingerprint(row) for row in ours]
     known = {*ledger.written, *written}
     is_ours = [_fingerprint(row) in known for row in old]
@@ -102,7 +109,8 @@ def _site_wide_statuses(old: Sequence[SheetRow], ledger: Ledger) -> dict[Work, S
         if row.scope == PAGE_LEVEL and remembered and _digest(*_work(row)) in remembered:
             of_pages[_work(row)].add(row.status)
     statuses = {work: min(found) for work, found in of_pages.items() if len(found) == 1}
-    statuses |= {_work(row): row.status for row in old if row.scope != PAGE_LEVEL}
+    marked_last = sorted(old, key=lambda row: row.status in SET_BY_PEOPLE)
+    statuses |= {_work(row): row.status for row in marked_last if row.scope != PAGE_LEVEL}
     return {work: status for work, status in statuses.items() if status in SET_BY_PEOPLE}
 
 
@@ -110,8 +118,13 @@ def _predecessors(
     rows: Sequence[SheetRow], old: Sequence[SheetRow], is_ours: Sequence[bool]
 ) -> list[int | None]:
     """The same row if it is there, else one for the same work that split or was collapsed."""
-    unclaimed = {_fingerprint(row): index for index, row in enumerate(old) if is_ours[index]}
-    found = [unclaimed.pop(_fingerprint(row), None) for row in rows]
+    exact = {_exact(row): index for index, row in enumerate(old) if is_ours[index]}
+    found = [exact.pop(_exact(row), None) for row in rows]
+    unclaimed = {_fingerprint(old[index]): index for index in exact.values()}
+    found = [
+        unclaimed.pop(_fingerprint(row), None) if index is None else index
+        for row, index in zip(rows, found, strict=True)
+    ]
     left = {(_work(old[i]), old[i].scope == PAGE_LEVEL): i for i in reversed(unclaimed.values())}
     return [
         left.pop((_work(row), row.scope != PAGE_LEVEL), None) if index is None else index
@@ -120,7 +133,12 @@ def _predecessors(
 
 
 def _work(row: SheetRow | Verdict) -> Work:
-    return row.schema_type, row.remaining_work
+    return row.schema_type, without_note(row.remaining_work)
+
+
+def _exact(row: SheetRow) -> tuple[str, str]:
+    """Tells apart rows that differ only in a cross-check's note."""
+    return _fingerprint(row), row.remaining_work
 
 
 def _fingerprint(row: SheetRow) -> str:

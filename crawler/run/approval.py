@@ -6,8 +6,10 @@ from contextlib import contextmanager
 
 from crawler.errors import BadInput, Exit, Halt
 from crawler.run.conclusion import publish
+from crawler.run.cross_check import check_approvable
 from crawler.run.job import Job
 from crawler.run.opening import open_store, source_lock
+from crawler.run.paid_calls import STEP as CROSS_CHECK
 from crawler.run.run import Run
 from crawler.run.summary import summarise
 from crawler.store.runs import RunState, RunStatus
@@ -22,6 +24,7 @@ def approve(project: Project, run_id: str | None, job_of: Callable[[RunState], J
     with _deciding(project, run_id) as (store, state):
         job = job_of(state)
         job.run = Run(job.project, store, state)
+        check_approvable(job.run)
         # A crash from here on leaves it waiting, for the same command to finish.
         state.status, state.failure = RunStatus.AWAITING_APPROVAL, None
         exit_code = publish(job)
@@ -36,6 +39,8 @@ def reject(project: Project, run_id: str | None) -> Exit:
         run = Run(project, store, state)
         if (manifest := project.folder.manifest(state.source, run.id)).exists():
             mark_rejected(manifest)
+        if run.due(CROSS_CHECK):
+            run.mark(CROSS_CHECK, "skipped")
         run.fail(Halt("A person rejected the run.", code="rejected"), "request_approval")
         store.runs.close(state)
     logger.info("Run %s is rejected. Nothing was published, and its inbox is kept.", run.id)

@@ -19,6 +19,7 @@ from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.ladder.outcome import TIER
 from crawler.markup.extract import extract_markup
+from crawler.run.cross_check import check_inputs
 from crawler.run.extracts import Extracts
 from crawler.run.job import Job, Phase
 from crawler.run.publication import Publication, settled_sightings
@@ -57,6 +58,7 @@ class AuditJob(Job):
         return Extracts(self.project)
 
     def read_inputs(self) -> object:
+        check_inputs(self.project, self.steps)
         return self.extracts.fingerprint()
 
     def closing_phases(self) -> list[Phase]:

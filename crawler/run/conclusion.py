@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from crawler.errors import Exit, Fault, Halt, TiercrawlError
+from crawler.run.cross_check import cross_check, finish_or_skip
 from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.job import Job
 from crawler.run.run import Run
@@ -44,11 +45,14 @@ def _conclude(job: Job, error: Exception | None) -> Exit:
         seal(run, job.facts())
     _judge(job)
     run.mark("transform", "done")
-    if run.due("request_approval") and (preview := job.preview()) is not None:
-        run.state.notes["preview"] = preview
+    held = cross_check(run)
+    preview = job.preview() if run.due("request_approval") else None
+    if held or preview is not None:
+        exit_code = Exit.HALTED if held else Exit.OK
+        run.state.notes["preview"] = held + (preview or [])
         run.mark("request_approval", "awaiting_approval")
-        run.become(RunStatus.AWAITING_APPROVAL, Exit.OK)
-        return Exit.OK
+        run.become(RunStatus.AWAITING_APPROVAL, exit_code)
+        return exit_code
     return _publish(job)
 
 
@@ -86,6 +90,7 @@ def _judge(job: Job) -> None:
 def _publish(job: Job) -> Exit:
     run = job.run
     run.mark("request_approval", "done")
+    finish_or_skip(run)
     if run.due("write_staging"):
         with run.step("write_staging"):
             write_staging(run, job.source_kind)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import chain
 
 from crawler.audit.changes import view_of
+from crawler.audit.echoes import noted
 from crawler.audit.folding import settle_fold
 from crawler.audit.merchant import shop_findings
 from crawler.audit.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
@@ -25,6 +26,7 @@ from crawler.workspace.audit_reports import ReportPaths, write_audit_reports
 from crawler.workspace.workbook import SheetLine, read_sheet, storable, write_sheet
 
 PREVIEW_ROWS = 15
+LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's start in a memo
 _LEDGER, _REPLACED_AT, _AUDITED = "sheet/ledger", "sheet/replaced_at", "audit/begun"
 _REPORTS = {
     "audit_report": "schema-audit.md",
@@ -133,9 +135,15 @@ class Publication:
         if size := self._config.audit.parity_pages:
             seen = sample_price_parity(seen, size)
         self._pages.merge(run.id, started_at, seen)
+        if live := run.state.notes.get(LIVE_TYPES):
+            checks = self._memos.get(LIVE_TYPES) or {}
+            for url, types in live.items():
+                checks[url] = max(checks.get(url, []), [started_at, types])
+            self._memos.set(LIVE_TYPES, checks)
 
     def _revise(self, old: list[SheetRow]) -> Revision:
         shown = Commerce.NONE
+        checks = self._memos.get(LIVE_TYPES) or {}
 
         def verdicts() -> Iterator[tuple[str, list[Verdict]]]:
             nonlocal shown
@@ -145,7 +153,11 @@ class Publication:
                     shown |= audit.commerce
                     if page.run_id == self._run.id and not page.sighting.missed:
                         self._found.update(finding.severity for finding in audit.findings)
-                    yield storable(page.sighting.url), [_as_stored(v) for v in audit.verdicts]
+                    found = [_as_stored(verdict) for verdict in audit.verdicts]
+                    checked_at, types = checks.get(page.sighting.url, ("", ()))
+                    if checked_at >= page.run_started_at:  # and not audited again since
+                        found = [noted(verdict, types) for verdict in found]
+                    yield storable(page.sighting.url), found
 
         def site_rows() -> Iterator[SheetRow]:
             for row, finding in shop_findings(shown) if self._config.checks_merchant else ():

@@ -28,7 +28,8 @@ _FILES = {
 def summarise(job: Job) -> None:
     run, state = job.run, job.run.state
     started, ended = map(datetime.fromisoformat, (state.started_at, state.updated_at))
-    ending = "halted" if state.exit_code == Exit.HALTED else state.status.replace("_", " ")
+    halted = state.status is RunStatus.FAILED and state.exit_code == Exit.HALTED
+    ending = "halted" if halted else state.status.replace("_", " ")
     ending = "REFUSED" if state.notes.get("refused") else ending
     lines = [f"Run {run.id}: {ending} after {_duration((ended - started).total_seconds())}."]
     with suppress(Fault):  # the database may be why the run failed

@@ -36,6 +36,11 @@ def append_once(folder: Folder, event: dict[str, Any], since: int = 0) -> None:
             raise
 
 
+def events_after(folder: Folder, moment: str) -> Iterator[dict[str, Any]]:
+    events = _read(folder.events, 0) if folder.events.exists() else ()
+    return (event for event in events if str(event.get("timestamp", "")) > moment)
+
+
 def _read(path: Path, since: int) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
         file.seek(since)

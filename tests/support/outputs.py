@@ -19,6 +19,7 @@ def validate_outputs(project):
     whole = {
         "inbox/*/*-get-*.json": "envelope",
         "inbox/*/*fetch-*.json": "envelope",
+        "inbox/dfs/*.json": "dfs",
         "_state/staging/*.json": "staging",
         "_state/workflows/*.json": "run",
     }

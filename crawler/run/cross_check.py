@@ -1,0 +1,159 @@
+"""The optional step that asks DataForSEO which types it sees on the live pages."""
+
+import logging
+import os
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from crawler.audit.echoes import checkable
+from crawler.audit.packing import unpack
+from crawler.discovery.urls import normalise
+from crawler.errors import BadInput
+from crawler.run.paid_calls import STEP, PaidCalls
+from crawler.run.publication import LIVE_TYPES, settled_sightings
+from crawler.run.run import Run
+from crawler.services.dataforseo import INSTANT_PAGES, MICRODATA, Answer, Client, Unavailable
+from crawler.wording import counted
+from crawler.workspace.project import Project
+
+logger = logging.getLogger(__name__)
+
+_WAITS = (1, 3, 10)  # seconds, for a result that is still in progress
+_EXAMPLES = 3
+
+
+def check_inputs(project: Project, steps: Sequence[str]) -> None:
+    """Raises BadInput if the check is asked for and cannot be made."""
+    if not project.config.audit.cross_validate_dfs:
+        return
+    if STEP in steps:
+        _client(project)
+    elif "cross_validate_dfs" in project.arguments:
+        raise BadInput(f"{_not_in_a_crawl(project)} Leave the argument out of this command.")
+
+
+def check_approvable(run: Run) -> None:
+    """Raises BadInput, while the run can still be left waiting."""
+    if run.due(STEP) and run.project.config.audit.cross_validate_dfs:
+        with _lock(run):
+            if not _over_budget(run, PaidCalls(run), _pages(run)):
+                _client(run.project)
+
+
+def cross_check(run: Run) -> list[str]:
+    """Do the step if it is due. Returns what to tell a person, if one must now decide."""
+    wanted = run.project.config.audit.cross_validate_dfs
+    if wanted and STEP not in run.state.steps and "write_excel" in run.state.steps:
+        run.notice(_not_in_a_crawl(run.project))
+    if not wanted:
+        run.mark(STEP, "skipped")
+    if run.due(STEP) and (obstacle := _attempt(run)):
+        run.mark(STEP, "awaiting_approval")
+        return [
+            f"The DataForSEO cross-check is held: {obstacle}.",
+            "Approval runs the check if that has been put right, and otherwise skips it.",
+        ]
+    return []
+
+
+def finish_or_skip(run: Run) -> None:
+    """For a held check, once a person has approved the run."""
+    if not run.due(STEP):
+        return
+    wanted = run.project.config.audit.cross_validate_dfs
+    if obstacle := _attempt(run) if wanted else "cross_validate_dfs has been turned off":
+        run.mark(STEP, "skipped")
+        done = len(run.state.notes.get(LIVE_TYPES, ()))
+        after = f" after {counted(done, 'page')}" if done else ""
+        run.notice(f"The DataForSEO cross-check was skipped{after}: {obstacle}.")
+
+
+def _attempt(run: Run) -> str | None:
+    """Returns what stopped it, if anything did."""
+    with _lock(run):
+        calls, pages = PaidCalls(run), _pages(run)
+        if excess := _over_budget(run, calls, pages):
+            return excess
+        client, missed = _client(run.project), []
+        live = run.state.notes.setdefault(LIVE_TYPES, {})
+        run.mark(STEP, "running")
+        logger.info("Cross-checking %s with DataForSEO.", counted(len(pages), "page"))
+        for page, url in _addresses(run, pages).items():
+            try:
+                answer = _markup(calls, client, page, url)
+            except Unavailable as outage:
+                return f"{outage}. Check the account, its credentials and dataforseo.base_url"
+            if answer.problem:
+                missed.append(f"{page} ({answer.problem})")
+            else:
+                live[page] = answer.types()
+    if missed:
+        run.notice(
+            f"DataForSEO did not check {counted(len(missed), 'page')}: "
+            f"{'; '.join(missed[:_EXAMPLES])}. The replies are in inbox/dfs/."
+        )
+    checked = f"{len(pages) - len(missed):,} of {counted(len(pages), 'page')}"
+    run.result("cross_check", f"DataForSEO: {checked} checked.")
+    run.mark(STEP, "done")
+    return None
+
+
+def _markup(calls: PaidCalls, client: Client, page: str, url: str) -> Answer:
+    loaded = calls.ask(client, INSTANT_PAGES, page, {"url": url, "validate_micromarkup": True})
+    if loaded.problem:
+        return loaded
+    for wait in (0, *_WAITS):
+        time.sleep(wait)
+        answer = calls.ask(client, MICRODATA, page, loaded.microdata_task(url))
+        if not answer.unfinished:
+            break
+    return answer
+
+
+def _over_budget(run: Run, calls: PaidCalls, pages: list[str]) -> str | None:
+    terms = run.project.config.dataforseo
+    unpaid = sum(not calls.paid(page) for page in pages)
+    estimate, spent = unpaid * terms.credits_per_url, calls.spent()
+    if not estimate or estimate + spent <= terms.budget_credits_per_day:
+        return None
+    return (
+        f"{counted(unpaid, 'page')} would take {estimate:,.10g} credits, {spent:,.10g} were spent "
+        f"in the last 24 hours, and dataforseo.budget_credits_per_day is "
+        f"{terms.budget_credits_per_day:,.10g}"
+    )
+
+
+def _pages(run: Run) -> list[str]:
+    """Only those with a row that could get a note are worth paying for."""
+    return sorted(
+        seen.url
+        for seen in settled_sightings(run)
+        if seen.audit and any(map(checkable, unpack(seen.audit).verdicts))
+    )
+
+
+def _addresses(run: Run, pages: list[str]) -> dict[str, str]:
+    """Each page as it was fetched: its normalised URL may be a redirect, or nothing."""
+    addresses = {page: page for page in pages}
+    for task in run.frontier.tasks():
+        if task.outcome and task.outcome.ok:
+            url = task.outcome.final_url or task.url
+            if (page := normalise(url)) in addresses:
+                addresses[page] = url
+    return addresses
+
+
+def _client(project: Project) -> Client:
+    return Client.from_environment(project.config.dataforseo.base_url, os.environ)
+
+
+def _lock(run: Run) -> AbstractContextManager[bool]:
+    return run.store.database.lock("_dfs")
+
+
+def _not_in_a_crawl(project: Project) -> str:
+    return (
+        "A crawl does not make the paid DataForSEO cross-check. After it, run: "
+        f"tiercrawl audit {project.slug} -a cross_validate_dfs=true."
+    )

@@ -1,0 +1,166 @@
+"""DataForSEO's OnPage API: sending one task, and reading what comes back."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from http.client import HTTPException
+from typing import Any
+from urllib.error import URLError
+from urllib.parse import urlsplit
+from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
+
+import orjson
+
+from crawler.errors import BadInput, Fault
+from crawler.wording import printable
+
+INSTANT_PAGES, MICRODATA = "instant_pages", "microdata"  # the first is paid, the second free
+VARIABLES = ("DATAFORSEO_LOGIN", "DATAFORSEO_PASSWORD")
+
+_OK = 20000
+_OF_THE_ACCOUNT = (40100, *range(40200, 40300))  # sign-in; payment and limits
+_OF_THE_SERVICE = 50000
+_TIMEOUT = 150  # the service itself waits 120 seconds for a page
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_SHORTEST_HIDDEN = 8  # hiding a shorter password would garble replies that hold it by chance
+
+
+class Unavailable(Fault):
+    """No page can be checked just now."""
+
+
+class NoReply(Fault):
+    """The request went out, so it may have been charged for."""
+
+
+@dataclass(frozen=True)
+class Client:
+    base_url: str
+    login: str = field(repr=False)
+    password: str = field(repr=False)
+
+    @classmethod
+    def from_environment(cls, base_url: str, environment: Mapping[str, str]) -> "Client":
+        values = [environment.get(name, "").strip() for name in VARIABLES]
+        if missing := [name for name, value in zip(VARIABLES, values, strict=True) if not value]:
+            raise BadInput(
+                f"cross_validate_dfs is on, but the environment has no {' or '.join(missing)}. "
+                "Set your DataForSEO API login and password there, or turn the check off."
+            )
+        address = urlsplit(base_url)
+        if address.scheme != "https" and address.hostname not in _LOOPBACK:
+            raise BadInput("dataforseo.base_url must begin with https://, as it gets the password.")
+        return cls(base_url.rstrip("/").removesuffix("/v3"), *values)
+
+    def post(self, endpoint: str, task: Mapping[str, Any]) -> tuple[int, str]:
+        """The status and body. One task a call: the service refuses two at once for one host."""
+        token = b64encode(f"{self.login}:{self.password}".encode(errors="replace")).decode()
+        headers = {"Authorization": f"Basic {token}", "Content-Type": "application/json"}
+        request = Request(f"{self.base_url}/v3/on_page/{endpoint}", orjson.dumps([task]), headers)
+        try:
+            with self._opener().open(request, timeout=_TIMEOUT) as response:
+                status, body = response.status, response.read().decode(errors="replace")
+        except URLError as error:  # raised only until the request is sent
+            raise Unavailable(f"{self.base_url} could not be reached ({error.reason})") from None
+        except (OSError, HTTPException) as error:
+            raise NoReply(f"{self.base_url} gave no reply ({type(error).__name__})") from None
+        for secret in (token, self.password):
+            body = body.replace(secret, "[hidden]") if len(secret) >= _SHORTEST_HIDDEN else body
+        return status, body
+
+    def _opener(self) -> OpenerDirector:
+        """It has no handler for redirects, so the password goes to one address only."""
+        opener = OpenerDirector()
+        opener.add_handler(HTTPHandler())
+        opener.add_handler(HTTPSHandler())
+        if urlsplit(self.base_url).hostname not in _LOOPBACK:
+            opener.add_handler(ProxyHandler())
+        return opener
+
+
+class Answer:
+    """A reply to one task. HTTP 200 says little: the call and the task each have a status."""
+
+    def __init__(self, http_status: int | None, body: str | None) -> None:
+        try:
+            whole = orjson.loads(body or "")
+        except orjson.JSONDecodeError:
+            whole = None
+        self._http_status = http_status
+        self._whole: dict[str, Any] = whole if isinstance(whole, dict) else {}
+        self._task = next(_blocks(self._whole, "tasks"), {})
+        self._result = next(_blocks(self._task, "result"), {})
+
+    @property
+    def usd(self) -> float | None:
+        cost = self._whole.get("cost")
+        return cost if isinstance(cost, int | float) else None
+
+    @property
+    def charged(self) -> bool:
+        """Where the reply does not say, it is taken to be."""
+        if self.usd is None:
+            return self._http_status in (None, HTTPStatus.OK)
+        return self.usd > 0 or self._task.get("status_code") == _OK
+
+    @property
+    def outage(self) -> str | None:
+        """What went wrong, if any other page would meet it too."""
+        if self._http_status is None:
+            return None
+        if self._whole.get("status_code", _OK) != _OK:
+            return _status(self._whole)
+        if self._http_status != HTTPStatus.OK:
+            return f"HTTP {self._http_status}"
+        code = self._task.get("status_code")
+        if not isinstance(code, int):
+            return "something other than a task"
+        return _status(self._task) if code in (*_OF_THE_ACCOUNT, _OF_THE_SERVICE) else None
+
+    @property
+    def unfinished(self) -> bool:
+        return self._result.get("crawl_progress") == "in_progress"
+
+    @property
+    def problem(self) -> str | None:
+        """Why it says nothing of the page's markup."""
+        if self._http_status is None:
+            return "the reply never came, and the call is not paid for twice"
+        if self.outage or self._task["status_code"] != _OK:
+            return self.outage or _status(self._task)
+        if not self._result or self.unfinished:
+            return "the service had no result"
+        page = next(_blocks(self._result, "items"), {})
+        status = page.get("status_code", HTTPStatus.OK)
+        if page.get("resource_type") == "broken" or status != HTTPStatus.OK:
+            return f"the service could not load the page, status {printable(str(status))[:20]}"
+        return None
+
+    def microdata_task(self, url: str) -> dict[str, str]:
+        """What to ask next, after `instant_pages`."""
+        page = next(_blocks(self._result, "items"), {})
+        return {"id": str(self._task.get("id")), "url": str(page.get("url") or url)}
+
+    def types(self) -> list[str]:
+        """Of a `microdata` reply: every type's bare name, nested ones too."""
+        found = set()
+        nodes = [item.get("inspection_info") for item in _blocks(self._result, "items")]
+        while nodes:
+            node = nodes.pop()
+            if isinstance(node, dict):
+                names = node["types"] if isinstance(node.get("types"), list) else []
+                found |= {re.split("[/#:]", name)[-1] for name in names if isinstance(name, str)}
+                nodes += _blocks(node, "fields")
+        return sorted(found)
+
+
+def _blocks(block: Mapping[str, Any], key: str) -> Iterator[dict[str, Any]]:
+    """The service writes null for an empty list."""
+    items = block.get(key)
+    return (item for item in (items if isinstance(items, list) else ()) if isinstance(item, dict))
+
+
+def _status(block: Mapping[str, Any]) -> str:
+    return printable(f"{block.get('status_code')} {block.get('status_message')}")[:200].rstrip(".")
