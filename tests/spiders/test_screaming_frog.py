@@ -13,8 +13,10 @@ from crawler.audit.triples import rebuild
 from crawler.demo.server import Reply
 from crawler.errors import BadInput
 from crawler.workspace.sf.rows import read_rows
+from tests.support.frog import Frog
 from tests.support.outputs import validate, validate_outputs
 from tests.support.pages import page, product
+from tests.support.sf_faults import die_once_the_export_is_saved
 
 HEADER = ["Address", "Errors", "Total Types", "Type-1", "Type-2", "Indexability"]
 DETAILED = "contains_structured_data_detailed_report.csv"
@@ -155,6 +157,27 @@ def test_an_envelope_left_in_the_inbox_is_an_export(site, workspace):
     (project.root / "inbox/sf/2020-01-01-shop.json").write_text(json.dumps({"files": files}))
     project.command("audit", "--sf").expect(0)
     assert unverified(project) == [site.url("/p/1")]
+
+
+def test_a_killed_run_resumes_without_saving_the_export_twice(site, workspace):
+    project = workspace.project(site)
+    drop(project, types_table(site, "/p/1"))
+    project.command("audit", "--sf", prepare=die_once_the_export_is_saved).expect(9)
+    project.command("audit", "--sf").expect(0, "Resuming")
+    assert (len(project.files("inbox/sf/*.json")), len(project.sheet())) == (1, 1)
+
+
+def test_live_mode_warns_and_reads_the_files_until_it_has_a_crawl(site, workspace, tmp_path):
+    with Frog(tmp_path / "frog") as frog:
+        project = workspace.project(site, sf=frog.settings())
+        drop(project, types_table(site, "/p/1"))
+        project.command("audit", "--sf-live").expect(0)
+        assert '"notice">Warning: live mode failed' in project.report("schema-audit.html")
+        frog.add("one", site.origin, [{"Address": site.url("/a"), "Type-1": "Article"}])
+        project.command("audit", "--sf-live").expect(0)
+    assert unverified(project) == [site.url("/a"), site.url("/p/1")]
+    kinds = [event["source"]["kind"] for event in project.events() if "source" in event]
+    assert kinds == ["sf_csv", "sf_csv", "sf_mcp", "sf_mcp"]
 
 
 def test_a_trip_through_excel_changes_no_entry(tmp_path):

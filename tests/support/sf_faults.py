@@ -1,0 +1,15 @@
+"""A fault for `audit --sf` to plant in itself (`prepare=`)."""
+
+import os
+
+
+def die_once_the_export_is_saved():
+    from crawler.spiders.screaming_frog import job
+
+    write = job.write_envelope
+
+    def write_and_die(*arguments):
+        write(*arguments)
+        os._exit(9)
+
+    job.write_envelope = write_and_die
