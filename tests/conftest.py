@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from crawler.demo.server import Site
 from tests.support.cli import Workspace
+from tests.support.postgres import cluster
 
 settings.register_profile(
     "seeded",
@@ -29,3 +30,15 @@ def workspace(tmp_path):
     """In a folder whose name has a space and an accent, as people's folders do."""
     with closing(Workspace(tmp_path / "Zoë's work")) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster():
+    with cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def postgres(postgres_cluster):
+    """The URL of an empty database."""
+    return postgres_cluster.new_database()

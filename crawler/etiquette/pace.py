@@ -3,7 +3,8 @@
 Every request on every tier waits in its host's download slot, so that is where the pace is set.
 """
 
-from collections.abc import Coroutine, Iterator
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from time import monotonic
 from typing import Any
@@ -40,7 +41,11 @@ class PacedSlot(Slot):
 
 
 class PacedDownloader(Downloader):
+    # Set where other processes crawl too: (host, spacing, not before) -> seconds to wait.
+    take_turn: Callable[[str, float, float], float] | None = None
+
     def __init__(self, crawler: Crawler) -> None:
+        self._delay = crawler.settings.getfloat("DOWNLOAD_DELAY")
         self._backoff = crawler.settings.getfloat("TIERCRAWL_BACKOFF")
         self._floored: dict[str, PacedSlot] = {}  # kept when Scrapy discards an idle slot
         self._slowed: set[PacedSlot] = set()
@@ -98,10 +103,18 @@ class PacedDownloader(Downloader):
             if pause := retry_after(response.headers.get("Retry-After")):
                 slot.paused_until = max(slot.paused_until, monotonic() + pause)
                 self._slowed.add(slot)
+                if self.take_turn and (self._delay or slot.floor):
+                    self.take_turn(self.get_slot_key(request), 0, pause)
         if self._floored and (floored := self._floored.get(self.get_slot_key(request))):
             # A browser may have taken seconds to start: count from when the request really left.
             left_at = monotonic() - request.meta.get("download_latency", 0)
             floored.lastseen = max(floored.lastseen, left_at)
+
+    async def _download(self, slot: Slot, request: Request) -> Response:
+        if self.take_turn and isinstance(slot, PacedSlot) and (self._delay or slot.floor):
+            spacing = max(self._delay, slot.floor) + slot.penalty
+            await asyncio.sleep(self.take_turn(self.get_slot_key(request), spacing, 0))
+        return await super()._download(slot, request)
 
     def _wait_for_download(
         self, slot: Slot, request: Request, queue_dfd: Deferred[Response]

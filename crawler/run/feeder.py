@@ -3,12 +3,11 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
-from time import monotonic
 
 from crawler.clock import timestamp
 from crawler.errors import Fault
 from crawler.items import Page
+from crawler.run.crew import Crew
 from crawler.run.job import Job, Phase
 from crawler.run.journal import Journal
 from crawler.run.progress import Progress
@@ -19,12 +18,12 @@ from crawler.tiers import Attempt, Reason, Tier, describe
 # A page that was in hand at this many crashes is tried alone, so that the next crash is its own.
 SUSPECT_AFTER = 3
 GIVE_UP_AFTER = 6
-_SAVE_EVERY_SECONDS = 60
+_LOOK_AROUND_SECONDS = 0.5
 
 
 class Feeder:
     def __init__(
-        self, job: Job, window: int, progress: Progress, withdraw: Callable[[], None]
+        self, job: Job, crew: Crew, window: int, progress: Progress, withdraw: Callable[[], None]
     ) -> None:
         """`withdraw` calls off the requests that have not yet been sent."""
         self.job = job
@@ -38,11 +37,12 @@ class Feeder:
         self._in_hand = 0
         self._awaited: set[int] = set()  # tasks whose request is out
         self._changed = asyncio.Event()
-        self._saved_at = monotonic()
+        self.crew = crew
 
     async def work(self) -> AsyncIterator[Task | Page]:
         """Tasks to request, and pages that were captured earlier and need no request."""
         try:
+            self._look_around()
             for phase in self.job.phases():
                 await self._seed(phase)
                 async for task in self._tasks(phase):
@@ -74,13 +74,14 @@ class Feeder:
 
     async def _seed(self, phase: Phase) -> None:
         run = self.run
-        seeded = run.state.notes.setdefault("seeded", [])
-        if phase.name not in seeded:
+        while run.following and phase.name not in self._seeded and not self.stopped:
+            await self._change()
+        if phase.name not in self._seeded and not self.stopped:
             seeds = phase.seeds()
             tasks = await seeds if inspect.isawaitable(seeds) else seeds
             with run.store.database.transaction():
                 run.frontier.add(tasks, keep_repeats=phase.keep_repeats)
-                seeded.append(phase.name)
+                self._seeded.append(phase.name)
                 run.store.runs.save(run.state)
         self._progress.recount()
 
@@ -90,10 +91,12 @@ class Feeder:
         window = self._window
         while not self.stopped:
             self._changed.clear()
+            # Asked before the claim, since another worker's last page may yet add tasks.
+            last_round = not self._in_hand and self._ends_when_empty(phase)
             room = (1 if suspects > 0 else window) - self._in_hand
             room = self._limited(phase, room)
-            tasks = frontier.claim(phase.kinds, room, self.run.state.holder) if room > 0 else []
-            if not tasks and not self._in_hand:
+            tasks = frontier.claim(phase.kinds, room, self.crew.name) if room > 0 else []
+            if not tasks and last_round:
                 return
             self._in_hand += len(tasks)
             suspects -= sum(task.attempts > SUSPECT_AFTER for task in tasks)
@@ -107,15 +110,41 @@ class Feeder:
             if tasks and not due:
                 await asyncio.sleep(0)
             if not tasks:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), timeout=1)
-            self._show_life()
+                await self._change()
+
+    def _ends_when_empty(self, phase: Phase) -> bool:
+        if self.run.following:
+            return self._seeded[-1] != phase.name  # the leader has moved on
+        return not self.crew.others_are_busy()
+
+    @property
+    def _seeded(self) -> list[str]:
+        phases: list[str] = self.run.state.notes.setdefault("seeded", [])
+        return phases
+
+    async def _change(self) -> None:
+        await self._changed.wait()
+        self._changed.clear()
+
+    def _look_around(self) -> None:
+        if self.stopped:
+            return
+        try:
+            self.crew.look_around()
+        except Exception as error:
+            self.stop(error)
+        if self.crew.dismissed:
+            self.stop()
+        self._changed.set()
+        asyncio.get_running_loop().call_later(_LOOK_AROUND_SECONDS, self._look_around)
 
     def _limited(self, phase: Phase, room: int) -> int:
         if phase.seconds_left and phase.seconds_left() <= 0:
             self._in_hand -= len(self._awaited)
             self._awaited.clear()
             self._withdraw()
+            if not self._in_hand:
+                self._changed.set()
             return 0
         return min(room, phase.allowance()) if phase.allowance and room > 0 else room
 
@@ -151,9 +180,3 @@ class Feeder:
         self._progress.advance(pages)
         if pages:
             self._changed.set()
-
-    def _show_life(self) -> None:
-        """Keep `updated_at` true, since it decides whether a killed run is resumed."""
-        if monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
-            self._saved_at = monotonic()
-            self.run.save()

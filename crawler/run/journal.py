@@ -66,7 +66,7 @@ class Journal:
         try:
             self._write(captured, done)
             self._on_done(done)
-            if self._unsealed_bytes >= envelope.PART_BYTES:
+            if self._unsealed_bytes >= envelope.PART_BYTES and not self._run.following:
                 self._unsealed_bytes = 0
                 seal_parts(self._run)
         except Exception as error:
@@ -83,6 +83,8 @@ class Journal:
         ]
         self._unsealed_bytes += sum(len(entry) for *_, entry in entries)
         with run.store.database.transaction():
+            if run.following and not run.store.runs.is_running(run.id):
+                return  # its working rows may be gone
             run.spool.put(entries)
             run.frontier.record((page.task, page.outcome) for page in captured)
             run.frontier.finish((page.task, page.problem) for page in done)

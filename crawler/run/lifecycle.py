@@ -3,24 +3,29 @@
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 
 from crawler.errors import Exit, Fault, Locked
+from crawler.etiquette.pace import PacedDownloader
 from crawler.items import Page
 from crawler.ladder.browsers import Browsers
 from crawler.run import stop_rules
 from crawler.run.conclusion import conclude, plain
+from crawler.run.crew import Crew, require_joinable
 from crawler.run.feeder import Feeder
 from crawler.run.feeds import probe_feeds, rewind_feeds
 from crawler.run.job import Job
 from crawler.run.opening import fingerprint, open_run, open_store, source_lock
 from crawler.run.progress import Progress
+from crawler.run.run import Run
 from crawler.run.sealing import probe_inbox
 from crawler.run.summary import summarise
-from crawler.store.runs import RunStatus
+from crawler.store.paces import take_turn
+from crawler.store.runs import RunState, RunStatus
 from crawler.tasks import Task
 
 logger = logging.getLogger(__name__)
@@ -29,18 +34,24 @@ logger = logging.getLogger(__name__)
 class Lifecycle:
     """Building it checks every input and takes the locks, so it fails before any request."""
 
-    def __init__(self, crawler: Crawler, jobs: Sequence[Job]) -> None:
+    def __init__(
+        self, crawler: Crawler, jobs: Sequence[Job], joins: RunState | None = None
+    ) -> None:
+        """`joins` is another process's run, for the one job to work on beside it."""
         self.exit_code = Exit.OK
         self.feeder: Feeder | None = None
         self.concluding = False  # True while blocking work keeps the event loop from running
         self._crawler = crawler
         self._interrupted = False
         self._progress: Progress | None = None
+        self._joins = joins
         probe_feeds(crawler)
-        fingerprints = [fingerprint(job, job.read_inputs()) for job in jobs]
+        marked = [(job, fingerprint(job, job.read_inputs())) for job in jobs]
+        if joins:
+            require_joinable(joins, marked[0][1], exporting=bool(crawler.settings.getdict("FEEDS")))
         with ExitStack() as held:
             self._store = held.enter_context(open_store(jobs[0].project))
-            self._jobs = self._lock(held, list(zip(jobs, fingerprints, strict=True)))
+            self._jobs = marked if joins else self._lock(held, marked)
             self._held = held.pop_all()
         crawler.signals.connect(self._closed, signals.spider_closed)
         crawler.signals.connect(self._scheduled, signals.request_scheduled)
@@ -64,7 +75,8 @@ class Lifecycle:
                 if not self._store.runs.unsettled(job.source) and (why := job.not_due()):
                     logger.info("%s", why)
                     continue
-                job.run = open_run(job, self._store, mark)
+                job.run = self._open(job, mark)
+                crew = Crew(job.run, self._held)
             except Exception as error:
                 logger.error("%s", failure := plain(error))
                 self._ended_with(failure.exit_code)
@@ -72,7 +84,9 @@ class Lifecycle:
             self._progress = Progress(job.run)
             # Enough to keep the downloader busy while finished pages wait for their commit.
             window = 3 * self._crawler.settings.getint("CONCURRENT_REQUESTS")
-            feeder = self.feeder = Feeder(job, window, self._progress, self._withdraw_requests)
+            feeder = self.feeder = Feeder(
+                job, crew, window, self._progress, self._withdraw_requests
+            )
             try:
                 async for work in self._fetch(feeder):
                     yield work
@@ -82,7 +96,34 @@ class Lifecycle:
                 return
             self._withdraw_requests()
             await self._close_session(feeder)
-            self._conclude(feeder)
+            if feeder.run.following:
+                self._leave(feeder)
+            else:
+                self._conclude(feeder)
+
+    def _open(self, job: Job, mark: str) -> Run:
+        downloader = self._crawler.engine.downloader
+        if isinstance(downloader, PacedDownloader):
+            downloader.take_turn = partial(take_turn, self._store.database)
+        if self._joins is None:
+            return open_run(job, self._store, mark)
+        logger.info("Joining run %s, which %s leads.", self._joins.run_id, self._joins.holder)
+        run = Run(job.project, self._store, self._joins)
+        run.following = True
+        return run
+
+    def _leave(self, feeder: Feeder) -> None:
+        assert self._progress is not None
+        self._progress.close()
+        self.feeder = None
+        with suppress(Fault):
+            feeder.crew.leave()
+        if feeder.error:
+            logger.error("This worker stopped. %s", failure := plain(feeder.error))
+            self._ended_with(failure.exit_code)
+        else:
+            status = feeder.run.state.status.replace("_", " ")
+            logger.info("Run %s is %s, so this worker stops.", feeder.run.id, status)
 
     def interrupt(self) -> None:
         """Pause the run in progress, so that the same command resumes it."""
@@ -97,9 +138,11 @@ class Lifecycle:
         if self._progress:
             self._progress.close()
         with suppress(OSError, Fault):  # it then resumes as after a crash
-            feeder.run.frontier.release(blameless=True)
-            feeder.run.become(RunStatus.PAUSED, Exit.INTERRUPTED)
-        logger.warning("Interrupted. The same command resumes run %s.", feeder.run.id)
+            feeder.crew.leave()
+            if not feeder.run.following:
+                feeder.run.become(RunStatus.PAUSED, Exit.INTERRUPTED)
+        then = "Other workers go on with" if feeder.run.following else "The same command resumes"
+        logger.warning("Interrupted. %s run %s.", then, feeder.run.id)
 
     async def _fetch(self, feeder: Feeder) -> AsyncIterator[Task | Page]:
         run = feeder.run
@@ -134,6 +177,8 @@ class Lifecycle:
         self._progress.close()
         try:
             self.concluding = True
+            with suppress(Fault):  # concluding meets it too, and reports it
+                feeder.crew.stand_down()
             self._ended_with(conclude(feeder.job, feeder.error))
             self.concluding = False
         except KeyboardInterrupt:

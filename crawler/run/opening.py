@@ -18,6 +18,7 @@ from crawler.run.job import Job
 from crawler.run.run import Run
 from crawler.run.sealing import probe_inbox, seal
 from crawler.store.database import Database
+from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store
 from crawler.workspace.config import Politeness
@@ -34,8 +35,20 @@ _PROBE_SECONDS = 0.25
 
 @contextmanager
 def open_store(project: Project) -> Iterator[Store]:
-    with closing(Database(project.outputs.database, project.outputs.locks)) as database:
+    with closing(Database(dialect_of(project))) as database:
         yield Store(database, project.slug)
+
+
+def dialect_of(project: Project) -> Sqlite | Postgres:
+    url = os.environ.get(URL_VARIABLE)
+    if url and project.scratch is None:
+        return Postgres(url, project.slug)
+    return Sqlite(project.outputs.database, project.outputs.locks)
+
+
+def has_state(project: Project) -> bool:
+    """For commands that only look: opening SQLite would create it."""
+    return isinstance(dialect_of(project), Postgres) or project.folder.database.exists()
 
 
 @contextmanager
@@ -86,7 +99,6 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
     run = resumed or Run(job.project, store, _new_state(job, store, fingerprint))
     if resumed:
         logger.info("Resuming run %s.", run.id)
-        run.frontier.release(blameless=False)
         run.state.notes["sittings"] += run.state.status is not RunStatus.RUNNING
     for notice in notices:
         run.notice(notice)

@@ -33,10 +33,13 @@ class Run:
         self.frontier = Frontier(store.database, self.id)
         self.spool = Spool(store.database, self.id)
         self.observations = Observations(store.database, self.id)
+        self.following = False  # another process leads the run, and alone saves its state
         self._parts: dict[str, bool] = {}
 
     def save(self) -> None:
         """The file goes first: whatever the database calls finished is never visited again."""
+        if self.following:
+            return
         self.state.updated_at = timestamp()
         write_checked(self.folder.run_record(self.id), self._record(), "run")
         self.store.runs.save(self.state)

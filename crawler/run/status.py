@@ -9,7 +9,7 @@ from crawler.clock import now
 from crawler.errors import Exit
 from crawler.run.conclusion import plain
 from crawler.run.liveness import killed_runs
-from crawler.run.opening import open_store
+from crawler.run.opening import has_state, open_store
 from crawler.store.frontier import Frontier
 from crawler.store.health import Health, read_health
 from crawler.store.published import last_published
@@ -92,7 +92,7 @@ def project_status(slug: str) -> ProjectStatus:
     """Never raises, so that one broken project does not hide the others."""
     try:
         project = load_project(slug)
-        if not project.folder.database.exists():  # opening it would create it
+        if not has_state(project):
             watched = sorted(project.config.stale_after_hours)
             never = [SourceStatus(name, None, None, None, [], None, True) for name in watched]
             return ProjectStatus(slug, never)

@@ -14,6 +14,7 @@ from crawler.discovery.urls import fetchable
 from crawler.items import Page
 from crawler.ladder.climb import durur_of
 from crawler.ladder.outcome import FETCHED, Durur, Fetched
+from crawler.run.crew import run_to_join
 from crawler.run.feeder import Feeder
 from crawler.run.job import Job
 from crawler.run.lifecycle import Lifecycle
@@ -38,9 +39,13 @@ class JobSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         project = load_project(project_named(arguments), arguments, cls.scope)
+        joins = None
+        if project.options.join:
+            joins = run_to_join(project, cls.job.spider)
+            project = load_project(project.slug, joins.arguments, cls.scope)
         spider = super().from_crawler(crawler, name=cls.job.spider)
         jobs = cls.jobs(project)
-        spider.lifecycle = Lifecycle(crawler, jobs)
+        spider.lifecycle = Lifecycle(crawler, jobs, joins)
         named = [url for job in jobs for url in job.named_urls()]
         crawler.settings.setdict(settings_for(project.config, named), priority="spider")
         for job in jobs:

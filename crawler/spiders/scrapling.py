@@ -76,4 +76,4 @@ class ListJob(AuditJob):
 class ScraplingSpider(JobSpider):
     name = ListJob.spider
     job = ListJob
-    scope = FETCHING + AUDITING + Scope(("urls", "max_urls"), ("urls_file",))
+    scope = FETCHING + AUDITING + Scope(("urls", "max_urls"), ("urls_file", "join"))

@@ -1,23 +1,20 @@
 """The connection to a project's state, its transactions and its locks."""
 
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from hashlib import blake2b
-from pathlib import Path
 from typing import Any
 
 import orjson
-from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Executable, Row, Select, Table, create_engine, event
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import Connection, Executable, Row, Select, Table
 from sqlalchemy.exc import DBAPIError
 
 from crawler.errors import Fault
+from crawler.store.dialects import Postgres, Sqlite
 from crawler.store.migrations import migrate
 
 BATCH = 500
-_BUSY_SECONDS = 120  # another source may be publishing a large audit
+_RETRY = "Check that it is reachable, writable and has room, then run the same command again."
 
 
 def url_key(*parts: object) -> bytes:
@@ -26,39 +23,45 @@ def url_key(*parts: object) -> bytes:
 
 
 class Database:
-    """One connection. A statement outside `transaction()` is a transaction of its own."""
+    """One project's connection. A statement outside `transaction()` is a transaction of its own."""
 
-    def __init__(self, file: Path, locks: Path) -> None:
-        self.name = str(file)
-        self._locks = locks
-        locks.mkdir(parents=True, exist_ok=True)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(file)),
-            connect_args={"timeout": _BUSY_SECONDS},
+    def __init__(self, dialect: Sqlite | Postgres) -> None:
+        self.name = dialect.name
+        self.dialect = dialect
+        self._lost = False
+        self._engine = dialect.engine(
             json_serializer=lambda value: orjson.dumps(value).decode(),
-            json_deserializer=orjson.loads,
+            json_deserializer=_from_json,
         )
-        event.listen(self._engine, "connect", _prepare_sqlite)
-        with self.lock("_migrations"), self._plain_errors():
+        with self._plain_errors(), dialect.opening():
             self._connection = self._engine.connect()
-            with self.transaction() as connection:
-                migrate(connection, self.name)
+            try:
+                with self.transaction(write=False) as connection:
+                    dialect.begin_migration(connection)
+                    migrate(connection, self.name)
+            except BaseException:
+                self.close()
+                raise
 
     def close(self) -> None:
         self._connection.close()
         self._engine.dispose()
 
     @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[Connection]:
-        """Joins the transaction in progress, if there is one."""
+    def transaction(self, *, write: bool = True, alone: bool = True) -> Iterator[Connection]:
+        """Joins the transaction in progress, if there is one.
+
+        A project's writers take turns. One that needs only row locks need not be `alone`.
+        """
         if self._connection.in_transaction():
             yield self._connection
             return
+        if self._lost:
+            # SQLAlchemy would connect again, without the locks that made this run the only one.
+            raise Fault(f"The connection to {self.name} was lost. {_RETRY}", code="database_error")
         with self._plain_errors(), self._connection.begin():
             if write:
-                # A deferred transaction that reads and then writes fails at once when it
-                # meets another writer; an immediate one waits its turn.
-                self._connection.exec_driver_sql("BEGIN IMMEDIATE")
+                self.dialect.begin_writing(self._connection, alone=alone)
             yield self._connection
 
     @contextmanager
@@ -107,35 +110,30 @@ class Database:
         The columns in `keeping` are only inserted. `unless_newer` names a column of timestamps.
         """
         if rows:
-            insert = sqlite.insert(table)
+            insert = self.dialect.insert(table)
             keys = [column.name for column in table.primary_key]
             changes = {n: insert.excluded[n] for n in rows[0] if n not in (*keys, *keeping)}
             due = table.c[unless_newer] <= insert.excluded[unless_newer] if unless_newer else None
-            self.execute_many(insert.on_conflict_do_update(keys, set_=changes, where=due), rows)
+            self.execute_many(
+                insert.on_conflict_do_update(index_elements=keys, set_=changes, where=due), rows
+            )
 
-    @contextmanager
-    def lock(self, name: str, *, wait: float | None = None) -> Iterator[bool]:
+    def lock(self, name: str, *, wait: float | None = None) -> AbstractContextManager[bool]:
         """Yields whether it was won within `wait` seconds. It dies with its holder."""
-        lock = FileLock(self._locks / f"{name}.lock")
-        with suppress(Timeout):
-            lock.acquire(timeout=-1 if wait is None else wait)
-        try:
-            yield lock.is_locked
-        finally:
-            lock.release()
+        return self.dialect.lock(self.value, name, wait)
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
         try:
             yield
         except DBAPIError as error:
+            self._lost |= error.connection_invalidated
             raise _explain(error, self.name) from error
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # `transaction` issues BEGIN itself
-    for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=FULL"):
-        connection.execute(f"PRAGMA {pragma}")
+def _from_json(stored: str | bytes | float) -> Any:
+    """SQLite turns JSON that is a bare number into one."""
+    return orjson.loads(stored) if isinstance(stored, str | bytes) else stored
 
 
 def _explain(error: DBAPIError, name: str) -> Fault:
@@ -145,8 +143,4 @@ def _explain(error: DBAPIError, name: str) -> Fault:
             f"The state database {name} is corrupt ({cause}). Move it away; the inbox is unharmed.",
             code="state_corrupt",
         )
-    return Fault(
-        f"The state database {name} failed: {cause}. Check that it is reachable and writable "
-        "and that its disk has room, then run the same command again.",
-        code="database_error",
-    )
+    return Fault(f"The state database {name} failed: {cause}. {_RETRY}", code="database_error")

@@ -93,16 +93,23 @@ class Frontier:
     def claim(self, kinds: Collection[Kind], limit: int, holder: str) -> list[Task]:
         """The oldest rows that are neither done nor held."""
         free = select(c.id).where(self._undone(kinds), c.holder.is_(None))
-        take = update(frontier).where(c.id.in_(free.order_by(c.id).limit(limit)))
-        with self._database.transaction() as connection:
+        # As a subquery, PostgreSQL might run it again for each row and pass the limit.
+        chosen = free.order_by(c.id).limit(limit).with_for_update(skip_locked=True).cte("chosen")
+        take = update(frontier).where(c.id.in_(select(chosen.c.id)))
+        with self._database.transaction(alone=False) as connection:
             rows = connection.execute(
                 take.values(holder=holder, attempts=c.attempts + 1).returning(frontier)
             ).all()
         return sorted(map(_task, rows), key=lambda task: task.id)
 
-    def release(self, *, blameless: bool) -> None:
-        """Put held rows back. Only a crash counts as an attempt against them."""
-        held = update(frontier).where(self._ours, ~c.done, c.holder.is_not(None))
+    def holders(self) -> set[str]:
+        """Whoever has rows in hand."""
+        query = select(c.holder).where(self._undone(list(Kind)), c.holder.is_not(None))
+        return {row.holder for row in self._database.rows(query.distinct())}
+
+    def release(self, holder: str, *, blameless: bool) -> None:
+        """Put a holder's rows back. Only a crash counts as an attempt against them."""
+        held = update(frontier).where(self._undone(list(Kind)), c.holder == holder)
         self._database.execute(held.values(holder=None, attempts=c.attempts - int(blameless)))
 
     def record(self, outcomes: Iterable[tuple[Task, Outcome]]) -> None:

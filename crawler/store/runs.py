@@ -77,6 +77,10 @@ class Runs:
     def get(self, run_id: str) -> RunState | None:
         return next(iter(self._where(runs.c.run_id == run_id)), None)
 
+    def is_running(self, run_id: str) -> bool:
+        status = self._database.value(select(runs.c.status).where(runs.c.run_id == run_id))
+        return bool(status == RunStatus.RUNNING)
+
     def latest(self, source: str) -> RunState | None:
         return next(iter(self._where(runs.c.source == source, limit=1)), None)
 
@@ -93,7 +97,7 @@ class Runs:
         """Drop an ended run's working rows. Its manifest holds what its frontier did."""
         state.notes["closed"] = True
         with self._database.transaction():
-            for table in (tables.frontier, tables.sightings, tables.observations):
+            for table in (tables.frontier, tables.sightings, tables.observations, tables.spool):
                 self._database.execute(delete(table).where(table.c.run_id == state.run_id))
             self.save(state)
 

@@ -9,16 +9,29 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Double,
     Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
-    Text,
+    TypeDecorator,
     text,
+    types,
 )
 
 metadata = MetaData()
+
+
+class Text(TypeDecorator[str]):
+    """PostgreSQL refuses NUL, which a site's text may hold."""
+
+    impl = types.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\0", "\ufffd")
+
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
@@ -201,6 +214,14 @@ records = Table(
     Column("loaded_at", Text, nullable=False),
     Column("seen_at", Text, nullable=False),
     Column("run_started_at", Text, nullable=False),
+)
+
+# When each host may next be asked, for every process that uses this database.
+paces = Table(
+    "paces",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("free_at", Double, nullable=False),  # seconds since 1970
 )
 
 # Small things that a project remembers between runs.

@@ -206,6 +206,7 @@ class RunOptions:
     with_content: bool = False
     sheet: str = "update"
     full: bool = False
+    join: bool = False
     source: str | None = None
     dry_run: bool = False
     accept_shrink: bool = False

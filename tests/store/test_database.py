@@ -1,9 +1,13 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from crawler.errors import Fault
+from crawler.store.paces import take_turn
+from crawler.store.state import Store
 from crawler.store.tables import metadata
 
 
@@ -35,3 +39,20 @@ def test_a_lock_has_one_holder_at_a_time(store, connect):
             assert not won
         with other.lock("site", wait=0) as won:
             assert won
+
+
+def test_two_processes_may_meet_an_empty_database_together(connect):
+    def open_and_write(number):
+        with connect() as database:
+            Store(database, "shop").memos.set(str(number), number)
+            return Store(database, "shop").memos.get(str(number))
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(open_and_write, range(4))) == [0, 1, 2, 3]
+
+
+def test_a_hosts_turns_are_shared_between_connections(store, connect):
+    with connect() as other:
+        waits = [take_turn(each, "shop.example", 100) for each in (store.database, other, other)]
+    assert [round(wait, -2) for wait in waits] == [0, 100, 200]
+    assert take_turn(store.database, "other.example", 100) == pytest.approx(0, abs=1)

@@ -34,7 +34,7 @@ def test_a_captured_row_comes_back_with_its_outcome_and_a_done_one_does_not(fron
     done, captured, _ = claim(frontier)
     frontier.record([(done, OK), (captured, OK)])
     frontier.finish([(done, None)])
-    frontier.release(blameless=False)
+    frontier.release("me", blameless=False)
     assert [(t.url, t.outcome, t.attempts) for t in claim(frontier)] == [
         ("/captured", OK, 2),
         ("/pending", None, 2),
@@ -44,5 +44,5 @@ def test_a_captured_row_comes_back_with_its_outcome_and_a_done_one_does_not(fron
 def test_a_clean_stop_counts_as_no_attempt(frontier):
     frontier.add([Task("/a")])
     claim(frontier)
-    frontier.release(blameless=True)
+    frontier.release("me", blameless=True)
     assert claim(frontier)[0].attempts == 1

@@ -8,4 +8,4 @@ from crawler.workspace.arguments import Scope
 class SiteSpider(JobSpider):
     name = SiteJob.spider
     job = SiteJob
-    scope = FETCHING + AUDITING + Scope(("site",), ("full",))
+    scope = FETCHING + AUDITING + Scope(("site",), ("full", "join"))

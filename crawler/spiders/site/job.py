@@ -1,5 +1,6 @@
 """A site's crawl: sitemaps, then pages breadth first, then orphans."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -158,7 +159,8 @@ class SiteJob(AuditJob):
         if self._allowed <= 0:
             budget = self.config.site.max_pages
             claimed, free = self.run.frontier.spent(Kind.PAGE)
-            self._allowed = min(budget - (claimed - free), budget * FETCHES_PER_PAGE - claimed)
+            left = min(budget - (claimed - free), budget * FETCHES_PER_PAGE - claimed)
+            self._allowed = math.ceil(left / 8)  # other workers may be drawing on it too
         return self._allowed
 
     def _still_holds(self, derived: Derived) -> bool:

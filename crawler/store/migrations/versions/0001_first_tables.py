@@ -180,9 +180,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("task_id"),
     )
     op.create_index("spool_by_run", "spool", ["run_id", "tier", "task_id", "size"], unique=False)
+    op.create_table(
+        "paces",
+        sa.Column("host", sa.Text(), primary_key=True),
+        sa.Column("free_at", sa.Double(), nullable=False),
+    )
+    marts = "marts." if op.get_bind().dialect.name == "postgresql" else ""
     op.execute(
-        """
-        CREATE VIEW mart_ingest_health AS
+        f"""
+        CREATE VIEW {marts}mart_ingest_health AS
         SELECT source AS source_id,
                finished_at AS last_run_at,
                CASE WHEN published THEN 'ok' ELSE 'fail' END AS last_status,

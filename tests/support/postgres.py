@@ -1,0 +1,65 @@
+"""A real PostgreSQL in a temporary folder, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import psycopg
+
+
+def programs():
+    found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
+    assert found[-1], "The tests need PostgreSQL. On Debian: sudo apt-get install postgresql"
+    return Path(found[-1]).parent
+
+
+class Cluster:
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self._folder = folder
+        self._numbers = count()
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(folder, self._user)
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=tiercrawl", "--encoding=UTF8")
+
+    def start(self):
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k {self._folder} -c fsync=off"
+        self._run("pg_ctl", "start", "--wait", "-l", f"{self._folder}/log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def new_database(self):
+        """Its URL."""
+        name, server = f"test{next(self._numbers)}", f"postgresql://tiercrawl@127.0.0.1:{self.port}"
+        sql(f"{server}/postgres", f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [programs() / program, "-D", f"{self._folder}/data", *arguments]
+        subprocess.run(command, check=True, user=self._user, cwd="/", stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def cluster():
+    with tempfile.TemporaryDirectory() as folder:
+        running = Cluster(folder)
+        running.start()
+        try:
+            yield running
+        finally:
+            running.stop()
+
+
+def sql(url, query):
+    with psycopg.connect(url, autocommit=True) as connection:
+        cursor = connection.execute(query)
+        return cursor.fetchall() if cursor.description else None
