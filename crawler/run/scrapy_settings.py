@@ -27,6 +27,7 @@ def settings_for(config: Config, named_urls: Iterable[str]) -> dict[str, Any]:
         "TIERCRAWL_RETRIES": ladder.retries,
         "TIERCRAWL_CHALLENGE_WAIT": ladder.challenge_wait,
         "TIERCRAWL_PROXY": os.environ.get("TIERCRAWL_PROXY") or ladder.proxy,
+        "TIERCRAWL_BROWSER_ENDPOINT": os.environ.get("TIERCRAWL_BROWSER_ENDPOINT"),
         "TIERCRAWL_DENY_HOSTS": list(config.deny_hosts),
         "TIERCRAWL_NAMED_URLS": list(named_urls),
     }

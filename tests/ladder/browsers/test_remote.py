@@ -1,0 +1,30 @@
+import json
+import subprocess
+import sys
+
+import psutil
+
+from crawler.ladder.browsers.locate import find_browser
+from tests.support.pages import PROSE
+
+SHELL = f"""<!doctype html><title>App</title><div id="root"></div>
+<script>root.innerHTML = "{PROSE}"</script>"""
+
+
+def test_a_playwright_server_named_in_the_environment_renders_the_pages(serve, workspace, tmp_path):
+    config = tmp_path / "server.json"
+    config.write_text(json.dumps({"executablePath": str(find_browser(None)), "host": "127.0.0.1"}))
+    command = [sys.executable, "-m", "playwright", "launch-server", "--browser", "chromium"]
+    with subprocess.Popen(
+        [*command, "--config", config], stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            remote = {
+                "TIERCRAWL_BROWSER_ENDPOINT": server.stdout.readline().strip(),
+                "TIERCRAWL_BROWSER": "/no/local/browser",
+            }
+            project = workspace.project(serve({"/": SHELL}), ladder={"max_tier": "fetch"})
+            project.crawl("scrapling", urls="/", env=remote).expect(0, "fetch 1")
+        finally:
+            for child in psutil.Process(server.pid).children():
+                child.terminate()
