@@ -48,6 +48,7 @@ class Entry:
     markup: tuple[str, ...]  # one text a cell
     triple: Triple | None
     cut_short: bool  # Excel truncated its markup, which is therefore left out
+    bare: bool  # it has a markup column, and says that the page has no markup
 
     @property
     def has_data(self) -> bool:
@@ -83,6 +84,8 @@ def read_entry(row: Row) -> Entry:
         markup=() if cut_short else tuple(markup),
         triple=triple if triple.subject and triple.predicate else None,
         cut_short=cut_short,
+        bare=not (markup or filled(Column.TYPES) or set(filled(Column.TYPE_COUNT)) - {"0"})
+        and Column.MARKUP in map(column_of, row),
     )
 
 

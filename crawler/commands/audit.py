@@ -9,6 +9,7 @@ from crawler.errors import BadInput, Exit
 class Command(CrawlingCommand, BaseRunSpiderCommand):
     """Audit again from the inbox, or from a Screaming Frog export.
 
+    Only --fetch, --sf-live and the DataForSEO cross-check use the network.
     -a NAME=VALUE overrides the configuration key of that name.
 
     Examples:

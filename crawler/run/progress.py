@@ -53,6 +53,8 @@ class Progress:
 
     def _show(self) -> None:
         tally = self._tally
+        if not tally.total:  # as when an export is read: there is nothing to fetch
+            return
         done = tally.total - tally.waiting
         if self._bar:
             task = self._bar.task_ids[0]

@@ -140,12 +140,34 @@ def test_fetch_checks_the_pages_it_may_reach_and_keeps_the_rest_by_type(site, se
     assert project.sheet() == sheet
 
 
-def test_no_export_or_one_without_types_is_refused_before_a_run_opens(site, workspace):
+def test_no_export_is_refused_before_a_run_opens(site, workspace):
     project = workspace.project(site)
     project.command("audit", "--sf").expect(2, "Structured Data tab")
-    drop(project, [["Address", "Total Types"], [site.url("/"), "0"]])
-    project.command("audit", "--sf").expect(2, "switched off")
     assert (project.runs(), project.workbook.exists()) == ([], False)
+
+
+def test_zero_types_on_every_row_is_nothing_found_and_leaves_the_sheet_alone(site, workspace):
+    project = workspace.project(site)
+    drop(project, types_table(site, "/p/1"))
+    project.command("audit", "--sf").expect(0)
+    sheet, workbook = project.sheet(), project.workbook.read_bytes()
+    drop(project, [["Address", "Total Types"], [site.url("/p/1"), "0"]], day="2020-02-02")
+    flags = ("-a", "approval=manual", "-a", "sheet=replace")
+    project.command("audit", "--sf", *flags).expect(0, "switched off", "left alone")
+    assert project.workbook.read_bytes() == workbook
+    assert [run["status"] for run in project.runs()] == ["done", "done"]
+    project.command("audit").expect(0)
+    assert project.sheet() == sheet != []
+
+
+def test_an_empty_markup_cell_clears_the_page_unless_the_row_counts_types(site, workspace):
+    project = workspace.project(site)
+    drop(project, markup_table(site, {"/p/1": [product()], "/p/2": [product()]}))
+    project.command("audit", "--sf").expect(0)
+    rows = [[site.url("/p/1"), "", "0", ""], [site.url("/p/2"), "", "1", "Product"]]
+    drop(project, [["Address", "JSON-LD", "Total Types", "Type-1"], *rows], day="2020-02-02")
+    project.command("audit", "--sf").expect(0, "type names for 1 page")
+    assert [row[2] for row in project.sheet()] == [site.url("/p/2")]
 
 
 def test_an_envelope_left_in_the_inbox_is_an_export(site, workspace):

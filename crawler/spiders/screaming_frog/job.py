@@ -8,7 +8,7 @@ from typing import Any
 from crawler.audit.exported import Row, read_entry
 from crawler.audit.sightings import Standing
 from crawler.clock import timestamp
-from crawler.errors import BadInput
+from crawler.errors import BadInput, Exit
 from crawler.run import stop_rules
 from crawler.run.audit_job import AuditJob
 from crawler.run.job import Phase
@@ -23,6 +23,7 @@ from crawler.workspace.sf.exports import NEWEST, Export, find_export
 from crawler.workspace.sf.rows import ndjson_rows, read_rows, write_envelope
 
 EXPORT = "export"  # the key of a `Saved`, in the run's notes and the manifest's facts
+_NOTHING_FOUND = "export/nothing_found"
 STEPS = (
     "validate_sf_inputs",
     "parse_sf_structured_data",
@@ -66,6 +67,8 @@ class ExportJob(AuditJob):
 
     def judge(self) -> None:
         run, state = self.run, self.run.state
+        if self._found_nothing:
+            return
         if self._fetches:
             outcomes = [outcome for _, _, outcome in run.frontier.staged()]
             failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
@@ -80,16 +83,23 @@ class ExportJob(AuditJob):
             run.notice(f"The export gives only type names for {counted(typed, 'page')}.{advice}")
         super().judge()
 
+    def publish(self) -> Exit:
+        return Exit.OK if self._found_nothing else super().publish()
+
     def publication(self) -> Publication:
         """The sheet's source is the export; `source_kind` is that of the fetched pages."""
         return Publication(self.run, self.run.state.notes[EXPORT]["kind"])
+
+    @property
+    def _found_nothing(self) -> bool:
+        return _NOTHING_FOUND in self.run.state.notes
 
     @cached_property
     def _from_files(self) -> Export:
         return self._checked(find_export(self.project.folder, self.project.options.sf or NEWEST))
 
     def _checked(self, export: Export) -> Export:
-        export.check(needs_data=not self._fetches)
+        export.check()
         if self._fetches and (size := len(_urls(export.rows()))) > self.config.max_urls:
             raise BadInput(
                 f"The export has {size:,} URLs, more than max_urls ({self.config.max_urls:,}), so "
@@ -102,8 +112,14 @@ class ExportJob(AuditJob):
         run = self.run
         with run.step("parse_sf_structured_data"):
             saved: Saved | None = run.state.notes.get(EXPORT)
+            if self._found_nothing:
+                return []
             if saved is None or not (run.folder.root / saved["part"]).exists():
-                saved = self._save(await self._export())
+                export = await self._export()
+                if why := self._why_empty(export):
+                    self._leave_alone(why)
+                    return []
+                saved = self._save(export)
             path = run.folder.root / saved["part"]
             run.output("inbox_sf", path)
         with run.step("transform"):
@@ -130,10 +146,23 @@ class ExportJob(AuditJob):
 
         try:
             export = Export((await export_live(self.config),), kind="sf_mcp", reader=ndjson_rows)
-            return self._checked(export)
+            if why := self._why_empty(self._checked(export)):
+                raise LiveUnavailable(why)
+            return export
         except (LiveUnavailable, BadInput) as failure:
             self.run.notice(f"Warning: live mode failed, so the audit turned to files. {failure}")
         return self._from_files
+
+    def _why_empty(self, export: Export) -> str | None:
+        return None if self._fetches else export.why_empty()
+
+    def _leave_alone(self, why: str) -> None:
+        """Nothing goes into the inbox either, or a later audit of it would empty the sheet."""
+        run = self.run
+        run.state.notes[_NOTHING_FOUND] = True
+        run.notice(f"Nothing was found, so the sheet was left alone. {why}")
+        for step in self.steps[self.steps.index("transform") :]:
+            run.mark(step, "skipped")
 
     def _save(self, export: Export) -> Saved:
         run, state = self.run, self.run.state

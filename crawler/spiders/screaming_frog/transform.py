@@ -66,7 +66,7 @@ class Transform:
                     self.counts["on_site"] += f".{_host(entry.url)}".endswith(f".{site}")
                 if entry.triple:
                     triples.add(entry.url, entry.triple)
-                elif entry.markup:
+                elif entry.markup or entry.bare:
                     yield self._in_full(entry.url, markup_of(entry.markup, entry.url))
                 else:
                     audit = self._by_types(entry.types)

@@ -40,20 +40,22 @@ class Export:
         moment = timestamp(datetime.fromtimestamp(written, UTC))
         return min(moment, f"{self.day}T23:59:59.999999Z") if self.day else moment
 
-    def check(self, *, needs_data: bool) -> None:
+    def check(self) -> None:
         """Reads it all, so that a fault in the last line is found before anything is written."""
-        has_urls = has_data = False
+        has_urls = False
         for row in self.rows():
-            if not has_data and (entry := read_entry(row)).url:
-                has_urls, has_data = True, entry.has_data
+            has_urls = has_urls or bool(read_entry(row).url)
         if not has_urls:
             raise BadInput(f"{self} has no row with an http or https address. {MENU_PATH}")
-        if needs_data and not has_data:
-            raise BadInput(
-                f"{self} has zero types on every row, which usually means that structured data "
-                f"extraction was switched off. The sheet was left alone. {MENU_PATH} "
-                "Or add --fetch to crawl its URLs."
-            )
+
+    def why_empty(self) -> str | None:
+        """What to tell a person if no row says anything of structured data."""
+        if any(entry.url and entry.has_data for entry in map(read_entry, self.rows())):
+            return None
+        return (
+            f"{self} has zero types on every row, which usually means that structured data "
+            f"extraction was switched off. {MENU_PATH} Or add --fetch to crawl its URLs."
+        )
 
 
 def find_export(folder: Folder, wanted: str) -> Export:
