@@ -1,9 +1,14 @@
 import argparse
+import logging
+import sys
 
 from scrapy.commands import BaseRunSpiderCommand
 
 from crawler.command import CrawlingCommand
 from crawler.errors import Exit
+from crawler.hosting import overridden_egg, under_scrapyd
+
+logger = logging.getLogger(__name__)
 
 
 class Command(CrawlingCommand, BaseRunSpiderCommand):
@@ -22,6 +27,19 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("spider", help="scrapling, site, sweep or socrata")
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if under_scrapyd() and (egg := overridden_egg()):
+            logger.warning(
+                "This job does not run the deployed %s, because another copy of tiercrawl comes "
+                "first. Run `%s -m pip uninstall tiercrawl`, and start Scrapyd outside a checkout.",
+                egg,
+                sys.executable,
+            )
+        super().run(args, opts)
+        if under_scrapyd():  # whose job list shows no exit code
+            meaning = Exit(self.exitcode).name.lower().replace("_", " ")
+            logger.info("Exit code %d (%s).", self.exitcode, meaning)
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         return self.crawl(opts.spider, opts.spargs)

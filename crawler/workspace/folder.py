@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawler.errors import BadInput
+from crawler.hosting import under_scrapyd
 from crawler.suggestions import did_you_mean
 
 SLUG = re.compile(r"[a-z][a-z0-9-]*")
@@ -14,6 +15,12 @@ CONFIG_NAME = "project.config.json"
 
 def find_workspace() -> Path:
     named = os.environ.get("TIERCRAWL_WORKSPACE") or os.environ.get("PSEO_WORKSPACE_ROOT")
+    if under_scrapyd() and not Path(named or "").expanduser().is_absolute():
+        found = f"is the relative path {named!r}" if named else "is not set"
+        raise BadInput(
+            f"TIERCRAWL_WORKSPACE {found}, and a Scrapyd job runs in the daemon's own folder. "
+            "Restart Scrapyd with it set to the absolute path of the folder that holds projects/."
+        )
     if named:
         return Path(named).expanduser().absolute()
     here = Path.cwd()
