@@ -236,6 +236,7 @@ def test_a_trip_through_excel_changes_no_entry(tmp_path):
     [
         ("a.csv", "Address,Title\nhttps://a.example/,A\n", "not a structured data export"),
         ("a.csv", "Address,Type\n" + "https://a.example/,A\n" * 3 + "x,A,B\n", "line 5 has more"),
+        ("a.csv", '"Address,""Type-1"""\n"https://a.example/,""A"""\n', "each row in one cell"),
         ("a.json", '{"rows": [{"url": ', "not valid JSON"),
         ("a.json", '{"files": []}', 'no "rows"'),
         ("a.ndjson", "{}\n[1]\n", "line 2 is not an object"),

@@ -55,7 +55,7 @@ def _table_rows(path: Path) -> Iterator[Row]:
     """From the first sheet that has a header, since people put notes in front."""
     for sheet in read_sheets(path):
         rows = ((line, cells) for line, cells in sheet.rows if any(cells))
-        header = next((cells for _, cells in islice(rows, _TITLE_ROWS) if _is_header(cells)), None)
+        header = _find_header(path, (cells for _, cells in islice(rows, _TITLE_ROWS)))
         if header is None:
             continue
         headings = _distinct(header)
@@ -72,6 +72,18 @@ def _table_rows(path: Path) -> Iterator[Row]:
         f"{path} is not a structured data export: no row has the heading Address or URL beside "
         f"Type-1, JSON-LD or Subject, Predicate and Object. {MENU_PATH}"
     )
+
+
+def _find_header(path: Path, rows: Iterable[list[str]]) -> list[str] | None:
+    for cells in rows:
+        if _is_header(cells):
+            return cells
+        if not any(cells[1:]) and _is_header(cells[0].split(",")):
+            raise BadInput(
+                f"{path} has each row in one cell, as when Excel expects semicolons and opens a "
+                "file with commas. Use the original CSV, or split it with Data > Text to Columns."
+            )
+    return None
 
 
 def _is_header(cells: list[str]) -> bool:
