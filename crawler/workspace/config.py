@@ -160,6 +160,15 @@ class ScreamingFrog:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    cron: str
+    command: str
+    timezone: str = "UTC"
+    args: Mapping[str, str | float | bool] | tuple[str, ...] = ()
+    name: str | None = None
+
+
+@dataclass(frozen=True)
 class Config:
     project_id: str
     domain: str
@@ -172,6 +181,7 @@ class Config:
     approval: str = "auto"
     cache: str = "off"
     cache_ttl: float = 86_400
+    inbox_compression: str = "none"
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Ladder = field(default_factory=Ladder)
     audit: Audit = field(default_factory=Audit)
@@ -185,6 +195,7 @@ class Config:
     deny_hosts: tuple[str, ...] = ()
     stale_after_hours: Mapping[str, float] = field(default_factory=dict)
     notify: Notify = field(default_factory=Notify)
+    schedules: tuple[Schedule, ...] = ()
     sf: ScreamingFrog = field(default_factory=ScreamingFrog)
 
     @property

@@ -9,12 +9,15 @@ import orjson
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 from jsonschema.exceptions import best_match
 
+from crawler.clock import now
 from crawler.discovery.urls import fetchable
 from crawler.records.specs import Concept
 from crawler.records.taxonomy import Taxonomy
 from crawler.suggestions import did_you_mean, nearest
 from crawler.workspace.building import build
+from crawler.workspace.config import Schedule
 from crawler.workspace.mirror_checks import mirror_problems
+from crawler.workspace.schedules import next_time, schedule_problems
 from crawler.workspace.validation import schema
 
 _formats = FormatChecker(formats=())
@@ -84,6 +87,11 @@ def _timezone(value: str) -> None:
         raise ValueError from None
 
 
+@_format("cron", "a cron expression such as */30 * * * *")
+def _cron(value: str) -> None:
+    next_time(value, "UTC", now())
+
+
 @_format("http-url", "an address such as https://shop.example")
 def _http_url(value: str) -> None:
     if fetchable(value) is None:
@@ -107,6 +115,9 @@ def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
         for path, complaint in Taxonomy(concepts).problems():
             yield ("concepts", *path), complaint
         yield from mirror_problems(data)
+        schedules = [build(Schedule, each) for each in data.get("schedules", ())]
+        for place, complaint in schedule_problems(schedules):
+            yield ("schedules", *place), complaint
 
 
 def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:

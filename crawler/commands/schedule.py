@@ -1,0 +1,113 @@
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
+
+from crawler.command import PlainCommand
+from crawler.errors import BadInput, Exit
+
+if TYPE_CHECKING:
+    from crawler.workspace.schedules import Call
+
+
+class Command(PlainCommand):
+    """Run the configuration's schedules, until stopped.
+
+    A schedule that has never run is due at once, and so is one that missed its time.
+
+    Examples:
+      tiercrawl schedule
+      tiercrawl schedule shop --list
+      tiercrawl schedule shop city --once
+      tiercrawl schedule --scrapyd http://one:6800 --scrapyd http://two:6800
+    """
+
+    usage = "[PROJECT ...] [--once | --list] [--scrapyd URL]... [--max-jobs N]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("projects", nargs="*", metavar="PROJECT", help="default: all")
+        mode = parser.add_mutually_exclusive_group()
+        mode.add_argument("--once", action="store_true", help="run what is due, then end")
+        mode.add_argument("--list", action="store_true", help="show the next times; run nothing")
+        parser.add_argument(
+            "--scrapyd",
+            action="append",
+            default=[],
+            metavar="URL",
+            help="submit crawls to the least busy of these nodes (may be repeated)",
+        )
+        parser.add_argument(
+            "--max-jobs", type=int, default=8, metavar="N", help="local jobs at once (default: 8)"
+        )
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.clock import now
+        from crawler.run.schedule.listing import describe
+        from crawler.run.schedule.scheduler import Scheduler
+        from crawler.run.schedule.timetable import Timetable
+        from crawler.services.scrapyd import Node
+
+        if opts.max_jobs < 1:
+            raise BadInput(f"--max-jobs must be at least 1, not {opts.max_jobs}.")
+        nodes = [Node.from_environment(url, os.environ) for url in opts.scrapyd]
+        timetable = Timetable(opts.projects, self._vet)
+        timetable.refresh()
+        if not timetable.entries:
+            if timetable.failure:
+                return timetable.failure
+            _print('There are no schedules. Add "schedules" to a project; see docs/schedules.md.')
+        if opts.list:
+            for entry in timetable.entries:
+                _print("\n".join(describe(entry, now())))
+            return timetable.failure
+        scheduler = Scheduler(timetable, nodes, opts.max_jobs)
+        return scheduler.once() if opts.once else scheduler.forever()
+
+    def _vet(self, slug: str, call: "Call") -> Sequence[str]:
+        """By the command's own parser and the spider's own scope, so that nothing is said twice."""
+        from importlib import import_module
+
+        from crawler.run.snapshot_job import chosen_sources
+        from crawler.spiders import replay, scrapling, screaming_frog, site, socrata, sweep
+        from crawler.spiders.base import JobSpider
+        from crawler.workspace.project import load_project
+
+        command = import_module(f"crawler.commands.{call.command}").Command()
+        command.settings = self.settings
+        parser = _Raising(call.command, add_help=False, conflict_handler="resolve")
+        command.add_options(parser)
+        opts = parser.parse_args(call.words(slug)[1:])
+        if any("=" not in pair for pair in getattr(opts, "spargs", ())):
+            raise BadInput("-a must be followed by NAME=VALUE.")
+
+        spider: type[JobSpider]
+        if call.command == "audit":
+            exported = opts.sf is not None or opts.sf_live
+            spider = screaming_frog.ExportSpider if exported else replay.ReplaySpider
+        elif call.spider:
+            spiders: list[type[JobSpider]] = [
+                scrapling.ScraplingSpider,
+                site.SiteSpider,
+                socrata.SocrataSpider,
+                sweep.SweepSpider,
+            ]
+            spider = next(each for each in spiders if each.job.spider == call.spider)
+        else:
+            return [f"_{call.command}"]
+        project = load_project(slug, call.arguments, spider.scope)
+        if project.options.join:
+            raise BadInput("join adds a worker to a running source, which a schedule never does.")
+        if block := {"sweep": "sweeps", "socrata": "feeds"}.get(spider.job.spider):
+            return chosen_sources(project, block, getattr(project.config, block))
+        return [spider.job.spider]
+
+
+class _Raising(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}. See tiercrawl {self.prog} --help.")
+
+
+def _print(text: str) -> None:
+    sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
+    sys.stdout.flush()

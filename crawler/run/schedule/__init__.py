@@ -1,0 +1,1 @@
+"""Running what `schedules` lists, here or on Scrapyd nodes."""

@@ -1,0 +1,156 @@
+"""Starting what is due, and remembering what has run."""
+
+import logging
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime, timedelta
+
+from crawler.clock import now
+from crawler.errors import Exit, Locked
+from crawler.run.conclusion import plain
+from crawler.run.opening import open_store, source_lock
+from crawler.run.schedule.children import Child, spawn, stop
+from crawler.run.schedule.nodes import job_on_a_node, submit
+from crawler.run.schedule.timetable import Entry, Timetable
+from crawler.services.scrapyd import Node
+from crawler.store.state import Store
+from crawler.workspace.schedules import NEVER, due_at
+
+logger = logging.getLogger(__name__)
+
+RETRY = timedelta(seconds=15)  # for a job that is due and could not start
+_TICK_SECONDS = 0.5
+_ONCE_TICK_SECONDS = 0.05
+
+
+class Scheduler:
+    def __init__(self, timetable: Timetable, nodes: Sequence[Node], max_jobs: int) -> None:
+        self._timetable = timetable
+        self._nodes = nodes
+        self._max_jobs = max_jobs
+        self._children: list[Child] = []
+        self._not_before: dict[tuple[str, str], datetime] = {}  # spares the database a query a tick
+        self._obstacles: dict[tuple[str, str], str] = {}
+        self._failure = Exit.OK
+        self._idle = True
+
+    def once(self) -> Exit:
+        """A project's jobs go in their listed order, so that `notify` can follow a crawl."""
+        waiting = list(self._timetable.entries)
+        with self._stopping_children():
+            while waiting or self._children:
+                for entry in list(waiting):
+                    busy = {child.entry.project.slug for child in self._children}
+                    if entry.project.slug not in busy and len(self._children) < self._max_jobs:
+                        waiting.remove(entry)
+                        self._attempt(entry, now())
+                time.sleep(_ONCE_TICK_SECONDS)
+                self._reap()
+        if self._idle:
+            logger.info("Nothing is due.")
+        return self._timetable.failure or self._failure
+
+    def forever(self) -> Exit:
+        with self._stopping_children():
+            while True:
+                self.tick(now())
+                time.sleep(_TICK_SECONDS)
+
+    def tick(self, moment: datetime) -> None:
+        self._reap()
+        if self._timetable.refresh():
+            self._not_before.clear()
+        # Longest overdue first, or a job that always overruns would keep its source for ever.
+        for entry in sorted(self._timetable.entries, key=self._earliest):
+            if self._earliest(entry) > moment or len(self._children) >= self._max_jobs:
+                break
+            ours = [c.entry for c in self._children if c.entry.project.slug == entry.project.slug]
+            if not any(set(other.sources) & set(entry.sources) for other in ours):
+                self._attempt(entry, moment)
+
+    def _earliest(self, entry: Entry) -> datetime:
+        return self._not_before.get(entry.key, NEVER)
+
+    def _attempt(self, entry: Entry, moment: datetime) -> None:
+        with self._surviving(entry, moment), ExitStack() as claim:
+            store = claim.enter_context(open_store(entry.project))
+            if not self._is_due(entry, store, moment):
+                return
+            self._claim(entry, store, claim)
+            if not self._is_due(entry, store, moment):
+                return  # another scheduler has just run it
+            # Scrapyd takes spider arguments, and none of the command line's options.
+            if self._nodes and entry.call.spider and not entry.call.options:
+                self._conclude(entry, store, moment, submit(self._nodes, entry, store))
+            else:
+                self._children.append(Child(entry, moment, spawn(entry), store, claim.pop_all()))
+                _say(logging.INFO, entry, "started.")
+            self._idle = False
+            self._obstacles.pop(entry.key, None)
+
+    def _is_due(self, entry: Entry, store: Store, moment: datetime) -> bool:
+        self._not_before[entry.key] = due_at(entry.schedule, entry.last_run(store)[0])
+        return self._earliest(entry) <= moment
+
+    def _claim(self, entry: Entry, store: Store, claim: ExitStack) -> None:
+        for source in entry.sources:
+            if not claim.enter_context(store.database.lock(f"_schedule-{source}", wait=0)):
+                raise Locked(f"Another scheduler is running {source!r}.")
+            if job := job_on_a_node(self._nodes, source, store):
+                raise Locked(f"The source {source!r} is busy: {job}.")
+            with source_lock(store, source):
+                pass  # only a test, since the job takes it for itself
+
+    def _reap(self) -> None:
+        for child in [child for child in self._children if child.process.poll() is not None]:
+            self._children.remove(child)
+            code = child.process.returncode
+            with self._surviving(child.entry, now()), child.claim:
+                if code == Exit.LOCKED:
+                    raise Locked("Another run took its source first.")
+                if code:
+                    known = code in set(Exit) - {Exit.INTERRUPTED}
+                    self._failure = self._failure or (Exit(code) if known else Exit.FAULT)
+                outcome = f"killed by signal {-code}" if code < 0 else f"ended with exit {code}"
+                level = logging.ERROR if code else logging.INFO
+                self._conclude(child.entry, child.store, child.started, outcome, level)
+
+    def _conclude(
+        self, entry: Entry, store: Store, started: datetime, outcome: str, level: int = logging.INFO
+    ) -> None:
+        _say(level, entry, f"{outcome}.")
+        entry.remember(store, started, outcome)
+        self._not_before[entry.key] = due_at(entry.schedule, started)
+
+    @contextmanager
+    def _surviving(self, entry: Entry, moment: datetime) -> Iterator[None]:
+        """Whatever goes wrong leaves the job due. The same obstacle is reported once."""
+        try:
+            yield
+        except Exception as error:
+            failure = plain(error)
+            busy = isinstance(failure, Locked)
+            self._idle = False
+            self._not_before[entry.key] = moment + RETRY
+            if not busy:
+                self._failure = self._failure or failure.exit_code
+            if self._obstacles.get(entry.key) != str(failure):
+                self._obstacles[entry.key] = str(failure)
+                _say(logging.INFO if busy else logging.ERROR, entry, f"stays due. {failure}")
+
+    @contextmanager
+    def _stopping_children(self) -> Iterator[None]:
+        """A job that is stopped stays due, so the next start resumes it."""
+        try:
+            yield
+        finally:
+            if self._children:
+                for number in (signal.SIGINT, signal.SIGTERM):
+                    signal.signal(number, signal.SIG_IGN)  # a second one would orphan them
+                stop(self._children)
+
+
+def _say(level: int, entry: Entry, news: str) -> None:
+    logger.log(level, "%s %s %s", f"{now():%Y-%m-%dT%H:%M:%SZ}", entry, news)

@@ -1,0 +1,97 @@
+"""The schedules of the chosen projects, read again whenever a configuration changes."""
+
+import logging
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from crawler.clock import timestamp
+from crawler.errors import BadInput, Exit
+from crawler.run.conclusion import plain
+from crawler.store.state import Store
+from crawler.workspace.config import Schedule
+from crawler.workspace.folder import Folder, find_workspace, project_slugs
+from crawler.workspace.project import Project, load_project
+from crawler.workspace.schedules import Call, call_of, identity
+
+logger = logging.getLogger(__name__)
+
+# Checks a project's call as its command would, and names the sources that it would hold.
+Vet = Callable[[str, Call], Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    project: Project
+    schedule: Schedule
+    call: Call
+    identity: str
+    sources: tuple[str, ...]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.project.slug, self.identity
+
+    def __str__(self) -> str:
+        return f"{self.project.slug}: {self.schedule.name or shlex.join(self.call.words())}"
+
+    def last_run(self, store: Store) -> tuple[datetime | None, str | None]:
+        """When it started, and how it ended."""
+        memo = store.memos.get(f"_schedule/{self.identity}")
+        return (datetime.fromisoformat(memo["started"]), memo["outcome"]) if memo else (None, None)
+
+    def remember(self, store: Store, started: datetime, outcome: str) -> None:
+        memo = {"started": timestamp(started), "outcome": outcome}
+        store.memos.set(f"_schedule/{self.identity}", memo)
+
+
+class Timetable:
+    def __init__(self, slugs: Sequence[str], vet: Vet) -> None:
+        """No slugs means every project, even those created later."""
+        self._named = [Folder.existing(slug).slug for slug in dict.fromkeys(slugs)]
+        self._vet = vet
+        self._versions: dict[str, object] = {}
+        self.entries: list[Entry] = []
+        self.failure = Exit.OK
+
+    def refresh(self) -> bool:
+        """Whether anything changed. A broken project is reported once, and left out."""
+        workspace = find_workspace()
+        slugs = self._named or project_slugs(workspace)
+        versions = {slug: _version(Folder(workspace / "projects" / slug).config) for slug in slugs}
+        if versions == self._versions:
+            return False
+        entries = []
+        for slug, version in versions.items():
+            if version == self._versions.get(slug):
+                entries += [entry for entry in self.entries if entry.project.slug == slug]
+                continue
+            try:
+                entries += list(self._read(slug))
+            except Exception as error:
+                failure = plain(error)
+                logger.error("%s\nNothing of %s runs until that is corrected.", failure, slug)
+                self.failure = failure.exit_code
+        self.entries, self._versions = entries, versions
+        return True
+
+    def _read(self, slug: str) -> Iterator[Entry]:
+        project = load_project(slug)
+        for index, schedule in enumerate(project.config.schedules):
+            call = call_of(schedule)
+            try:
+                sources = self._vet(slug, call)
+            except BadInput as error:
+                where = f"schedules[{index}].{'args' if schedule.args else 'command'}"
+                raise BadInput(f"In {project.folder.config}, {where}: {error}") from None
+            yield Entry(project, schedule, call, identity(schedule), tuple(sorted(sources)))
+
+
+def _version(file: Path) -> object:
+    try:
+        found = file.stat()
+    except OSError as error:
+        return error.errno
+    return found.st_mtime_ns, found.st_ctime_ns, found.st_size
