@@ -1,4 +1,4 @@
-"""Running one spider to its end from a command, with an exit code and a prompt Ctrl-C."""
+"""Running one spider to its end, with an exit code and a prompt Ctrl-C."""
 
 import asyncio
 import os
@@ -11,6 +11,7 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from crawler.errors import BadInput, Exit
+from crawler.hosting import announce_end
 from crawler.run.feeds import require_stored_feeds
 from crawler.run.lifecycle import Lifecycle
 from crawler.suggestions import did_you_mean
@@ -42,6 +43,11 @@ def _lifecycle(crawler: Crawler) -> Lifecycle | None:
     return getattr(crawler.spider, "lifecycle", None)
 
 
+def _end_now() -> None:
+    announce_end(Exit.INTERRUPTED)
+    os._exit(Exit.INTERRUPTED)
+
+
 class _Interruption:
     def __init__(self, crawler: Crawler, loop: asyncio.AbstractEventLoop) -> None:
         self._crawler = crawler
@@ -49,7 +55,7 @@ class _Interruption:
         self._stopping: asyncio.Task[None] | None = None
 
     def handle(self, _number: int, _frame: object) -> None:
-        deadline = threading.Timer(GRACE_SECONDS, os._exit, [Exit.INTERRUPTED])
+        deadline = threading.Timer(GRACE_SECONDS, _end_now)
         deadline.daemon = True
         deadline.start()
         self._loop.call_soon_threadsafe(self._stop)

@@ -1,8 +1,13 @@
-"""Whether this process is a Scrapyd job, and whether it runs the code that was deployed."""
+"""Running as a Scrapyd job, whose log is all that its operator sees."""
 
+import logging
 import os
 import sys
 from pathlib import Path
+
+from crawler.errors import Exit
+
+logger = logging.getLogger(__name__)
 
 
 def under_scrapyd() -> bool:
@@ -10,9 +15,20 @@ def under_scrapyd() -> bool:
     return "SCRAPY_PROJECT" in os.environ and "scrapyd" in sys.modules
 
 
-def overridden_egg() -> str | None:
+def announce_start() -> None:
     """Scrapyd puts the egg last on the path, so any other copy of this package wins."""
     eggs = [entry for entry in sys.path if Path(entry).suffix == ".egg"]
-    if eggs and not any(Path(__file__).is_relative_to(egg) for egg in eggs):
-        return eggs[-1]
-    return None
+    if under_scrapyd() and eggs and not any(Path(__file__).is_relative_to(egg) for egg in eggs):
+        logger.warning(
+            "This job does not run the deployed %s, because %s comes first. Run "
+            "`%s -m pip uninstall tiercrawl`, and start Scrapyd outside a checkout.",
+            eggs[-1],
+            Path(__file__).parent,
+            sys.executable,
+        )
+
+
+def announce_end(code: Exit) -> None:
+    """Scrapyd's job list shows no exit code."""
+    if under_scrapyd():
+        logger.info("Exit code %d (%s).", code, code.name.lower().replace("_", " "))

@@ -1,14 +1,10 @@
 import argparse
-import logging
-import sys
 
 from scrapy.commands import BaseRunSpiderCommand
 
 from crawler.command import CrawlingCommand
 from crawler.errors import Exit
-from crawler.hosting import overridden_egg, under_scrapyd
-
-logger = logging.getLogger(__name__)
+from crawler.hosting import announce_end, announce_start
 
 
 class Command(CrawlingCommand, BaseRunSpiderCommand):
@@ -29,17 +25,9 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
         parser.add_argument("spider", help="scrapling, site, sweep or socrata")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        if under_scrapyd() and (egg := overridden_egg()):
-            logger.warning(
-                "This job does not run the deployed %s, because another copy of tiercrawl comes "
-                "first. Run `%s -m pip uninstall tiercrawl`, and start Scrapyd outside a checkout.",
-                egg,
-                sys.executable,
-            )
+        announce_start()
         super().run(args, opts)
-        if under_scrapyd():  # whose job list shows no exit code
-            meaning = Exit(self.exitcode).name.lower().replace("_", " ")
-            logger.info("Exit code %d (%s).", self.exitcode, meaning)
+        announce_end(Exit(self.exitcode))
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         return self.crawl(opts.spider, opts.spargs)
