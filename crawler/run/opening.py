@@ -6,7 +6,6 @@ import platform
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from datetime import timedelta
 from hashlib import sha256
 
@@ -21,7 +20,6 @@ from crawler.store.database import Database
 from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store
-from crawler.workspace.config import Politeness
 from crawler.workspace.events import log_size
 from crawler.workspace.project import Project
 
@@ -31,6 +29,8 @@ logger = logging.getLogger(__name__)
 RESUME_WITHIN = timedelta(hours=24)
 # `tiercrawl status` tests a lock by taking it for a moment.
 _PROBE_SECONDS = 0.25
+# Stopping a crawl to slow it down, or editing these meanwhile, should not restart it.
+_FREE_TO_CHANGE = ("politeness", "schedules", "notify", "stale_after_hours")
 
 
 @contextmanager
@@ -72,8 +72,7 @@ def this_process() -> str:
 
 
 def fingerprint(job: Job, inputs: object) -> str:
-    """Politeness is left out: stopping a crawl to slow it down should not restart it."""
-    config = replace(job.config, politeness=Politeness())
+    config = {k: v for k, v in vars(job.config).items() if k not in _FREE_TO_CHANGE}
     whole = [job.spider, config, job.project.options, inputs]
     return sha256(orjson.dumps(whole, option=orjson.OPT_SORT_KEYS)).hexdigest()
 

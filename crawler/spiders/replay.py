@@ -1,4 +1,4 @@
-"""`tiercrawl audit`: the inbox through the pipelines again, with no network."""
+"""`tiercrawl audit`: the inbox through the pipelines again, without asking the site."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
