@@ -29,7 +29,10 @@ def test_two_nodes_finish_one_crawl_though_the_leader_is_killed(
         return answer(visit)
 
     shop.site.routes |= {"*": count, "/robots.txt": ""}
-    shared, alone = (workspace.project(shop.site, slug=slug) for slug in ("shared", "alone"))
+    shared, alone = (
+        workspace.project(shop.site, slug=slug, ladder={"timeout": 90})
+        for slug in ("shared", "alone")
+    )
     environment = {"TIERCRAWL_WORKSPACE": workspace.root, "TIERCRAWL_DATABASE_URL": postgres}
 
     def start(node, name, **arguments):
