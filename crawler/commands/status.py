@@ -2,38 +2,54 @@ import argparse
 import sys
 
 from crawler.command import PlainCommand
-from crawler.errors import Exit
+from crawler.errors import BadInput, Exit
 
 
 class Command(PlainCommand):
     """Show how each source's last run ended, and the runs that are still open.
 
-    With no project, it shows every project in the workspace.
+    With no project, it shows every project in the workspace. With --check, it exits with 4 if a
+    source is stale, failed its last run or has a killed run.
 
     Examples:
       tiercrawl status
       tiercrawl status shop --json
+      tiercrawl status --check
     """
 
-    usage = "[PROJECT] [--json]"
+    usage = "[PROJECT] [--json | --prometheus] [--check]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project", nargs="?")
-        parser.add_argument("--json", action="store_true", help="print JSON")
+        shape = parser.add_mutually_exclusive_group()
+        shape.add_argument("--json", action="store_true", help="print JSON")
+        shape.add_argument("--prometheus", action="store_true", help="print Prometheus metrics")
+        parser.add_argument("--check", action="store_true", help="exit with 4 on any trouble")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.run.status import project_status
         from crawler.run.status_formats import as_json, as_text
+        from crawler.run.status_metrics import as_prometheus
         from crawler.workspace.folder import Folder, find_workspace, project_slugs
 
         workspace = find_workspace()
         named = opts.project is not None
         slugs = [Folder.existing(opts.project).slug] if named else project_slugs(workspace)
         projects = [project_status(slug) for slug in slugs]
-        text = (as_json if opts.json else as_text)(projects) or (
+        render = as_json if opts.json else as_prometheus if opts.prometheus else as_text
+        text = render(projects) or (
             f"There are no projects in {workspace}. "
             "To create one, run: tiercrawl init NAME --domain URL --contact EMAIL"
         )
         sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
         sys.stdout.flush()
-        return next((each.problem.exit_code for each in projects if each.problem), Exit.OK)
+        verdict = Exit.OK
+        if opts.check:
+            if not projects:  # most likely a monitor that runs in the wrong folder
+                raise BadInput(f"Nothing to check in {workspace}. Set TIERCRAWL_WORKSPACE.")
+            for project in projects:
+                for source in (source for source in project.sources if source.troubles):
+                    verdict = Exit.FINDINGS
+                    troubles = " and ".join(source.troubles)
+                    print(f"{project.project}: {source.source_id} {troubles}.", file=sys.stderr)
+        return next((each.problem.exit_code for each in projects if each.problem), verdict)

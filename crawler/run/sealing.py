@@ -42,9 +42,10 @@ def seal_parts(run: Run, *, everything: bool = False) -> None:
     """Write each full part, and with `everything` the last, smaller one of each tier."""
     if "sealing" in run.state.notes:
         _write_announced_part(run)
+    packed = envelope.ZSTD if run.project.config.inbox_compression == "zstd" else ""
     for tier in Tier:
         while task_ids := _next_part(run, tier, everything):
-            name = f"{run.state.date}-{tier}-{run.project.slug}.json"
+            name = f"{run.state.date}-{tier}-{run.project.slug}.json{packed}"
             path = envelope.next_free(run.folder.inbox / run.state.source / name)
             # Announced first, so that a run killed after the rename does not seal them twice.
             run.state.notes["sealing"] = [run.folder.relative(path), tier, task_ids]

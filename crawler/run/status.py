@@ -74,6 +74,16 @@ class SourceStatus:
     last_published_at: str | None
     stale: bool
 
+    @property
+    def troubles(self) -> list[str]:
+        """What a monitor should alert on. A paused or waiting run is somebody's choice."""
+        signs = {
+            "is stale": self.stale,
+            "failed its last run": self.last_status == "fail",
+            "has a killed run": any(run.condition is Condition.KILLED for run in self.open_runs),
+        }
+        return [words for words, seen in signs.items() if seen]
+
 
 @dataclass(frozen=True)
 class Problem:

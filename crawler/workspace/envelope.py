@@ -2,15 +2,17 @@
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from itertools import count
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
 import orjson
+import zstandard
 
 from crawler.errors import Fault
 from crawler.limits import MIB
@@ -22,7 +24,11 @@ from crawler.workspace.folder import Folder
 from crawler.workspace.validation import check
 
 PART_BYTES = 64 * MIB
+ZSTD = ".zst"
 
+_OPENING, _CLOSING = b',"responses":[', b"]}"
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zstandard.ZstdError)
+_NUMBERED = re.compile(r"(.+?)(?:\.(\d+))?\.json(?:\.zst)?")
 _SECRET_HEADER = re.compile(r"cookie|auth|token|secret|session|api-?key|csrf|xsrf")
 
 
@@ -90,10 +96,18 @@ def _text_gives_the_bytes(document: Document) -> bool:
     return document.text.encode(document.encoding, "replace") == document.body
 
 
+def place_in_series(path: Path) -> tuple[str, int]:
+    """`name.3.json.zst` is the third of the series `name`."""
+    named = _NUMBERED.fullmatch(path.name)
+    return (named[1], int(named[2] or 1)) if named else (path.name, 0)
+
+
 def next_free(first: Path) -> Path:
-    """`name.json`, else `name.2.json`, `name.3.json`…"""
-    numbered = (first.with_suffix(f".{number}{first.suffix}") for number in count(2))
-    return first if not first.exists() else next(path for path in numbered if not path.exists())
+    """`name.json`, else `name.2.json`… No gap is filled: old manifests may name what was there."""
+    name, _ = place_in_series(first)
+    places = map(place_in_series, first.parent.glob("*.json*"))
+    last = max((number for series, number in places if series == name), default=0)
+    return first.with_name(f"{name}.{last + 1}{first.name[len(name) :]}") if last else first
 
 
 def write_part(
@@ -102,16 +116,18 @@ def write_part(
     """The same entries always give the same bytes, so a part cut short can be written again."""
     head = {"schema_version": "1.0", "run_id": run_id, "project": project, "tier": tier.value}
     locations: list[Location] = []
+    # Frames decompress to their contents joined, and each can also be read alone.
+    frame = zstandard.ZstdCompressor(write_checksum=True).compress if part.endswith(ZSTD) else bytes
     with atomic(folder.root / part) as file:
-        offset = file.write(orjson.dumps(head)[:-1] + b',"responses":[')
+        offset = file.write(frame(orjson.dumps(head)[:-1] + _OPENING))
         for entry in entries:
             if not locations:
                 # One function shapes every entry, so the first stands for them all.
                 check(head | {"responses": [orjson.loads(entry)]}, "envelope")
-            offset += file.write(b",\n" if locations else b"\n")
-            locations.append(Location(part, offset, len(entry)))
-            offset += file.write(entry)
-        file.write(b"\n]}\n")
+            offset += file.write(frame(b",\n" if locations else b"\n"))
+            locations.append(Location(part, offset, file.write(frame(entry))))
+            offset += locations[-1].length
+        file.write(frame(b"\n" + _CLOSING + b"\n"))
     return locations
 
 
@@ -121,11 +137,37 @@ def read_capture(folder: Folder, location: Location, outcome: Outcome) -> Captur
     try:
         with (folder.root / location.part).open("rb") as file:
             file.seek(location.offset)
-            capture = from_entry(file.read(location.length), outcome.tier)
+            entry = file.read(location.length)
+        if location.part.endswith(ZSTD):
+            entry = zstandard.ZstdDecompressor().decompressobj().decompress(entry)
+        capture = from_entry(entry, outcome.tier)
     except FileNotFoundError:
         raise Fault(f"{location.part} is missing", code="inbox_damaged") from None
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except _DAMAGE:
         capture = None
     if capture is None or capture.outcome.content_hash != outcome.content_hash:
         raise Fault(f"{location.part} is damaged or was edited", code="inbox_damaged")
     return capture
+
+
+def parts(folder: Folder) -> list[Path]:
+    """Every envelope of responses, by source and day. The inbox holds other files too."""
+    ours = re.compile(rf"\d{{4}}-\d\d-\d\d-({'|'.join(Tier)})-{re.escape(folder.slug)}")
+    found = sorted((p.parent, *place_in_series(p), p) for p in folder.inbox.glob("*/*.json*"))
+    return [path for _, series, _, path in found if ours.fullmatch(series)]
+
+
+def read_part(path: Path) -> Iterator[Capture]:
+    """Every response of an envelope, one in memory at a time."""
+    with path.open("rb") as file:
+        lines: Iterator[bytes] = file
+        if path.suffix == ZSTD:
+            plain: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            lines = BufferedReader(plain)
+        with suppress(*_DAMAGE):
+            tier = Tier(orjson.loads(next(lines, b"") + _CLOSING)["tier"])
+            for line in map(bytes.rstrip, lines):
+                if line == _CLOSING:
+                    return
+                yield from_entry(line.removesuffix(b","), tier)
+    raise Fault(f"{path} is damaged or was edited. Move it away.", code="inbox_damaged")

@@ -1,0 +1,34 @@
+import argparse
+import logging
+
+from crawler.command import PlainCommand
+from crawler.errors import Exit
+from crawler.wording import printable
+
+
+class Command(PlainCommand):
+    """Check the workspace, configuration, contact address, database and browser.
+
+    It contacts no site. It exits with 1 on a fault, and with 0 if there are only warnings.
+
+    Examples:
+      tiercrawl doctor
+      tiercrawl doctor shop
+    """
+
+    usage = "[PROJECT]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project", nargs="?")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.run.doctor import Verdict, examine
+
+        assert self.settings is not None
+        logging.getLogger("crawler.workspace.project").disabled = True  # its warnings are checks
+        faulty = False
+        for subject, verdict, message in examine(opts.project, self.settings):
+            faulty |= verdict is Verdict.FAULT
+            line = f"{verdict:8}{subject}. {message}".replace("\n", "\n" + " " * 8)
+            print(printable(line), flush=True)
+        return Exit.FAULT if faulty else Exit.OK

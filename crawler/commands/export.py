@@ -1,0 +1,42 @@
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from crawler.command import PlainCommand
+from crawler.errors import Exit
+
+
+class Command(PlainCommand):
+    """Export staging, findings or records as a table, or the inbox as WARC.
+
+    The format follows the file's ending. With no file, it writes to standard output.
+
+    Examples:
+      tiercrawl export shop findings -o findings.xlsx
+      tiercrawl export shop records --source product --format jsonl
+      tiercrawl export shop inbox -o shop.warc.gz
+    """
+
+    usage = "PROJECT staging|findings|records|inbox [--format FORMAT] [--source NAME] [-o FILE]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("what", choices=["staging", "findings", "records", "inbox"])
+        parser.add_argument("--format", choices=["csv", "jsonl", "xlsx", "warc"])
+        parser.add_argument("--source", metavar="NAME", help="only this source or concept")
+        parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.run.export import export
+        from crawler.workspace.project import load_project
+
+        path = None if opts.output == "-" else Path(opts.output).expanduser()
+        try:
+            export(load_project(opts.project), opts.what, opts.format, opts.source, path)
+            sys.stdout.flush()
+        except BrokenPipeError:  # as with `| head`; Python would complain again as it exits
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if path:
+            print(f"Wrote {path}.")
+        return Exit.OK

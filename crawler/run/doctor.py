@@ -1,0 +1,151 @@
+"""Whether this machine can run a workspace's projects. No site is contacted."""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from rich.filesize import decimal
+from scrapy.settings import BaseSettings
+from sqlalchemy import text
+
+from crawler.errors import Fault
+from crawler.ladder.browsers.trial import try_browser
+from crawler.run.conclusion import plain
+from crawler.run.opening import has_state, open_store
+from crawler.store.database import Database
+from crawler.store.dialects import URL_VARIABLE, Postgres
+from crawler.tiers import Tier
+from crawler.workspace.config_checks import unknown_keys
+from crawler.workspace.folder import Folder, find_workspace, project_slugs
+from crawler.workspace.project import CONTACT_VARIABLE, Project, load_project
+from crawler.workspace.text import read_json
+
+_LITTLE_ROOM = 10**9
+_NO_MAILBOX = re.compile(r"[@.](example(\.(com|net|org))?|invalid|test|localhost)$", re.IGNORECASE)
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAULT = "fault"
+
+
+class Check(NamedTuple):
+    subject: str
+    verdict: Verdict
+    message: str
+
+
+Result = tuple[Verdict, str]
+
+
+def examine(slug: str | None, settings: BaseSettings) -> Iterator[Check]:
+    root = find_workspace()
+    slugs = project_slugs(root) if slug is None else [Folder.existing(slug).slug]
+    yield _check("workspace", partial(_workspace, root, slugs))
+    if url := os.environ.get(URL_VARIABLE):
+        yield _check("database", partial(_server, url))
+    browsing = not slugs
+    for name in slugs:
+        yield _check(f"{name}: folder", partial(_folder, Folder(root / "projects" / name)))
+        try:
+            project = load_project(name)
+        except Exception as error:
+            browsing = True
+            yield Check(f"{name}: configuration", Verdict.FAULT, str(plain(error)))
+            continue
+        browsing |= project.config.ladder.max_tier is not Tier.GET
+        yield _check(f"{name}: configuration", partial(_configuration, project))
+        yield _check(f"{name}: contact address", partial(_contact, project))
+        if not url:
+            yield _check(f"{name}: database", partial(_file_database, project))
+    browser = _check("browser", partial(_browser, settings))
+    if browser.verdict is Verdict.FAULT and not browsing:
+        spared = f"{browser.message} While max_tier is get, no page needs one."
+        browser = Check("browser", Verdict.WARNING, spared)
+    yield browser
+
+
+def _check(subject: str, look: Callable[[], Result]) -> Check:
+    try:
+        return Check(subject, *look())
+    except Exception as error:
+        return Check(subject, Verdict.FAULT, str(plain(error)))
+
+
+def _workspace(root: Path, slugs: list[str]) -> Result:
+    if not root.is_dir():
+        raise Fault(f"{root} is not a folder. Create it, or correct TIERCRAWL_WORKSPACE.")
+    if not slugs:
+        _probe(root)
+        return Verdict.WARNING, (
+            f"{root} has no projects. Set TIERCRAWL_WORKSPACE, or run: "
+            "tiercrawl init NAME --domain URL --contact EMAIL"
+        )
+    free = shutil.disk_usage(root).free
+    if free < _LITTLE_ROOM:
+        return Verdict.WARNING, f"{root} has only {decimal(free)} free. See: tiercrawl prune -h"
+    return Verdict.OK, f"{root} has {decimal(free)} free."
+
+
+def _folder(folder: Folder) -> Result:
+    for place in (folder.root, folder.inbox, folder.state, folder.reports.parent):
+        if os.path.lexists(place):
+            _probe(place)
+    return Verdict.OK, "It is writable."
+
+
+def _probe(place: Path) -> None:
+    try:
+        tempfile.TemporaryFile(dir=place).close()
+    except OSError as error:
+        raise Fault(
+            f"{place} is not writable ({error.strerror}). "
+            "Make it a folder that this user can write to."
+        ) from None
+
+
+def _configuration(project: Project) -> Result:
+    if doubts := list(unknown_keys(read_json(project.folder.config))):
+        return Verdict.WARNING, "\n".join(doubts)
+    return Verdict.OK, "It is valid."
+
+
+def _contact(project: Project) -> Result:
+    address = project.config.contact_email
+    if _NO_MAILBOX.search(address):
+        return Verdict.WARNING, (
+            f"{address} cannot receive mail, so a site's owner cannot reach you. "
+            f"Set contact_email or {CONTACT_VARIABLE} to an address that you read."
+        )
+    return Verdict.OK, f"Requests carry {address}."
+
+
+def _server(url: str) -> Result:
+    with closing(Database(Postgres(url, ""))) as database:
+        if database.value(text("SHOW transaction_read_only")) == "on":
+            raise Fault(f"{database.name} is read-only. Point {URL_VARIABLE} at the primary.")
+        return Verdict.OK, f"{database.name} answers, and its tables are up to date."
+
+
+def _file_database(project: Project) -> Result:
+    if not has_state(project):
+        return Verdict.OK, "The first run will create it."
+    with open_store(project) as store:
+        database = store.database
+        if database.value(text("PRAGMA quick_check")) != "ok":
+            raise Fault(f"{database.name} is corrupt. Move it away; the inbox is unharmed.")
+        return Verdict.OK, f"{database.name} is sound."
+
+
+def _browser(settings: BaseSettings) -> Result:
+    name = "TIERCRAWL_BROWSER_ENDPOINT"
+    endpoint = settings.get(name) or os.environ.get(name) or None
+    return Verdict.OK, try_browser(settings.get("TIERCRAWL_BROWSER"), endpoint)

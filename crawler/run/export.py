@@ -1,0 +1,79 @@
+"""`tiercrawl export`: choosing the format, and writing to a file or standard output."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+from crawler.errors import BadInput
+from crawler.run import exportable
+from crawler.workspace.files import atomic
+from crawler.workspace.flat import tabulated, write_csv, write_jsonl
+from crawler.workspace.folder import Folder
+from crawler.workspace.project import Project
+from crawler.workspace.warc import write_warc
+from crawler.workspace.workbook import write_table
+
+# Each table's reader, and the columns that even an empty export has.
+_TABLES = {
+    "staging": (exportable.staging, ("source", "id", "url")),
+    "findings": (exportable.findings, ("url",)),
+    "records": (exportable.records, ("source", "id", "is_active", "last_seen_at")),
+}
+_BY_ENDING = {
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".xlsx": "xlsx",
+    ".warc": "warc",
+    ".warc.gz": "warc",
+}
+
+
+def export(
+    project: Project, what: str, format_: str | None, source: str | None, path: Path | None
+) -> None:
+    format_ = _format(what, format_, path)
+    if path:
+        _check_target(project.folder, path)
+    if what == "inbox":
+        captures = exportable.inbox(project, source)
+        with _opened(path) as file:
+            write_warc(file, captures, gzip=path is not None and path.suffix.lower() == ".gz")
+        return
+    read, columns = _TABLES[what]
+    if format_ == "jsonl":
+        with _opened(path) as file:
+            write_jsonl(file, read(project, source))
+        return
+    with tabulated(read(project, source), columns) as table:
+        if path and format_ == "xlsx":
+            write_table(path, {what: table})
+        else:
+            with _opened(path) as file:
+                write_csv(file, table)
+
+
+def _format(what: str, named: str | None, path: Path | None) -> str:
+    possible = ("warc",) if what == "inbox" else ("csv", "jsonl", "xlsx")
+    name = path.name.lower() if path else ""
+    implied = (format_ for ending, format_ in _BY_ENDING.items() if name.endswith(ending))
+    chosen = named or next(implied, possible[0])
+    if chosen not in possible:
+        raise BadInput(f"Export {what} as {' or '.join(possible)}, not as {chosen}.")
+    if chosen == "xlsx" and path is None:
+        raise BadInput(f"A workbook needs a file: add -o {what}.xlsx.")
+    if chosen == "warc" and path is None and sys.stdout.isatty():
+        raise BadInput("A WARC is not for a terminal: add -o inbox.warc.gz.")
+    return chosen
+
+
+def _check_target(folder: Folder, path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{path} is not a file. Name one, or leave out -o for standard output.")
+    ours = (folder.config, folder.workbook, folder.inbox, folder.state, folder.data(""))
+    if any(path.resolve().is_relative_to(place.resolve()) for place in ours):
+        raise BadInput(f"{path} is part of the project's own data. Export to another place.")
+
+
+def _opened(path: Path | None) -> AbstractContextManager[BinaryIO]:
+    return atomic(path) if path else nullcontext(sys.stdout.buffer)

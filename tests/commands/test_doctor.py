@@ -1,0 +1,29 @@
+import shutil
+
+NO_BROWSER = {"TIERCRAWL_BROWSER": "no-such-browser"}
+
+
+def test_a_sound_setup_passes_and_no_site_is_asked(serve, workspace, postgres):
+    site = serve()
+    project = workspace.project(site, ladder={"max_tier": "fetch"})
+    said = project.command("doctor", env={"TIERCRAWL_DATABASE_URL": postgres})
+    said.expect(0, "ran a script", "tables are up to date", "cannot receive mail")
+    assert site.visits == []
+
+
+def test_every_fault_is_shown_with_its_remedy(serve, workspace):
+    workspace.project(serve(), "nameless", contact_email="nobody")
+    project = workspace.project(serve())
+    (project.root / "inbox").touch()
+    (project.root / "_state").mkdir()
+    (project.root / "_state" / "state.sqlite3").write_text("no database " * 100)
+    said = workspace.run("doctor", env={"TIERCRAWL_BROWSER": shutil.which("false")})
+    said.expect(1, "contact_email", "Make it a folder", "Move it away", "would not start")
+    assert said.out.count("fault   ") == 4
+
+
+def test_a_missing_browser_is_a_fault_only_where_one_may_be_needed(serve, workspace):
+    project = workspace.project(serve())
+    project.command("doctor", env=NO_BROWSER).expect(0, "warning browser")
+    project.configure(ladder={"max_tier": "fetch"})
+    project.command("doctor", env=NO_BROWSER).expect(1, "Correct or unset it")

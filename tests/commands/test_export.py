@@ -1,0 +1,120 @@
+import csv
+import json
+from io import BytesIO
+
+import openpyxl
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+
+from crawler.demo.server import Reply
+from crawler.errors import Fault
+from crawler.markup.document import Document
+from crawler.tiers import Tier
+from crawler.workspace import envelope
+from crawler.workspace.flat import tabulated, write_csv
+from crawler.workspace.folder import Folder
+from crawler.workspace.warc import write_warc
+from tests.run.test_records import CONCEPTS
+from tests.support.pages import page, product
+
+
+def read_csv(text):
+    return list(csv.DictReader(text.removeprefix("\ufeff").splitlines(keepends=True)))
+
+
+def read_warc(content):
+    records = ArchiveIterator(BytesIO(content), check_digests="raise")
+    return [(record, record.content_stream().read()) for record in records][1:]
+
+
+def capture(tier, body=b"<p>hi", **headers):
+    url, headers = "https://shop.example/é", {"content-type": "text/html"} | headers
+    document = Document(url, body, "text/html", "utf-8")
+    return envelope.Capture(url, tier, 200, headers, "2026-01-01T00:00:00.000000Z", (), document)
+
+
+def test_tables_hold_what_the_project_published(serve, workspace):
+    site = serve({"/p/1": page(product(without=["image"]), title="=1+1")})
+    project = workspace.project(
+        site, concepts=CONCEPTS, typed_in={"pets": {"fields": {"name": {}}}}
+    )
+    project.command("export", "staging").expect(2, "no staging table yet")
+    project.crawl("scrapling", urls="/p/1").expect(0)
+    (workspace.root / "pet.json").write_text('{"id": "A1", "name": "Zoë"}')
+    project.command("ingest", "pets", "pet.json").expect(0)
+
+    lines = project.command("export", "staging", "--format", "jsonl").expect(0).out.splitlines()
+    assert [*map(json.loads, lines)] == [{"source": "scrapling"} | project.staging()[0]]
+    found = read_csv(project.command("export", "findings").expect(0).out)
+    reported = project.report("schema-findings.jsonl").splitlines()
+    assert [row["code"] for row in found] == [json.loads(line)["code"] for line in reported] != []
+    records = read_csv(project.command("export", "records").expect(0).out)
+    assert [row["fields.name"] for row in records] == ["'=1+1", "Zoë"]
+    concept = records[0]["source"]
+    project.command("export", "records", "--source", concept, "-o", "r.xlsx").expect(0)
+    heading, row = openpyxl.load_workbook(workspace.root / "r.xlsx")["records"].rows
+    name = row[[cell.value for cell in heading].index("fields.name")]
+    assert (name.value, name.data_type) == ("=1+1", "s")
+
+    for arguments, phrase in {
+        ("records", "--source", "cats"): "Choose from",
+        ("records", "--format", "xlsx"): "needs a file",
+        ("inbox", "-o", "x.csv"): "as warc",
+        ("findings", "-o", project.workbook): "project's own data",
+    }.items():
+        project.command("export", *arguments).expect(2, phrase)
+
+
+def test_a_mixed_inbox_becomes_a_warc_whole_or_not_at_all(serve, workspace):
+    latin = "<title>Café</title>".encode("latin-1")
+    site = serve({"/a": Reply(latin, content_type="text/html; charset=latin1"), "/b": page()})
+    project = workspace.project(site)
+    project.crawl("scrapling", urls="/a").expect(0)
+    project.configure(inbox_compression="zstd")
+    project.crawl("scrapling", urls="/b").expect(0)
+
+    project.command("export", "inbox", "-o", "all.warc.gz").expect(0)
+
+    written = (workspace.root / "all.warc.gz").read_bytes()
+    assert [(r.rec_type, r.rec_headers["WARC-Target-URI"], b) for r, b in read_warc(written)] == [
+        ("response", site.url("/a"), latin),
+        ("response", site.url("/b"), page().encode()),
+    ]
+    part = project.file("inbox/*/*.zst")
+    part.write_bytes(part.read_bytes()[:-20])
+    project.command("export", "inbox", "-o", "all.warc.gz").expect(1, "is damaged")
+    assert (workspace.root / "all.warc.gz").read_bytes() == written
+
+
+def test_a_warc_marks_rendered_pages_and_has_true_headers():
+    file, wire = BytesIO(), {"content-encoding": "gzip", "x-note": "a\r\n\r\nb"}
+    write_warc(file, [capture(Tier.GET, **wire), capture(Tier.FETCH)], gzip=False)
+    (plain, sent), (rendered, shown) = read_warc(file.getvalue())
+    assert sent == shown == b"<p>hi"
+    assert (plain.http_headers["x-note"], plain.http_headers["content-encoding"]) == ("a b", None)
+    assert [(r.rec_type, r.rec_headers["Tiercrawl-Rendered"]) for r in (plain, rendered)] == [
+        ("response", "false"),
+        ("resource", "true"),
+    ]
+
+
+def test_damage_to_one_compressed_entry_spares_the_others(tmp_path):
+    folder, captures = Folder(tmp_path), [capture(Tier.GET, b"<p>%d" % n) for n in range(2)]
+    entries = map(envelope.to_entry, captures)
+    at = envelope.write_part(
+        folder, "p.json.zst", "shop-2026-01-01-abcd", "shop", Tier.GET, entries
+    )
+    content = bytearray((tmp_path / "p.json.zst").read_bytes())
+    content[at[0].offset + at[0].length // 2] ^= 0xFF
+    (tmp_path / "p.json.zst").write_bytes(content)
+    assert envelope.read_capture(folder, at[1], captures[1].outcome).document.body == b"<p>1"
+    with pytest.raises(Fault, match="damaged"):
+        envelope.read_capture(folder, at[0], captures[0].outcome)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@A1", "\t=1", " =1", "\r=1"])
+def test_text_is_never_a_formula_in_csv_and_numbers_stay_numbers(text):
+    file = BytesIO()
+    with tabulated([{"a": text, "b": -1}], []) as table:
+        write_csv(file, table)
+    assert read_csv(file.getvalue().decode()) == [{"a": f"'{text}", "b": "-1"}]

@@ -1,0 +1,22 @@
+from crawler.run.status import ProjectStatus, SourceStatus
+from crawler.run.status_metrics import as_prometheus
+from tests.support.pages import page, product
+
+
+def test_check_fails_while_a_source_is_stale_or_failing(serve, workspace):
+    workspace.run("status", "--check").expect(2, "Nothing to check")
+    project = workspace.project(serve({"/a": page(product())}), stale_after_hours={"scrapling": 1})
+    project.command("status").expect(0, "Stale")
+    project.command("status", "--check").expect(4, "scrapling is stale")
+    project.crawl("scrapling", urls="/a").expect(0)
+    project.command("status", "--check", "--prometheus").expect(
+        0, 'tiercrawl_last_run_tally{project="shop",source="scrapling",kind="scraped"} 1\n'
+    )
+    project.crawl("scrapling", urls="/gone").expect(3)
+    project.command("status", "--check").expect(4, "failed its last run")
+
+
+def test_a_name_cannot_leave_its_label():
+    source = SourceStatus('a"\\\nb', None, None, None, [], None, True)
+    lines = as_prometheus([ProjectStatus("shop", [source])]).splitlines()
+    assert r'tiercrawl_source_stale{project="shop",source="a\"\\\nb"} 1' in lines
