@@ -66,7 +66,7 @@ def test_tables_hold_what_the_project_published(serve, workspace):
 
 
 def test_a_mixed_inbox_becomes_a_warc_whole_or_not_at_all(serve, workspace):
-    latin = "<title>Café</title>".encode("latin-1")
+    latin = page(title="Café").encode("latin-1")
     site = serve({"/a": Reply(latin, content_type="text/html; charset=latin1"), "/b": page()})
     project = workspace.project(site)
     project.crawl("scrapling", urls="/a").expect(0)
