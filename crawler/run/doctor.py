@@ -19,7 +19,7 @@ from crawler.errors import Fault
 from crawler.ladder.browsers.trial import try_browser
 from crawler.run.conclusion import plain
 from crawler.run.opening import has_state, open_store
-from crawler.store.database import Database
+from crawler.store.database import REBUILD, Database
 from crawler.store.dialects import URL_VARIABLE, Postgres
 from crawler.tiers import Tier
 from crawler.workspace.config_checks import unknown_keys
@@ -141,7 +141,7 @@ def _file_database(project: Project) -> Result:
     with open_store(project) as store:
         database = store.database
         if database.value(text("PRAGMA quick_check")) != "ok":
-            raise Fault(f"{database.name} is corrupt. Move it away; the inbox is unharmed.")
+            raise Fault(f"{database.name} is corrupt. {REBUILD}")
         return Verdict.OK, f"{database.name} is sound."
 
 

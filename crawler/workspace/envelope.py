@@ -14,6 +14,7 @@ from typing import Any
 import orjson
 import zstandard
 
+from crawler.discovery.urls import without_password
 from crawler.errors import Fault
 from crawler.limits import MIB
 from crawler.markup.document import Document
@@ -60,7 +61,11 @@ def to_entry(capture: Capture) -> bytes:
         "url": capture.url,
         "final_url": document.url,
         "status": capture.status,
-        "headers": {k: v for k, v in capture.headers.items() if not _SECRET_HEADER.search(k)},
+        "headers": {
+            k: without_password(v)
+            for k, v in capture.headers.items()
+            if not _SECRET_HEADER.search(k)
+        },
         "fetched_at": capture.fetched_at,
         "encoding": document.encoding if document.is_text else None,
         "content_hash": capture.outcome.content_hash,
