@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import idna
 from w3lib.url import safe_url_string
@@ -17,7 +17,7 @@ _CLEAN = re.compile(
     re.A,
 )
 _PARTS = re.compile(
-    r"(?P<scheme>https?)://(?:(?P<userinfo>[^/\\?#]*)@)?"
+    r"(?P<scheme>https?)://(?:[^/\\?#]*@)?"
     r"(?P<host>\[[^\]/?#]*\]|[^:/\\?#]*)(?::(?P<port>[0-9]{0,8}))?"
     r"(?P<path>[/\\][^?#]*)?(?:\?(?P<query>[^#]*))?(?:#.*)?",
     re.A | re.I | re.S,
@@ -30,7 +30,10 @@ _IGNORED = dict.fromkeys(map(ord, "\t\r\n"))
 
 
 def fetchable(url: str) -> str | None:
-    """The URL to request, which Scrapy leaves unchanged; None unless valid http or https."""
+    """The URL to request, which Scrapy leaves unchanged; None unless valid http or https.
+
+    A user name and password are dropped: secrets come only from the environment.
+    """
     if _CLEAN.fullmatch(url):
         return url
     parts = _PARTS.fullmatch(_trim(url))
@@ -38,10 +41,9 @@ def fetchable(url: str) -> str | None:
         return None
     query = f"?{parts['query']}" if parts["query"] else ""
     try:
-        userinfo = f"{quote(parts['userinfo'], safe='%:')}@" if parts["userinfo"] else ""
         scheme = parts["scheme"].lower()
         # The closing "#" keeps a space at the end of the path or query from being trimmed.
-        safe = safe_url_string(f"{scheme}://{userinfo}{authority}{_path(parts)}{query}#x")
+        safe = safe_url_string(f"{scheme}://{authority}{_path(parts)}{query}#x")
     except ValueError:
         return None
     return safe.removesuffix("#x")
@@ -53,7 +55,9 @@ def normalise(url: str) -> str:
         return url
     parts = _PARTS.fullmatch(fetchable(url) or "")
     if not parts:
-        return _USERINFO.sub("", _trim(url))
+        rest = _trim(without_password(_trim(url)))
+        # The password may have been all that was wrong with it.
+        return normalise(rest) if rest != url and fetchable(rest) else rest
     port = f":{parts['port']}" if parts["port"] else ""
     path = parts["path"].rstrip("/") or "/"
     pairs = sorted(
@@ -61,6 +65,11 @@ def normalise(url: str) -> str:
     )
     query = f"?{'&'.join(pairs)}" if pairs else ""
     return f"{parts['scheme']}://{parts['host']}{port}{path}{query}"
+
+
+def without_password(text: str) -> str:
+    """With the `user:password@` taken out of every URL in it."""
+    return _USERINFO.sub("", text) if "@" in text else text
 
 
 def _trim(url: str) -> str:

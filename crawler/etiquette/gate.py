@@ -13,6 +13,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler import limits
+from crawler.discovery.urls import without_password
 from crawler.errors import BadInput
 from crawler.etiquette.addresses import AddressRule, Origin, evident_address, is_public, origin_of
 from crawler.etiquette.backoff import backoff, retry_after
@@ -95,7 +96,7 @@ class Gate:
             return []
         lines = (await self._robots.get(origin)).sitemaps
         urls = (f"{origin}{line}" if line.startswith("/") else line for line in lines)
-        return [url for url in urls if origin_of(url)]
+        return [without_password(url) for url in urls if origin_of(url)]
 
     @property
     def _obeys_robots(self) -> bool:
@@ -146,7 +147,7 @@ class Gate:
                 location = response.headers.get("Location")
                 if response.status not in _REDIRECTS or not location:
                     break
-                url = urljoin(url, location.decode(errors="replace"))
+                url = without_password(urljoin(url, location.decode(errors="replace")))
             except Exception as error:
                 logger.debug("Could not fetch robots.txt of %s: %r", origin, error)
                 host_is_down = hop == 0 and never_connected(error)
@@ -174,5 +175,6 @@ def _by_origin(credentials: Mapping[str, Mapping[str, str]]) -> dict[Origin, Map
         if origin is None:
             raise BadInput("Each key of TIERCRAWL_CREDENTIALS must be an http or https origin.")
         # A secret read from a file tends to keep its line ending.
-        found[origin] = {name: value.strip() for name, value in headers.items()}
+        own = {name: value.strip() for name, value in headers.items()}
+        found[origin] = {**found.get(origin, {}), **own}
     return found

@@ -11,6 +11,7 @@ from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 from w3lib.html import get_meta_refresh
 
+from crawler.discovery.urls import without_password
 from crawler.etiquette.addresses import origin_of
 from crawler.ladder.climb import Climb, give_up
 from crawler.ladder.outcome import CLIMB
@@ -58,6 +59,7 @@ class Redirects(RedirectMiddleware):
 
     def _redirect(self, redirected: Request, request: Request, reason: int | str) -> Request:
         status = reason if isinstance(reason, int) else None
+        redirected = redirected.replace(url=without_password(redirected.url))
         redirected.meta[CLIMB] = climb = Climb.of(request)
         try:
             redirected = super()._redirect(redirected, request, reason)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from crawler.run.auth import credentials_for
 from crawler.workspace.config import Config
 
 # Over all hosts together, unless one host alone is allowed more.
@@ -28,6 +29,7 @@ def settings_for(config: Config, named_urls: Iterable[str]) -> dict[str, Any]:
         "TIERCRAWL_CHALLENGE_WAIT": ladder.challenge_wait,
         "TIERCRAWL_PROXY": os.environ.get("TIERCRAWL_PROXY") or ladder.proxy,
         "TIERCRAWL_BROWSER_ENDPOINT": os.environ.get("TIERCRAWL_BROWSER_ENDPOINT"),
+        "TIERCRAWL_CREDENTIALS": credentials_for(config, os.environ),
         "TIERCRAWL_DENY_HOSTS": list(config.deny_hosts),
         "TIERCRAWL_NAMED_URLS": list(named_urls),
     }

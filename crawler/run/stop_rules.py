@@ -11,7 +11,7 @@ BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
 _REMEDIES: dict[str, str] = {
     "http_403": "The site refuses this crawler: ask its owner to allow it, or raise max_tier.",
     "http_404": "Those pages do not exist: check the URLs.",
-    "http_401": "The site wants credentials: see `auth` in docs/configuration.md.",
+    "http_401": "The site wants credentials: see `auth` in SECURITY.md.",
     "http_429": "The site asks for a slower pace: raise politeness.delay.",
     Reason.CHALLENGE: "The site shows a bot challenge: ask its owner to allow this crawler.",
     Reason.JS_SHELL: "The pages are empty without JavaScript: allow the fetch tier (max_tier).",

@@ -35,6 +35,16 @@ class Ladder:
 
 
 @dataclass(frozen=True)
+class Auth:
+    """Names of environment variables, never the secrets themselves."""
+
+    user_env: str | None = None
+    password_env: str | None = None
+    headers_env: Mapping[str, str] = field(default_factory=dict)
+    origin: str | None = None
+
+
+@dataclass(frozen=True)
 class Audit:
     rules: str = "google"
     strict_parse: bool = False
@@ -184,6 +194,7 @@ class Config:
     inbox_compression: str = "none"
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Ladder = field(default_factory=Ladder)
+    auth: tuple[Auth, ...] | None = None
     audit: Audit = field(default_factory=Audit)
     dataforseo: DataForSeo = field(default_factory=DataForSeo)
     site: Site = field(default_factory=Site)

@@ -171,6 +171,8 @@ def _complaint(error: ValidationError) -> str:
     shown = orjson.dumps(error.instance).decode()[:80]
     if re.search(r"://[^/]*@", shown):
         return "holds a user name or password. Secrets come only from the environment."
+    if error.absolute_path and error.absolute_path[0] == "auth":
+        shown = "what is written there"  # which may be the secret itself
     match error.validator:
         case "type":
             wanted = " or ".join(

@@ -7,6 +7,7 @@ from time import monotonic
 from scrapy.http import Headers
 
 from crawler import limits
+from crawler.discovery.urls import without_password
 from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools, Message
 from crawler.ladder.browsers.neterrors import reason_for
@@ -196,7 +197,7 @@ def _answer(paused: Message) -> Answer:
         # These two describe the bytes on the wire, which the browser has already decoded.
         if header["name"].lower() not in ("content-encoding", "content-length"):
             headers.appendlist(header["name"], header["value"])
-    return Answer(paused["request"]["url"], paused["responseStatusCode"], headers)
+    return Answer(without_password(paused["request"]["url"]), paused["responseStatusCode"], headers)
 
 
 def _is_page(answer: Answer) -> bool:

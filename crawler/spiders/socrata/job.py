@@ -59,7 +59,9 @@ class FeedJob(SnapshotJob):
     def scrapy_settings(self) -> dict[str, Any]:
         if self._token is None:
             return {}
-        return {"TIERCRAWL_CREDENTIALS": {self.feed.portal: {tokens.HEADER: self._token}}}
+        # With a path, so that it adds to what `auth` holds for this origin and replaces nothing.
+        key = f"{self.feed.portal.rstrip('/')}/"
+        return {"TIERCRAWL_CREDENTIALS": {key: {tokens.HEADER: self._token}}}
 
     def named_urls(self) -> Iterable[str]:
         return [self.feed.portal]
