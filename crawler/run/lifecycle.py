@@ -183,12 +183,24 @@ class Lifecycle:
             self.concluding = False
         except KeyboardInterrupt:
             self.concluding = False
-            self.interrupt()
-            return
+            if not self._recover(feeder.run):
+                self.interrupt()
+                return
         self.feeder = None
         summarise(feeder.job)
         if feeder.run.state.settled:
             self._store.runs.close(feeder.run.state)
+
+    def _recover(self, run: Run) -> bool:
+        """Make a run that a signal cut short agree with the database. Returns whether it ended."""
+        state = run.state
+        with suppress(OSError, Fault):
+            if state.status is not RunStatus.RUNNING:
+                run.become(state.status, Exit(state.exit_code or Exit.OK))
+                return True
+            # Its notes may tell of a transaction that was undone, or miss one that was not.
+            run.state = self._store.runs.get(run.id) or state
+        return False
 
     def _ended_with(self, exit_code: Exit) -> None:
         """Of several jobs, the first that did not end well decides."""

@@ -79,6 +79,9 @@ def fingerprint(job: Job, inputs: object) -> str:
 
 def open_run(job: Job, store: Store, fingerprint: str) -> Run:
     """Call with the source's lock held."""
+    last = store.runs.latest(job.source)
+    if last and last.settled and not last.notes.get("closed"):
+        store.runs.close(last)  # it was killed between its end and its tidying up
     resumed = None
     notices = []
     for state in store.runs.unsettled(job.source):

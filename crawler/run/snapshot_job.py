@@ -3,7 +3,7 @@
 import atexit
 import logging
 from abc import abstractmethod
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -103,13 +103,7 @@ class SnapshotJob(Job):
             if self.project.options.dry_run:
                 return self._rehearse()
             with run.store.database.lock(f"_snapshot-{self.source}"):
-                at = timestamp()
-                since = run.state.notes.setdefault("snapshot_since", at)
-                run.save()
-                self.before_snapshot()
-                summary = self.snapshot.write(
-                    self._steps(at), at, self.mirror.changelog_events, since
-                )
+                summary = self._write_once()
                 self.after_snapshot()
         run.output("snapshot", self.snapshot.current)
         run.result("snapshot", f"{self.source}: {_told(summary)}.")
@@ -145,6 +139,25 @@ class SnapshotJob(Job):
             # By default a cron job's later steps still run.
             kept.exit_code = Exit.HALTED if self.mirror.on_refusal == "fail" else Exit.OK
             raise kept from None
+
+    def _write_once(self) -> Summary:
+        """A second write would find nothing changed, and report that."""
+        run, at = self.run, timestamp()
+        notes = run.state.notes
+        written = notes.get("snapshot_written")
+        if written and written["at"] == self.snapshot.generated_at():
+            return Summary(written["count"], Counter(written["events"]))
+
+        def announce(summary: Summary) -> None:
+            events = dict(summary.events)
+            notes["snapshot_written"] = {"at": at, "count": summary.count, "events": events}
+            run.store.runs.save(run.state)
+
+        since = notes.setdefault("snapshot_since", at)
+        run.save()
+        self.before_snapshot()
+        keep = self.mirror.changelog_events
+        return self.snapshot.write(self._steps(at), at, keep, since, announce)
 
     def _steps(self, at: str) -> Iterator[Step]:
         finish = partial(with_links, templates=self.mirror.links)

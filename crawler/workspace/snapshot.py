@@ -4,7 +4,7 @@ import codecs
 import shutil
 import tempfile
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -81,8 +81,17 @@ class Snapshot:
             raise _corrupt(self.changelog, "it is not a list of events")
         return events
 
-    def write(self, steps: Iterable[Step], at: str, keep: int, since: str | None = None) -> Summary:
+    def write(
+        self,
+        steps: Iterable[Step],
+        at: str,
+        keep: int,
+        since: str | None = None,
+        announce: Callable[[Summary], None] | None = None,
+    ) -> Summary:
         """The caller holds the lock. `since` is when its first try at this write began.
+
+        `announce` is given the summary before any file changes.
 
         The changelog goes first, and an event later than `current.json` is taken for one that a
         crash cut off, so that repeating the write neither loses nor doubles any.
@@ -102,6 +111,8 @@ class Snapshot:
                 if summary.count == 1:
                     check(record, "snapshot", "record")
                 body.write((b"\n" if summary.count == 1 else b",\n") + orjson.dumps(record))
+            if announce:
+                announce(summary)
             log += map(asdict, summary.latest)
             head = {"schema_version": VERSION, "generated_at": at, "count": summary.count}
             with atomic(self.current) as file:

@@ -35,6 +35,9 @@ def back_up(path: Path, content: bytes, folder: Path) -> None:
     """Keep `content` under a dated name. Files in `folder` that we did not name are left alone."""
     ours = re.compile(rf"{re.escape(path.stem)}-\d{{8}}T\d{{12}}Z{re.escape(path.suffix)}")
     earlier = sorted(file for file in folder.glob("*") if ours.fullmatch(file.name))
+    for partial in folder.glob(".*.partial"):
+        if ours.fullmatch(partial.stem[1:]):
+            partial.unlink()  # a killed write's, whose dated name no later write will reuse
     if earlier and earlier[-1].read_bytes() == content:
         return  # a write that keeps failing must not push out the older copies
     write_atomically(folder / f"{path.stem}-{clock.now():%Y%m%dT%H%M%S%fZ}{path.suffix}", content)
