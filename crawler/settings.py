@@ -17,6 +17,11 @@ ITEM_PIPELINES = {
     "pipelines.feed.FeedPipeline": 900,  # last: it turns the Page into a plain dict
 }
 
+EXTENSIONS = {
+    "scrapy.extensions.feedexport.FeedExporter": None,
+    "crawler.run.feed_exporter.CheckedFeedExporter": 0,
+}
+
 # Both listen on a port and execute what they are sent.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False

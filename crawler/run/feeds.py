@@ -10,6 +10,8 @@ from w3lib.url import file_uri_to_path
 from crawler.errors import BadInput, Fault
 from crawler.run.run import Run
 
+WRITE_ERROR = "tiercrawl/feed_error"  # in the stats
+
 
 def probe_feeds(crawler: Crawler) -> None:
     for path in _local_files(crawler):
@@ -37,8 +39,13 @@ def rewind_feeds(crawler: Crawler, run: Run) -> None:
 
 def require_stored_feeds(crawler: Crawler) -> None:
     stats = crawler.stats.get_stats()
-    if any(name.startswith("feedexport/failed_count") for name in stats):
-        raise Fault("A feed could not be stored. The run's other outputs are unharmed.")
+    if WRITE_ERROR in stats or any(name.startswith("feedexport/failed_count") for name in stats):
+        files = " or ".join(map(str, _local_files(crawler))) or "that you named"
+        raise Fault(
+            f"The feed {files} is incomplete ({stats.get(WRITE_ERROR, 'it could not be stored')}). "
+            "The run's other outputs are unharmed. Remove the feed, check that its place is "
+            "writable and has room, then run the same command again."
+        )
 
 
 def _local_files(crawler: Crawler) -> list[Path]:

@@ -14,6 +14,7 @@ from crawler.store.dialects import Postgres, Sqlite
 from crawler.store.migrations import migrate
 
 BATCH = 500
+REBUILD = "Move it away, then rebuild it from the inbox: tiercrawl audit PROJECT"
 _RETRY = "Check that it is reachable, writable and has room, then run the same command again."
 
 
@@ -140,7 +141,7 @@ def _explain(error: DBAPIError, name: str) -> Fault:
     cause = str(error.orig).strip().splitlines()[0]
     if "malformed" in cause or "not a database" in cause:
         return Fault(
-            f"The state database {name} is corrupt ({cause}). Move it away; the inbox is unharmed.",
+            f"The state database {name} is corrupt ({cause}). {REBUILD}",
             code="state_corrupt",
         )
     return Fault(f"The state database {name} failed: {cause}. {_RETRY}", code="database_error")

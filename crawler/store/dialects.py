@@ -44,6 +44,8 @@ Ask = Callable[[Executable], Any]
 class Sqlite:
     def __init__(self, file: Path, locks: Path) -> None:
         self.name = str(file)
+        self._file = file
+        self._inode: int | None = None
         self._locks = locks
 
     def engine(self, **options: Any) -> Engine:
@@ -60,11 +62,25 @@ class Sqlite:
 
     def begin_migration(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
+        self._inode = self._current_inode()
 
     def begin_writing(self, connection: Connection, *, alone: bool) -> None:
+        if self._current_inode() != self._inode:
+            # SQLite would go on writing to a file that nobody can open again.
+            raise Fault(
+                f"The state database {self.name} was deleted or replaced while in use. Rebuild "
+                "what earlier runs knew with `tiercrawl audit PROJECT`, if there were any, "
+                "then run the same command again.",
+                code="database_error",
+            )
         # A deferred transaction that reads and then writes fails at once when it meets another
         # writer; an immediate one waits its turn.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    def _current_inode(self) -> int | None:
+        with suppress(FileNotFoundError):
+            return self._file.stat().st_ino
+        return None
 
     def insert(self, table: Table) -> sqlite.Insert:
         return sqlite.insert(table)
