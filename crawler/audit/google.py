@@ -46,7 +46,7 @@ _UNREAD = {
         "(invalid JSON-LD)", Status.TODO, "Fix the JSON-LD block that does not parse"
     ),
     ProblemCode.UNREADABLE_MARKUP: Verdict(
-        "(unreadable markup)", Status.TODO, "Simplify the microdata or RDFa that cannot be read"
+        "(unreadable markup)", Status.TODO, "Simplify the markup that cannot be read"
     ),
 }
 

@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from crawler.audit.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
-from crawler.audit.prices import is_among, visible_amounts
+from crawler.audit.prices import any_among, visible_amounts
 from crawler.audit.vocabulary.terms import is_a, members
 from crawler.audit.vocabulary.values import is_currency, parse_date, parse_price
 from crawler.markup.document import Document
@@ -95,7 +95,7 @@ def check_merchant(
             commerce |= Commerce.PRICE_COMPARED
             amounts = visible_amounts(document)
             # A page shows the price of one variant at a time, so any one of them will do.
-            if not any(is_among(price, amounts) for price in prices):
+            if not any_among(prices, amounts):
                 faults.append(
                     _Fault(
                         "M7",

@@ -9,7 +9,7 @@ from crawler.audit import baseline, google
 from crawler.audit.merchant import MerchantOptions, check_merchant
 from crawler.audit.model import Commerce, Finding, PageAudit, Severity, Verdict
 from crawler.markup.document import Document
-from crawler.markup.graph import Graph
+from crawler.markup.graph import Entangled, Graph
 from crawler.markup.model import Markup, Node, Problem, ProblemCode
 from crawler.markup.terms import types_of
 
@@ -21,6 +21,9 @@ _ADVICE = {
     ProblemCode.EMPTY_BLOCK: (Severity.INFO, "Fill the block or remove it."),
     ProblemCode.UNREADABLE_MARKUP: (Severity.ERROR, "Simplify the markup, or move it to JSON-LD."),
 }
+_ENTANGLED = Problem(
+    ProblemCode.UNREADABLE_MARKUP, 1, 1, 1, "too many nodes refer to the same long lists"
+)
 _HOME = re.compile(r"[^/]*//[^/?#]*/?(?:[?#].*)?")
 _LINKS = re.compile(r"""id["']?\s*:|ProductGroup""")  # what may join a block to another
 _BLOCKS_REMEMBERED = 256
@@ -41,6 +44,12 @@ class Auditor:
         self._remembered: OrderedDict[tuple[str, bool], google.Judgement] = OrderedDict()
 
     def audit(self, markup: Markup, url: str, document: Document | None = None) -> PageAudit:
+        try:
+            return self._audit(markup, url, document)
+        except Entangled:
+            return self._audit(Markup(problems=(*markup.problems, _ENTANGLED)), url, document)
+
+    def _audit(self, markup: Markup, url: str, document: Document | None) -> PageAudit:
         findings = [problem_finding(problem) for problem in markup.problems]
         verdicts: list[Verdict] = []
         graph = Graph(markup.nodes, url) if self.options.merchant else None

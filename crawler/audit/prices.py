@@ -2,19 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from typing import cast
 
 from lxml import etree
 
 from crawler.markup.document import Document
 from crawler.markup.text import UNSEEN
+from crawler.markup.tree import Element
 
-_SEEN_TEXT = etree.XPath(
-    f"//text()[not({' or '.join(f'ancestor::{tag}' for tag in sorted(UNSEEN))})]",
-    smart_strings=False,
-)
 _HALF_CENT = Decimal("0.005")
 _EDGE = "|"  # stands where a tag parts two pieces of text
 _MARKS = str.maketrans(
@@ -35,7 +32,19 @@ _LONGEST = 40  # characters; anything longer is no price
 
 def visible_amounts(document: Document) -> set[Decimal]:
     """Style sheets are not consulted, so text that they hide counts as seen."""
-    return amounts_in(_EDGE.join(cast("list[str]", _SEEN_TEXT(document.tree))))
+    return amounts_in(_EDGE.join(filter(None, _seen_texts(document.tree))))
+
+
+def _seen_texts(root: Element) -> Iterator[str | None]:
+    """XPath would look at every ancestor of every text, which a deep page makes slow."""
+    walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
+    for event, node in walk:
+        if event != "start":
+            yield node.tail
+        elif node.tag in UNSEEN:
+            walk.skip_subtree()
+        else:
+            yield node.text
 
 
 def amounts_in(text: str) -> set[Decimal]:
@@ -54,9 +63,14 @@ def amounts_in(text: str) -> set[Decimal]:
     return amounts
 
 
-def is_among(price: Decimal, amounts: set[Decimal]) -> bool:
+def any_among(prices: Iterable[Decimal], amounts: set[Decimal]) -> bool:
     """A price worked out to more places than cents is shown rounded, one way or the other."""
-    return price in amounts or any(abs(price - amount) <= _HALF_CENT for amount in amounts)
+    ordered = sorted(amounts)
+    for price in prices:
+        at = bisect_left(ordered, price)
+        if any(abs(price - near) <= _HALF_CENT for near in ordered[max(at - 1, 0) : at + 1]):
+            return True
+    return False
 
 
 def _readings(number: str) -> Iterator[Decimal]:

@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 
 import orjson
 
+from crawler import limits
 from crawler.markup.model import Node
 from crawler.markup.terms import bare, is_schema_org
 
@@ -16,6 +17,23 @@ Literal = str | int | float | bool
 
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*:|_:", re.I)
 _WRAPPER_KEYS = frozenset({"@context", "@graph", "@id"})
+_STEPS_A_VALUE = 200
+
+
+class Entangled(Exception):
+    """The page's references lead to the same values too often."""
+
+
+class Allowance:
+    """Many nodes that refer to one long list would cost the square of the page's size."""
+
+    def __init__(self) -> None:
+        self.steps = limits.REFERENCE_STEPS
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise Entangled
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -29,6 +47,7 @@ class Entity:
     holders: list[tuple["Entity", str]] = field(default_factory=list)  # what points here, and how
     top_level: bool = False
     extended: bool = False  # a remote context, which is never fetched, may define its terms
+    allowance: Allowance = field(default_factory=Allowance)  # shared by a graph's entities
 
     @property
     def dangling(self) -> bool:
@@ -40,6 +59,7 @@ class Entity:
         found: list[Entity | Literal] = [self]
         for name in path.split("."):
             found = [v for e in found if isinstance(e, Entity) for v in e.properties.get(name, ())]
+            self.allowance.spend(len(found))
         return found
 
     def entities(self, path: str) -> list["Entity"]:
@@ -117,6 +137,7 @@ class Graph:
         self._base_url = base_url
         self._said: dict[tuple[Entity, str], set[object]] = {}
         self._links: set[tuple[Entity, str, Entity]] = set()
+        self._allowance = Allowance()
         self._add_roots(list(nodes), _NO_CONTEXT)
 
     @property
@@ -136,7 +157,9 @@ class Graph:
         entity = self._entity(keywords.get("@id"), path, context)
         if entity.dangling and (types or properties):
             entity.path = path
-        entity.types = tuple(sorted({*entity.types, *types})) if entity.types else types
+        if entity.types:
+            types = tuple(sorted({*entity.types, *types}))[: limits.NODE_TYPES]
+        entity.types = types
         entity.extended |= context.extended
         for name, given in properties:
             self._describe(entity, name, given, path, context)
@@ -155,6 +178,7 @@ class Graph:
         self, entity: Entity, name: str, given: object, path: str, context: _Context
     ) -> None:
         items = [given] if isinstance(given, str) else list(_items(given))
+        self._allowance.steps += _STEPS_A_VALUE * len(items)
         # One description may repeat a value, as a recipe may an ingredient; a second adds none.
         said = self._said.setdefault((entity, name), set()) if entity.id else None
         marks = [] if said is None else [_fingerprint(item) for item in items]
@@ -181,7 +205,7 @@ class Graph:
             key = self._resolve(context.expand(given.strip()))
             if key in self._by_id:
                 return self._by_id[key]
-        entity = Entity(path, key)
+        entity = Entity(path, key, allowance=self._allowance)
         self.entities.append(entity)
         if key is not None:
             self._by_id[key] = entity
@@ -218,7 +242,8 @@ def _is_iri(value: object) -> bool:
 
 def _types(given: object, context: _Context) -> tuple[str, ...]:
     names = given if isinstance(given, list) else (given,)
-    return tuple(sorted({context.term(name) for name in names if isinstance(name, str)} - {""}))
+    terms = {context.term(name) for name in names if isinstance(name, str)} - {""}
+    return tuple(sorted(terms))[: limits.NODE_TYPES]
 
 
 def _namespace(iri: str) -> str:

@@ -11,6 +11,7 @@ from crawler.markup.terms import SCHEMA_ORG, bare, is_schema_org
 from crawler.markup.tree import Element
 
 _MAX_NESTING = limits.JSON_DEPTH // 2
+_TEXT_A_STEP = 32  # characters
 
 
 def uses_schema_org(root: Element) -> bool:
@@ -25,7 +26,8 @@ def uses_schema_org(root: Element) -> bool:
 
 
 def read_rdfa(document: Document) -> list[Block]:
-    """One block for each schema.org node that no other holds."""
+    """One block for each schema.org node that no other holds. Raises ValueError past a limit."""
+    _check_size(document.tree)
     from extruct.rdfa import RDFaExtractor  # slow to import
 
     flat = RDFaExtractor().extract(document.utf8, base_url=document.url, encoding="UTF-8")
@@ -48,6 +50,18 @@ def read_rdfa(document: Document) -> list[Block]:
     return [
         Block(Syntax.RDFA, index, None, (node,)) for index, node in enumerate(_ordered(nodes), 1)
     ]
+
+
+def _check_size(root: Element) -> None:
+    if sum(1 for _ in root.iter()) > limits.RDFA_ELEMENTS:
+        raise ValueError(f"the page has more than {limits.RDFA_ELEMENTS:,} elements")
+    steps = 0
+    for holder in root.iterfind(".//*[@property]"):
+        if holder.get("typeof") is None:  # or else its value is a node, not its text
+            for element in holder.iter():
+                steps += 1 + (len(element.text or "") + len(element.tail or "")) // _TEXT_A_STEP
+        if steps > limits.RDFA_STEPS:
+            raise ValueError("its properties span too much of the page")
 
 
 def _types(subject: Node) -> list[str]:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crawler.audit.merchant import MerchantOptions, check_merchant
 from crawler.audit.model import Commerce
-from crawler.audit.prices import amounts_in, is_among, visible_amounts
+from crawler.audit.prices import amounts_in, any_among, visible_amounts
 from crawler.audit.vocabulary.values import parse_price
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
@@ -20,7 +20,7 @@ ZEROS = "0\u0660\u06f0\u0966\uff10"
 
 def shows(html, price):
     page = Document("https://shop.example/", f"<p>{html}".encode(), "text/html; charset=utf-8")
-    return is_among(Decimal(price), visible_amounts(page))
+    return any_among([Decimal(price)], visible_amounts(page))
 
 
 @pytest.mark.parametrize(

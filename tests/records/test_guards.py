@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crawler.records.guards import Guards
 
@@ -31,3 +33,13 @@ def test_limits_can_be_moved_and_nothing_of_nothing_passes():
     assert guards.list_errors(1, 26) == "1 of 26 queries failed, more than 0%."
     assert guards.shrinkage(8, 9)
     assert [guards.shrinkage(0, 0), guards.list_errors(0, 0), guards.prune(0, 0)] == [None] * 3
+
+
+@given(st.lists(st.integers(0, 120) | st.integers(0, 10**6), min_size=2, max_size=2).map(sorted))
+def test_a_guard_trips_exactly_when_whole_number_arithmetic_says_so(counts):
+    guards, (part, whole) = Guards(), counts
+    assert bool(guards.list_errors(part, whole)) == (part * 10 > whole)
+    assert bool(guards.prune(part, whole)) == (part * 2 > whole)
+    assert bool(guards.shrinkage(part, whole)) == (whole >= 50 and part * 2 < whole)
+    assert bool(guards.names_refusal(part, whole)) == (whole >= 100 and part * 5 < whole * 3)
+    assert not guards.names_refusal(part, whole) or guards.names_warning(part, whole)

@@ -51,6 +51,7 @@ def follow(entity: Entity, steps: tuple[str, ...]) -> list[Value]:
                 found += node.properties.get(step, ())
         if not found:
             break
+        entity.allowance.spend(len(found))
     return found
 
 
