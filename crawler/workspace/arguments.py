@@ -66,6 +66,12 @@ def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[Path, An
         if name not in targets:
             hint = did_you_mean(name, targets) or f" It takes: {', '.join(sorted(targets))}."
             raise BadInput(f"This spider has no argument {name!r}.{hint}")
+        # Python hands over the bytes that it could not decode as lone surrogates.
+        if isinstance(given, str) and any("\ud800" <= letter <= "\udfff" for letter in given):
+            raise BadInput(
+                f"The value of {name} is not UTF-8 text. Use a UTF-8 locale or set PYTHONUTF8=1, "
+                "and rename a file whose name is in another encoding."
+            )
         path, rules = targets[name]
         value = _typed(name, given, rules) if isinstance(given, str) else given
         if path:

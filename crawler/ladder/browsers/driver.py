@@ -36,6 +36,9 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 logging.getLogger("asyncio").addFilter(_is_news)
 
+# At DEBUG it logs the URL of each request as the site wrote it, with any password.
+logging.getLogger("scrapy-playwright").setLevel(logging.INFO)
+
 
 class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
     library = "playwright"
