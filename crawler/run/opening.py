@@ -105,6 +105,9 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
     for notice in notices:
         run.notice(notice)
     run.state.holder = this_process()
+    if not resumed:
+        # Before its event and its record, or a kill would leave those of a run that nobody knows.
+        store.runs.save(run.state)
     run.become(RunStatus.RUNNING)
     return run
 

@@ -68,7 +68,7 @@ def aftermath(project):
         text = _DATE_HEADER.sub("", json.dumps(value, sort_keys=True, default=str))
         for number, run in enumerate(runs):
             text = text.replace(run["run_id"], f"run-{number}")
-        first_ended = runs[0]["updated_at"]
+        first_ended = runs[0]["ended_at"]
         return _TIME.sub(lambda at: "earlier" if at[2] and at[0] <= first_ended else "later", text)
 
     unordered = ("inbox", "backups", *(f"table {table}" for table in _TABLES))

@@ -181,11 +181,17 @@ def test_a_signal_stops_a_run_within_five_seconds_and_loses_nothing(trial, numbe
     trial.survives(random.Random(number).choice(moments)._replace(signal=stop))
 
 
-@pytest.mark.parametrize("trial", ["socrata"], indirect=True)
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
-def test_a_run_stopped_as_it_ends_is_ended_once_and_tidied_up(trial, stop):
-    last = [moment for moment in trial.moments if moment.stage == "concluding"][-1]
-    trial.survives(last._replace(signal=stop))
+def test_the_narrowest_moments_are_survived_too(trial):
+    last = {moment.stage: moment for moment in trial.moments}
+    narrow = {
+        "scrapling": Moment("workbook", 3),  # the backup is written, and not yet named
+        "site": Moment("opening", 3),  # the first event is logged
+        "sweep": last["publishing"],  # the snapshot stands, and its counts are not yet reported
+        "socrata": last["concluding"],  # the run is done, and its working rows are not yet dropped
+    }
+    trial.survives(narrow[trial.spider])
+    if trial.spider == "socrata":
+        trial.survives(last["concluding"]._replace(signal=signal.SIGINT))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["kill", "term"])
