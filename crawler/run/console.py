@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _OURS = ("crawler", "pipelines")
+_NAMELESS = "A server's certificate names no host, so whose it is cannot be checked."
 _STYLES = {logging.WARNING: "yellow", logging.ERROR: "bold red"}
 
 
@@ -43,12 +44,19 @@ def quieten() -> None:
     """Scrapy opens its loggers to DEBUG, and a record costs time even when nobody shows it."""
     for name in ("", "scrapy"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    # It warns of a lost connection in its own terms, just before we say so in ours.
+    logging.getLogger("psycopg").setLevel(logging.ERROR)
     for name in _OURS:
         logging.getLogger(name).setLevel(logging.INFO)
 
 
 class _PlainFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        # Twisted's traceback for a certificate without a subjectAltName.
+        if record.name.startswith("twisted") and "any `subjectAltName`" in record.getMessage():
+            record = logging.makeLogRecord(
+                {"levelno": logging.WARNING, "levelname": "WARNING", "msg": _NAMELESS}
+            )
         loud = record.levelno >= logging.WARNING
         record.label = f"{record.levelname.capitalize()}: " if loud else ""
         return printable(super().format(record))

@@ -25,7 +25,9 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            error.filename = str(path)  # a failed write does not say which disk is full
         partial.unlink(missing_ok=True)
         raise
     _sync_folder(path.parent)
