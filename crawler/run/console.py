@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _OURS = ("crawler", "pipelines")
-_NAMELESS = "A server's certificate names no host, so whose it is cannot be checked."
+_UNVERIFIED = "while verifying certificate"
+_NAMELESS = "The host name in a server's certificate is missing or could not be read."
 _STYLES = {logging.WARNING: "yellow", logging.ERROR: "bold red"}
 
 
@@ -53,7 +54,7 @@ def quieten() -> None:
 class _PlainFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         # Twisted's traceback for a certificate without a subjectAltName.
-        if record.name.startswith("twisted") and "any `subjectAltName`" in record.getMessage():
+        if record.levelno == logging.CRITICAL and _UNVERIFIED in record.getMessage():
             record = logging.makeLogRecord(
                 {"levelno": logging.WARNING, "levelname": "WARNING", "msg": _NAMELESS}
             )

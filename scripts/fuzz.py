@@ -1,0 +1,190 @@
+"""Feed our own parsers seeded mutations of sound input, and report whatever breaks a promise.
+
+    python scripts/fuzz.py [--seconds 120] [--seed 1] [PARSER ...]
+
+A parser may refuse an input with its own error. Any other error, or a stall, is a failure.
+"""
+
+import argparse
+import gzip
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from random import Random
+
+import orjson
+
+from crawler.audit.merchant import MerchantOptions
+from crawler.audit.page import AuditOptions, Auditor
+from crawler.discovery.links import LinkReader
+from crawler.discovery.sitemaps import NotASitemap, parse_sitemap
+from crawler.discovery.urls import fetchable, normalise
+from crawler.errors import BadInput
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from crawler.records.typed_in import TypedField, read_typed
+from crawler.workspace.tables import read_table
+from crawler.workspace.url_list import parse_urls, read_url_file
+
+SITE = "https://shop.example"
+STALL_SECONDS = 2  # of processor time, for one small input
+MERCHANT = MerchantOptions(date(2026, 1, 1), "EUR", price_parity=True)
+AUDITORS = [Auditor(AuditOptions("baseline")), Auditor(AuditOptions("google", MERCHANT))]
+FIELDS = {kind: TypedField(type=kind) for kind in ("date", "number", "list", "url")}
+FIELDS["name"] = TypedField(required=True)
+SPLINTERS = [
+    *(bytes([byte]) for byte in b"\0\t\n\r \"#%&',-./:;<=>?@[\\]{|}\x7f\x80\xff"),
+    *(letter.encode() for letter in "\ufeff\u2028\xa0\xdf\u0130\xb2\u0663\uff0f\U0001f600"),
+    *b"\\ud800 \\u0000 &#0; &amp; %00 %2e .. // /* <!-- <![CDATA[ ]]> xn-- [::1] :99999".split(),
+    *b"NaN 1e999 -0 0000 9999-12-31T23:59:59-23:59 0001-01-01 ``` ### \xff\xfe utf-16".split(),
+    b"9" * 5000,
+]
+VALUES = b'null true [] {} [[]] "" -1 1e308 "1e999999" "NaN" {"@id":"#a"} {"@value":{}}'.split()
+
+
+def markup(data: bytes) -> None:
+    script = b'<!doctype html><p>49,00</p><script type="application/ld+json">%b</script>'
+    document = Document(SITE, script % data, "text/html; charset=utf-8")
+    found = extract_markup(document)
+    for auditor in AUDITORS:
+        orjson.dumps(auditor.audit(found, SITE, document).findings, default=list)
+
+
+def sitemaps(data: bytes) -> None:
+    for body in (data, gzip.compress(data, mtime=0)[: len(data)]):
+        with suppress(NotASitemap):
+            parse_sitemap(body, f"{SITE}/sitemap.xml")
+
+
+def urls(data: bytes) -> None:
+    text = data.decode(errors="replace")
+    assert normalise(normalise(text)) == normalise(text)
+    document = Document(f"{SITE}/a/b?c", b'<a href="%b">' % data, "text/html")
+    for url in filter(None, [fetchable(text), *LinkReader(bool).links(document)]):
+        assert url.startswith(("http://", "https://"))
+        assert fetchable(url) == url
+
+
+def tables(data: bytes) -> None:
+    with suppress(BadInput):
+        parse_urls(data.decode(errors="replace"), SITE)
+    with tempfile.NamedTemporaryFile(suffix=".csv", buffering=0) as file:
+        file.write(data)
+        with suppress(BadInput):
+            deque(read_table(Path(file.name)), 0)
+        with suppress(BadInput):
+            read_url_file(Path(file.name), SITE)
+
+
+def forms(data: bytes) -> None:
+    with suppress(BadInput):
+        orjson.dumps(read_typed(data.decode(errors="replace"), FIELDS).fields)
+
+
+SEEDS: dict[Callable[[bytes], None], list[bytes]] = {
+    markup: [
+        b'{"@context":"https://schema.org","@type":"Product","@id":"#a","name":"Stool","gtin":"1",'
+        b'"image":"/a.jpg","offers":{"@type":"Offer","price":"49.00","priceCurrency":"EUR",'
+        b'"priceValidUntil":"2030-01-01","availability":"InStock","url":"https://shop.example/"},'
+        b'"aggregateRating":{"@type":"AggregateRating","ratingValue":"4","ratingCount":"2"}}',
+        b'{"@context":{"s":"https://schema.org/"},"@graph":[{"@type":"s:BreadcrumbList",'
+        b'"itemListElement":[{"@type":"ListItem","position":"1","item":{"@id":"#a"}}]},'
+        b'{"@type":"Event","@id":"#a","startDate":"2030-01-01T10:00+01:00","duration":"PT1H"}]}',
+        b'//<![CDATA[\n{"@type":"ProductGroup","hasVariant":[{"@type":"Product","offers":'
+        b'{"@type":"AggregateOffer","lowPrice":"1","highPrice":"2",}}]};\n//]]>',
+    ],
+    sitemaps: [
+        b'<?xml version="1.0" encoding="utf-8"?><urlset><url><loc>https://shop.example/a?b&amp;c'
+        b"</loc><lastmod>2026-01-01T10:00:00+01:00</lastmod></url></urlset>",
+        b'<!DOCTYPE a [<!ENTITY b "c">]><sitemapindex><sitemap><loc>/&b;</loc></sitemap>',
+        b"<rss><channel><item><link>/a</link><pubDate>Thu, 01 Jan 2026 10:00:00 +0100</pubDate>"
+        b"</item></channel></rss>",
+        b'<feed><entry><link href="/a"/><updated>2026-01-01</updated></entry></feed>',
+        b"https://shop.example/a\r\nhttps://shop.example/b\n",
+    ],
+    urls: [
+        b"https://user:word@Shop.example:443/a/../b%2fc/?utm_source=d&e=f#g",
+        "http://bücher.example/é?ü".encode(),
+        b"http://[::1]:80/",
+        b"../a/./b;c?d",
+        b"//shop.example\\a",
+    ],
+    tables: [
+        b'Title\nURL;Clicks\n"https://shop.example/a;b";1\n/c;2\n',
+        b"# A list\r\nshop.example/a\r\nhttps://shop.example/b,https://shop.example/c\r\n",
+        b'sep=,\nAddress,Note\nhttps://shop.example/,"two\nlines"\n',
+        "url\tnote\nhttps://shop.example/é\t1\n".encode("utf-16"),
+    ],
+    forms: [
+        b"### Name\n\nA\n\n### Date\n\n3 March 2026\n\n### Number\n\n4.5 kg\n\n### List\n\n"
+        b"- [x] a\n- [ ] b\n\n### Url\n\nhttps://shop.example/\n\n### Other\n\n```\nc\n```",
+        b'{"name":"A","date":"2026-03-03","number":4.5,"list":["a"],"url":"https://shop.example"}',
+    ],
+}
+
+
+def mutate(seeds: Sequence[bytes], random: Random) -> bytes:
+    data = random.choice(seeds)
+    for _ in range(random.randint(1, 4)):
+        start = random.randint(0, len(data))
+        end = start + random.choice((0, 0, 1, 4, 30))
+        other = random.choice(seeds)
+        borrowed = other[random.randrange(len(other)) :][: random.randint(1, 40)]
+        new = random.choice((b"", random.randbytes(1), borrowed, *random.sample(SPLINTERS, 3)))
+        # Swapping a whole value keeps JSON readable, so that what lies behind the parser is tried.
+        if random.random() < 0.6 and (colon := data.find(b'":"', start)) >= 0:
+            start, end = colon + 2, data.find(b'"', colon + 3) + 1 or len(data)
+            new = random.choice((random.choice(VALUES), b'"%b"' % new))
+        data = data[:start] + new + data[end:]
+    return data
+
+
+def fuzz(parser: Callable[[bytes], None], seconds: float, seed: int) -> bool:
+    """Prints the shortest input for each place that failed. True if none did."""
+    random, deadline, tried = Random(seed), time.monotonic() + seconds, 0
+    failures: dict[str, bytes] = {}
+    while time.monotonic() < deadline:
+        data = mutate(SEEDS[parser], random)
+        tried += 1
+        signal.setitimer(signal.ITIMER_VIRTUAL, STALL_SECONDS)
+        try:
+            parser(data)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)[-3:]
+            place = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
+            place = f"{type(error).__name__} at {place}"
+            failures[place] = min(data, failures.get(place, data), key=len)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    print(f"{parser.__name__}: {tried:,} inputs, {len(failures)} kinds of failure", flush=True)
+    for place, data in failures.items():
+        print(f"  {place}\n    {data!r}", flush=True)
+    return not failures
+
+
+def stalled(*_: object) -> None:
+    raise TimeoutError
+
+
+def main() -> int:
+    parsers = {parser.__name__: parser for parser in SEEDS}
+    options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    options.add_argument("parsers", nargs="*", help=f"any of {', '.join(parsers)}; all by default")
+    options.add_argument("--seconds", type=float, default=120, help="for each parser")
+    options.add_argument("--seed", type=int, default=1)
+    given = options.parse_args()
+    if unknown := set(given.parsers) - set(parsers):
+        options.error(f"no parser is called {min(unknown)}")
+    signal.signal(signal.SIGVTALRM, stalled)
+    passed = [fuzz(parsers[name], given.seconds, given.seed) for name in given.parsers or parsers]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+import re
+from datetime import date
+from pathlib import Path
+
+from crawler import limits
+from crawler.audit.merchant import MerchantOptions
+from crawler.audit.page import AuditOptions, Auditor
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from crawler.markup.graph import Graph
+from tests.support.pages import page, product
+
+TABLE = Path(__file__).parents[2] / "docs" / "limits.md"
+UNITS = {"MiB": limits.MIB, "KiB": 1024, "": 1}
+URL = "https://shop.example/a"
+
+
+def audit(html):
+    auditor = Auditor(AuditOptions(merchant=MerchantOptions(date(2026, 1, 1))))
+    return auditor.audit(extract_markup(Document(URL, html.encode())), URL)
+
+
+def test_the_table_gives_every_limit_as_the_code_has_it():
+    rows = re.findall(r"\| ([\d,]+) ?([MK]iB)?[^|]*\|[^|]*\| `(\w+)` \|", TABLE.read_text("utf-8"))
+    stated = {name: int(number.replace(",", "")) * UNITS[unit] for number, unit, name in rows}
+    assert stated | {"MIB": limits.MIB} == {k: v for k, v in vars(limits).items() if k.isupper()}
+
+
+def test_thousands_of_products_that_share_thousands_of_offers_are_refused():
+    offers = {"@id": "#o", "@type": "AggregateOffer", "offers": [f"/{n}" for n in range(3000)]}
+    products = [{"@type": "Product", "offers": {"@id": "#o"}}] * 3000
+    (finding,) = audit(page({"@graph": [offers, *products]})).findings
+    assert finding.message == "Too many nodes refer to the same long lists"
+
+
+def test_a_group_whose_thousand_variants_point_back_is_audited():
+    variants = [product(str(n)) | {"isVariantOf": {"@id": "#g"}} for n in range(1000)]
+    group = {"@id": "#g", "@type": "ProductGroup", "name": "Stools", "hasVariant": variants}
+    assert audit(page(group)).types == ("ProductGroup",)
+
+
+def test_a_node_keeps_only_so_many_types():
+    (entity,) = Graph({"@id": "#a", "@type": f"T{n}"} for n in range(500)).entities
+    assert len(entity.types) == limits.NODE_TYPES
+
+
+def test_rdfa_properties_that_each_hold_the_whole_page_are_refused():
+    nest = '<div vocab="https://schema.org/" typeof="Thing">' + '<div property="name">' * 200
+    markup = extract_markup(Document(URL, page(body=nest + "<br>" * 10_000).encode()))
+    assert [p.snippet for p in markup.problems] == ["its properties span too much of the page"]
