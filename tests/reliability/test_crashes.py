@@ -22,7 +22,7 @@ from crawler.demo.server import Site
 from crawler.demo.shelter import PETS, Shelter, shelter_sweep
 from tests.ladder.browsers.test_session import all_end
 from tests.reliability.aftermath import aftermath, read_files
-from tests.support.cli import Workspace, until
+from tests.support.cli import Project, Workspace, until
 from tests.support.crashes import SIGNALLED, Moment, traced, watch
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
@@ -30,7 +30,6 @@ from tests.support.sites import Catalogue
 
 KILLS = int(os.environ.get("TIERCRAWL_KILLS", "2"))
 CONCEPTS = {"product": {"match": "/p/", "fields": {"image": {"jsonld": "Product.image"}}}}
-IN_FLIGHT = 3  # the window of a crawl whose concurrency is 1
 PROMPTLY = 5  # seconds
 SHELL = '<!doctype html><title>Shop</title><div id="root"></div><script src="/app.js"></script>'
 
@@ -100,6 +99,14 @@ class Trial:
     def requests(self):
         return Counter(visit.target for visit in self.site.visits if visit.path != "/robots.txt")
 
+    def stored(self):
+        """The requests whose answers are committed. Read from a copy, as opening it mends it."""
+        copy = Project(self.workspace, "copy")
+        shutil.copytree(self.project.root / "_state", copy.root / "_state")
+        rows = copy.sql("SELECT url FROM frontier WHERE fetched_at IS NOT NULL")
+        shutil.rmtree(copy.root)
+        return {url.removeprefix(self.site.origin) for (url,) in rows}
+
     def chosen(self, number):
         """The stages take turns, and none repeats a moment. Every tenth is by the clock."""
         chance = random.Random(self.spider)
@@ -128,6 +135,7 @@ class Trial:
         result.expect(-signal.SIGKILL if moment.signal == signal.SIGKILL else 130)
         fetched_all = any(passed.stage == "concluding" for passed in traced(self.workspace))
         read_files(self.project)
+        stored, asked = self.stored(), self.requests()
         had_ended = [run["status"] for run in self.project.runs()] == ["done", "done"]
 
         self.run().expect(0)
@@ -138,7 +146,9 @@ class Trial:
         else:
             require_same(found, self._once, moment)
             assert requests.keys() == self._requests.keys(), moment
-            assert (requests - self._requests).total() <= (0 if fetched_all else IN_FLIGHT), moment
+            assert not stored & (requests - asked).keys(), moment
+            assert requests <= self._requests + self._requests, moment
+            assert requests == self._requests or not fetched_all, moment
 
     def twice(self):
         """For a run that was killed after its end: the same command then begins another."""
