@@ -4,12 +4,13 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: help setup demo lint test constraints
+.PHONY: bench help setup demo lint test constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
 
 setup: $(INSTALLED) ## Create .venv/ and find or install Chromium
+	@$(BIN)/python -m compileall -q crawler pipelines
 	@$(BIN)/python -m crawler.ladder.browsers.install
 
 demo: setup ## Crawl and audit a small shop on this machine
@@ -23,6 +24,9 @@ lint: $(INSTALLED) ## Check style, types and import layers
 
 test: setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n auto --dist loadfile
+
+bench: setup ## Measure speed and memory beside the peers, on an otherwise idle machine
+	$(BIN)/python -m benchmarks
 
 constraints: ## Pin the versions now in .venv/ in constraints.txt
 	$(BIN)/python -m pip list --format=freeze --exclude-editable \

@@ -2,9 +2,12 @@
 
 import os
 
+from crawler.collector import collect_less_often
+
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "crawler.settings"
+    collect_less_often()
     from scrapy.cmdline import execute
 
     execute()

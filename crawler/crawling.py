@@ -10,6 +10,7 @@ from typing import Any
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
+from crawler.collector import collect_less_often, exempt_what_is_loaded
 from crawler.errors import BadInput, Exit
 from crawler.hosting import announce_end
 from crawler.run.feeds import require_stored_feeds
@@ -27,12 +28,15 @@ def crawl(
     if isinstance(spider, str) and spider not in names:
         hint = did_you_mean(spider, names) or f" There are: {', '.join(sorted(names))}."
         raise BadInput(f"There is no spider {spider!r}.{hint}")
+    collect_less_often()
+    exempt_what_is_loaded()
     crawler = process.create_crawler(spider)
     task = process.crawl(crawler, **arguments)
     interruption = _Interruption(crawler, task.get_loop())
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interruption.handle)
     process.start(install_signal_handlers=False)
+    exempt_what_is_loaded()
     task.result()
     require_stored_feeds(crawler)
     lifecycle = _lifecycle(crawler)

@@ -1,5 +1,7 @@
 """Scrapy settings. A project's configuration overrides them, and `-s` overrides both."""
 
+from scrapy.settings import default_settings
+
 BOT_NAME = "tiercrawl"
 SPIDER_MODULES = ["crawler.spiders"]
 COMMANDS_MODULE = "crawler.commands"
@@ -25,6 +27,12 @@ EXTENSIONS = {
 # Both listen on a port and execute what they are sent.
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
+# Scrapy would still import them, and a web server with them.
+EXTENSIONS_BASE = {
+    name: order
+    for name, order in default_settings.EXTENSIONS_BASE.items()
+    if not name.endswith(("RemoteControl", "TelnetConsole"))
+}
 
 # The frontier decides what is fetched, and in which order.
 SCHEDULER_MEMORY_QUEUE = "scrapy.squeues.FifoMemoryQueue"

@@ -10,9 +10,10 @@ from w3lib.url import safe_url_string
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _TRACKING = frozenset({"gclid", "gbraid", "wbraid", "fbclid", "msclkid", "mc_cid", "mc_eid"})
 
-# Most URLs need no work: a lower-case name, no port, no dot segment, nothing to escape.
+# Most URLs need no work: a lower-case name, no default port, no dot segment, nothing to escape.
 _CLEAN = re.compile(
-    r"https?://(?:[a-z0-9-]{1,63}\.){0,3}[a-z][a-z0-9-]{0,60}"
+    r"https?://(?:[a-z0-9-]{1,63}\.){0,3}[a-z0-9][a-z0-9-]{0,60}"
+    r"(?::(?:[1-9][0-9]{3}|[1-5][0-9]{4}|6[0-4][0-9]{3}))?"
     r"(?:/(?!\.)[\w.~,=+-]*)+(?:\?[\w.~,=+&/-]+)?",
     re.A,
 )

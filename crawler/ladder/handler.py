@@ -6,6 +6,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.ladder.browsers import Browsers, TierFailed
+from crawler.ladder.certificates import refuse_nameless_certificates
 from crawler.ladder.outcome import TIER
 from crawler.tiers import Tier
 
@@ -17,6 +18,7 @@ class TierHandler(HTTP11DownloadHandler):
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
+        refuse_nameless_certificates()
         self._browsers = Browsers.of(crawler)
 
     async def download_request(self, request: Request) -> Response:

@@ -1,10 +1,11 @@
-"""Microdata through extruct, in JSON-LD shape. Importing this module is slow."""
+"""Microdata through extruct, in JSON-LD shape."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from typing import Any
-
-from extruct.w3cmicrodata import LxmlMicrodataExtractor
 
 from crawler import limits
 from crawler.markup.model import Block, Node, Syntax
@@ -14,6 +15,18 @@ from crawler.markup.tree import Element
 
 _MAX_NESTING = limits.JSON_DEPTH // 2  # an item may add an object and a list
 _CHARACTERS_A_STEP = 32
+
+
+def _extractor_class() -> Any:
+    """Without running extruct's `__init__`, which loads every other syntax's libraries too."""
+    if "extruct" in sys.modules or (package := find_spec("extruct")) is None:
+        return import_module("extruct.w3cmicrodata").LxmlMicrodataExtractor
+    sys.modules["extruct"] = module_from_spec(package)
+    try:
+        return import_module("extruct.w3cmicrodata").LxmlMicrodataExtractor
+    finally:
+        for name in [name for name in sys.modules if name.partition(".")[0] == "extruct"]:
+            del sys.modules[name]  # so that an ordinary import starts afresh
 
 
 def read_microdata(root: Element, base_url: str) -> list[Block]:
@@ -34,7 +47,7 @@ def read_microdata(root: Element, base_url: str) -> list[Block]:
     ]
 
 
-class _Extractor(LxmlMicrodataExtractor):  # type: ignore[misc]
+class _Extractor(_extractor_class()):  # type: ignore[misc]
     """extruct's rules for values, without its quadratic searches and its copy of each subtree."""
 
     def __init__(self, root: Element) -> None:

@@ -8,7 +8,7 @@ import orjson
 
 from crawler.tasks import Outcome
 from crawler.workspace.files import atomic
-from crawler.workspace.validation import check, schema
+from crawler.workspace.validation import checker, schema
 
 
 def staging_row(position: int, url: str, outcome: Outcome, scenario: str) -> dict[str, Any]:
@@ -29,11 +29,11 @@ def write_staging(path: Path, rows: Iterable[dict[str, Any]]) -> int:
     """Raises Halt, and leaves no file, if any row breaks the schema."""
     columns = schema("staging")["properties"]["columns"]["const"]
     head = {"schema_version": "1.0", "table": "scrapling_staging", "columns": columns}
-    count = 0
+    count, check = 0, checker("staging", "row")
     with atomic(path) as file:
         file.write(orjson.dumps(head)[:-1] + b',"rows":[')
         for count, row in enumerate(rows, 1):
-            check(row, "staging", "row")
+            check(row)
             file.write((b",\n" if count > 1 else b"\n") + orjson.dumps(row))
         file.write(b'\n],"row_count":%d}\n' % count)
     return count

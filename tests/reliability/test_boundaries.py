@@ -317,3 +317,17 @@ def test_files_as_people_save_them_read_the_same_in_any_locale_and_time_zone(ser
     assert saved.sheet() == clean.sheet() != []
     first, second = (datetime.fromisoformat(p.runs()[0]["started_at"]) for p in (clean, saved))
     assert timedelta(0) <= second - first < timedelta(hours=1)
+
+
+@pytest.mark.parametrize(
+    ("names", "code"), [(["-addext", "subjectAltName=IP:127.0.0.1"], 0), ([], 3)]
+)
+def test_a_trusted_certificate_must_also_name_the_host(serve, workspace, tmp_path, names, code):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -keyout key -out cert"
+    subprocess.run([*command.split(), *names], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    site = serve({"/": page()}, tls=tls)
+    trust = {"SSL_CERT_FILE": str(tmp_path / "cert")}
+    workspace.project(site).crawl("scrapling", urls="/", env=trust).expect(code)
+    assert bool(site.visits) == (code == 0)

@@ -1,0 +1,22 @@
+"""Closing a gap in Twisted's check of a certificate's host name.
+
+For a certificate that names no host at all, service_identity raises an error that Twisted only
+logs, and the connection goes ahead.
+"""
+
+from typing import Any
+
+from service_identity import CertificateError, VerificationError
+from service_identity.hazmat import verify_service_identity
+from twisted.internet import _sslverify
+
+
+def refuse_nameless_certificates() -> None:
+    _sslverify.verify_service_identity = _verify  # type: ignore[attr-defined]
+
+
+def _verify(*arguments: Any, **named: Any) -> Any:
+    try:
+        return verify_service_identity(*arguments, **named)
+    except CertificateError as error:
+        raise VerificationError(errors=[]) from error
