@@ -3,7 +3,7 @@
 import gc
 
 # At the default of 700 it runs several times a page, and through every module as each loads.
-_ALLOCATIONS_BETWEEN_RUNS = 20_000
+_ALLOCATIONS_BETWEEN_RUNS = 10_000
 
 
 def collect_less_often() -> None:

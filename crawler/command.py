@@ -17,8 +17,10 @@ from scrapy.utils.log import configure_logging
 
 from crawler.crawling import crawl
 from crawler.errors import Exit
+from crawler.hosting import under_scrapyd
 from crawler.run import console
 from crawler.run.conclusion import plain
+from crawler.run.hiring import MAY_HIRE
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +87,7 @@ class CrawlingCommand(PlainCommand):
         assert isinstance(self.crawler_process, AsyncCrawlerProcess)
         if self.plain_log:
             console.quieten()
+        self.crawler_process.settings.set(MAY_HIRE, not under_scrapyd())
         return crawl(self.crawler_process, spider, arguments)
 
 

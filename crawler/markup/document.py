@@ -113,6 +113,11 @@ class Document:
         """The root element, which readers must not change. Never raises."""
         return parse_html(self.utf8)
 
+    def release(self) -> None:
+        """Free the tree, which is many times the page's size, without waiting for the response."""
+        for name in ("tree", "lowered", "visible_text"):
+            vars(self).pop(name, None)
+
     @cached_property
     def base_url(self) -> str:
         """What relative URLs resolve against."""

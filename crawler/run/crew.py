@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from time import monotonic
 
 from crawler.errors import BadInput
+from crawler.run.hiring import employer_is_gone
 from crawler.run.opening import open_store, this_process
 from crawler.run.run import Run
 from crawler.run.sealing import seal_parts
@@ -29,7 +30,7 @@ def run_to_join(project: Project, source: str) -> RunState:
     """Waits a little, as the run may have been started in the same breath."""
     deadline = monotonic() + WAIT_FOR_A_RUN_SECONDS
     with open_store(project) as store:
-        while monotonic() < deadline:
+        while monotonic() < deadline and not employer_is_gone():
             state = store.runs.latest(source)
             if state and state.status is RunStatus.RUNNING:
                 return state
@@ -108,7 +109,7 @@ class Crew:
         with ExitStack() as attempt:
             won = attempt.enter_context(self._database.lock(run.state.source, wait=0))
             run.state = run.store.runs.get(run.id) or run.state
-            self.dismissed = run.state.status is not RunStatus.RUNNING
+            self.dismissed = run.state.status is not RunStatus.RUNNING or employer_is_gone()
             if won and not self.dismissed:
                 logger.warning("The leader, %s, is gone. This worker takes over.", run.state.holder)
                 self._held.enter_context(attempt.pop_all())

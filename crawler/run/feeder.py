@@ -8,6 +8,7 @@ from crawler.clock import timestamp
 from crawler.errors import Fault
 from crawler.items import Page
 from crawler.run.crew import Crew
+from crawler.run.hiring import Hiring
 from crawler.run.job import Job, Phase
 from crawler.run.journal import Journal
 from crawler.run.progress import Progress
@@ -18,12 +19,18 @@ from crawler.tiers import Attempt, Reason, Tier, describe
 # A page that was in hand at this many crashes is tried alone, so that the next crash is its own.
 SUSPECT_AFTER = 3
 GIVE_UP_AFTER = 6
-_LOOK_AROUND_SECONDS = 0.5
+_LOOK_AROUND_SECONDS = 0.25
 
 
 class Feeder:
     def __init__(
-        self, job: Job, crew: Crew, window: int, progress: Progress, withdraw: Callable[[], None]
+        self,
+        job: Job,
+        crew: Crew,
+        hiring: Hiring,
+        window: int,
+        progress: Progress,
+        withdraw: Callable[[], None],
     ) -> None:
         """`withdraw` calls off the requests that have not yet been sent."""
         self.job = job
@@ -38,6 +45,8 @@ class Feeder:
         self._awaited: set[int] = set()  # tasks whose request is out
         self._changed = asyncio.Event()
         self.crew = crew
+        self.hiring = hiring
+        self._derived = 0  # pages that went through the pipelines
 
     async def work(self) -> AsyncIterator[Task | Page]:
         """Tasks to request, and pages that were captured earlier and need no request."""
@@ -70,6 +79,7 @@ class Feeder:
         if not self.stopped:
             self.stopped = True
             self.journal.close()
+            self.hiring.dismiss()
             self._changed.set()
 
     async def _seed(self, phase: Phase) -> None:
@@ -131,6 +141,7 @@ class Feeder:
             return
         try:
             self.crew.look_around()
+            self.hiring.consider(self._derived)
         except Exception as error:
             self.stop(error)
         if self.crew.dismissed:
@@ -177,6 +188,7 @@ class Feeder:
 
     def _settle(self, pages: list[Page]) -> None:
         self._in_hand -= len(pages)
+        self._derived += sum(page.markup is not None for page in pages)
         self._progress.advance(pages)
         if pages:
             self._changed.set()

@@ -46,6 +46,7 @@ class Job(ABC):
     source_kind = "scrapling_local"  # for provenance events
     auditor: Auditor | None = None
     run: Run  # set when the run opens
+    joinable = False  # whether further workers may share its run
     exporting = False  # whether a feed wants an item for every page
 
     def __init__(self, project: Project, source: str | None = None) -> None:
@@ -56,6 +57,10 @@ class Job(ABC):
     @abstractmethod
     def read_inputs(self) -> object:
         """Raise BadInput, or return as JSON whatever must be unchanged for a run to resume."""
+
+    def command(self) -> list[str]:
+        """The command line that runs it."""
+        return ["crawl", self.spider, "-a", f"project={self.project.slug}"]
 
     def not_due(self) -> str | None:
         """Why there is no need for a run just now, if there is none."""

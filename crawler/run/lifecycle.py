@@ -18,6 +18,7 @@ from crawler.run.conclusion import conclude, plain
 from crawler.run.crew import Crew, require_joinable
 from crawler.run.feeder import Feeder
 from crawler.run.feeds import probe_feeds, rewind_feeds
+from crawler.run.hiring import Hiring
 from crawler.run.job import Job
 from crawler.run.opening import fingerprint, open_run, open_store, source_lock
 from crawler.run.progress import Progress
@@ -82,10 +83,12 @@ class Lifecycle:
                 self._ended_with(failure.exit_code)
                 continue
             self._progress = Progress(job.run)
+            hiring = Hiring(self._crawler, job)
+            self._held.callback(hiring.wait)
             # Enough to keep the downloader busy while finished pages wait for their commit.
             window = 3 * self._crawler.settings.getint("CONCURRENT_REQUESTS")
             feeder = self.feeder = Feeder(
-                job, crew, window, self._progress, self._withdraw_requests
+                job, crew, hiring, window, self._progress, self._withdraw_requests
             )
             try:
                 async for work in self._fetch(feeder):

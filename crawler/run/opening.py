@@ -30,7 +30,14 @@ RESUME_WITHIN = timedelta(hours=24)
 # `tiercrawl status` tests a lock by taking it for a moment.
 _PROBE_SECONDS = 0.25
 # Stopping a crawl to slow it down, or editing these meanwhile, should not restart it.
-_FREE_TO_CHANGE = ("politeness", "schedules", "notify", "stale_after_hours", "inbox_compression")
+_FREE_TO_CHANGE = (
+    "politeness",
+    "workers",
+    "schedules",
+    "notify",
+    "stale_after_hours",
+    "inbox_compression",
+)
 
 
 @contextmanager

@@ -28,6 +28,7 @@ from crawler.workspace.project import Project, load_project
 FETCHING = Scope(
     ("contact_email", "scenario", "politeness", "ladder", "cache", "cache_ttl"), ("with_content",)
 )
+SHARING = Scope(("workers",), ("join",))
 AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
 
 

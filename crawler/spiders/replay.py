@@ -8,7 +8,7 @@ from crawler.errors import BadInput, Exit, Fault
 from crawler.run.audit_job import AuditJob
 from crawler.run.extracts import feeds_sheet
 from crawler.run.job import Phase
-from crawler.spiders.base import AUDITING, JobSpider
+from crawler.spiders.base import AUDITING, SHARING, JobSpider
 from crawler.spiders.screaming_frog.job import EXPORT
 from crawler.spiders.screaming_frog.transform import Transform
 from crawler.store.runs import RunStatus
@@ -22,6 +22,7 @@ AUDITING_SPIDERS = ("scrapling", "site", "sf")
 class ReplayJob(AuditJob):
     spider = "audit"
     skill = "schema-audit"
+    joinable = True
     steps = (
         "validate_inputs",
         "transform",
@@ -31,6 +32,9 @@ class ReplayJob(AuditJob):
         "render_report",
     )
     source_kind = "tool_computed"
+
+    def command(self) -> list[str]:
+        return ["audit", self.project.slug]
 
     def read_inputs(self) -> object:
         if not self._manifests():
@@ -122,4 +126,4 @@ class ReplaySpider(JobSpider):
     """It has no `name`, so that it is a command and not one of `scrapy list`."""
 
     job = ReplayJob
-    scope = AUDITING
+    scope = SHARING + AUDITING

@@ -9,7 +9,7 @@ from crawler.errors import BadInput
 from crawler.run import stop_rules
 from crawler.run.audit_job import AuditJob
 from crawler.run.job import Phase
-from crawler.spiders.base import AUDITING, FETCHING, JobSpider
+from crawler.spiders.base import AUDITING, FETCHING, SHARING, JobSpider
 from crawler.tasks import Kind, Task
 from crawler.wording import counted
 from crawler.workspace.arguments import Scope
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 class ListJob(AuditJob):
     spider = "scrapling"
     skill = "scrapling-ops"
+    joinable = True
 
     def read_inputs(self) -> object:
         urls, limit = self._list.urls, self.config.max_urls
@@ -76,4 +77,4 @@ class ListJob(AuditJob):
 class ScraplingSpider(JobSpider):
     name = ListJob.spider
     job = ListJob
-    scope = FETCHING + AUDITING + Scope(("urls", "max_urls"), ("urls_file", "join"))
+    scope = FETCHING + AUDITING + SHARING + Scope(("urls", "max_urls"), ("urls_file",))

@@ -10,7 +10,7 @@ from crawler.store.database import BATCH, Database
 from crawler.store.tables import spool
 from crawler.tiers import Tier
 
-_compress = zstandard.ZstdCompressor(level=1).compress
+_compress = zstandard.ZstdCompressor(level=-3).compress
 _decompress = zstandard.ZstdDecompressor().decompress
 _READ_AT_ONCE = 16  # a response may be 20 MiB
 

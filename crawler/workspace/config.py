@@ -189,6 +189,7 @@ class Config:
     max_urls: int = 50
     scenario: str = "generic"
     approval: str = "auto"
+    workers: int | None = None
     cache: str = "off"
     cache_ttl: float = 86_400
     inbox_compression: str = "none"

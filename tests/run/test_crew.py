@@ -1,5 +1,6 @@
 import threading
 
+import psutil
 import pytest
 
 from tests.support.cli import until
@@ -83,3 +84,24 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password(
     url = postgres.replace("tiercrawl@", "tiercrawl:hunter2@") + "-missing"
     result = workspace.project(serve()).crawl("site", env={"TIERCRAWL_DATABASE_URL": url})
     assert "hunter2" not in result.expect(1, "does not exist").err
+
+
+def test_hired_workers_share_the_concurrency_and_end_with_their_employer(serve, workspace):
+    shop, release = Catalogue(serve, 200), threading.Event()
+    answer = shop.site.routes["*"]
+    shop.site.routes |= {"*": lambda visit: release.wait(60) and answer(visit), "/robots.txt": ""}
+    project = workspace.project(shop.site, workers=2)
+    running = project.start("site")
+    holders = "SELECT count(DISTINCT holder) FROM frontier WHERE kind = 'page'"
+    until(lambda: shop.site.hits("/robots.txt") > 2 and project.sql(holders) == [(2,)])
+    until(lambda: sum(visit.path in shop.lastmods for visit in shop.site.visits) >= 8)
+    assert len(shop.fetched()) == 8
+    (hired,) = psutil.Process(running.pid).children()
+
+    running.signal().wait()
+    release.set()
+    until(lambda: not hired.is_running() or hired.status() == psutil.STATUS_ZOMBIE)
+
+    project.crawl("site").expect(0, "Resuming", "among 2 processes", "200 of 200")
+    project.command("audit").expect(0, "among 2 processes")
+    assert [row[2] for row in project.sheet()] == ["200 URLs"]

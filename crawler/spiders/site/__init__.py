@@ -1,6 +1,6 @@
 """`scrapy crawl site`: audit a whole site, and next time only what changed."""
 
-from crawler.spiders.base import AUDITING, FETCHING, JobSpider
+from crawler.spiders.base import AUDITING, FETCHING, SHARING, JobSpider
 from crawler.spiders.site.job import SiteJob
 from crawler.workspace.arguments import Scope
 
@@ -8,4 +8,4 @@ from crawler.workspace.arguments import Scope
 class SiteSpider(JobSpider):
     name = SiteJob.spider
     job = SiteJob
-    scope = FETCHING + AUDITING + Scope(("site",), ("full", "join"))
+    scope = FETCHING + AUDITING + SHARING + Scope(("site",), ("full",))

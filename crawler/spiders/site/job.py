@@ -39,6 +39,7 @@ _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 class SiteJob(AuditJob):
     spider = "site"
     skill = "site-ops"
+    joinable = True
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
