@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: bench help setup demo lint test constraints
+.PHONY: bench proof help setup demo lint test constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -22,8 +22,14 @@ lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# One worker more than CI has cores, since many tests wait for a server or a browser.
 test: setup lint ## Lint, then run the tests
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
+
+proof: setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes and fuzzing
+	TIERCRAWL_KILLS=100 TIERCRAWL_RENDERS=2000 TIERCRAWL_FULL_SIZE=1 $(BIN)/pytest -s --timeout=0 \
+		tests/reliability tests/deployment/test_two_nodes.py tests/spiders/test_site_incremental.py
+	$(BIN)/python scripts/fuzz.py --seconds 120
 
 bench: setup ## Measure speed and memory beside the peers, on an otherwise idle machine
 	$(BIN)/python -m benchmarks

@@ -13,7 +13,7 @@ from scrapy.crawler import AsyncCrawlerProcess, Crawler
 from crawler.collector import collect_less_often, exempt_what_is_loaded
 from crawler.errors import BadInput, Exit
 from crawler.hosting import announce_end
-from crawler.run.feeds import require_stored_feeds
+from crawler.run.item_feeds import require_stored_feeds
 from crawler.run.lifecycle import Lifecycle
 from crawler.suggestions import did_you_mean
 

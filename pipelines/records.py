@@ -1,7 +1,7 @@
 """Extract a page's record and its scenario's row."""
 
 from crawler.items import Page
-from crawler.run.audit_job import AuditJob
+from crawler.run.auditing.audit_job import AuditJob
 from crawler.run.job import Job
 from crawler.tasks import Kind
 from pipelines.stage import Derivation

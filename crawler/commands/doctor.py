@@ -22,7 +22,7 @@ class Command(PlainCommand):
         parser.add_argument("project", nargs="?")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.doctor import Verdict, examine
+        from crawler.operations.doctor import Verdict, examine
 
         assert self.settings is not None
         logging.getLogger("crawler.workspace.project").disabled = True  # its warnings are checks

@@ -28,7 +28,7 @@ class Command(PlainCommand):
         parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.export import export
+        from crawler.operations.export import export
         from crawler.workspace.project import load_project
 
         path = None if opts.output == "-" else Path(opts.output).expanduser()

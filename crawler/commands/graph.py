@@ -17,7 +17,7 @@ class Command(PlainCommand):
         parser.add_argument("project")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.diagram import diagram
+        from crawler.operations.diagram import diagram
         from crawler.workspace.project import load_project
 
         assert self.settings is not None

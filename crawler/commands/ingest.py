@@ -27,7 +27,7 @@ class Command(PlainCommand):
         parser.add_argument("file", nargs="?", default="-")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.ingest import form_of, ingest
+        from crawler.operations.ingest import form_of, ingest
         from crawler.workspace.project import load_project
         from crawler.workspace.text import decode_lines, read_text
 

@@ -19,7 +19,7 @@ class Command(PlainCommand):
         parser.add_argument("project")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.moving import move_to_postgres
+        from crawler.operations.moving import move_to_postgres
         from crawler.workspace.project import load_project
 
         print(move_to_postgres(load_project(opts.project)))

@@ -21,7 +21,7 @@ class Command(PlainCommand):
         parser.add_argument("project")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.notify import notify
+        from crawler.operations.notify import notify
         from crawler.services.smtp import Mailer
         from crawler.workspace.project import load_project
 

@@ -43,9 +43,9 @@ class Command(PlainCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.clock import now
-        from crawler.run.schedule.listing import describe
-        from crawler.run.schedule.scheduler import Scheduler
-        from crawler.run.schedule.timetable import Timetable
+        from crawler.operations.schedule.listing import describe
+        from crawler.operations.schedule.scheduler import Scheduler
+        from crawler.operations.schedule.timetable import Timetable
         from crawler.services.scrapyd import Node
 
         if opts.max_jobs < 1:
@@ -68,7 +68,7 @@ class Command(PlainCommand):
         """By the command's own parser and the spider's own scope, so that nothing is said twice."""
         from importlib import import_module
 
-        from crawler.run.snapshot_job import chosen_sources
+        from crawler.run.mirroring.snapshot_job import chosen_sources
         from crawler.spiders import replay, scrapling, screaming_frog, site, socrata, sweep
         from crawler.spiders.base import JobSpider
         from crawler.workspace.project import load_project

@@ -27,9 +27,9 @@ class Command(PlainCommand):
         parser.add_argument("--check", action="store_true", help="exit with 4 on any trouble")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.run.status import project_status
-        from crawler.run.status_formats import as_json, as_text
-        from crawler.run.status_metrics import as_prometheus
+        from crawler.operations.status import project_status
+        from crawler.operations.status_formats import as_json, as_text
+        from crawler.operations.status_metrics import as_prometheus
         from crawler.workspace.folder import Folder, find_workspace, project_slugs
 
         workspace = find_workspace()

@@ -89,15 +89,6 @@ class Gate:
         origin = origin_of(url)
         return (await self._robots.get(origin)).crawl_delay if origin and self._obeys_robots else 0
 
-    async def sitemaps(self, url: str) -> list[str]:
-        """The Sitemap lines of this origin's robots.txt, as absolute URLs."""
-        origin = origin_of(url)
-        if origin is None or await self.refusal(url, page=False):
-            return []
-        lines = (await self._robots.get(origin)).sitemaps
-        urls = (f"{origin}{line}" if line.startswith("/") else line for line in lines)
-        return [without_password(url) for url in urls if origin_of(url)]
-
     @property
     def _obeys_robots(self) -> bool:
         return self._crawler.settings.getbool("ROBOTSTXT_OBEY")

@@ -20,7 +20,6 @@ class Robots:
     parser: Protego | None = None
     agent: str = ""
     crawl_delay: float = 0.0
-    sitemaps: tuple[str, ...] = ()
     refuses_all: Reason | None = None
 
     def refusal(self, url: str) -> Reason | None:
@@ -39,7 +38,7 @@ def read_robots(status: int, body: bytes, agent: str) -> Robots:
     delay = parser.crawl_delay(agent) or 0.0
     if delay > limits.CRAWL_DELAY_SECONDS:
         return Robots(crawl_delay=delay, refuses_all=Reason.ROBOTS_DISALLOWED)
-    return Robots(parser, agent, delay, tuple(dict.fromkeys(parser.sitemaps)))
+    return Robots(parser, agent, delay)
 
 
 def _text(body: bytes) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from crawler.errors import BadInput, Exit, Halt
+from crawler.run.auditing.cross_check import check_approvable
+from crawler.run.auditing.paid_calls import STEP as CROSS_CHECK
 from crawler.run.conclusion import publish
-from crawler.run.cross_check import check_approvable
 from crawler.run.job import Job
 from crawler.run.opening import open_store, source_lock
-from crawler.run.paid_calls import STEP as CROSS_CHECK
 from crawler.run.run import Run
 from crawler.run.summary import summarise
 from crawler.store.runs import RunState, RunStatus

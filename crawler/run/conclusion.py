@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from crawler.errors import Exit, Fault, Halt, TiercrawlError
-from crawler.run.cross_check import cross_check, finish_or_skip
+from crawler.run.auditing.cross_check import cross_check, finish_or_skip
 from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.job import Job
 from crawler.run.run import Run

@@ -6,7 +6,7 @@ from typing import Any
 from scrapy import Spider
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
-from crawler.run.feeds import WRITE_ERROR
+from crawler.run.item_feeds import WRITE_ERROR
 
 
 class CheckedFeedExporter(FeedExporter):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crawler.run import dated
-from crawler.run.records import record_failures
+from crawler.run.auditing.records import record_failures
 from crawler.run.run import Run
 from crawler.tiers import Tier
 from crawler.workspace import staging

@@ -21,7 +21,7 @@ EMPLOYER = "TIERCRAWL_EMPLOYER"  # in a hired worker's environment: the process 
 # A second worker costs seconds to start and as much memory again. It pays only while this
 # process is busy, and has much more to do.
 BUSY_SHARE = 0.7
-WORTH_SECONDS = 6
+WORTH_SECONDS, WORTH_PAGES = 6, 1000
 _PARTING_SECONDS = 2
 
 
@@ -67,7 +67,8 @@ class Hiring:
         self._last = now
         if not pages or busy < BUSY_SHARE * seconds:
             return False
-        return self._job.run.frontier.waiting([Kind.PAGE]) * seconds / pages > WORTH_SECONDS
+        waiting = self._job.run.frontier.waiting([Kind.PAGE])
+        return waiting >= WORTH_PAGES and waiting * seconds / pages > WORTH_SECONDS
 
     def _hire(self) -> None:
         """The workers divide each host's concurrency, so the site sees no more than was allowed."""

@@ -17,8 +17,8 @@ from crawler.run import stop_rules
 from crawler.run.conclusion import conclude, plain
 from crawler.run.crew import Crew, require_joinable
 from crawler.run.feeder import Feeder
-from crawler.run.feeds import probe_feeds, rewind_feeds
 from crawler.run.hiring import Hiring
+from crawler.run.item_feeds import probe_feeds, rewind_feeds
 from crawler.run.job import Job
 from crawler.run.opening import fingerprint, open_run, open_store, source_lock
 from crawler.run.progress import Progress

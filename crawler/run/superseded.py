@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crawler.clock import now, timestamp
 from crawler.errors import Fault
-from crawler.run.extracts import feeds_sheet
+from crawler.run.auditing.extracts import feeds_sheet
 from crawler.run.liveness import killed_runs
 from crawler.store.database import url_key
 from crawler.store.inbox_refs import parts_of_run, reusable_parts

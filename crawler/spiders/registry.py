@@ -6,7 +6,7 @@ from crawler.spiders.base import JobSpider
 from crawler.store.runs import RunState
 from crawler.workspace.project import load_project
 
-_SPIDERS: list[type[JobSpider]] = [
+SPIDERS: list[type[JobSpider]] = [
     scrapling.ScraplingSpider,
     site.SiteSpider,
     sweep.SweepSpider,
@@ -17,6 +17,6 @@ _SPIDERS: list[type[JobSpider]] = [
 
 
 def job_of(state: RunState) -> Job:
-    spider = next(spider for spider in _SPIDERS if spider.job.spider == state.spider)
+    spider = next(spider for spider in SPIDERS if spider.job.spider == state.spider)
     project = load_project(state.project, state.arguments, spider.scope)
     return next(job for job in spider.jobs(project) if job.source == state.source)

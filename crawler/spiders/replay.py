@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from crawler.errors import BadInput, Exit, Fault
-from crawler.run.audit_job import AuditJob
-from crawler.run.extracts import feeds_sheet
+from crawler.run.auditing.audit_job import AuditJob
+from crawler.run.auditing.extracts import feeds_sheet
 from crawler.run.job import Phase
 from crawler.spiders.base import AUDITING, SHARING, JobSpider
 from crawler.spiders.screaming_frog.job import EXPORT

@@ -7,7 +7,7 @@ from functools import cached_property
 from crawler.discovery.urls import fetchable
 from crawler.errors import BadInput
 from crawler.run import stop_rules
-from crawler.run.audit_job import AuditJob
+from crawler.run.auditing.audit_job import AuditJob
 from crawler.run.job import Phase
 from crawler.spiders.base import AUDITING, FETCHING, SHARING, JobSpider
 from crawler.tasks import Kind, Task

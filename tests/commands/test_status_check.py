@@ -1,5 +1,5 @@
-from crawler.run.status import ProjectStatus, SourceStatus
-from crawler.run.status_metrics import as_prometheus
+from crawler.operations.status import ProjectStatus, SourceStatus
+from crawler.operations.status_metrics import as_prometheus
 from tests.support.pages import page, product
 
 

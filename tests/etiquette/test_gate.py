@@ -75,7 +75,7 @@ def run():
             "TIERCRAWL_NAMED_URLS": list(origins.values()),
         }
         unnamed = f"http://other.test:{sites['absent'].port}/found-link"
-        found = crawl([*urls, unnamed], settings, sitemaps_of=[origins["absent"]])
+        found = crawl([*urls, unnamed], settings)
         yield SimpleNamespace(**vars(found), sites=sites, origins=origins, unnamed=unnamed)
 
 
@@ -109,13 +109,12 @@ def test_with_a_list_of_named_urls_a_start_request_names_nothing(run):
     assert run.results[run.unnamed].outcome == "get=refused_address"
 
 
-def test_robots_txt_is_fetched_once_for_sitemaps_and_pages(run):
-    assert run.sitemaps == {run.origins["absent"]: []}
+def test_robots_txt_is_fetched_once(run):
     assert run.sites["absent"].hits("/robots.txt") == 1
 
 
 def test_retry_after_pauses_its_own_host_and_no_other(serve):
-    """Also shows that robots.txt can be ignored, and still be read for its sitemaps."""
+    """Also shows that robots.txt can be ignored."""
     rules = "User-agent: *\nDisallow: /\nSitemap: /map.xml"
     busy, calm = serve({"*": busy_once()}), serve({"*": PAGE, "/robots.txt": rules})
     busy_urls = [f"http://busy.test:{busy.port}/{n}" for n in range(20)]
@@ -126,10 +125,9 @@ def test_retry_after_pauses_its_own_host_and_no_other(serve):
         "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
         "TIERCRAWL_NAMED_URLS": [busy_urls[0], calm.origin],
     }
-    run = crawl(busy_urls + calm_urls, settings, sitemaps_of=[calm.origin])
+    run = crawl(busy_urls + calm_urls, settings)
 
     assert {result.outcome for result in run.results.values()} == {"get=ok"}
-    assert run.sitemaps == {calm.origin: [calm.url("/map.xml")]}
     refused, resumed = (visit.at for visit in busy.visits[:2])
     assert resumed - refused > PAUSE - SLACK
     assert calm.visits[-1].at < resumed

@@ -4,7 +4,7 @@ import pytest
 
 from crawler.demo.server import Reply
 from crawler.errors import BadInput
-from crawler.run.extracts import Extracts
+from crawler.run.auditing.extracts import Extracts
 from crawler.workspace.project import load_project
 from tests.support.cli import read_lines
 from tests.support.pages import page, product

@@ -4,9 +4,12 @@ import pytest
 
 from crawler.demo.server import Reply
 from tests.support.cli import read_lines
+from tests.support.inputs import FULL_SIZE
 from tests.support.outputs import validate_outputs
 from tests.support.pages import links, page, product
 from tests.support.sites import Catalogue, sitemap
+
+PAGES = 3000 if FULL_SIZE else 600  # more than one batch
 
 
 def reasons(project):
@@ -27,24 +30,22 @@ def crawled(serve, workspace):
     return shop, project
 
 
-def test_of_3000_pages_only_the_edited_are_fetched_and_the_sheet_is_that_of_a_full_crawl(
-    serve, workspace
-):
-    shop = Catalogue(serve, 3000)
+def test_only_edited_pages_are_fetched_and_the_sheet_is_that_of_a_full_crawl(serve, workspace):
+    shop = Catalogue(serve, PAGES)
     project = workspace.project(shop.site)
     project.crawl("site").expect(0)
-    assert len(shop.fetched()) == 3000
+    assert len(shop.fetched()) == PAGES
     whole = project.sheet()
 
-    project.crawl("site").expect(0, "skipped 3,000")
+    project.crawl("site").expect(0, f"skipped {PAGES:,}")
     assert shop.fetched() == []
     assert project.sheet() == whole
 
-    edits = sorted(f"/p/{n}" for n in range(100, 1100, 100))
+    edits = sorted(f"/p/{n}" for n in range(10, 110, 10))
     shop.edit(*edits)
     project.crawl("site").expect(0)
     assert shop.fetched() == edits
-    assert reasons(project) == {"lastmod-advanced": 10, "unchanged": 2990}
+    assert reasons(project) == {"lastmod-advanced": 10, "unchanged": PAGES - 10}
 
     fresh = workspace.project(shop.site, slug="fresh")
     fresh.crawl("site").expect(0)

@@ -6,7 +6,7 @@ STARTER = "clock-started"  # a file in the workspace
 
 
 def hold_the_clock():
-    from crawler.run.snapshot_job import SnapshotJob
+    from crawler.run.mirroring.snapshot_job import SnapshotJob
 
     elapsed = SnapshotJob.elapsed
     SnapshotJob.elapsed = lambda job: elapsed(job) if Path(STARTER).exists() else 0

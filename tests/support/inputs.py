@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests" / "cases"
 CORPUS = ROOT.parent / "shared" / "corpus"
+FULL_SIZE = bool(os.environ.get("TIERCRAWL_FULL_SIZE"))  # as `make proof` sets it
 
 needs_corpus = pytest.mark.skipif(
     not CORPUS.is_dir(), reason="the public corpus is not at ../shared/corpus"

@@ -66,7 +66,7 @@ def _main():
     from crawler.tiers import describe
 
     job = json.load(sys.stdin)
-    report = {"results": {}, "lookups": [], "sitemaps": {}}
+    report = {"results": {}, "lookups": []}
     _confine_dns(report["lookups"])
     resolve = Gate._resolve
 
@@ -78,11 +78,8 @@ def _main():
 
     class Probe(Spider):
         name = "probe"
-        sitemaps_of = ()
 
         async def start(self):
-            for url in self.sitemaps_of:
-                report["sitemaps"][url] = await Gate.of(self.crawler).sitemaps(url)
             for arguments in job["requests"]:
                 yield Request(errback=self.failed, cb_kwargs={"url": arguments["url"]}, **arguments)
 

@@ -10,9 +10,9 @@ from crawler.audit.sightings import Standing
 from crawler.clock import timestamp
 from crawler.errors import BadInput, Exit
 from crawler.run import stop_rules
-from crawler.run.audit_job import AuditJob
+from crawler.run.auditing.audit_job import AuditJob
+from crawler.run.auditing.publication import Publication
 from crawler.run.job import Phase
-from crawler.run.publication import Publication
 from crawler.spiders.screaming_frog.transform import Saved, Transform
 from crawler.tasks import Kind, Task
 from crawler.wording import counted

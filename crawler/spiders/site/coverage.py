@@ -7,8 +7,8 @@ from functools import cached_property
 from crawler.batches import batches
 from crawler.clock import timestamp
 from crawler.discovery.urls import normalise
+from crawler.run.auditing.sighting import STILL_FOUND
 from crawler.run.run import Run
-from crawler.run.sighting import STILL_FOUND
 from crawler.spiders.site.sitemaps import FOREIGN, TROUBLE
 from crawler.store.database import BATCH
 from crawler.store.sitemap_log import SitemapLog

@@ -19,9 +19,9 @@ from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.ladder.outcome import NO_ROBOTS, RAW
 from crawler.run import stop_rules
-from crawler.run.audit_job import AuditJob
+from crawler.run.auditing.audit_job import AuditJob
+from crawler.run.auditing.sighting import UNWANTED
 from crawler.run.job import Phase
-from crawler.run.sighting import UNWANTED
 from crawler.spiders.site import sitemaps
 from crawler.spiders.site.coverage import Coverage
 from crawler.spiders.site.memory import Derived, Prior, recall

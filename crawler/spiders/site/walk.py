@@ -9,8 +9,8 @@ from crawler.discovery.scope import SiteScope
 from crawler.discovery.traps import CALENDAR, Traps, turns_calendar
 from crawler.discovery.urls import normalise
 from crawler.items import Page
+from crawler.run.auditing.sighting import CANONICAL, NOINDEX, UNWANTED
 from crawler.run.run import Run
-from crawler.run.sighting import CANONICAL, NOINDEX, UNWANTED
 from crawler.spiders.site.coverage import TOO_DEEP
 from crawler.tasks import Kind, Task
 from crawler.tiers import Reason

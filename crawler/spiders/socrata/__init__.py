@@ -7,7 +7,7 @@ from twisted.python.failure import Failure
 from crawler.items import Page
 from crawler.ladder.outcome import Durur
 from crawler.run.job import Job
-from crawler.run.snapshot_job import SnapshotJob, chosen_sources
+from crawler.run.mirroring.snapshot_job import SnapshotJob, chosen_sources
 from crawler.spiders.base import JobSpider
 from crawler.spiders.socrata.job import FeedJob
 from crawler.workspace.arguments import Scope

@@ -11,7 +11,7 @@ from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, NO_ROBOTS, PATIENCE, RAW
 from crawler.records.snapshots import Observation
 from crawler.run.job import Phase
-from crawler.run.snapshot_job import SnapshotJob
+from crawler.run.mirroring.snapshot_job import SnapshotJob
 from crawler.spiders.socrata import guards, soda, tokens
 from crawler.tasks import Kind, Task
 from crawler.tiers import Reason, Tier

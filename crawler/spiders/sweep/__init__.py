@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from crawler.run.job import Job
-from crawler.run.snapshot_job import chosen_sources
+from crawler.run.mirroring.snapshot_job import chosen_sources
 from crawler.spiders.base import FETCHING, JobSpider
 from crawler.spiders.sweep.job import SweepJob
 from crawler.workspace.arguments import Scope

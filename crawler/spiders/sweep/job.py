@@ -12,7 +12,7 @@ from crawler.records import photos
 from crawler.records.snapshots import Observation
 from crawler.records.specs import Lookups
 from crawler.run.job import Phase
-from crawler.run.snapshot_job import SnapshotJob
+from crawler.run.mirroring.snapshot_job import SnapshotJob
 from crawler.spiders.sweep.album import Album
 from crawler.spiders.sweep.details import Details, detail_tasks, detail_yield
 from crawler.spiders.sweep.listing import Listing, detail_urls, query_counts, search_url

@@ -11,7 +11,7 @@ from crawler.audit.sightings import Sighting, Standing
 from crawler.batches import batches
 from crawler.clock import timestamp
 from crawler.records.changes import Change, Look, Record, retired, upserted
-from crawler.run.publication import settled_sightings
+from crawler.run.auditing.publication import settled_sightings
 from crawler.run.run import Run
 from crawler.store.database import BATCH
 from crawler.store.records import Records

@@ -9,11 +9,11 @@ from datetime import datetime, timedelta
 
 from crawler.clock import now
 from crawler.errors import Exit, Locked
+from crawler.operations.schedule.children import Child, spawn, stop
+from crawler.operations.schedule.nodes import job_on_a_node, submit
+from crawler.operations.schedule.timetable import Entry, Timetable
 from crawler.run.conclusion import plain
 from crawler.run.opening import open_store, source_lock
-from crawler.run.schedule.children import Child, spawn, stop
-from crawler.run.schedule.nodes import job_on_a_node, submit
-from crawler.run.schedule.timetable import Entry, Timetable
 from crawler.services.scrapyd import Node
 from crawler.store.state import Store
 from crawler.workspace.schedules import NEVER, due_at

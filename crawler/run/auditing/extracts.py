@@ -15,7 +15,7 @@ from crawler.records.outline import outline
 from crawler.records.reader import Reader
 from crawler.records.values import tidy
 from crawler.run import dated
-from crawler.run.records import publish_records
+from crawler.run.auditing.records import publish_records
 from crawler.run.run import Run
 from crawler.wording import counted
 from crawler.workspace.parsers import load_reader

@@ -11,7 +11,7 @@ from crawler.records.links import with_links
 from crawler.records.snapshots import Fields, Observation, reconcile
 from crawler.records.typed_in import TypedField, read_typed
 from crawler.records.values import tidy
-from crawler.run.matches import refresh_matches
+from crawler.run.mirroring.matches import refresh_matches
 from crawler.run.opening import open_store
 from crawler.suggestions import did_you_mean
 from crawler.workspace.building import build

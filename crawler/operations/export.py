@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from crawler.errors import BadInput
-from crawler.run import exportable
+from crawler.operations import exportable
 from crawler.workspace.files import atomic
 from crawler.workspace.flat import tabulated, write_csv, write_jsonl
 from crawler.workspace.folder import Folder

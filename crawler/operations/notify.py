@@ -6,7 +6,7 @@ from collections.abc import Callable
 from jinja2 import StrictUndefined, Template
 
 from crawler.errors import Exit, Fault, TiercrawlError
-from crawler.run.letters import Letter, Letters
+from crawler.operations.letters import Letter, Letters
 from crawler.run.opening import open_store
 from crawler.services.smtp import PREFIX, Mailer
 from crawler.wording import printable

@@ -17,7 +17,7 @@ from crawler.errors import BadInput, Exit, Refusal
 from crawler.records.links import with_links
 from crawler.records.snapshots import Observation, reconcile
 from crawler.run.job import Job
-from crawler.run.matches import refresh_matches
+from crawler.run.mirroring.matches import refresh_matches
 from crawler.run.retention import expire
 from crawler.suggestions import did_you_mean
 from crawler.wording import counted

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
-from crawler.run.status import Condition, ProjectStatus, SourceStatus
+from crawler.operations.status import Condition, ProjectStatus, SourceStatus
 
 _GAUGES = {
     "project_readable": "1 if the project's configuration and database could be read.",

@@ -19,11 +19,11 @@ from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.ladder.outcome import TIER
 from crawler.markup.extract import extract_markup
-from crawler.run.cross_check import check_inputs
-from crawler.run.extracts import Extracts
+from crawler.run.auditing.cross_check import check_inputs
+from crawler.run.auditing.extracts import Extracts
+from crawler.run.auditing.publication import Publication, settled_sightings
+from crawler.run.auditing.sighting import sightings_of
 from crawler.run.job import Job, Phase
-from crawler.run.publication import Publication, settled_sightings
-from crawler.run.sighting import sightings_of
 from crawler.tasks import Kind, Task
 from crawler.tiers import Tier
 from crawler.wording import counted

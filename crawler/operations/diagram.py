@@ -6,7 +6,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.conf import build_component_list
 
 from crawler.records.taxonomy import UNKNOWN
-from crawler.run.extracts import feeds_sheet
+from crawler.run.auditing.extracts import feeds_sheet
 from crawler.tiers import Tier
 from crawler.workspace.config import Config
 from crawler.workspace.mermaid import Flowchart

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from uuid import uuid4
 
 from crawler.errors import Fault
-from crawler.run.schedule.timetable import Entry
+from crawler.operations.schedule.timetable import Entry
 from crawler.services.scrapyd import Node, Unavailable
 from crawler.store.state import Store
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from crawler.operations.schedule.timetable import Entry
 from crawler.run.opening import has_state, open_store
-from crawler.run.schedule.timetable import Entry
 from crawler.workspace.schedules import due_at, next_time
 
 TIMES_SHOWN = 3

@@ -8,7 +8,7 @@ import orjson
 
 from crawler.clock import now, timestamp
 from crawler.errors import TiercrawlError
-from crawler.run.status import SourceStatus, source_statuses
+from crawler.operations.status import SourceStatus, source_statuses
 from crawler.store.database import url_key
 from crawler.store.published import last_published
 from crawler.store.state import Store

@@ -6,7 +6,7 @@ from textwrap import indent
 
 import orjson
 
-from crawler.run.status import Condition, LastRun, OpenRun, ProjectStatus, SourceStatus
+from crawler.operations.status import Condition, LastRun, OpenRun, ProjectStatus, SourceStatus
 from crawler.wording import counted, printable
 
 _CONDITIONS = {

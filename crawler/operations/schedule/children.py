@@ -10,7 +10,7 @@ from datetime import datetime
 
 import psutil
 
-from crawler.run.schedule.timetable import Entry
+from crawler.operations.schedule.timetable import Entry
 from crawler.store.state import Store
 
 STOP_SECONDS = 5  # longer than a crawl allows itself after a signal

@@ -10,8 +10,8 @@ from crawler.audit.echoes import checkable
 from crawler.audit.packing import unpack
 from crawler.discovery.urls import normalise
 from crawler.errors import BadInput
-from crawler.run.paid_calls import STEP, PaidCalls
-from crawler.run.publication import LIVE_TYPES, settled_sightings
+from crawler.run.auditing.paid_calls import STEP, PaidCalls
+from crawler.run.auditing.publication import LIVE_TYPES, settled_sightings
 from crawler.run.run import Run
 from crawler.services.dataforseo import INSTANT_PAGES, MICRODATA, Answer, Client, Unavailable
 from crawler.wording import counted

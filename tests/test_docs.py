@@ -1,0 +1,80 @@
+import json
+import re
+import shlex
+from contextlib import suppress
+from importlib import import_module
+from pkgutil import iter_modules
+
+import pytest
+
+from crawler import commands
+from crawler.spiders.registry import SPIDERS
+from crawler.workspace.config_checks import problems
+from crawler.workspace.validation import schema
+from scripts import build_reference
+from tests.support.inputs import ROOT
+from tests.support.pages import page, product
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+COMMANDS = [module.name for module in iter_modules(commands.__path__)]
+
+
+def blocks(doc, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", doc.read_text("utf-8"))
+
+
+def test_the_references_are_current():
+    for path, text in build_reference.pages():
+        assert path.read_text("utf-8") == text, "run: python scripts/build_reference.py"
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_an_example(name):
+    assert f"tiercrawl {name}" in import_module(f"crawler.commands.{name}").Command().long_desc()
+
+
+def test_the_readme_links_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [doc.name for doc in ROOT.glob("docs/*.md") if f"docs/{doc.name}" not in readme] == []
+
+
+def test_links_and_named_tests_exist():
+    tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/**/test_*.py"))
+    for doc in PAGES:
+        text = doc.read_text("utf-8")
+        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
+            assert (doc.parent / target).exists(), (doc.name, target)
+        for name in re.findall(r"`(test_\w+)`", text):
+            assert f"def {name}(" in tests, (doc.name, name)
+
+
+def test_configuration_examples_are_valid():
+    least = {"project_id": "a", "domain": "https://a.example", "contact_email": "a@a.example"}
+    examples = []
+    for doc in PAGES:
+        for block in blocks(doc, "json"):
+            with suppress(ValueError):
+                data = json.loads(block if block.lstrip().startswith("{") else f"{{{block}}}")
+                if data.keys() <= schema("project.config")["properties"].keys():
+                    examples.append((doc.name, list(problems(least | data))))
+    assert len(examples) >= 8
+    assert [example for example in examples if example[1]] == []
+
+
+def test_command_examples_name_real_commands_and_arguments():
+    known = {"project", "project_slug"}.union(*(spider.scope.targets() for spider in SPIDERS))
+    for doc in PAGES:
+        text = doc.read_text("utf-8")
+        assert set(re.findall(r"-a ([a-z_]+)=", text)) <= known, doc.name
+        assert set(re.findall(r"(?m)(?:^|`)tiercrawl ([a-z]+) [a-z]+`?(?: -|$)", text)) <= {
+            *COMMANDS
+        }
+
+
+def test_the_readmes_first_commands_give_an_audit(serve, workspace):
+    site = serve({"/": page(product())})
+    (workspace.root / "urls.csv").write_text(f"url\n{site.origin}\n")
+    script = blocks(ROOT / "README.md", "sh")[1].replace("https://shop.example", site.origin)
+    for line in script.splitlines()[1:]:
+        workspace.run(*shlex.split(line, comments=True)[1:]).expect(0)
+    assert (workspace.root / "projects/shop/master.xlsx").exists()
