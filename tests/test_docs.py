@@ -56,7 +56,8 @@ def test_configuration_examples_are_valid():
             with suppress(ValueError):
                 data = json.loads(block if block.lstrip().startswith("{") else f"{{{block}}}")
                 if data.keys() <= schema("project.config")["properties"].keys():
-                    examples.append((doc.name, list(problems(least | data))))
+                    found = [p for p in problems(least | data) if "no source of" not in p[1]]
+                    examples.append((doc.name, found))  # a fragment may name another's sources
     assert len(examples) >= 8
     assert [example for example in examples if example[1]] == []
 

@@ -232,3 +232,21 @@ memos = Table(
     Column("name", Text, primary_key=True),
     Column("value", JSON, nullable=False),
 )
+
+# On PostgreSQL, `{marts}` is its schema.
+HEALTH_VIEW = """
+CREATE VIEW {marts}mart_ingest_health AS
+SELECT source AS source_id,
+       finished_at AS last_run_at,
+       CASE WHEN published THEN 'ok' ELSE 'fail' END AS last_status,
+       project
+FROM (
+    SELECT project, source, finished_at, published,
+           ROW_NUMBER() OVER (
+               PARTITION BY project, source ORDER BY finished_at DESC, started_at DESC
+           ) AS recency
+    FROM ingest_runs
+    WHERE finished_at IS NOT NULL
+) AS finished
+WHERE recency = 1
+"""

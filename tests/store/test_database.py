@@ -3,9 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import inspect, text
 
 from crawler.errors import Fault
+from crawler.store.migrations import upgrade_by_scripts
 from crawler.store.paces import take_turn
 from crawler.store.state import Store
 from crawler.store.tables import metadata
@@ -13,7 +14,15 @@ from crawler.store.tables import metadata
 
 def test_the_migrations_make_the_tables_that_the_code_expects(store):
     with store.database.transaction() as connection:
+        view = inspect(connection).get_view_definition("mart_ingest_health").split()
+        connection.execute(text("DROP VIEW mart_ingest_health"))
+        connection.execute(text("DELETE FROM alembic_version"))
+        metadata.drop_all(connection)
+
+        upgrade_by_scripts(connection)
+
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert inspect(connection).get_view_definition("mart_ingest_health").split() == view
 
 
 def test_a_database_newer_than_the_code_is_refused(store, connect):

@@ -3,8 +3,6 @@
 from importlib import import_module
 
 for name in (
-    "alembic.command",
-    "alembic.config",
     "crawler.command",
     "crawler.ladder.cookies",
     "crawler.ladder.middleware",

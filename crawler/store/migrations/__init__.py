@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from crawler.errors import Fault
+from crawler.store import tables
 
 
 def _scripts() -> dict[str, str]:
@@ -16,23 +17,35 @@ def _scripts() -> dict[str, str]:
 
 
 def migrate(connection: Connection, name: str) -> None:
-    """Runs inside the caller's transaction and lock. Imports Alembic only if there is work."""
+    """Runs inside the caller's transaction and lock. Imports Alembic only for an older format."""
     scripts = _scripts()
     current = None
     if inspect(connection).has_table("alembic_version"):
         current = connection.scalar(text("SELECT version_num FROM alembic_version"))
     if current == max(scripts):
         return
-    if current is not None and current not in scripts:
+    if current is None:
+        _create(connection, max(scripts))
+        return
+    if current not in scripts:
         raise Fault(
             f"The state database {name} has format {current}, newer than this tiercrawl's "
             f"{max(scripts)}. It was left as it is. Upgrade tiercrawl.",
             code="state_too_new",
         )
-    _upgrade(connection, scripts)
+    upgrade_by_scripts(connection)
 
 
-def _upgrade(connection: Connection, scripts: dict[str, str]) -> None:
+def _create(connection: Connection, revision: str) -> None:
+    """A new database needs no history, and Alembic takes longer to load than a page to audit."""
+    tables.metadata.create_all(connection, checkfirst=False)
+    marts = "marts." if connection.dialect.name == "postgresql" else ""
+    connection.execute(text(tables.HEALTH_VIEW.format(marts=marts)))
+    connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
+    connection.execute(text("INSERT INTO alembic_version VALUES (:ours)"), {"ours": revision})
+
+
+def upgrade_by_scripts(connection: Connection) -> None:
     from alembic.command import upgrade
     from alembic.config import Config
 
@@ -40,7 +53,7 @@ def _upgrade(connection: Connection, scripts: dict[str, str]) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "versions").mkdir()
-        for file in ("env.py", *(f"versions/{name}" for name in scripts.values())):
+        for file in ("env.py", *(f"versions/{name}" for name in _scripts().values())):
             (folder / file).write_bytes(files(__name__).joinpath(file).read_bytes())
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", temporary.replace("%", "%%"))
