@@ -73,7 +73,7 @@ class Driver(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
     ) -> None:
         super().__init__(crawler)
         crawler.signals.disconnect(self._maybe_launch_in_thread, signals.engine_started)
-        self.browser_provider = PROVIDERS[tier](_config(executable, endpoint))
+        self.browser_provider = PROVIDERS[tier](launch_config(executable, endpoint))
         self.config = self.browser_provider.config
 
     async def start(self) -> None:
@@ -101,7 +101,7 @@ class Driver(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         """Restart nothing: a lost browser is replaced together with its driver."""
 
 
-def _config(executable: str | None, endpoint: str | None) -> Config:
+def launch_config(executable: str | None, endpoint: str | None) -> Config:
     """Ours alone, so that a project's own PLAYWRIGHT_* settings stay its own."""
     over_cdp = endpoint is not None and (endpoint.startswith("http") or "/devtools/" in endpoint)
     return Config(

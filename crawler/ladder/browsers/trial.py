@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from crawler.errors import Fault
-from crawler.ladder.browsers.driver import PROVIDERS, _config
+from crawler.ladder.browsers.driver import PROVIDERS, launch_config
 from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.tier import REMEDY
 from crawler.tiers import Tier
@@ -32,7 +32,7 @@ def try_browser(configured: str | None, endpoint: str | None) -> str:
 
 
 async def _version(tier: Tier, executable: str | None, endpoint: str | None) -> str:
-    provider = PROVIDERS[tier](_config(executable, endpoint))
+    provider = PROVIDERS[tier](launch_config(executable, endpoint))
     try:
         async with asyncio.timeout(_SECONDS):
             await provider.start()
