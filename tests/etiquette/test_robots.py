@@ -49,3 +49,8 @@ def test_a_rule_cut_by_the_size_limit_is_dropped_whole():
 def test_rubbish_after_a_rule_costs_only_itself(rubbish):
     robots = read_robots(200, RULES.encode() + rubbish, "tiercrawl")
     assert robots.refusal("http://shop.test/no") is Reason.ROBOTS_DISALLOWED
+
+
+def test_a_server_error_closes_the_site_and_a_missing_file_opens_it():
+    for status, refusal in ((404, None), (499, None), (500, Reason.ROBOTS_UNREACHABLE)):
+        assert read_robots(status, b"", "tiercrawl").refusal("https://shop.example/") is refusal
