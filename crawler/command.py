@@ -65,7 +65,10 @@ class PlainCommand(ScrapyCommand):
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         if args:
-            raise UsageError(f"unrecognised arguments: {' '.join(args)}")
+            message = f"unrecognised arguments: {' '.join(args)}"
+            if hasattr(opts, "spargs") and all("=" in word and word[0] != "-" for word in args):
+                message += f". Put -a before each: -a {' -a '.join(args)}"
+            raise UsageError(message)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             self.exitcode = self.perform(opts)
