@@ -24,7 +24,8 @@ class ReplayJob(AuditJob):
     skill = "schema-audit"
     joinable = True
     steps = (
-        "validate_inputs",
+        "validate_sf_inputs",
+        "parse_sf_structured_data",
         "transform",
         "optional_dfs_cross_check",
         "request_approval",
@@ -63,6 +64,8 @@ class ReplayJob(AuditJob):
 
     async def _seeds(self) -> Iterator[Task]:
         """Screaming Frog's rows are no responses, so they need no tasks."""
+        # The inbox holds an export already parsed.
+        self.run.mark("parse_sf_structured_data", "skipped")
         for heading, _ in self._in_force():
             if saved := heading.facts.get(EXPORT):
                 try:

@@ -36,6 +36,12 @@ def test_the_home_page_is_consulted_once_for_the_organisation(
     assert (site.hits("/"), len(project.staging())) == (1, 1)
     project.command("audit").expect(0)
     assert merchant_rows(project) == rows
+    steps = {step["name"]: step["status"] for step in project.runs()[-1]["steps"]}
+    assert list(steps.items())[:3] == [
+        ("validate_sf_inputs", "done"),
+        ("parse_sf_structured_data", "skipped"),
+        ("transform", "done"),
+    ]
 
 
 def test_prices_are_compared_on_as_many_pages_as_asked(serve, workspace):
