@@ -57,6 +57,8 @@ class Command(PlainCommand):
             if timetable.failure:
                 return timetable.failure
             _print('There are no schedules. Add "schedules" to a project; see docs/schedules.md.')
+            if opts.once:
+                return timetable.failure
         if opts.list:
             for entry in timetable.entries:
                 _print("\n".join(describe(entry, now())))

@@ -57,7 +57,12 @@ def _format(what: str, named: str | None, path: Path | None) -> str:
     possible = ("warc",) if what == "inbox" else ("csv", "jsonl", "xlsx")
     name = path.name.lower() if path else ""
     implied = (format_ for ending, format_ in _BY_ENDING.items() if name.endswith(ending))
-    chosen = named or next(implied, possible[0])
+    # With one possible format, or no ending, the name cannot promise another.
+    unclear = path is not None and path.suffix and len(possible) > 1
+    chosen = named or next(implied, None if unclear else possible[0])
+    if chosen is None:
+        endings = " or ".join(f".{format_}" for format_ in possible)
+        raise BadInput(f"The name {path} gives no format. End it in {endings}, or add --format.")
     if chosen not in possible:
         raise BadInput(f"Export {what} as {' or '.join(possible)}, not as {chosen}.")
     if chosen == "xlsx" and path is None:

@@ -36,7 +36,10 @@ def findings(project: Project, source: str | None) -> Iterator[Row]:
         raise BadInput("Findings belong to the whole project, so leave out --source.")
     path = max(project.folder.reports.glob(f"{_DAY}-schema-findings.jsonl"), default=None)
     if path is None:
-        raise _nothing(project, "findings report")
+        raise BadInput(
+            f"The project {project.slug} has no findings report yet. Only an audit writes one: "
+            f"tiercrawl crawl site -a project={project.slug}"
+        )
     with path.open("rb") as file:
         try:
             yield from (dict(orjson.loads(line)) for line in file)

@@ -1,14 +1,16 @@
 import csv
 import json
 from io import BytesIO
+from pathlib import Path
 
 import openpyxl
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from crawler.demo.server import Reply
-from crawler.errors import Fault
+from crawler.errors import BadInput, Fault
 from crawler.markup.document import Document
+from crawler.operations.export import _format
 from crawler.tiers import Tier
 from crawler.workspace import envelope
 from crawler.workspace.flat import tabulated, write_csv
@@ -118,3 +120,10 @@ def test_text_is_never_a_formula_in_csv_and_numbers_stay_numbers(text):
     with tabulated([{"a": text, "b": -1}], []) as table:
         write_csv(file, table)
     assert read_csv(file.getvalue().decode()) == [{"a": f"'{text}", "b": "-1"}]
+
+
+def test_a_table_is_not_written_under_a_name_that_promises_another_format():
+    with pytest.raises(BadInput, match="add --format"):
+        _format("records", None, Path("records.json"))
+    assert _format("records", "jsonl", Path("records.json")) == "jsonl"
+    assert _format("records", None, Path("records")) == "csv"
