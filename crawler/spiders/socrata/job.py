@@ -31,7 +31,7 @@ _REMEDIES = {
 
 class FeedJob(SnapshotJob):
     spider = "socrata"
-    skill = "socrata"
+    skill = "socrata-ops"
     source_kind = "socrata"
 
     def __init__(self, project: Project, source: str) -> None:
