@@ -4,6 +4,8 @@ import os
 import sys
 
 from crawler.collector import collect_less_often
+from crawler.errors import Exit
+from crawler.interruption import on_interruption, unwind
 from crawler.overview import answer
 
 
@@ -12,9 +14,13 @@ def main() -> None:
     collect_less_often()
     if (code := answer(sys.argv[1:])) is not None:
         sys.exit(code)
-    from scrapy.cmdline import execute
+    try:
+        on_interruption(unwind)
+        from scrapy.cmdline import execute
 
-    execute()
+        execute()
+    except KeyboardInterrupt:
+        sys.exit(Exit.INTERRUPTED)
 
 
 if __name__ == "__main__":

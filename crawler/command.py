@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import signal
 from abc import abstractmethod
 from collections.abc import Mapping
 from inspect import getdoc
@@ -18,6 +17,7 @@ from scrapy.utils.log import configure_logging
 from crawler.crawling import crawl
 from crawler.errors import Exit
 from crawler.hosting import under_scrapyd
+from crawler.interruption import finish_undisturbed, on_interruption, unwind
 from crawler.run import console
 from crawler.run.conclusion import plain
 from crawler.run.hiring import MAY_HIRE
@@ -69,9 +69,12 @@ class PlainCommand(ScrapyCommand):
             if hasattr(opts, "spargs") and all("=" in word and word[0] != "-" for word in args):
                 message += f". Put -a before each: -a {' -a '.join(args)}"
             raise UsageError(message)
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            self.exitcode = self.perform(opts)
+            try:
+                on_interruption(unwind)
+                self.exitcode = self.perform(opts)
+            finally:
+                finish_undisturbed()
         except KeyboardInterrupt:
             self.exitcode = Exit.INTERRUPTED
         except Exception as error:

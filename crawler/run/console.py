@@ -37,6 +37,7 @@ def install(log_file: str | None = None) -> None:
     stamp = "%(asctime)s " if log_file else ""
     handler.setFormatter(_PlainFormatter(stamp + "%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
     handler.addFilter(lambda log: log.levelno >= logging.WARNING or log.name.startswith(_OURS))
+    handler.addFilter(lambda log: not _tells_of_ctrl_c(log))
     logging.root.addHandler(handler)
     quieten()
 
@@ -49,6 +50,11 @@ def quieten() -> None:
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     for name in _OURS:
         logging.getLogger(name).setLevel(logging.INFO)
+
+
+def _tells_of_ctrl_c(record: logging.LogRecord) -> bool:
+    """A library that it catches cleaning up, as SQLAlchemy's pool, logs it before passing it on."""
+    return record.exc_info is not None and record.exc_info[0] is KeyboardInterrupt
 
 
 class _PlainFormatter(logging.Formatter):

@@ -10,10 +10,11 @@ from datetime import datetime
 
 import psutil
 
+from crawler.interruption import GRACE_SECONDS
 from crawler.operations.schedule.timetable import Entry
 from crawler.store.state import Store
 
-STOP_SECONDS = 5  # longer than a crawl allows itself after a signal
+STOP_SECONDS = GRACE_SECONDS + 1  # longer than a job allows itself after a signal
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Starting what is due, and remembering what has run."""
 
 import logging
-import signal
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,7 +8,8 @@ from datetime import datetime, timedelta
 
 from crawler.clock import now
 from crawler.errors import Exit, Locked
-from crawler.operations.schedule.children import Child, spawn, stop
+from crawler.interruption import on_interruption
+from crawler.operations.schedule.children import STOP_SECONDS, Child, spawn, stop
 from crawler.operations.schedule.nodes import job_on_a_node, submit
 from crawler.operations.schedule.timetable import Entry, Timetable
 from crawler.run.conclusion import plain
@@ -35,12 +35,13 @@ class Scheduler:
         self._obstacles: dict[tuple[str, str], str] = {}
         self._failure = Exit.OK
         self._idle = True
+        self._interrupted = False
 
     def once(self) -> Exit:
         """A project's jobs go in their listed order, so that `notify` can follow a crawl."""
         waiting = list(self._timetable.entries)
         with self._stopping_children():
-            while waiting or self._children:
+            while (waiting or self._children) and not self._interrupted:
                 for entry in list(waiting):
                     busy = {child.entry.project.slug for child in self._children}
                     if entry.project.slug not in busy and len(self._children) < self._max_jobs:
@@ -48,15 +49,18 @@ class Scheduler:
                         self._attempt(entry, now())
                 time.sleep(_ONCE_TICK_SECONDS)
                 self._reap()
+        if self._interrupted:
+            return Exit.INTERRUPTED
         if self._idle:
             logger.info("Nothing is due.")
         return self._timetable.failure or self._failure
 
     def forever(self) -> Exit:
         with self._stopping_children():
-            while True:
+            while not self._interrupted:
                 self.tick(now())
                 time.sleep(_TICK_SECONDS)
+        return Exit.INTERRUPTED
 
     def tick(self, moment: datetime) -> None:
         self._reap()
@@ -76,7 +80,7 @@ class Scheduler:
     def _attempt(self, entry: Entry, moment: datetime) -> None:
         with self._surviving(entry, moment), ExitStack() as claim:
             store = claim.enter_context(open_store(entry.project))
-            if not self._is_due(entry, store, moment):
+            if self._interrupted or not self._is_due(entry, store, moment):
                 return
             self._claim(entry, store, claim)
             if not self._is_due(entry, store, moment):
@@ -105,8 +109,10 @@ class Scheduler:
 
     def _reap(self) -> None:
         for child in [child for child in self._children if child.process.poll() is not None]:
-            self._children.remove(child)
             code = child.process.returncode
+            if code and self._interrupted:
+                continue
+            self._children.remove(child)
             with self._surviving(child.entry, now()), child.claim:
                 if code == Exit.LOCKED:
                     raise Locked("Another run took its source first.")
@@ -143,13 +149,17 @@ class Scheduler:
     @contextmanager
     def _stopping_children(self) -> Iterator[None]:
         """A job that is stopped stays due, so the next start resumes it."""
+        on_interruption(self._interrupt, grace=STOP_SECONDS + 2 * _TICK_SECONDS)
         try:
             yield
         finally:
-            if self._children:
-                for number in (signal.SIGINT, signal.SIGTERM):
-                    signal.signal(number, signal.SIG_IGN)  # a second one would orphan them
-                stop(self._children)
+            stop(self._children)
+
+    def _interrupt(self) -> None:
+        """Raising here could lose a job that has been started and not yet noted."""
+        self._interrupted = True
+        for child in self._children:
+            child.process.terminate()  # now, in case a silent node holds this process up
 
 
 def _say(level: int, entry: Entry, news: str) -> None:
