@@ -2,7 +2,7 @@
 
 pool ─▶ tier ─▶ session ─▶ visit ─▶ navigation, settling
                 ├ driver: scrapy-playwright, with Playwright or patchright
-                └ guard: every request that the browser makes
+                └ guard, sockets: every request that the browser makes
 """
 
 from crawler.ladder.browsers.pool import Browsers

@@ -7,6 +7,9 @@ its private names is in this file, which is why its version is pinned.
 """
 
 import logging
+import os
+import re
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +19,8 @@ from scrapy.crawler import Crawler
 from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
+from crawler.etiquette.addresses import Origin
+from crawler.ladder.browsers.sockets import proxy_arguments
 from crawler.tiers import Tier
 
 LAUNCH_ARGUMENTS = (
@@ -24,9 +29,16 @@ LAUNCH_ARGUMENTS = (
     "--disable-domain-reliability",
     "--disable-sync",
     "--no-pings",
-    # Scrapy chooses each request's proxy; the browser must not read the environment for another.
-    "--no-proxy-server",
+    # No guard sees WebRTC's datagrams. The second spelling is the headless shell's.
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
+NO_SANDBOX = (
+    "Chromium's sandbox cannot start on this machine, so pages are rendered without it. "
+    "Allow unprivileged user namespaces, or install Chromium's sandbox helper."
+)
+# Chromium's last words, in a launch error. The command line, which is there too, has neither.
+_SANDBOX_FAILED = re.compile(r"\bsandbox(ing)?[ !]|new namespace", re.IGNORECASE)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -42,6 +54,7 @@ logging.getLogger("scrapy-playwright").setLevel(logging.INFO)
 
 class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
     library = "playwright"
+    sandbox_failed = False
 
     async def start(self) -> None:
         self.playwright = (
@@ -55,7 +68,14 @@ class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
             return await chromium.connect_over_cdp(self.config.cdp_url)
         if self.config.connect_url:
             return await chromium.connect(self.config.connect_url)
-        return await chromium.launch(**self.config.launch_options)
+        options = self.config.launch_options
+        try:
+            return await chromium.launch(**options)
+        except Exception as error:
+            if not (options["chromium_sandbox"] and _SANDBOX_FAILED.search(str(error))):
+                raise
+        self.sandbox_failed = True
+        return await chromium.launch(**options | {"chromium_sandbox": False})
 
 
 class PatchrightProvider(PlaywrightProvider):
@@ -68,13 +88,15 @@ PROVIDERS = {Tier.FETCH: PlaywrightProvider, Tier.STEALTHY_FETCH: PatchrightProv
 class Driver(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
     browser: Browser
 
-    def __init__(
-        self, crawler: Crawler, tier: Tier, executable: str | None, endpoint: str | None
-    ) -> None:
+    def __init__(self, crawler: Crawler, tier: Tier, config: Config) -> None:
         super().__init__(crawler)
         crawler.signals.disconnect(self._maybe_launch_in_thread, signals.engine_started)
-        self.browser_provider = PROVIDERS[tier](launch_config(executable, endpoint))
-        self.config = self.browser_provider.config
+        self.browser_provider = PROVIDERS[tier](config)
+        self.config = config
+
+    @property
+    def sandbox_failed(self) -> bool:
+        return bool(self.browser_provider.sandbox_failed)
 
     async def start(self) -> None:
         await self.browser_provider.start()
@@ -101,7 +123,9 @@ class Driver(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
         """Restart nothing: a lost browser is replaced together with its driver."""
 
 
-def launch_config(executable: str | None, endpoint: str | None) -> Config:
+def launch_config(
+    executable: str | None, endpoint: str | None, sockets: Iterable[Origin] = ()
+) -> Config:
     """Ours alone, so that a project's own PLAYWRIGHT_* settings stay its own."""
     over_cdp = endpoint is not None and (endpoint.startswith("http") or "/devtools/" in endpoint)
     return Config(
@@ -112,7 +136,9 @@ def launch_config(executable: str | None, endpoint: str | None) -> Config:
         browser_type_name="chromium",
         launch_options={
             "executable_path": executable,
-            "args": list(LAUNCH_ARGUMENTS),
+            "args": [*LAUNCH_ARGUMENTS, *proxy_arguments(sockets)],
+            # Chromium has no sandbox for root.
+            "chromium_sandbox": not (hasattr(os, "geteuid") and os.geteuid() == 0),
             "ignore_default_args": ["--disable-popup-blocking"],
             # Signals are the crawl's to handle; Ctrl-C hangs if the driver leaves first.
             "handle_sigint": False,

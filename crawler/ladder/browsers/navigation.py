@@ -12,6 +12,7 @@ from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools, Message
 from crawler.ladder.browsers.neterrors import reason_for
 from crawler.ladder.browsers.order import Order
+from crawler.ladder.browsers.sockets import MAX_ORIGINS
 from crawler.markup.document import Document
 from crawler.tiers import Reason
 
@@ -46,6 +47,7 @@ class Navigation:
         self.latency: float | None = None
         self.count = 0  # of navigations; a redirect's hops are one
         self.loading: set[str] = set()  # requests that may yet bring content
+        self.sockets: list[str] = []  # the URLs of the first WebSockets that the page tried
         self._devtools = devtools
         self._gate = gate
         self._order = order
@@ -67,6 +69,7 @@ class Navigation:
         devtools.on("Network.dataReceived", self._count_bytes)
         devtools.on("Network.loadingFinished", self._finished)
         devtools.on("Network.loadingFailed", self._failed)
+        devtools.on("Network.webSocketCreated", self._socket_created)
         await devtools.send("Page.enable")
         await devtools.send("Network.enable", maxTotalBufferSize=0, maxResourceBufferSize=0)
         # A service worker left by an earlier page would answer for the site, out of our sight.
@@ -168,6 +171,10 @@ class Navigation:
     def _requested(self, event: Message) -> None:
         if event.get("type") in CONTENT_BEARING and event.get("frameId") == self.frame:
             self.loading.add(event["requestId"])
+
+    def _socket_created(self, event: Message) -> None:
+        if len(self.sockets) < MAX_ORIGINS and event["url"] not in self.sockets:
+            self.sockets.append(event["url"])
 
     def _count_bytes(self, event: Message) -> None:
         if event["requestId"] == self._latest:

@@ -9,6 +9,7 @@ from typing import Any
 from playwright.async_api import Page
 from scrapy.crawler import Crawler
 
+from crawler.etiquette.addresses import Origin
 from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools
 from crawler.ladder.browsers.driver import Driver
@@ -34,11 +35,21 @@ class Rendering:
     answer: Answer
     clearance: Clearance
     latency: float
+    sockets: list[str]  # the URLs of the WebSockets that the page tried to open
 
 
 class Session:
-    def __init__(self, crawler: Crawler, driver: Driver, jars: Jars, *, remote: bool) -> None:
+    def __init__(
+        self,
+        crawler: Crawler,
+        driver: Driver,
+        jars: Jars,
+        sockets: frozenset[Origin],
+        *,
+        remote: bool,
+    ) -> None:
         self.alive = True
+        self.sockets = sockets  # where its pages may open WebSockets
         self.pages = 0  # opened so far
         self.user_agent = ""  # the browser's own
         self._driver = driver
@@ -140,7 +151,7 @@ class Session:
             for devtools in sessions:
                 devtools.abandon()
         clearance = Clearance(user_agent, await page.context.cookies(answer.url))
-        return Rendering(answer, clearance, navigation.latency or 0.0)
+        return Rendering(answer, clearance, navigation.latency or 0.0, navigation.sockets)
 
     async def _tidy(self, page: Page | None) -> None:
         """Close the page, and kill the browser if it no longer answers."""

@@ -16,13 +16,15 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from crawler import limits
-from crawler.ladder.browsers.driver import Driver
+from crawler.etiquette.gate import Gate
+from crawler.ladder.browsers.driver import NO_SANDBOX, Driver, launch_config
 from crawler.ladder.browsers.fingerprint import Fingerprint
 from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.navigation import Answer
 from crawler.ladder.browsers.order import Order
 from crawler.ladder.browsers.results import CLEARANCE, TierFailed
 from crawler.ladder.browsers.session import Jars, Rendering, Session
+from crawler.ladder.browsers.sockets import Sockets
 from crawler.tiers import Reason, Tier
 
 REMEDY = (
@@ -42,6 +44,8 @@ class BrowserTier:
         self._fingerprint = Fingerprint.draw(Random())
         self._sessions: list[Session] = []  # the last takes new pages; others finish theirs
         self._jars: Jars = {}
+        self._sockets = Sockets(Gate.of(crawler))
+        self._endpoint = self._settings.get("TIERCRAWL_BROWSER_ENDPOINT") or None
         self._launching = asyncio.Lock()
         self._unavailable = False
 
@@ -68,7 +72,19 @@ class BrowserTier:
             session.kill()
 
     async def _render(self, order: Order) -> Rendering:
+        # The launch arguments that confine WebSockets reach neither a remote browser nor a proxy.
+        confined = not (self._endpoint or order.proxy)
+        if confined and not self._sessions:
+            await self._sockets.admit([order.url])  # the likeliest, which spares a second launch
         session = await self._session()
+        rendering = await self._render_in(session, order)
+        lacked = confined and await self._sockets.admit(rendering.sockets) - session.sockets
+        if lacked and order.method == "GET":  # a form is not sent twice for a WebSocket's sake
+            with suppress(TierFailed):  # the first rendering is better than none
+                return await self._render_in(await self._session(), order)
+        return rendering
+
+    async def _render_in(self, session: Session, order: Order) -> Rendering:
         try:
             return await session.render(order, self._context_options(session))
         finally:
@@ -81,7 +97,7 @@ class BrowserTier:
                 raise TierFailed(Reason.BROWSER_UNAVAILABLE)
             old = self._sessions[-1] if self._sessions else None
             if old and old.alive:
-                if old.pages < limits.PAGES_PER_BROWSER:
+                if old.pages < limits.PAGES_PER_BROWSER and old.sockets == self._sockets.admitted:
                     return old
                 with suppress(Exception):  # cookies are not worth failing a page for
                     self._jars = await old.jars()
@@ -90,7 +106,7 @@ class BrowserTier:
             return await self._launch()
 
     async def _launch(self) -> Session:
-        endpoint = self._settings.get("TIERCRAWL_BROWSER_ENDPOINT") or None
+        endpoint, sockets = self._endpoint, self._sockets.admitted
         named = named_browser(self._settings.get("TIERCRAWL_BROWSER"))
         executable = find_browser(named)
         if not (endpoint or executable):
@@ -100,8 +116,8 @@ class BrowserTier:
                 if named
                 else f"No browser was found. {REMEDY}"
             )
-        driver = Driver(self._crawler, self._tier, executable, endpoint)
-        session = Session(self._crawler, driver, self._jars, remote=bool(endpoint))
+        driver = Driver(self._crawler, self._tier, launch_config(executable, endpoint, sockets))
+        session = Session(self._crawler, driver, self._jars, sockets, remote=bool(endpoint))
         self._sessions = [*(older for older in self._sessions if older.alive), session]
         try:
             await session.open()
@@ -115,6 +131,8 @@ class BrowserTier:
                 if endpoint
                 else f"{executable} would not start. {REMEDY}"
             )
+        if driver.sandbox_failed:
+            self._complain(NO_SANDBOX)
         self.opened = True
         return session
 

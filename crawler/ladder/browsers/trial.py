@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from crawler.errors import Fault
-from crawler.ladder.browsers.driver import PROVIDERS, launch_config
+from crawler.ladder.browsers.driver import NO_SANDBOX, PROVIDERS, launch_config
 from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.tier import REMEDY
 from crawler.tiers import Tier
@@ -20,7 +20,7 @@ def try_browser(configured: str | None, endpoint: str | None) -> str:
             raise Fault(f"TIERCRAWL_BROWSER={named} is not a program. Correct or unset it.")
         raise Fault(f"No browser was found. {REMEDY}")
     try:
-        versions = {asyncio.run(_version(tier, executable, endpoint)) for tier in PROVIDERS}
+        trials = {asyncio.run(_version(tier, executable, endpoint)) for tier in PROVIDERS}
     except Exception:
         # The endpoint is never shown: it often holds a token.
         raise Fault(
@@ -28,10 +28,13 @@ def try_browser(configured: str | None, endpoint: str | None) -> str:
             if endpoint
             else f"{executable} would not start. {REMEDY}"
         ) from None
-    return f"{'The remote browser' if endpoint else executable} ({min(versions)}) ran a script."
+    version, sandbox_failed = max(trials)
+    verdict = f"{'The remote browser' if endpoint else executable} ({version}) ran a script."
+    return f"{verdict} {NO_SANDBOX}" if sandbox_failed else verdict
 
 
-async def _version(tier: Tier, executable: str | None, endpoint: str | None) -> str:
+async def _version(tier: Tier, executable: str | None, endpoint: str | None) -> tuple[str, bool]:
+    """The browser's version, and whether it had to do without its sandbox."""
     provider = PROVIDERS[tier](launch_config(executable, endpoint))
     try:
         async with asyncio.timeout(_SECONDS):
@@ -40,7 +43,7 @@ async def _version(tier: Tier, executable: str | None, endpoint: str | None) -> 
             page = await browser.new_page()
             await page.evaluate("document.title")
             await browser.close()
-            return str(browser.version)
+            return str(browser.version), provider.sandbox_failed
     finally:
         with suppress(Exception):
             await asyncio.wait_for(provider.close(), _SECONDS)

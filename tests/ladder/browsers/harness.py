@@ -3,6 +3,7 @@
 import asyncio
 import json
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,10 +28,10 @@ SETTINGS = {
 class Crawl:
     """The test's end."""
 
-    def __init__(self, **settings):
+    def __init__(self, *launcher, **settings):
         self._log = tempfile.TemporaryFile("w+")  # noqa: SIM115
         self.process = psutil.Popen(
-            [sys.executable, "-m", __name__, json.dumps(SETTINGS | settings)],
+            [*launcher, sys.executable, "-m", __name__, json.dumps(SETTINGS | settings)],
             cwd=Path(__file__).parents[3],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -48,7 +49,9 @@ class Crawl:
             if self.process.poll() is None:
                 self.process.kill()
         self._log.seek(0)
-        self.log = self._log.read()
+        self.whole_log = self._log.read()
+        # Whether there is a sandbox depends on the machine.
+        self.log = re.sub(r".*sandbox cannot start.*\n", "", self.whole_log)
         self._log.close()
 
     def send(self, verb, *arguments):
@@ -133,6 +136,11 @@ class Verbs:
         from crawler import limits
 
         limits.PAGES_PER_BROWSER = pages
+
+    async def call_hung_after(self, seconds):
+        from crawler.ladder.browsers import session
+
+        session.CLOSE_PAGE_SECONDS = seconds
 
     async def abort(self):
         self.browsers.abort()

@@ -11,6 +11,7 @@ import pytest
 from crawler.demo.server import Reply
 from crawler.ladder.browsers.driver import LAUNCH_ARGUMENTS
 from crawler.ladder.browsers.locate import find_browser
+from crawler.ladder.browsers.session import CLOSE_PAGE_SECONDS
 from crawler.tiers import Reason
 from tests.ladder.browsers.harness import Crawl
 
@@ -77,12 +78,15 @@ def test_a_page_survives_the_death_of_the(crawl, serve, kind):
     assert "Birch stool" in crawl.receive().text
 
 
-def test_a_hung_browser_is_killed_and_the_next_page_gets_a_fresh_one(crawl, site):
+@pytest.mark.parametrize("kind", ["browser", "driver"])
+def test_a_hung_browser_is_killed_and_the_next_page_gets_a_fresh_one(crawl, site, kind):
     assert crawl.visit("fetch", site.url("/")).status == 200
-    old = crawl.descendants()
-    parts(crawl, "browser")[0].suspend()
+    old, errors = crawl.descendants(), crawl.ask("state").errors["fetch"]
+    parts(crawl, kind)[0].suspend()
+    crawl.ask("call_hung_after", 0.5)
     assert crawl.visit("fetch", site.url("/"), download_timeout=0.5) is Reason.BROWSER_ERROR
-    assert crawl.ask("state").errors == {"fetch": 1}
+    crawl.ask("call_hung_after", CLOSE_PAGE_SECONDS)
+    assert crawl.ask("state").errors == {"fetch": errors + 1}
     assert all_end(old)
     assert crawl.visit("fetch", site.url("/")).status == 200
 
@@ -138,9 +142,10 @@ def test_no_browser_outlives_a_killed_crawl(site):
 
 def test_a_remote_browser_is_guarded_too_and_left_running(serve, tmp_path):
     site = serve({"/": PAGE + "<img src=/image><script src=/denied></script>"})
-    options = ["--headless", "--no-sandbox", "--remote-debugging-port=0", *LAUNCH_ARGUMENTS]
+    options = ["--headless", "--no-sandbox", "--no-proxy-server", *LAUNCH_ARGUMENTS]
     # It resolves no name, since it lacks some of the flags that keep Playwright's own launch quiet.
     options += [
+        "--remote-debugging-port=0",
         f"--user-data-dir={tmp_path}",
         "--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1",
     ]
