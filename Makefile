@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: bench proof help setup demo lint test constraints
+.PHONY: bench proof help setup programs demo lint test constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -12,6 +12,9 @@ help: ## List these targets
 setup: $(INSTALLED) ## Create .venv/ and find or install Chromium
 	@$(BIN)/python -m compileall -q crawler pipelines
 	@$(BIN)/python -m crawler.ladder.browsers.install
+
+programs: ## Find or install the programs that the tests run
+	@sh scripts/install_programs.sh git openssl postgresql libreoffice-calc $(ALSO)
 
 demo: setup ## Crawl and audit a small shop on this machine
 	@$(BIN)/tiercrawl demo
@@ -23,10 +26,10 @@ lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/lint-imports
 
 # One worker more than CI has cores, since many tests wait for a server or a browser.
-test: setup lint ## Lint, then run the tests
+test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile
 
-proof: setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes and fuzzing
+proof: programs setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes and fuzzing
 	TIERCRAWL_KILLS=100 TIERCRAWL_RENDERS=2000 TIERCRAWL_FULL_SIZE=1 $(BIN)/pytest -s --timeout=0 \
 		tests/reliability tests/deployment/test_two_nodes.py tests/spiders/test_site_incremental.py
 	$(BIN)/python scripts/fuzz.py --seconds 120
@@ -50,6 +53,5 @@ $(BIN)/pip:
 	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 		echo "tiercrawl needs Python 3.11 or later, and '$(PYTHON)' is older or missing." \
 			"Install one and name it: make setup PYTHON=python3.12" >&2; exit 1; }
-	@"$(PYTHON)" -m venv .venv || { \
-		echo "Could not create .venv/. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; \
-		exit 1; }
+	@PYTHON="$(PYTHON)" sh scripts/install_programs.sh python3-venv
+	@"$(PYTHON)" -m venv .venv

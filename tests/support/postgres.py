@@ -14,7 +14,7 @@ import psycopg
 
 def programs():
     found = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) or [shutil.which("initdb")]
-    assert found[-1], "The tests need PostgreSQL. On Debian: sudo apt-get install postgresql"
+    assert found[-1], "The tests need PostgreSQL. Run: make programs"
     return Path(found[-1]).parent
 
 
