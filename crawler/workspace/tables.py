@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from crawler.errors import BadInput
-from crawler.workspace.text import decode_lines, open_input
+from crawler.workspace.text import OnUnreadable, decode_lines, open_input
 
 Row = tuple[int, list[str]]
 DelimiterRule = Callable[[Sequence[str]], str | None]
@@ -57,7 +57,11 @@ def read_table(path: Path, choose_delimiter: DelimiterRule = guess_delimiter) ->
 
 
 def read_sheets(
-    path: Path, choose_delimiter: DelimiterRule = guess_delimiter, *, links: bool = False
+    path: Path,
+    choose_delimiter: DelimiterRule = guess_delimiter,
+    *,
+    links: bool = False,
+    on_unreadable: OnUnreadable | None = None,
 ) -> Iterator[Sheet]:
     """Every visible sheet; a text file has one. With `links`, a linked label gives its target."""
     with open_input(path) as file:
@@ -73,7 +77,8 @@ def read_sheets(
             for name, rows in read_workbook(file, path, links=links):
                 yield Sheet(name, rows)
         else:
-            yield Sheet(None, _text_rows(decode_lines(file, path), path, choose_delimiter))
+            lines = decode_lines(file, path, on_unreadable)
+            yield Sheet(None, _text_rows(lines, path, choose_delimiter))
 
 
 def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

@@ -1,21 +1,27 @@
 """Reading text and JSON as editors, shells and spreadsheets save them."""
 
-import codecs
 import io
 import json
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from crawler.errors import BadInput
+from crawler.workspace.legacy_text import as_western, blotted, has_legacy_bytes
+
+logger = logging.getLogger(__name__)
+
+OnUnreadable = Callable[[int], None]
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _WIDE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _BOM = "\ufeff"
+_AS_UTF_8 = 'save it as UTF-8 (in Excel, "CSV UTF-8" or .xlsx)'
 _DOS_END_OF_FILE = "\x1a"
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]|\x1b\$")  # the last begins ISO-2022 text
 _NOT_TEXT = {
     b"%PDF-": "a PDF",
     b"{\\rtf": "a rich-text (RTF) document",
@@ -88,14 +94,58 @@ def open_input(path: Path) -> Iterator[io.BufferedReader]:
         yield file
 
 
-def decode_lines(file: io.BufferedReader, path: Path) -> Iterator[str]:
-    """Stream the lines of an open file, whichever Unicode or Windows encoding it has."""
+def decode_lines(
+    file: io.BufferedReader, path: Path, on_unreadable: OnUnreadable | None = None
+) -> Iterator[str]:
+    """Stream the lines of an open file in any Unicode encoding, or in Windows-1252.
+
+    A line in another encoding is refused. A caller that may not need its words passes
+    `on_unreadable`, which is told its number, and gets the line with them blotted out.
+    """
+    warned = False
+    for number, line in enumerate(_unicode_lines(file, path), start=1):
+        if not has_legacy_bytes(line):
+            yield line
+        elif western := as_western(line):
+            if not warned:
+                warned = True
+                _warn_of_guess(path, number, line, western)
+            yield western
+        elif on_unreadable:
+            on_unreadable(number)
+            yield blotted(line)
+        else:
+            raise unknown_encoding(path, number)
+
+
+def unknown_encoding(path: Path, line: int) -> BadInput:
+    return BadInput(
+        f"{path}, line {line}, is not UTF-8 but in an older encoding, such as Windows-1251 or "
+        f"Shift-JIS, and the file does not say which. To have it read, {_AS_UTF_8}."
+    )
+
+
+def _warn_of_guess(path: Path, number: int, line: str, western: str) -> None:
+    """Aloud, since some bytes fit two languages: the French è is the Czech č."""
+    words = re.finditer(r"[A-Za-z\x80-\U0010ffff]+", line)
+    word = next(western[w.start() : w.end()] for w in words if has_legacy_bytes(w[0]))
+    logger.warning(
+        "%s is not UTF-8 and was read as Windows-1252, which gives %r on line %d. "
+        "If that is wrong, %s.",
+        path,
+        word[:60],
+        number,
+        _AS_UTF_8,
+    )
+
+
+def _unicode_lines(file: io.BufferedReader, path: Path) -> Iterator[str]:
     head = file.peek()
     for signature, kind in _NOT_TEXT.items():
         if head.startswith(signature):
             raise BadInput(f"{path} is {kind}, not plain text. Save it as plain text (UTF-8).")
     encoding = _wide_encoding(head) or "utf-8"
-    errors = "tiercrawl-windows-1252" if encoding == "utf-8" else "strict"
+    errors = "surrogateescape" if encoding == "utf-8" else "strict"
     remedy = "Save it again as plain text (UTF-8)."
     with io.TextIOWrapper(file, encoding, errors) as lines:
         try:
@@ -126,15 +176,6 @@ def _wide_encoding(head: bytes) -> str | None:
     # them. UTF-32 read as UTF-16 finds half of them.
     best = max(_WIDE_ENCODINGS, key=ascii_share)
     return best if ascii_share(best) >= 0.1 else None
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are Windows-1252, also in a file that mixes the two."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("tiercrawl-windows-1252", _as_windows_1252)
 
 
 def _explain(error: json.JSONDecodeError) -> tuple[int, str]:

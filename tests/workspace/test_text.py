@@ -42,6 +42,35 @@ def test_files_joined_from_different_editors_read_as_one(saved):
     assert read_text(saved(joined)) == TEXT * 2
 
 
+def test_windows_1252_is_a_guess_that_is_made_aloud(saved, caplog):
+    text = "plain\ncréée à São João: ação, Größe, hääpäivä, ¿qué? 20 °C, 3 m², £5, l’œuf™\nà\n"
+    assert read_text(saved(text.encode("cp1252"))) == text
+    (warning,) = caplog.messages
+    assert "read as Windows-1252, which gives 'créée' on line 2" in warning
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        ("стол", "cp1251"),
+        ("да", "koi8-r"),
+        ("テスト", "shift_jis"),
+        ("椅子", "euc-jp"),
+        ("椅子", "iso-2022-jp"),
+        ("桌", "gbk"),
+        ("의자", "cp949"),
+        ("kaşık", "cp1254"),
+        ("krzesło", "cp1250"),
+        ("καρέκλα", "cp1253"),
+        ("café", "mac-roman"),
+        ("café", "cp850"),
+    ],
+)
+def test_another_legacy_encoding_is_refused_by_line(saved, word, encoding):
+    with pytest.raises(BadInput, match=r"line 2.*UTF-8"):
+        read_text(saved(f"first\n/{word}/\n".encode(encoding)))
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -103,6 +132,6 @@ VALUES = st.recursive(
 )
 
 
-@given(value=VALUES, encoding=st.sampled_from(["utf-8-sig", "utf-16", "cp1252"]))
+@given(value=VALUES, encoding=st.sampled_from(["utf-8-sig", "utf-16"]))
 def test_valid_json_is_never_refused(saved, value, encoding):
     assert read_json(saved(json.dumps(value, ensure_ascii=False).encode(encoding))) == value
