@@ -1,7 +1,11 @@
-"""Writes docs/configuration.md and docs/commands.md from the code. A test keeps them current."""
+"""Writes docs/configuration.md, docs/commands.md and the schema's field types from the code.
+
+A test keeps them current.
+"""
 
 import argparse
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import MISSING, fields, is_dataclass
 from importlib import import_module
@@ -10,13 +14,15 @@ from pkgutil import iter_modules
 from typing import Any, get_args, get_type_hints
 
 from crawler import commands
+from crawler.records.values import TYPES
 from crawler.spiders.registry import SPIDERS
 from crawler.workspace.config import Config, RunOptions
-from crawler.workspace.validation import schema
+from crawler.workspace.config_schema import config_schema
 
 DOCS = Path(__file__).parents[1] / "docs"
+SCHEMA = DOCS.with_name("schemas") / "project.config.schema.json"
 MARK = "<!-- What follows is written by scripts/build_reference.py. -->\n"
-ROOT = schema("project.config")
+ROOT = config_schema()
 
 
 def configuration() -> Iterator[str]:
@@ -31,7 +37,8 @@ def configuration() -> Iterator[str]:
             f"`{name}{step}`", rules.get("description", ""), _rows("", members, shape)
         )
     field = ROOT["$defs"]["field"]
-    yield from _table("A field", field["description"], _rows("", field["properties"], None))
+    keys = field["properties"] | {"type": field["properties"]["type"] | {"enum": [*TYPES]}}
+    yield from _table("A field", field["description"], _rows("", keys, None))
     options = ROOT["$defs"]["run_options"]
     yield from _table(
         "Arguments only", options["description"], _rows("", options["properties"], RunOptions)
@@ -91,7 +98,15 @@ def command_line() -> Iterator[str]:
                 yield f"| `{', '.join(action.option_strings) or action.dest}` | {action.help} |"
 
 
+def schema_with_field_types() -> str:
+    """They stand in the file so that an editor can offer them. Its layout is left as it is."""
+    text = SCHEMA.read_text("utf-8")
+    (listed,) = re.finditer(r'"type": \{[^{}]*"enum": (\[[^]]*])', text)
+    return text[: listed.start(1)] + json.dumps([*TYPES]) + text[listed.end(1) :]
+
+
 def pages() -> Iterator[tuple[Path, str]]:
+    yield SCHEMA, schema_with_field_types()
     for name, lines in (("configuration.md", configuration()), ("commands.md", command_line())):
         opening = (DOCS / name).read_text("utf-8").partition(MARK)[0]
         yield DOCS / name, opening + MARK + "\n".join(lines) + "\n"

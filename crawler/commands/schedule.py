@@ -70,9 +70,7 @@ class Command(PlainCommand):
         """By the command's own parser and the spider's own scope, so that nothing is said twice."""
         from importlib import import_module
 
-        from crawler.run.mirroring.snapshot_job import chosen_sources
-        from crawler.spiders import replay, scrapling, screaming_frog, site, socrata, sweep
-        from crawler.spiders.base import JobSpider
+        from crawler.spiders.registry import sources_of, spider_named
         from crawler.workspace.project import load_project
 
         command = import_module(f"crawler.commands.{call.command}").Command()
@@ -83,26 +81,15 @@ class Command(PlainCommand):
         if any("=" not in pair for pair in getattr(opts, "spargs", ())):
             raise BadInput("-a must be followed by NAME=VALUE.")
 
-        spider: type[JobSpider]
+        name = call.spider
         if call.command == "audit":
-            exported = opts.sf is not None or opts.sf_live
-            spider = screaming_frog.ExportSpider if exported else replay.ReplaySpider
-        elif call.spider:
-            spiders: list[type[JobSpider]] = [
-                scrapling.ScraplingSpider,
-                site.SiteSpider,
-                socrata.SocrataSpider,
-                sweep.SweepSpider,
-            ]
-            spider = next(each for each in spiders if each.job.spider == call.spider)
-        else:
+            name = "sf" if opts.sf is not None or opts.sf_live else "audit"
+        if name is None:
             return [f"_{call.command}"]
-        project = load_project(slug, call.arguments, spider.scope)
+        project = load_project(slug, call.arguments, spider_named(name).scope)
         if project.options.join:
             raise BadInput("join adds a worker to a running source, which a schedule never does.")
-        if block := {"sweep": "sweeps", "socrata": "feeds"}.get(spider.job.spider):
-            return chosen_sources(project, block, getattr(project.config, block))
-        return [spider.job.spider]
+        return sources_of(name, project)
 
 
 class _Raising(argparse.ArgumentParser):

@@ -63,6 +63,7 @@ class Field:
 
     def __init__(self, spec: FieldSpec) -> None:
         self.spec = spec
+        self._type = values.TYPES[spec.type]
         query = css2xpath(spec.css) if spec.css else spec.xpath
         self._xpath = compile_xpath(query) if query else None
         self._regex = re.compile(spec.regex) if spec.regex else None
@@ -74,13 +75,16 @@ class Field:
         self, page: PageView, within: Element | None = None, lookups: Lookups | None = None
     ) -> Any:
         """The first value of the right type, or None; for a list, every value."""
-        lookup = (lookups or {}).get(self.spec.lookup or "", {})
+        spec = self.spec
+        lookup = (lookups or {}).get(spec.lookup or "", {})
+        base_url = page.document.base_url
+        how = values.Notation(spec.decimal, spec.date_format, base_url, bool(spec.jsonld))
         read = (
-            lookup[text] if text in lookup else self._typed(text, page)
+            lookup[text] if text in lookup else self._type.read(text, how)
             for text in self.texts(page, within)
         )
         found = (value for value in read if value is not None)
-        return list(found) if self.spec.type == "list" else next(found, None)
+        return list(found) if self._type.many else next(found, None)
 
     def texts(self, page: PageView, within: Element | None = None) -> Iterator[str]:
         texts: Iterable[str]
@@ -104,21 +108,6 @@ class Field:
         # A product's related products are nested in it, and are not what the page is about.
         subjects = [entity for entity in typed if entity.top_level] or typed
         return [value for entity in subjects for value in entity.values(path)]
-
-    def _typed(self, text: str, page: PageView) -> object:
-        spec = self.spec
-        match spec.type:
-            case "number":
-                return values.number(text, spec.decimal)
-            case "price":
-                # schema.org fixes the point as the decimal mark, so there 1.299 is not 1299.
-                plain = spec.jsonld and re.fullmatch(r"\d+\.\d+", text)
-                return values.price(text, spec.decimal or ("." if plain else None))
-            case "date":
-                return values.date(text, spec.date_format)
-            case "url":
-                return values.url(text, page.document.base_url)
-        return text
 
 
 def _text(found: object) -> str:

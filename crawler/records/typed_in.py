@@ -14,15 +14,6 @@ from crawler.suggestions import did_you_mean
 _HEADING = re.compile(r" {0,3}###\s+(.+)")
 _FENCED = re.compile(r"```[^\n]*\n(.*?)\n?```", re.S)
 _ITEM = re.compile(r"\s*(?:[-*]\s+(?:\[(.)\]\s*)?)?(.*)")
-_ONE_NUMBER = re.compile(r"\D*\d(?:\d|[.,'’\s]\d)*\D*")
-_WANTED = {
-    "text": "text",
-    "list": "a list of text",
-    "number": 'one number, such as 1234.5 (for a decimal comma, set "decimal")',
-    "price": "one price, such as 12.50",
-    "date": 'a date such as 2026-01-31 (for another order, set "date_format")',
-    "url": "an address that begins with https://",
-}
 
 
 @dataclass(frozen=True)
@@ -57,7 +48,7 @@ def read_typed(text: str, specs: Mapping[str, TypedField]) -> Typed:
             try:
                 fields[name] = _converted(answer, specs[name])
             except ValueError:
-                wanted = _WANTED[specs[name].type]
+                wanted = values.TYPES[specs[name].type].wanted
                 problems.append(f"{label!r} must be {wanted}, not {str(answer)[:60]!r}.")
     problems += [
         f"The required field {spec.heading or name!r} is missing or blank. Fill it in."
@@ -111,21 +102,17 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _converted(answer: Any, spec: TypedField) -> Any:
-    if spec.type == "list":
+    if values.TYPES[spec.type].many:
         items = answer if isinstance(answer, list) else _items(_text(answer))
-        return [item for item in map(_text, items) if item]
-    if not (text := _text(answer)) or spec.type == "text":
-        return text or None
-    value: object = None
-    if spec.type == "date":
-        value = values.date(values.tidy(text), spec.date_format)
-    elif spec.type == "url":
-        value = values.url(text, "") if len(text.split()) == 1 else None
-    elif _ONE_NUMBER.fullmatch(text):
-        if not isinstance(answer, str):  # JSON's own numbers have a point, whatever `decimal` is
-            value = values.number(text)
-        else:
-            value = (values.price if spec.type == "price" else values.number)(text, spec.decimal)
+        return [_value(item, spec) for item in items if _text(item)]
+    return _value(answer, spec) if _text(answer) else None
+
+
+def _value(answer: object, spec: TypedField) -> object:
+    kind, text = values.TYPES[spec.type], _text(answer)
+    # JSON's own numbers have a point, whatever `decimal` is.
+    how = values.Notation(spec.decimal if isinstance(answer, str) else ".", spec.date_format)
+    value = kind.read(text, how) if kind.alone(text) else None
     if value is None:
         raise ValueError
     return value

@@ -1,22 +1,31 @@
-"""Finding the job of a run that another process began."""
+"""The classes that the table of spiders names, and the sources and jobs of each."""
+
+from scrapy.utils.misc import load_object
 
 from crawler.run.job import Job
-from crawler.spiders import replay, scrapling, screaming_frog, site, socrata, sweep
+from crawler.run.mirroring.snapshot_job import chosen_sources
 from crawler.spiders.base import JobSpider
 from crawler.store.runs import RunState
-from crawler.workspace.project import load_project
+from crawler.workspace.project import Project, load_project
+from crawler.workspace.spider_table import SPIDER_TABLE
 
-SPIDERS: list[type[JobSpider]] = [
-    scrapling.ScraplingSpider,
-    site.SiteSpider,
-    sweep.SweepSpider,
-    socrata.SocrataSpider,
-    replay.ReplaySpider,
-    screaming_frog.ExportSpider,
-]
+
+def spider_named(name: str) -> type[JobSpider]:
+    spider: type[JobSpider] = load_object(f"crawler.spiders.{SPIDER_TABLE[name].path}")
+    return spider
+
+
+SPIDERS = [spider_named(name) for name in SPIDER_TABLE]
+
+
+def sources_of(name: str, project: Project) -> list[str]:
+    """What that spider would work on, found without making its jobs."""
+    block = SPIDER_TABLE[name].block
+    return chosen_sources(project, block, getattr(project.config, block)) if block else [name]
 
 
 def job_of(state: RunState) -> Job:
-    spider = next(spider for spider in SPIDERS if spider.job.spider == state.spider)
+    """The job of a run that another process began."""
+    spider = spider_named(state.spider)
     project = load_project(state.project, state.arguments, spider.scope)
     return next(job for job in spider.jobs(project) if job.source == state.source)

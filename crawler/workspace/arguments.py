@@ -6,7 +6,7 @@ from typing import Any
 
 from crawler.errors import BadInput
 from crawler.suggestions import did_you_mean
-from crawler.workspace.validation import schema
+from crawler.workspace.config_schema import config_schema
 
 Path = tuple[str, ...]
 
@@ -28,7 +28,7 @@ class Scope:
 
     def targets(self) -> dict[str, tuple[Path, dict[str, Any]]]:
         """By argument name: its key's path (empty for a run option) and schema."""
-        root = schema("project.config")
+        root = config_schema()
         found: dict[str, tuple[Path, dict[str, Any]]] = {
             name: ((), root["$defs"]["run_options"]["properties"][name]) for name in self.options
         }

@@ -16,9 +16,9 @@ from crawler.records.taxonomy import Taxonomy
 from crawler.suggestions import did_you_mean, nearest
 from crawler.workspace.building import build
 from crawler.workspace.config import Schedule
+from crawler.workspace.config_schema import config_schema
 from crawler.workspace.mirror_checks import mirror_problems
 from crawler.workspace.schedules import next_time, schedule_problems
-from crawler.workspace.validation import schema
 
 _formats = FormatChecker(formats=())
 
@@ -106,7 +106,7 @@ def _url_or_path(value: str) -> None:
 
 def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
     """Each fault's path, and the rest of a sentence that begins with that path."""
-    validator = Draft202012Validator(schema("project.config"), format_checker=_formats)
+    validator = Draft202012Validator(config_schema(), format_checker=_formats)
     errors = sorted(validator.iter_errors(data), key=lambda error: error.json_path)
     for error in errors:
         yield from _explain(best_match([error]))
@@ -122,7 +122,7 @@ def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
 
 def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:
     """Warnings for the blocks that other tools share with us."""
-    ours = schema("project.config")["properties"]
+    ours = config_schema()["properties"]
     homes = {
         key: f"{name}.{key}" for name, block in ours.items() for key in block.get("properties", ())
     }

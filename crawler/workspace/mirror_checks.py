@@ -8,18 +8,20 @@ from crawler.discovery.urls import fetchable
 from crawler.suggestions import did_you_mean
 from crawler.workspace.building import build
 from crawler.workspace.config import Sweep
+from crawler.workspace.spider_table import SPIDER_TABLE
 
 Problems = Iterator[tuple[tuple[str, ...], str]]
 
-RESERVED = ("scrapling", "site", "audit", "sf", "dfs")  # sources and inbox folders of ours
+_BLOCKS = [row.block for row in SPIDER_TABLE.values() if row.block]
+# Sources and inbox folders of ours.
+RESERVED = (*(name for name, row in SPIDER_TABLE.items() if not row.block), "dfs")
 _SLOT = re.compile(r"\{([^{}]+)\}")
 
 
 def mirror_problems(data: Mapping[str, Any]) -> Problems:
-    feeds = data.get("feeds", {})
-    for block in ("sweeps", "feeds"):
+    for place, block in enumerate(_BLOCKS, start=1):
         for name in data.get(block, {}):
-            if name in RESERVED or (block == "sweeps" and name in feeds):
+            if name in RESERVED or any(name in data.get(other, {}) for other in _BLOCKS[place:]):
                 yield (block, name), "has the name of another source. Rename it."
     for name, given in data.get("sweeps", {}).items():
         sweep = build(Sweep, given)
@@ -29,7 +31,7 @@ def mirror_problems(data: Mapping[str, Any]) -> Problems:
 
 
 def _unknown_sources(data: Mapping[str, Any]) -> Problems:
-    mirrors = [name for block in ("sweeps", "feeds", "typed_in") for name in data.get(block, {})]
+    mirrors = [name for block in (*_BLOCKS, "typed_in") for name in data.get(block, {})]
     named: list[tuple[tuple[str, ...], str, list[str]]] = []
     for name, match in data.get("matches", {}).items():
         named += [(("matches", name, key), match[key], mirrors) for key in ("source", "feed")]

@@ -11,8 +11,9 @@ from crawler.records.taxonomy import Taxonomy
 from crawler.suggestions import did_you_mean
 from crawler.workspace.overrides import read_overrides
 from crawler.workspace.project import Project
+from crawler.workspace.spider_table import SPIDER_TABLE
 
-SOURCES = ("scrapling", "site")  # whose pages become records
+SOURCES = [name for name, row in SPIDER_TABLE.items() if row.concepts]
 
 
 def load_reader(project: Project) -> tuple[Reader, str]:

@@ -11,8 +11,8 @@ from cronsim import CronSim, CronSimError
 
 from crawler.suggestions import did_you_mean
 from crawler.workspace.config import Schedule
+from crawler.workspace.spider_table import CRAWLED
 
-SPIDERS = ("scrapling", "site", "socrata", "sweep")
 WITH_SPIDER_ARGUMENTS = ("crawl", "audit")
 COMMANDS = (*WITH_SPIDER_ARGUMENTS, "notify", "status", "export", "prune")
 NEVER = datetime.min.replace(tzinfo=UTC)
@@ -107,10 +107,10 @@ def schedule_problems(schedules: Sequence[Schedule]) -> Iterator[tuple[tuple[int
 
 def _head(words: list[str]) -> tuple[str, str | None, list[str]]:
     command, *rest = words or [""]
-    if command in SPIDERS:
+    if command in CRAWLED:
         return "crawl", command, rest
     if command not in COMMANDS:
-        hint = did_you_mean(command, COMMANDS + SPIDERS)
+        hint = did_you_mean(command, COMMANDS + CRAWLED)
         raise Misworded(
             "command", f"must begin with one of {', '.join(COMMANDS)}, not {command!r}.{hint}"
         )
@@ -120,11 +120,11 @@ def _head(words: list[str]) -> tuple[str, str | None, list[str]]:
 
 
 def _spider(name: str) -> str:
-    if name not in SPIDERS:
+    if name not in CRAWLED:
         raise Misworded(
             "command",
-            f"must name a spider after crawl: one of {', '.join(SPIDERS)}, not {name!r}."
-            f"{did_you_mean(name, SPIDERS)}",
+            f"must name a spider after crawl: one of {', '.join(CRAWLED)}, not {name!r}."
+            f"{did_you_mean(name, CRAWLED)}",
         )
     return name
 
