@@ -30,7 +30,7 @@ class Ladder:
     timeout: float = 30
     retries: int = 2
     challenge_wait: float = 15
-    proxy: str | None = None
+    proxy: str | None = field(default=None, repr=False)  # the environment's may hold a password
     verify_certificates: bool = True
 
 

@@ -20,6 +20,7 @@ from crawler.workspace.text import read_json
 logger = logging.getLogger(__name__)
 
 CONTACT_VARIABLE = "TIERCRAWL_CONTACT_EMAIL"
+PROXY_VARIABLE = "TIERCRAWL_PROXY"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ def load_project(
         _override(data, path, value)
 
     _check(data, origins, str(folder.config))
+    # After the check, which refuses a password anywhere but in the environment.
+    if (proxy := os.environ.get(PROXY_VARIABLE)) and ("ladder", "proxy") not in overrides:
+        _override(data, ("ladder", "proxy"), proxy)
     for warning in unknown_keys(data):
         logger.warning("%s: %s", folder.config.name, warning)
     return Project(folder, build(Config, data), build(RunOptions, options), given)

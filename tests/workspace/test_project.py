@@ -37,6 +37,14 @@ def test_arguments_beat_the_environment_which_beats_the_file(load, monkeypatch):
     assert load(contact_email="arg@shop.example").config.contact_email == "arg@shop.example"
 
 
+def test_the_proxy_follows_the_same_order_and_its_password_is_never_shown(load, monkeypatch):
+    config = MINIMAL | {"ladder": {"proxy": "http://file.example"}}
+    monkeypatch.setenv("TIERCRAWL_PROXY", "http://me:secret@env.example")
+    assert load(config).config.ladder.proxy == "http://me:secret@env.example"
+    assert "secret" not in repr(load(config))
+    assert load(config, proxy="http://a.example").config.ladder.proxy == "http://a.example"
+
+
 def test_arguments_are_typed_and_a_launchers_own_are_ignored(load):
     project = load(delay="0.5", autothrottle="No", max_tier="GET", with_content="1", _job="7")
     assert (project.config.politeness.delay, project.config.politeness.autothrottle) == (0.5, False)
