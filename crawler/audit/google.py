@@ -68,12 +68,10 @@ def judge(graph: Graph, home: bool = False) -> Judgement:
         if found := [f for f in outcome.findings if f.severity is Severity.ERROR]:
             for root in _roots_of([outcome.subject]):
                 errors.setdefault(root, []).extend(found)
-    invalid = {
-        f.path for f in findings if f.code == "invalid_value" and f.severity is Severity.ERROR
-    }
+    reported = {(f.code, f.path) for f in findings if f.severity is Severity.ERROR}
     by_place: dict[tuple[str, str | None], list[Entity]] = {}
     for finding in dict.fromkeys(check_vocabulary(graph)):
-        if finding.code != "invalid_value" or finding.path not in invalid:
+        if (finding.code, finding.path) not in reported:
             findings.append(finding)
         if finding.severity is Severity.ERROR:
             by_place = by_place or _by_place(graph)

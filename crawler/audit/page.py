@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from crawler.audit import baseline, google
+from crawler.audit.contexts import NO_CONTEXT, find_strays
 from crawler.audit.merchant import MerchantOptions, check_merchant
 from crawler.audit.model import Commerce, Finding, PageAudit, Severity, Verdict
 from crawler.markup.document import Document
@@ -53,11 +54,16 @@ class Auditor:
         findings = [problem_finding(problem) for problem in markup.problems]
         verdicts: list[Verdict] = []
         graph = Graph(markup.nodes, url) if self.options.merchant else None
+        unread: list[Node] = []
         if self.options.rules == "baseline":
             parts = [_judge_by_baseline(markup)]
         else:
             parts = self._judge_by_google(markup, url, graph)
             verdicts += google.problem_verdicts(markup.problems)
+            for node, finding in find_strays(markup):
+                findings.append(finding)
+                if finding.severity is Severity.ERROR:
+                    unread.append(node)
         features: dict[str, bool] = {}
         for part in parts:
             verdicts += part.verdicts
@@ -65,6 +71,10 @@ class Auditor:
             for feature, eligible in part.features:
                 # One sound item is enough for a page to get the result.
                 features[feature] = eligible or features.get(feature, False)
+        if unread:
+            verdicts.append(NO_CONTEXT)
+            left = _eligible_without(unread, markup, url)
+            features = {name: eligible and name in left for name, eligible in features.items()}
         commerce = Commerce.NONE
         if graph is not None and self.options.merchant:
             merchant = check_merchant(graph, self.options.merchant, document)
@@ -110,6 +120,13 @@ class Auditor:
         if len(self._remembered) > _BLOCKS_REMEMBERED:
             self._remembered.popitem(last=False)
         return judgement
+
+
+def _eligible_without(unread: list[Node], markup: Markup, url: str) -> set[str]:
+    gone = set(map(id, unread))
+    graph = Graph((node for node in markup.nodes if id(node) not in gone), url)
+    features = google.judge(graph, _HOME.fullmatch(url) is not None).features
+    return {name for name, eligible in features if eligible}
 
 
 def _judge_by_baseline(markup: Markup) -> google.Judgement:

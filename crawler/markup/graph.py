@@ -144,6 +144,22 @@ class Graph:
     def roots(self) -> list[Entity]:
         return [entity for entity in self.entities if entity.top_level]
 
+    def dead_ends(self) -> set[Entity]:
+        """References to a fragment of this very page, which no other page can describe.
+
+        One is spared if a node has that fragment under another address, such as the canonical.
+        """
+        empty = [entity for entity in self._by_id.values() if not entity.properties]
+        if not empty:
+            return set()
+        here = self._resolve("#")
+        described = {key.rpartition("#")[2] for key, e in self._by_id.items() if e.properties}
+        return {
+            entity
+            for entity in empty
+            if entity.id and entity.id.startswith(here) and entity.id[len(here) :] not in described
+        }
+
     def _add_roots(self, nodes: object, context: _Context) -> None:
         for node in _items(nodes):
             if isinstance(node, dict):

@@ -154,3 +154,41 @@ _VALUES = st.recursive(
 def test_any_markup_gives_each_typed_node_one_verdict(parts):
     nodes = [{"@type": name} | properties for name, properties in parts]
     assert len(verdicts(*nodes)) == len(nodes)
+
+
+def judged(*nodes):
+    return judge(Graph(nodes, "https://shop.example/a"))
+
+
+@pytest.mark.parametrize("reference", ["#nope", "https://shop.example/a#nope"])
+@pytest.mark.parametrize(("node", "name"), [(PRODUCT, "offers"), (RECIPE, "image")])
+def test_a_required_value_that_this_page_should_describe_and_does_not_is_an_error(
+    node, name, reference
+):
+    found = judged(node | {name: {"@id": reference}})
+    assert ("unresolved_reference", f"{node['@type']}.{name}") in [
+        (f.code, f.path) for f in found.findings if f.severity == "error"
+    ]
+    assert found.verdicts[0].status == "TODO"
+    assert not any(eligible for _, eligible in found.features)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [PRODUCT | {"offers": {"@id": "/b#offer"}}],
+        [RECIPE | {"image": {"@id": "a.jpg"}}],
+        [RECIPE | {"image": [{"@id": "#nope"}, "a.jpg"], "author": {"@id": "#nope"}}],
+        [RECIPE | {"image": {"@id": "#i"}}, {"@id": "https://shop.example/b#i", "url": "a.jpg"}],
+        [
+            {
+                "@type": "BreadcrumbList",
+                "itemListElement": [
+                    {"position": n, "name": "A", "item": {"@id": f"#part{n}"}} for n in (1, 2)
+                ],
+            }
+        ],
+    ],
+)
+def test_a_reference_that_may_be_sound_or_is_not_needed_is_no_error(nodes):
+    assert [f for f in judged(*nodes).findings if f.severity == "error"] == []

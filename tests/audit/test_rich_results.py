@@ -295,8 +295,10 @@ def test_a_retired_feature_is_information():
 
 
 @needs_corpus
-@pytest.mark.parametrize(("folder", "expected"), [("recipes", (5, 3)), ("products", (25, 10))])
-def test_real_pages_have_only_the_errors_that_were_read(folder, expected):
+@pytest.mark.parametrize(
+    ("folder", "expected", "contextless"), [("recipes", (5, 3), 1), ("products", (25, 10), 0)]
+)
+def test_real_pages_have_only_the_errors_that_were_read(folder, expected, contextless):
     auditor = Auditor(AuditOptions())
     audits = [
         auditor.audit(markup_of(path), "https://site.example/page")
@@ -304,4 +306,61 @@ def test_real_pages_have_only_the_errors_that_were_read(folder, expected):
     ]
     wrong = [[f for f in a.findings if f.feature and f.severity == "error"] for a in audits]
     assert (sum(map(len, wrong)), sum(map(bool, wrong))) == expected
+    assert sum(f.code == "missing_context" for a in audits for f in a.findings) == contextless
     assert all(verdict.status != "BLOCKED" for audit in audits for verdict in audit.verdicts)
+
+
+def sold(**offer):
+    return STOOL | {"offers": OFFER | offer}
+
+
+def listed(*items):
+    return {"@type": "ItemList", "itemListElement": [{"@type": "ListItem"} | i for i in items]}
+
+
+@pytest.mark.parametrize(
+    ("node", "name"),
+    [
+        (STOOL | {"gtin13": "https://id.example/4"}, "gtin13"),
+        (STOOL | {"sku": ["1", "2"], "size": ["M", "M"]}, "sku"),
+        (STOOL | {"review": {"positiveNotes": listed({"name": "Light"})}}, "positiveNotes"),
+        (sold(availability="https://schema.org/MadeToOrder"), "availability"),
+        (sold(itemCondition="DamagedCondition", availability="InStock"), "itemCondition"),
+        (sold(hasMerchantReturnPolicy={"applicableCountry": "Germany"}), "applicableCountry"),
+        (sold(shippingDetails={"deliveryTime": {"transitTime": {"maxValue": 1.5}}}), "maxValue"),
+        (
+            sold(shippingDetails={"shippingDestination": {"addressRegion": "NY", "postalCode": 1}}),
+            "postalCode",
+        ),
+        (
+            {
+                "@type": "ProductGroup",
+                "productGroupID": "g",
+                "hasVariant": {"inProductGroupWithID": "h"},
+            },
+            "productGroupID",
+        ),
+        (listed({"position": 0, "url": "/a"}, {"position": 1, "url": "/b"}), "position"),
+        (listed({"position": 1, "url": "/a"}, {"position": 2, "url": "/a"}), "itemListElement"),
+        ({"@type": "JobPosting", "title": "Cook", "description": "Cook"}, "description"),
+        ({"@type": "WebApplication", "applicationCategory": "Games"}, "applicationCategory"),
+        ({"@type": "WebPage", "speakable": {"cssSelector": "p", "xPath": "//p"}}, "cssSelector"),
+        (
+            {"@type": "Event", "previousStartDate": "2026", "eventStatus": "EventScheduled"},
+            "eventStatus",
+        ),
+        (
+            {"@type": "VideoObject", "potentialAction": {"@type": "SeekToAction", "target": "/v"}},
+            "target",
+        ),
+    ],
+)
+def test_a_value_beyond_one_of_googles_limits_is_a_warning(node, name):
+    invalid = [f for f in findings(node) if f.code == "invalid_value"]
+    assert [(f.severity, f.path.rpartition(".")[2]) for f in invalid] == [("warning", name)]
+
+
+@needs_corpus
+def test_googles_examples_keep_within_its_limits_on_values():
+    found = [f for _, _, nodes in examples() for f in findings(*nodes) if f.code == "invalid_value"]
+    assert [f.message for f in found] == []

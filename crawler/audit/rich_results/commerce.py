@@ -3,11 +3,18 @@
 from crawler.audit.rich_results.limits import (
     ABOVE_ZERO,
     CURRENCY,
+    GROUP_ID,
+    NOTES,
     RATING,
+    among,
+    at_most,
     each,
     length,
+    like,
+    never,
     one_of,
     price,
+    whole,
 )
 from crawler.audit.rich_results.rules import Feature, Rule
 
@@ -32,6 +39,58 @@ _REVIEWED = (
 # Review apps write a count of 0 on a product that nobody has rated yet.
 _COUNTS = [each(name, "0".__ne__, "above zero") for name in ("ratingCount", "reviewCount")]
 _CONDITIONS = "shippingConditions"
+_AVAILABILITY = among(
+    "availability",
+    "BackOrder Discontinued InStock InStoreOnly LimitedAvailability OnlineOnly OutOfStock "
+    "PreOrder PreSale SoldOut",
+)
+_PRODUCT_LIMITS = (
+    each("sku", lambda text: len(text.split()) == 1, "free of spaces"),
+    *(like(name, r"\d+", "digits only") for name in _GTIN.split("/") if name != "isbn"),
+    *map(at_most, ("sku", "size", "inProductGroupWithID")),
+    at_most("hasCertification", 10),
+)
+_OFFER_LIMITS = (
+    among("itemCondition", "NewCondition RefurbishedCondition UsedCondition"),
+    *map(at_most, ("availability", "itemCondition", "url")),
+)
+_COUNTRY = "[A-Za-z]{2}", "a two-letter ISO 3166-1 code"
+_REGION = (
+    like("addressCountry", *_COUNTRY),
+    never("postalCode", "addressRegion", "absent where addressRegion is given"),
+)
+_DAYS = (
+    one_of("unitCode", "DAY d"),
+    *(whole(name, error=False) for name in ("value", "minValue", "maxValue")),
+)
+_ONE_RATE = (never("maxValue", "value", "absent where value is given"),)
+_RETURN_LIMITS = (
+    among(
+        "returnPolicyCategory",
+        "MerchantReturnFiniteReturnWindow MerchantReturnNotPermitted MerchantReturnUnlimitedWindow",
+    ),
+    *(
+        among(name, "FreeReturn ReturnFeesCustomerResponsibility ReturnShippingFees")
+        for name in ("returnFees", "customerRemorseReturnFees", "itemDefectReturnFees")
+    ),
+    among("returnMethod", "ReturnAtKiosk ReturnByMail ReturnInStore"),
+    never(
+        "returnShippingFeesAmount",
+        "returnFees !returnFees=ReturnShippingFees",
+        "absent unless returnFees is ReturnShippingFees",
+    ),
+    whole("merchantReturnDays", error=False),
+    *(like(name, *_COUNTRY) for name in ("applicableCountry", "returnPolicyCountry")),
+    *(at_most(name, 50) for name in ("applicableCountry", "returnPolicyCountry")),
+)
+_APP_KINDS = (
+    "Game SocialNetworking Travel Shopping Sports Lifestyle Business Design Developer Driver "
+    "Educational Health Finance Security Browser Communication DesktopEnhancement Entertainment "
+    "Multimedia Home Utilities Reference"
+)
+_APP_CATEGORY = one_of(
+    "applicationCategory", " ".join(f"{kind}Application" for kind in _APP_KINDS.split())
+)
 
 COMMERCE = (
     Feature(
@@ -47,7 +106,7 @@ COMMERCE = (
                 f"availability {_CURRENCY} priceValidUntil",
                 at="offers",
                 when="!@AggregateOffer",
-                checks=(price("price"),),
+                checks=(price("price"), _AVAILABILITY),
             ),
             Rule(
                 "lowPrice priceCurrency",
@@ -57,6 +116,7 @@ COMMERCE = (
                 checks=(price("lowPrice"), CURRENCY),
             ),
             Rule(at="offers.priceSpecification", checks=(price("price"),)),
+            Rule(at="review", checks=NOTES),
             Rule(
                 "itemListElement",
                 at="review.positiveNotes review.negativeNotes",
@@ -80,16 +140,16 @@ COMMERCE = (
         certain=_SOLD_HERE,
         rules=(
             Rule(
-                "name image",
+                "name image offers",
                 f"brand description {_GTIN}/mpn sku",
-                checks=(each("sku", lambda text: len(text.split()) == 1, "free of spaces"),),
+                checks=_PRODUCT_LIMITS,
             ),
-            Rule(recommended="name", at="brand"),
+            Rule(recommended="name", at="brand", checks=(at_most("name"),)),
             Rule(
                 f"{_PRICE} {_CURRENCY}",
                 "availability itemCondition url",
                 at="offers",
-                checks=(price("price"), ABOVE_ZERO, CURRENCY),
+                checks=(price("price"), ABOVE_ZERO, CURRENCY, *_OFFER_LIMITS),
             ),
             Rule(
                 "price priceCurrency",
@@ -100,12 +160,18 @@ COMMERCE = (
             ),
             Rule("unitCode value", at="offers.priceSpecification.referenceQuantity", extra=True),
             Rule("encoding.contentUrl", at="subjectOf", when="@3DModel", extra=True),
+            Rule(
+                at="subjectOf.encoding",
+                when="^encoding@3DModel",
+                checks=(like("contentUrl", r"(?i).*\.gl(tf|b)([?#].*)?", "a .gltf or .glb file"),),
+            ),
             Rule("issuedBy name", at="hasCertification", extra=True),
             Rule("ratingValue", at="hasCertification.certificationRating", extra=True),
             Rule(
                 "deliveryTime shippingDestination shippingRate",
                 at=_SHIPPING,
                 when="!hasShippingService !doesNotShip=true",
+                checks=(at_most("deliveryTime"), at_most("shippingRate")),
                 extra=True,
             ),
             Rule(
@@ -114,18 +180,22 @@ COMMERCE = (
                 when="!@ShippingRateSettings",
                 extra=True,
             ),
-            Rule("addressCountry", at=f"{_SHIPPING}.shippingDestination", extra=True),
+            Rule(
+                "addressCountry", at=f"{_SHIPPING}.shippingDestination", checks=_REGION, extra=True
+            ),
             Rule(recommended="handlingTime transitTime", at=f"{_SHIPPING}.deliveryTime"),
             Rule(
                 "minValue maxValue unitCode",
                 at=f"{_SHIPPING}.deliveryTime.handlingTime {_SHIPPING}.deliveryTime.transitTime",
                 when="!@ServicePeriod",
+                checks=_DAYS,
                 extra=True,
             ),
             Rule(
                 "applicableCountry returnPolicyCategory",
                 at=_RETURNS,
                 when="!^hasMerchantReturnPolicy@Organization",
+                checks=_RETURN_LIMITS,
                 extra=True,
             ),
             Rule(
@@ -157,6 +227,7 @@ COMMERCE = (
                 "brand description variesBy",
                 checks=(
                     one_of("variesBy", "color size suggestedAge suggestedGender material pattern"),
+                    GROUP_ID,
                 ),
             ),
             Rule(
@@ -227,6 +298,7 @@ COMMERCE = (
         via="hasMerchantReturnPolicy",
         rules=(
             Rule("applicableCountry returnPolicyCategory", when="!merchantReturnLink"),
+            Rule(checks=_RETURN_LIMITS),
             Rule("merchantReturnDays", "returnFees returnMethod refundType", when=_FINITE),
             Rule("returnShippingFeesAmount", when="returnFees=ReturnShippingFees"),
             Rule("returnPolicyCategory", "startDate endDate", at="returnPolicySeasonalOverride"),
@@ -249,14 +321,21 @@ COMMERCE = (
             Rule(
                 recommended="unitCode value/maxValue",
                 at=f"handlingTime.duration {_CONDITIONS}.transitTime.duration",
+                checks=_DAYS,
             ),
+            Rule(at=f"{_CONDITIONS}.weight", checks=(one_of("unitCode", "LBR KGM"),)),
+            Rule(at=f"{_CONDITIONS}.numItems", checks=(one_of("unitCode", "H87"),)),
             Rule("currency minValue/maxValue", at=f"{_CONDITIONS}.orderValue"),
             Rule(
-                "currency value/maxValue", at=f"{_CONDITIONS}.shippingRate", when="@MonetaryAmount"
+                "currency value/maxValue",
+                at=f"{_CONDITIONS}.shippingRate",
+                when="@MonetaryAmount",
+                checks=_ONE_RATE,
             ),
             Rule(
                 "addressCountry",
                 at=f"{_CONDITIONS}.shippingDestination {_CONDITIONS}.shippingOrigin",
+                checks=_REGION,
             ),
         ),
     ),
@@ -266,7 +345,11 @@ COMMERCE = (
         "SoftwareApplication",
         when="!@VideoGame/@MobileApplication|WebApplication",
         rules=(
-            Rule("name offers aggregateRating/review", "applicationCategory operatingSystem"),
+            Rule(
+                "name offers aggregateRating/review",
+                "applicationCategory operatingSystem",
+                checks=(_APP_CATEGORY,),
+            ),
             Rule(_PRICE, at="offers", when="!@AggregateOffer", checks=(price("price"),)),
             Rule(recommended=_CURRENCY, at="offers", when="!price=0|0.0|0.00"),
         ),

@@ -1,6 +1,16 @@
 """Rich results for articles, recipes, media, discussions and the site itself."""
 
-from crawler.audit.rich_results.limits import date, each, length, one_of, whole
+from crawler.audit.rich_results.limits import (
+    at_most,
+    date,
+    distinct,
+    each,
+    length,
+    like,
+    never,
+    one_of,
+    whole,
+)
 from crawler.audit.rich_results.rules import Feature, Rule
 
 _BODY = "text/image/video"
@@ -8,6 +18,11 @@ _COMMENTS = "comment comment.comment comment.comment.comment"
 _ANSWERS = "mainEntity.acceptedAnswer mainEntity.suggestedAnswer"
 _STEPS = "recipeInstructions recipeInstructions.itemListElement"
 _CREDIT = "creator/creditText/copyrightNotice/license"
+_SECOND = "seek_to_second_number"
+_SEEK = (
+    like("target", rf".*\{{{_SECOND}\}}.*", f"a URL that holds {{{_SECOND}}}"),
+    like("startOffset-input", f"required name={_SECOND}", f"required name={_SECOND}"),
+)
 
 CONTENT = (
     Feature(
@@ -64,7 +79,11 @@ CONTENT = (
             Rule(
                 "text eduQuestionType acceptedAnswer",
                 at="hasPart",
-                checks=(one_of("eduQuestionType", "Flashcard"),),
+                checks=(one_of("eduQuestionType", "Flashcard"), at_most("acceptedAnswer")),
+            ),
+            Rule(
+                at="educationalAlignment",
+                checks=(one_of("alignmentType", "educationalSubject educationalLevel"),),
             ),
         ),
     ),
@@ -99,7 +118,11 @@ CONTENT = (
         "MathSolver",
         rules=(
             Rule("url usageInfo potentialAction", "inLanguage"),
-            Rule("learningResourceType", when="@LearningResource"),
+            Rule(
+                "learningResourceType",
+                when="@LearningResource",
+                checks=(like("learningResourceType", "(?i)math solver", "Math Solver"),),
+            ),
             Rule("target mathExpression-input", "eduQuestionType", at="potentialAction"),
         ),
     ),
@@ -111,7 +134,10 @@ CONTENT = (
         rules=(
             Rule("isAccessibleForFree"),
             Rule(
-                recommended="cssSelector isAccessibleForFree", at="hasPart", when="@WebPageElement"
+                recommended="cssSelector isAccessibleForFree",
+                at="hasPart",
+                when="@WebPageElement",
+                checks=(like("cssSelector", r"\..+", "a .class selector"),),
             ),
         ),
     ),
@@ -129,7 +155,7 @@ CONTENT = (
         "Q&A page",
         "QAPage",
         rules=(
-            Rule("mainEntity"),
+            Rule("mainEntity", checks=(at_most("mainEntity"),)),
             Rule(
                 "name answerCount",
                 "author datePublished text upvoteCount",
@@ -196,7 +222,11 @@ CONTENT = (
         when="speakable/speakable@SpeakableSpecification",
         rules=(
             # schema.org spells it xpath, and Google xPath.
-            Rule("cssSelector/xPath/xpath", at="speakable"),
+            Rule(
+                "cssSelector/xPath/xpath",
+                at="speakable",
+                checks=(never("cssSelector", "xPath/xpath", "absent where xPath is given"),),
+            ),
         ),
     ),
     Feature(
@@ -208,7 +238,10 @@ CONTENT = (
             Rule(
                 "name thumbnailUrl/thumbnail uploadDate",
                 "contentUrl/embedUrl description duration",
-                checks=(date("uploadDate"),),
+                checks=(
+                    date("uploadDate"),
+                    distinct("hasPart", "startOffset", "clips that start at different times"),
+                ),
             ),
             Rule(
                 "isLiveBroadcast startDate",
@@ -219,7 +252,11 @@ CONTENT = (
             ),
             Rule("name startOffset url", "endOffset", at="hasPart", when="@Clip", extra=True),
             Rule(
-                "target startOffset-input", at="potentialAction", when="@SeekToAction", extra=True
+                "target startOffset-input",
+                at="potentialAction",
+                when="@SeekToAction",
+                checks=_SEEK,
+                extra=True,
             ),
         ),
     ),

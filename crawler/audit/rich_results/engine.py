@@ -10,6 +10,7 @@ from crawler.audit.rich_results.query import (
     Test,
     compile_test,
     follow,
+    has_content,
     is_any,
     is_reference,
     steps_of,
@@ -17,9 +18,11 @@ from crawler.audit.rich_results.query import (
 )
 from crawler.audit.rich_results.rules import Check, Feature, Rule
 from crawler.audit.rich_results.subjects import main_entities, product_groups, with_inherited
+from crawler.audit.vocabulary.checks import needs_node
 from crawler.markup.graph import Entity, Graph
 
 _SHOWN = 200  # characters of an offending value
+_FILES = ("image", "thumbnailUrl")  # these take a URL, but not that of a place in the page
 Steps = tuple[str, ...]
 
 
@@ -35,6 +38,7 @@ class Outcome(NamedTuple):
 class _Rule(NamedTuple):
     source: Rule
     at: list[Steps]
+    starts: frozenset[str]  # the subject needs one of these for `at` to lead anywhere, if any
     when: Test
     wanted: list[tuple[str, Test, bool]]  # as written, its test, whether it is required
 
@@ -52,6 +56,7 @@ def check_rich_results(graph: Graph, home: bool = False) -> list[Outcome]:
     main = main_entities(graph)
     is_main = set(main)
     groups = product_groups(graph)
+    dead_ends = graph.dead_ends()
     reached: dict[str, set[object]] = {}
     outcomes = []
     for entity in graph.entities:
@@ -67,7 +72,7 @@ def check_rich_results(graph: Graph, home: bool = False) -> list[Outcome]:
                 if entity not in reached[source.id]:
                     continue
             if not (entity.holders and is_reference(entity)) and feature.when(entity):
-                outcomes.append(_judge(feature, entity, with_inherited(entity, groups)))
+                outcomes.append(_judge(feature, entity, with_inherited(entity, groups), dead_ends))
     return outcomes
 
 
@@ -83,6 +88,7 @@ def _compiled(feature_id: str) -> _Feature:
         _Rule(
             rule,
             [steps_of(path) for path in rule.at.split()],
+            frozenset(() if "^" in rule.at else (steps_of(path)[0] for path in rule.at.split())),
             compile_test(rule.when),
             [
                 (text, compile_test(text, trusting=True), required)
@@ -96,11 +102,14 @@ def _compiled(feature_id: str) -> _Feature:
     return _Feature(feature, via, compile_test(feature.when), compile_test(feature.certain), rules)
 
 
-def _judge(feature: _Feature, entity: Entity, subject: Entity) -> Outcome:
+def _judge(feature: _Feature, entity: Entity, subject: Entity, dead_ends: set[Entity]) -> Outcome:
     source = feature.source
     findings = [_retired(source, entity)] if source.retired else []
     eligible, certain = bool(source.rules), feature.certain(subject)
+    has = subject.properties.keys()
     for rule in feature.rules:
+        if rule.starts and has.isdisjoint(rule.starts):
+            continue
         for node in _nodes(rule, subject) if rule.at else (subject,):
             if not rule.when(node):
                 continue
@@ -110,6 +119,9 @@ def _judge(feature: _Feature, entity: Entity, subject: Entity) -> Outcome:
                         _missing(source.id, node.path, _kind(node), text, required, certain)
                     )
                     eligible &= not required or rule.source.extra
+                elif dead_ends and required and (dead := _dead_end(node, text, dead_ends)):
+                    findings.append(_unresolved(source, node, *dead, certain))
+                    eligible &= rule.source.extra
             for check in rule.source.checks:
                 for value in check.offenders(node) if check.name in node.properties else ():
                     findings.append(_invalid(source, node, check, value, certain))
@@ -137,6 +149,20 @@ def _miscased(node: Entity, text: str) -> bool:
     names = text.split("/")
     lowered = text.lower().split("/")
     return any(name not in names and name.lower() in lowered for name in node.properties)
+
+
+def _dead_end(node: Entity, text: str, dead_ends: set[Entity]) -> tuple[str, str] | None:
+    """A property and its `@id`, if nothing but such references meets the requirement."""
+    if "^" in text:
+        return None
+    dead = []
+    for path in text.replace("+", "/").split("/"):
+        name = path.partition(".")[0]
+        for value in filter(has_content, node.properties.get(name, ())):
+            if value not in dead_ends or not (name in _FILES or needs_node(name, word(value))):
+                return None
+            dead.append((name, word(value)))
+    return dead[0] if dead else None
 
 
 def _kind(node: Entity) -> str | None:
@@ -175,6 +201,19 @@ def _invalid(feature: Feature, node: Entity, check: Check, value: object, certai
         message=f"{check.name} must be {check.expected}",
         value=str(value)[:_SHOWN],
         fix=f"Make {check.name} {check.expected}.",
+    )
+
+
+def _unresolved(feature: Feature, node: Entity, name: str, id: str, certain: bool) -> Finding:
+    return Finding(
+        code="unresolved_reference",
+        severity=Severity.ERROR if certain else Severity.WARNING,
+        feature=feature.id,
+        type=_kind(node),
+        path=f"{node.path}.{name}",
+        message=f"{name} refers only to an @id of this page that no node has",
+        value=id[:_SHOWN],
+        fix=f"Give {name} its value in place, describe a node with this @id, or correct the @id.",
     )
 
 

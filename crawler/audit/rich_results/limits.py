@@ -1,10 +1,12 @@
 """Limits that Google puts on values, beyond what the vocabulary does."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
-from crawler.audit.rich_results.query import has_content, word
+from crawler.audit.rich_results.query import compile_test, has_content, word
 from crawler.audit.rich_results.rules import Check
+from crawler.audit.vocabulary.terms import table
 from crawler.audit.vocabulary.values import is_currency, parse_date, parse_price
 from crawler.markup.graph import Entity
 
@@ -30,6 +32,51 @@ def one_of(name: str, words: str) -> Check:
     return each(name, frozenset(allowed).__contains__, f"one of {', '.join(allowed)}")
 
 
+def among(name: str, words: str) -> Check:
+    """The members of an enumeration that Google takes. The vocabulary reports any other text."""
+    allowed = words.split()
+    return each(
+        name,
+        lambda text: text in allowed or text not in table().members,
+        f"one of {', '.join(allowed)}",
+    )
+
+
+def like(name: str, pattern: str, expected: str) -> Check:
+    return each(name, re.compile(pattern, re.DOTALL).fullmatch, expected)
+
+
+def at_most(name: str, count: int = 1) -> Check:
+    """Microdata often repeats a value, which counts once."""
+
+    def offenders(entity: Entity) -> list[object]:
+        values = entity.properties[name]
+        if len(values) <= count:
+            return []
+        found = len({v if isinstance(v, Entity) else word(v) for v in values if has_content(v)})
+        return [found] if found > count else []
+
+    return Check(name, offenders, f"at most {count} values" if count > 1 else "a single value")
+
+
+def never(name: str, when: str, expected: str) -> Check:
+    """A property that is wrong, whatever its value, where `when` holds for its node."""
+    test = compile_test(f"{name} {when}")
+    return Check(name, lambda e: [word(e.properties[name][0])] if test(e) else [], expected)
+
+
+def distinct(name: str, inner: str, expected: str) -> Check:
+    """No two of the nodes under `name` share the value of their property `inner`."""
+
+    def offenders(entity: Entity) -> list[str]:
+        seen = Counter(
+            text for node in entity.entities(name) for text in set(map(word, node.values(inner)))
+        )
+        return [text for text, times in seen.items() if text and times > 1][:1]
+
+    return Check(name, offenders, expected)
+
+
 def at_least(name: str, count: int) -> Check:
     def offenders(entity: Entity) -> list[object]:
         found = len(entity.properties[name])
@@ -52,8 +99,8 @@ def price(name: str) -> Check:
     return each(name, lambda text: parse_price(text) is not None, expected, error=True)
 
 
-def whole(name: str) -> Check:
-    return each(name, re.compile(r"\d+(?:\.0+)?").fullmatch, "a whole number", error=True)
+def whole(name: str, error: bool = True) -> Check:
+    return each(name, re.compile(r"\d+(?:\.0+)?").fullmatch, "a whole number", error)
 
 
 def _number(entity: Entity, name: str, default: float) -> float:
@@ -71,6 +118,29 @@ def _off_scale(rating: Entity) -> Iterator[object]:
             yield text
 
 
+def _same_as_title(job: Entity) -> list[object]:
+    titles = set(map(word, job.values("title"))) - {""}
+    return [text for text in map(word, job.properties["description"]) if text in titles]
+
+
+def _lone_note(name: str) -> Check:
+    def offenders(review: Entity) -> list[object]:
+        notes = [note for side in _NOTES for note in review.values(f"{side}.itemListElement")]
+        return [1] if len(notes) == 1 and review.values(f"{name}.itemListElement") else []
+
+    return Check(name, offenders, "part of 2 or more statements, pros and cons together")
+
+
+def _other_group_id(group: Entity) -> list[str]:
+    own = set(map(word, group.properties["productGroupID"])) - {""}
+    named = map(word, group.values("hasVariant.inProductGroupWithID"))
+    return [text for text in named if own and text and text not in own][:1]
+
+
+_NOTES = ("positiveNotes", "negativeNotes")
+NOTES = tuple(map(_lone_note, _NOTES))
+NOT_THE_TITLE = Check("description", _same_as_title, "different from the title")
+GROUP_ID = Check("productGroupID", _other_group_id, "the same as each inProductGroupWithID")
 RATING = Check(
     "ratingValue", _off_scale, "a number from worstRating to bestRating (1 to 5 by default)", True
 )

@@ -4,12 +4,14 @@ Most lists are not meant as carousels, so one is held to a carousel's rules only
 carries more than a name and a link.
 """
 
-from crawler.audit.rich_results.limits import at_least, whole
+from crawler.audit.rich_results.limits import at_least, distinct, each, whole
 from crawler.audit.rich_results.rules import Feature, Rule
 
 _ITEM = "itemListElement.item"
 _LIST = "!@BreadcrumbList|HowToSection|HowToStep|OfferCatalog"
-_POSITION = Rule("position", at="itemListElement", checks=(whole("position"),))
+_FROM_ONE = each("position", "0".__ne__, "counted from 1")
+_POSITION = Rule("position", at="itemListElement", checks=(whole("position"), _FROM_ONE))
+_OWN_URLS = "a list in which no URL repeats"
 _SUMMARY = f"itemListElement@ListItem+itemListElement.url+!{_ITEM}"
 _MOVIE = Rule("name image", "aggregateRating dateCreated director review", when="@Movie")
 _COURSE = Rule("name description", "provider", when="@Course")
@@ -34,7 +36,13 @@ LISTS = (
         when=f"{_LIST} {_SUMMARY}/{_ITEM}@Course|Movie|Recipe|Restaurant/!itemListElement",
         certain=f"!{_ITEM}/{_ITEM}.image/{_ITEM}.description",
         rules=(
-            Rule("itemListElement", checks=(at_least("itemListElement", 2),)),
+            Rule(
+                "itemListElement",
+                checks=(
+                    at_least("itemListElement", 2),
+                    distinct("itemListElement", "url", _OWN_URLS),
+                ),
+            ),
             _POSITION,
             Rule("url", at="itemListElement", when="!item"),
             Rule("name url/^item.url", at=_ITEM),
@@ -48,7 +56,12 @@ LISTS = (
         when=f"{_LIST} {_ITEM}@LocalBusiness|Product|Event",
         certain=f"{_ITEM}.image",
         rules=(
-            Rule(checks=(at_least("itemListElement", 3),)),
+            Rule(
+                checks=(
+                    at_least("itemListElement", 3),
+                    distinct("itemListElement", "item.url", _OWN_URLS),
+                )
+            ),
             _POSITION,
             Rule("item", at="itemListElement"),
             Rule("name image url/^item.url", "aggregateRating", at=_ITEM),

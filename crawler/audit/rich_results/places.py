@@ -1,6 +1,16 @@
 """Rich results for organisations, places, events and jobs."""
 
-from crawler.audit.rich_results.limits import at_least, date, length, one_of
+from crawler.audit.rich_results.limits import (
+    NOT_THE_TITLE,
+    among,
+    at_least,
+    at_most,
+    date,
+    length,
+    never,
+    one_of,
+    whole,
+)
 from crawler.audit.rich_results.rules import Feature, Rule
 
 PLACES = (
@@ -18,8 +28,22 @@ PLACES = (
                 checks=(date("startDate"),),
             ),
             Rule("address", "name", at="location", when="!@VirtualLocation|PostalAddress"),
-            Rule("eventStatus", when="previousStartDate"),
-            Rule(recommended="availability price/lowPrice priceCurrency url", at="offers"),
+            Rule(
+                "eventStatus",
+                when="previousStartDate",
+                checks=(
+                    never(
+                        "eventStatus",
+                        "!eventStatus=EventRescheduled",
+                        "EventRescheduled where previousStartDate is given",
+                    ),
+                ),
+            ),
+            Rule(
+                recommended="availability price/lowPrice priceCurrency url",
+                at="offers",
+                checks=(among("availability", "InStock SoldOut PreOrder"),),
+            ),
             Rule(recommended="name url", at="organizer"),
         ),
     ),
@@ -34,6 +58,8 @@ PLACES = (
                 "baseSalary employmentType identifier validThrough",
                 checks=(
                     date("datePosted"),
+                    NOT_THE_TITLE,
+                    one_of("jobLocationType", "TELECOMMUTE"),
                     one_of(
                         "employmentType",
                         "FULL_TIME PART_TIME CONTRACTOR TEMPORARY INTERN VOLUNTEER PER_DIEM OTHER",
@@ -89,14 +115,17 @@ PLACES = (
                 "name identifier image latitude/geo.latitude longitude/geo.longitude containsPlace",
                 "additionalType address aggregateRating brand checkinTime checkoutTime "
                 "description knowsLanguage review",
-                checks=(at_least("image", 8),),
+                checks=(at_least("image", 8), at_most("containsPlace")),
             ),
             Rule(
                 "occupancy.value",
                 "additionalType amenityFeature bed floorSize numberOfBathroomsTotal "
                 "numberOfBedrooms numberOfRooms",
                 at="containsPlace",
+                checks=(one_of("additionalType", "EntirePlace PrivateRoom SharedRoom"),),
             ),
+            Rule(at="containsPlace.occupancy", checks=(whole("value", error=False),)),
+            Rule(at="containsPlace.floorSize", checks=(one_of("unitCode", "FTK SQFT MTK SQM"),)),
             Rule("datePublished", at="review"),
         ),
     ),

@@ -144,7 +144,7 @@ def _superseded(name: str) -> _Fault | None:
 
 def _unresolved(entity: Entity) -> Iterator[Finding]:
     for holder, name in entity.holders:
-        if _needs_node(name, entity.id or "") and _is_ours(holder):
+        if needs_node(name, entity.id or "") and _is_ours(holder):
             fault = _Fault(
                 "unresolved_reference",
                 f"{name} refers to a node that the page does not describe",
@@ -153,7 +153,8 @@ def _unresolved(entity: Entity) -> Iterator[Finding]:
             yield _finding(fault, holder, f"{holder.path}.{name}", entity.id)
 
 
-def _needs_node(name: str, reference: str) -> bool:
+def needs_node(name: str, reference: str) -> bool:
+    """Whether a bare `@id` under this property cannot be the value itself."""
     if name not in table().properties or name in _LINKS or is_schema_org(reference):
         return False
     ranges = table().properties[name][1]
