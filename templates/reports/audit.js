@@ -57,8 +57,8 @@ function fillOnOpening(details, draw) {
 }
 
 function snippet(path, value) {
-  const text = [path, value].filter(Boolean).join("\n");
-  return text && element("pre", "", text);
+  if (!value) return path && element("p", "muted", "At ", element("code", "", path));
+  return element("pre", "", [path, value].filter(Boolean).join("\n"));
 }
 
 function byPattern(pages) {
@@ -90,6 +90,8 @@ function drawBody(issue, groups, state) {
   return element(
     "div", "body",
     element("p", "fix", element("b", "", "Fix: "), issue.fix),
+    issue.add && state !== "fixed" && element("p", "muted", "For example, with your own values:"),
+    issue.add && state !== "fixed" && element("pre", "add", issue.add),
     issue.siteWide && snippet(issue.path, issue.value),
     lazyList(groups, BATCH.patterns, (group) => drawGroup(examples, group, noteOf)),
   );
@@ -99,7 +101,10 @@ function drawIssue({ issue, pages, siteWide }, state) {
   const groups = byPattern(pages);
   const where = groups.slice(0, 3).map(([pattern]) => data.patterns[pattern]).join(", ");
   const fresh = state === "open" && issue.new.length && `new on ${counted(issue.new.length, "page")}`;
-  const about = [issue.type, issue.feature, where + (groups.length > 3 ? ", …" : ""), fresh];
+  const unseen = new Set(state === "open" ? issue.not_rechecked : []);
+  const staleCount = unseen.size && pages.filter((page) => unseen.has(page)).length;
+  const stale = staleCount && `${number(staleCount)} not rechecked`;
+  const about = [issue.type, issue.feature, where + (groups.length > 3 ? ", …" : ""), fresh, stale];
   const [tone, badge] = state === "fixed" ? ["checked", "fixed"] : [issue.severity, issue.severity];
   const summary = element(
     "summary", "",
@@ -143,6 +148,13 @@ for (const details of document.querySelectorAll("[data-coverage]")) {
     return lazyList(pages, BATCH.urls, ([page, note]) => urlLine(page, note));
   });
 }
+
+byId("only-errors")?.addEventListener("click", () => {
+  for (const [id, value] of Object.entries({ search: "", feature: "", state: "open", severity: "error" })) {
+    byId(id).value = value;
+  }
+  drawIssues();
+});
 
 let typing;
 byId("filters").addEventListener("input", ({ target }) => {

@@ -8,6 +8,7 @@ from typing import BinaryIO
 import orjson
 
 from crawler.audit.model import Finding
+from crawler.audit.sheet import pages_behind
 from crawler.audit.summary import AuditSummary
 from crawler.audit.view import AuditView, Coverage
 from crawler.workspace.files import atomic
@@ -19,7 +20,14 @@ Rows = Iterator[tuple[Value, ...]]
 # Each sheet's columns, with their widths.
 _FINDING = dict(zip(("url", *Finding._fields), (50, 22, 10, 18, 18, 28, 60, 30, 60), strict=True))
 _FINDINGS = {**_FINDING, "new": 7, "coverage": 15}
-_SHARES = {"schema_type": 22, "status": 11, "location": 12, "remaining_work": 70, "url": 60}
+_SHARES = {
+    "schema_type": 22,
+    "status": 11,
+    "location": 12,
+    "remaining_work": 70,
+    "url": 60,
+    "coverage": 15,
+}
 _PAGES = {"url": 60, "coverage": 15, "seen_at": 28, "note": 50, "pattern": 22, "findings": 10}
 
 
@@ -69,12 +77,10 @@ def _line_end(finding: Finding, new: bool, coverage: Coverage) -> bytes:
 
 
 def _shares(view: AuditView, summary: AuditSummary) -> Rows:
-    # Matched without the status, which a person may have changed.
-    on_sheet = {(row.schema_type, row.location, row.remaining_work) for row in view.rows}
-    for (name, status, work), pages in sorted(summary.shares.items()):
-        if (name, location := f"{len(pages)} URLs", work) in on_sheet:
-            for url in sorted(summary.pages[number].url for number in pages):
-                yield name, status, location, work, url
+    urls = [page.url for page in summary.pages]
+    for (name, status, location, _, work), pages in pages_behind(view.rows, summary.shares, urls):
+        for number in pages:
+            yield name, status, location, work, urls[number], summary.pages[number].coverage
 
 
 def _pages(summary: AuditSummary) -> Rows:

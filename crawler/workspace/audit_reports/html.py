@@ -9,12 +9,15 @@ from typing import Any
 
 import orjson
 
+from crawler.audit.model import Severity
 from crawler.audit.summary import AuditSummary, Examples, Issue, Pages
 from crawler.audit.view import AuditView, Coverage
 from crawler.workspace.audit_reports.labels import COVERAGE, eligibility, feature_title
+from crawler.workspace.audit_reports.snippets import to_add
 from crawler.workspace.templating import render_to, template_text
 
 TOP_TYPES = 10
+TOP_ERRORS = 5
 SNIPPET_LENGTH = 400
 
 
@@ -28,6 +31,8 @@ def write_html(path: Path, view: AuditView, summary: AuditSummary) -> None:
         view=view,
         summary=summary,
         totals=summary.totals(),
+        errors=[i for i in issues if i.findings and i.finding.severity is Severity.ERROR],
+        top_errors=TOP_ERRORS,
         labels=COVERAGE,
         features=eligibility(summary),
         types=summary.types.most_common(TOP_TYPES),
@@ -64,6 +69,7 @@ def _issue(issue: Issue, patterns: dict[str, int]) -> dict[str, Any]:
     finding = issue.finding
     return finding._asdict() | {
         "value": _snippet(finding.value),
+        "add": to_add(finding),
         "feature": finding.feature and feature_title(finding.feature),
         "siteWide": issue.site_wide,
         "open": _gaps(issue.pages),

@@ -28,6 +28,7 @@ def write_markdown(path: Path, view: AuditView, summary: AuditSummary, workbook:
         standing=[issue for issue in issues if issue.findings],
         pages={coverage: nsmallest(LISTED, pages) for coverage, pages in by_coverage.items()},
         broken=nsmallest(LISTED, summary.broken, key=lambda entry: entry[0]),
+        stale={page.url for page in by_coverage[Coverage.NOT_RECHECKED]},
         listed=LISTED,
         workbook=workbook,
     )

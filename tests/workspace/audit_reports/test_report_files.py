@@ -55,6 +55,11 @@ def test_the_workbook_has_every_url_behind_a_row_whatever_its_status(tmp_path):
     book = load_workbook(write_reports(tmp_path)[0].workbook)
     behind = [row["url"] for row in records(book["sheet rows"])]
     assert behind == [f"{SITE}/p/cup", f"{SITE}/p/mug", f"{SITE}/sale/jug"]
+    assert [(row["status"], row["coverage"]) for row in records(book["sheet rows"])] == [
+        ("ONGOING", "not_rechecked"),
+        ("ONGOING", "checked"),
+        ("ONGOING", "kept"),
+    ]
     coverage = {row["url"]: row["coverage"] for row in records(book["pages"])}
     assert coverage == {page.url: page.coverage for page in SHOP}
     assert [row["url"] for row in records(book["fixed"])] == [f"{SITE}/r/stew"]
@@ -72,6 +77,7 @@ def test_markdown_opens_with_coverage_and_names_what_changed(tmp_path):
     assert "/r/stew" in section(markdown, "Fixed")
     assert "/p/cup" in section(markdown, "Not rechecked")
     assert "/about | block 1, line 2" in section(markdown, "Broken blocks")
+    assert "| Bad price | 3 (1 not rechecked) |" in section(markdown, "Other issues")
     assert "/old" in section(markdown, "Redirected")
     assert ODD_TEXT not in text
 

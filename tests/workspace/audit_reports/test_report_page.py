@@ -2,7 +2,7 @@ import pytest
 from patchright.sync_api import expect, sync_playwright
 
 from crawler.ladder.browsers.locate import find_browser
-from tests.support.audit_views import BAD_PRICE, ODD_TEXT, SITE, page, write_reports
+from tests.support.audit_views import BAD_PRICE, NO_IMAGE, ODD_TEXT, SITE, page, write_reports
 
 pytestmark = pytest.mark.skipif(not find_browser(), reason="needs Chromium")
 
@@ -29,6 +29,7 @@ def test_issues_are_ranked_and_grouped_by_pattern(tab):
     expect(tab.locator("h2")).to_have_text(["Coverage", "Rich results", "Top types", "Issues"])
     expect(tab.locator("#features")).to_contain_text("5 of 6 eligible")
     shows(tab, "Bad price", "No image", ODD_TEXT, "No shipping")
+    expect(tab.locator(".issue small").first).to_contain_text("1 not rechecked")
     tab.get_by_text("Bad price").click()
     expect(tab.locator(".group > code")).to_have_text(["/p/*", "/sale/*"])
     expect(tab.locator(".group pre").first).to_contain_text("9 €")
@@ -79,3 +80,15 @@ def test_a_long_list_is_drawn_a_batch_at_a_time(tab, tmp_path):
     tab.get_by_text("Bad price").click()
     tab.get_by_text("Show more (4,995 left)").click()
     expect(tab.locator(".url")).to_have_count(205)
+
+
+def test_rare_errors_stand_above_the_list_and_show_what_to_add(tab, tmp_path):
+    lacking = NO_IMAGE._replace(message="Recipe lacks the required property image")
+    write_reports(tmp_path, [page("/r/a", lacking), *(page(f"/{n}", BAD_PRICE) for n in "ab")])
+    tab.reload()
+    expect(tab.locator("header a")).to_have_text("1 error to fix")
+    expect(tab.locator("#errors p")).to_have_text([f"{lacking.message} 1 page"])
+    tab.get_by_text("Show only errors").click()
+    shows(tab, lacking.message)
+    tab.locator(".issue > summary").click()
+    expect(tab.locator("pre")).to_contain_text('"image": "https://…"')
