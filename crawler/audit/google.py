@@ -63,12 +63,13 @@ def judge(graph: Graph, home: bool = False) -> Judgement:
     outcomes = check_rich_results(graph, home)
     errors: dict[Entity, list[Finding]] = {}
     findings: list[Finding] = []
+    reported: set[tuple[str, str]] = set()
     for outcome in outcomes:
         findings += outcome.findings
         if found := [f for f in outcome.findings if f.severity is Severity.ERROR]:
+            reported.update((f.code, f.path) for f in found)
             for root in _roots_of([outcome.subject]):
                 errors.setdefault(root, []).extend(found)
-    reported = {(f.code, f.path) for f in findings if f.severity is Severity.ERROR}
     by_place: dict[tuple[str, str | None], list[Entity]] = {}
     for finding in dict.fromkeys(check_vocabulary(graph)):
         if (finding.code, finding.path) not in reported:

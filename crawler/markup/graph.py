@@ -193,6 +193,10 @@ class Graph:
     def _describe(
         self, entity: Entity, name: str, given: object, path: str, context: _Context
     ) -> None:
+        if isinstance(given, str) and not entity.id:  # most values, with nothing to merge
+            self._allowance.steps += _STEPS_A_VALUE
+            entity.properties.setdefault(name, []).append(given)
+            return
         items = [given] if isinstance(given, str) else list(_items(given))
         self._allowance.steps += _STEPS_A_VALUE * len(items)
         # One description may repeat a value, as a recipe may an ingredient; a second adds none.

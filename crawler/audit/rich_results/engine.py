@@ -39,7 +39,7 @@ class _Rule(NamedTuple):
     source: Rule
     at: list[Steps]
     starts: frozenset[str]  # the subject needs one of these for `at` to lead anywhere, if any
-    when: Test
+    when: Test | None
     wanted: list[tuple[str, Test, bool]]  # as written, its test, whether it is required
 
 
@@ -89,7 +89,7 @@ def _compiled(feature_id: str) -> _Feature:
             rule,
             [steps_of(path) for path in rule.at.split()],
             frozenset(() if "^" in rule.at else (steps_of(path)[0] for path in rule.at.split())),
-            compile_test(rule.when),
+            compile_test(rule.when) if rule.when else None,
             [
                 (text, compile_test(text, trusting=True), required)
                 for required, texts in ((True, rule.required), (False, rule.recommended))
@@ -107,34 +107,33 @@ def _judge(feature: _Feature, entity: Entity, subject: Entity, dead_ends: set[En
     findings = [_retired(source, entity)] if source.retired else []
     eligible, certain = bool(source.rules), feature.certain(subject)
     has = subject.properties.keys()
-    for rule in feature.rules:
-        if rule.starts and has.isdisjoint(rule.starts):
+    for rule, at, starts, when, wanted in feature.rules:
+        if starts and has.isdisjoint(starts):
             continue
-        for node in _nodes(rule, subject) if rule.at else (subject,):
-            if not rule.when(node):
+        for node in _nodes(rule, at, subject) if at else (subject,):
+            if when and not when(node):
                 continue
-            for text, test, required in rule.wanted:
+            for text, test, required in wanted:
                 if not test(node) and not (required and _miscased(node, text)):
                     findings.append(
-                        _missing(source.id, node.path, _kind(node), text, required, certain)
+                        _missing(source.id, node.path, node.types, text, required, certain)
                     )
-                    eligible &= not required or rule.source.extra
+                    eligible &= not required or rule.extra
                 elif dead_ends and required and (dead := _dead_end(node, text, dead_ends)):
                     findings.append(_unresolved(source, node, *dead, certain))
-                    eligible &= rule.source.extra
-            for check in rule.source.checks:
-                for value in check.offenders(node) if check.name in node.properties else ():
-                    findings.append(_invalid(source, node, check, value, certain))
-                    eligible &= not (check.error or check.disqualifies) or rule.source.extra
+                    eligible &= rule.extra
+            for check in rule.checks:
+                if check.name in node.properties:
+                    for value in check.offenders(node):
+                        findings.append(_invalid(source, node, check, value, certain))
+                        eligible &= not (check.error or check.disqualifies) or rule.extra
     return Outcome(source, entity, eligible, findings)
 
 
-def _nodes(rule: _Rule, subject: Entity) -> Iterator[Entity]:
-    for steps in rule.at:
-        if steps[0] not in subject.properties and steps[0][0] != "^":
-            continue
+def _nodes(rule: Rule, at: list[Steps], subject: Entity) -> Iterator[Entity]:
+    for steps in at:
         nodes = [v for v in follow(subject, steps) if isinstance(v, Entity) and not is_reference(v)]
-        if rule.source.but_last:
+        if rule.but_last:
             # Where a position is missing or odd, the order on the page decides.
             positions = [word(next(iter(node.values("position")), "")) for node in nodes]
             if all(map(str.isdecimal, positions)):
@@ -171,8 +170,9 @@ def _kind(node: Entity) -> str | None:
 
 @lru_cache(maxsize=8192)
 def _missing(
-    feature_id: str, path: str, kind: str | None, text: str, required: bool, certain: bool
+    feature_id: str, path: str, types: tuple[str, ...], text: str, required: bool, certain: bool
 ) -> Finding:
+    kind = "+".join(types) or None
     names = [name.replace("+", " with ") for name in text.split("/") if "^" not in name]
     what, title = " or ".join(names), FEATURES[feature_id].title
     level = "required" if required and certain else "recommended"

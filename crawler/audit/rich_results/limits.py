@@ -21,7 +21,7 @@ def each(name: str, accepts: Callable[[str], object], expected: str, error: bool
         return [
             value
             for value in entity.properties[name]
-            if not isinstance(value, Entity) and has_content(value) and not accepts(word(value))
+            if not isinstance(value, Entity) and not accepts(word(value)) and has_content(value)
         ]
 
     return Check(name, offenders, expected, error)

@@ -39,6 +39,8 @@ def is_any(types: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
 
 
 def follow(entity: Entity, steps: tuple[str, ...]) -> list[Value]:
+    if steps and steps[0] not in entity.properties and steps[0][0] != "^":  # the usual answer
+        return []
     found: list[Value] = [entity]
     for step in steps:
         nodes, found = found, []
@@ -113,4 +115,5 @@ def _term(steps: tuple[str, ...], operator: str | None, operand: str, trusting: 
 
 def word(value: Value) -> str:
     """A value as text, with an enumeration member bare however it was written."""
-    return bare((value.id or "" if isinstance(value, Entity) else str(value)).strip())
+    text = (value.id or "" if isinstance(value, Entity) else str(value)).strip()
+    return bare(text) if "/" in text or ":" in text else text
