@@ -13,7 +13,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC)?")
 _DATE_HEADER = re.compile(r'"date": "[^"]+ GMT"')
 _PART = re.compile(r"inbox/[^/]+/[^/]+\.json")
 _TABLES = {
-    "pages": "url, standing, seen_at, hex(audit), missed, run_id, hex(earlier)",
+    "pages": "url, standing, seen_at, audit, missed, run_id, earlier",
     "records": "url, fields, is_active, loaded_at",
     "sitemap_log": "url, lastmod, first_seen_at, last_seen_at, is_active, reason",
     "ingest_runs": "run_id, status, scraped, parsed, skipped, warnings, errors",
@@ -45,7 +45,7 @@ def _read(path):
     return path.read_bytes().hex()
 
 
-def aftermath(project):
+def aftermath(project, sql):
     runs = project.runs()
     held = {"inbox": [], "backups": [], "leftovers": [p.name for p in project.files("**/.*")]}
     for name, content in read_files(project).items():
@@ -62,7 +62,7 @@ def aftermath(project):
         else:
             held[name] = content
     for table, columns in _TABLES.items():
-        held[f"table {table}"] = project.sql(f"SELECT {columns} FROM {table}")
+        held[f"table {table}"] = sql(f"SELECT {columns} FROM {table}")
 
     def plain(value):
         text = _DATE_HEADER.sub("", json.dumps(value, sort_keys=True, default=str))

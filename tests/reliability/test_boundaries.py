@@ -153,6 +153,8 @@ def test_a_signed_in_crawl_keeps_its_secrets_and_its_browser_in_bounds(serve, wo
     other = serve({"*": page(product())})
     script = f"""
         const all = [fetch('{forbidden.url("/xhr")}'), fetch('/away'), fetch('{other.url("/x")}')];
+        const socket = new WebSocket('ws://127.0.0.1:{forbidden.port}/socket');
+        all.push(new Promise(end => socket.onclose = end));
         Promise.allSettled(all).then(() => {{ {DRAW} }})"""
     embeds = f'<iframe src="{forbidden.url("/frame")}"></iframe><script src="/app.js"></script>'
     routes = {

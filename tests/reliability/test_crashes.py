@@ -1,11 +1,12 @@
 """However a run is ended, the same command leaves what an undisturbed run would have left.
 
-TIERCRAWL_KILLS=100 kills each spider's run at that many moments.
+TIERCRAWL_KILLS=100 kills each spider's run at that many moments, on SQLite.
+TIERCRAWL_POSTGRES_KILLS=10 does so on PostgreSQL, where by default one spider is killed once.
 """
 
+import json
 import os
 import random
-import shutil
 import signal
 import threading
 from collections import Counter
@@ -18,17 +19,19 @@ import psutil
 import pytest
 
 from crawler.demo.portal import Dataset
-from crawler.demo.server import Site
+from crawler.demo.server import Reply, Site
 from crawler.demo.shelter import PETS, Shelter, shelter_sweep
 from tests.ladder.browsers.test_session import all_end
 from tests.reliability.aftermath import aftermath, read_files
-from tests.support.cli import Project, Workspace, until
-from tests.support.crashes import SIGNALLED, Moment, traced, watch
+from tests.reliability.stores import OnPostgres, OnSqlite
+from tests.support.cli import Workspace, until
+from tests.support.crashes import SIGNALLED, Moment, traced
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
 from tests.support.sites import Catalogue
 
 KILLS = int(os.environ.get("TIERCRAWL_KILLS", "2"))
+POSTGRES_KILLS = int(os.environ.get("TIERCRAWL_POSTGRES_KILLS", "0"))
 CONCEPTS = {"product": {"match": "/p/", "fields": {"image": {"jsonld": "Product.image"}}}}
 PROMPTLY = 5  # seconds
 SHELL = '<!doctype html><title>Shop</title><div id="root"></div><script src="/app.js"></script>'
@@ -71,40 +74,38 @@ STORIES = {"scrapling": listed_pages, "site": whole_site, "sweep": roster, "socr
 class Trial:
     """A project's second run, over and over, with updates, removals and additions at stake."""
 
-    def __init__(self, spider, site, workspace):
+    def __init__(self, spider, site, workspace, store=OnSqlite):
         self.spider, self.site, self.workspace = spider, site, workspace
         story = STORIES[spider](site)
         self.project = workspace.project(site, politeness={"concurrency": 1}, **next(story))
+        self._store = store(self.project)
+        workspace.environment |= self._store.env
         self.run().expect(0)
         next(story, None)
-        self._before = shutil.copytree(self.project.root, workspace.root / "before")
-        self.rewind()
+        self._store.save("before")
+        self.site.visits.clear()
         self.run().expect(0)
         self.moments, self._requests = traced(workspace), self.requests()
         times = (self.project.runs()[-1][name] for name in ("started_at", "ended_at"))
         started, ended = map(datetime.fromisoformat, times)
         self._seconds = (ended - started).total_seconds()
-        self._once = aftermath(self.project)
-        self._after = shutil.copytree(self.project.root, workspace.root / "after")
+        self._once = aftermath(self.project, self._store.sql)
+        self._store.save("after")
         self._twice = None
 
     def run(self):
-        return self.project.crawl(self.spider, prepare=watch)
+        return self.project.crawl(self.spider, prepare=self._store.watch)
 
-    def rewind(self, to=None):
-        shutil.rmtree(self.project.root)
-        shutil.copytree(to or self._before, self.project.root)
+    def rewind(self, to="before"):
+        self._store.restore(to)
         self.site.visits.clear()
 
     def requests(self):
         return Counter(visit.target for visit in self.site.visits if visit.path != "/robots.txt")
 
     def stored(self):
-        """The requests whose answers are committed. Read from a copy, as opening it mends it."""
-        copy = Project(self.workspace, "copy")
-        shutil.copytree(self.project.root / "_state", copy.root / "_state")
-        rows = copy.sql("SELECT url FROM frontier WHERE fetched_at IS NOT NULL")
-        shutil.rmtree(copy.root)
+        """The requests whose answers are committed."""
+        rows = self._store.sql("SELECT url FROM frontier WHERE fetched_at IS NOT NULL")
         return {url.removeprefix(self.site.origin) for (url,) in rows}
 
     def chosen(self, number):
@@ -121,7 +122,7 @@ class Trial:
     def survives(self, moment):
         self.rewind()
         (self.workspace.root / SIGNALLED).unlink(missing_ok=True)
-        crawl = self.project.start(self.spider, prepare=partial(watch, moment))
+        crawl = self.project.start(self.spider, prepare=partial(self._store.watch, moment))
         until(lambda: not crawl.alive or (self.workspace.root / SIGNALLED).exists(), 120)
         result = crawl.wait(PROMPTLY + moment.delay)
         if result.code == 0 and moment.delay:
@@ -140,7 +141,7 @@ class Trial:
 
         self.run().expect(0)
 
-        found, requests = aftermath(self.project), self.requests()
+        found, requests = aftermath(self.project, self._store.sql), self.requests()
         if had_ended and len(self.project.runs()) == 3:
             require_same(found, self.twice(), moment)
         else:
@@ -153,9 +154,9 @@ class Trial:
     def twice(self):
         """For a run that was killed after its end: the same command then begins another."""
         if self._twice is None:
-            self.rewind(self._after)
+            self.rewind("after")
             self.run().expect(0)
-            self._twice = aftermath(self.project)
+            self._twice = aftermath(self.project, self._store.sql)
         return self._twice
 
 
@@ -183,6 +184,13 @@ def test_after_a_kill_the_same_command_leaves_what_an_undisturbed_run_does(trial
     trial.survives(trial.chosen(number))
 
 
+@pytest.mark.parametrize("spider", STORIES if POSTGRES_KILLS else ["scrapling"])
+def test_kills_are_survived_on_postgres_too(spider, serve, workspace, postgres):
+    trial = Trial(spider, serve(), workspace, partial(OnPostgres, postgres))
+    for number in range(POSTGRES_KILLS or 1):
+        trial.survives(trial.chosen(number))
+
+
 @pytest.mark.parametrize("number", range(max(KILLS // 4, 1)))
 def test_a_signal_stops_a_run_within_five_seconds_and_loses_nothing(trial, number):
     stop = (signal.SIGINT, signal.SIGTERM)[(number + len(trial.spider)) % 2]
@@ -204,19 +212,55 @@ def test_the_narrowest_moments_are_survived_too(trial):
         trial.survives(last["concluding"]._replace(signal=signal.SIGINT))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["kill", "term"])
-def test_a_run_stopped_while_it_renders_leaves_no_browser(serve, workspace, stop):
+@pytest.fixture
+def rendering(serve, workspace):
+    """Starts a crawl, and returns once its browser waits for a script that only later ones get."""
     release = threading.Event()
-    site = serve({"/app": SHELL, "/app.js": lambda _: release.wait(60) and ""})
-    project = workspace.project(site, urls=["/app"], ladder={"max_tier": "fetch"})
-    crawl = project.start("scrapling")
-    until(lambda: site.hits("/app.js"))
-    browser = psutil.Process(crawl.pid).children(recursive=True)
+    script = Reply(f"document.write({json.dumps(page(product()))})", content_type="text/javascript")
 
-    crawl.signal(stop).wait(PROMPTLY).expect(-stop if stop == signal.SIGKILL else 130)
+    def held(_visit):
+        if site.hits("/app.js") == 1:
+            release.wait(60)
+        return script
+
+    def start():
+        project = workspace.project(site, urls=["/app"], ladder={"max_tier": "fetch"})
+        crawl = project.start("scrapling")
+        until(lambda: site.hits("/app.js"))
+        return project, crawl, psutil.Process(crawl.pid).children(recursive=True)
+
+    site = serve({"/app": SHELL, "/app.js": held})
+    yield start
+    release.set()
+
+
+def test_a_run_killed_while_it_renders_leaves_no_browser(rendering):
+    _, crawl, browser = rendering()
+
+    crawl.signal(signal.SIGKILL).wait(PROMPTLY).expect(-signal.SIGKILL)
 
     assert all_end(browser)
-    release.set()
+
+
+def test_ctrl_c_while_a_page_renders_leaves_no_browser_and_the_run_resumes(rendering):
+    project, crawl, browser = rendering()
+
+    os.killpg(crawl.pid, signal.SIGINT)  # as a terminal does, so the driver gets it too
+
+    crawl.wait(PROMPTLY).expect(130, "The same command resumes")
+    assert all_end(browser)
+    project.crawl("scrapling").expect(0, "Resuming", "fetch 1")
+    assert [row["error_message"] for row in project.staging()] == [None]
+
+
+def test_sigterm_while_a_page_renders_stops_the_run_though_the_driver_hangs(rendering):
+    _, crawl, browser = rendering()
+    (driver,) = psutil.Process(crawl.pid).children()
+    driver.suspend()
+
+    crawl.signal(signal.SIGTERM).wait(PROMPTLY).expect(130, "The same command resumes")
+
+    assert all_end(browser)
 
 
 def test_of_two_runs_started_together_one_exits_5_and_the_other_is_unharmed(serve, workspace):

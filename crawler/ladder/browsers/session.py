@@ -109,6 +109,7 @@ class Session:
         if not self.alive:
             return True
         self.alive = False
+        self._processes.adopt_descendants()  # a frozen renderer outlives the browser
         try:
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self._driver.stop()

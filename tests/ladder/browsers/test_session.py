@@ -16,6 +16,7 @@ from crawler.tiers import Reason
 from tests.ladder.browsers.harness import Crawl
 
 PAGE = "<!doctype html><h1>Birch stool</h1>"
+STUCK = "<script>fetch('/started'); for (;;);</script>"
 
 
 def eventually(condition):
@@ -42,7 +43,13 @@ def parts(crawl, kind):
         return crawl.process.children()
     if kind == "browser":
         return crawl.process.children()[0].children()
-    return [part for part in crawl.descendants() if "--type=renderer" in " ".join(part.cmdline())]
+    return [part for part in crawl.descendants() if is_renderer(part)]
+
+
+def is_renderer(process):
+    with suppress(psutil.NoSuchProcess):
+        return "--type=renderer" in " ".join(process.cmdline())
+    return False
 
 
 @pytest.fixture
@@ -69,12 +76,12 @@ def crawl():
 
 @pytest.mark.parametrize("kind", ["renderer", "browser", "driver"])
 def test_a_page_survives_the_death_of_the(crawl, serve, kind):
-    site = serve({"/": lambda _: PAGE if site.hits("/") > 1 else stuck})
-    stuck = "<script>fetch('/started'); for (;;);</script>"
+    site = serve({"/": lambda _: PAGE if site.hits("/") > 1 else STUCK})
     crawl.start("fetch", site.url("/"))
     assert eventually(lambda: site.hits("/started"))
     for process in parts(crawl, kind):
-        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     assert "Birch stool" in crawl.receive().text
 
 
@@ -110,9 +117,15 @@ def test_the_timeout_starts_when_the_page_slot_is_won_and_a_hung_close_is_report
         crawl.start("fetch", site.url("/"), download_timeout=3)
         assert crawl.receive() is Reason.TIMEOUT
         assert crawl.receive().status == 200
+        site.routes["/stuck"] = STUCK
+        crawl.start("fetch", site.url("/stuck"))
+        assert eventually(lambda: site.hits("/started"))
         processes = crawl.descendants()
-        parts(crawl, "browser")[0].suspend()
-        assert [crawl.ask("close"), crawl.ask("close")] == [False, False]
+        for renderer in parts(crawl, "renderer"):  # which the browser leaves behind as it goes
+            with suppress(psutil.NoSuchProcess):
+                renderer.suspend()
+        assert {crawl.ask("close"), crawl.receive()} == {False, Reason.BROWSER_UNAVAILABLE}
+        assert crawl.ask("close") is False
         assert all_end(processes)
     assert crawl.log == ""
 
