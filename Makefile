@@ -14,7 +14,7 @@ setup: $(INSTALLED) ## Create .venv/ and find or install Chromium
 	@$(BIN)/python -m crawler.ladder.browsers.install
 
 programs: ## Find or install the programs that the tests run
-	@sh scripts/install_programs.sh git openssl postgresql libreoffice-calc $(ALSO)
+	@sh scripts/install_programs.sh git postgresql libreoffice-calc $(ALSO)
 
 demo: setup ## Crawl and audit a small shop on this machine
 	@$(BIN)/tiercrawl demo
@@ -30,7 +30,8 @@ test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile
 
 proof: programs setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes and fuzzing
-	TIERCRAWL_KILLS=100 TIERCRAWL_RENDERS=2000 TIERCRAWL_FULL_SIZE=1 $(BIN)/pytest -s --timeout=0 \
+	TIERCRAWL_KILLS=100 TIERCRAWL_POSTGRES_KILLS=10 TIERCRAWL_RENDERS=2000 TIERCRAWL_FULL_SIZE=1 \
+		$(BIN)/pytest -s --timeout=0 \
 		tests/reliability tests/deployment/test_two_nodes.py tests/spiders/test_site_incremental.py
 	$(BIN)/python scripts/fuzz.py --seconds 120
 

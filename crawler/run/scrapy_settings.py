@@ -2,14 +2,33 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+
 from crawler.run.auth import credentials_for
+from crawler.tiers import Tier
 from crawler.workspace.config import Config
+from crawler.workspace.project import Project
 
 # Over all hosts together, unless one host alone is allowed more.
 TOTAL_CONCURRENCY = 16
+
+
+def overruled(project: Project, settings: BaseSettings) -> Project:
+    """With `-s` applied to the keys that jobs read for themselves."""
+
+    def given(name: str) -> bool:
+        return settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
+
+    ladder = project.config.ladder
+    if given("DOWNLOAD_TIMEOUT"):
+        ladder = replace(ladder, timeout=settings.getfloat("DOWNLOAD_TIMEOUT"))
+    # The ladder itself refuses a tier that does not exist.
+    if given("TIERCRAWL_MAX_TIER") and settings["TIERCRAWL_MAX_TIER"] in [t.value for t in Tier]:
+        ladder = replace(ladder, max_tier=Tier(settings["TIERCRAWL_MAX_TIER"]))
+    return replace(project, config=replace(project.config, ladder=ladder))
 
 
 def settings_for(config: Config, named_urls: Iterable[str]) -> dict[str, Any]:
@@ -27,7 +46,7 @@ def settings_for(config: Config, named_urls: Iterable[str]) -> dict[str, Any]:
         "TIERCRAWL_REQUIRE": [asdict(rule) for rule in ladder.require],
         "TIERCRAWL_RETRIES": ladder.retries,
         "TIERCRAWL_CHALLENGE_WAIT": ladder.challenge_wait,
-        "TIERCRAWL_PROXY": os.environ.get("TIERCRAWL_PROXY") or ladder.proxy,
+        "TIERCRAWL_PROXY": ladder.proxy,
         "TIERCRAWL_BROWSER_ENDPOINT": os.environ.get("TIERCRAWL_BROWSER_ENDPOINT"),
         "TIERCRAWL_CREDENTIALS": credentials_for(config, os.environ),
         "TIERCRAWL_DENY_HOSTS": list(config.deny_hosts),

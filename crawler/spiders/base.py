@@ -18,7 +18,7 @@ from crawler.run.crew import run_to_join
 from crawler.run.feeder import Feeder
 from crawler.run.job import Job
 from crawler.run.lifecycle import Lifecycle
-from crawler.run.scrapy_settings import settings_for
+from crawler.run.scrapy_settings import overruled, settings_for
 from crawler.tasks import Outcome, Task
 from crawler.tiers import Attempt, Reason, Tier
 from crawler.workspace.arguments import Scope, project_named
@@ -45,7 +45,7 @@ class JobSpider(Spider):
             joins = run_to_join(project, cls.job.spider)
             project = load_project(project.slug, joins.arguments, cls.scope)
         spider = super().from_crawler(crawler, name=cls.job.spider)
-        jobs = cls.jobs(project)
+        jobs = cls.jobs(overruled(project, crawler.settings))
         spider.lifecycle = Lifecycle(crawler, jobs, joins)
         named = [url for job in jobs for url in job.named_urls()]
         crawler.settings.setdict(settings_for(project.config, named), priority="spider")

@@ -1,7 +1,5 @@
 import json
 import socket
-import ssl
-import subprocess
 from contextlib import ExitStack
 from email import message_from_bytes, policy
 
@@ -11,6 +9,7 @@ from aiosmtpd.smtp import AuthResult
 
 from crawler.errors import BadInput, Fault
 from crawler.services.smtp import Mailer
+from tests.support.certificates import authority_file, server_tls
 from tests.support.pages import page, product
 
 
@@ -41,22 +40,10 @@ def variables(**values):
     return {f"TIERCRAWL_SMTP_{name}": str(value) for name, value in given.items()}
 
 
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("smtp")
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem "
-        "-out cert.pem -subj /CN=mail -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return folder / "cert.pem"
-
-
 @pytest.fixture
-def smtp(certificate):
+def smtp():
     def start(tls="none"):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(certificate, certificate.with_name("key.pem"))
+        context = server_tls()
         secured = {"starttls": {"tls_context": context}, "implicit": {"ssl_context": context}}
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
@@ -79,12 +66,12 @@ def send(inbox, subject="Hello", **changes):
 
 @pytest.mark.parametrize("tls", ["starttls", "implicit"])
 def test_only_a_trusted_certificate_for_that_host_gets_the_password(
-    smtp, certificate, monkeypatch, tls
+    smtp, tmp_path, monkeypatch, tls
 ):
     inbox, login = smtp(tls), {"USER": "bot", "PASSWORD": "secret"}
     with pytest.raises(Fault, match="certificate verify failed"):
         send(inbox, **login)
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority_file(tmp_path)))
     with pytest.raises(Fault, match="mismatch"):
         send(inbox, HOST="localhost", **login)
     assert (inbox.mail, inbox.logins) == ([], [])

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import ssl
 import subprocess
 import sys
 from base64 import b64encode
@@ -15,6 +14,7 @@ import psutil
 import pytest
 
 from crawler.demo.server import Reply
+from tests.support.certificates import authority_file, server_tls
 from tests.support.pages import links, page, product
 from tests.support.sites import sitemap
 
@@ -215,11 +215,8 @@ def test_a_wrong_sign_in_is_named_before_any_request(serve, workspace, auth, env
     assert site.visits == []
 
 
-def test_certificates_are_verified_unless_the_project_opts_out(serve, workspace, tmp_path):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -keyout key -out cert"
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+def test_certificates_are_verified_unless_the_project_opts_out(serve, workspace):
+    tls = server_tls()
     site = serve({"*": page(product(), body=f"<script>{DRAW}</script>")}, tls=tls)
     project = workspace.project(site, urls=["/app"], ladder=IN_A_BROWSER)
 
@@ -321,15 +318,10 @@ def test_files_as_people_save_them_read_the_same_in_any_locale_and_time_zone(ser
     assert timedelta(0) <= second - first < timedelta(hours=1)
 
 
-@pytest.mark.parametrize(
-    ("names", "code"), [(["-addext", "subjectAltName=IP:127.0.0.1"], 0), ([], 3)]
-)
-def test_a_trusted_certificate_must_also_name_the_host(serve, workspace, tmp_path, names, code):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -keyout key -out cert"
-    subprocess.run([*command.split(), *names], cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+@pytest.mark.parametrize(("host", "code"), [("127.0.0.1", 0), ("shop.example", 3)])
+def test_a_trusted_certificate_must_also_name_the_host(serve, workspace, tmp_path, host, code):
+    tls = server_tls(host)
     site = serve({"/": page()}, tls=tls)
-    trust = {"SSL_CERT_FILE": str(tmp_path / "cert")}
+    trust = {"SSL_CERT_FILE": str(authority_file(tmp_path))}
     workspace.project(site).crawl("scrapling", urls="/", env=trust).expect(code)
     assert bool(site.visits) == (code == 0)

@@ -4,8 +4,6 @@ import gzip
 import json
 import re
 import socket
-import ssl
-import subprocess
 import time
 from base64 import b64encode
 from html import unescape
@@ -16,6 +14,7 @@ from crawler.demo.server import Reply
 from crawler.ladder.browsers.neterrors import reason_for
 from crawler.tiers import Reason
 from tests.ladder.browsers.harness import USER_AGENT, Crawl
+from tests.support.certificates import server_tls
 from tests.support.inputs import CASES, case_answers
 
 both_tiers = pytest.mark.parametrize("tier", ["fetch", "stealthy_fetch"])
@@ -251,11 +250,8 @@ def test_a_closed_port_is_a_connection_error(crawl):
     assert crawl.visit("fetch", f"http://127.0.0.1:{port}/") is Reason.CONNECTION_ERROR
 
 
-def test_a_bad_certificate_is_a_tls_error(crawl, serve, tmp_path):
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=shop -keyout key -out cert"
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+def test_a_bad_certificate_is_a_tls_error(crawl, serve):
+    tls = server_tls()
     assert crawl.visit("fetch", serve({"/": PAGE}, tls=tls).url("/")) is Reason.TLS_ERROR
 
 
