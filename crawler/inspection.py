@@ -83,7 +83,9 @@ def read_file(path: Path) -> Document:
 
 def inspect(document: Document, options: AuditOptions) -> Inspection:
     is_json = _is_json(document)
-    markup = markup_from_json([document.text]) if is_json else extract_markup(document)
+    markup = (
+        markup_from_json([document.text]) if is_json else extract_markup(document, with_lines=True)
+    )
     audit = Auditor(options).audit(markup, document.url, None if is_json else document)
     url = normalise(document.url) if fetchable(document.url) else document.url
     return Inspection(url, markup, audit)

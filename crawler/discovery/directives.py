@@ -27,15 +27,13 @@ def directives(document: Document, headers: Mapping[str, str]) -> Directives:
     """`headers` has lower-case names. Canonicals that disagree count as none."""
     canonicals = {*_header_canonicals(headers.get("link", ""), document.url)}
     noindex = _header_noindex(headers.get("x-robots-tag", ""))
-    for element in document.tree.iter("link", "meta"):
-        if element.tag == "meta":
-            if element.get("name", "").strip().lower() in _AGENTS:
-                noindex = noindex or _says_noindex(element.get("content", "").lower())
-        elif "canonical" in element.get("rel", "").lower().split():
-            href = element.get("href", "").strip()
-            # One in the body may be a visitor's, and search engines ignore it.
-            if href and next(element.iterancestors("body"), None) is None:
-                canonicals.add(resolve(href, document.base_url))
+    for name, content in document.essentials.metas:
+        if name.strip().lower() in _AGENTS:
+            noindex = noindex or _says_noindex(content.lower())
+    # A canonical in the body may be a visitor's, and search engines ignore it.
+    for rel, href in document.essentials.head_links:
+        if "canonical" in rel.lower().split() and href.strip():
+            canonicals.add(resolve(href, document.base_url))
     canonicals.discard(None)
     return Directives(canonicals.pop() if len(canonicals) == 1 else None, noindex)
 

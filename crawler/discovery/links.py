@@ -2,18 +2,13 @@
 
 import re
 from collections.abc import Callable
-from typing import cast
 from urllib.parse import urljoin
-
-from lxml import etree
 
 from crawler import limits
 from crawler.discovery.urls import fetchable, is_tracking
 from crawler.markup.document import Document
 
 _REMEMBERED = 20_000  # hrefs in all
-_HREFS = etree.XPath("descendant::a/@href", smart_strings=False)
-_HREFS_WITH_AREAS = etree.XPath("descendant::*[self::a or self::area]/@href", smart_strings=False)
 _BASE = re.compile(r"(?P<folder>(?P<origin>https?://[^/]*)[^?]*/)[^/?]*(?:\?.*)?")
 _ABSOLUTE = ("https://", "http://")
 _NAMES_A_PATH = re.compile(r"[\w.][\w.%~-]*(?:[/?#]|\Z)")
@@ -44,18 +39,15 @@ class LinkReader:
         if self._remembered > _REMEMBERED:
             self._memos.clear()
             self._remembered = 0
-        tree = document.tree
         base = fetchable(document.base_url) or fetchable(document.url) or ""
         parts = _BASE.fullmatch(base)
         origin, folder = (parts["origin"], parts["folder"]) if parts else ("", "")
         on_site = self._memos.setdefault(origin, {})
-        select = _HREFS if next(tree.iter("area"), None) is None else _HREFS_WITH_AREAS
-        hrefs = cast("list[str]", select(tree))
         found = dict.fromkeys(
             url
             if (url := on_site.get(href)) is not None
             else self._link(href, base, origin, folder)
-            for href in hrefs
+            for href in document.essentials.hrefs
         )
         found.pop("", None)
         self._remembered += not on_site  # an empty memo takes room too

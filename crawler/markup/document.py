@@ -7,6 +7,7 @@ from functools import cached_property
 from urllib.parse import urljoin
 
 from crawler.markup import charset
+from crawler.markup.essentials import Essentials, read, scan
 from crawler.markup.text import text_of
 from crawler.markup.tree import Element, parse_html
 
@@ -113,18 +114,22 @@ class Document:
         """The root element, which readers must not change. Never raises."""
         return parse_html(self.utf8)
 
+    @cached_property
+    def essentials(self) -> Essentials:
+        scanned = None if "tree" in vars(self) else scan(self.utf8)
+        return scanned or read(self.tree)
+
     def release(self) -> None:
         """Free the tree, which is many times the page's size, without waiting for the response."""
-        for name in ("tree", "lowered", "visible_text"):
+        for name in ("tree", "essentials", "lowered", "visible_text"):
             vars(self).pop(name, None)
 
     @cached_property
     def base_url(self) -> str:
         """What relative URLs resolve against."""
-        for base in self.tree.iter("base"):
-            if href := base.get("href"):
-                with suppress(ValueError):
-                    return urljoin(self.url, href.strip())
+        for href in filter(None, self.essentials.bases):
+            with suppress(ValueError):
+                return urljoin(self.url, href.strip())
         return self.url
 
     @cached_property

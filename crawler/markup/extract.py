@@ -4,23 +4,17 @@ from collections.abc import Iterable
 
 from crawler.markup import jsonld, rdfa
 from crawler.markup.document import Document
+from crawler.markup.essentials import json_ld_scripts
 from crawler.markup.model import Block, Markup, Problem, ProblemCode, Syntax
 
 
-def extract_markup(document: Document) -> Markup:
-    """Never raises, and parses no page whose bytes show that it has no markup."""
+def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
+    """Never raises. A block's line takes a tree, so it is found for a problem, or `with_lines`."""
     if not document.is_html:
         return Markup()
     blocks: list[Block] = []
     problems: list[Problem] = []
-    # Some template engines write the plus sign of the script's type as an entity.
-    if b"application/ld" in document.lowered or b"ld+json" in document.lowered:
-        found = _read_json_ld(
-            (script.text or "", script.sourceline)  # type: ignore[misc]
-            for script in jsonld.scripts(document.tree)
-        )
-        blocks += found.blocks
-        problems += found.problems
+    # These go first: where they build the tree, JSON-LD needs no scan of its own.
     for syntax, read in ((Syntax.MICRODATA, _read_microdata), (Syntax.RDFA, _read_rdfa)):
         try:
             blocks += read(document)
@@ -36,7 +30,11 @@ def extract_markup(document: Document) -> Markup:
                     syntax=syntax,
                 )
             )
-    return Markup(tuple(blocks), tuple(problems))
+    found = markup_from_json(document.essentials.json_ld)
+    if found.problems or with_lines:
+        scripts = json_ld_scripts(document.tree)
+        found = _read_json_ld((s.text or "", s.sourceline) for s in scripts)  # type: ignore[misc]
+    return Markup((*found.blocks, *blocks), (*found.problems, *problems))
 
 
 def markup_from_json(texts: Iterable[str]) -> Markup:

@@ -8,7 +8,6 @@ import orjson
 from crawler import limits
 from crawler.markup.model import Block, Node, Problem, ProblemCode, Syntax
 from crawler.markup.repair import repair
-from crawler.markup.tree import Element
 
 _SNIPPET_REACH = 30
 _TOO_DEEP = f"the JSON is nested more than {limits.JSON_DEPTH} deep"
@@ -25,12 +24,6 @@ _EXPLANATIONS = {
     "recursion": _TOO_DEEP,
 }
 _UNEXPECTED = "unexpected character: look for a missing comma, quote or value"
-
-
-def scripts(root: Element) -> Iterator[Element]:
-    for script in root.iter("script"):
-        if script.get("type", "").partition(";")[0].strip().lower() == "application/ld+json":
-            yield script
 
 
 def read_block(source: str, index: int, line: int | None) -> tuple[Block, Problem | None]:

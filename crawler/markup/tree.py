@@ -17,9 +17,13 @@ _START_TAG = re.compile(
 
 def parse_html(utf8: bytes) -> Element:
     """The root element. Never raises."""
-    source = utf8.replace(b"\0", "\ufffd".encode())
+    source = without_nul(utf8)
     root = _parse(source)
     return _parse_in_pieces(source) if _was_cut_short(root) else root
+
+
+def without_nul(utf8: bytes) -> bytes:
+    return utf8.replace(b"\0", "\ufffd".encode())
 
 
 def _parse(source: bytes) -> Element:

@@ -1,0 +1,72 @@
+"""The few tags that every crawl reads: links, JSON-LD, and what a page asks of search engines.
+
+A tree is the largest cost of a page, and most pages need none. A scan finds the same tags in a
+third of the time or less. A page that has a tree anyway is read from that.
+"""
+
+import re
+from typing import NamedTuple, cast
+
+import frostwork
+from lxml import etree
+
+from crawler.markup.tree import Element, without_nul
+
+# A scan's time grows with the depth of a page times its stray end tags.
+_MOST_TAGS_SCANNED = 20_000
+# Inside a script, it would take this for a comment that is still open, and miss the script's end.
+_ABRUPT_COMMENT = re.compile(rb"<!---?>(?<!\]><!-->)")  # but for the end of `<!--[if !IE]><!-->`
+_COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)", "body link[rel]::attr(rel)")
+_GROUPS = (
+    ("script[type]", {"type": "::attr(type)", "text": "::text"}),
+    ("meta[name]", {"name": "::attr(name)", "content": "::attr(content)"}),
+    ("link[rel]", {"rel": "::attr(rel)", "href": "::attr(href)"}),
+)
+_HREFS = etree.XPath("descendant::a/@href", smart_strings=False)
+_HREFS_WITH_AREAS = etree.XPath("descendant::*[self::a or self::area]/@href", smart_strings=False)
+
+
+class Essentials(NamedTuple):
+    """Each in page order."""
+
+    bases: list[str]
+    hrefs: list[str]
+    json_ld: list[str]
+    metas: list[tuple[str, str]]  # name and content
+    head_links: list[tuple[str, str]]  # rel and href
+
+
+def scan(utf8: bytes) -> Essentials | None:
+    """None for a page that only a tree reads rightly and in linear time."""
+    if utf8.count(b"<") > _MOST_TAGS_SCANNED or _ABRUPT_COMMENT.search(utf8):
+        return None
+    (bases, hrefs, in_body), groups = frostwork.extract_grouped(
+        without_nul(utf8), _COLUMNS, _GROUPS, encoding="utf-8"
+    )
+    scripts, metas, links = ([("".join(a), "".join(b)) for a, b in rows] for rows in groups)
+    json_ld = [text for kind, text in scripts if _is_json_ld(kind)]
+    return Essentials(bases, hrefs, json_ld, metas, links[: len(links) - len(in_body)])
+
+
+def read(root: Element) -> Essentials:
+    select = _HREFS if next(root.iter("area"), None) is None else _HREFS_WITH_AREAS
+    links = (link for link in root.iter("link") if next(link.iterancestors("body"), None) is None)
+    return Essentials(
+        [base.get("href", "") for base in root.iter("base") if "href" in base.attrib],
+        cast("list[str]", select(root)),
+        [script.text or "" for script in json_ld_scripts(root)],
+        [_pair(meta, "name", "content") for meta in root.iter("meta") if "name" in meta.attrib],
+        [_pair(link, "rel", "href") for link in links if "rel" in link.attrib],
+    )
+
+
+def json_ld_scripts(root: Element) -> list[Element]:
+    return [script for script in root.iter("script") if _is_json_ld(script.get("type", ""))]
+
+
+def _is_json_ld(script_type: str) -> bool:
+    return script_type.partition(";")[0].strip().lower() == "application/ld+json"
+
+
+def _pair(element: Element, first: str, second: str) -> tuple[str, str]:
+    return element.get(first, ""), element.get(second, "")
