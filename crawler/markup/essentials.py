@@ -15,7 +15,9 @@ from crawler.markup.tree import Element, without_nul
 # A scan's time grows with the depth of a page times its stray end tags.
 _MOST_TAGS_SCANNED = 20_000
 # Inside a script, it would take this for a comment that is still open, and miss the script's end.
-_ABRUPT_COMMENT = re.compile(rb"<!---?>(?<!\]><!-->)")  # but for the end of `<!--[if !IE]><!-->`
+_ABRUPT_COMMENT = re.compile(
+    rb"<!---?>(?<![\w)]\]><!-->)"
+)  # but for the end of `<!--[if !IE]><!-->`
 _COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)", "body link[rel]::attr(rel)")
 _GROUPS = (
     ("script[type]", {"type": "::attr(type)", "text": "::text"}),

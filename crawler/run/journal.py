@@ -6,6 +6,7 @@ from collections.abc import Callable
 from crawler.items import Page
 from crawler.run.run import Run
 from crawler.run.sealing import seal_parts
+from crawler.store.spool import Spooled
 from crawler.workspace import envelope
 
 # A commit costs as much as a page does, so pages share one.
@@ -77,11 +78,11 @@ class Journal:
     def _write(self, captured: list[Page], done: list[Page]) -> None:
         run = self._run
         entries = [
-            (page.task.id, page.capture.tier, envelope.to_entry(page.capture))
+            Spooled.of(page.task.id, page.capture.tier, envelope.to_entry(page.capture))
             for page in captured
             if page.capture
         ]
-        self._unsealed_bytes += sum(len(entry) for *_, entry in entries)
+        self._unsealed_bytes += sum(entry.size for entry in entries)
         with run.store.database.transaction():
             if run.following and not run.store.runs.is_running(run.id):
                 return  # its working rows may be gone

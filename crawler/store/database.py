@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from hashlib import blake2b
 from typing import Any
 
@@ -111,13 +112,8 @@ class Database:
         The columns in `keeping` are only inserted. `unless_newer` names a column of timestamps.
         """
         if rows:
-            insert = self.dialect.insert(table)
-            keys = [column.name for column in table.primary_key]
-            changes = {n: insert.excluded[n] for n in rows[0] if n not in (*keys, *keeping)}
-            due = table.c[unless_newer] <= insert.excluded[unless_newer] if unless_newer else None
-            self.execute_many(
-                insert.on_conflict_do_update(index_elements=keys, set_=changes, where=due), rows
-            )
+            replaced = tuple(name for name in rows[0] if name not in keeping)
+            self.execute_many(_upsert(type(self.dialect), table, replaced, unless_newer), rows)
 
     def lock(self, name: str, *, wait: float | None = None) -> AbstractContextManager[bool]:
         """Yields whether it was won within `wait` seconds. It dies with its holder."""
@@ -130,6 +126,20 @@ class Database:
         except DBAPIError as error:
             self._lost |= error.connection_invalidated
             raise _explain(error, self.name) from error
+
+
+@cache  # building one costs more than running it
+def _upsert(
+    dialect: type[Sqlite | Postgres],
+    table: Table,
+    replaced: tuple[str, ...],
+    unless_newer: str | None,
+) -> Executable:
+    insert = dialect.insert(table)
+    keys = [column.name for column in table.primary_key]
+    changes = {name: insert.excluded[name] for name in replaced if name not in keys}
+    due = table.c[unless_newer] <= insert.excluded[unless_newer] if unless_newer else None
+    return insert.on_conflict_do_update(index_elements=keys, set_=changes, where=due)
 
 
 def _from_json(stored: str | bytes | float) -> Any:

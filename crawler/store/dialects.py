@@ -82,7 +82,8 @@ class Sqlite:
             return self._file.stat().st_ino
         return None
 
-    def insert(self, table: Table) -> sqlite.Insert:
+    @staticmethod
+    def insert(table: Table) -> sqlite.Insert:
         return sqlite.insert(table)
 
     def epoch(self) -> ColumnElement[float]:
@@ -157,7 +158,8 @@ class Postgres:
         if alone:
             connection.execute(select(func.pg_advisory_xact_lock(_key(self._project))))
 
-    def insert(self, table: Table) -> "postgresql.Insert":
+    @staticmethod
+    def insert(table: Table) -> "postgresql.Insert":
         from sqlalchemy.dialects import postgresql
 
         return postgresql.insert(table)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, bindparam, func, insert, select, update
+from sqlalchemy import Row, and_, bindparam, func, insert, select, update
 
 from crawler.batches import batches
 from crawler.store.database import BATCH, Database, url_key
@@ -15,6 +15,23 @@ from crawler.tiers import Tier
 
 c = frontier.c
 _BY_ID = update(frontier).where(c.id == bindparam("task_id"))
+_UNDONE = c.done == False  # noqa: E712 (uses the index)
+_CHOSEN = (
+    select(c.id)
+    .where(
+        c.run_id == bindparam("run"), _UNDONE, c.holder.is_(None), c.kind == bindparam("of_kind")
+    )
+    .order_by(c.id)
+    .limit(bindparam("room"))
+    .with_for_update(skip_locked=True)
+    .cte("chosen")  # as a subquery, PostgreSQL might run it again for each row and pass the limit
+)
+_CLAIM = (
+    update(frontier)
+    .where(c.id.in_(select(_CHOSEN.c.id)))
+    .values(holder=bindparam("taker"), attempts=c.attempts + 1)
+    .returning(frontier)
+)
 _NO_OUTCOME = dict.fromkeys(Outcome.__slots__)
 _NOWHERE = (None, None, None)
 
@@ -90,26 +107,25 @@ class Frontier:
             )
         return rows
 
-    def claim(self, kinds: Collection[Kind], limit: int, holder: str) -> list[Task]:
-        """The oldest rows that are neither done nor held."""
-        free = select(c.id).where(self._undone(kinds), c.holder.is_(None))
-        # As a subquery, PostgreSQL might run it again for each row and pass the limit.
-        chosen = free.order_by(c.id).limit(limit).with_for_update(skip_locked=True).cte("chosen")
-        take = update(frontier).where(c.id.in_(select(chosen.c.id)))
+    def claim(self, kinds: Sequence[Kind], limit: int, holder: str) -> list[Task]:
+        """The oldest rows that are neither done nor held, of the first kind before the next."""
+        claimed: list[Task] = []
         with self._database.transaction(alone=False) as connection:
-            rows = connection.execute(
-                take.values(holder=holder, attempts=c.attempts + 1).returning(frontier)
-            ).all()
-        return sorted(map(_task, rows), key=lambda task: task.id)
+            for kind in kinds:
+                if room := limit - len(claimed):
+                    wanted = {"run": self._run_id, "of_kind": kind, "room": room, "taker": holder}
+                    rows = connection.execute(_CLAIM, wanted)
+                    claimed += sorted(map(_task, rows), key=lambda task: task.id)
+        return claimed
 
     def holders(self) -> set[str]:
         """Whoever has rows in hand."""
-        query = select(c.holder).where(self._undone(list(Kind)), c.holder.is_not(None))
+        query = select(c.holder).where(self._ours, _UNDONE, c.holder > "")  # a range of the index
         return {row.holder for row in self._database.rows(query.distinct())}
 
     def release(self, holder: str, *, blameless: bool) -> None:
         """Put a holder's rows back. Only a crash counts as an attempt against them."""
-        held = update(frontier).where(self._undone(list(Kind)), c.holder == holder)
+        held = update(frontier).where(self._ours, _UNDONE, c.holder == holder)
         self._database.execute(held.values(holder=None, attempts=c.attempts - int(blameless)))
 
     def record(self, outcomes: Iterable[tuple[Task, Outcome]]) -> None:
@@ -143,7 +159,8 @@ class Frontier:
         self._database.execute(finished.values(done=False, holder=None, attempts=0))
 
     def waiting(self, kinds: Collection[Kind], min_attempts: int = 0) -> int:
-        query = select(func.count()).where(self._undone(kinds), c.attempts >= min_attempts)
+        undone = select(func.count()).where(self._ours, _UNDONE, c.kind.in_(kinds))
+        query = undone.where(c.attempts >= min_attempts)
         return int(self._database.value(query))
 
     def spent(self, kind: Kind) -> tuple[int, int]:
@@ -222,9 +239,6 @@ class Frontier:
         for row in self._database.stream(query, c.id):
             found.setdefault(row.repeat_of, []).append((row.position, row.supplied or row.url))
         return found
-
-    def _undone(self, kinds: Collection[Kind]) -> ColumnElement[bool]:
-        return and_(self._ours, c.done == False, c.kind.in_(kinds))  # noqa: E712 (uses the index)
 
 
 def _outcome_columns(outcome: Outcome | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Responses that are safe in the database and wait to be sealed into the inbox."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Self
 
 import zstandard
 from sqlalchemy import delete, insert, select
@@ -15,22 +16,25 @@ _decompress = zstandard.ZstdDecompressor().decompress
 _READ_AT_ONCE = 16  # a response may be 20 MiB
 
 
+class Spooled(NamedTuple):
+    task_id: int
+    tier: Tier
+    size: int
+    entry: bytes  # compressed
+
+    @classmethod
+    def of(cls, task_id: int, tier: Tier, entry: bytes) -> Self:
+        """Call it outside a transaction, where it keeps no other worker waiting."""
+        return cls(task_id, tier, len(entry), _compress(entry))
+
+
 class Spool:
     def __init__(self, database: Database, run_id: str) -> None:
         self._database = database
         self._run_id = run_id
 
-    def put(self, entries: Iterable[tuple[int, Tier, bytes]]) -> None:
-        rows = [
-            {
-                "task_id": task_id,
-                "run_id": self._run_id,
-                "tier": tier,
-                "size": len(entry),
-                "entry": _compress(entry),
-            }
-            for task_id, tier, entry in entries
-        ]
+    def put(self, entries: Iterable[Spooled]) -> None:
+        rows = [{"run_id": self._run_id, **spooled._asdict()} for spooled in entries]
         self._database.execute_many(insert(spool), rows)
 
     def sizes(self, tier: Tier) -> Iterator[tuple[int, int]]:

@@ -109,7 +109,8 @@ frontier = Table(
     Column("derived", LargeBinary),
     Index("frontier_by_url", "run_id", "url_key", unique=True),
     Index("frontier_by_position", "run_id", "position"),
-    Index("frontier_queue", "run_id", "done", "kind", "id"),
+    Index("frontier_in_order", "run_id", "id"),
+    Index("frontier_queue", "run_id", "done", "holder", "kind", "id"),
 )
 
 # Responses that are captured but not yet sealed into the inbox.

@@ -41,7 +41,10 @@ def upgrade() -> None:
     )
     op.create_index("frontier_by_position", "frontier", ["run_id", "position"], unique=False)
     op.create_index("frontier_by_url", "frontier", ["run_id", "url_key"], unique=True)
-    op.create_index("frontier_queue", "frontier", ["run_id", "done", "kind", "id"], unique=False)
+    op.create_index("frontier_in_order", "frontier", ["run_id", "id"], unique=False)
+    op.create_index(
+        "frontier_queue", "frontier", ["run_id", "done", "holder", "kind", "id"], unique=False
+    )
     op.create_table(
         "ingest_runs",
         sa.Column("run_id", sa.Text(), nullable=False),

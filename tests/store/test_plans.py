@@ -1,0 +1,69 @@
+"""A batch must cost the same in a large run as in a small one, or a crawl grows as its square.
+
+The cost is counted in steps of SQLite's virtual machine.
+"""
+
+from contextlib import closing
+
+import pytest
+
+from crawler.audit.sightings import Sighting, Standing
+from crawler.store.database import BATCH, Database
+from crawler.store.dialects import Sqlite
+from crawler.store.frontier import Frontier
+from crawler.store.pages import Pages
+from crawler.store.sitemap_log import SitemapLog
+from crawler.tasks import Kind, Outcome, Task
+
+AT = "2026-01-01T00:00:00.000000Z"
+FAILED = Outcome(None, None, 500, None, 0, AT, "get=http_500")
+ONE_BATCH = {
+    "tasks": lambda db: next(Frontier(db, "run").tasks(Kind.PAGE)),
+    "urls": lambda db: next(Frontier(db, "run").urls(Kind.PAGE)),
+    "troubles": lambda db: next(Frontier(db, "run").troubles()),
+    "staged": lambda db: next(Frontier(db, "run").staged()),
+    "add": lambda db: Frontier(db, "run").add([Task("/new")]),
+    "claim": lambda db: Frontier(db, "run").claim([Kind.PAGE], 10, "me"),
+    "claim of two kinds": lambda db: Frontier(db, "run").claim([Kind.PAGE, Kind.MISS], 10, "me"),
+    "holders": lambda db: Frontier(db, "run").holders(),
+    "sightings": lambda db: next(Pages(db, "shop").sightings("run")),
+    "known pages": lambda db: next(Pages(db, "shop").known()),
+    "sitemap log": lambda db: next(SitemapLog(db, "shop", "site").active_urls()),
+}
+
+
+def half_done(folder, size):
+    database = Database(Sqlite(folder / "state.sqlite3", folder))
+    frontier, pages = Frontier(database, "run"), Pages(database, "shop")
+    frontier.add(Task(f"/{n}", outcome=FAILED) for n in range(2 * size))
+    done = frontier.claim([Kind.PAGE], size, "me")
+    frontier.finish((task, None) for task in done)
+    pages.note("run", ((t.id, [Sighting(t.url, Standing.UNSEEN, AT)]) for t in done))
+    pages.merge("run", AT, pages.sightings("run"))
+    SitemapLog(database, "shop", "site").record(done, AT)
+    return closing(database)
+
+
+@pytest.fixture(scope="module")
+def databases(tmp_path_factory):
+    with (
+        half_done(tmp_path_factory.mktemp("small"), BATCH + 1) as small,
+        half_done(tmp_path_factory.mktemp("large"), 4 * BATCH) as large,
+    ):
+        yield small, large
+
+
+def steps(database, work):
+    counted = []
+    with database.transaction() as connection:
+        driver = connection.connection.driver_connection
+        driver.set_progress_handler(lambda: counted.append(1), 10)
+        work(database)
+        driver.set_progress_handler(None, 0)
+    return len(counted)
+
+
+@pytest.mark.parametrize("name", ONE_BATCH)
+def test_a_batch_costs_no_more_in_a_larger_run(name, databases):
+    small, large = (steps(database, ONE_BATCH[name]) for database in databases)
+    assert large <= 1.2 * small + 2
