@@ -93,6 +93,8 @@ class CrawlingCommand(PlainCommand):
         assert isinstance(self.crawler_process, AsyncCrawlerProcess)
         if self.plain_log:
             console.quieten()
+            # Only Scrapy's own log shows them.
+            self.crawler_process.settings.set("DOWNLOADER_STATS", False, priority="default")
         self.crawler_process.settings.set(MAY_HIRE, not under_scrapyd())
         return crawl(self.crawler_process, spider, arguments)
 

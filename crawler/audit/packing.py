@@ -1,5 +1,7 @@
 """A page's audit as compact bytes, for storage."""
 
+from functools import lru_cache
+
 import orjson
 import zstandard
 
@@ -13,6 +15,7 @@ def pack(audit: PageAudit) -> bytes:
     return _compress(orjson.dumps(audit, default=tuple))
 
 
+@lru_cache(maxsize=512)  # pages of one template often have the same audit
 def unpack(packed: bytes) -> PageAudit:
     data = orjson.loads(_decompress(packed))
     return PageAudit(

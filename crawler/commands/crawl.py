@@ -5,6 +5,7 @@ from scrapy.commands import BaseRunSpiderCommand
 from crawler.command import CrawlingCommand
 from crawler.errors import Exit
 from crawler.hosting import announce_end, announce_start
+from crawler.workspace.spider_table import CRAWLED
 
 
 class Command(CrawlingCommand, BaseRunSpiderCommand):
@@ -22,7 +23,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
     usage = "SPIDER -a project=NAME [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("spider", help="scrapling, site, sweep or socrata")
+        parser.add_argument("spider", help=", ".join(CRAWLED))
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         announce_start()

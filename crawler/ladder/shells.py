@@ -30,7 +30,8 @@ def emptiness(document: Document) -> Reason | None:
 
 
 def has_markup(document: Document) -> bool:
-    return any(word in document.lowered for word in (b"ld+json", b"itemscope", b"typeof="))
+    source = document.lowered
+    return any(word in source for word in (b"ld+json", b"itemscope", b"typeof="))
 
 
 def _describes_its_subject(document: Document) -> bool:

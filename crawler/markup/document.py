@@ -1,4 +1,4 @@
-"""A response body, decoded at most once and parsed at most once."""
+"""A response body, decoded and parsed only when asked, and at most once."""
 
 import codecs
 import re
@@ -87,8 +87,9 @@ class Document:
         return self.body[len(mark) : _SNIFFED_BYTES].decode(encoding, "replace")
 
     @cached_property
-    def _decoded(self) -> tuple[str, str, bool]:
-        return charset.decode(self.body, self.content_type, self._known_encoding)
+    def _decoded(self) -> tuple[str, bytes]:
+        encoding, text, exact = charset.decode(self.body, self.content_type, self._known_encoding)
+        return encoding, self.body if exact else text.encode(errors="replace")
 
     @property
     def encoding(self) -> str:
@@ -96,17 +97,18 @@ class Document:
         return self._decoded[0]
 
     @property
-    def text(self) -> str:
-        return self._decoded[1]
-
-    @cached_property
     def utf8(self) -> bytes:
         """`text` as UTF-8: usually `body` itself."""
-        return self.body if self._decoded[2] else self.text.encode(errors="replace")
+        return self._decoded[1]
 
-    @cached_property
+    @property
+    def text(self) -> str:
+        """Made afresh each time: a kept copy is up to four times the page's size."""
+        return self.utf8.decode()
+
+    @property
     def lowered(self) -> bytes:
-        """`utf8` with ASCII in lower case, where `in` is far quicker than a caseless pattern."""
+        """A copy of `utf8` in ASCII lower case, where `in` is quicker than a caseless pattern."""
         return self.utf8.lower()
 
     @cached_property
@@ -121,7 +123,7 @@ class Document:
 
     def release(self) -> None:
         """Free the tree, which is many times the page's size, without waiting for the response."""
-        for name in ("tree", "essentials", "lowered", "visible_text"):
+        for name in ("tree", "essentials", "visible_text"):
             vars(self).pop(name, None)
 
     @cached_property

@@ -14,10 +14,14 @@ def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
         return Markup()
     blocks: list[Block] = []
     problems: list[Problem] = []
+    lowered = document.lowered
     # These go first: where they build the tree, JSON-LD needs no scan of its own.
-    for syntax, read in ((Syntax.MICRODATA, _read_microdata), (Syntax.RDFA, _read_rdfa)):
+    for syntax, sign, read in (
+        (Syntax.MICRODATA, b"itemscope", _read_microdata),
+        (Syntax.RDFA, b"typeof=", _read_rdfa),
+    ):
         try:
-            blocks += read(document)
+            blocks += read(document) if sign in lowered else ()
         except Exception as error:  # extruct and rdflib raise anything on odd markup
             problems.append(
                 Problem(
@@ -50,14 +54,10 @@ def _read_json_ld(sources: Iterable[tuple[str, int | None]]) -> Markup:
 
 
 def _read_microdata(document: Document) -> list[Block]:
-    if b"itemscope" not in document.lowered:
-        return []
     from crawler.markup.microdata import read_microdata  # extruct is slow to import
 
     return read_microdata(document.tree, document.base_url)
 
 
 def _read_rdfa(document: Document) -> list[Block]:
-    if b"typeof=" in document.lowered and rdfa.uses_schema_org(document.tree):
-        return rdfa.read_rdfa(document)
-    return []
+    return rdfa.read_rdfa(document) if rdfa.uses_schema_org(document.tree) else []

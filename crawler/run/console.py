@@ -54,7 +54,7 @@ def quieten() -> None:
 
 def _tells_of_ctrl_c(record: logging.LogRecord) -> bool:
     """A library that it catches cleaning up, as SQLAlchemy's pool, logs it before passing it on."""
-    return record.exc_info is not None and record.exc_info[0] is KeyboardInterrupt
+    return isinstance(record.exc_info and record.exc_info[1], KeyboardInterrupt)
 
 
 class _PlainFormatter(logging.Formatter):

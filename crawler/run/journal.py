@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
 from crawler.items import Page
 from crawler.run.run import Run
@@ -9,8 +10,9 @@ from crawler.run.sealing import seal_parts
 from crawler.store.spool import Spooled
 from crawler.workspace import envelope
 
-# A commit costs as much as a page does, so pages share one.
-COMMIT_AFTER_SECONDS = 0.02
+# A commit costs as much as a page does, so pages share one: it waits for a lull, though not long.
+LULL_SECONDS = 0.01
+LONGEST_WAIT_SECONDS = 0.1
 
 
 class Journal:
@@ -24,6 +26,7 @@ class Journal:
         self._on_done = on_done
         self._on_error = on_error
         self._captured: list[Page] = []
+        self._entries: list[Spooled] = []
         self._done: list[Page] = []
         self._committed: asyncio.Future[bool] | None = None
         self._unsealed_bytes = 0
@@ -33,12 +36,21 @@ class Journal:
         """Returns once the response is durable, or False if it never will be."""
         if not self._open:
             return False
+        try:
+            if capture := page.capture:
+                # Not a variable, which would hold orjson's tenfold buffer until the commit.
+                self._entries.append(
+                    Spooled.of(page.task.id, capture.tier, envelope.to_entry(capture))
+                )
+        except Exception as error:  # Scrapy would only log it, and the run wait for the page
+            self._on_error(error)
+            return False
         self._captured.append(page)
         return await asyncio.shield(self._next_commit())
 
     def complete(self, page: Page) -> None:
         if self._open:
-            self._done.append(page)
+            self._done.append(replace(page, capture=None))  # the body need not wait too
             self._next_commit()
 
     def complete_now(self, pages: list[Page]) -> None:
@@ -54,18 +66,29 @@ class Journal:
     def _next_commit(self) -> asyncio.Future[bool]:
         if self._committed is None:
             loop = asyncio.get_running_loop()
-            self._committed = loop.create_future()
-            loop.call_later(COMMIT_AFTER_SECONDS, self._commit)
+            self._committed = commit = loop.create_future()
+            latest = loop.time() + LONGEST_WAIT_SECONDS
+            loop.call_later(LULL_SECONDS, self._commit_in_a_lull, commit, 1, latest)
         return self._committed
+
+    def _commit_in_a_lull(self, commit: asyncio.Future[bool], seen: int, latest: float) -> None:
+        if commit is not self._committed:
+            return
+        loop, waiting = commit.get_loop(), len(self._captured) + len(self._done)
+        if waiting > seen and loop.time() < latest:
+            loop.call_later(LULL_SECONDS, self._commit_in_a_lull, commit, waiting, latest)
+        else:
+            self._commit()
 
     def _commit(self) -> None:
         committed, self._committed = self._committed, None
         if committed is None:
             return
         captured, self._captured = self._captured, []
+        entries, self._entries = self._entries, []
         done, self._done = self._done, []
         try:
-            self._write(captured, done)
+            self._write(captured, entries, done)
             self._on_done(done)
             if self._unsealed_bytes >= envelope.PART_BYTES and not self._run.following:
                 self._unsealed_bytes = 0
@@ -75,13 +98,8 @@ class Journal:
             self._on_error(error)
         committed.set_result(self._open)
 
-    def _write(self, captured: list[Page], done: list[Page]) -> None:
+    def _write(self, captured: list[Page], entries: list[Spooled], done: list[Page]) -> None:
         run = self._run
-        entries = [
-            Spooled.of(page.task.id, page.capture.tier, envelope.to_entry(page.capture))
-            for page in captured
-            if page.capture
-        ]
         self._unsealed_bytes += sum(entry.size for entry in entries)
         with run.store.database.transaction():
             if run.following and not run.store.runs.is_running(run.id):

@@ -1,6 +1,6 @@
 """The connection to a project's state, its transactions and its locks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from hashlib import blake2b
@@ -113,7 +113,7 @@ class Database:
         """
         if rows:
             replaced = tuple(name for name in rows[0] if name not in keeping)
-            self.execute_many(_upsert(type(self.dialect), table, replaced, unless_newer), rows)
+            self.execute_many(_upsert(self.dialect.insert, table, replaced, unless_newer), rows)
 
     def lock(self, name: str, *, wait: float | None = None) -> AbstractContextManager[bool]:
         """Yields whether it was won within `wait` seconds. It dies with its holder."""
@@ -130,16 +130,19 @@ class Database:
 
 @cache  # building one costs more than running it
 def _upsert(
-    dialect: type[Sqlite | Postgres],
+    insert_into: Callable[[Table], Any],
     table: Table,
     replaced: tuple[str, ...],
     unless_newer: str | None,
 ) -> Executable:
-    insert = dialect.insert(table)
+    insert = insert_into(table)
     keys = [column.name for column in table.primary_key]
     changes = {name: insert.excluded[name] for name in replaced if name not in keys}
     due = table.c[unless_newer] <= insert.excluded[unless_newer] if unless_newer else None
-    return insert.on_conflict_do_update(index_elements=keys, set_=changes, where=due)
+    statement: Executable = insert.on_conflict_do_update(
+        index_elements=keys, set_=changes, where=due
+    )
+    return statement
 
 
 def _from_json(stored: str | bytes | float) -> Any:

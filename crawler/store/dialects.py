@@ -30,6 +30,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError
 
 from crawler.errors import BadInput, Fault
+from crawler.store.tables import adapt_to_postgres
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
@@ -127,6 +128,7 @@ class Postgres:
         self.name = parsed.set(query={}).render_as_string(hide_password=True)
 
     def engine(self, **options: Any) -> Engine:
+        adapt_to_postgres()
         # Either side notices within half a minute that the other's machine has gone.
         alive = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
         settings = {"search_path": "raw,marts"} | {f"tcp_{k}": v for k, v in alive.items()}

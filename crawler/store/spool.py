@@ -25,7 +25,8 @@ class Spooled(NamedTuple):
     @classmethod
     def of(cls, task_id: int, tier: Tier, entry: bytes) -> Self:
         """Call it outside a transaction, where it keeps no other worker waiting."""
-        return cls(task_id, tier, len(entry), _compress(entry))
+        # The copy frees the compressor's buffer, which is as large as the entry.
+        return cls(task_id, tier, len(entry), bytes(memoryview(_compress(entry))))
 
 
 class Spool:

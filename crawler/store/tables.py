@@ -36,6 +36,15 @@ class Text(TypeDecorator[str]):
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 _UNFINISHED = text("status IN ('running', 'paused')")
+_ONE_UNFINISHED = Index(
+    "one_unfinished_run_per_source", "project", "source", unique=True, sqlite_where=_UNFINISHED
+)
+
+
+def adapt_to_postgres() -> None:
+    """Naming PostgreSQL in a table's options would load its dialect for SQLite's users too."""
+    _ONE_UNFINISHED.dialect_kwargs["postgresql_where"] = _UNFINISHED
+
 
 runs = Table(
     "ingest_runs",
@@ -66,14 +75,7 @@ runs = Table(
     Column("notices", JSON, nullable=False),
     Column("notes", JSON, nullable=False),
     Index("runs_by_source", "project", "source", "started_at"),
-    Index(
-        "one_unfinished_run_per_source",
-        "project",
-        "source",
-        unique=True,
-        sqlite_where=_UNFINISHED,
-        postgresql_where=_UNFINISHED,
-    ),
+    _ONE_UNFINISHED,
 )
 
 # A row is pending until it has `fetched_at`, then captured until it is `done`.

@@ -180,9 +180,8 @@ class Publication:
         ]
         new += [line for line in lines if not line.row]
         # Whichever sheet a crash leaves, its rows must be known as ours.
-        either = Ledger(
-            [*{*self._ledger().written, *revision.ledger.written}], revision.ledger.site_wide
-        )
+        written = {*self._ledger().written, *revision.ledger.written}
+        either = replace(revision.ledger, written=[*written])
         self._memos.set(_LEDGER, asdict(either))
         title = f"Structured data audit: {self._config.domain}"
         write_sheet(path, new, backups=run.folder.backups, title=title)
