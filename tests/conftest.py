@@ -42,3 +42,8 @@ def postgres_cluster():
 def postgres(postgres_cluster):
     """The URL of an empty database."""
     return postgres_cluster.new_database()
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on every test's name, and archives hold the time when they were made."""
+    return argname if isinstance(val, bytes) else None
