@@ -91,6 +91,16 @@ DENIAL_WORDING = _any_of(
     r"^(?:403 )?forbidden$|too many requests|this page can['’]t be displayed",
     r"zugriff verweigert|accès refusé|acceso denegado|доступ запрещ",
 )
+# Whole phrases, because a page may well be called "Maintenance technician".
+OUTAGE_WORDING = _any_of(
+    r"\b(?:(?:down|unavailable) for|under|undergoing) (?:scheduled )?maintenance\b",
+    r"\b(?:maintenance mode|(?:service|site|temporarily) unavailable|bad gateway)\b",
+    r"\b(?:server|database|application) error\b|error establishing a database connection",
+    r"\ban? (?:unexpected )?error (?:has )?occurred|something went wrong|session (?:has )?expired",
+    r"wartungsmodus|wegen wartungsarbeiten|site en maintenance|en cours de maintenance",
+    r"(?:sitio|web|estamos) en mantenimiento|sito in manutenzione|(?:site|estamos) em manutenção",
+    r"bakım modu|site(?:miz)? bakımda|сайт на (?:техническом )?обслуживании",
+)
 REFERENCE = _any_of(r"\b(?:incident|support|ray) id\b", r"\breference (?:#|id\b)")
 
 # An app's shell.

@@ -20,7 +20,7 @@ _NEXT_TEXT = re.compile(
 
 
 def wall(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
-    """CHALLENGE, JS_SHELL or EMPTY_BODY; None for content and for a plain error page.
+    """Why it is not the page, or None for content and for an error that its status admits.
 
     The names in `headers` are lower-case.
     """
@@ -37,7 +37,21 @@ def wall(document: Document, status: int, headers: Mapping[str, str]) -> Reason 
     weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status))
     if weight >= signatures.CHALLENGE_WEIGHT:
         return Reason.CHALLENGE
-    return emptiness(document) if succeeded else None
+    if not succeeded:
+        return None
+    return emptiness(document) or (Reason.MISSING_CONTENT if _is_outage(document) else None)
+
+
+def headlines_of(document: Document) -> list[str]:
+    """The title and the first heading."""
+    found = (document.tree.find(f".//{tag}") for tag in ("title", "h1"))
+    return [text_of(element) for element in found if element is not None]
+
+
+def _is_outage(document: Document) -> bool:
+    """With status 200, it would pass for a page that has lost all its markup."""
+    announced = any(map(signatures.OUTAGE_WORDING.search, headlines_of(document)))
+    return announced and not _has_own_content(document)
 
 
 def _announces_challenge(headers: Mapping[str, str]) -> bool:
@@ -58,10 +72,7 @@ def _has_evident_content(html: bytes) -> bool:
 
 
 def _signs(document: Document, status: int) -> list[Sign]:
-    root, source, text = document.tree, document.lowered, document.visible_text
-    headlines = [
-        text_of(found) for tag in ("title", "h1") if (found := root.find(f".//{tag}")) is not None
-    ]
+    source, text, headlines = document.lowered, document.visible_text, headlines_of(document)
     wording = [*headlines, text]
     spoken = " ".join(wording).lower().encode()
     bare = len(text) < signatures.BARE_PAGE

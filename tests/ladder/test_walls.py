@@ -105,6 +105,18 @@ def test_other_files_are_never_walls(body, content_type):
     assert judge(body, content_type=content_type) is None
 
 
+@pytest.mark.parametrize(
+    "headline",
+    ["Down for maintenance", "Error establishing a database connection", "Wartungsmodus"],
+)
+def test_an_outage_notice_with_status_200_is_not_content_but_a_page_about_one_is(headline):
+    notice = f"<title>Oak and Ash</title><h1>{headline}</h1><p>Please come back soon.</p>"
+    assert judge(notice) is Reason.MISSING_CONTENT
+    assert judge(notice, 503) is None
+    assert judge(f"<article>{notice}</article>") is None
+    assert judge(notice + PROSE * 30) is None
+
+
 def test_evident_content_is_decided_without_a_tree():
     document = Document("https://shop.example/", (APP + PROSE * 40).encode(), "text/html")
     assert wall(document, 200, {}) is None

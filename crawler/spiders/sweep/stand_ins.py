@@ -3,27 +3,19 @@
 import re
 from urllib.parse import urlsplit
 
+from crawler.ladder.signatures import OUTAGE_WORDING
+from crawler.ladder.walls import headlines_of
 from crawler.markup.document import Document
-from crawler.markup.text import text_of
 from crawler.records.fields import NoRecord
 
-# Whole phrases, because a record may well be called "Maintenance technician".
-_OUTAGE = re.compile(
-    r"\b(?:(?:down for|under|undergoing) (?:scheduled )?maintenance|maintenance mode"
-    r"|(?:service|site|temporarily) unavailable|(?:server|database|application) error"
-    r"|an? (?:unexpected )?error (?:has )?occurred|something went wrong|bad gateway"
-    r"|session (?:has )?expired)\b",
-    re.I,
-)
 _SIGN_IN = re.compile(r"\b(?:sign|log)[ -]?[io]n\b", re.I)
 
 
 def reject_stand_in(document: Document) -> None:
-    """Raises NoRecord for an outage notice or a sign-in form."""
+    """Raises NoRecord for a sign-in form, or an outage notice too full for the ladder to tell."""
     root = document.tree
-    for tag in ("title", "h1"):
-        headline = "" if (found := root.find(f".//{tag}")) is None else text_of(found)
-        if _OUTAGE.search(headline) or (
+    for headline in headlines_of(document):
+        if OUTAGE_WORDING.search(headline) or (
             _SIGN_IN.search(headline) and root.find(".//input[@type='password']") is not None
         ):
             raise NoRecord(f"another page stands in its place: {headline[:60]!r}")
