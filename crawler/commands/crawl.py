@@ -1,10 +1,12 @@
 import argparse
+from collections.abc import Mapping
+from contextlib import suppress
 
 from scrapy.commands import BaseRunSpiderCommand
 
 from crawler.command import CrawlingCommand
-from crawler.errors import Exit
-from crawler.hosting import announce_end, announce_start
+from crawler.errors import BadInput, Exit, TiercrawlError
+from crawler.hosting import announce_end, announce_start, under_scrapyd
 from crawler.workspace.spider_table import CRAWLED
 
 
@@ -31,4 +33,22 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
         announce_end(Exit(self.exitcode))
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        return self.crawl(opts.spider, opts.spargs)
+        try:
+            return self.crawl(opts.spider, opts.spargs)
+        except BadInput as error:
+            if under_scrapyd() and opts.spider in CRAWLED and "join" not in opts.spargs:
+                _show_in_status(opts.spider, opts.spargs, error)
+            raise
+
+
+def _show_in_status(spider: str, arguments: Mapping[str, str], error: BadInput) -> None:
+    """Nobody is watching a node's jobs, and Scrapyd lists this one as finished like any other."""
+    from crawler.run.opening import record_refusal
+    from crawler.spiders.registry import spider_named
+    from crawler.workspace.arguments import project_named
+    from crawler.workspace.project import load_project
+
+    with suppress(TiercrawlError, OSError):  # `status` itself reports a project that is broken
+        for job in spider_named(spider).jobs(load_project(project_named(arguments))):
+            if arguments.get("source", job.source) == job.source:
+                record_refusal(job, error)

@@ -12,7 +12,7 @@ from hashlib import sha256
 import orjson
 
 from crawler.clock import now, timestamp
-from crawler.errors import Exit, Halt, Locked
+from crawler.errors import BadInput, Exit, Halt, Locked
 from crawler.run.job import Job
 from crawler.run.run import Run
 from crawler.run.sealing import probe_inbox, seal
@@ -117,6 +117,14 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
         store.runs.save(run.state)
     run.become(RunStatus.RUNNING)
     return run
+
+
+def record_refusal(job: Job, error: BadInput) -> None:
+    """A run that failed at its first step. It leaves an unfinished run to be resumed."""
+    with open_store(job.project) as store, source_lock(store, job.source):
+        state = _new_state(job, store, fingerprint="")
+        state.sealed = True  # it has no responses
+        Run(job.project, store, state).fail(error, job.steps[0])
 
 
 def _obstacle(state: RunState, fingerprint: str) -> str | None:

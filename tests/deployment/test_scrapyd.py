@@ -72,11 +72,11 @@ def test_a_log_says_in_a_few_lines_why_its_job_failed(node, serve, workspace):
     project = workspace.project(site, slug="walled", urls=[f"/{n}" for n in range(40)])
 
     mistyped = node.schedule("scrapling", project_slug="walled", max_teir="get")
-    halted = node.schedule("scrapling", project_slug="walled")
-
     assert len(mistyped.wait().expect(2, "max_tier", "(bad input)").err.splitlines()) == 2
-    log = halted.wait()
-    message = project.runs()[0]["failure_reason"]["message"]
+    project.command("status", "--check").expect(4, "max_teir")
+
+    log = node.schedule("scrapling", project_slug="walled").wait()
+    message = project.runs()[1]["failure_reason"]["message"]
     assert len(log.expect(3, message).err.splitlines()) < 30
     assert message[:30] in project.command("status").out
 
