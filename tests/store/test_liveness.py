@@ -1,7 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
+import pytest
+
+from crawler.errors import Fault
 from crawler.run.liveness import killed_runs
 from crawler.run.opening import source_lock
+from crawler.store import dialects
+from crawler.store.database import Database
 from crawler.store.runs import RunState
 from crawler.store.state import Store
 
@@ -28,3 +34,17 @@ def test_a_run_that_starts_while_its_lock_is_being_tested_still_wins_it(
         assert killed_runs(store, [state]) == {"old"}
 
     assert [each.result() for each in starts] == ["won"]
+
+
+def test_postgres_takes_the_lease_of_a_worker_that_has_gone_silent(postgres, monkeypatch):
+    monkeypatch.setattr(dialects, "LEASE_SECONDS", 1)
+    dialect, lease = dialects.Postgres(postgres, "shop"), f"{dialects.LEASE}frozen"
+    with closing(Database(dialect)) as frozen, closing(Database(dialect)) as leader:
+        with frozen.lock(lease), leader.lock(lease, wait=0) as won:
+            assert not won
+            dialect.expire_when_silent(frozen.value, on=True)
+            with leader.lock(lease, wait=30) as won:
+                assert won
+            with pytest.raises(Fault):
+                Store(frozen, "shop").memos.set("late", True)
+        assert Store(leader, "shop").memos.get("late") is None
