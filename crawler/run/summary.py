@@ -20,6 +20,7 @@ _FILES = {
     "workbook": "Workbook",
     "html_report": "Audit report",
     "findings_workbook": "Findings",
+    "records": "Records",
     "run_report": "Run report",
     "staging": "Staging table",
 }

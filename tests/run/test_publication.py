@@ -82,9 +82,17 @@ def test_the_inbox_alone_rebuilds_the_audit(shop):
     validate_outputs(project)
 
 
+def test_a_site_in_maintenance_with_status_200_does_not_empty_the_sheet(shop):
+    site, project = shop
+    before = project.sheet()
+    site.routes |= dict.fromkeys(PATHS, "<title>Under maintenance</title><p>Back by noon.</p>")
+    project.crawl("scrapling").expect(3, "get=missing_content")
+    assert project.sheet() == before
+
+
 def test_fail_on_counts_only_the_pages_that_were_checked(shop):
     site, project = shop
-    project.crawl("scrapling", fail_on="error").expect(4, "fail_on=error")
+    project.crawl("scrapling", fail_on="error").expect(4, "fail_on=error", "/p/3: Product lacks")
     site.routes["/p/1"] = GOOD
     project.crawl("scrapling", urls="/p/1", fail_on="error").expect(0)
     project.crawl("scrapling", urls="/p/1", fail_on="warning").expect(4)

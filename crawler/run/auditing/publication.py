@@ -1,7 +1,7 @@
 """From what a run saw to the project's state, its sheet and its audit reports."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from functools import lru_cache
@@ -26,6 +26,7 @@ from crawler.workspace.audit_reports import ReportPaths, write_audit_reports
 from crawler.workspace.workbook import SheetLine, read_sheet, storable, write_sheet
 
 PREVIEW_ROWS = 15
+FAILURES_SHOWN = 10
 LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's start in a memo
 _LEDGER, _REPLACED_AT, _AUDITED = "sheet/ledger", "sheet/replaced_at", "audit/begun"
 _REPORTS = {
@@ -58,7 +59,9 @@ class Publication:
         self._source_kind = source_kind
         self._config = run.project.config
         self._pages, self._memos = run.store.pages, run.store.memos
-        self._found: Counter[Severity] = Counter()  # on the pages that this run checked
+        self._failing = _FAILING.get(self._config.audit.fail_on or "", ())
+        self._failures = 0  # findings that meet `fail_on`, on the pages that this run checked
+        self._first_failures: list[str] = []
         self._site_findings: list[Finding] = []
 
     def publish(self) -> Exit:
@@ -152,7 +155,7 @@ class Publication:
                     audit = unpack(page.sighting.audit)
                     shown |= audit.commerce
                     if page.run_id == self._run.id and not page.sighting.missed:
-                        self._found.update(finding.severity for finding in audit.findings)
+                        self._count_failures(page.sighting.url, audit.findings)
                     found = [_as_stored(verdict) for verdict in audit.verdicts]
                     checked_at, types = checks.get(page.sighting.url, ("", ()))
                     if checked_at >= page.run_started_at:  # and not audited again since
@@ -239,14 +242,22 @@ class Publication:
         known = (p for p in self._pages.known() if p.sighting.standing is not Standing.CONSULTED)
         return (view_of(page, self._run.id) for page in known)
 
+    def _count_failures(self, url: str, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            if finding.severity in self._failing:
+                self._failures += 1
+                if self._failures <= FAILURES_SHOWN:
+                    self._first_failures.append(f"{url[:200]}: {finding.message}")
+
     def _exit_code(self) -> Exit:
-        level = self._config.audit.fail_on
-        failing = sum(self._found[severity] for severity in _FAILING.get(level or "", ()))
-        if failing:
-            self._run.result(
-                "fail_on", f"fail_on={level}: {counted(failing, 'finding')}, so exit 4."
-            )
-        return Exit.FINDINGS if failing else Exit.OK
+        """A build's log may be all that anyone reads, so it names the pages."""
+        if not self._failures:
+            return Exit.OK
+        level, found = self._config.audit.fail_on, counted(self._failures, "finding")
+        self._run.result("fail_on", f"fail_on={level}: {found} on this run's pages, so exit 4.")
+        for number, failure in enumerate(sorted(self._first_failures)):
+            self._run.result(f"failure {number}", f"  {failure}")
+        return Exit.FINDINGS
 
 
 @lru_cache(maxsize=4096)

@@ -85,6 +85,8 @@ def _report(run: Run, counts: Counter[str]) -> None:
     if counts[Change.RETIRED]:
         line += f", {counts[Change.RETIRED]} made inactive"
     run.result("records", f"{line}.")
+    if run.folder.records.exists():
+        run.output("records", run.folder.records)
     if counts[_FAILED]:
         failures = run.folder.relative(run.folder.failures(run.state.source))
         run.notice(f"{counted(counts[_FAILED], 'page')} gave no record; {failures} says why.")
