@@ -2,9 +2,11 @@ from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from crawler.demo.server import Site
 from tests.support.cli import Workspace
+from tests.support.midnight import keep_clear_of_midnight
 from tests.support.postgres import cluster
 
 settings.register_profile(
@@ -16,6 +18,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Even when seeded, Hypothesis draws on the literals of whichever of our modules are imported by
+# then, which depends on the files that the worker ran before. It has no setting for that.
+providers.is_local_module_file = lambda _: False
+
+
+@pytest.fixture(autouse=True)
+def _on_one_day():
+    keep_clear_of_midnight(30)
 
 
 @pytest.fixture

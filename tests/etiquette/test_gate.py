@@ -1,5 +1,6 @@
 """robots.txt and pacing in one real crawl. Each site has a host name, and so a pace, of its own."""
 
+import threading
 import time
 from contextlib import ExitStack
 from itertools import pairwise
@@ -12,8 +13,8 @@ from tests.support.probe import PAGE, crawl
 
 DELAY = 0.3
 PAUSE = 3
-SLACK = 0.1  # the server's threads note the time a little late, and unevenly
-AT_ONCE, PEAKS = [], []
+SLACK = 0.02
+AT_ONCE, PEAKS, OVERLAPPED = [], [], threading.Event()
 
 
 def slow_rules(visit):
@@ -28,8 +29,11 @@ def busy_once():
 
 def crowded(visit):
     AT_ONCE.append(visit)
-    time.sleep(0.05)
     PEAKS.append(len(AT_ONCE))
+    if len(PEAKS) == 1:
+        OVERLAPPED.wait(20)  # however late the second request comes
+    OVERLAPPED.set()
+    time.sleep(0.05)
     AT_ONCE.remove(visit)
     return PAGE
 
@@ -100,7 +104,8 @@ def test_an_unreachable_robots_txt_is_retried(run):
 
 
 def test_neither_jitter_nor_autothrottle_goes_under_the_crawl_delay(run):
-    times = [visit.at for visit in run.sites["delayed"].visits if visit.path != "/robots.txt"]
+    paths = [visit.path for visit in run.sites["delayed"].visits if visit.path != "/robots.txt"]
+    times = sorted(run.sent_at[run.origins["delayed"] + path] for path in paths)
     assert len(times) == 7
     assert min(later - earlier for earlier, later in pairwise(times)) > DELAY - SLACK
 

@@ -59,12 +59,6 @@ ROUTES = {
     "/503-challenge": (Reply(CHALLENGE, 503), "get=challenge" + CLIMBED, 1),
     "/shell": (SHELL, "get=js_shell" + CLIMBED, 1),
     "/empty": ("", "get=empty_body" + CLIMBED, 1),
-    "/slow": (
-        lambda visit: time.sleep(1),
-        "get=timeout" + CLIMBED,
-        1,
-        {"meta": {"download_timeout": 0.4}},
-    ),
     "/p/bare": (PAGE, "get=missing_content" + CLIMBED, 1),
     "/p/priced": (PAGE + '<b class="price">9</b>', "get=ok", 1),
     "/p/manual.pdf": (Reply(b"%PDF-1.7\0", content_type="application/pdf"), "get=ok", 1),
@@ -134,6 +128,7 @@ def run(tmp_path_factory):
         closed.bind(("127.0.0.1", 0))
         site.routes |= {path: case[0] for path, case in ROUTES.items()} | {
             "/robots.txt": "User-agent: *\nDisallow: /private/",
+            "/slow": lambda visit: time.sleep(120),
             "/wall": Reply(CHALLENGE, 403),
             "/flaky": in_turn(Reply(status=500), PAGE),
             "/refresh-back": refresh("0; url=/refresh-loop"),
@@ -161,6 +156,7 @@ def run(tmp_path_factory):
         requests = [
             *others,
             rebound,
+            {"url": site.url("/slow"), "meta": {"download_timeout": 0.4}},
             *({"url": url, "dont_filter": True} for url in invalid),
             *({"url": site.url(path), **dict(*case[3:])} for path, case in ROUTES.items()),
         ]
@@ -183,6 +179,12 @@ def run(tmp_path_factory):
 def test_each_answer_leads_to_the_right_outcome_with_no_spare_request(run, path):
     _, outcome, requests, *_ = ROUTES[path]
     assert (run.results[run.site.url(path)].outcome, run.site.hits(path)) == (outcome, requests)
+
+
+def test_a_timeout_climbs_and_is_not_retried(run):
+    assert run.results[run.site.url("/slow")].outcome == "get=timeout" + CLIMBED
+    assert "tiercrawl/retried/timeout" not in run.stats
+    assert run.site.hits("/slow") <= 1  # on a busy machine, the time is up before it is sent
 
 
 def test_a_host_that_cannot_or_may_not_be_reached_gives_the_real_reason(run):

@@ -26,6 +26,7 @@ from tests.reliability.aftermath import aftermath, read_files
 from tests.reliability.stores import OnPostgres, OnSqlite
 from tests.support.cli import Workspace, until
 from tests.support.crashes import SIGNALLED, Moment, traced
+from tests.support.midnight import keep_clear_of_midnight
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
 from tests.support.sites import Catalogue
@@ -75,6 +76,7 @@ class Trial:
     """A project's second run, over and over, with updates, removals and additions at stake."""
 
     def __init__(self, spider, site, workspace, store=OnSqlite):
+        keep_clear_of_midnight(90)  # one trial serves several tests
         self.spider, self.site, self.workspace = spider, site, workspace
         story = STORIES[spider](site)
         self.project = workspace.project(site, politeness={"concurrency": 1}, **next(story))

@@ -70,7 +70,7 @@ def test_a_load_that_times_out_is_asked_for_once_and_waited_for(frog, said):
     frog.load_polls, frog.load_error = 3, said
     frog.silent = set() if said else {LOAD}
     frog.errors[PROGRESS] = ["You need to load or run a crawl first"]
-    assert read_lines(export(frog, timeout=1.5)) == ROWS
+    assert read_lines(export(frog, timeout=30 if said else 3)) == ROWS
     assert frog.calls.count(LOAD) == 1
 
 

@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from dataclasses import replace
 from string import ascii_lowercase
 
@@ -17,7 +18,7 @@ from crawler.demo.shelter import (
 )
 from crawler.spiders.sweep.terms import read_terms
 from crawler.workspace.config_checks import dotted, problems
-from tests.support.budget import STARTER, hold_the_clock
+from tests.support.budget import BUDGET_MINUTES, SPENT, let_the_clock_jump
 from tests.support.cli import until
 
 BLOCK_PAGE = "<title>Access denied</title><h1>Access denied</h1><p>You have been blocked.</p>"
@@ -52,11 +53,25 @@ class Roster:
             if not when(visit.query):
                 return usual(visit)
             if reply is None:
-                (self.project.workspace.root / STARTER).touch()
                 self.release.wait(30)
             return reply
 
         self.site.routes[path] = route
+
+    def sweep_out_of_time(self, path, hangs, once):
+        """Some requests hang, and the budget ends `once` that holds of the frontier."""
+        usual, spent = self.site.routes[path], self.project.workspace.root / SPENT
+
+        def route(visit):
+            if not hangs(visit.query):
+                return usual(visit)
+            until(lambda: spent.exists() or self.project.sql(f"SELECT {once} FROM frontier")[0][0])
+            spent.touch()
+            time.sleep(0.5)  # the sweep reads its clock four times a second
+            return None
+
+        self.site.routes[path] = route
+        return self.sweep(budget_minutes=BUDGET_MINUTES, prepare=let_the_clock_jump)
 
     def records(self):
         return {
@@ -130,8 +145,8 @@ def test_one_roster_through_good_days_and_bad(roster):
     # Out of time among the details: the listing was whole, and the stalest page came first.
     del r.pets["p003"]
     r.pets["p004"] = Pet("e4", age=5)
-    r.spoil(PET_PATH, None, lambda query: query["id"] != "p002")
-    r.sweep(budget_minutes=0.02, prepare=hold_the_clock).expect(0, "budget")
+    stalest_is_read = "sum(done AND url LIKE '%id=p002')"
+    r.sweep_out_of_time(PET_PATH, lambda q: q["id"] != "p002", stalest_is_read).expect(0, "budget")
     assert r.news() == [("updated", "p002", "age"), ("removed", "p003")]
     assert (r.records().keys(), r.records()["p004"]["age"]) == (r.pets.keys(), 3)
 
@@ -145,9 +160,8 @@ def test_a_listing_with_a_failed_or_unfinished_query_removes_nobody(roster):
     del r.pets["a101"]
     r.spoil(SEARCH_PATH, BLOCK_PAGE, lambda query: query["q"] in "bc")
     r.sweep().expect(0, "2 of 26 queries failed, so no record was removed")
-    r.spoil(SEARCH_PATH, None, lambda query: query["q"] == "z")
-    r.sweep(budget_minutes=0.02, prepare=hold_the_clock).expect(
-        0, "1 of 26 queries failed, so no record was removed"
+    r.sweep_out_of_time(SEARCH_PATH, lambda query: query["q"] == "z", "sum(NOT done) = 1").expect(
+        0, "1 of 26 queries failed, so no record was removed", "budget"
     )
     assert (r.records().keys(), len(r.log())) == (PETS.keys(), len(PETS))
 

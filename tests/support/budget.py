@@ -1,12 +1,13 @@
-"""A sweep's clock that a test starts, so that a slow machine does not move the cut."""
+"""A sweep's clock that a test moves on, so that a slow machine does not move the cut."""
 
 from pathlib import Path
 
-STARTER = "clock-started"  # a file in the workspace
+BUDGET_MINUTES = 10
+SPENT = "budget-spent"  # a file in the workspace
 
 
-def hold_the_clock():
+def let_the_clock_jump():
     from crawler.run.mirroring.snapshot_job import SnapshotJob
 
     elapsed = SnapshotJob.elapsed
-    SnapshotJob.elapsed = lambda job: elapsed(job) if Path(STARTER).exists() else 0
+    SnapshotJob.elapsed = lambda job: elapsed(job) + 60 * BUDGET_MINUTES * Path(SPENT).exists()

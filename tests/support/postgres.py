@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -10,6 +9,8 @@ from itertools import count
 from pathlib import Path
 
 import psycopg
+
+from tests.support.ports import reserved_port
 
 
 def programs():
@@ -19,9 +20,8 @@ def programs():
 
 
 class Cluster:
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, folder, port):
+        self.port = port
         self._folder = folder
         self._numbers = count()
         # PostgreSQL refuses to run as root.
@@ -50,8 +50,8 @@ class Cluster:
 
 @contextmanager
 def cluster():
-    with tempfile.TemporaryDirectory() as folder:
-        running = Cluster(folder)
+    with tempfile.TemporaryDirectory() as folder, reserved_port() as port:
+        running = Cluster(folder, port)
         running.start()
         try:
             yield running

@@ -62,11 +62,12 @@ def _main():
     from scrapy.crawler import AsyncCrawlerProcess
 
     from crawler.etiquette.gate import Gate
+    from crawler.ladder.handler import TierHandler
     from crawler.ladder.outcome import FETCHED, Durur
     from crawler.tiers import describe
 
     job = json.load(sys.stdin)
-    report = {"results": {}, "lookups": []}
+    report = {"results": {}, "lookups": [], "sent_at": {}}
     _confine_dns(report["lookups"])
     resolve = Gate._resolve
 
@@ -75,6 +76,14 @@ def _main():
         return (None, 60) if host == "rebound.test" else await resolve(gate, host)
 
     Gate._resolve = fooled_resolve
+    download = TierHandler.download_request
+
+    async def timed_download(handler, request):
+        """A busy server notes arrivals late, and so sees gaps shorter than they were."""
+        report["sent_at"][request.url] = time.monotonic()
+        return await download(handler, request)
+
+    TierHandler.download_request = timed_download
 
     class Probe(Spider):
         name = "probe"
@@ -103,7 +112,6 @@ def _main():
                 "outcome": "; ".join(filter(None, [describe(attempts), tier and f"{tier}=ok"])),
                 "final_url": final_url,
                 "status": status,
-                "at": time.monotonic(),
             }
 
     process = AsyncCrawlerProcess(job["settings"])

@@ -10,7 +10,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from tests.support.cli import Result, until
 from tests.support.installs import clean_environment, copy_checkout, dependencies_only, run
+from tests.support.ports import reserved_port
 
 PROJECT = "tiercrawl"
 DEPLOY = (sys.executable, "-m", "scrapyd_client.deploy")
@@ -49,20 +49,21 @@ def _egg():
     return egg
 
 
-def _free_port():
-    """Scrapyd takes port 0 to mean no port."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 @contextmanager
 def scrapyd(folder, *, deployed=True, **environment):
     """Unless `deployed` is false, the daemon already has the egg as the project `tiercrawl`."""
     (folder / "eggs").mkdir(parents=True)
-    (folder / "scrapyd.conf").write_text(_CONFIG.format(port := _free_port()))
     if deployed:
         (folder / "eggs" / PROJECT).mkdir()
         shutil.copy(_egg(), folder / "eggs" / PROJECT)
+    # Scrapyd takes port 0 to mean no port.
+    with reserved_port() as port, _daemon(folder, port, environment) as node:
+        yield node
+
+
+@contextmanager
+def _daemon(folder, port, environment):
+    (folder / "scrapyd.conf").write_text(_CONFIG.format(port))
     log = folder / "daemon.log"
     with log.open("wb") as output:
         process = subprocess.Popen(

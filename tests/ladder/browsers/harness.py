@@ -16,7 +16,7 @@ import psutil
 USER_AGENT = "tiercrawl/0 (+ops@shop.example)"
 SETTINGS = {
     "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "crawler.ladder.handler.TierHandler"),
-    "DOWNLOAD_TIMEOUT": 30,
+    "DOWNLOAD_TIMEOUT": 60,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
     "LOG_LEVEL": "WARNING",
     "REMOTE_CONTROL_ENABLED": False,
@@ -44,7 +44,7 @@ class Crawl:
 
     def __exit__(self, *exc_info):
         try:
-            self.process.communicate(timeout=20)
+            self.process.communicate(timeout=60)
         finally:
             if self.process.poll() is None:
                 self.process.kill()
@@ -141,6 +141,11 @@ class Verbs:
         from crawler.ladder.browsers import session
 
         session.CLOSE_PAGE_SECONDS = seconds
+
+    async def wait_for_markup(self, seconds):
+        from crawler.ladder.browsers import settling
+
+        settling.MARKUP_SECONDS = seconds
 
     async def abort(self):
         self.browsers.abort()

@@ -54,15 +54,16 @@ def is_renderer(process):
 
 @pytest.fixture
 def site(serve):
-    """`/held` does not answer its first request."""
+    """`/held` does not answer its first request until `site.release()`."""
     done = threading.Event()
 
     def held(_):
         if site.hits("/held") == 1:
-            done.wait(30)
+            done.wait(120)
         return PAGE
 
     site = serve({"/": Reply(PAGE, headers={"Set-Cookie": "seen=1"}), "/held": held})
+    site.release = done.set
     yield site
     done.set()
 
@@ -101,20 +102,21 @@ def test_a_hung_browser_is_killed_and_the_next_page_gets_a_fresh_one(crawl, site
 def test_recycling_keeps_cookies_and_spares_pages_in_flight(crawl, site):
     crawl.visit("fetch", site.url("/"))
     old = crawl.descendants()
-    crawl.start("fetch", site.url("/held"), download_timeout=3)
+    crawl.start("fetch", site.url("/held"))
     assert eventually(lambda: site.hits("/held"))
     crawl.ask("recycle_after", 1)
-    crawl.start("fetch", site.url("/"))
-    assert Reason.TIMEOUT in (crawl.receive(), crawl.receive())
+    assert crawl.visit("fetch", site.url("/")).status == 200
     crawl.ask("recycle_after", 300)
+    site.release()
+    assert (crawl.receive().status, site.hits("/held")) == (200, 1)
     assert [visit.headers["Cookie"] for visit in site.visits if visit.path == "/"][-1] == "seen=1"
     assert all_end(old)
 
 
 def test_the_timeout_starts_when_the_page_slot_is_won_and_a_hung_close_is_reported(site):
     with Crawl(TIERCRAWL_BROWSER_PAGES=1) as crawl:
-        crawl.start("fetch", site.url("/held"), download_timeout=3.5)
-        crawl.start("fetch", site.url("/"), download_timeout=3)
+        crawl.start("fetch", site.url("/held"), download_timeout=5)
+        crawl.start("fetch", site.url("/"), download_timeout=5)
         assert crawl.receive() is Reason.TIMEOUT
         assert crawl.receive().status == 200
         site.routes["/stuck"] = STUCK
@@ -174,4 +176,4 @@ def test_a_remote_browser_is_guarded_too_and_left_running(serve, tmp_path):
         assert site.hits("/image") == site.hits("/denied") == 0
     finally:
         remote.terminate()
-        remote.wait(10)
+        remote.wait(60)

@@ -3,7 +3,6 @@
 import gzip
 import json
 import re
-import socket
 import time
 from base64 import b64encode
 from html import unescape
@@ -12,10 +11,13 @@ import pytest
 
 from crawler.demo.server import Reply
 from crawler.ladder.browsers.neterrors import reason_for
+from crawler.ladder.browsers.settling import MARKUP_SECONDS
 from crawler.tiers import Reason
 from tests.ladder.browsers.harness import USER_AGENT, Crawl
 from tests.support.certificates import server_tls
+from tests.support.cli import until
 from tests.support.inputs import CASES, case_answers
+from tests.support.ports import reserved_port
 
 both_tiers = pytest.mark.parametrize("tier", ["fetch", "stealthy_fetch"])
 
@@ -77,7 +79,11 @@ def test_late_json_ld_is_waited_for(crawl, serve):
             "/a.js": Reply(inject, 200, "text/javascript"),
         }
     )
-    assert MARKUP in crawl.visit("fetch", site.url("/")).text
+    crawl.ask("wait_for_markup", 20 * MARKUP_SECONDS)  # a busy machine runs timers late
+    response = crawl.visit("fetch", site.url("/"))
+    crawl.ask("wait_for_markup", MARKUP_SECONDS)
+    assert MARKUP in response.text
+    assert MARKUP_SECONDS > 0.5
 
 
 def test_required_selectors_are_waited_for(crawl, serve):
@@ -176,15 +182,19 @@ def test_refused_and_unneeded_requests_are_never_sent(crawl, serve, tier):
     page = f"""{PAGE}<img src=/image><video src=/video></video><script src=/hop></script>
         <style>@font-face {{font-family: f; src: url(/font)}} p {{font-family: f}}</style>
         <iframe src="http://localhost:{other.port}/frame"></iframe>
-        <script>new Worker('/worker'); window.open('/denied')</script>"""
+        <script>new Worker('/worker'); window.open('/denied')</script>
+        <script src=/wait></script>"""
     worker = Reply("fetch('/denied'); fetch('/seen')", content_type="text/javascript")
     site = serve({"/": page, "/hop": redirect("/denied"), "/worker": worker})
+    # The page is still loading until its worker and its frame have made their last requests.
+    site.routes["/wait"] = lambda _: until(lambda: site.hits("/seen") and other.hits("/seen")) or ""
     assert crawl.visit(tier, site.url("/")).status == 200
     assert {visit.path for visit in site.visits} - {"/favicon.ico"} == {
         "/",
         "/hop",
         "/worker",
         "/seen",
+        "/wait",
     }
     assert {visit.path for visit in other.visits} == {"/frame", "/seen"}
 
@@ -234,7 +244,7 @@ def test_the_size_limit_holds(crawl, serve, name):
     assert crawl.visit("fetch", site.url("/"), download_maxsize=100_000) is Reason.TOO_LARGE
 
 
-@pytest.mark.parametrize("route", [lambda _: time.sleep(3), "<script>for (;;);</script>"])
+@pytest.mark.parametrize("route", [lambda _: time.sleep(60), "<script>for (;;);</script>"])
 def test_the_timeout_holds_and_is_not_the_browsers_fault(crawl, serve, route):
     assert crawl.visit("fetch", serve({"/": route}).url("/"), download_timeout=1) is Reason.TIMEOUT
     assert not crawl.ask("state").errors
@@ -245,9 +255,8 @@ def test_a_redirect_loop_ends(crawl, serve):
 
 
 def test_a_closed_port_is_a_connection_error(crawl):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    assert crawl.visit("fetch", f"http://127.0.0.1:{port}/") is Reason.CONNECTION_ERROR
+    with reserved_port() as port:
+        assert crawl.visit("fetch", f"http://127.0.0.1:{port}/") is Reason.CONNECTION_ERROR
 
 
 def test_a_bad_certificate_is_a_tls_error(crawl, serve):
