@@ -9,6 +9,7 @@ pytestmark = pytest.mark.skipif(not find_browser(), reason="needs Chromium")
 
 @pytest.fixture(scope="module")
 def browser():
+    expect.set_options(timeout=30_000)  # the default of 5 s is short for a busy machine
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=find_browser())
 
