@@ -21,6 +21,10 @@ def _ratio(top: str, bottom: str, of: str = "seconds") -> Callable[[Results], fl
     return lambda results: float(getattr(results[top], of) / getattr(results[bottom], of))
 
 
+def _after_start(results: Results, name: str) -> float:
+    return float(results[name].seconds - results["one_url"].seconds)
+
+
 # What is measured, how, the bound, and its unit.
 TARGETS: list[
     tuple[str, Callable[[Results], float], Callable[[float, float], bool], float, str]
@@ -42,7 +46,7 @@ TARGETS: list[
     ),
     (
         "Time a page at 30,000 pages, against 3,000",
-        lambda r: _ratio("many", "tiercrawl")(r) * PAGES / MANY_PAGES,
+        lambda r: _after_start(r, "many") / _after_start(r, "tiercrawl") * PAGES / MANY_PAGES,
         *(le, 1.15, "×"),
     ),
     (

@@ -8,6 +8,7 @@ from benchmarks import tools
 from benchmarks.measure import Cost, median
 from benchmarks.nginx import serving
 from benchmarks.site import path_of
+from crawler.clock import timestamp
 from crawler.demo.server import Reply, Site
 from crawler.ladder.browsers.locate import find_browser
 
@@ -30,7 +31,9 @@ def peers(work: Path, rounds: int) -> Results:
             costs["one_url"].append(tools.first_crawl(ours, origin, "scrapling", urls=["/"]))
             costs["one_url_scrapy"].append(tools.scrapy(work / "empty", "empty", work / "one"))
             costs["tiercrawl"].append(tools.first_crawl(ours, origin))
+            between = timestamp()
             costs["recrawl"].append(tools.tiercrawl(ours, "crawl", "site", "-a", "project=shop"))
+            tools.require_staged(ours, PAGES, fetched_before=between)
             costs["audit"].append(tools.tiercrawl(ours, "audit", "shop"))
             costs["empty"].append(tools.scrapy(work / "empty", "empty", work / "all"))
             costs["textbook"].append(tools.scrapy(work / "textbook", "textbook", origin))
@@ -42,7 +45,9 @@ def peers(work: Path, rounds: int) -> Results:
 
 def scale(work: Path, _rounds: int) -> Results:
     with serving(work, MANY_PAGES) as origin:
-        return {"many": tools.first_crawl(work / "tiercrawl", origin)}
+        cost = tools.first_crawl(work / "tiercrawl", origin)
+    tools.require_staged(work / "tiercrawl", MANY_PAGES)
+    return {"many": cost}
 
 
 def scripts(work: Path, _rounds: int) -> Results:
@@ -73,6 +78,7 @@ def corpus(work: Path, _rounds: int) -> Results:
     config = {"max_urls": len(routes), "ladder": {"max_tier": "get"}}
     with Site(routes) as site:
         cost = tools.first_crawl(work, site.origin, "scrapling", urls=[*routes], **config)
+    tools.require_staged(work, len(routes))
     size = sum(map(len, bodies)) // len(bodies)
     return {"corpus": cost, "corpus_pages": len(routes), "corpus_bytes": size}
 

@@ -62,6 +62,17 @@ def require_same_markup(ours: Path, others: list[Path], pages: int) -> None:
             raise SystemExit(f"{folder.name} found other pages or other markup than tiercrawl.")
 
 
+def require_staged(folder: Path, pages: int, *, fetched_before: str | None = None) -> None:
+    """That the latest crawl has every page. A re-crawl must have them all from earlier."""
+    tables = (folder / "projects" / "shop" / "_state" / "staging").glob("*_shop.json")
+    rows = json.loads(max(tables).read_bytes())["rows"]
+    good = [row for row in rows if row["status"] == "ok"]
+    if len(good) != pages:
+        raise SystemExit(f"tiercrawl staged {len(good)} pages of {pages}.")
+    if fetched_before and any(row["fetched_at"] >= fetched_before for row in good):
+        raise SystemExit("tiercrawl fetched unchanged pages again.")
+
+
 def _markup(folder: Path) -> dict[str, list[str]]:
     items = map(json.loads, (folder / "items.jsonl").read_bytes().splitlines())
     return {item["url"]: sorted(map(_canonical, item["structured_data"])) for item in items}
