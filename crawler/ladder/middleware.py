@@ -109,8 +109,11 @@ class LadderMiddleware:
         redirects = self._redirects if tier_of(request) is Tier.GET else None
         if redirects and (onward := redirects.refresh(request, response, document)):
             return onward
-        if not all(rule.is_met(document) for rule in self._required(request, response.url)):
-            reason = reason or Reason.MISSING_CONTENT
+        required = self._required(request, response.url)
+        # The user's rules know the content better than the wording of an outage does.
+        if required and reason in (None, Reason.MISSING_CONTENT):
+            met = all(rule.is_met(document) for rule in required)
+            reason = None if met else Reason.MISSING_CONTENT
         if reason:
             return await self._recover(request, reason, response)
         return self._accept(request, response, document)

@@ -51,7 +51,8 @@ def headlines_of(document: Document) -> list[str]:
 def _is_outage(document: Document) -> bool:
     """With status 200, it would pass for a page that has lost all its markup."""
     announced = any(map(signatures.OUTAGE_WORDING.search, headlines_of(document)))
-    return announced and not _has_own_content(document)
+    brief = len(document.visible_text) < signatures.OUTAGE_NOTICE
+    return announced and brief and not _has_own_content(document)
 
 
 def _announces_challenge(headers: Mapping[str, str]) -> bool:

@@ -15,7 +15,8 @@ _REMEDIES: dict[str, str] = {
     "http_429": "The site asks for a slower pace: raise politeness.delay.",
     Reason.CHALLENGE: "The site shows a bot challenge: ask its owner to allow this crawler.",
     Reason.JS_SHELL: "The pages are empty without JavaScript: allow the fetch tier (max_tier).",
-    Reason.MISSING_CONTENT: "The pages fail a ladder.require rule: check its selector.",
+    Reason.MISSING_CONTENT: "The site announces an outage, or its pages fail a ladder.require "
+    "rule: try later, or check the rule's selector.",
     Reason.DNS_ERROR: "The host name does not resolve: check its spelling and the network.",
     Reason.CONNECTION_ERROR: "The server cannot be reached: check the address and that it is up.",
     Reason.TIMEOUT: "The site is too slow: raise ladder.timeout, or try later.",

@@ -114,7 +114,7 @@ def test_an_outage_notice_with_status_200_is_not_content_but_a_page_about_one_is
     assert judge(notice) is Reason.MISSING_CONTENT
     assert judge(notice, 503) is None
     assert judge(f"<article>{notice}</article>") is None
-    assert judge(notice + PROSE * 30) is None
+    assert judge(notice + PROSE * 8) is None
 
 
 def test_evident_content_is_decided_without_a_tree():

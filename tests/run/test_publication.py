@@ -86,8 +86,11 @@ def test_a_site_in_maintenance_with_status_200_does_not_empty_the_sheet(shop):
     site, project = shop
     before = project.sheet()
     site.routes |= dict.fromkeys(PATHS, "<title>Under maintenance</title><p>Back by noon.</p>")
-    project.crawl("scrapling").expect(3, "get=missing_content")
+    project.crawl("scrapling").expect(3, "get=missing_content", "announces an outage")
     assert project.sheet() == before
+
+    project.configure(ladder={"require": [{"match": "/p/", "css": "p"}]})
+    project.crawl("scrapling").expect(0, "4 of 4 URLs seen")
 
 
 def test_fail_on_counts_only_the_pages_that_were_checked(shop):
