@@ -18,7 +18,7 @@ from crawler.run.run import Run
 from crawler.run.sealing import probe_inbox, seal
 from crawler.store.database import Database
 from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
-from crawler.store.runs import RunState, RunStatus
+from crawler.store.runs import REFUSED_INPUTS, RunState, RunStatus
 from crawler.store.state import Store
 from crawler.workspace.events import log_size
 from crawler.workspace.project import Project
@@ -122,7 +122,7 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
 def record_refusal(job: Job, error: BadInput) -> None:
     """A run that failed at its first step. It leaves an unfinished run to be resumed."""
     with open_store(job.project) as store, source_lock(store, job.source):
-        state = _new_state(job, store, fingerprint="")
+        state = _new_state(job, store, REFUSED_INPUTS)
         state.sealed = True  # it has no responses
         Run(job.project, store, state).fail(error, job.steps[0])
 

@@ -11,6 +11,8 @@ from crawler.store import tables
 from crawler.store.database import Database
 from crawler.store.tables import runs
 
+REFUSED_INPUTS = ""  # the fingerprint of a run that bad input kept from beginning
+
 
 class RunStatus(StrEnum):
     RUNNING = "running"
@@ -82,7 +84,9 @@ class Runs:
         return bool(status == RunStatus.RUNNING)
 
     def latest(self, source: str) -> RunState | None:
-        return next(iter(self._where(runs.c.source == source, limit=1)), None)
+        """Of those that began. An older run may be resumed after a refusal."""
+        began = runs.c.fingerprint != REFUSED_INPUTS
+        return next(iter(self._where(runs.c.source == source, began, limit=1)), None)
 
     def with_status(self, *statuses: RunStatus) -> list[RunState]:
         return self._where(runs.c.status.in_(statuses))

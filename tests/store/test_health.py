@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 from sqlalchemy import text
 
 from crawler.store.health import read_health
-from crawler.store.runs import RunState, RunStatus
+from crawler.store.runs import REFUSED_INPUTS, RunState, RunStatus
 
 
 def save(store, run_id, started, finished, *, project="shop", source="site", **fields):
@@ -31,3 +33,12 @@ def test_two_runs_that_finish_together_give_one_row(store):
     save(store, "later", "2", "3", published=True)
     save(store, "earlier", "1", "3")
     assert read_health(store.database, "shop") == {"site": ("site", "3", "ok", "later")}
+
+
+def test_a_refusal_shows_as_a_failure_but_does_not_hide_the_run_that_may_be_resumed(store):
+    paused = RunState("paused", "shop", "site", "site", "", "", "inputs", {}, "1", "1", {})
+    refusal = replace(paused, run_id="refusal", fingerprint=REFUSED_INPUTS, started_at="2")
+    store.runs.save(paused)
+    store.runs.save(replace(refusal, status=RunStatus.FAILED, finished_at="2"))
+    assert read_health(store.database, "shop")["site"].last_status == "fail"
+    assert store.runs.latest("site").run_id == "paused"
