@@ -23,7 +23,7 @@ def find_strays(markup: Markup) -> Iterator[tuple[Node, Finding]]:
             if context in _USUAL or _SCHEMA_ORG.search(str(context)):
                 continue
             if kind := _bare_types(node):
-                yield node, _finding(kind, context, in_page=block.line is not None)
+                yield node, _finding(kind, context, in_page=markup.of_a_page)
 
 
 def _bare_types(node: Node) -> str:

@@ -5,6 +5,7 @@ third of the time or less. A page that has a tree anyway is read from that.
 """
 
 import re
+from collections import Counter
 from typing import NamedTuple, cast
 
 import frostwork
@@ -18,36 +19,38 @@ _MOST_TAGS_SCANNED = 20_000
 _ABRUPT_COMMENT = re.compile(
     rb"<!---?>(?<![\w)]\]><!-->)"
 )  # but for the end of `<!--[if !IE]><!-->`
-_COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)", "body link[rel]::attr(rel)")
+_COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)")
 _GROUPS = (
     ("script[type]", {"type": "::attr(type)", "text": "::text"}),
     ("meta[name]", {"name": "::attr(name)", "content": "::attr(content)"}),
     ("link[rel]", {"rel": "::attr(rel)", "href": "::attr(href)"}),
+    ("body link[rel]", {"rel": "::attr(rel)", "href": "::attr(href)"}),
 )
 _HREFS = etree.XPath("descendant::a/@href", smart_strings=False)
 _HREFS_WITH_AREAS = etree.XPath("descendant::*[self::a or self::area]/@href", smart_strings=False)
 
 
 class Essentials(NamedTuple):
-    """Each in page order."""
-
     bases: list[str]
-    hrefs: list[str]
+    hrefs: list[str]  # in page order, as are the other lists
     json_ld: list[str]
     metas: list[tuple[str, str]]  # name and content
-    head_links: list[tuple[str, str]]  # rel and href
+    head_links: set[tuple[str, str]]  # rel and href
 
 
 def scan(utf8: bytes) -> Essentials | None:
     """None for a page that only a tree reads rightly and in linear time."""
     if utf8.count(b"<") > _MOST_TAGS_SCANNED or _ABRUPT_COMMENT.search(utf8):
         return None
-    (bases, hrefs, in_body), groups = frostwork.extract_grouped(
+    (bases, hrefs), groups = frostwork.extract_grouped(
         without_nul(utf8), _COLUMNS, _GROUPS, encoding="utf-8"
     )
-    scripts, metas, links = ([("".join(a), "".join(b)) for a, b in rows] for rows in groups)
+    scripts, metas, links, in_body = (
+        [("".join(a), "".join(b)) for a, b in rows] for rows in groups
+    )
     json_ld = [text for kind, text in scripts if _is_json_ld(kind)]
-    return Essentials(bases, hrefs, json_ld, metas, links[: len(links) - len(in_body)])
+    in_head = Counter(links) - Counter(in_body) if in_body else links
+    return Essentials(bases, hrefs, json_ld, metas, set(in_head))
 
 
 def read(root: Element) -> Essentials:
@@ -58,7 +61,7 @@ def read(root: Element) -> Essentials:
         cast("list[str]", select(root)),
         [script.text or "" for script in json_ld_scripts(root)],
         [_pair(meta, "name", "content") for meta in root.iter("meta") if "name" in meta.attrib],
-        [_pair(link, "rel", "href") for link in links if "rel" in link.attrib],
+        {_pair(link, "rel", "href") for link in links if "rel" in link.attrib},
     )
 
 

@@ -38,7 +38,7 @@ def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
     if found.problems or with_lines:
         scripts = json_ld_scripts(document.tree)
         found = _read_json_ld((s.text or "", s.sourceline) for s in scripts)  # type: ignore[misc]
-    return Markup((*found.blocks, *blocks), (*found.problems, *problems))
+    return Markup((*found.blocks, *blocks), (*found.problems, *problems), of_a_page=True)
 
 
 def markup_from_json(texts: Iterable[str]) -> Markup:

@@ -53,6 +53,7 @@ class Problem:
 class Markup:
     blocks: tuple[Block, ...] = ()
     problems: tuple[Problem, ...] = ()
+    of_a_page: bool = False  # as against JSON from a file or an export, which may be an excerpt
 
     @property
     def nodes(self) -> list[Node]:

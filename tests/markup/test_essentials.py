@@ -61,7 +61,7 @@ def test_an_ordinary_page_is_read_without_a_tree():
         ["/a"],
         ['{"a":\n"<a href=/in-json>"}'],
         [("robots", "none")],
-        [("canonical", "/c")],
+        {("canonical", "/c")},
     )
     assert "tree" not in vars(document)
 
@@ -85,6 +85,11 @@ def test_a_page_that_a_scan_would_take_too_long_over_is_read_from_its_tree():
 def test_a_scan_finds_what_the_tree_holds(pieces):
     scanned, parsed = both(f"<html><head>{''.join(pieces)}<a href=/last>{LD}".encode())
     assert scanned in (parsed, None)
+
+
+def test_a_canonical_in_the_body_is_not_the_heads_whatever_follows_it():
+    scanned, parsed = both(b"<body><link rel=canonical href=/c></body><link rel=icon href=/i>")
+    assert scanned.head_links == parsed.head_links == {("icon", "/i")}
 
 
 def test_an_abrupt_comment_in_a_script_costs_no_block():
