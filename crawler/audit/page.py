@@ -145,6 +145,8 @@ def problem_finding(problem: Problem) -> Finding:
     """The position goes in the path, so that like messages group across pages."""
     severity, fix = _ADVICE[problem.code]
     message = problem.message[0].upper() + problem.message[1:]
+    if problem.code is ProblemCode.INVALID_JSON:
+        message = f"Invalid JSON-LD: {problem.message}"
     if problem.repaired:
         message += f" (repaired for this audit: {'; '.join(problem.repairs)})"
     path = str(problem.syntax)
