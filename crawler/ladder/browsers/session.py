@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 LAUNCH_SECONDS = 60
 CLOSE_PAGE_SECONDS = 5
-CLOSE_SECONDS = 4
+CLOSE_SECONDS = 20  # missing it halts the run, so a busy machine must make it too
 
 Jars = dict[Proxy | None, Any]  # each context's cookies, as Playwright's storage state
 

@@ -12,15 +12,15 @@ CONTENT_SECONDS = 5.0  # for a shell to fill, a selector to match or promised JS
 MARKUP_SECONDS = 1.0  # for JSON-LD that nothing promised
 
 # Runs in an isolated world, where the page can neither see it nor tamper with what it calls.
-# It leaves out the HTML when that is too large, or the same as it returned last time.
-LOOK = """(selectors, maxLength) => {
+# It leaves out the HTML when that is too large, or, unless `afresh`, the same as last time.
+LOOK = """(selectors, maxLength, afresh) => {
     if (document.readyState === "loading") return null;
     const has = selector => {
         try { return document.querySelector(selector) !== null; } catch { return true; }
     };
     const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
     const html = doctype + (document.documentElement?.outerHTML ?? "");
-    const changed = html !== globalThis.lastSeen;
+    const changed = afresh || html !== globalThis.lastSeen;
     globalThis.lastSeen = html;
     const programs = [...document.querySelectorAll("script")].filter(s => !/json/i.test(s.type));
     const tooLarge = maxLength !== null && html.length > maxLength;

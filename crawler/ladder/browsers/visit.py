@@ -90,7 +90,9 @@ class Visit:
     async def _evaluate(self) -> Message | None:
         order, send = self._order, self._devtools.send
         limit = None if order.max_bytes == float("inf") else order.max_bytes
-        call = f"({LOOK})({json.dumps(order.selectors)}, {json.dumps(limit)})"
+        # A look meant for the document before may have landed on this one, and used up its HTML.
+        afresh = self._navigation.shown is not self._source
+        call = f"({LOOK})(...{json.dumps([order.selectors, limit, afresh])})"
         try:
             world = await send(
                 "Page.createIsolatedWorld", frameId=self._navigation.frame, worldName="reader"

@@ -142,6 +142,23 @@ class Verbs:
 
         session.CLOSE_PAGE_SECONDS = seconds
 
+    async def give_up_closing_after(self, seconds):
+        from crawler.ladder.browsers import session
+
+        session.CLOSE_SECONDS = seconds
+
+    async def lose_a_look(self):
+        """As when a look that was meant for one document lands on the next."""
+        from crawler.ladder.browsers.visit import Visit
+
+        evaluate = Visit._evaluate
+
+        async def losing(visit):
+            if await evaluate(visit):
+                Visit._evaluate = evaluate
+
+        Visit._evaluate = losing
+
     async def wait_for_markup(self, seconds):
         from crawler.ladder.browsers import settling
 

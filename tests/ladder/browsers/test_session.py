@@ -126,6 +126,7 @@ def test_the_timeout_starts_when_the_page_slot_is_won_and_a_hung_close_is_report
         for renderer in parts(crawl, "renderer"):  # which the browser leaves behind as it goes
             with suppress(psutil.NoSuchProcess):
                 renderer.suspend()
+        crawl.ask("give_up_closing_after", 2)
         assert {crawl.ask("close"), crawl.receive()} == {False, Reason.BROWSER_UNAVAILABLE}
         assert crawl.ask("close") is False
         assert all_end(processes)

@@ -266,3 +266,8 @@ def test_a_bad_certificate_is_a_tls_error(crawl, serve):
 
 def test_an_unknown_name_is_a_dns_error():
     assert reason_for("net::ERR_NAME_NOT_RESOLVED") is Reason.DNS_ERROR
+
+
+def test_a_page_settles_though_the_answer_to_the_first_look_was_lost(crawl, serve):
+    crawl.ask("lose_a_look")
+    assert "Birch stool" in crawl.visit("fetch", serve({"/": PAGE}).url("/")).text
