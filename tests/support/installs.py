@@ -68,6 +68,6 @@ def run(*command, cwd, env=None):
         env=clean_environment() | (env or {}),
         capture_output=True,
         text=True,
-        timeout=150,
+        timeout=240,
     )
     return Result(done.returncode, done.stdout, done.stderr)

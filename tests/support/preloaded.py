@@ -1,6 +1,11 @@
-"""What the process that forks our test commands has imported already."""
+"""What the process that forks our test commands has loaded already."""
 
 from importlib import import_module
+from importlib.resources import files
+
+from scrapy.utils.misc import walk_modules_iter
+
+from crawler.workspace import templating
 
 for name in (
     "crawler.command",
@@ -9,7 +14,8 @@ for name in (
     "crawler.markup.microdata",
     "crawler.spiders.registry",
     "fastjsonschema",
-    "jinja2",
+    "itemadapter",
+    "openpyxl",
     "pytest",
     "scrapy.cmdline",
     "scrapy.core.downloader.handlers.http11",
@@ -19,3 +25,10 @@ for name in (
     "twisted.web.client",
 ):
     import_module(name)
+
+for package in ("crawler.commands", "pipelines", "scrapy.commands", "scrapy.downloadermiddlewares"):
+    list(walk_modules_iter(package))
+
+for file in (files("templates") / "reports").iterdir():
+    if file.name.endswith(".j2"):
+        templating._environment(file.name.endswith(".md.j2")).get_template(f"reports/{file.name}")
