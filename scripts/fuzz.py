@@ -7,6 +7,7 @@ A parser may refuse an input with its own error. Any other error, or a stall, is
 
 import argparse
 import gzip
+import logging
 import signal
 import sys
 import tempfile
@@ -181,6 +182,7 @@ def main() -> int:
     given = options.parse_args()
     if unknown := set(given.parsers) - set(parsers):
         options.error(f"no parser is called {min(unknown)}")
+    logging.disable(logging.WARNING)  # about odd input, which all of it is
     signal.signal(signal.SIGVTALRM, stalled)
     passed = [fuzz(parsers[name], given.seconds, given.seed) for name in given.parsers or parsers]
     return 0 if all(passed) else 1

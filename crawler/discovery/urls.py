@@ -24,7 +24,8 @@ _PARTS = re.compile(
     re.A | re.I | re.S,
 )
 _HOST_NAME = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?")
-_USERINFO = re.compile(r"(?<=//)[^/?#]*@")
+# With any that would come to follow two slashes once the first is gone.
+_USERINFO = re.compile(r"(?<=//)[^/?#]*@(?:/++[^/?#]*@)*")
 # The URL Standard trims control characters and spaces, and ignores tabs and line breaks anywhere.
 _PADDING = "".join(map(chr, range(0x21))) + "\xa0\ufeff"
 _IGNORED = dict.fromkeys(map(ord, "\t\r\n"))

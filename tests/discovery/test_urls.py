@@ -67,3 +67,7 @@ def test_both_spellings_are_final(url):
     if target := fetchable(url):
         assert fetchable(target) == target == Request(target).url
         assert normalise(target) == normalise(url)
+
+
+def test_removing_one_password_uncovers_no_other():
+    assert normalise("//a@/user:word@shop.example/") == "//shop.example/"
