@@ -21,6 +21,7 @@ from crawler.ladder.clearance import Clearances
 from crawler.ladder.climb import Climb, give_up, tier_of
 from crawler.ladder.cookies import Cookies
 from crawler.ladder.handler import TierFailed
+from crawler.ladder.headers import plain_headers
 from crawler.ladder.outcome import CLIMB, Durur, Fetched
 from crawler.ladder.redirects import Redirects
 from crawler.ladder.rules import Step
@@ -69,7 +70,7 @@ class LadderMiddleware:
         if ROBOTS_FILE in request.meta:
             return response
         tier, status = tier_of(request), response.status
-        headers = _plain_headers(response)
+        headers = plain_headers(response)
         encoding = "utf-8" if tier is not Tier.GET and isinstance(response, HtmlResponse) else None
         document = Document(response.url, response.body, headers.get("content-type", ""), encoding)
         if status >= 300 and self._expects(request, status):
@@ -248,10 +249,3 @@ def _is_start_request(request: Request) -> bool:
 def _host(url: str) -> str:
     origin = origin_of(url)
     return origin.host if origin else ""
-
-
-def _plain_headers(response: Response) -> dict[str, str]:
-    return {
-        name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
-        for name, values in response.headers.items()
-    }

@@ -13,6 +13,7 @@ from crawler.clock import timestamp
 from crawler.discovery.urls import fetchable
 from crawler.items import Page
 from crawler.ladder.climb import durur_of
+from crawler.ladder.headers import plain_headers
 from crawler.ladder.outcome import FETCHED, Durur, Fetched
 from crawler.run.crew import run_to_join
 from crawler.run.feeder import Feeder
@@ -84,15 +85,11 @@ class JobSpider(Spider):
             feeder.job.not_modified(task)
             return feeder.recall(task)
         fetched: Fetched = response.meta[FETCHED]
-        headers = {
-            name.decode("latin-1").lower(): b", ".join(values).decode("latin-1")
-            for name, values in response.headers.items()
-        }
         capture = Capture(
             task.url,
             fetched.tier,
             response.status,
-            headers,
+            plain_headers(response),
             timestamp(),
             fetched.attempts,
             fetched.document,
