@@ -7,12 +7,12 @@ from typing import Any
 from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
-from crawler.collector import collect_less_often, exempt_what_is_loaded
+from crawler.cli.gc_tuning import collect_less_often, exempt_what_is_loaded
+from crawler.cli.signals import on_interruption, unwind
 from crawler.errors import BadInput, Exit
-from crawler.interruption import on_interruption, unwind
-from crawler.run.item_feeds import require_stored_feeds
-from crawler.run.lifecycle import Lifecycle
-from crawler.suggestions import did_you_mean
+from crawler.extensions.item_feeds import require_stored_feeds
+from crawler.extensions.run import RunExtension
+from crawler.wording import did_you_mean
 
 
 def crawl(
@@ -35,7 +35,7 @@ def crawl(
     return lifecycle.exit_code if lifecycle else Exit.OK
 
 
-def _lifecycle(crawler: Crawler) -> Lifecycle | None:
+def _lifecycle(crawler: Crawler) -> RunExtension | None:
     return getattr(crawler.spider, "lifecycle", None)
 
 

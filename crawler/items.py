@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.audit.model import PageAudit
-from crawler.audit.sightings import Sighting
+from crawler.checks.model import PageAudit
+from crawler.checks.page_results import PageResult
+from crawler.formats.envelope import Capture
 from crawler.markup.model import Markup
 from crawler.records.snapshots import Observation
-from crawler.tasks import Outcome, Task
-from crawler.workspace.envelope import Capture
+from crawler.store.tasks import Outcome, Task
 
 
 @dataclass(slots=True, repr=False)
@@ -22,8 +22,9 @@ class Page:
     markup: Markup | None = None
     audit: PageAudit | None = None
     extracts: bytes | None = None  # its record and scenario row, packed
-    sightings: list[Sighting] = field(default_factory=list)
+    sightings: list[PageResult] = field(default_factory=list)
     observations: list[tuple[int, Observation]] = field(default_factory=list)  # each with a rank
+    links: list[str] = field(default_factory=list)  # within the site, where a spider read them
     found: list[Task] = field(default_factory=list)  # to add to the frontier
     problem: str | None = None  # why a page that we hold could not be read
 

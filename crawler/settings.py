@@ -21,7 +21,7 @@ ITEM_PIPELINES = {
 
 EXTENSIONS = {
     "scrapy.extensions.feedexport.FeedExporter": None,
-    "crawler.run.feed_exporter.CheckedFeedExporter": 0,
+    "crawler.extensions.feed_exporter.CheckedFeedExporter": 0,
 }
 
 # Both listen on a port and execute what they are sent.

@@ -3,7 +3,7 @@
 from crawler.items import Page
 from crawler.run.auditing.audit_job import AuditJob
 from crawler.run.job import Job
-from crawler.tasks import Kind
+from crawler.store.tasks import Kind
 from pipelines.stage import Derivation
 
 

@@ -7,10 +7,10 @@ from typing import Self, cast
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem, NotConfigured
 
+from crawler.extensions.dispatcher import Dispatcher
+from crawler.extensions.run import RunExtension
 from crawler.items import Page
-from crawler.run.feeder import Feeder
 from crawler.run.job import Job
-from crawler.run.lifecycle import Lifecycle
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 class Pipeline:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
-        self._lifecycle = cast(Lifecycle, crawler.spider.lifecycle)  # type: ignore[union-attr]
+        self._lifecycle = cast(RunExtension, crawler.spider.lifecycle)  # type: ignore[union-attr]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -27,7 +27,7 @@ class Pipeline:
         return cls(crawler)
 
     @property
-    def feeder(self) -> Feeder:
+    def feeder(self) -> Dispatcher:
         feeder = self._lifecycle.feeder
         if feeder is None or feeder.stopped:
             raise DropItem("the run has stopped")

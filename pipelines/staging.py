@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from crawler.formats.staging import staging_row
 from crawler.items import Page
 from crawler.run.job import Job
-from crawler.workspace.staging import staging_row
 from pipelines.stage import Derivation
 
 

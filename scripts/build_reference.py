@@ -14,10 +14,10 @@ from pkgutil import iter_modules
 from typing import Any, get_args, get_type_hints
 
 from crawler import commands
+from crawler.config.model import Config, RunOptions
+from crawler.config.schema import config_schema
 from crawler.records.values import TYPES
 from crawler.spiders.registry import SPIDERS
-from crawler.workspace.config import Config, RunOptions
-from crawler.workspace.config_schema import config_schema
 
 DOCS = Path(__file__).parents[1] / "docs"
 SCHEMA = DOCS.with_name("schemas") / "project.config.schema.json"

@@ -15,7 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 
 PACKAGE = "@vocabulary/schema"
-TABLE = Path(__file__).parents[1] / "crawler/audit/vocabulary/schemaorg.json"
+TABLE = Path(__file__).parents[1] / "crawler/checks/vocabulary/schemaorg.json"
 CREDIT = (
     "Names and relations taken from the schema.org vocabulary (https://schema.org/), by its "
     "sponsors and contributors, under CC BY-SA 3.0 "

@@ -22,17 +22,17 @@ from random import Random
 
 import orjson
 
-from crawler.audit.merchant import MerchantOptions
-from crawler.audit.page import AuditOptions, Auditor
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.merchant import MerchantOptions
 from crawler.discovery.links import LinkReader
 from crawler.discovery.sitemaps import NotASitemap, parse_sitemap
 from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput
+from crawler.formats.spreadsheets import read_table
+from crawler.formats.url_lists.url_list import parse_urls, read_url_file
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.records.typed_in import TypedField, read_typed
-from crawler.workspace.tables import read_table
-from crawler.workspace.url_list import parse_urls, read_url_file
 
 SITE = "https://shop.example"
 STALL_SECONDS = 2  # of processor time, for one small input

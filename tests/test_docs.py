@@ -8,9 +8,9 @@ from pkgutil import iter_modules
 import pytest
 
 from crawler import commands
+from crawler.config.validation import problems
+from crawler.formats.json_schemas import schema
 from crawler.spiders.registry import SPIDERS
-from crawler.workspace.config_checks import problems
-from crawler.workspace.validation import schema
 from scripts import build_reference
 from tests.support.inputs import ROOT
 from tests.support.pages import page, product

@@ -1,9 +1,9 @@
 import argparse
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
+from crawler.config.project import load_project
 from crawler.errors import Exit
 from crawler.run.approval import approve
-from crawler.workspace.project import load_project
 
 
 class Command(PlainCommand):

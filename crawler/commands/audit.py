@@ -2,7 +2,7 @@ import argparse
 
 from scrapy.commands import BaseRunSpiderCommand
 
-from crawler.command import CrawlingCommand
+from crawler.cli.command import CrawlingCommand
 from crawler.errors import BadInput, Exit
 
 

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from scrapy.commands import BaseRunSpiderCommand
 
-from crawler.command import CrawlingCommand
+from crawler.cli.command import CrawlingCommand
+from crawler.cli.scrapyd_env import announce_end, announce_start, under_scrapyd
+from crawler.config.spider_table import CRAWLED
 from crawler.errors import BadInput, Exit, TiercrawlError
-from crawler.hosting import announce_end, announce_start, under_scrapyd
-from crawler.workspace.spider_table import CRAWLED
 
 
 class Command(CrawlingCommand, BaseRunSpiderCommand):
@@ -43,10 +43,10 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
 
 def _show_in_status(spider: str, arguments: Mapping[str, str], error: BadInput) -> None:
     """Nobody is watching a node's jobs, and Scrapyd lists this one as finished like any other."""
-    from crawler.run.opening import record_refusal
+    from crawler.config.arguments import project_named
+    from crawler.config.project import load_project
+    from crawler.run.start import record_refusal
     from crawler.spiders.registry import spider_named
-    from crawler.workspace.arguments import project_named
-    from crawler.workspace.project import load_project
 
     with suppress(TiercrawlError, OSError):  # `status` itself reports a project that is broken
         for job in spider_named(spider).jobs(load_project(project_named(arguments))):

@@ -1,7 +1,7 @@
 import argparse
 import logging
 
-from crawler.command import CrawlingCommand
+from crawler.cli.command import CrawlingCommand
 from crawler.errors import Exit
 
 logger = logging.getLogger(__name__)

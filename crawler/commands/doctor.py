@@ -1,7 +1,7 @@
 import argparse
 import logging
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import Exit
 from crawler.wording import printable
 
@@ -25,7 +25,7 @@ class Command(PlainCommand):
         from crawler.operations.doctor import Verdict, examine
 
         assert self.settings is not None
-        logging.getLogger("crawler.workspace.project").disabled = True  # its warnings are checks
+        logging.getLogger("crawler.config.project").disabled = True  # its warnings are checks
         faulty = False
         for subject, verdict, message in examine(opts.project, self.settings):
             faulty |= verdict is Verdict.FAULT

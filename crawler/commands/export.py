@@ -3,7 +3,7 @@ import os
 import sys
 from pathlib import Path
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import Exit
 
 
@@ -28,8 +28,8 @@ class Command(PlainCommand):
         parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
         from crawler.operations.export import export
-        from crawler.workspace.project import load_project
 
         path = None if opts.output == "-" else Path(opts.output).expanduser()
         try:

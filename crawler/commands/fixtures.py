@@ -1,9 +1,9 @@
 import argparse
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
+from crawler.config.project import load_project
 from crawler.errors import BadInput, Exit
 from crawler.wording import counted, printable
-from crawler.workspace.project import load_project
 
 
 class Command(PlainCommand):
@@ -20,8 +20,8 @@ class Command(PlainCommand):
         parser.add_argument("--update", action="store_true", help="expect what each page now gives")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.workspace.fixtures import try_fixture
-        from crawler.workspace.parsers import load_reader
+        from crawler.config.parsers import load_reader
+        from crawler.formats.fixtures import try_fixture
 
         project = load_project(opts.project)
         reader, _ = load_reader(project)

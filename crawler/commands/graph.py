@@ -1,6 +1,6 @@
 import argparse
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import Exit
 
 
@@ -17,8 +17,8 @@ class Command(PlainCommand):
         parser.add_argument("project")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
         from crawler.operations.diagram import diagram
-        from crawler.workspace.project import load_project
 
         assert self.settings is not None
         print(diagram(load_project(opts.project).config, self.settings))

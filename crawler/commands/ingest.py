@@ -3,7 +3,7 @@ import logging
 import sys
 from pathlib import Path
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import Exit
 
 logger = logging.getLogger(__name__)
@@ -27,9 +27,9 @@ class Command(PlainCommand):
         parser.add_argument("file", nargs="?", default="-")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
+        from crawler.formats.text_files import decode_lines, read_text
         from crawler.operations.ingest import form_of, ingest
-        from crawler.workspace.project import load_project
-        from crawler.workspace.text import decode_lines, read_text
 
         project = load_project(opts.project)
         form = form_of(project.config, opts.source)

@@ -2,11 +2,11 @@ import argparse
 import os
 from typing import Any
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
+from crawler.config.project import CONTACT_VARIABLE, write_config
 from crawler.errors import BadInput, Exit
+from crawler.formats.folder import Folder
 from crawler.run.summary import shown
-from crawler.workspace.folder import Folder
-from crawler.workspace.project import CONTACT_VARIABLE, write_config
 
 
 class Command(PlainCommand):

@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crawler.command import CrawlingCommand
+from crawler.cli.command import CrawlingCommand
 from crawler.errors import BadInput, Exit, Halt
-from crawler.tiers import Tier
+from crawler.ladder.tiers import Tier
 
 if TYPE_CHECKING:
-    from crawler.audit.page import AuditOptions
+    from crawler.checks.auditor import AuditOptions
     from crawler.markup.document import Document
 
 
@@ -36,7 +36,7 @@ class Command(CrawlingCommand):
         add("--contact", metavar="EMAIL", help="default: $TIERCRAWL_CONTACT_EMAIL")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler import inspection
+        from crawler.operations import inspection
 
         options = _audit_options(opts)
         url = inspection.url_named(opts.target)
@@ -49,8 +49,8 @@ class Command(CrawlingCommand):
         return Exit.OK
 
     def _fetch(self, url: str, opts: argparse.Namespace) -> "Document":
-        from crawler.inspection import SinglePage
         from crawler.ladder.outcome import Durur, Fetched
+        from crawler.operations.inspection import SinglePage
 
         assert self.settings is not None
         for name, given in (
@@ -74,9 +74,9 @@ class Command(CrawlingCommand):
 
 def _audit_options(opts: argparse.Namespace) -> "AuditOptions":
     from crawler import clock
-    from crawler.audit.merchant import MerchantOptions
-    from crawler.audit.page import AuditOptions
-    from crawler.audit.vocabulary.values import is_currency
+    from crawler.checks.auditor import AuditOptions
+    from crawler.checks.merchant import MerchantOptions
+    from crawler.checks.vocabulary.values import is_currency
 
     if opts.currency is not None and not is_currency(opts.currency):
         raise BadInput(f"--currency is {opts.currency!r}. Use an ISO 4217 code, such as EUR.")

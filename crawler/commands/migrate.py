@@ -1,6 +1,6 @@
 import argparse
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import Exit
 
 
@@ -19,8 +19,8 @@ class Command(PlainCommand):
         parser.add_argument("project")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.operations.moving import move_to_postgres
-        from crawler.workspace.project import load_project
+        from crawler.config.project import load_project
+        from crawler.operations.migrate import move_to_postgres
 
         print(move_to_postgres(load_project(opts.project)))
         return Exit.OK

@@ -2,7 +2,7 @@ import argparse
 import os
 import sys
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import Exit
 
 
@@ -21,9 +21,9 @@ class Command(PlainCommand):
         parser.add_argument("project")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
         from crawler.operations.notify import notify
         from crawler.services.smtp import Mailer
-        from crawler.workspace.project import load_project
 
         def say(text: str) -> None:
             sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))

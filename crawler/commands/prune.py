@@ -1,7 +1,7 @@
 import argparse
 import re
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import BadInput, Exit
 from crawler.wording import counted
 
@@ -31,8 +31,8 @@ class Command(PlainCommand):
     def perform(self, opts: argparse.Namespace) -> Exit:
         from rich.filesize import decimal
 
+        from crawler.config.project import load_project
         from crawler.run.retention import prune
-        from crawler.workspace.project import load_project
 
         days = _amount("--older-than", opts.older_than, _DAYS)
         size = _amount("--max-size", opts.max_size, _BYTES)

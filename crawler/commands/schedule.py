@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import BadInput, Exit
 
 if TYPE_CHECKING:
-    from crawler.workspace.schedules import Call
+    from crawler.config.schedules import Call
 
 
 class Command(PlainCommand):
@@ -70,8 +70,8 @@ class Command(PlainCommand):
         """By the command's own parser and the spider's own scope, so that nothing is said twice."""
         from importlib import import_module
 
+        from crawler.config.project import load_project
         from crawler.spiders.registry import sources_of, spider_named
-        from crawler.workspace.project import load_project
 
         command = import_module(f"crawler.commands.{call.command}").Command()
         command.settings = self.settings

@@ -1,7 +1,7 @@
 import argparse
 import sys
 
-from crawler.command import PlainCommand
+from crawler.cli.command import PlainCommand
 from crawler.errors import BadInput, Exit
 
 
@@ -27,10 +27,10 @@ class Command(PlainCommand):
         parser.add_argument("--check", action="store_true", help="exit with 4 on any trouble")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.formats.folder import Folder, find_workspace, project_slugs
         from crawler.operations.status import project_status
         from crawler.operations.status_formats import as_json, as_text
         from crawler.operations.status_metrics import as_prometheus
-        from crawler.workspace.folder import Folder, find_workspace, project_slugs
 
         workspace = find_workspace()
         named = opts.project is not None

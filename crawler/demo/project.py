@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from crawler.config.project import write_config
 from crawler.demo.portal import calls_feed, portal_routes
 from crawler.demo.server import Site
 from crawler.demo.shelter import Shelter, shelter_sweep
 from crawler.demo.shop import SHOP_PATHS, shop_routes
 from crawler.errors import BadInput
-from crawler.workspace.folder import Folder
-from crawler.workspace.project import write_config
-from crawler.workspace.text import read_json
+from crawler.formats.folder import Folder
+from crawler.formats.text_files import read_json
 
 SLUG = "demo"
 CONTACT = "demo@tiercrawl.example"

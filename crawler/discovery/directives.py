@@ -27,11 +27,11 @@ def directives(document: Document, headers: Mapping[str, str]) -> Directives:
     """`headers` has lower-case names. Canonicals that disagree count as none."""
     canonicals = {*_header_canonicals(headers.get("link", ""), document.url)}
     noindex = _header_noindex(headers.get("x-robots-tag", ""))
-    for name, content in document.essentials.metas:
+    for name, content in document.tags.metas:
         if name.strip().lower() in _AGENTS:
             noindex = noindex or _says_noindex(content.lower())
     # A canonical in the body may be a visitor's, and search engines ignore it.
-    for rel, href in document.essentials.head_links:
+    for rel, href in document.tags.head_links:
         if "canonical" in rel.lower().split() and href.strip():
             canonicals.add(resolve(href, document.base_url))
     canonicals.discard(None)

@@ -47,7 +47,7 @@ class LinkReader:
             url
             if (url := on_site.get(href)) is not None
             else self._link(href, base, origin, folder)
-            for href in document.essentials.hrefs
+            for href in document.tags.hrefs
         )
         found.pop("", None)
         self._remembered += not on_site  # an empty memo takes room too

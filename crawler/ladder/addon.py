@@ -6,8 +6,8 @@ from scrapy.settings import BaseSettings
 
 from crawler import limits
 from crawler.errors import BadInput
-from crawler.etiquette.identity import user_agent
-from crawler.tiers import Tier
+from crawler.ladder.politeness.identity import user_agent
+from crawler.ladder.tiers import Tier
 
 DEFAULTS: dict[str, Any] = {
     "TIERCRAWL_CONTACT_EMAIL": None,
@@ -24,7 +24,7 @@ DEFAULTS: dict[str, Any] = {
     "TIERCRAWL_BROWSER_ENDPOINT": None,
     "TIERCRAWL_CHALLENGE_WAIT": 15,
     "ROBOTSTXT_OBEY": True,
-    "DOWNLOADER": "crawler.etiquette.pace.PacedDownloader",
+    "DOWNLOADER": "crawler.ladder.politeness.downloader.PacedDownloader",
     "DOWNLOAD_TIMEOUT": 30,
     "DOWNLOAD_MAXSIZE": limits.PAGE_BYTES,
     "DOWNLOAD_VERIFY_CERTIFICATES": True,
@@ -58,7 +58,7 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         f"{_STOCK}.cookies.CookiesMiddleware": None,
         "crawler.ladder.cookies.Cookies": 700,
         # Beyond the HTTP cache (900), which stores request headers.
-        "crawler.ladder.wire.Wire": 950,
+        "crawler.ladder.credentials.CredentialsMiddleware": 950,
     },
 }
 

@@ -7,9 +7,9 @@ from scrapy import Request
 from scrapy.http import Headers
 from twisted.python.failure import Failure
 
-from crawler.etiquette.network import reason_for
 from crawler.ladder.outcome import CLEARANCE, CLIMB, TIER, Durur
-from crawler.tiers import Attempt, Tier
+from crawler.ladder.politeness.network import reason_for
+from crawler.ladder.tiers import Attempt, Tier
 
 # What Scrapy notes in `meta` about one try, and must not carry into the next.
 _TRACES = (

@@ -6,7 +6,7 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
 from crawler.ladder.climb import give_up
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 
 
 class Compression(HttpCompressionMiddleware):

@@ -8,7 +8,7 @@ from scrapy.http import Response
 from crawler.ladder.browsers import Browsers, TierFailed
 from crawler.ladder.certificates import refuse_nameless_certificates
 from crawler.ladder.outcome import TIER
-from crawler.tiers import Tier
+from crawler.ladder.tiers import Tier
 
 __all__ = ["TierFailed", "TierHandler"]
 

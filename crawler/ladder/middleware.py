@@ -11,22 +11,22 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
 from scrapy.http import HtmlResponse, Response
 
-from crawler.etiquette.addresses import origin_of
-from crawler.etiquette.backoff import backoff
-from crawler.etiquette.gate import ROBOTS_FILE, Gate
-from crawler.etiquette.network import reason_for
-from crawler.etiquette.pace import PacedDownloader
-from crawler.ladder import outcome, rules
+from crawler.ladder import escalation, outcome
 from crawler.ladder.clearance import Clearances
 from crawler.ladder.climb import Climb, give_up, tier_of
 from crawler.ladder.cookies import Cookies
+from crawler.ladder.escalation import Step
 from crawler.ladder.handler import TierFailed
 from crawler.ladder.headers import plain_headers
 from crawler.ladder.outcome import CLIMB, Durur, Fetched
+from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.politeness.backoff import backoff
+from crawler.ladder.politeness.downloader import PacedDownloader
+from crawler.ladder.politeness.network import reason_for
+from crawler.ladder.politeness.url_policy import ROBOTS_FILE, UrlPolicy
 from crawler.ladder.redirects import Redirects
-from crawler.ladder.rules import Step
+from crawler.ladder.tiers import Attempt, Reason, Tier, http_reason
 from crawler.markup.document import Document
-from crawler.tiers import Attempt, Reason, Tier, http_reason
 
 logger = logging.getLogger(__name__)
 
@@ -37,10 +37,12 @@ class LadderMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
         self._crawler = crawler
-        self._gate = Gate.of(crawler)
+        self._gate = UrlPolicy.of(crawler)
         self._clearances = Clearances()
         self._max_tier = Tier(settings["TIERCRAWL_MAX_TIER"])
-        self._requirements = rules.read_requirements(settings.getdictorlist("TIERCRAWL_REQUIRE"))
+        self._requirements = escalation.read_requirements(
+            settings.getdictorlist("TIERCRAWL_REQUIRE")
+        )
         self._retries = settings.getint("TIERCRAWL_RETRIES")
         self._backoff = settings.getfloat("TIERCRAWL_BACKOFF")
         self._proxy = settings["TIERCRAWL_PROXY"]
@@ -77,10 +79,10 @@ class LadderMiddleware:
             return self._accept(request, response, document)
 
         raw = bool(request.meta.get(outcome.RAW)) or request.method == "HEAD"
-        reason = rules.fault(document, status, headers, tier, raw=raw)
+        reason = escalation.fault(document, status, headers, tier, raw=raw)
         if status == 202 and outcome.PATIENCE in request.meta:
             reason = reason or http_reason(status)
-        if reason not in rules.TURNED_AWAY:
+        if reason not in escalation.TURNED_AWAY:
             self._note_admission(request, response)
         if reason == Reason.CHALLENGE:
             return await self._recover(request, reason, response)
@@ -134,9 +136,9 @@ class LadderMiddleware:
     async def _recover(
         self, request: Request, reason: str, response: Response | None
     ) -> Request | Response:
-        tier, climb, step = tier_of(request), Climb.of(request), rules.step_after(reason)
+        tier, climb, step = tier_of(request), Climb.of(request), escalation.step_after(reason)
         retries = self._retries
-        if reason in rules.NOT_YET:
+        if reason in escalation.NOT_YET:
             retries = request.meta.get(outcome.PATIENCE, retries)
         if step in (Step.RETRY, Step.RETRY_THEN_CLIMB) and climb.retries < retries:
             self._count(f"retried/{reason}")
@@ -199,7 +201,7 @@ class LadderMiddleware:
             selectors = [rule.css for rule in self._required(request, request.url)]
             meta[outcome.WAIT_FOR] = [*dict.fromkeys([*meta.get(outcome.WAIT_FOR, ()), *selectors])]
 
-    def _required(self, request: Request, final_url: str) -> list[rules.Requirement]:
+    def _required(self, request: Request, final_url: str) -> list[escalation.Requirement]:
         """The rules for the URL asked for, and for the one that it led to."""
         urls = (request.meta[CLIMB].url if CLIMB in request.meta else request.url, final_url)
         return [rule for rule in self._requirements if any(map(rule.match.search, urls))]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from scrapy.exceptions import IgnoreRequest
 
+from crawler.ladder.tiers import Attempt, Tier, describe
 from crawler.markup.document import Document
-from crawler.tiers import Attempt, Tier, describe
 
 # Keys of `Request.meta`.
 TIER = "tiercrawl_tier"  # the tier to use; a spider may set it to start above `get`

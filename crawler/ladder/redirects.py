@@ -12,11 +12,11 @@ from scrapy.utils.httpobj import urlparse_cached
 from w3lib.html import get_meta_refresh
 
 from crawler.discovery.urls import without_password
-from crawler.etiquette.addresses import origin_of
 from crawler.ladder.climb import Climb, give_up
 from crawler.ladder.outcome import CLIMB
+from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
-from crawler.tiers import Reason
 
 REFRESH_WINDOW = 4096  # bytes from the top, as in Scrapy's own middleware
 

@@ -7,9 +7,9 @@ from functools import cached_property
 from urllib.parse import urljoin
 
 from crawler.markup import charset
-from crawler.markup.essentials import Essentials, read, scan
-from crawler.markup.text import text_of
+from crawler.markup.page_tags import PageTags, read, scan
 from crawler.markup.tree import Element, parse_html
+from crawler.markup.visible_text import text_of
 
 _SNIFFED_BYTES = 1445  # MIME Sniffing Standard §5.2
 _HTML_TYPES = frozenset({"text/html", "application/xhtml+xml"})
@@ -117,19 +117,19 @@ class Document:
         return parse_html(self.utf8)
 
     @cached_property
-    def essentials(self) -> Essentials:
+    def tags(self) -> PageTags:
         scanned = None if "tree" in vars(self) else scan(self.utf8)
         return scanned or read(self.tree)
 
     def release(self) -> None:
         """Free the tree, which is many times the page's size, without waiting for the response."""
-        for name in ("tree", "essentials", "visible_text"):
+        for name in ("tree", "tags", "visible_text"):
             vars(self).pop(name, None)
 
     @cached_property
     def base_url(self) -> str:
         """What relative URLs resolve against."""
-        for href in filter(None, self.essentials.bases):
+        for href in filter(None, self.tags.bases):
             with suppress(ValueError):
                 return urljoin(self.url, href.strip())
         return self.url

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from crawler.markup import jsonld, rdfa
 from crawler.markup.document import Document
-from crawler.markup.essentials import json_ld_scripts
 from crawler.markup.model import Block, Markup, Problem, ProblemCode, Syntax
+from crawler.markup.page_tags import json_ld_scripts
 
 
 def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
@@ -34,7 +34,7 @@ def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
                     syntax=syntax,
                 )
             )
-    found = markup_from_json(document.essentials.json_ld)
+    found = markup_from_json(document.tags.json_ld)
     if found.problems or with_lines:
         scripts = json_ld_scripts(document.tree)
         found = _read_json_ld((s.text or "", s.sourceline) for s in scripts)  # type: ignore[misc]

@@ -20,7 +20,7 @@ _WRAPPER_KEYS = frozenset({"@context", "@graph", "@id"})
 _STEPS_A_VALUE = 200
 
 
-class Entangled(Exception):
+class GraphTooComplex(Exception):
     """The page's references lead to the same values too often."""
 
 
@@ -33,7 +33,7 @@ class Allowance:
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
-            raise Entangled
+            raise GraphTooComplex
 
 
 @dataclass(eq=False, slots=True, repr=False)

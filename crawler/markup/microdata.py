@@ -10,8 +10,8 @@ from typing import Any
 from crawler import limits
 from crawler.markup.model import Block, Node, Syntax
 from crawler.markup.terms import SCHEMA_ORG, bare, is_schema_org
-from crawler.markup.text import text_of
 from crawler.markup.tree import Element
+from crawler.markup.visible_text import text_of
 
 _MAX_NESTING = limits.JSON_DEPTH // 2  # an item may add an object and a list
 _CHARACTERS_A_STEP = 32

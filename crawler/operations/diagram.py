@@ -5,11 +5,11 @@ from itertools import pairwise
 from scrapy.settings import BaseSettings
 from scrapy.utils.conf import build_component_list
 
+from crawler.config.model import Config
+from crawler.ladder.tiers import Tier
 from crawler.records.taxonomy import UNKNOWN
+from crawler.reports.mermaid import Flowchart
 from crawler.run.auditing.extracts import feeds_sheet
-from crawler.tiers import Tier
-from crawler.workspace.config import Config
-from crawler.workspace.mermaid import Flowchart
 
 
 def diagram(config: Config, settings: BaseSettings) -> str:

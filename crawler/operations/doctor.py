@@ -15,17 +15,17 @@ from rich.filesize import decimal
 from scrapy.settings import BaseSettings
 from sqlalchemy import text
 
+from crawler.config.project import CONTACT_VARIABLE, Project, load_project
+from crawler.config.validation import unknown_keys
 from crawler.errors import Fault
+from crawler.formats.folder import Folder, find_workspace, project_slugs
+from crawler.formats.text_files import read_json
 from crawler.ladder.browsers.trial import try_browser
-from crawler.run.conclusion import plain
-from crawler.run.opening import has_state, open_store
+from crawler.ladder.tiers import Tier
+from crawler.run.finish import plain
+from crawler.run.start import has_state, open_store
 from crawler.store.database import REBUILD, Database
 from crawler.store.dialects import URL_VARIABLE, Postgres
-from crawler.tiers import Tier
-from crawler.workspace.config_checks import unknown_keys
-from crawler.workspace.folder import Folder, find_workspace, project_slugs
-from crawler.workspace.project import CONTACT_VARIABLE, Project, load_project
-from crawler.workspace.text import read_json
 
 _LITTLE_ROOM = 10**9
 _NO_MAILBOX = re.compile(r"[@.](example(\.(com|net|org))?|invalid|test|localhost)$", re.IGNORECASE)

@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
+from crawler.config.project import Project
 from crawler.errors import BadInput
+from crawler.formats.files import atomic
+from crawler.formats.flat import tabulated, write_csv, write_jsonl
+from crawler.formats.folder import Folder
+from crawler.formats.warc import write_warc
+from crawler.formats.workbook import write_table
 from crawler.operations import exportable
-from crawler.workspace.files import atomic
-from crawler.workspace.flat import tabulated, write_csv, write_jsonl
-from crawler.workspace.folder import Folder
-from crawler.workspace.project import Project
-from crawler.workspace.warc import write_warc
-from crawler.workspace.workbook import write_table
 
 # Each table's reader, and the columns that even an empty export has.
 _TABLES = {

@@ -8,13 +8,13 @@ from pathlib import Path
 import ijson
 import orjson
 
+from crawler.config.project import Project
 from crawler.errors import BadInput, Fault
-from crawler.run.opening import has_state, open_store
+from crawler.formats import envelope
+from crawler.formats.flat import Row
+from crawler.formats.snapshot import Snapshot
+from crawler.run.start import has_state, open_store
 from crawler.store.records import Records
-from crawler.workspace import envelope
-from crawler.workspace.flat import Row
-from crawler.workspace.project import Project
-from crawler.workspace.snapshot import Snapshot
 
 _DAY = "????-??-??"
 

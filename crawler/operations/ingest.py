@@ -6,19 +6,19 @@ from dataclasses import asdict, replace
 from uuid import uuid4
 
 from crawler.clock import timestamp
+from crawler.config.building import build
+from crawler.config.model import Config, TypedIn
+from crawler.config.project import Project
 from crawler.errors import BadInput
+from crawler.formats.events import append_once, log_size
+from crawler.formats.snapshot import Snapshot
 from crawler.records.links import with_links
 from crawler.records.snapshots import Fields, Observation, reconcile
 from crawler.records.typed_in import TypedField, read_typed
 from crawler.records.values import tidy
 from crawler.run.mirroring.matches import refresh_matches
-from crawler.run.opening import open_store
-from crawler.suggestions import did_you_mean
-from crawler.workspace.building import build
-from crawler.workspace.config import Config, TypedIn
-from crawler.workspace.events import append_once, log_size
-from crawler.workspace.project import Project
-from crawler.workspace.snapshot import Snapshot
+from crawler.run.start import open_store
+from crawler.wording import did_you_mean
 
 logger = logging.getLogger(__name__)
 

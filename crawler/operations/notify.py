@@ -5,13 +5,13 @@ from collections.abc import Callable
 
 from jinja2 import StrictUndefined, Template
 
+from crawler.config.project import Project
 from crawler.errors import Exit, Fault, TiercrawlError
-from crawler.operations.letters import Letter, Letters
-from crawler.run.opening import open_store
+from crawler.operations.messages import Message, Messages
+from crawler.reports.templating import template_text
+from crawler.run.start import open_store
 from crawler.services.smtp import PREFIX, Mailer
 from crawler.wording import printable
-from crawler.workspace.project import Project
-from crawler.workspace.templating import template_text
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def notify(project: Project, mailer: Mailer | None, say: Callable[[str], None]) 
     """With no mailer, letters are only said. One that fails does not hold up the others."""
     problems: list[TiercrawlError] = []
     with open_store(project) as store, store.database.lock("_notify"):
-        due = list(Letters(project, store, problems.append, rehearsing=not mailer).due())
+        due = list(Messages(project, store, problems.append, rehearsing=not mailer).due())
         for letter in due:
             subject, body = _worded(project, letter)
             if mailer is None:
@@ -31,7 +31,7 @@ def notify(project: Project, mailer: Mailer | None, say: Callable[[str], None]) 
             except Fault as fault:
                 problems.append(Fault(f"{fault} It is tried again next time."))
             else:
-                store.memos.set(letter.topic, letter.told)
+                store.key_value.set(letter.topic, letter.told)
                 say(f"Sent to {letter.to}: {subject}")
     if not (due or problems):
         say("Nothing is due.")
@@ -42,7 +42,7 @@ def notify(project: Project, mailer: Mailer | None, say: Callable[[str], None]) 
     return problems[0].exit_code if problems else Exit.OK
 
 
-def _worded(project: Project, letter: Letter) -> tuple[str, str]:
+def _worded(project: Project, letter: Message) -> tuple[str, str]:
     """A template's first line is the subject."""
     template = Template(
         template_text(f"mail/{letter.template}.txt.j2"),

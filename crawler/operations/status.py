@@ -6,16 +6,16 @@ from datetime import datetime
 from enum import StrEnum
 
 from crawler.clock import now
+from crawler.config.project import Project, load_project
 from crawler.errors import Exit
-from crawler.run.conclusion import plain
+from crawler.run.finish import plain
 from crawler.run.liveness import killed_runs
-from crawler.run.opening import has_state, open_store
+from crawler.run.start import has_state, open_store
 from crawler.store.frontier import Frontier
 from crawler.store.health import Health, read_health
 from crawler.store.published import last_published
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store
-from crawler.workspace.project import Project, load_project
 
 _OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.AWAITING_APPROVAL)
 

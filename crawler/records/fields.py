@@ -12,8 +12,8 @@ from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import Entity, Graph
 from crawler.markup.model import Markup, Node
-from crawler.markup.text import text_of
 from crawler.markup.tree import Element
+from crawler.markup.visible_text import text_of
 from crawler.records import values
 from crawler.records.specs import FieldSpec, Lookups
 

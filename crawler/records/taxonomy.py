@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from crawler.records.specs import Concept, FieldSpec
-from crawler.suggestions import did_you_mean
+from crawler.wording import did_you_mean
 
 UNKNOWN = "unknown"
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from crawler.errors import BadInput
 from crawler.records import values
 from crawler.records.snapshots import Fields
-from crawler.suggestions import did_you_mean
+from crawler.wording import did_you_mean
 
 _HEADING = re.compile(r" {0,3}###\s+(.+)")
 _FENCED = re.compile(r"```[^\n]*\n(.*?)\n?```", re.S)

@@ -4,18 +4,18 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Halt
+from crawler.formats.manifest import mark_rejected
 from crawler.run.auditing.cross_check import check_approvable
 from crawler.run.auditing.paid_calls import STEP as CROSS_CHECK
-from crawler.run.conclusion import publish
+from crawler.run.finish import publish
 from crawler.run.job import Job
-from crawler.run.opening import open_store, source_lock
 from crawler.run.run import Run
+from crawler.run.start import open_store, source_lock
 from crawler.run.summary import summarise
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store
-from crawler.workspace.manifest import mark_rejected
-from crawler.workspace.project import Project
 
 logger = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 
+from crawler.config.model import Auth, Config
 from crawler.errors import BadInput
-from crawler.etiquette.addresses import origin_of
-from crawler.workspace.config import Auth, Config
+from crawler.ladder.politeness.addresses import origin_of
 
 USER_VARIABLE, PASSWORD_VARIABLE = "TIERCRAWL_HTTP_USER", "TIERCRAWL_HTTP_PASSWORD"
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from crawler.clock import now, timestamp
 from crawler.run.run import Run
-from crawler.tasks import Task
+from crawler.store.tasks import Task
 
 
 def read_cache(run: Run, tasks: Sequence[Task]) -> None:

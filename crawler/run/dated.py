@@ -9,13 +9,13 @@ from crawler.store.runs import RunStatus
 def claim(run: Run, name: str, path: Path) -> Path:
     """Where this run should write its output `name`, whose dated path is `path`."""
     memo = f"dated/{run.folder.relative(path)}"
-    owner = run.store.memos.get(memo)
+    owner = run.store.key_value.get(memo)
     if owner and owner["started_at"] > run.state.started_at:
         path = _aside(path, run.id)
     elif owner is None or owner["run_id"] != run.id:
         if path.exists():
             _move_aside(run, path, owner["run_id"] if owner else f"before-{run.id}")
-        run.store.memos.set(memo, {"run_id": run.id, "started_at": run.state.started_at})
+        run.store.key_value.set(memo, {"run_id": run.id, "started_at": run.state.started_at})
     run.output(name, path)
     return path
 

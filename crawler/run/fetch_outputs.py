@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from crawler.formats import staging
+from crawler.formats.json_schemas import write_checked
+from crawler.ladder.tiers import Tier
+from crawler.reports.templating import render_to
 from crawler.run import dated
 from crawler.run.auditing.records import record_failures
 from crawler.run.run import Run
-from crawler.tiers import Tier
-from crawler.workspace import staging
-from crawler.workspace.templating import render_to
-from crawler.workspace.validation import write_checked
 
 
 def write_staging(run: Run, source_kind: str) -> None:

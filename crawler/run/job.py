@@ -5,13 +5,13 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from crawler.audit.page import Auditor
+from crawler.checks.auditor import Auditor
+from crawler.config.project import Project
 from crawler.errors import Exit
 from crawler.items import Page
 from crawler.run.cache import read_cache
 from crawler.run.run import Run
-from crawler.tasks import Kind, Task
-from crawler.workspace.project import Project
+from crawler.store.tasks import Kind, Task
 
 FETCH_STEPS = (
     "validate_inputs",

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 
 from crawler.clock import now, timestamp
-from crawler.run.opening import open_store
+from crawler.config.project import Project
+from crawler.formats.folder import Folder
+from crawler.run.start import open_store
 from crawler.run.superseded import superseded
-from crawler.workspace.folder import Folder
-from crawler.workspace.project import Project
 
 _DATE = r"(\d{4}-\d\d-\d\d)"
 

@@ -8,17 +8,17 @@ from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
 from crawler.clock import timestamp
+from crawler.config.project import Project
 from crawler.errors import Exit, TiercrawlError
+from crawler.formats import envelope
+from crawler.formats.events import append_once
+from crawler.formats.json_schemas import write_checked
 from crawler.store.frontier import Frontier
 from crawler.store.observations import Observations
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.spool import Spool
 from crawler.store.state import Store
-from crawler.tasks import Location, Task
-from crawler.workspace import envelope
-from crawler.workspace.events import append_once
-from crawler.workspace.project import Project
-from crawler.workspace.validation import write_checked
+from crawler.store.tasks import Location, Task
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 
+from crawler.config.model import Config
+from crawler.config.project import Project
+from crawler.ladder.tiers import Tier
 from crawler.run.auth import credentials_for
-from crawler.tiers import Tier
-from crawler.workspace.config import Config
-from crawler.workspace.project import Project
 
 # Over all hosts together, unless one host alone is allowed more.
 TOTAL_CONCURRENCY = 16

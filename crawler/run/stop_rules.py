@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from crawler.errors import Halt
-from crawler.tiers import Reason, Tier
+from crawler.ladder.tiers import Reason, Tier
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from crawler.errors import Exit, Fault
 from crawler.run.job import Job
-from crawler.run.progress import tier_counts
+from crawler.store.frontier import Tally
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
 
@@ -54,6 +54,13 @@ def summarise(job: Job) -> None:
         kept = f" The rows are kept; to finish, run: tiercrawl approve {state.project} {run.id}"
         halted_late = state.stuck and state.exit_code == Exit.HALTED
         logger.error("%s%s", state.failure["message"], kept if halted_late else "")
+
+
+def tier_counts(tally: Tally) -> str:
+    """`get 12, fetch 1, failed 1`"""
+    counts = [*sorted(tally.tiers.items(), key=lambda pair: pair[0] != "get")]
+    others = [("skipped", tally.reused), ("failed", tally.failed)]
+    return ", ".join(f"{name} {n:,}" for name, n in [*counts, *others] if n)
 
 
 def shown(path: Path) -> Path:

@@ -9,17 +9,17 @@ from datetime import timedelta
 from pathlib import Path
 
 from crawler.clock import now, timestamp
+from crawler.config.project import Project
 from crawler.errors import Fault
+from crawler.formats import envelope, manifest
+from crawler.formats.folder import Folder
 from crawler.run.auditing.extracts import feeds_sheet
 from crawler.run.liveness import killed_runs
 from crawler.store.database import url_key
 from crawler.store.inbox_refs import parts_of_run, reusable_parts
 from crawler.store.runs import RunStatus
 from crawler.store.state import Store
-from crawler.tasks import Task
-from crawler.workspace import envelope, manifest
-from crawler.workspace.folder import Folder
-from crawler.workspace.project import Project
+from crawler.store.tasks import Task
 
 
 @dataclass(frozen=True)

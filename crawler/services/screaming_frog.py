@@ -12,10 +12,10 @@ from uuid import uuid4
 
 import orjson
 
+from crawler.config.model import Config, FrogServer
 from crawler.discovery.urls import normalise
 from crawler.errors import TiercrawlError
 from crawler.wording import printable
-from crawler.workspace.config import Config, FrogServer
 
 if TYPE_CHECKING:
     from mcp import Client

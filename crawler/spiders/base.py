@@ -10,21 +10,21 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from crawler.clock import timestamp
+from crawler.config.arguments import Scope, project_named
+from crawler.config.project import Project, load_project
 from crawler.discovery.urls import fetchable
+from crawler.extensions.dispatcher import Dispatcher
+from crawler.extensions.leases import run_to_join
+from crawler.extensions.run import RunExtension
+from crawler.formats.envelope import Capture
 from crawler.items import Page
 from crawler.ladder.climb import durur_of
 from crawler.ladder.headers import plain_headers
 from crawler.ladder.outcome import FETCHED, Durur, Fetched
-from crawler.run.crew import run_to_join
-from crawler.run.feeder import Feeder
+from crawler.ladder.tiers import Attempt, Reason, Tier
 from crawler.run.job import Job
-from crawler.run.lifecycle import Lifecycle
 from crawler.run.scrapy_settings import overruled, settings_for
-from crawler.tasks import Outcome, Task
-from crawler.tiers import Attempt, Reason, Tier
-from crawler.workspace.arguments import Scope, project_named
-from crawler.workspace.envelope import Capture
-from crawler.workspace.project import Project, load_project
+from crawler.store.tasks import Outcome, Task
 
 FETCHING = Scope(
     ("contact_email", "scenario", "politeness", "ladder", "cache", "cache_ttl"), ("with_content",)
@@ -36,7 +36,7 @@ AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
 class JobSpider(Spider):
     job: type[Job]
     scope: Scope
-    lifecycle: Lifecycle
+    lifecycle: RunExtension
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
@@ -47,7 +47,7 @@ class JobSpider(Spider):
             project = load_project(project.slug, joins.arguments, cls.scope)
         spider = super().from_crawler(crawler, name=cls.job.spider)
         jobs = cls.jobs(overruled(project, crawler.settings))
-        spider.lifecycle = Lifecycle(crawler, jobs, joins)
+        spider.lifecycle = RunExtension(crawler, jobs, joins)
         named = [url for job in jobs for url in job.named_urls()]
         crawler.settings.setdict(settings_for(project.config, named), priority="spider")
         for job in jobs:
@@ -78,7 +78,7 @@ class JobSpider(Spider):
             **feeder.job.request_options(task),
         )
 
-    def _fetched(self, response: Response, task: Task, feeder: Feeder) -> Page | None:
+    def _fetched(self, response: Response, task: Task, feeder: Dispatcher) -> Page | None:
         if not feeder.arrived(task):
             return None
         if response.status == HTTPStatus.NOT_MODIFIED:

@@ -2,12 +2,12 @@
 
 from scrapy.utils.misc import load_object
 
+from crawler.config.project import Project, load_project
+from crawler.config.spider_table import SPIDER_TABLE
 from crawler.run.job import Job
 from crawler.run.mirroring.snapshot_job import chosen_sources
 from crawler.spiders.base import JobSpider
 from crawler.store.runs import RunState
-from crawler.workspace.project import Project, load_project
-from crawler.workspace.spider_table import SPIDER_TABLE
 
 
 def spider_named(name: str) -> type[JobSpider]:

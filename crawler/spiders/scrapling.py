@@ -4,16 +4,16 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from crawler.config.arguments import Scope
 from crawler.discovery.urls import fetchable
 from crawler.errors import BadInput
+from crawler.formats.url_lists.url_list import UrlList, parse_urls, read_url_file
 from crawler.run import stop_rules
 from crawler.run.auditing.audit_job import AuditJob
 from crawler.run.job import Phase
 from crawler.spiders.base import AUDITING, FETCHING, SHARING, JobSpider
-from crawler.tasks import Kind, Task
+from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
-from crawler.workspace.arguments import Scope
-from crawler.workspace.url_list import UrlList, parse_urls, read_url_file
 
 logger = logging.getLogger(__name__)
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from more_itertools import chunked
 from sqlalchemy import select
 
-from crawler.batches import batches
 from crawler.store.database import BATCH, Database, url_key
 from crawler.store.tables import cache
-from crawler.tasks import Copy, Location, Outcome, Task
+from crawler.store.tasks import Copy, Location, Outcome, Task
 
 
 class Cache:
@@ -24,7 +24,7 @@ class Cache:
 
     def keep(self, tasks: Iterable[Task]) -> None:
         """Only a success has a place in the inbox, so no block page is ever replayed."""
-        for batch in batches((task for task in tasks if task.location), BATCH):
+        for batch in chunked((task for task in tasks if task.location), BATCH):
             rows = [
                 {"project": self._project, "url_key": url_key(t.kind, t.url), "copy": copy_of(t)}
                 for t in batch

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from more_itertools import chunked
 from sqlalchemy import Row, and_, bindparam, func, insert, select, update
 
-from crawler.batches import batches
+from crawler.ladder.tiers import Tier
 from crawler.store.database import BATCH, Database, url_key
 from crawler.store.tables import frontier
-from crawler.tasks import GUESSED, Kind, Location, Outcome, Task
-from crawler.tiers import Tier
+from crawler.store.tasks import GUESSED, Kind, Location, Outcome, Task
 
 c = frontier.c
 _BY_ID = update(frontier).where(c.id == bindparam("task_id"))
@@ -68,7 +68,7 @@ class Frontier:
         """
         added = 0
         with self._database.transaction():
-            for batch in batches(tasks, BATCH):
+            for batch in chunked(tasks, BATCH):
                 rows = self._new_rows(batch, keep_repeats)
                 self._database.execute_many(insert(frontier), rows)
                 added += sum(row["repeat_of"] is None for row in rows)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from more_itertools import chunked
 from sqlalchemy import func, select
 
-from crawler.batches import batches
 from crawler.records.snapshots import Observation
 from crawler.store.database import BATCH, Database
 from crawler.store.tables import observations
@@ -40,7 +40,7 @@ class Observations:
     def __iter__(self) -> Iterator[Observation]:
         """One for each id, sorted."""
         ids = select(c.id).where(self._ours).distinct()
-        for batch in batches(self._database.stream(ids, c.id), BATCH):
+        for batch in chunked(self._database.stream(ids, c.id), BATCH):
             query = select(observations).where(self._ours, c.id.between(batch[0].id, batch[-1].id))
             rows = self._database.rows(query.order_by(c.id, c.rank))
             for key, of_id in groupby(rows, key=lambda row: row.id):

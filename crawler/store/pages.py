@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from more_itertools import chunked
 from sqlalchemy import Row, delete, select
 
-from crawler.audit.sightings import KnownPage, Sighting, Standing, prevailing, updated
-from crawler.batches import batches
+from crawler.checks.page_results import KnownPage, PageResult, PageStatus, prevailing, updated
 from crawler.store.database import BATCH, Database, url_key
 from crawler.store.tables import pages, sightings
 
-_LASTING = ("url", "standing", "seen_at", "note", "audit", "crawl", "missed")
+_LASTING = ("url", "seen_at", "note", "audit", "crawl", "missed")
 
 
 class Pages:
@@ -21,7 +21,7 @@ class Pages:
         self._project = project
         self._ours = pages.c.project == project
 
-    def note(self, run_id: str, seen: Iterable[tuple[int, list[Sighting]]]) -> None:
+    def note(self, run_id: str, seen: Iterable[tuple[int, list[PageResult]]]) -> None:
         """Keep each task's sightings apart from the project's state until `merge`."""
         rows = [
             {"task_id": task_id, "number": number, "run_id": run_id, **_columns(sighting)}
@@ -31,11 +31,11 @@ class Pages:
         ]
         self._database.upsert(sightings, rows)
 
-    def sightings(self, run_id: str) -> Iterator[Sighting]:
+    def sightings(self, run_id: str) -> Iterator[PageResult]:
         """One for each page that the run met, in an order that is arbitrary but always the same."""
         ours = sightings.c.run_id == run_id
         keys = select(sightings.c.url_key).where(ours).distinct()
-        for batch in batches(self._database.stream(keys, sightings.c.url_key), BATCH):
+        for batch in chunked(self._database.stream(keys, sightings.c.url_key), BATCH):
             query = select(sightings).where(
                 ours, sightings.c.url_key.between(batch[0].url_key, batch[-1].url_key)
             )
@@ -43,25 +43,25 @@ class Pages:
             for _, of_page in groupby(rows, key=lambda row: row.url_key):
                 yield prevailing(_sighting(row, row.extracts) for row in of_page)
 
-    def sighting(self, run_id: str, url: str) -> Sighting | None:
+    def sighting(self, run_id: str, url: str) -> PageResult | None:
         query = select(sightings).where(
             sightings.c.run_id == run_id, sightings.c.url_key == url_key(url)
         )
         rows = self._database.rows(query.order_by(sightings.c.task_id))
         return prevailing(_sighting(row, row.extracts) for row in rows) if rows else None
 
-    def merge(self, run_id: str, started_at: str, seen: Iterable[Sighting]) -> None:
+    def merge(self, run_id: str, started_at: str, seen: Iterable[PageResult]) -> None:
         behind_redirects = []
         with self._database.transaction():
-            for batch in batches(seen, BATCH):
+            for batch in chunked(seen, BATCH):
                 known = self.lookup(sighting.url for sighting in batch)
                 merged = [updated(known.get(s.url), s, run_id, started_at) for s in batch]
                 self._save(merged)
                 behind_redirects += [
                     replace(attempt, url=page.sighting.note or "")
                     for attempt, page in zip(batch, merged, strict=True)
-                    if attempt.standing is Standing.UNSEEN
-                    and page.sighting.standing is Standing.REDIRECTED
+                    if attempt.status is PageStatus.UNSEEN
+                    and page.sighting.status is PageStatus.REDIRECTED
                 ]
             # The page that such an address used to lead to was not seen either.
             for missed in behind_redirects:
@@ -95,13 +95,15 @@ class Pages:
         self._database.upsert(pages, rows)
 
 
-def _columns(seen: Sighting) -> dict[str, Any]:
-    return {"url_key": url_key(seen.url), **{name: getattr(seen, name) for name in _LASTING}}
+def _columns(seen: PageResult) -> dict[str, Any]:
+    return {"url_key": url_key(seen.url), "standing": seen.status} | {
+        name: getattr(seen, name) for name in _LASTING
+    }
 
 
-def _sighting(row: Row[Any], extracts: bytes | None = None) -> Sighting:
+def _sighting(row: Row[Any], extracts: bytes | None = None) -> PageResult:
     rest = (row.seen_at, row.note, row.audit, row.crawl, row.missed)
-    return Sighting(row.url, Standing(row.standing), *rest, extracts)
+    return PageResult(row.url, PageStatus(row.standing), *rest, extracts)
 
 
 def _known(row: Row[Any]) -> KnownPage:

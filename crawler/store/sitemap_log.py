@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from more_itertools import chunked
 from sqlalchemy import Row, bindparam, select, update
 
-from crawler.batches import batches
 from crawler.store.copies import copy_from, copy_of
 from crawler.store.database import BATCH, Database, url_key
+from crawler.store.runs import RunState
 from crawler.store.tables import sitemap_log
-from crawler.tasks import Copy, Task
+from crawler.store.tasks import Copy, Task
 
 c = sitemap_log.c
 
@@ -35,21 +36,21 @@ class SitemapLog:
         query = select(c.url_key, c.url).where(self._ours, c.is_active)
         return (row.url for row in self._database.stream(query, c.url_key))
 
-    def record(self, tasks: Iterable[Task], at: str) -> None:
+    def record(self, tasks: Iterable[Task], run: RunState) -> None:
         """A lastmod is stored only with the response that it describes."""
-        for batch in batches(tasks, BATCH):
+        for batch in chunked(tasks, BATCH):
             by_columns: dict[int, list[dict[str, Any]]] = {}
             for task in batch:
-                row = self._row(task, at)
+                row = self._row(task, run.started_at)
                 by_columns.setdefault(len(row), []).append(row)
             for rows in by_columns.values():
                 self._database.upsert(
                     sitemap_log, rows, keeping=["first_seen_at"], unless_newer="last_seen_at"
                 )
 
-    def deactivate(self, urls: Iterable[str], at: str) -> None:
+    def deactivate(self, urls: Iterable[str], run: RunState) -> None:
         one = update(sitemap_log).where(self._ours, c.url_key == bindparam("key"))
-        statement = one.where(c.last_seen_at < at).values(is_active=False)
+        statement = one.where(c.last_seen_at < run.started_at).values(is_active=False)
         self._database.execute_many(statement, [{"key": url_key(url)} for url in urls])
 
     def _row(self, task: Task, at: str) -> dict[str, Any]:

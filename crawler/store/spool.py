@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
 import zstandard
+from more_itertools import chunked
 from sqlalchemy import delete, insert, select
 
-from crawler.batches import batches
+from crawler.ladder.tiers import Tier
 from crawler.store.database import BATCH, Database
 from crawler.store.tables import spool
-from crawler.tiers import Tier
 
 _compress = zstandard.ZstdCompressor(level=-3).compress
 _decompress = zstandard.ZstdDecompressor().decompress
@@ -47,11 +47,11 @@ class Spool:
 
     def entries(self, task_ids: Sequence[int]) -> Iterator[bytes]:
         """In the order of their tasks' ids."""
-        for batch in batches(sorted(task_ids), _READ_AT_ONCE):
+        for batch in chunked(sorted(task_ids), _READ_AT_ONCE):
             query = select(spool.c.entry).where(spool.c.task_id.in_(batch))
             for row in self._database.rows(query.order_by(spool.c.task_id)):
                 yield _decompress(row.entry)
 
     def drop(self, task_ids: Sequence[int]) -> None:
-        for batch in batches(task_ids, BATCH):
+        for batch in chunked(task_ids, BATCH):
             self._database.execute(delete(spool).where(spool.c.task_id.in_(batch)))

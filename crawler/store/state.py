@@ -2,7 +2,7 @@
 
 from crawler.store.copies import Cache
 from crawler.store.database import Database
-from crawler.store.memos import Memos
+from crawler.store.key_value import KeyValue
 from crawler.store.pages import Pages
 from crawler.store.runs import Runs
 
@@ -13,4 +13,4 @@ class Store:
         self.runs = Runs(database, project)
         self.pages = Pages(database, project)
         self.cache = Cache(database, project)
-        self.memos = Memos(database, project)
+        self.key_value = KeyValue(database, project)

@@ -9,13 +9,13 @@ from warcio.archiveiterator import ArchiveIterator
 
 from crawler.demo.server import Reply
 from crawler.errors import BadInput, Fault
+from crawler.formats import envelope
+from crawler.formats.flat import tabulated, write_csv
+from crawler.formats.folder import Folder
+from crawler.formats.warc import write_warc
+from crawler.ladder.tiers import Tier
 from crawler.markup.document import Document
 from crawler.operations.export import _format
-from crawler.tiers import Tier
-from crawler.workspace import envelope
-from crawler.workspace.flat import tabulated, write_csv
-from crawler.workspace.folder import Folder
-from crawler.workspace.warc import write_warc
 from tests.run.test_records import CONCEPTS
 from tests.support.pages import page, product
 

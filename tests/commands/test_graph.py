@@ -2,8 +2,8 @@ import json
 import re
 from pathlib import Path
 
+from crawler.reports.mermaid import Flowchart
 from crawler.settings import ITEM_PIPELINES
-from crawler.workspace.mermaid import Flowchart
 
 ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
 

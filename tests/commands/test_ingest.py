@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from crawler.workspace.validation import check
+from crawler.formats.json_schemas import check
 from tests.support.stdin import stdin_from
 
 AT = {"fields": {"at": {"type": "date", "required": True}}}

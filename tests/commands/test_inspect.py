@@ -3,7 +3,7 @@ import json
 import pytest
 
 from crawler.demo.server import Reply
-from crawler.workspace.validation import check
+from crawler.formats.json_schemas import check
 
 PRODUCT = {
     "@context": "https://schema.org",

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from crawler.workspace.validation import check
+from crawler.formats.json_schemas import check
 from tests.support.cli import until
 from tests.support.pages import page, product
 

@@ -8,7 +8,7 @@ from crawler.demo.server import Reply
 from crawler.demo.shelter import PETS, Shelter, shelter_sweep
 from crawler.demo.shop import SHOP_PATHS, shop_routes
 from crawler.errors import BadInput
-from crawler.workspace import folder
+from crawler.formats import folder
 from tests.support.cli import Workspace, until
 from tests.support.installs import CHECKOUT, copy_checkout, run
 from tests.support.scrapyd import DEPLOY, PROJECT, scrapyd

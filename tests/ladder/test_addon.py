@@ -3,7 +3,7 @@ from scrapy.settings import Settings
 
 from crawler.errors import BadInput
 from crawler.ladder.addon import Ladder
-from crawler.ladder.rules import read_requirements
+from crawler.ladder.escalation import read_requirements
 
 
 def applied(**project):

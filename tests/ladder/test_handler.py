@@ -1,4 +1,4 @@
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 from tests.ladder.browsers.harness import Crawl
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from crawler.audit.vocabulary.checks import check_vocabulary
+from crawler.checks.vocabulary.checks import check_vocabulary
 from crawler.markup.extract import markup_from_json
 from crawler.markup.graph import Entity, Graph
 

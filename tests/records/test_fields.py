@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawler.formats.record_files import file_name
 from crawler.markup.document import Document
 from crawler.records import values
 from crawler.records.changes import Change, Look, Record, retired, upserted
@@ -12,7 +13,6 @@ from crawler.records.fields import Field, Fields, NoRecord, PageView
 from crawler.records.hashes import html_raw_hash, record_hash
 from crawler.records.specs import Concept, FieldSpec
 from crawler.records.taxonomy import Taxonomy
-from crawler.workspace.record_files import file_name
 from tests.support.pages import page, product
 
 

@@ -3,8 +3,8 @@ from datetime import date
 from pathlib import Path
 
 from crawler import limits
-from crawler.audit.merchant import MerchantOptions
-from crawler.audit.page import AuditOptions, Auditor
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.merchant import MerchantOptions
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import Graph

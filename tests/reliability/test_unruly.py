@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler import limits
-from crawler.audit.packing import unpack
+from crawler.checks.packing import unpack
 from crawler.demo.server import Reply, Site
 from crawler.markup.model import ProblemCode
 from tests.ladder.test_middleware import cut_short, gzipped, redirect, self_signed

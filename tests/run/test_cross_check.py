@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.audit.echoes import CONFIRMED, NOT_ECHOED, noted
-from crawler.audit.model import Status, Verdict
-from crawler.audit.sheet import Ledger, revise
+from crawler.checks.model import Status, Verdict
 from crawler.demo.server import Reply
+from crawler.reports.sheet.cross_check_notes import CONFIRMED, NOT_ECHOED, noted
+from crawler.reports.sheet.revision import Ledger, revise
 from crawler.services.dataforseo import Answer
 from tests.support import dataforseo
 from tests.support.dataforseo import CREDENTIALS, PASSWORD, PRICE, TOKEN, DataForSeo

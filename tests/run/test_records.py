@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from crawler.config.project import load_project
 from crawler.demo.server import Reply
 from crawler.errors import BadInput
 from crawler.run.auditing.extracts import Extracts
-from crawler.workspace.project import load_project
 from tests.support.cli import read_lines
 from tests.support.pages import page, product
 

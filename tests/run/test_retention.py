@@ -1,8 +1,8 @@
 from datetime import timedelta
 
 from crawler.clock import now
+from crawler.formats.folder import Folder
 from crawler.run.retention import expire
-from crawler.workspace.folder import Folder
 
 
 def test_only_this_sources_files_of_days_past_the_limit_go(tmp_path):

@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 
 from crawler.errors import Halt
+from crawler.ladder.tiers import Tier
 from crawler.run import stop_rules
-from crawler.tiers import Tier
 from tests.support import faults
 from tests.support.cli import read_lines
 from tests.support.outputs import validate_outputs

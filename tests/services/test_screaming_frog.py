@@ -5,6 +5,9 @@ import sys
 
 import pytest
 
+from crawler.config.building import build
+from crawler.config.model import Config
+from crawler.config.validation import problems, unknown_keys
 from crawler.services.screaming_frog import (
     EXPORT,
     LIST,
@@ -14,9 +17,6 @@ from crawler.services.screaming_frog import (
     export_live,
     newest_crawl,
 )
-from crawler.workspace.building import build
-from crawler.workspace.config import Config
-from crawler.workspace.config_checks import problems, unknown_keys
 from tests.support.cli import CONTACT, read_lines
 from tests.support.frog import BUSY, Frog
 

@@ -1,9 +1,9 @@
 from scrapy.settings import Settings
 from scrapy.spiderloader import SpiderLoader
 
+from crawler.config.spider_table import CRAWLED, SPIDER_TABLE
 from crawler.spiders.base import JobSpider
 from crawler.spiders.registry import spider_named
-from crawler.workspace.spider_table import CRAWLED, SPIDER_TABLE
 
 
 def test_the_table_lists_every_spider_under_its_own_name():

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.audit.exported import EXCEL_CELL_LIMIT, Triple, markup_of, read_entry
-from crawler.audit.triples import rebuild
 from crawler.demo.server import Reply
 from crawler.errors import BadInput
-from crawler.workspace.sf.rows import read_rows
+from crawler.formats.screaming_frog.columns import EXCEL_CELL_LIMIT, Triple, markup_of, read_entry
+from crawler.formats.screaming_frog.export_rows import read_rows
+from crawler.formats.screaming_frog.triples import rebuild
 from tests.support.frog import Frog
 from tests.support.outputs import validate, validate_outputs
 from tests.support.pages import page, product

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.clock import now
+from crawler.config.model import Feed
 from crawler.demo.portal import Dataset, calls_feed, error, portal_routes
 from crawler.demo.server import Reply
 from crawler.errors import Refusal
 from crawler.spiders.socrata import guards, soda
-from crawler.workspace.config import Feed
 from tests.support.cli import until
 from tests.support.outputs import validate, validate_outputs
 

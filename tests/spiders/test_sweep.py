@@ -6,6 +6,7 @@ from string import ascii_lowercase
 
 import pytest
 
+from crawler.config.validation import dotted, problems
 from crawler.demo.server import NOT_FOUND, Reply
 from crawler.demo.shelter import (
     PET_PATH,
@@ -16,8 +17,7 @@ from crawler.demo.shelter import (
     Shelter,
     shelter_sweep,
 )
-from crawler.spiders.sweep.terms import read_terms
-from crawler.workspace.config_checks import dotted, problems
+from crawler.spiders.sweep.search_terms import read_terms
 from tests.support.budget import BUDGET_MINUTES, SPENT, let_the_clock_jump
 from tests.support.cli import until
 

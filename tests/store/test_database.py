@@ -7,7 +7,7 @@ from sqlalchemy import inspect, text
 
 from crawler.errors import Fault
 from crawler.store.migrations import upgrade_by_scripts
-from crawler.store.paces import take_turn
+from crawler.store.rate_limits import take_turn
 from crawler.store.state import Store
 from crawler.store.tables import metadata
 
@@ -34,12 +34,12 @@ def test_a_database_newer_than_the_code_is_refused(store, connect):
 def test_a_failed_transaction_leaves_nothing(store):
     def fail_midway():
         with store.database.transaction():
-            store.memos.set("half", 1)
+            store.key_value.set("half", 1)
             raise RuntimeError
 
     with pytest.raises(RuntimeError):
         fail_midway()
-    assert store.memos.get("half") is None
+    assert store.key_value.get("half") is None
 
 
 def test_a_lock_has_one_holder_at_a_time(store, connect):
@@ -53,8 +53,8 @@ def test_a_lock_has_one_holder_at_a_time(store, connect):
 def test_two_processes_may_meet_an_empty_database_together(connect):
     def open_and_write(number):
         with connect() as database:
-            Store(database, "shop").memos.set(str(number), number)
-            return Store(database, "shop").memos.get(str(number))
+            Store(database, "shop").key_value.set(str(number), number)
+            return Store(database, "shop").key_value.get(str(number))
 
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(open_and_write, range(4))) == [0, 1, 2, 3]

@@ -1,8 +1,8 @@
 import pytest
 
+from crawler.ladder.tiers import Tier
 from crawler.store.frontier import Frontier
-from crawler.tasks import Kind, Outcome, Task
-from crawler.tiers import Tier
+from crawler.store.tasks import Kind, Outcome, Task
 
 OK = Outcome(Tier.GET, "/a", 200, "sha256:0", 1, "2026-01-01T00:00:00.000000Z", None)
 

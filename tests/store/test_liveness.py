@@ -5,7 +5,7 @@ import pytest
 
 from crawler.errors import Fault
 from crawler.run.liveness import killed_runs
-from crawler.run.opening import source_lock
+from crawler.run.start import source_lock
 from crawler.store import dialects
 from crawler.store.database import Database
 from crawler.store.runs import RunState
@@ -46,5 +46,5 @@ def test_postgres_takes_the_lease_of_a_worker_that_has_gone_silent(postgres, mon
             with leader.lock(lease, wait=30) as won:
                 assert won
             with pytest.raises(Fault):
-                Store(frozen, "shop").memos.set("late", True)
-        assert Store(leader, "shop").memos.get("late") is None
+                Store(frozen, "shop").key_value.set("late", True)
+        assert Store(leader, "shop").key_value.get("late") is None

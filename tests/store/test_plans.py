@@ -4,16 +4,17 @@ The cost is counted in steps of SQLite's virtual machine.
 """
 
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
-from crawler.audit.sightings import Sighting, Standing
+from crawler.checks.page_results import PageResult, PageStatus
 from crawler.store.database import BATCH, Database
 from crawler.store.dialects import Sqlite
 from crawler.store.frontier import Frontier
 from crawler.store.pages import Pages
 from crawler.store.sitemap_log import SitemapLog
-from crawler.tasks import Kind, Outcome, Task
+from crawler.store.tasks import Kind, Outcome, Task
 
 AT = "2026-01-01T00:00:00.000000Z"
 FAILED = Outcome(None, None, 500, None, 0, AT, "get=http_500")
@@ -38,9 +39,9 @@ def half_done(folder, size):
     frontier.add(Task(f"/{n}", outcome=FAILED) for n in range(2 * size))
     done = frontier.claim([Kind.PAGE], size, "me")
     frontier.finish((task, None) for task in done)
-    pages.note("run", ((t.id, [Sighting(t.url, Standing.UNSEEN, AT)]) for t in done))
+    pages.note("run", ((t.id, [PageResult(t.url, PageStatus.UNSEEN, AT)]) for t in done))
     pages.merge("run", AT, pages.sightings("run"))
-    SitemapLog(database, "shop", "site").record(done, AT)
+    SitemapLog(database, "shop", "site").record(done, SimpleNamespace(started_at=AT))
     return closing(database)
 
 

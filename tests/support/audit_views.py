@@ -1,8 +1,8 @@
 """A shop's audit, as the reports receive it."""
 
-from crawler.audit.model import Finding, PageAudit, Severity, SheetRow, Status, Verdict
-from crawler.audit.view import AuditView, Coverage, PageView
-from crawler.workspace.audit_reports import ReportPaths, write_audit_reports
+from crawler.checks.model import Finding, PageAudit, Severity, SheetRow, Status, Verdict
+from crawler.reports.audit import ReportPaths, write_audit_reports
+from crawler.reports.view import AuditView, Coverage, PageView
 
 SITE = "https://shop.example"
 SEEN_AT = "2026-03-01T09:00:00.000000Z"

@@ -40,7 +40,7 @@ def traced(workspace):
 def watch(fatal=None):
     from sqlalchemy.engine.default import DefaultDialect
 
-    from crawler.workspace import envelope
+    from crawler.formats import envelope
 
     envelope.PART_BYTES = PART_BYTES
     trace = Path(TRACE).open("w", buffering=1)  # noqa: SIM115

@@ -2,7 +2,7 @@
 
 
 def misshape_staging_rows():
-    from crawler.workspace import staging
+    from crawler.formats import staging
 
     build = staging.staging_row
     staging.staging_row = lambda *values: build(*values) | {"status": "fine"}

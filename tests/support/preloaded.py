@@ -5,10 +5,10 @@ from importlib.resources import files
 
 from scrapy.utils.misc import walk_modules_iter
 
-from crawler.workspace import templating
+from crawler.reports import templating
 
 for name in (
-    "crawler.command",
+    "crawler.cli.command",
     "crawler.ladder.cookies",
     "crawler.ladder.middleware",
     "crawler.markup.microdata",

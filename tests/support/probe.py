@@ -61,21 +61,21 @@ def _main():
     from scrapy import Request, Spider
     from scrapy.crawler import AsyncCrawlerProcess
 
-    from crawler.etiquette.gate import Gate
     from crawler.ladder.handler import TierHandler
     from crawler.ladder.outcome import FETCHED, Durur
-    from crawler.tiers import describe
+    from crawler.ladder.politeness.url_policy import UrlPolicy
+    from crawler.ladder.tiers import describe
 
     job = json.load(sys.stdin)
     report = {"results": {}, "lookups": [], "sent_at": {}}
     _confine_dns(report["lookups"])
-    resolve = Gate._resolve
+    resolve = UrlPolicy._resolve
 
     async def fooled_resolve(gate, host):
         """This name looks public to the gate, as one does when DNS changes its answer."""
         return (None, 60) if host == "rebound.test" else await resolve(gate, host)
 
-    Gate._resolve = fooled_resolve
+    UrlPolicy._resolve = fooled_resolve
     download = TierHandler.download_request
 
     async def timed_download(handler, request):

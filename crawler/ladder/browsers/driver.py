@@ -19,9 +19,9 @@ from scrapy.crawler import Crawler
 from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
-from crawler.etiquette.addresses import Origin
 from crawler.ladder.browsers.sockets import proxy_arguments
-from crawler.tiers import Tier
+from crawler.ladder.politeness.addresses import Origin
+from crawler.ladder.tiers import Tier
 
 LAUNCH_ARGUMENTS = (
     "--disable-background-networking",

@@ -1,12 +1,12 @@
 """The check on every request that a browser makes, redirect hops included."""
 
-from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools, Message
+from crawler.ladder.politeness.url_policy import UrlPolicy
 
 UNNEEDED = frozenset({"Image", "Media", "Font"})
 
 
-async def guard(devtools: DevTools, gate: Gate) -> None:
+async def guard(devtools: DevTools, gate: UrlPolicy) -> None:
     """Drop what is unneeded or refused, and give each origin its own credentials.
 
     On a browser's session this covers every frame, worker and pop-up; on a page's, that page.

@@ -8,13 +8,13 @@ from scrapy.http import Headers
 
 from crawler import limits
 from crawler.discovery.urls import without_password
-from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools, Message
 from crawler.ladder.browsers.neterrors import reason_for
-from crawler.ladder.browsers.order import Order
+from crawler.ladder.browsers.render_request import RenderRequest
 from crawler.ladder.browsers.sockets import MAX_ORIGINS
+from crawler.ladder.politeness.url_policy import UrlPolicy
+from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
-from crawler.tiers import Reason
 
 REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 BODILESS_STATUSES = frozenset({204, 205, 304})
@@ -27,7 +27,7 @@ CALLED_OFF = "net::ERR_ABORTED"
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class BrowserResponse:
     url: str
     status: int
     headers: Headers
@@ -40,10 +40,10 @@ class Answer:
 
 
 class Navigation:
-    def __init__(self, devtools: DevTools, gate: Gate, order: Order) -> None:
+    def __init__(self, devtools: DevTools, gate: UrlPolicy, order: RenderRequest) -> None:
         self.frame = ""
-        self.shown: Answer | None = None  # the response behind the document on screen
-        self.outcome: Answer | Reason | None = None  # set when there is nothing to render
+        self.shown: BrowserResponse | None = None  # the response behind the document on screen
+        self.outcome: BrowserResponse | Reason | None = None  # set when there is nothing to render
         self.latency: float | None = None
         self.count = 0  # of navigations; a redirect's hops are one
         self.loading: set[str] = set()  # requests that may yet bring content
@@ -54,7 +54,7 @@ class Navigation:
         self._sent_at = 0.0
         self._latest = ""  # the id of the last navigation
         self._under_way = False
-        self._answer: Answer | None = None  # to the last navigation
+        self._answer: BrowserResponse | None = None  # to the last navigation
         self._received = 0
 
     @property
@@ -85,7 +85,7 @@ class Navigation:
         if error and not self.count:
             self.end(reason_for(error))
 
-    def end(self, outcome: Answer | Reason) -> None:
+    def end(self, outcome: BrowserResponse | Reason) -> None:
         self.outcome = self.outcome or outcome
 
     async def _decide(self, paused: Message) -> None:
@@ -132,7 +132,7 @@ class Navigation:
         else:
             await self._take_file(paused, answer)
 
-    async def _take_file(self, paused: Message, answer: Answer) -> None:
+    async def _take_file(self, paused: Message, answer: BrowserResponse) -> None:
         """Read the bytes before the browser can wrap them in a viewer or save them."""
         body = await self._read(paused)
         if isinstance(body, Reason):
@@ -198,16 +198,18 @@ class Navigation:
             self.end(reason_for(error))
 
 
-def _answer(paused: Message) -> Answer:
+def _answer(paused: Message) -> BrowserResponse:
     headers = Headers()
     for header in paused.get("responseHeaders", ()):
         # These two describe the bytes on the wire, which the browser has already decoded.
         if header["name"].lower() not in ("content-encoding", "content-length"):
             headers.appendlist(header["name"], header["value"])
-    return Answer(without_password(paused["request"]["url"]), paused["responseStatusCode"], headers)
+    return BrowserResponse(
+        without_password(paused["request"]["url"]), paused["responseStatusCode"], headers
+    )
 
 
-def _is_page(answer: Answer) -> bool:
+def _is_page(answer: BrowserResponse) -> bool:
     disposition = answer.headers.get("Content-Disposition") or b"inline"
     media_type = answer.content_type.partition(";")[0].strip().lower()
     return media_type in RENDERED_TYPES and not disposition.lower().startswith(b"attachment")

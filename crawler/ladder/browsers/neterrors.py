@@ -1,6 +1,6 @@
 """Chromium's network errors (net/base/net_error_list.h) as the ladder's reasons."""
 
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 
 # The first fragment found decides.
 FRAGMENTS = (

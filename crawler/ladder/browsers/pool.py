@@ -10,7 +10,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.ladder.browsers.results import TierFailed
-from crawler.tiers import Reason, Tier
+from crawler.ladder.tiers import Reason, Tier
 
 if TYPE_CHECKING:
     from crawler.ladder.browsers.tier import BrowserTier

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 
 # Keys of `Request.meta`.
 WAIT_FOR = "tiercrawl_wait_for"  # CSS selectors that a browser should wait for

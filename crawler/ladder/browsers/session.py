@@ -9,17 +9,17 @@ from typing import Any
 from playwright.async_api import Page
 from scrapy.crawler import Crawler
 
-from crawler.etiquette.addresses import Origin
-from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.devtools import DevTools
 from crawler.ladder.browsers.driver import Driver
 from crawler.ladder.browsers.guard import guard
-from crawler.ladder.browsers.navigation import Answer, Navigation
-from crawler.ladder.browsers.order import Order, Proxy
+from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
 from crawler.ladder.browsers.processes import Processes
+from crawler.ladder.browsers.render_request import Proxy, RenderRequest
 from crawler.ladder.browsers.results import Clearance, TierFailed
 from crawler.ladder.browsers.visit import Visit
-from crawler.tiers import Reason
+from crawler.ladder.politeness.addresses import Origin
+from crawler.ladder.politeness.url_policy import UrlPolicy
+from crawler.ladder.tiers import Reason
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ Jars = dict[Proxy | None, Any]  # each context's cookies, as Playwright's storag
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
-    answer: Answer
+    answer: BrowserResponse
     clearance: Clearance
     latency: float
     sockets: list[str]  # the URLs of the WebSockets that the page tried to open
@@ -53,7 +53,7 @@ class Session:
         self.pages = 0  # opened so far
         self.user_agent = ""  # the browser's own
         self._driver = driver
-        self._gate = Gate.of(crawler)
+        self._gate = UrlPolicy.of(crawler)
         self._stats = crawler.stats
         self._jars = jars
         self._remote = remote
@@ -78,7 +78,7 @@ class Session:
             if not self._remote:
                 await guard(self._devtools, self._gate)
 
-    async def render(self, order: Order, options: dict[str, Any]) -> Rendering:
+    async def render(self, order: RenderRequest, options: dict[str, Any]) -> Rendering:
         """Visit a page within its timeout."""
         self.pages += 1
         page, deadline = None, asyncio.timeout(order.timeout)
@@ -137,7 +137,7 @@ class Session:
         own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(proxy)}
         return await self._driver.new_page(name, options | own)
 
-    async def _visit(self, page: Page, order: Order, user_agent: str) -> Rendering:
+    async def _visit(self, page: Page, order: RenderRequest, user_agent: str) -> Rendering:
         sessions = [DevTools(await page.context.new_cdp_session(page))]
         navigation = Navigation(sessions[0], self._gate, order)
         page.on("crash", lambda _: navigation.end(Reason.BROWSER_ERROR))

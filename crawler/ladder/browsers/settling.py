@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 
 POLL_SECONDS = 0.05
 QUIET_SECONDS = 0.2  # without a change or a request, after which scripts are taken to be done
@@ -39,14 +39,16 @@ LOOK = """(selectors, maxLength, afresh) => {
 
 
 @dataclass(frozen=True, slots=True)
-class Signs:
+class ReadyState:
     active: bool  # the page has some means of changing itself
     selectors_match: bool
     has_markup: bool
     promises_markup: bool  # an inline script speaks of JSON-LD
 
 
-def patience(signs: Signs, wall: Reason | None, *, quiet: bool, challenge_wait: float) -> float:
+def patience(
+    signs: ReadyState, wall: Reason | None, *, quiet: bool, challenge_wait: float
+) -> float:
     """The age in seconds at which a page in this state is taken as it is."""
     if not signs.active:
         return 0

@@ -8,15 +8,15 @@ exist, except to the origins that the gate has admitted. It reads that list only
 import asyncio
 from collections.abc import Iterable
 
-from crawler.etiquette.addresses import Origin, origin_of
-from crawler.etiquette.gate import Gate
+from crawler.ladder.politeness.addresses import Origin, origin_of
+from crawler.ladder.politeness.url_policy import UrlPolicy
 
 MAX_ORIGINS = 20  # for a tier in a crawl, since each may cost a launch and a second rendering
 NOWHERE = "refused.invalid"
 
 
 class Sockets:
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: UrlPolicy) -> None:
         self.admitted: frozenset[Origin] = frozenset()
         self._gate = gate
 

@@ -16,16 +16,16 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from crawler import limits
-from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.driver import NO_SANDBOX, Driver, launch_config
 from crawler.ladder.browsers.fingerprint import Fingerprint
 from crawler.ladder.browsers.locate import find_browser, named_browser
-from crawler.ladder.browsers.navigation import Answer
-from crawler.ladder.browsers.order import Order
+from crawler.ladder.browsers.navigation import BrowserResponse
+from crawler.ladder.browsers.render_request import RenderRequest
 from crawler.ladder.browsers.results import CLEARANCE, TierFailed
 from crawler.ladder.browsers.session import Jars, Rendering, Session
 from crawler.ladder.browsers.sockets import Sockets
-from crawler.tiers import Reason, Tier
+from crawler.ladder.politeness.url_policy import UrlPolicy
+from crawler.ladder.tiers import Reason, Tier
 
 REMEDY = (
     # Our own interpreter: the `python` on the user's PATH may not have tiercrawl.
@@ -44,13 +44,13 @@ class BrowserTier:
         self._fingerprint = Fingerprint.draw(Random())
         self._sessions: list[Session] = []  # the last takes new pages; others finish theirs
         self._jars: Jars = {}
-        self._sockets = Sockets(Gate.of(crawler))
+        self._sockets = Sockets(UrlPolicy.of(crawler))
         self._endpoint = self._settings.get("TIERCRAWL_BROWSER_ENDPOINT") or None
         self._launching = asyncio.Lock()
         self._unavailable = False
 
     async def download(self, request: Request) -> Response:
-        order = Order.of(request, self._tier, self._settings)
+        order = RenderRequest.of(request, self._tier, self._settings)
         started = monotonic()
         try:
             rendering = await self._render(order)
@@ -71,7 +71,7 @@ class BrowserTier:
         for session in self._sessions:
             session.kill()
 
-    async def _render(self, order: Order) -> Rendering:
+    async def _render(self, order: RenderRequest) -> Rendering:
         # The launch arguments that confine WebSockets reach neither a remote browser nor a proxy.
         confined = not (self._endpoint or order.proxy)
         if confined and not self._sessions:
@@ -84,7 +84,7 @@ class BrowserTier:
                 return await self._render_in(await self._session(), order)
         return rendering
 
-    async def _render_in(self, session: Session, order: Order) -> Rendering:
+    async def _render_in(self, session: Session, order: RenderRequest) -> Rendering:
         try:
             return await session.render(order, self._context_options(session))
         finally:
@@ -154,7 +154,7 @@ class BrowserTier:
         return options
 
 
-def _response(answer: Answer, request: Request) -> Response:
+def _response(answer: BrowserResponse, request: Request) -> Response:
     parts: dict[str, Any] = {
         "status": answer.status,
         "headers": answer.headers,

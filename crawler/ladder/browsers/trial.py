@@ -7,7 +7,7 @@ from crawler.errors import Fault
 from crawler.ladder.browsers.driver import NO_SANDBOX, PROVIDERS, launch_config
 from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.tier import REMEDY
-from crawler.tiers import Tier
+from crawler.ladder.tiers import Tier
 
 _SECONDS = 30
 

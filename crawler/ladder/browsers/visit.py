@@ -6,32 +6,32 @@ from dataclasses import replace
 from time import monotonic
 from urllib.parse import urldefrag
 
+from crawler.ladder.block_detection import wall
 from crawler.ladder.browsers.devtools import DevTools, Message
-from crawler.ladder.browsers.navigation import Answer, Navigation
-from crawler.ladder.browsers.order import Order
+from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
+from crawler.ladder.browsers.render_request import RenderRequest
 from crawler.ladder.browsers.results import TierFailed
-from crawler.ladder.browsers.settling import LOOK, POLL_SECONDS, QUIET_SECONDS, Signs, patience
-from crawler.ladder.walls import wall
+from crawler.ladder.browsers.settling import LOOK, POLL_SECONDS, QUIET_SECONDS, ReadyState, patience
+from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
-from crawler.tiers import Reason
 
 # The share of the timeout after which a page that is there is taken, settled or not.
 LAST_CALL = 0.8
 
 
 class Visit:
-    def __init__(self, devtools: DevTools, navigation: Navigation, order: Order) -> None:
+    def __init__(self, devtools: DevTools, navigation: Navigation, order: RenderRequest) -> None:
         self._devtools = devtools
         self._navigation = navigation
         self._order = order
         self._last_call = monotonic() + order.timeout * LAST_CALL
-        self._source: Answer | None = None  # the response that `_page` was rendered from
-        self._page: Answer | None = None
+        self._source: BrowserResponse | None = None  # the response that `_page` was rendered from
+        self._page: BrowserResponse | None = None
         self._wall: Reason | None = None
         self._parsed_at = self._stirred_at = 0.0
         self._challenged_at: float | None = None
 
-    async def run(self) -> Answer:
+    async def run(self) -> BrowserResponse:
         """Has no deadline of its own, and never returns from a page that hangs."""
         navigation = self._navigation
         starting = asyncio.create_task(navigation.start())
@@ -48,21 +48,21 @@ class Visit:
                 if not task.cancel():
                     task.exception()
 
-    def _result(self, outcome: Answer | Reason) -> Answer:
+    def _result(self, outcome: BrowserResponse | Reason) -> BrowserResponse:
         if outcome is Reason.TOO_MANY_REDIRECTS and self._page and self._wall is Reason.CHALLENGE:
             return self._page  # an interstitial that reloads for ever is still an interstitial
         if isinstance(outcome, Reason):
             raise TierFailed(outcome)
         return outcome
 
-    async def _until_settled(self) -> Answer:
+    async def _until_settled(self) -> BrowserResponse:
         while True:
             signs = await self._look() if self._navigation.at_rest else None
             if signs and self._page and self._has_settled(signs):
                 return self._page
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _look(self) -> Signs | None:
+    async def _look(self) -> ReadyState | None:
         navigation = self._navigation
         source = navigation.shown
         seen = await self._evaluate_unless_replaced(source)
@@ -74,10 +74,10 @@ class Visit:
             self._note(source, seen["url"], seen["html"])
         if not navigation.at_rest or navigation.shown is not self._source:
             return None
-        signs = Signs(**seen["signs"])
+        signs = ReadyState(**seen["signs"])
         return replace(signs, active=True) if "Refresh" in source.headers else signs
 
-    async def _evaluate_unless_replaced(self, source: Answer | None) -> Message | None:
+    async def _evaluate_unless_replaced(self, source: BrowserResponse | None) -> Message | None:
         """Chromium may never answer a command that was on its way when the page reloaded."""
         evaluating = asyncio.create_task(self._evaluate())
         try:
@@ -108,7 +108,7 @@ class Visit:
         seen: Message | None = reply["result"].get("value")
         return seen
 
-    def _note(self, source: Answer, url: str, html: str) -> None:
+    def _note(self, source: BrowserResponse, url: str, html: str) -> None:
         now, body = monotonic(), html.encode()
         if len(body) > self._order.max_bytes:
             raise TierFailed(Reason.TOO_LARGE)
@@ -124,7 +124,7 @@ class Visit:
         self._source, self._wall, self._stirred_at = source, verdict, now
         self._page = replace(source, url=urldefrag(url).url, body=body, rendered=True)
 
-    def _has_settled(self, signs: Signs) -> bool:
+    def _has_settled(self, signs: ReadyState) -> bool:
         now = monotonic()
         if self._navigation.loading:
             self._stirred_at = now

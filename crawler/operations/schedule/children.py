@@ -10,7 +10,7 @@ from datetime import datetime
 
 import psutil
 
-from crawler.interruption import GRACE_SECONDS
+from crawler.cli.signals import GRACE_SECONDS
 from crawler.operations.schedule.timetable import Entry
 from crawler.store.state import Store
 

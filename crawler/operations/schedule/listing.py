@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from crawler.config.schedules import due_at, next_time
 from crawler.operations.schedule.timetable import Entry
-from crawler.run.opening import has_state, open_store
-from crawler.workspace.schedules import due_at, next_time
+from crawler.run.start import has_state, open_store
 
 TIMES_SHOWN = 3
 

@@ -20,7 +20,7 @@ def submit(nodes: Sequence[Node], entry: Entry, store: Store) -> str:
     for node in _least_busy_first(nodes):
         job = f"{entry.project.slug}-{uuid4().hex[:12]}"
         for source in entry.sources:  # beforehand, in case we die before the reply
-            store.memos.set(_memo(source), {"node": node.url, "job": job})
+            store.key_value.set(_memo(source), {"node": node.url, "job": job})
         try:
             node.submit(job, entry.call.spider, arguments)
         except Unavailable as error:
@@ -33,7 +33,7 @@ def submit(nodes: Sequence[Node], entry: Entry, store: Store) -> str:
 
 def job_on_a_node(nodes: Sequence[Node], source: str, store: Store) -> str | None:
     """A node that is down holds nothing back. If it returns, the source's lock keeps order."""
-    memo = store.memos.get(_memo(source))
+    memo = store.key_value.get(_memo(source))
     if not memo:
         return None
     # Another scheduler's node is asked without our password.
@@ -42,7 +42,7 @@ def job_on_a_node(nodes: Sequence[Node], source: str, store: Store) -> str | Non
     if state in ("pending", "running"):
         return f"job {memo['job']} is {state} on {node.url}"
     if state == "finished":
-        store.memos.set(_memo(source), {})
+        store.key_value.set(_memo(source), {})
     return None
 
 

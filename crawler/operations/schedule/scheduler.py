@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import datetime, timedelta
 
+from crawler.cli.signals import on_interruption
 from crawler.clock import now
+from crawler.config.schedules import NEVER, due_at
 from crawler.errors import Exit, Locked
-from crawler.interruption import on_interruption
 from crawler.operations.schedule.children import STOP_SECONDS, Child, spawn, stop
 from crawler.operations.schedule.nodes import job_on_a_node, submit
 from crawler.operations.schedule.timetable import Entry, Timetable
-from crawler.run.conclusion import plain
-from crawler.run.opening import open_store, source_lock
+from crawler.run.finish import plain
+from crawler.run.start import open_store, source_lock
 from crawler.services.scrapyd import Node
 from crawler.store.state import Store
-from crawler.workspace.schedules import NEVER, due_at
 
 logger = logging.getLogger(__name__)
 

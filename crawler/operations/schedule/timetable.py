@@ -8,13 +8,13 @@ from datetime import datetime
 from pathlib import Path
 
 from crawler.clock import timestamp
+from crawler.config.model import Schedule
+from crawler.config.project import Project, load_project
+from crawler.config.schedules import Call, call_of, identity
 from crawler.errors import BadInput, Exit
-from crawler.run.conclusion import plain
+from crawler.formats.folder import Folder, find_workspace, project_slugs
+from crawler.run.finish import plain
 from crawler.store.state import Store
-from crawler.workspace.config import Schedule
-from crawler.workspace.folder import Folder, find_workspace, project_slugs
-from crawler.workspace.project import Project, load_project
-from crawler.workspace.schedules import Call, call_of, identity
 
 logger = logging.getLogger(__name__)
 
@@ -39,12 +39,12 @@ class Entry:
 
     def last_run(self, store: Store) -> tuple[datetime | None, str | None]:
         """When it started, and how it ended."""
-        memo = store.memos.get(f"_schedule/{self.identity}")
+        memo = store.key_value.get(f"_schedule/{self.identity}")
         return (datetime.fromisoformat(memo["started"]), memo["outcome"]) if memo else (None, None)
 
     def remember(self, store: Store, started: datetime, outcome: str) -> None:
         memo = {"started": timestamp(started), "outcome": outcome}
-        store.memos.set(f"_schedule/{self.identity}", memo)
+        store.key_value.set(f"_schedule/{self.identity}", memo)
 
 
 class Timetable:

@@ -1,31 +1,24 @@
 """What all jobs that audit pages have in common."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from datetime import date
 from functools import cached_property
 from typing import Any
 from urllib.parse import urljoin
 
-from crawler.audit.merchant import MerchantOptions
-from crawler.audit.model import Commerce, PageAudit
-from crawler.audit.packing import pack, unpack
-from crawler.audit.page import AuditOptions, Auditor
-from crawler.audit.rendering import compare_rendering
-from crawler.audit.sampling import spread
-from crawler.audit.sightings import Sighting, Standing
+from crawler.checks.auditor import Auditor
+from crawler.checks.model import Commerce
+from crawler.checks.sampling import spread
 from crawler.discovery.urls import fetchable, normalise
-from crawler.errors import Exit, Halt
+from crawler.errors import Exit
 from crawler.items import Page
 from crawler.ladder.outcome import TIER
-from crawler.markup.extract import extract_markup
+from crawler.ladder.tiers import Tier
 from crawler.run.auditing.cross_check import check_inputs
 from crawler.run.auditing.extracts import Extracts
-from crawler.run.auditing.publication import Publication, settled_sightings
-from crawler.run.auditing.sighting import sightings_of
+from crawler.run.auditing.publication import Publication, settled_results
+from crawler.run.auditing.run_audit import RunAudit
 from crawler.run.job import Job, Phase
-from crawler.tasks import Kind, Task
-from crawler.tiers import Tier
+from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
 CRAWL_AND_AUDIT_STEPS = (
@@ -47,11 +40,11 @@ class AuditJob(Job):
 
     @cached_property
     def auditor(self) -> Auditor:  # type: ignore[override]
-        config, merchant = self.config, None
-        if config.checks_merchant:
-            today = date.fromisoformat(self.run.state.date)
-            merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
-        return Auditor(AuditOptions(config.audit.rules, merchant))
+        return self.audit.auditor
+
+    @cached_property
+    def audit(self) -> RunAudit:
+        return RunAudit(self.run)
 
     @cached_property
     def extracts(self) -> Extracts:
@@ -74,18 +67,14 @@ class AuditJob(Job):
         return {"meta": {TIER: Tier.FETCH}} if task.kind is Kind.RENDER else {}
 
     def follow(self, page: Page) -> None:
-        see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(
-            page.task.kind, sightings_of
-        )
-        crawl = page.task.context.get("crawl")
-        page.sightings += (replace(seen, crawl=crawl) if crawl else seen for seen in see(page))
+        page.sightings += self.audit.results(page)
 
     def facts(self) -> dict[str, Any]:
         return {"sheet": self.project.options.sheet, "scenario": self.config.scenario}
 
     def judge(self) -> None:
         if self.config.audit.strict_parse:
-            self._require_valid_json()
+            self.audit.require_valid_json()
         unrendered = sum(not (t.outcome and t.outcome.ok) for t in self._tasks_of(Kind.RENDER))
         if unrendered:
             self.run.notice(f"{counted(unrendered, 'page')} of the sample could not be rendered.")
@@ -98,7 +87,7 @@ class AuditJob(Job):
         return [f"Approval would write the scenario {self.config.scenario}."]
 
     def publish(self) -> Exit:
-        self.extracts.publish(self.run, settled_sightings(self.run))
+        self.extracts.publish(self.run, settled_results(self.run))
         return self.publication().publish() if self.extracts.feeds_sheet else Exit.OK
 
     def halted(self) -> None:
@@ -116,7 +105,7 @@ class AuditJob(Job):
         if size and self.config.ladder.max_tier is Tier.GET:
             self.run.notice("render_sample needs a browser, which max_tier=get rules out.")
         elif size:
-            audited = {seen.url for seen in settled_sightings(self.run) if seen.audit}
+            audited = {seen.url for seen in settled_results(self.run) if seen.audit}
             served = {
                 task.url: task.outcome.fetched_at
                 for task in self._tasks_of(Kind.PAGE)
@@ -127,20 +116,6 @@ class AuditJob(Job):
             for url in spread(served, size):
                 yield Task(url, Kind.RENDER, context={"raw_fetched_at": served[url]})
 
-    def _compare(self, rendered: Page) -> Iterator[Sighting]:
-        """The page's own audit again, with what JavaScript changes added to it."""
-        task, at = self.run.frontier.find(Kind.PAGE, rendered.task.url), rendered.task.context
-        raw = task and self.run.capture(task)
-        if raw and raw.fetched_at == at["raw_fetched_at"] and rendered.markup is not None:
-            document = raw.document
-            markup = extract_markup(document)
-            audit = self.auditor.audit(markup, document.url, document)
-            changes = compare_rendering(markup, rendered.markup, document.url)
-            whole = pack(replace(audit, findings=(*audit.findings, *changes)))
-            seen = self.run.store.pages.sighting(self.run.id, normalise(document.url))
-            if seen:
-                yield replace(seen, standing=Standing.RENDERED, note=None, audit=whole)
-
     def _home_page(self) -> Iterator[Task]:
         """Shipping and returns belong on the organisation, which product pages may not show."""
         home = fetchable(urljoin(self.config.domain, "/")) or ""
@@ -148,26 +123,3 @@ class AuditJob(Job):
             shown = self.publication().commerce()
             if Commerce.OFFER in shown and Commerce.ORGANISATION not in shown:
                 yield Task(home, Kind.HOME)
-
-    def _consult(self, page: Page) -> Iterator[Sighting]:
-        if page.audit:
-            facts = pack(PageAudit(commerce=page.audit.commerce))
-            name = f"{normalise(page.task.url)}#organisation"
-            yield Sighting(name, Standing.CONSULTED, page.outcome.fetched_at, audit=facts)
-
-    def _require_valid_json(self) -> None:
-        broken = [
-            f"{seen.url} ({finding.path})"
-            for seen in self.run.store.pages.sightings(self.run.id)
-            if seen.audit
-            for finding in unpack(seen.audit).findings
-            if finding.code == "invalid_json"
-        ]
-        if broken:
-            halt = Halt(
-                f"strict_parse is on, and {counted(len(broken), 'JSON-LD block')} would not parse: "
-                f"{'; '.join(sorted(broken)[:5])}. Mend the markup, or pass -a strict_parse=false.",
-                code="invalid_json",
-            )
-            self.run.blame(halt, "transform")
-            raise halt

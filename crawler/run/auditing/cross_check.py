@@ -6,16 +6,16 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from crawler.audit.echoes import checkable
-from crawler.audit.packing import unpack
+from crawler.checks.packing import unpack
+from crawler.config.project import Project
 from crawler.discovery.urls import normalise
 from crawler.errors import BadInput
+from crawler.reports.sheet.cross_check_notes import checkable
 from crawler.run.auditing.paid_calls import STEP, PaidCalls
-from crawler.run.auditing.publication import LIVE_TYPES, settled_sightings
+from crawler.run.auditing.publication import LIVE_TYPES, settled_results
 from crawler.run.run import Run
 from crawler.services.dataforseo import INSTANT_PAGES, MICRODATA, Answer, Client, Unavailable
 from crawler.wording import counted
-from crawler.workspace.project import Project
 
 logger = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ def _pages(run: Run) -> list[str]:
     """Only those with a row that could get a note are worth paying for."""
     return sorted(
         seen.url
-        for seen in settled_sightings(run)
+        for seen in settled_results(run)
         if seen.audit and any(map(checkable, unpack(seen.audit).verdicts))
     )
 

@@ -7,7 +7,10 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from crawler.audit.sightings import Sighting, Standing
+from crawler.checks.page_results import PageResult, PageStatus
+from crawler.config.parsers import load_reader
+from crawler.config.project import Project
+from crawler.formats.scenarios import scenario_schema, write_scenario
 from crawler.items import Page
 from crawler.records.fields import NoRecord, PageView
 from crawler.records.hashes import html_raw_hash, record_hash
@@ -18,9 +21,6 @@ from crawler.run import dated
 from crawler.run.auditing.records import publish_records
 from crawler.run.run import Run
 from crawler.wording import counted
-from crawler.workspace.parsers import load_reader
-from crawler.workspace.project import Project
-from crawler.workspace.scenarios import scenario_schema, write_scenario
 
 
 def feeds_sheet(scenario: str) -> bool:
@@ -70,7 +70,7 @@ class Extracts:
         hashes = {"record_hash": record_hash(fields), "html_raw_hash": html_raw_hash(page.document)}
         return {"record": {"concept": concept, "fields": fields} | hashes}
 
-    def publish(self, run: Run, sightings: Iterator[Sighting]) -> None:
+    def publish(self, run: Run, sightings: Iterator[PageResult]) -> None:
         """Safe to repeat."""
         if scenario_schema(self._scenario):
             seen = list(sightings)
@@ -79,7 +79,7 @@ class Extracts:
         if self._has_records:
             publish_records(run, sightings)
 
-    def _write_rows(self, run: Run, sightings: list[Sighting]) -> None:
+    def _write_rows(self, run: Run, sightings: list[PageResult]) -> None:
         state = run.state
         rows = [
             row | {"date": state.date, "domain": urlsplit(seen.url).hostname, "url": seen.url}
@@ -96,7 +96,7 @@ class Extracts:
         run.result("scenario", f"{counted(len(rows), 'row')} in {run.folder.relative(path)}.")
 
 
-def _row(seen: Sighting) -> dict[str, Any] | None:
-    if seen.standing in (Standing.UNSEEN, Standing.GONE):
+def _row(seen: PageResult) -> dict[str, Any] | None:
+    if seen.status in (PageStatus.UNSEEN, PageStatus.GONE):
         return outline(None) | {"tier": None, "status": "durur", "size": 0, "hash": None}
     return orjson.loads(seen.extracts).get("row") if seen.extracts else None

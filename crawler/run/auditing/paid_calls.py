@@ -9,12 +9,12 @@ from typing import Any
 import orjson
 
 from crawler.clock import now, timestamp
+from crawler.config.building import build
+from crawler.formats.envelope import next_free
+from crawler.formats.events import events_after
+from crawler.formats.json_schemas import validator, write_checked
 from crawler.run.run import Run
 from crawler.services.dataforseo import INSTANT_PAGES, Answer, Client, NoReply, Unavailable
-from crawler.workspace.building import build
-from crawler.workspace.envelope import next_free
-from crawler.workspace.events import events_after
-from crawler.workspace.validation import validator, write_checked
 
 STEP = "optional_dfs_cross_check"
 WINDOW = timedelta(hours=24)

@@ -7,23 +7,23 @@ from dataclasses import asdict, replace
 from functools import lru_cache
 from itertools import chain
 
-from crawler.audit.changes import view_of
-from crawler.audit.echoes import noted
-from crawler.audit.folding import settle_fold
-from crawler.audit.merchant import shop_findings
-from crawler.audit.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
-from crawler.audit.packing import unpack
-from crawler.audit.sampling import sample_price_parity
-from crawler.audit.sheet import Ledger, Revision, revise
-from crawler.audit.sightings import Sighting, Standing
-from crawler.audit.view import AuditView, PageView
+from crawler.checks.canonicals import settle_fold
+from crawler.checks.merchant import shop_findings
+from crawler.checks.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
+from crawler.checks.packing import unpack
+from crawler.checks.page_results import PageResult, PageStatus
+from crawler.checks.sampling import sample_price_parity
 from crawler.errors import Exit
+from crawler.formats.workbook import SheetLine, read_sheet, storable, write_sheet
+from crawler.reports.audit import ReportPaths, write_audit_reports
+from crawler.reports.changes import view_of
+from crawler.reports.sheet.cross_check_notes import noted
+from crawler.reports.sheet.revision import Ledger, Revision, revise
+from crawler.reports.view import AuditView, PageView
 from crawler.run import dated
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
-from crawler.workspace.audit_reports import ReportPaths, write_audit_reports
-from crawler.workspace.workbook import SheetLine, read_sheet, storable, write_sheet
 
 PREVIEW_ROWS = 15
 FAILURES_SHOWN = 10
@@ -38,14 +38,14 @@ _REPORTS = {
 _FAILING = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
 
 
-def settled_sightings(run: Run) -> Iterator[Sighting]:
+def settled_results(run: Run) -> Iterator[PageResult]:
     """One for each page that the run met, with canonicals resolved."""
     pages = run.store.pages
 
     @lru_cache(maxsize=1024)
-    def lookup(url: str) -> Sighting | None:
+    def lookup(url: str) -> PageResult | None:
         seen = pages.sighting(run.id, url)
-        known = seen and seen.standing is Standing.UNSEEN and pages.lookup([url]).get(url)
+        known = seen and seen.status is PageStatus.UNSEEN and pages.lookup([url]).get(url)
         return known.sighting if known else seen
 
     return (settle_fold(seen, lookup) for seen in pages.sightings(run.id))
@@ -58,7 +58,7 @@ class Publication:
         self._run = run
         self._source_kind = source_kind
         self._config = run.project.config
-        self._pages, self._memos = run.store.pages, run.store.memos
+        self._pages, self._key_value = run.store.pages, run.store.key_value
         self._failing = _FAILING.get(self._config.audit.fail_on or "", ())
         self._failures = 0  # findings that meet `fail_on`, on the pages that this run checked
         self._first_failures: list[str] = []
@@ -94,7 +94,7 @@ class Publication:
     def note_pages_gone(self) -> None:
         """A 404 is true even of a halted run. The page leaves the sheet at the next write."""
         run = self._run
-        gone = (seen for seen in self._pages.sightings(run.id) if seen.standing is Standing.GONE)
+        gone = (seen for seen in self._pages.sightings(run.id) if seen.status is PageStatus.GONE)
         with self._lock():
             self._pages.merge(run.id, run.state.started_at, gone)
 
@@ -119,34 +119,34 @@ class Publication:
         """Merging twice would lose what the pages were like before."""
         state, store = self._run.state, self._run.store
         if "first_audit" not in state.notes:
-            first = self._replaces or not self._memos.get(_AUDITED)
+            first = self._replaces or not self._key_value.get(_AUDITED)
             with store.database.transaction():
                 self._merge()
-                self._memos.set(_AUDITED, True)
+                self._key_value.set(_AUDITED, True)
                 store.runs.save(replace(state, notes=state.notes | {"first_audit": first}))
             state.notes["first_audit"] = first
 
     def _merge(self) -> None:
         run, started_at = self._run, self._run.state.started_at
-        if (self._memos.get(_REPLACED_AT) or "") > started_at:
+        if (self._key_value.get(_REPLACED_AT) or "") > started_at:
             run.notice("A later run replaced the sheet, so this run's pages were left out of it.")
             return
         if self._replaces:
             self._pages.forget(before=started_at)
-            self._memos.set(_REPLACED_AT, started_at)
-        seen = settled_sightings(run)
+            self._key_value.set(_REPLACED_AT, started_at)
+        seen = settled_results(run)
         if size := self._config.audit.parity_pages:
             seen = sample_price_parity(seen, size)
         self._pages.merge(run.id, started_at, seen)
         if live := run.state.notes.get(LIVE_TYPES):
-            checks = self._memos.get(LIVE_TYPES) or {}
+            checks = self._key_value.get(LIVE_TYPES) or {}
             for url, types in live.items():
                 checks[url] = max(checks.get(url, []), [started_at, types])
-            self._memos.set(LIVE_TYPES, checks)
+            self._key_value.set(LIVE_TYPES, checks)
 
     def _revise(self, old: list[SheetRow]) -> Revision:
         shown = Commerce.NONE
-        checks = self._memos.get(LIVE_TYPES) or {}
+        checks = self._key_value.get(LIVE_TYPES) or {}
 
         def verdicts() -> Iterator[tuple[str, list[Verdict]]]:
             nonlocal shown
@@ -170,7 +170,7 @@ class Publication:
         return revise(old, self._ledger(), verdicts(), site_rows())
 
     def _ledger(self) -> Ledger:
-        return Ledger(**self._memos.get(_LEDGER) or {})
+        return Ledger(**self._key_value.get(_LEDGER) or {})
 
     def _write_sheet(self) -> Revision:
         run, path = self._run, self._run.folder.workbook
@@ -185,10 +185,10 @@ class Publication:
         # Whichever sheet a crash leaves, its rows must be known as ours.
         written = {*self._ledger().written, *revision.ledger.written}
         either = replace(revision.ledger, written=[*written])
-        self._memos.set(_LEDGER, asdict(either))
+        self._key_value.set(_LEDGER, asdict(either))
         title = f"Structured data audit: {self._config.domain}"
         write_sheet(path, new, backups=run.folder.backups, title=title)
-        self._memos.set(_LEDGER, asdict(revision.ledger))
+        self._key_value.set(_LEDGER, asdict(revision.ledger))
         self._release_stuck_runs()
 
         run.output("workbook", path)
@@ -239,7 +239,7 @@ class Publication:
         run.result("findings", line)
 
     def _views(self) -> Iterator[PageView]:
-        known = (p for p in self._pages.known() if p.sighting.standing is not Standing.CONSULTED)
+        known = (p for p in self._pages.known() if p.sighting.status is not PageStatus.CONSULTED)
         return (view_of(page, self._run.id) for page in known)
 
     def _count_failures(self, url: str, findings: Iterable[Finding]) -> None:

@@ -6,24 +6,30 @@ from dataclasses import replace
 from typing import Any
 
 import orjson
+from more_itertools import chunked
 
-from crawler.audit.sightings import Sighting, Standing
-from crawler.batches import batches
+from crawler.checks.page_results import PageResult, PageStatus
 from crawler.clock import timestamp
+from crawler.formats.record_files import mirror
 from crawler.records.changes import Change, Look, Record, retired, upserted
-from crawler.run.auditing.publication import settled_sightings
+from crawler.run.auditing.publication import settled_results
 from crawler.run.run import Run
 from crawler.store.database import BATCH
 from crawler.store.records import Records
 from crawler.wording import counted
-from crawler.workspace.record_files import mirror
 
-_PRESENT = (Standing.AUDITED, Standing.RENDERED)
-_ABSENT = (Standing.GONE, Standing.ORPHANED, Standing.FOLDED, Standing.NOINDEX, Standing.REDIRECTED)
+_PRESENT = (PageStatus.AUDITED, PageStatus.RENDERED)
+_ABSENT = (
+    PageStatus.GONE,
+    PageStatus.ORPHANED,
+    PageStatus.FOLDED,
+    PageStatus.NOINDEX,
+    PageStatus.REDIRECTED,
+)
 _COUNTS, _FAILED = "record_counts", "failed"
 
 
-def publish_records(run: Run, sightings: Iterable[Sighting]) -> None:
+def publish_records(run: Run, sightings: Iterable[PageResult]) -> None:
     database, notes = run.store.database, run.state.notes
     records = Records(database, run.project.slug)
     with database.lock("_records"):
@@ -40,19 +46,19 @@ def publish_records(run: Run, sightings: Iterable[Sighting]) -> None:
 def record_failures(run: Run) -> Iterator[tuple[str, str]]:
     """The pages that were fetched and gave no record, each with its reason."""
     if run.state.notes.get(_COUNTS, {}).get(_FAILED):
-        for seen in settled_sightings(run):
+        for seen in settled_results(run):
             if reason := _extracted(seen).get("failure"):
                 yield seen.url, reason
 
 
-def _extracted(seen: Sighting) -> dict[str, Any]:
-    return dict(orjson.loads(seen.extracts)) if seen.extracts and seen.standing in _PRESENT else {}
+def _extracted(seen: PageResult) -> dict[str, Any]:
+    return dict(orjson.loads(seen.extracts)) if seen.extracts and seen.status in _PRESENT else {}
 
 
-def _upsert(records: Records, sightings: Iterable[Sighting], started_at: str) -> dict[str, int]:
+def _upsert(records: Records, sightings: Iterable[PageResult], started_at: str) -> dict[str, int]:
     counts: Counter[str] = Counter()
     now = timestamp()
-    for batch in batches(sightings, BATCH):
+    for batch in chunked(sightings, BATCH):
         known, changed = records.lookup(seen.url for seen in batch), []
         for seen in batch:
             extracted, before = _extracted(seen), known.get(seen.url)
@@ -62,7 +68,7 @@ def _upsert(records: Records, sightings: Iterable[Sighting], started_at: str) ->
                 given = extracted["record"] | look._asdict()
                 new = Record(url=seen.url, is_active=True, loaded_at=now, **given)
                 after, change = upserted(before, new)
-            elif before and seen.standing in _ABSENT:
+            elif before and seen.status in _ABSENT:
                 after, change = retired(before, look, now)
             else:
                 counts[_FAILED] += "failure" in extracted

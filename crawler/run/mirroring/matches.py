@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from crawler.clock import timestamp
+from crawler.config.project import Project
+from crawler.formats.json_schemas import write_checked
+from crawler.formats.snapshot import Snapshot
 from crawler.records.matches import Index, Match
-from crawler.run.conclusion import plain
+from crawler.run.finish import plain
 from crawler.store.database import Database
-from crawler.workspace.project import Project
-from crawler.workspace.snapshot import Snapshot
-from crawler.workspace.validation import write_checked
 
 
 def refresh_matches(

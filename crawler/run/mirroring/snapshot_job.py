@@ -13,18 +13,17 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 
 from crawler.clock import timestamp
+from crawler.config.model import Mirror
+from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Refusal
+from crawler.formats.folder import Folder
+from crawler.formats.snapshot import Snapshot, Step, Summary
 from crawler.records.links import with_links
 from crawler.records.snapshots import Observation, reconcile
 from crawler.run.job import Job
 from crawler.run.mirroring.matches import refresh_matches
 from crawler.run.retention import expire
-from crawler.suggestions import did_you_mean
-from crawler.wording import counted
-from crawler.workspace.config import Mirror
-from crawler.workspace.folder import Folder
-from crawler.workspace.project import Project
-from crawler.workspace.snapshot import Snapshot, Step, Summary
+from crawler.wording import counted, did_you_mean
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,8 @@
 """`tiercrawl audit --sf`: a Screaming Frog export as the source of an audit."""
 
+from crawler.config.arguments import Scope
 from crawler.spiders.base import AUDITING, FETCHING, JobSpider
 from crawler.spiders.screaming_frog.job import ExportJob
-from crawler.workspace.arguments import Scope
 
 
 class ExportSpider(JobSpider):

@@ -5,22 +5,22 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
-from crawler.audit.exported import Row, read_entry
-from crawler.audit.sightings import Standing
+from crawler.checks.page_results import PageStatus
 from crawler.clock import timestamp
+from crawler.config.project import Project
 from crawler.errors import BadInput, Exit
+from crawler.formats.envelope import next_free
+from crawler.formats.manifest import Heading, write_manifest
+from crawler.formats.screaming_frog.columns import Row, read_entry
+from crawler.formats.screaming_frog.export_rows import ndjson_rows, read_rows, write_envelope
+from crawler.formats.screaming_frog.exports import NEWEST, Export, find_export
 from crawler.run import stop_rules
 from crawler.run.auditing.audit_job import AuditJob
 from crawler.run.auditing.publication import Publication
 from crawler.run.job import Phase
 from crawler.spiders.screaming_frog.transform import Saved, Transform
-from crawler.tasks import Kind, Task
+from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
-from crawler.workspace.envelope import next_free
-from crawler.workspace.manifest import Heading, write_manifest
-from crawler.workspace.project import Project
-from crawler.workspace.sf.exports import NEWEST, Export, find_export
-from crawler.workspace.sf.rows import ndjson_rows, read_rows, write_envelope
 
 EXPORT = "export"  # the key of a `Saved`, in the run's notes and the manifest's facts
 _NOTHING_FOUND = "export/nothing_found"
@@ -78,7 +78,7 @@ class ExportJob(AuditJob):
             heading = Heading(run.id, self.spider, self.source, state.started_at, self.facts())
             write_manifest(path, heading, ())
         seen = run.store.pages.sightings(run.id)
-        if typed := sum(page.standing is Standing.TYPED for page in seen):
+        if typed := sum(page.status is PageStatus.TYPED for page in seen):
             advice = "" if self._fetches else " Add --fetch to check their properties."
             run.notice(f"The export gives only type names for {counted(typed, 'page')}.{advice}")
         super().judge()

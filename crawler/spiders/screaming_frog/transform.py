@@ -8,21 +8,22 @@ from functools import lru_cache
 from typing import TypedDict
 from urllib.parse import urlsplit
 
-from crawler.audit.exported import EXCEL_CELL_LIMIT, markup_of, read_entry
-from crawler.audit.model import Status
-from crawler.audit.packing import pack
-from crawler.audit.page import Auditor
-from crawler.audit.sightings import Sighting, Standing
-from crawler.audit.triples import rebuild
-from crawler.audit.type_only import audit_types
-from crawler.batches import batches
+from more_itertools import chunked
+
+from crawler.checks.auditor import Auditor
+from crawler.checks.model import Status
+from crawler.checks.packing import pack
+from crawler.checks.page_results import PageResult, PageStatus
+from crawler.checks.type_only import audit_types
 from crawler.discovery.urls import normalise
+from crawler.formats.screaming_frog.columns import EXCEL_CELL_LIMIT, markup_of, read_entry
+from crawler.formats.screaming_frog.export_rows import read_rows
+from crawler.formats.screaming_frog.grouping import TriplesByPage
+from crawler.formats.screaming_frog.triples import rebuild
 from crawler.markup.model import Markup
 from crawler.run.run import Run
 from crawler.store.database import BATCH, url_key
 from crawler.wording import counted
-from crawler.workspace.sf.grouping import TriplesByPage
-from crawler.workspace.sf.rows import read_rows
 
 
 class Saved(TypedDict):
@@ -48,12 +49,12 @@ class Transform:
         # Sightings are filed under a task's id. Rows have no task, so each batch takes an id
         # of its own below zero, where the frontier has none.
         first = -(int.from_bytes(url_key(run.id, self._saved["part"])[:5]) + 1 << 22)
-        for number, batch in enumerate(batches(self._sightings(), BATCH)):
+        for number, batch in enumerate(chunked(self._sightings(), BATCH)):
             run.store.pages.note(run.id, [(first + number, batch)])
             await asyncio.sleep(0)  # lets Ctrl-C through
         self._give_notices()
 
-    def _sightings(self) -> Iterator[Sighting]:
+    def _sightings(self) -> Iterator[PageResult]:
         site = _host(normalise(self._run.project.config.domain))
         with closing(TriplesByPage()) as triples:
             for entry in map(read_entry, read_rows(self._run.folder.root / self._saved["part"])):
@@ -70,21 +71,21 @@ class Transform:
                     yield self._in_full(entry.url, markup_of(entry.markup, entry.url))
                 else:
                     audit = self._by_types(entry.types)
-                    yield self._sighting(entry.url, Standing.TYPED, audit, "type names only")
+                    yield self._sighting(entry.url, PageStatus.TYPED, audit, "type names only")
             for url, of_page in triples.pages():
                 yield self._in_full(url, rebuild(of_page))
 
-    def _in_full(self, url: str, markup: Markup) -> Sighting:
-        return self._sighting(url, Standing.AUDITED, pack(self._auditor.audit(markup, url)))
+    def _in_full(self, url: str, markup: Markup) -> PageResult:
+        return self._sighting(url, PageStatus.AUDITED, pack(self._auditor.audit(markup, url)))
 
     def _audit_types(self, types: tuple[str, ...]) -> bytes:
         settings = self._run.project.config.audit
         return pack(audit_types(types, settings.rules, Status(settings.default_status)))
 
     def _sighting(
-        self, url: str, standing: Standing, audit: bytes, note: str | None = None
-    ) -> Sighting:
-        return Sighting(normalise(url), standing, self._saved["made_at"], note, audit, self._crawl)
+        self, url: str, status: PageStatus, audit: bytes, note: str | None = None
+    ) -> PageResult:
+        return PageResult(normalise(url), status, self._saved["made_at"], note, audit, self._crawl)
 
     def _give_notices(self) -> None:
         run, counts = self._run, self.counts

@@ -1,8 +1,8 @@
 """`scrapy crawl site`: audit a whole site, and next time only what changed."""
 
+from crawler.config.arguments import Scope
 from crawler.spiders.base import AUDITING, FETCHING, SHARING, JobSpider
 from crawler.spiders.site.job import SiteJob
-from crawler.workspace.arguments import Scope
 
 
 class SiteSpider(JobSpider):

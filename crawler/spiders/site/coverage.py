@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from crawler.batches import batches
+from more_itertools import chunked
+
 from crawler.clock import timestamp
 from crawler.discovery.urls import normalise
-from crawler.run.auditing.sighting import STILL_FOUND
+from crawler.run.auditing.page_results import STILL_FOUND
 from crawler.run.run import Run
 from crawler.spiders.site.sitemaps import FOREIGN, TROUBLE
 from crawler.store.database import BATCH
 from crawler.store.sitemap_log import SitemapLog
-from crawler.tasks import GUESSED, Kind, Outcome, Task
+from crawler.store.tasks import GUESSED, Kind, Outcome, Task
 from crawler.wording import counted
 
 TOO_DEEP = "max_depth"
@@ -30,12 +31,12 @@ class Coverage:
         """Also tells the user of whatever cut the crawl short."""
         run = self._run
         gaps = [self._sitemap_gaps(), self._budget_gaps(), self._link_gaps()]
-        last = run.store.memos.get(self._memo)
+        last = run.store.key_value.get(self._memo)
         if any(gaps) or not last or last["arguments"] != self._arguments():
             if last and any(gaps):
                 run.notice("Discovery was incomplete, so no page was orphaned.")
             return
-        for batch in batches(self._log.active_urls(), BATCH):
+        for batch in chunked(self._log.active_urls(), BATCH):
             lost = run.frontier.lacking(Kind.BEYOND, run.frontier.lacking(Kind.PAGE, batch))
             for url, logged in self._log.lookup(lost).items():
                 ended = logged.copy.outcome.final_url if logged.copy else None
@@ -55,7 +56,7 @@ class Coverage:
         if any(map(_is_down, self._unread_robots())):
             sitemaps = sorted({*sitemaps, *expected})
         memo = {"arguments": self._arguments(), "sitemaps": sitemaps}
-        self._run.store.memos.set(self._memo, memo)
+        self._run.store.key_value.set(self._memo, memo)
 
     def _orphan(self, url: str, ended: str | None) -> Task:
         found = sorted({normalise(url), normalise(ended or url)} & self._reached)
@@ -70,7 +71,7 @@ class Coverage:
     def _former_destinations(self) -> Iterator[str]:
         """A page found only through a redirect has no row of its own in the log."""
         tasks = self._run.frontier.tasks(Kind.PAGE)
-        for batch in batches((t for t in tasks if not (t.reused or _is_down(t))), BATCH):
+        for batch in chunked((t for t in tasks if not (t.reused or _is_down(t))), BATCH):
             logged = self._log.lookup(task.url for task in batch)
             for task in batch:
                 copy = logged[task.url].copy if task.url in logged else None
@@ -79,7 +80,7 @@ class Coverage:
                     yield ended
 
     def _expected(self) -> set[str]:
-        return set((self._run.store.memos.get(self._memo) or {}).get("sitemaps", []))
+        return set((self._run.store.key_value.get(self._memo) or {}).get("sitemaps", []))
 
     def _unread_robots(self) -> list[Task]:
         tasks = self._run.frontier.tasks(Kind.ROBOTS)
@@ -121,7 +122,7 @@ class Coverage:
     def _link_gaps(self) -> bool:
         run = self._run
         why: Counter[str] = Counter()
-        for batch in map(dict, batches(run.frontier.urls(Kind.BEYOND), BATCH)):
+        for batch in map(dict, chunked(run.frontier.urls(Kind.BEYOND), BATCH)):
             why.update(batch[url]["why"] for url in run.frontier.lacking(Kind.PAGE, [*batch]))
         if too_deep := why.pop(TOO_DEEP, 0):
             run.notice(

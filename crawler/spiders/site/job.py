@@ -11,24 +11,25 @@ from urllib.parse import urljoin
 
 import orjson
 
-from crawler import __version__, limits
+from crawler import limits
 from crawler.discovery.freshness import Freshness
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.urls import fetchable
 from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.ladder.outcome import NO_ROBOTS, RAW
+from crawler.ladder.tiers import Reason
 from crawler.run import stop_rules
 from crawler.run.auditing.audit_job import AuditJob
-from crawler.run.auditing.sighting import UNWANTED
+from crawler.run.auditing.page_results import UNWANTED
 from crawler.run.job import Phase
 from crawler.spiders.site import sitemaps
+from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.coverage import Coverage
-from crawler.spiders.site.memory import Derived, Prior, recall
+from crawler.spiders.site.incremental import Prior, recall
 from crawler.spiders.site.walk import Walk
 from crawler.store.sitemap_log import SitemapLog
-from crawler.tasks import GUESSED, Kind, Task
-from crawler.tiers import Reason
+from crawler.store.tasks import GUESSED, Kind, Task
 from crawler.wording import counted
 
 # Copies are free, but a site can make them without end.
@@ -139,8 +140,8 @@ class SiteJob(AuditJob):
 
         orphans = [task.url for task in run.frontier.tasks(Kind.ORPHAN)]
         with run.store.database.transaction():
-            self._log.record(fetched(), run.state.started_at)
-            self._log.deactivate(orphans, run.state.started_at)
+            self._log.record(fetched(), run.state)
+            self._log.deactivate(orphans, run.state)
             self._coverage.remember()
         run.state.notes["tables"] = {"Why pages were fetched or skipped": dict(reasons)}
         if orphans:
@@ -164,12 +165,12 @@ class SiteJob(AuditJob):
             self._allowed = math.ceil(left / 8)  # other workers may be drawing on it too
         return self._allowed
 
-    def _still_holds(self, derived: Derived) -> bool:
+    def _still_holds(self, derived: CachedResult) -> bool:
         """If not, the page goes through the pipelines again, from the inbox."""
         current = derived.recipe == self._recipe and derived.day in (None, self.run.state.date)
         return current and not self.exporting
 
-    def _skip(self, task: Task, derived: Derived) -> Page:
+    def _skip(self, task: Task, derived: CachedResult) -> Page:
         assert task.outcome is not None
         del self._priors[task.id]
         task.context |= derived.notes
@@ -190,11 +191,12 @@ class SiteJob(AuditJob):
             return
         notes, links = self._walk.read(task, page.capture)
         task.context |= notes
+        page.links = links
         super().follow(page)
         self._walk.queue(page, links)
         headers, document = page.capture.headers, page.capture.document
         expires = self.config.checks_merchant and b"pricevaliduntil" in document.lowered
-        task.derived = Derived(
+        task.derived = CachedResult(
             "" if page.problem else self._recipe,
             self.run.state.date if expires else None,
             links,
@@ -206,10 +208,9 @@ class SiteJob(AuditJob):
     @cached_property
     def _recipe(self) -> str:
         config = self.config
-        settings = [config.audit.rules, config.checks_merchant, config.audit.parity_pages > 0]
-        settings += [config.currency, config.scenario, config.domain, self._starts]
+        settings = [config.scenario, config.domain, self._starts]
         patterns = [config.site.traverse, config.site.target, config.site.exclude]
-        whole = [__version__, settings, patterns, self.extracts.fingerprint()]
+        whole = [self.audit.fingerprint, settings, patterns, self.extracts.fingerprint()]
         return sha256(orjson.dumps(whole)).hexdigest()[:16]
 
     @cached_property

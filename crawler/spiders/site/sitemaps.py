@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.sitemaps import NotASitemap, parse_sitemap, sitemaps_in_robots
 from crawler.items import Page
-from crawler.tasks import GUESSED, Kind, Task
+from crawler.store.tasks import GUESSED, Kind, Task
 
 USUAL_PATH = "/sitemap.xml"
 MAX_NESTING = 4

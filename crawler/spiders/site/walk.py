@@ -8,13 +8,13 @@ from crawler.discovery.links import LinkReader
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.traps import CALENDAR, Traps, turns_calendar
 from crawler.discovery.urls import normalise
+from crawler.formats.envelope import Capture
 from crawler.items import Page
-from crawler.run.auditing.sighting import CANONICAL, NOINDEX, UNWANTED
+from crawler.ladder.tiers import Reason
+from crawler.run.auditing.page_results import CANONICAL, NOINDEX, UNWANTED
 from crawler.run.run import Run
 from crawler.spiders.site.coverage import TOO_DEEP
-from crawler.tasks import Kind, Task
-from crawler.tiers import Reason
-from crawler.workspace.envelope import Capture
+from crawler.store.tasks import Kind, Task
 
 _QUEUED_REMEMBERED = 500_000  # beyond that, the frontier's own index does the deduplicating
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from twisted.python.failure import Failure
 
+from crawler.config.arguments import Scope
+from crawler.config.project import Project
 from crawler.items import Page
 from crawler.ladder.outcome import Durur
 from crawler.run.job import Job
 from crawler.run.mirroring.snapshot_job import SnapshotJob, chosen_sources
 from crawler.spiders.base import JobSpider
 from crawler.spiders.socrata.job import FeedJob
-from crawler.workspace.arguments import Scope
-from crawler.workspace.project import Project
 
 
 class SocrataSpider(JobSpider):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from crawler.config.model import Feed
 from crawler.errors import Refusal
 from crawler.records.snapshots import Entry
 from crawler.wording import counted
-from crawler.workspace.config import Feed
 
 
 def check_keys(feed: Feed, rows: int, keyless: int) -> None:

@@ -6,17 +6,17 @@ from functools import cached_property
 from typing import Any
 
 from crawler.clock import now, timestamp
+from crawler.config.project import Project
 from crawler.errors import Refusal
 from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, NO_ROBOTS, PATIENCE, RAW
+from crawler.ladder.tiers import Reason, Tier
 from crawler.records.snapshots import Observation
 from crawler.run.job import Phase
 from crawler.run.mirroring.snapshot_job import SnapshotJob
 from crawler.spiders.socrata import guards, soda, tokens
-from crawler.tasks import Kind, Task
-from crawler.tiers import Reason, Tier
+from crawler.store.tasks import Kind, Task
 from crawler.wording import counted, printable
-from crawler.workspace.project import Project
 
 _LONGEST_COMPLAINT = 300
 _SHORTEST_TIMEOUT = 0.1  # Scrapy reads 0 as no limit

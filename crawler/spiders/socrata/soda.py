@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import orjson
 
+from crawler.config.model import Feed
 from crawler.records.snapshots import Fields
-from crawler.workspace.config import Feed
 
 _INNERMOST = re.compile(r"'[^']*'|\([^()']*\)")
 

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterable
 
+from crawler.config.model import Feed
 from crawler.errors import BadInput
-from crawler.etiquette.addresses import origin_of
-from crawler.workspace.config import Feed
+from crawler.ladder.politeness.addresses import origin_of
 
 HEADER = "X-App-Token"
 VARIABLES = ("TIERCRAWL_SOCRATA_TOKEN", "SOCRATA_APP_TOKEN")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from crawler.config.arguments import Scope
+from crawler.config.project import Project
 from crawler.run.job import Job
 from crawler.run.mirroring.snapshot_job import chosen_sources
 from crawler.spiders.base import FETCHING, JobSpider
 from crawler.spiders.sweep.job import SweepJob
-from crawler.workspace.arguments import Scope
-from crawler.workspace.project import Project
 
 
 class SweepSpider(JobSpider):

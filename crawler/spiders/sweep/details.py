@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from crawler.config.model import Sweep
 from crawler.discovery.urls import fetchable
 from crawler.items import Page
 from crawler.records.fields import Fields, NoRecord, PageView
 from crawler.records.snapshots import Observation
 from crawler.records.specs import Lookups
 from crawler.spiders.sweep.listing import link_field
-from crawler.spiders.sweep.stand_ins import reject_stand_in
+from crawler.spiders.sweep.soft_errors import reject_soft_error
 from crawler.store.frontier import Frontier
-from crawler.tasks import Kind, Task
-from crawler.workspace.config import Sweep
+from crawler.store.tasks import Kind, Task
 
 _RANK = 1  # above every listing's
 
@@ -59,7 +59,7 @@ class Details:
         if self._photo and (url := self._photo.read(view)):
             context["photo"] = fetchable(url) or url
         try:
-            reject_stand_in(view.document)
+            reject_soft_error(view.document)
             fields = self._fields.read(view, lookups=self._lookups)
             if fields[self._name] in (None, "", []):
                 raise NoRecord(f"the field {self._name} is missing")

@@ -5,23 +5,23 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
+from crawler.config.overrides import read_overrides
+from crawler.config.project import Project
 from crawler.errors import BadInput, Refusal
 from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, RAW
+from crawler.ladder.tiers import Tier
 from crawler.records import photos
 from crawler.records.snapshots import Observation
 from crawler.records.specs import Lookups
 from crawler.run.job import Phase
 from crawler.run.mirroring.snapshot_job import SnapshotJob
-from crawler.spiders.sweep.album import Album
 from crawler.spiders.sweep.details import Details, detail_tasks, detail_yield
 from crawler.spiders.sweep.listing import Listing, detail_urls, query_counts, search_url
-from crawler.spiders.sweep.terms import search_terms
-from crawler.tasks import Kind, Task
-from crawler.tiers import Tier
+from crawler.spiders.sweep.photos import Photos
+from crawler.spiders.sweep.search_terms import search_terms
+from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
-from crawler.workspace.overrides import read_overrides
-from crawler.workspace.project import Project
 
 # A request outlives the budget by this much, so that it counts as unreached and not as failed.
 _GRACE_SECONDS = 2
@@ -186,5 +186,5 @@ class SweepJob(SnapshotJob):
         return Details(self.sweep, self._lookups)
 
     @cached_property
-    def _album(self) -> Album:
-        return Album(self.run, self.sweep, self.snapshot)
+    def _album(self) -> Photos:
+        return Photos(self.run, self.sweep, self.snapshot)

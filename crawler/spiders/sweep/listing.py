@@ -8,16 +8,16 @@ from urllib.parse import quote
 
 import orjson
 
+from crawler.config.model import Sweep
 from crawler.discovery.urls import fetchable
 from crawler.items import Page
 from crawler.markup.tree import Element
 from crawler.records.fields import Field, Fields, NoRecord, PageView
 from crawler.records.snapshots import Observation
 from crawler.records.specs import FieldSpec, Lookups
-from crawler.spiders.sweep.stand_ins import led_away, reject_stand_in
+from crawler.spiders.sweep.soft_errors import led_away, reject_soft_error
 from crawler.store.frontier import Frontier
-from crawler.tasks import GUESSED, Kind, Task
-from crawler.workspace.config import Sweep
+from crawler.store.tasks import GUESSED, Kind, Task
 
 _READ = "read"  # in a task's context: the page was fetched and understood
 
@@ -106,7 +106,7 @@ class Listing:
         marker = self._no_results
         if marker and (any(marker.texts(view)) or marker.elements(view)):
             return
-        reject_stand_in(view.document)
+        reject_soft_error(view.document)
         if may_be_blank:
             return
         if marker:

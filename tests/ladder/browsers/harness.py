@@ -82,7 +82,7 @@ class ScriptedGate:
     origin = "nowhere"
 
     async def refusal(self, url, *, page):
-        from crawler.tiers import Reason
+        from crawler.ladder.tiers import Reason
 
         if "/denied" in url:
             return Reason.REFUSED_ADDRESS
@@ -186,9 +186,9 @@ def main():
         name = "obedient"
 
         async def start(self):
-            from crawler.etiquette.gate import Gate
+            from crawler.ladder.politeness.url_policy import UrlPolicy
 
-            Gate.of = lambda crawler: ScriptedGate()
+            UrlPolicy.of = lambda crawler: ScriptedGate()
             verbs = Verbs(self.crawler)
             async with asyncio.TaskGroup() as group:
                 while line := await asyncio.to_thread(sys.stdin.readline):

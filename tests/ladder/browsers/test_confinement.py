@@ -12,9 +12,9 @@ from hashlib import sha1
 import pytest
 from scrapy.utils.test import get_crawler
 
-from crawler.etiquette.gate import Gate
 from crawler.ladder.browsers.driver import NO_SANDBOX
 from crawler.ladder.browsers.sockets import MAX_ORIGINS, Sockets
+from crawler.ladder.politeness.url_policy import UrlPolicy
 from tests.ladder.browsers.harness import Crawl
 from tests.ladder.browsers.test_session import PAGE, parts
 
@@ -87,7 +87,7 @@ def test_websockets_obey_the_address_rule_and_webrtc_sends_no_datagram(serve, ti
 
 def test_only_so_many_origins_are_admitted_and_none_that_the_gate_refuses():
     named = [f"http://127.0.0.1:{9000 + n}" for n in range(MAX_ORIGINS + 1)]
-    sockets = Sockets(Gate(get_crawler(settings_dict={"TIERCRAWL_NAMED_URLS": named})))
+    sockets = Sockets(UrlPolicy(get_crawler(settings_dict={"TIERCRAWL_NAMED_URLS": named})))
     urls = ["ws://127.0.0.1:8999/", "ws://*;x/", *(url.replace("http", "ws") for url in named)]
     assert set(map(str, asyncio.run(sockets.admit(urls)))) == set(named[:-1])
 

@@ -12,7 +12,7 @@ from crawler.demo.server import Reply
 from crawler.ladder.browsers.driver import LAUNCH_ARGUMENTS
 from crawler.ladder.browsers.locate import find_browser
 from crawler.ladder.browsers.session import CLOSE_PAGE_SECONDS
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 from tests.ladder.browsers.harness import Crawl
 
 PAGE = "<!doctype html><h1>Birch stool</h1>"

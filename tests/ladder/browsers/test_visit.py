@@ -12,7 +12,7 @@ import pytest
 from crawler.demo.server import Reply
 from crawler.ladder.browsers.neterrors import reason_for
 from crawler.ladder.browsers.settling import MARKUP_SECONDS
-from crawler.tiers import Reason
+from crawler.ladder.tiers import Reason
 from tests.ladder.browsers.harness import USER_AGENT, Crawl
 from tests.support.certificates import server_tls
 from tests.support.cli import until

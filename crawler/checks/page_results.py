@@ -1,0 +1,79 @@
+"""How what one run saw of a page changes what the project knows of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import reduce
+from itertools import groupby
+
+
+class PageStatus(StrEnum):
+    """Where two URLs of one run normalise alike, the earlier status here prevails."""
+
+    RENDERED = "rendered"  # audited, and compared with its rendering
+    AUDITED = "audited"
+    CONSULTED = "consulted"  # only for what it says of the organisation
+    FOLDED = "folded"  # it names another page as its canonical
+    NOINDEX = "noindex"
+    REDIRECTED = "redirected"
+    TYPED = "typed"  # an export gave its type names, and no more
+    UNSEEN = "unseen"
+    GONE = "gone"
+    ORPHANED = "orphaned"
+
+
+_PRECEDENCE = {status: rank for rank, status in enumerate(PageStatus)}
+# Its markup was read, which type names never outweigh, however new they are.
+_READ = (PageStatus.RENDERED, PageStatus.AUDITED, PageStatus.FOLDED, PageStatus.NOINDEX)
+
+
+@dataclass(frozen=True, slots=True)
+class PageResult:
+    url: str  # normalised
+    status: PageStatus
+    seen_at: str
+    note: str | None = None  # where it leads, or why it was not seen
+    audit: bytes | None = None  # a packed PageAudit
+    crawl: str = ""  # when the crawl began, where a run replays several
+    missed: str | None = None  # why a later look failed; the rest is then older
+    extracts: bytes | None = None  # its record and scenario row, until the run publishes
+
+
+@dataclass(frozen=True, slots=True)
+class KnownPage:
+    """The latest known state of a page."""
+
+    sighting: PageResult
+    run_id: str  # the last run that looked
+    run_started_at: str
+    earlier: bytes | None = None  # its audit before that run
+
+
+def prevailing(sightings: Iterable[PageResult]) -> PageResult:
+    """What one run's sightings of a page come to, whatever order they were fetched in."""
+    ranked = sorted(sightings, key=lambda seen: (seen.crawl, _PRECEDENCE[seen.status]))
+    return reduce(_after, (next(of_crawl) for _, of_crawl in groupby(ranked, lambda s: s.crawl)))
+
+
+def updated(known: KnownPage | None, seen: PageResult, run_id: str, started_at: str) -> KnownPage:
+    """Old news never replaces newer, as when a run is approved late, unless that says less."""
+    if known is None:
+        return KnownPage(seen, run_id, started_at)
+    before = known.sighting
+    if seen.status is PageStatus.TYPED and before.status in _READ and not seen.missed:
+        return known
+    if (seen.seen_at, started_at) >= (before.seen_at, known.run_started_at):
+        return KnownPage(_after(before, seen), run_id, started_at, before.audit)
+    says_less = seen.audit and before.status in (PageStatus.TYPED, PageStatus.UNSEEN)
+    if says_less and (whole := _after(seen, before)) is not before:
+        return KnownPage(whole, run_id, started_at, before.audit)
+    return known
+
+
+def _after(before: PageResult, now: PageResult) -> PageResult:
+    """A page that could not be seen keeps its findings, as does one seen only by its types."""
+    if now.status is PageStatus.UNSEEN and before.status is not PageStatus.UNSEEN:
+        return replace(before, missed=now.note)
+    if now.status is PageStatus.TYPED and before.status in _READ:
+        return replace(before, missed=now.missed or before.missed)
+    return now

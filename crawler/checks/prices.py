@@ -1,0 +1,91 @@
+"""The amounts that a reader sees on a page, in whichever local format they are written."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from lxml import etree
+
+from crawler.markup.document import Document
+from crawler.markup.tree import Element
+from crawler.markup.visible_text import UNSEEN
+
+_HALF_CENT = Decimal("0.005")
+_EDGE = "|"  # stands where a tag parts two pieces of text
+_MARKS = str.maketrans(
+    {"\u2019": "'", "\u02bc": "'", "\u066b": ",", "\u066c": "'", "\u060c": ",", "\xb7": "."}
+    | dict.fromkeys("\xad\u200b\u200e\u200f\u2060\ufeff")
+)
+_RAISED = re.compile("[\u2070\xb9\xb2\xb3\u2074-\u2079]+")
+_TAG_AT_SEPARATOR = re.compile(r"(?<=\d)\|*([.,'])\|*(?=\d)")
+# Taken whole, so that 234 is found neither in 1,234.56 nor in 1 234,56.
+_NUMBER = r"(?:\d{1,3}(?: \d{3}(?!\d))++|\d++)(?:[.,']\d++)*+"
+_NUMBERS = re.compile(_NUMBER)
+# Cents in an element of their own, or after the currency's sign: 19<sup>99</sup>, 19€99.
+_CENTS = r"(?:[ |]*+[.,€$£][ |]*+| ?\|[ |]*+)(\d\d)(?![.,']?\d)"
+_CENTS_APART = re.compile(rf"({_NUMBER})(?:(?={_CENTS})|)")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])(?:\d{2,3}\1)*\d{3}")
+_LONGEST = 40  # characters; anything longer is no price
+
+
+def visible_amounts(document: Document) -> set[Decimal]:
+    """Style sheets are not consulted, so text that they hide counts as seen."""
+    return amounts_in(_EDGE.join(filter(None, _seen_texts(document.tree))))
+
+
+def _seen_texts(root: Element) -> Iterator[str | None]:
+    """XPath would look at every ancestor of every text, which a deep page makes slow."""
+    walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
+    for event, node in walk:
+        if event != "start":
+            yield node.tail
+        elif node.tag in UNSEEN:
+            walk.skip_subtree()
+        else:
+            yield node.text
+
+
+def amounts_in(text: str) -> set[Decimal]:
+    """Every amount that `text` can be read as. `1.234` is both 1234 and 1.234."""
+    text = unicodedata.normalize("NFKC", _RAISED.sub(rf"{_EDGE}\g<0>", text)).translate(_MARKS)
+    text = _TAG_AT_SEPARATOR.sub(r"\1", " ".join(text.split()))
+    amounts: set[Decimal] = set()
+    for number, cents in _CENTS_APART.findall(text):
+        for amount in _readings(number):
+            amounts.add(amount)
+            if cents and amount.as_tuple().exponent == 0:
+                amounts.add(Decimal(f"{amount}.{cents}"))
+    # A tag may also stand for the space between thousands.
+    for number in _NUMBERS.findall(re.sub(r"[ |]+", " ", text)):
+        amounts.update(_readings(number))
+    return amounts
+
+
+def any_among(prices: Iterable[Decimal], amounts: set[Decimal]) -> bool:
+    """A price worked out to more places than cents is shown rounded, one way or the other."""
+    ordered = sorted(amounts)
+    for price in prices:
+        at = bisect_left(ordered, price)
+        if any(abs(price - near) <= _HALF_CENT for near in ordered[max(at - 1, 0) : at + 1]):
+            return True
+    return False
+
+
+def _readings(number: str) -> Iterator[Decimal]:
+    if len(number) > _LONGEST:
+        return
+    number = re.sub(r"\d", lambda digit: str(int(digit[0])), number)
+    if digits := _whole(number):
+        yield Decimal(digits)
+    for mark in ".,'":
+        whole, _, fraction = number.rpartition(mark)
+        if fraction.isdigit() and mark not in whole and (digits := _whole(whole)):
+            yield Decimal(f"{digits}.{fraction}")
+
+
+def _whole(number: str) -> str | None:
+    if grouped := _GROUPED.fullmatch(number):
+        return number.replace(grouped[1], "")
+    return number if number.isdigit() else None

@@ -1,0 +1,94 @@
+"""What JavaScript does to a page's markup: the served page against the rendered one."""
+
+from collections import defaultdict
+from decimal import Decimal
+
+from crawler.checks.model import Finding, Severity
+from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.graph import Entity, Graph, Literal
+from crawler.markup.model import Markup
+from crawler.markup.terms import bare
+
+Path = tuple[str, ...]  # a top-level type, then properties
+Facts = dict[Path, dict[str | Decimal, str]]  # each value as compared, and as written
+
+_KINDS = {
+    "js_only_markup": (
+        "appears only with JavaScript",
+        "Put it in the HTML that the server sends; not every crawler renders pages.",
+    ),
+    "js_removed_markup": (
+        "is removed by JavaScript",
+        "Keep it when the page starts up; search engines that render will not see it.",
+    ),
+    "js_changed_markup": (
+        "is changed by JavaScript",
+        "Serve the final value, so that crawlers read the same whether or not they render.",
+    ),
+}
+_SHOWN_CHARACTERS = 120
+
+
+def compare_rendering(raw: Markup, rendered: Markup, url: str) -> list[Finding]:
+    """A node that comes or goes whole is one finding, not one for each of its properties."""
+    before, after = _facts(raw, url), _facts(rendered, url)
+    findings = []
+    for path in sorted(before.keys() | after.keys()):
+        if len(path) > 1 and not (path[:-1] in before and path[:-1] in after):
+            continue
+        old, new = before.get(path, {}), after.get(path, {})
+        if path not in before:
+            findings.append(_finding("js_only_markup", path, _shown(new, old)))
+        elif path not in after:
+            findings.append(_finding("js_removed_markup", path, _shown(old, new)))
+        elif old.keys() != new.keys():
+            change = f"{_shown(old, new) or '(nothing)'} → {_shown(new, old) or '(nothing)'}"
+            findings.append(_finding("js_changed_markup", path, change))
+    return findings
+
+
+def _facts(markup: Markup, url: str) -> Facts:
+    """Level by level and without indexes, so that neither order nor a cycle matters."""
+    facts: Facts = defaultdict(dict)
+    level: list[tuple[Path, Entity]] = [
+        (("+".join(root.types) or "(untyped)",), root) for root in Graph(markup.nodes, url).roots
+    ]
+    seen = {entity for _, entity in level}
+    while level:
+        below: dict[Entity, Path] = {}
+        for path, entity in level:
+            facts.setdefault(path, {})
+            for name, values in entity.properties.items():
+                step = (*path, name)
+                for value in values:
+                    facts[step][_comparable(value)] = _written(value)
+                    if isinstance(value, Entity) and value not in seen:
+                        below[value] = min(step, below.get(value, step))
+        seen.update(below)
+        level = [(path, entity) for entity, path in below.items()]
+    return facts
+
+
+def _written(value: Entity | Literal) -> str:
+    if isinstance(value, Entity):
+        return (value.id or "") if value.dangling else "+".join(value.types)
+    return " ".join(str(value).split())
+
+
+def _comparable(value: Entity | Literal) -> str | Decimal:
+    """A script that writes a block again may spell `"19.90"` as `19.9`."""
+    number = parse_price(value)
+    return bare(_written(value)) if number is None else number
+
+
+def _shown(values: dict[str | Decimal, str], others: dict[str | Decimal, str]) -> str:
+    text = ", ".join(sorted(values[key] for key in values.keys() - others.keys()))
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
+
+
+def _finding(code: str, path: Path, value: str) -> Finding:
+    what, fix = _KINDS[code]
+    where = ".".join(path)
+    return Finding(
+        code, Severity.WARNING, None, path[0], where, f"{where} {what}", value or None, fix
+    )

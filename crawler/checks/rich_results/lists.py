@@ -1,0 +1,93 @@
+"""Rich results made from lists.
+
+Most lists are not meant as carousels, so one is held to a carousel's rules only when some item
+carries more than a name and a link.
+"""
+
+from crawler.checks.rich_results.definitions import Feature, Rule
+from crawler.checks.rich_results.value_limits import at_least, distinct, each, whole
+
+_ITEM = "itemListElement.item"
+_LIST = "!@BreadcrumbList|HowToSection|HowToStep|OfferCatalog"
+_FROM_ONE = each("position", "0".__ne__, "counted from 1")
+_POSITION = Rule("position", at="itemListElement", checks=(whole("position"), _FROM_ONE))
+_OWN_URLS = "a list in which no URL repeats"
+_SUMMARY = f"itemListElement@ListItem+itemListElement.url+!{_ITEM}"
+_MOVIE = Rule("name image", "aggregateRating dateCreated director review", when="@Movie")
+_COURSE = Rule("name description", "provider", when="@Course")
+
+LISTS = (
+    Feature(
+        "breadcrumb",
+        "Breadcrumb",
+        "BreadcrumbList",
+        via="breadcrumb",
+        rules=(
+            Rule("itemListElement", checks=(at_least("itemListElement", 2),)),
+            _POSITION,
+            Rule("name/item.name", at="itemListElement"),
+            Rule("item", at="itemListElement", but_last=True),
+        ),
+    ),
+    Feature(
+        "carousel",
+        "Carousel",
+        "ItemList",
+        when=f"{_LIST} {_SUMMARY}/{_ITEM}@Course|Movie|Recipe|Restaurant/!itemListElement",
+        certain=f"!{_ITEM}/{_ITEM}.image/{_ITEM}.description",
+        rules=(
+            Rule(
+                "itemListElement",
+                checks=(
+                    at_least("itemListElement", 2),
+                    distinct("itemListElement", "url", _OWN_URLS),
+                ),
+            ),
+            _POSITION,
+            Rule("url", at="itemListElement", when="!item"),
+            Rule("name url/^item.url", at=_ITEM),
+            Rule("image", at=_ITEM, when="@Movie|Recipe|Restaurant"),
+        ),
+    ),
+    Feature(
+        "carousels-beta",
+        "Carousel (beta)",
+        "ItemList",
+        when=f"{_LIST} {_ITEM}@LocalBusiness|Product|Event",
+        certain=f"{_ITEM}.image",
+        rules=(
+            Rule(
+                checks=(
+                    at_least("itemListElement", 3),
+                    distinct("itemListElement", "item.url", _OWN_URLS),
+                )
+            ),
+            _POSITION,
+            Rule("item", at="itemListElement"),
+            Rule("name image url/^item.url", "aggregateRating", at=_ITEM),
+            Rule(recommended="offers", at=_ITEM, when="@Product|Event"),
+        ),
+    ),
+    Feature(
+        "course",
+        "Course list",
+        "Course ItemList",
+        when=f"@Course/{_ITEM}@Course",
+        certain=f"@Course/{_ITEM}.description",
+        rules=(
+            _COURSE,
+            _COURSE._replace(at=_ITEM),
+            _POSITION,
+            Rule("url/item.url", at="itemListElement"),
+            Rule(checks=(at_least("itemListElement", 3),)),
+        ),
+    ),
+    Feature(
+        "movie",
+        "Movie",
+        "Movie ItemList",
+        when=f"@Movie/{_ITEM}@Movie",
+        certain=f"@Movie/{_ITEM}.image",
+        rules=(_MOVIE, _MOVIE._replace(at=_ITEM)),
+    ),
+)

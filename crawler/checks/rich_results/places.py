@@ -1,0 +1,132 @@
+"""Rich results for organisations, places, events and jobs."""
+
+from crawler.checks.rich_results.definitions import Feature, Rule
+from crawler.checks.rich_results.value_limits import (
+    NOT_THE_TITLE,
+    among,
+    at_least,
+    at_most,
+    date,
+    length,
+    never,
+    one_of,
+    whole,
+)
+
+PLACES = (
+    Feature(
+        "event",
+        "Event",
+        "Event",
+        # Google shows no event that is online only, and these subtypes are not outings.
+        when="!@PublicationEvent|CourseInstance|DeliveryEvent|UserInteraction location@Place/"
+        "!location@VirtualLocation+!eventAttendanceMode=OnlineEventAttendanceMode",
+        rules=(
+            Rule(
+                "name startDate location",
+                "description endDate eventStatus image offers organizer performer",
+                checks=(date("startDate"),),
+            ),
+            Rule("address", "name", at="location", when="!@VirtualLocation|PostalAddress"),
+            Rule(
+                "eventStatus",
+                when="previousStartDate",
+                checks=(
+                    never(
+                        "eventStatus",
+                        "!eventStatus=EventRescheduled",
+                        "EventRescheduled where previousStartDate is given",
+                    ),
+                ),
+            ),
+            Rule(
+                recommended="availability price/lowPrice priceCurrency url",
+                at="offers",
+                checks=(among("availability", "InStock SoldOut PreOrder"),),
+            ),
+            Rule(recommended="name url", at="organizer"),
+        ),
+    ),
+    Feature(
+        "job-posting",
+        "Job posting",
+        "JobPosting",
+        rules=(
+            Rule(
+                "title description datePosted hiringOrganization jobLocation/"
+                "applicantLocationRequirements",
+                "baseSalary employmentType identifier validThrough",
+                checks=(
+                    date("datePosted"),
+                    NOT_THE_TITLE,
+                    one_of("jobLocationType", "TELECOMMUTE"),
+                    one_of(
+                        "employmentType",
+                        "FULL_TIME PART_TIME CONTRACTOR TEMPORARY INTERN VOLUNTEER PER_DIEM OTHER",
+                    ),
+                ),
+            ),
+            Rule("address", at="jobLocation"),
+            Rule(
+                "addressCountry",
+                "addressLocality addressRegion postalCode streetAddress",
+                at="jobLocation.address",
+            ),
+            Rule("jobLocationType", when="applicantLocationRequirements !jobLocation"),
+            Rule(
+                "educationRequirements experienceRequirements",
+                when="experienceInPlaceOfEducation=true",
+                extra=True,
+            ),
+            Rule(at="baseSalary.value", checks=(one_of("unitText", "HOUR DAY WEEK MONTH YEAR"),)),
+        ),
+    ),
+    Feature(
+        "local-business",
+        "Local business",
+        "LocalBusiness",
+        when="!@VacationRental",
+        rules=(
+            Rule(
+                "name address",
+                "geo openingHoursSpecification/openingHours priceRange telephone url",
+                checks=(length("priceRange", 1, 99),),
+            ),
+            Rule(recommended="menu/hasMenu servesCuisine", when="@FoodEstablishment"),
+            Rule(recommended="latitude longitude", at="geo"),
+            Rule("name", at="department", extra=True),
+        ),
+    ),
+    Feature(
+        "organization",
+        "Organization",
+        "Organization",
+        rules=(
+            Rule(recommended="name url logo sameAs"),
+            Rule("contentUrl/url", at="logo", when="@ImageObject", extra=True),
+        ),
+    ),
+    Feature(
+        "vacation-rental",
+        "Vacation rental",
+        "VacationRental",
+        rules=(
+            Rule(
+                "name identifier image latitude/geo.latitude longitude/geo.longitude containsPlace",
+                "additionalType address aggregateRating brand checkinTime checkoutTime "
+                "description knowsLanguage review",
+                checks=(at_least("image", 8), at_most("containsPlace")),
+            ),
+            Rule(
+                "occupancy.value",
+                "additionalType amenityFeature bed floorSize numberOfBathroomsTotal "
+                "numberOfBedrooms numberOfRooms",
+                at="containsPlace",
+                checks=(one_of("additionalType", "EntirePlace PrivateRoom SharedRoom"),),
+            ),
+            Rule(at="containsPlace.occupancy", checks=(whole("value", error=False),)),
+            Rule(at="containsPlace.floorSize", checks=(one_of("unitCode", "FTK SQFT MTK SQM"),)),
+            Rule("datePublished", at="review"),
+        ),
+    ),
+)

@@ -1,0 +1,183 @@
+"""Findings about a page's use of schema.org, whatever rich result it aims at."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from crawler.checks.model import Finding, Severity
+from crawler.checks.vocabulary.hierarchy import ancestors, is_a, table
+from crawler.checks.vocabulary.ranges import Form, fix_for, form_of
+from crawler.checks.vocabulary.spelling import closest
+from crawler.markup.graph import Entity, Graph, Literal
+from crawler.markup.terms import is_schema_org
+
+_VALUE_LENGTH = 200
+_TERM = re.compile(r"[\w -]{1,60}")  # anything else is page content, and stays out of messages
+_DATA_VOCABULARY = re.compile(r"https?://(?:\w+\.)?data-vocabulary\.org/")
+_ANNOTATIONS = ("-input", "-output")  # https://schema.org/docs/actions.html, part 4
+# Google's documentation uses these where schema.org does not have them.
+_GOOGLE_PROPERTIES = {"SpeakableSpecification": ("xPath",)}
+# A bare `@id` under these names a page or a file, though their ranges do not list URL.
+_LINKS = frozenset({"item", "hasPart", "about", "mentions"})
+
+
+class _Fault(NamedTuple):
+    code: str
+    message: str
+    fix: str
+
+
+def check_vocabulary(graph: Graph) -> list[Finding]:
+    findings: list[Finding] = []
+    for entity in graph.entities:
+        if entity.dangling:
+            findings += _unresolved(entity)
+            continue
+        for name in entity.types:
+            fault = _type_fault(name)
+            if fault and not (entity.extended and fault.code == "unknown_type"):
+                findings.append(_finding(fault, entity, entity.path, name))
+        if _is_ours(entity):
+            findings += _check_properties(entity)
+    return findings
+
+
+def _is_ours(entity: Entity) -> bool:
+    """Whether its properties are meant as schema.org's. An untyped node follows its holder."""
+    if entity.types:
+        return any(map(ancestors, entity.types))
+    return any(
+        name in table().properties and any(map(ancestors, holder.types))
+        for holder, name in entity.holders
+    )
+
+
+def _check_properties(entity: Entity) -> Iterator[Finding]:
+    for name, values in entity.properties.items():
+        fault, form = _judge(entity.types, name)
+        if fault and not _excused(fault, entity, name):
+            yield _finding(fault, entity, f"{entity.path}.{name}", _shown(values[0]))
+        if form is None:
+            continue
+        for index, value in enumerate(values):
+            text = _text(value, form)
+            # An empty value is a missing one, which the rules for rich results report.
+            if text and not form.accepts(text):
+                fix = fix_for(form, text[:_VALUE_LENGTH]) if form.choices else form.fix
+                step = f"{name}[{index}]" if len(values) > 1 else name
+                invalid = _Fault("invalid_value", f"{name} is not {form.name}", fix)
+                yield _finding(invalid, entity, f"{entity.path}.{step}", text)
+
+
+def _excused(fault: _Fault, entity: Entity, name: str) -> bool:
+    if fault.code == "unknown_property":
+        return entity.extended
+    # A Role repeats the property that holds it.
+    return is_a(entity.types, "Role") and any(name == held_as for _, held_as in entity.holders)
+
+
+def _text(value: Entity | Literal, form: Form) -> str:
+    if not isinstance(value, Entity):
+        return str(value).strip()
+    if form.choices and value.dangling and value.id and is_schema_org(value.id):
+        return value.id
+    return ""
+
+
+def _shown(value: Entity | Literal) -> str | None:
+    return value.id or "+".join(value.types) or None if isinstance(value, Entity) else str(value)
+
+
+@lru_cache(maxsize=2048)
+def _type_fault(name: str) -> _Fault | None:
+    if ancestors(name):
+        return _superseded(name)
+    if _DATA_VOCABULARY.match(name):
+        fix = "Use schema.org's type instead, such as BreadcrumbList for Breadcrumb."
+        return _Fault("superseded_term", "Google no longer reads data-vocabulary.org markup", fix)
+    if ":" in name or name in table().members:
+        return None
+    return _Fault(
+        "unknown_type",
+        f"{_named(name)} is not a schema.org type",
+        _suggest(
+            name, list(table().types), "Use a type listed at https://schema.org/docs/full.html."
+        ),
+    )
+
+
+@lru_cache(maxsize=8192)
+def _judge(types: tuple[str, ...], name: str) -> tuple[_Fault | None, Form | None]:
+    """What is wrong with a property on a node of these types, and the form of its values."""
+    if ":" in name or name.endswith(_ANNOTATIONS):
+        return None, None
+    properties = table().properties
+    kinds = frozenset[str]().union(*map(ancestors, types))
+    form = form_of(name) if name in properties else None
+    if any(name in _GOOGLE_PROPERTIES.get(kind, ()) for kind in kinds):
+        return None, form
+    if name not in properties:
+        fitting = [
+            known
+            for known, (domains, _) in properties.items()
+            if known not in table().superseded and (not kinds or not kinds.isdisjoint(domains))
+        ]
+        message = f"{_named(name)} is not a schema.org property"
+        fix = _suggest(name, fitting, "Remove it, or use a property that schema.org defines.")
+        return _Fault("unknown_property", message, fix), None
+    domains = properties[name][0]
+    # A type that we do not know might have any property.
+    if types and domains and all(map(ancestors, types)) and kinds.isdisjoint(domains):
+        message = f"{name} is not a property of {'+'.join(types)}"
+        fix = f"Move it to a node that has it ({', '.join(domains[:4])}), or remove it."
+        return _Fault("unexpected_property", message, fix), form
+    return _superseded(name), form
+
+
+def _superseded(name: str) -> _Fault | None:
+    successor = table().superseded.get(name)
+    if successor is None:
+        return None
+    return _Fault("superseded_term", f"{name} is superseded", f"Use {successor} instead.")
+
+
+def _unresolved(entity: Entity) -> Iterator[Finding]:
+    for holder, name in entity.holders:
+        if needs_node(name, entity.id or "") and _is_ours(holder):
+            fault = _Fault(
+                "unresolved_reference",
+                f"{name} refers to a node that the page does not describe",
+                "Describe a node with this @id on the same page, or correct the @id.",
+            )
+            yield _finding(fault, holder, f"{holder.path}.{name}", entity.id)
+
+
+def needs_node(name: str, reference: str) -> bool:
+    """Whether a bare `@id` under this property cannot be the value itself."""
+    if name not in table().properties or name in _LINKS or is_schema_org(reference):
+        return False
+    ranges = table().properties[name][1]
+    return "URL" not in ranges and not is_a(ranges, "Enumeration")
+
+
+def _named(term: str) -> str:
+    return term if _TERM.fullmatch(term) else "this name"
+
+
+def _suggest(name: str, terms: list[str], otherwise: str) -> str:
+    meant = closest(name[:_VALUE_LENGTH], terms)
+    return f"Did you mean {meant}?" if meant else otherwise
+
+
+def _finding(fault: _Fault, entity: Entity, path: str, value: str | None) -> Finding:
+    return Finding(
+        fault.code,
+        Severity.ERROR if fault.code == "unknown_type" else Severity.WARNING,
+        None,
+        "+".join(entity.types) or None,
+        path,
+        fault.message,
+        value and value[:_VALUE_LENGTH],
+        fault.fix,
+    )

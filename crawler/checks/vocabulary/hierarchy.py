@@ -1,0 +1,38 @@
+"""What schema.org says of its terms, from the table that scripts/build_vocabulary.py writes."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import orjson
+
+
+class Table(NamedTuple):
+    types: dict[str, list[str]]  # with their parents
+    properties: dict[str, list[list[str]]]  # with the types that have them, and that they take
+    members: dict[str, list[str]]  # with their enumerations
+    superseded: dict[str, str]  # with their successors
+
+
+@cache
+def table() -> Table:
+    data = orjson.loads(files("crawler.checks.vocabulary").joinpath("schemaorg.json").read_bytes())
+    return Table(*(data[name] for name in Table._fields))
+
+
+@lru_cache(maxsize=4096)
+def ancestors(type: str) -> frozenset[str]:
+    """A type and all that it is a kind of; empty if schema.org has no such type."""
+    parents = table().types.get(type)
+    return frozenset() if parents is None else frozenset({type}).union(*map(ancestors, parents))
+
+
+def is_a(types: Iterable[str], ancestor: str) -> bool:
+    return any(ancestor in ancestors(name) for name in types)
+
+
+@lru_cache(maxsize=256)
+def members(enumeration: str) -> frozenset[str]:
+    """The bare names of an enumeration's values, with those of its subtypes."""
+    return frozenset(name for name, kinds in table().members.items() if is_a(kinds, enumeration))

@@ -1,0 +1,103 @@
+"""What our commands share: plain messages, exit codes and an example in their help."""
+
+import argparse
+import logging
+from abc import abstractmethod
+from collections.abc import Mapping
+from inspect import getdoc
+from typing import Any
+
+from scrapy import Spider
+from scrapy.commands import ScrapyCommand, ScrapyHelpFormatter
+from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.exceptions import UsageError
+from scrapy.settings import SETTINGS_PRIORITIES
+from scrapy.utils.log import configure_logging
+
+from crawler.cli import console
+from crawler.cli.scrapyd_env import under_scrapyd
+from crawler.cli.signals import finish_undisturbed, on_interruption, unwind
+from crawler.crawling import crawl
+from crawler.errors import Exit
+from crawler.extensions.worker_pool import MAY_START_WORKERS
+from crawler.run.finish import plain
+
+logger = logging.getLogger(__name__)
+
+
+class PlainCommand(ScrapyCommand):
+    """A subclass's docstring is its help: a summary line, then details and an example."""
+
+    requires_crawler_process = False
+    usage = ""
+
+    def syntax(self) -> str:
+        return self.usage
+
+    def short_desc(self) -> str:
+        return self.long_desc().splitlines()[0].rstrip(".")
+
+    def long_desc(self) -> str:
+        return getdoc(self) or ""
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        parser.formatter_class = _KeepingLines
+        parser.usage = str(parser.usage).replace("scrapy", "tiercrawl", 1)
+        self.add_arguments(parser)
+        super().add_options(parser)
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        """The command's own arguments."""
+
+    def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
+        super().process_options(args, opts)
+        settings = self.settings
+        assert settings is not None
+        # `-L` asks for Scrapy's own log.
+        self.plain_log = (settings.getpriority("LOG_LEVEL") or 0) < SETTINGS_PRIORITIES["cmdline"]
+        if not settings.getbool("LOG_ENABLED"):
+            logging.root.addHandler(logging.NullHandler())
+        elif self.plain_log:
+            settings.set("LOG_INSTALL_ROOT_HANDLER", False, priority="cmdline")
+            console.install(settings["LOG_FILE"])
+        elif not self.requires_crawler_process:
+            configure_logging(settings)
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        if args:
+            message = f"unrecognised arguments: {' '.join(args)}"
+            if hasattr(opts, "spargs") and all("=" in word and word[0] != "-" for word in args):
+                message += f". Put -a before each: -a {' -a '.join(args)}"
+            raise UsageError(message)
+        try:
+            try:
+                on_interruption(unwind)
+                self.exitcode = self.perform(opts)
+            finally:
+                finish_undisturbed()
+        except KeyboardInterrupt:
+            self.exitcode = Exit.INTERRUPTED
+        except Exception as error:
+            failure = plain(error)
+            logger.error("%s", failure)
+            self.exitcode = failure.exit_code
+
+    @abstractmethod
+    def perform(self, opts: argparse.Namespace) -> Exit: ...
+
+
+class CrawlingCommand(PlainCommand):
+    requires_crawler_process = True
+
+    def crawl(self, spider: str | type[Spider], arguments: Mapping[str, Any]) -> Exit:
+        assert isinstance(self.crawler_process, AsyncCrawlerProcess)
+        if self.plain_log:
+            console.quieten()
+            # Only Scrapy's own log shows them.
+            self.crawler_process.settings.set("DOWNLOADER_STATS", False, priority="default")
+        self.crawler_process.settings.set(MAY_START_WORKERS, not under_scrapyd())
+        return crawl(self.crawler_process, spider, arguments)
+
+
+class _KeepingLines(ScrapyHelpFormatter, argparse.RawDescriptionHelpFormatter):
+    pass

@@ -1,0 +1,51 @@
+"""Ctrl-C and SIGTERM: the process ends soon, with exit 130 and no traceback, wherever they land."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+
+from crawler.cli.scrapyd_env import announce_end
+from crawler.errors import Exit
+
+# What is under way gets this long after a signal. Ending without it is safe, as a kill is.
+GRACE_SECONDS = 3.0
+
+
+def on_interruption(react: Callable[[], object], grace: float = GRACE_SECONDS) -> None:
+    """Replaces the reaction before it. A second signal is ignored: it would hit the clean-up."""
+
+    def handle(_number: int, _frame: object) -> None:
+        _handle_signals(_ignore)
+        deadline = threading.Timer(grace, _end_now)
+        deadline.daemon = True
+        deadline.start()
+        sys.unraisablehook = _ignore  # a finaliser may be what was interrupted
+        react()
+
+    _handle_signals(handle)
+
+
+def unwind() -> None:
+    """A reaction that raises in whatever code is running, which may swallow it."""
+    raise KeyboardInterrupt
+
+
+def finish_undisturbed() -> None:
+    """For when the outcome is known, and only the exit remains."""
+    on_interruption(_ignore)
+
+
+def _ignore(*_: object) -> None:
+    """Unlike SIG_IGN, it is not passed on to a process that is started afterwards."""
+
+
+def _handle_signals(handler: Callable[[int, object], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _end_now() -> None:
+    announce_end(Exit.INTERRUPTED)
+    os._exit(Exit.INTERRUPTED)

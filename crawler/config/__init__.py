@@ -1,0 +1,1 @@
+"""A project's configuration: its model, and loading it."""

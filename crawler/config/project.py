@@ -1,0 +1,101 @@
+"""A project as one command sees it: arguments over environment over file over defaults."""
+
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from crawler.config.arguments import Path, Scope, interpret, significant
+from crawler.config.building import build
+from crawler.config.model import Config, RunOptions
+from crawler.config.validation import dotted, problems, unknown_keys
+from crawler.errors import BadInput
+from crawler.formats.files import write_atomically
+from crawler.formats.folder import Folder
+from crawler.formats.text_files import read_json
+
+logger = logging.getLogger(__name__)
+
+CONTACT_VARIABLE = "TIERCRAWL_CONTACT_EMAIL"
+PROXY_VARIABLE = "TIERCRAWL_PROXY"
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Folder
+    config: Config
+    options: RunOptions
+    arguments: dict[str, Any]
+    scratch: Folder | None = None  # where a dry run writes
+
+    @property
+    def outputs(self) -> Folder:
+        return self.scratch or self.folder
+
+    @property
+    def slug(self) -> str:
+        return self.folder.slug
+
+
+def load_project(
+    slug: str, arguments: Mapping[str, Any] | None = None, scope: Scope | None = None
+) -> Project:
+    folder = Folder.existing(slug)
+    given = significant(arguments or {})
+    overrides, options = interpret(given, scope or Scope())
+    data = read_json(folder.config)
+    if not isinstance(data, dict):
+        raise BadInput(f"{folder.config} must hold one block in {{ }}.")
+
+    origins = {path: f"the argument {path[-1]}" for path in overrides}
+    if contact := os.environ.get(CONTACT_VARIABLE):
+        overrides.setdefault(("contact_email",), contact.strip())
+        origins.setdefault(("contact_email",), CONTACT_VARIABLE)
+    for path, value in overrides.items():
+        _override(data, path, value)
+
+    _check(data, origins, str(folder.config))
+    # After the check, which refuses a password anywhere but in the environment.
+    if (proxy := os.environ.get(PROXY_VARIABLE)) and ("ladder", "proxy") not in overrides:
+        _override(data, ("ladder", "proxy"), proxy)
+    for warning in unknown_keys(data):
+        logger.warning("%s: %s", folder.config.name, warning)
+    return Project(folder, build(Config, data), build(RunOptions, options), given)
+
+
+def write_config(folder: Folder, data: dict[str, Any], origins: Mapping[Path, str]) -> None:
+    """`origins` names where values came from, for the message if one is wrong."""
+    _check(data, origins, str(folder.config))
+    layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    write_atomically(folder.config, orjson.dumps(data, option=layout))
+
+
+def _override(block: Any, path: Path, value: Any) -> None:
+    if not isinstance(block, dict):
+        return  # the check that follows reports it
+    key, *rest = path
+    if not rest:
+        block[key] = list(value) if isinstance(value, tuple) else value
+        return
+    for inner in block.values() if key == "*" else [block.setdefault(key, {})]:
+        _override(inner, tuple(rest), value)
+
+
+def _check(data: dict[str, Any], origins: Mapping[Path, str], file: str) -> None:
+    _complete_domain(data)
+    lines = []
+    for path, complaint in problems(data):
+        origin = origins.get(tuple(key for key in path if isinstance(key, str)))
+        lines.append(f"{origin or f'In {file}, {dotted(path)}'} {complaint}")
+    if lines:
+        message = "\n".join(dict.fromkeys(lines))
+        raise BadInput(message[0].upper() + message[1:] if message[0] == "t" else message)
+
+
+def _complete_domain(data: dict[str, Any]) -> None:
+    domain = data.get("domain")
+    if isinstance(domain, str) and domain.strip() and "://" not in domain:
+        data["domain"] = f"https://{domain.strip()}"

@@ -1,0 +1,150 @@
+"""What an entry of `schedules` means: when it is due, and the command line that it stands for."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from hashlib import sha256
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from crawler.config.model import Schedule
+from crawler.config.spider_table import CRAWLED
+from crawler.wording import did_you_mean
+
+WITH_SPIDER_ARGUMENTS = ("crawl", "audit")
+COMMANDS = (*WITH_SPIDER_ARGUMENTS, "notify", "status", "export", "prune")
+NEVER = datetime.min.replace(tzinfo=UTC)
+
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def next_time(cron: str, timezone: str, after: datetime) -> datetime:
+    """In UTC, since Python compares two times of one zone by the wall clock."""
+    fields = _NICKNAMES.get(cron.strip().lower(), cron)
+    if len(fields.split()) != 5:  # cronsim would read a sixth as seconds
+        raise ValueError("it needs five fields: minute, hour, day, month and weekday")
+    try:
+        for moment in CronSim(fields, after.astimezone(ZoneInfo(timezone))):
+            # In the hour that autumn repeats, cronsim may answer with its first passing.
+            if moment.astimezone(UTC) > after:
+                return moment.astimezone(UTC)
+    except CronSimError as error:
+        raise ValueError(str(error).lower()) from None
+    raise ValueError("that day never comes")
+
+
+def due_at(schedule: Schedule, last_started: datetime | None) -> datetime:
+    """Counting from the last start makes any number of missed times one run."""
+    return next_time(schedule.cron, schedule.timezone, last_started) if last_started else NEVER
+
+
+class Misworded(ValueError):
+    def __init__(self, key: str, complaint: str) -> None:
+        super().__init__(complaint)
+        self.key = key
+
+
+@dataclass(frozen=True)
+class Call:
+    command: str
+    spider: str | None
+    arguments: Mapping[str, str]  # the spider's
+    options: tuple[str, ...]  # every other word
+
+    def words(self, slug: str | None = None) -> list[str]:
+        """What follows `tiercrawl`. Without `slug`, as it is shown."""
+        project = [] if slug is None else ["-a", f"project={slug}"] if self.spider else [slug]
+        pairs = [word for pair in self.arguments.items() for word in ("-a", "=".join(pair))]
+        return [self.command, *filter(None, [self.spider]), *project, *self.options, *pairs]
+
+
+def call_of(schedule: Schedule) -> Call:
+    args = schedule.args
+    try:
+        words = shlex.split(schedule.command)
+    except ValueError:
+        raise Misworded("command", "has a quote that is never closed.") from None
+    words += [] if isinstance(args, Mapping) else args
+    command, spider, rest = _head(words[1:] if words[:1] == ["tiercrawl"] else words)
+    named = args if isinstance(args, Mapping) else {}
+    if command not in WITH_SPIDER_ARGUMENTS:
+        return Call(command, None, {}, (*rest, *_as_options(named)))
+    arguments, options = _split(rest)
+    for name, value in named.items():
+        arguments[name] = str(value).lower() if isinstance(value, bool) else str(value)
+    if spider is None and command == "crawl":
+        spider = _spider(arguments.pop("spider", ""))
+    if arguments.keys() & {"project", "project_slug"}:
+        raise Misworded("args", "names a project. Leave that out: it is always this file's.")
+    return Call(command, spider, dict(sorted(arguments.items())), tuple(options))
+
+
+def identity(schedule: Schedule) -> str:
+    """What its history is kept under. Its place in the list plays no part."""
+    parts = [*schedule.cron.split(), schedule.timezone, *call_of(schedule).words()]
+    return schedule.name or sha256(shlex.join(parts).encode()).hexdigest()[:16]
+
+
+def schedule_problems(schedules: Sequence[Schedule]) -> Iterator[tuple[tuple[int, str], str]]:
+    for index, schedule in enumerate(schedules):
+        try:
+            call_of(schedule)
+        except Misworded as error:
+            yield (index, error.key), str(error)
+        if schedule.name and schedule.name in (earlier.name for earlier in schedules[:index]):
+            yield (index, "name"), f"repeats {schedule.name!r}. Give each schedule its own."
+
+
+def _head(words: list[str]) -> tuple[str, str | None, list[str]]:
+    command, *rest = words or [""]
+    if command in CRAWLED:
+        return "crawl", command, rest
+    if command not in COMMANDS:
+        hint = did_you_mean(command, COMMANDS + CRAWLED)
+        raise Misworded(
+            "command", f"must begin with one of {', '.join(COMMANDS)}, not {command!r}.{hint}"
+        )
+    if command == "crawl" and rest and not rest[0].startswith("-"):
+        return command, _spider(rest[0]), rest[1:]
+    return command, None, rest
+
+
+def _spider(name: str) -> str:
+    if name not in CRAWLED:
+        raise Misworded(
+            "command",
+            f"must name a spider after crawl: one of {', '.join(CRAWLED)}, not {name!r}."
+            f"{did_you_mean(name, CRAWLED)}",
+        )
+    return name
+
+
+def _split(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    """`-a NAME=VALUE` and a bare `NAME=VALUE` are the spider's; `-s NAME=VALUE` is not."""
+    arguments: dict[str, str] = {}
+    options: list[str] = []
+    for before, word in zip(["", *words], words, strict=False):
+        name, equals, value = word.partition("=")
+        if equals and name.isidentifier() and before not in ("-s", "--set"):
+            arguments[name] = value
+            if before == "-a":
+                options.pop()
+        else:
+            options.append(word)
+    return arguments, options
+
+
+def _as_options(named: Mapping[str, object]) -> Iterator[str]:
+    for name, value in named.items():
+        if value is not False:
+            yield f"--{name.lstrip('-').replace('_', '-')}" + ("" if value is True else f"={value}")

@@ -1,0 +1,117 @@
+"""The processes that share one run. Whichever holds the source's lock leads, and alone publishes.
+
+There is no coordinator. A worker's rows are leased to a lock that dies with it, and when the leader
+dies, the next worker to ask for the source's lock gets it.
+"""
+
+import logging
+import secrets
+import time
+from contextlib import ExitStack
+from time import monotonic
+
+from crawler.config.project import Project
+from crawler.errors import BadInput
+from crawler.extensions.worker_pool import parent_is_gone
+from crawler.run.inbox_writer import seal_parts
+from crawler.run.run import Run
+from crawler.run.start import open_store, this_process
+from crawler.store.dialects import LEASE
+from crawler.store.runs import RunState, RunStatus
+
+logger = logging.getLogger(__name__)
+
+WAIT_FOR_A_RUN_SECONDS = 30
+_SAVE_EVERY_SECONDS = 60
+_SEAL_EVERY_SECONDS = 10
+
+
+def run_to_join(project: Project, source: str) -> RunState:
+    """Waits a little, as the run may have been started in the same breath."""
+    deadline = monotonic() + WAIT_FOR_A_RUN_SECONDS
+    with open_store(project) as store:
+        while monotonic() < deadline and not parent_is_gone():
+            state = store.runs.latest(source)
+            if state and state.status is RunStatus.RUNNING:
+                return state
+            time.sleep(0.2)
+    raise BadInput(
+        f"No run of {source!r} is in progress in {store.database.name}, so there is none to join. "
+        "Start one without join=true."
+    )
+
+
+def require_joinable(state: RunState, fingerprint: str, *, exporting: bool) -> None:
+    if exporting:
+        raise BadInput("A worker's feed would hold only its share. Use `tiercrawl export` instead.")
+    if state.fingerprint != fingerprint:
+        raise BadInput(
+            f"Run {state.run_id} began with another configuration or other input files than this "
+            "worker has. Give all workers the same workspace."
+        )
+
+
+class Leases:
+    def __init__(self, run: Run, held: ExitStack) -> None:
+        """Locks go into `held`, to last as long as the process's part in the run."""
+        self.name = secrets.token_hex(8)
+        self.dismissed = False  # the run ended, or paused, under another's lead
+        self._run = run
+        self._held = held
+        self._database = run.store.database
+        self._sealed_at = self._saved_at = monotonic()
+        self._expiring = False
+        if run.following:
+            held.enter_context(self._database.lock(LEASE + self.name))
+
+    def look_around(self) -> None:
+        """Call every second or so: it is also the sign of life that keeps the lease."""
+        if self._run.following:
+            self._expire_when_silent(True)
+            self._follow()
+        if not self._run.following:
+            self._lead()
+
+    def stand_down(self) -> None:
+        """Publishing may be silent for minutes."""
+        self._expire_when_silent(False)
+
+    def others_are_busy(self) -> bool:
+        return bool(self._run.frontier.holders() - {self.name})
+
+    def leave(self) -> None:
+        self._run.frontier.release(self.name, blameless=True)
+
+    def _expire_when_silent(self, on: bool) -> None:
+        if on != self._expiring:
+            self._expiring = on
+            self._database.dialect.expire_when_silent(self._database.value, on=on)
+
+    def _lead(self) -> None:
+        run = self._run
+        others = run.frontier.holders() - {self.name}
+        for holder in others:
+            with self._database.lock(LEASE + holder, wait=0) as dead:
+                if dead:
+                    run.frontier.release(holder, blameless=False)
+                else:
+                    self._expire_when_silent(True)
+        # `updated_at` decides whether a killed run is resumed.
+        if monotonic() - self._saved_at >= _SAVE_EVERY_SECONDS:
+            self._saved_at = monotonic()
+            run.save()
+        if others and monotonic() - self._sealed_at >= _SEAL_EVERY_SECONDS:
+            self._sealed_at = monotonic()
+            seal_parts(run)
+
+    def _follow(self) -> None:
+        run = self._run
+        with ExitStack() as attempt:
+            won = attempt.enter_context(self._database.lock(run.state.source, wait=0))
+            run.state = run.store.runs.get(run.id) or run.state
+            self.dismissed = run.state.status is not RunStatus.RUNNING or parent_is_gone()
+            if won and not self.dismissed:
+                logger.warning("The leader, %s, is gone. This worker takes over.", run.state.holder)
+                self._held.enter_context(attempt.pop_all())
+                run.following, run.state.holder = False, this_process()
+                run.save()

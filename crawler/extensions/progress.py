@@ -1,0 +1,85 @@
+"""How far a run has come: a live display on a terminal, an occasional log line elsewhere."""
+
+import logging
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from crawler.cli import console
+from crawler.items import Page
+from crawler.run.run import Run
+from crawler.run.summary import tier_counts
+from crawler.store.frontier import Tally
+
+if TYPE_CHECKING:
+    import rich.progress
+
+logger = logging.getLogger(__name__)
+
+LOG_EVERY_SECONDS = 10
+FAILURES_LOGGED = 10
+
+
+class Progress:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._tally = Tally()
+        self._failures_logged = 0
+        self._logged_at = self._counted_at = monotonic()
+        self._bar = _start_bar(run.state.source) if console.is_live() else None
+
+    def recount(self) -> None:
+        self._counted_at = monotonic()
+        self._tally = self._run.frontier.tally()
+        self._show()
+
+    def advance(self, pages: list[Page]) -> None:
+        for page in pages:
+            if page.task.kind.staged and not page.outcome.ok and page.task.outcome is None:
+                self._log_failure(page)
+        # Counting reads every row of the run, so a larger run is counted less often.
+        pause = 0.2 + self._tally.total / 20_000 if self._bar else LOG_EVERY_SECONDS
+        if monotonic() - self._counted_at >= pause:
+            self.recount()
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def _log_failure(self, page: Page) -> None:
+        self._failures_logged += 1
+        if self._failures_logged <= FAILURES_LOGGED:
+            logger.warning("Not fetched: %s (%s)", page.task.url[:200], page.outcome.error_message)
+        elif self._failures_logged == FAILURES_LOGGED + 1:
+            logger.warning("Further failures are listed in the run report.")
+
+    def _show(self) -> None:
+        tally = self._tally
+        if not tally.total:  # as when an export is read: there is nothing to fetch
+            return
+        done = tally.total - tally.waiting
+        if self._bar:
+            task = self._bar.task_ids[0]
+            self._bar.update(task, completed=done, total=tally.total, counts=tier_counts(tally))
+        elif monotonic() - self._logged_at >= LOG_EVERY_SECONDS:
+            self._logged_at = monotonic()
+            logger.info("%s of %s URLs: %s", f"{done:,}", f"{tally.total:,}", tier_counts(tally))
+
+
+def _start_bar(source: str) -> "rich.progress.Progress":
+    from rich import progress
+
+    bar = progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn(source, markup=False),
+        progress.BarColumn(bar_width=20),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[counts]}"),
+        progress.TimeRemainingColumn(compact=True),
+        progress.TextColumn("left"),
+        console=console.terminal(),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar.add_task(source, total=None, counts="")
+    bar.start()
+    return bar

@@ -1,0 +1,178 @@
+"""The inbox's format: raw responses, one a line, in envelopes that never change."""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from io import BufferedReader
+from pathlib import Path
+from typing import Any
+
+import orjson
+import zstandard
+
+from crawler.discovery.urls import without_password
+from crawler.errors import Fault
+from crawler.formats.files import atomic
+from crawler.formats.folder import Folder
+from crawler.formats.json_schemas import check
+from crawler.ladder.tiers import Attempt, Tier
+from crawler.limits import MIB
+from crawler.markup.document import Document
+from crawler.store.tasks import Location, Outcome
+
+PART_BYTES = 64 * MIB
+ZSTD = ".zst"
+
+_OPENING, _CLOSING = b',"responses":[', b"]}"
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zstandard.ZstdError)
+_NUMBERED = re.compile(r"(.+?)(?:\.(\d+))?\.json(?:\.zst)?")
+_SECRET_HEADER = re.compile(r"cookie|auth|token|secret|session|api-?key|csrf|xsrf")
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A response as it was received."""
+
+    url: str
+    tier: Tier
+    status: int
+    headers: Mapping[str, str]  # names in lower case
+    fetched_at: str
+    attempts: tuple[Attempt, ...]
+    document: Document  # its `url` is where the request ended
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        document = self.document
+        content = document.utf8 if document.is_text else document.body
+        digest = f"sha256:{sha256(content).hexdigest()}"
+        return Outcome(
+            self.tier, document.url, self.status, digest, len(content), self.fetched_at, None
+        )
+
+
+def to_entry(capture: Capture) -> bytes:
+    document = capture.document
+    entry: dict[str, Any] = {
+        "url": capture.url,
+        "final_url": document.url,
+        "status": capture.status,
+        "headers": {
+            k: without_password(v)
+            for k, v in capture.headers.items()
+            if not _SECRET_HEADER.search(k)
+        },
+        "fetched_at": capture.fetched_at,
+        "encoding": document.encoding if document.is_text else None,
+        "content_hash": capture.outcome.content_hash,
+        "content": document.text if document.is_text else None,
+        "attempts": capture.attempts,
+    }
+    if not _text_gives_the_bytes(document):
+        entry["body_base64"] = b64encode(document.body).decode()
+    return orjson.dumps(entry)
+
+
+def from_entry(line: bytes, tier: Tier) -> Capture:
+    entry = orjson.loads(line)
+    if "body_base64" in entry:
+        body = b64decode(entry["body_base64"])
+    else:
+        body = entry["content"].encode(entry["encoding"])
+    headers = entry["headers"]
+    document = Document(
+        entry["final_url"], body, headers.get("content-type", ""), entry["encoding"]
+    )
+    attempts = tuple(Attempt(Tier(a["tier"]), a["reason"]) for a in entry["attempts"])
+    return Capture(
+        entry["url"], tier, entry["status"], headers, entry["fetched_at"], attempts, document
+    )
+
+
+def _text_gives_the_bytes(document: Document) -> bool:
+    if not document.is_text:
+        return False
+    if document.encoding == "utf-8":
+        return document.utf8 == document.body
+    return document.text.encode(document.encoding, "replace") == document.body
+
+
+def place_in_series(path: Path) -> tuple[str, int]:
+    """`name.3.json.zst` is the third of the series `name`."""
+    named = _NUMBERED.fullmatch(path.name)
+    return (named[1], int(named[2] or 1)) if named else (path.name, 0)
+
+
+def next_free(first: Path) -> Path:
+    """`name.json`, else `name.2.json`… No gap is filled: old manifests may name what was there."""
+    name, _ = place_in_series(first)
+    places = map(place_in_series, first.parent.glob("*.json*"))
+    last = max((number for series, number in places if series == name), default=0)
+    return first.with_name(f"{name}.{last + 1}{first.name[len(name) :]}") if last else first
+
+
+def write_part(
+    folder: Folder, part: str, run_id: str, project: str, tier: Tier, entries: Iterable[bytes]
+) -> list[Location]:
+    """The same entries always give the same bytes, so a part cut short can be written again."""
+    head = {"schema_version": "1.0", "run_id": run_id, "project": project, "tier": tier.value}
+    locations: list[Location] = []
+    # Frames decompress to their contents joined, and each can also be read alone.
+    frame = zstandard.ZstdCompressor(write_checksum=True).compress if part.endswith(ZSTD) else bytes
+    with atomic(folder.root / part) as file:
+        offset = file.write(frame(orjson.dumps(head)[:-1] + _OPENING))
+        for entry in entries:
+            if not locations:
+                # One function shapes every entry, so the first stands for them all.
+                check(head | {"responses": [orjson.loads(entry)]}, "envelope")
+            offset += file.write(frame(b",\n" if locations else b"\n"))
+            locations.append(Location(part, offset, file.write(frame(entry))))
+            offset += locations[-1].length
+        file.write(frame(b"\n" + _CLOSING + b"\n"))
+    return locations
+
+
+def read_capture(folder: Folder, location: Location, outcome: Outcome) -> Capture:
+    """The response at `location`, checked against the hash that `outcome` recorded."""
+    assert outcome.tier is not None
+    try:
+        with (folder.root / location.part).open("rb") as file:
+            file.seek(location.offset)
+            entry = file.read(location.length)
+        if location.part.endswith(ZSTD):
+            entry = zstandard.ZstdDecompressor().decompressobj().decompress(entry)
+        capture = from_entry(entry, outcome.tier)
+    except FileNotFoundError:
+        raise Fault(f"{location.part} is missing", code="inbox_damaged") from None
+    except _DAMAGE:
+        capture = None
+    if capture is None or capture.outcome.content_hash != outcome.content_hash:
+        raise Fault(f"{location.part} is damaged or was edited", code="inbox_damaged")
+    return capture
+
+
+def parts(folder: Folder) -> list[Path]:
+    """Every envelope of responses, by source and day. The inbox holds other files too."""
+    ours = re.compile(rf"\d{{4}}-\d\d-\d\d-({'|'.join(Tier)})-{re.escape(folder.slug)}")
+    found = sorted((p.parent, *place_in_series(p), p) for p in folder.inbox.glob("*/*.json*"))
+    return [path for _, series, _, path in found if ours.fullmatch(series)]
+
+
+def read_part(path: Path) -> Iterator[Capture]:
+    """Every response of an envelope, one in memory at a time."""
+    with path.open("rb") as file:
+        lines: Iterator[bytes] = file
+        if path.suffix == ZSTD:
+            plain: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            lines = BufferedReader(plain)
+        with suppress(*_DAMAGE):
+            tier = Tier(orjson.loads(next(lines, b"") + _CLOSING)["tier"])
+            for line in map(bytes.rstrip, lines):
+                if line == _CLOSING:
+                    return
+                yield from_entry(line.removesuffix(b","), tier)
+    raise Fault(f"{path} is damaged or was edited. Move it away.", code="inbox_damaged")

@@ -1,0 +1,147 @@
+"""Where the workspace is, and where everything lies in a project's folder."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from crawler.cli.scrapyd_env import under_scrapyd
+from crawler.errors import BadInput
+from crawler.wording import did_you_mean
+
+SLUG = re.compile(r"[a-z][a-z0-9-]*")
+CONFIG_NAME = "project.config.json"
+
+
+def find_workspace() -> Path:
+    named = os.environ.get("TIERCRAWL_WORKSPACE") or os.environ.get("PSEO_WORKSPACE_ROOT")
+    if under_scrapyd() and not Path(named or "").expanduser().is_absolute():
+        found = f"is the relative path {named!r}" if named else "is not set"
+        raise BadInput(
+            f"TIERCRAWL_WORKSPACE {found}, and a Scrapyd job runs in the daemon's own folder. "
+            "Restart Scrapyd with it set to the absolute path of the folder that holds projects/."
+        )
+    if named:
+        return Path(named).expanduser().absolute()
+    here = Path.cwd()
+    return next((path for path in (here, *here.parents) if (path / "scrapy.cfg").exists()), here)
+
+
+def project_slugs(workspace: Path) -> list[str]:
+    return sorted(path.parent.name for path in workspace.glob(f"projects/*/{CONFIG_NAME}"))
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @classmethod
+    def named(cls, slug: str) -> "Folder":
+        if not SLUG.fullmatch(slug):
+            tidied = re.sub(r"[^a-z0-9]+", "-", slug.lower()).strip("-")
+            known = project_slugs(find_workspace()) + [tidied] * bool(SLUG.fullmatch(tidied))
+            raise BadInput(
+                f"{slug!r} cannot name a project: use lower-case letters, digits and hyphens, "
+                f"beginning with a letter.{did_you_mean(slug, known)}"
+            )
+        return cls(find_workspace() / "projects" / slug)
+
+    @classmethod
+    def existing(cls, slug: str) -> "Folder":
+        folder = cls.named(slug)
+        if not folder.config.exists():
+            known = project_slugs(find_workspace())
+            raise BadInput(
+                f"There is no project {slug!r}: {folder.config} does not exist."
+                f"{did_you_mean(slug, known)} To create it, run: "
+                f"tiercrawl init {slug} --domain URL --contact EMAIL"
+            )
+        return folder
+
+    @property
+    def slug(self) -> str:
+        return self.root.name
+
+    @property
+    def config(self) -> Path:
+        return self.root / CONFIG_NAME
+
+    @property
+    def workbook(self) -> Path:
+        return self.root / "master.xlsx"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def sf_exports(self) -> Path:
+        return self.root / "sf-exports"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "outputs" / "reports"
+
+    @property
+    def state(self) -> Path:
+        return self.root / "_state"
+
+    @property
+    def database(self) -> Path:
+        return self.state / "state.sqlite3"
+
+    @property
+    def locks(self) -> Path:
+        return self.state / "locks"
+
+    @property
+    def events(self) -> Path:
+        return self.state / "events.jsonl"
+
+    @property
+    def backups(self) -> Path:
+        return self.state / "backups" / "master"
+
+    def run_record(self, run_id: str) -> Path:
+        return self.state / "workflows" / f"{run_id}.json"
+
+    def manifest(self, source: str, run_id: str) -> Path:
+        return self.inbox / source / "manifests" / f"{run_id}.jsonl"
+
+    def manifests(self) -> list[Path]:
+        return sorted(self.inbox.glob("*/manifests/*.jsonl"))
+
+    def data(self, source: str) -> Path:
+        return self.root / "data" / source
+
+    def matches(self, name: str) -> Path:
+        return self.root / "outputs" / "matches" / f"{name}.json"
+
+    def failures(self, source: str) -> Path:
+        return self.root / "outputs" / "failures" / f"{source}.json"
+
+    @property
+    def records(self) -> Path:
+        return self.root / "outputs" / "records"
+
+    @property
+    def parsers(self) -> Path:
+        return self.root / "parsers"
+
+    def overrides(self, source: str) -> Path:
+        return self.root / "sources" / source / "overrides.json"
+
+    def scenario(self, scenario: str, source: str, date: str) -> Path:
+        return self.root / "outputs" / "scenarios" / f"{date}-{source}-{scenario}.jsonl"
+
+    def staging(self, source: str, date: str) -> Path:
+        return self.state / "staging" / f"{source}_{date}_{self.slug}.json"
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def find(self, named: str) -> Path:
+        """A file that the user named: in the current folder, the project's or the workspace."""
+        path = Path(named).expanduser()
+        places = (path, self.root / path, self.root.parent.parent / path)
+        return next((place for place in places if place.exists()), path)

@@ -1,0 +1,88 @@
+"""A run's manifest: what it tried, what came of it, and where in the inbox each response lies.
+
+Envelopes hold only successes. With the manifests, the inbox alone can rebuild a project's state.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from crawler.errors import Fault
+from crawler.formats.files import atomic, write_atomically
+from crawler.formats.json_schemas import check
+from crawler.store.tasks import Kind, Location, Outcome, Task
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The first line. Every other line is a task."""
+
+    run_id: str
+    spider: str
+    source: str
+    started_at: str
+    facts: dict[str, Any] = field(default_factory=dict)  # what the job wants remembered
+    schema_version: str = "1.0"
+
+
+def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
+    with atomic(path) as file:
+        file.write(_line(heading, "heading"))
+        for index, task in enumerate(tasks):
+            entry = {
+                "url": task.url,
+                "kind": task.kind,
+                "context": task.context,
+                "outcome": task.outcome,
+                "location": task.location and task.location._asdict(),
+                "reused": task.reused,
+            }
+            file.write(_line(entry, None if index else "task"))
+
+
+def read_heading(path: Path) -> Heading:
+    with _naming_damage(path), path.open("rb") as file:
+        return Heading(**orjson.loads(file.readline()))
+
+
+def read_tasks(path: Path) -> Iterator[Task]:
+    with _naming_damage(path), path.open("rb") as file:
+        file.readline()
+        for entry in map(orjson.loads, file):
+            outcome, location = entry["outcome"], entry["location"]
+            yield Task(
+                entry["url"],
+                Kind(entry["kind"]),
+                context=entry["context"],
+                outcome=Outcome.from_json(outcome),
+                location=location and Location(**location),
+                reused=entry["reused"],
+            )
+
+
+def mark_rejected(path: Path) -> None:
+    """Beside the manifest, which never changes, so that no replay publishes the run after all."""
+    write_atomically(path.with_suffix(".rejected"), b"")
+
+
+def is_rejected(path: Path) -> bool:
+    return path.with_suffix(".rejected").exists()
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, LookupError, TypeError):
+        raise Fault(f"{path} is damaged or was edited", code="inbox_damaged") from None
+
+
+def _line(value: object, definition: str | None) -> bytes:
+    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+    if definition:
+        check(orjson.loads(line), "manifest", definition)
+    return line

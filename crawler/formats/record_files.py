@@ -1,0 +1,50 @@
+"""One JSON file for each record, kept equal to the table."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import orjson
+
+from crawler.formats.json_schemas import check
+from crawler.records.changes import Record
+
+_SHOWN = ("url", "concept", "fields", "record_hash", "html_raw_hash", "is_active", "loaded_at")
+_LAYOUT = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SORT_KEYS
+
+
+def file_name(url: str) -> str:
+    """Words of the path for people; a digest of the URL, so that no two names are alike."""
+    parts = urlsplit(url)
+    path = unicodedata.normalize("NFKD", unquote(f"{parts.path} {parts.query}"))
+    words = "-".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", path).lower()))
+    readable = words.encode()[-80:].decode(errors="ignore").lstrip("-") or "index"
+    return f"{readable}-{sha256(url.encode()).hexdigest()[:16]}.json"
+
+
+def mirror(folder: Path, records: Iterable[Record]) -> None:
+    """Write the files that are missing or differ, and remove those left under a former concept.
+
+    No file is synced: that is too slow for thousands, and the next run mends any that a power
+    cut spoils.
+    """
+    homes = defaultdict(list)
+    for path in folder.glob("*/*.json"):
+        homes[path.name].append(path)
+    for record in records:
+        path = folder / record.concept / file_name(record.url)
+        shown = {"schema_version": "1.0"} | {name: getattr(record, name) for name in _SHOWN}
+        content, existing = orjson.dumps(shown, option=_LAYOUT), homes.pop(path.name, [])
+        if path not in existing or path.read_bytes() != content:
+            check(shown, "record")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = folder / ".partial"
+            partial.write_bytes(content)
+            partial.replace(path)
+        for former in existing:
+            if former != path:
+                former.unlink()

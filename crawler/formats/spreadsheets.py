@@ -1,0 +1,129 @@
+"""Streaming the rows of a text, CSV, TSV or xlsx file, told apart by content and not by name."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from crawler.errors import BadInput
+from crawler.formats.text_files import OnUnreadable, decode_lines, open_input
+
+Row = tuple[int, list[str]]
+DelimiterRule = Callable[[Sequence[str]], str | None]
+
+_DELIMITERS = "\t;|,"  # The less often one occurs inside a value, the earlier it wins a tie.
+_ONE_COLUMN = "\x1f"  # A control character, which no text file holds.
+_SAMPLE_LINES = 200
+# The sample may end inside a cell.
+_QUOTED_CELL = re.compile(r'(?<![^\n,;\t|]) *"(?:[^"]+|"")*+(?:"|\Z)')
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
+_MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|urlset|sitemapindex)\b", re.IGNORECASE)
+_ZIP = b"PK\x03\x04"
+_OLE = b"\xd0\xcf\x11\xe0"
+
+# The default is 128 KiB, which one page's markup in a cell can exceed.
+csv.field_size_limit(2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str | None  # None in a text file
+    rows: Iterator[Row]  # blank ones included
+
+
+def guess_delimiter(lines: Sequence[str]) -> str | None:
+    """The delimiter that gives the most rows of one width, or None for a single column."""
+    rows = _QUOTED_CELL.sub("cell", "".join(lines)).split("\n")
+    rows = [row for row in rows if row.strip(f"{_DELIMITERS} ") and not row.startswith("# ")]
+    best = max(_DELIMITERS, key=lambda delimiter: _regularity(rows, delimiter))
+    return best if any(_regularity(rows, best)) else None
+
+
+def read_table(path: Path, choose_delimiter: DelimiterRule = guess_delimiter) -> Iterator[Row]:
+    """Each row that is not blank, as its line number and its trimmed cells.
+
+    Title rows are passed on, since only the caller knows its header, and rows may differ in
+    length. A workbook gives its first visible sheet that holds anything.
+    """
+    for sheet in read_sheets(path, choose_delimiter):
+        filled = (row for row in sheet.rows if any(row[1]))
+        if first := next(filled, None):
+            yield first
+            yield from filled
+            return
+
+
+def read_sheets(
+    path: Path,
+    choose_delimiter: DelimiterRule = guess_delimiter,
+    *,
+    links: bool = False,
+    on_unreadable: OnUnreadable | None = None,
+) -> Iterator[Sheet]:
+    """Every visible sheet; a text file has one. With `links`, a linked label gives its target."""
+    with open_input(path) as file:
+        head = file.peek()
+        if head.startswith(_OLE):
+            raise BadInput(
+                f"{path} is an old Excel file (.xls) or has a password. "
+                "Save it as .xlsx without a password, or as CSV."
+            )
+        if head.startswith(_ZIP):
+            from crawler.formats.xlsx_rows import read_workbook
+
+            for name, rows in read_workbook(file, path, links=links):
+                yield Sheet(name, rows)
+        else:
+            lines = decode_lines(file, path, on_unreadable)
+            yield Sheet(None, _text_rows(lines, path, choose_delimiter))
+
+
+def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """The trimmed cells of each row, by the quoting rules of RFC 4180."""
+    for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
+def _text_rows(lines: Iterator[str], path: Path, choose_delimiter: DelimiterRule) -> Iterator[Row]:
+    sample = list(islice(lines, _SAMPLE_LINES))
+    if sample and _MARKUP.match(sample[0]):
+        raise BadInput(f"{path} is XML or HTML, not a list or a table. Save it as CSV or .xlsx.")
+    lines_read, ran_out = 0, False
+    if sample and (hint := _EXCEL_HINT.match(sample[0])):
+        delimiter, sample, lines_read = hint[1], sample[1:], 1
+    else:
+        delimiter = choose_delimiter(sample) or _ONE_COLUMN
+
+    def counted() -> Iterator[str]:
+        nonlocal lines_read, ran_out
+        for line in chain(sample, lines):
+            lines_read += 1
+            yield line
+        ran_out = True
+
+    start = lines_read + 1
+    for cells in split_lines(counted(), delimiter):
+        # The parser reads past a row's last line only while a quote is open.
+        if ran_out:
+            raise BadInput(
+                f'{path}, line {start}: a quote (") is never closed, so the rest of the file '
+                "would be one cell. Close or remove it."
+            )
+        yield start, cells
+        start = lines_read + 1
+
+
+def _regularity(rows: Sequence[str], delimiter: str) -> tuple[int, int]:
+    """How many rows share the commonest width above one, and that width; zeros if no table."""
+    widths = [row.count(delimiter) + 1 for row in rows]
+    tally = Counter(width for width in widths if width > 1)
+    if not tally:
+        return 0, 0
+    count, width = max((count, width) for width, count in tally.items())
+    below_titles = widths[next(place for place, each in enumerate(widths) if each > 1) :]
+    # A list in which a few entries happen to hold a comma is still a list.
+    is_table = tally.total() >= min(2, len(widths)) and tally.total() > len(below_titles) / 2
+    return (count, width) if is_table else (0, 0)

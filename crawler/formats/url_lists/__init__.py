@@ -1,0 +1,1 @@
+"""Lists of URLs as people type, paste and save them."""

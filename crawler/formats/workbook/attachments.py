@@ -1,0 +1,113 @@
+"""What is tied to the cells of sheet `schema` from outside them: comments, links, tables."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from crawler.errors import Halt
+from crawler.formats.workbook.elements import Element, name_of, recount, remove
+from crawler.formats.workbook.lines import FIRST_ROW, HEADER_ROW, SheetLine, texts
+from crawler.formats.workbook.references import Area
+from crawler.formats.workbook.worksheet import Worksheet
+
+# A comment's box is VML, which Excel does not always write as well-formed XML.
+_COMMENT_BOX = re.compile(rb"""ObjectType=["']Note["'].*?</(?:\w+:)?ClientData>""", re.DOTALL)
+_BOX_ROW = re.compile(rb"(<(?:\w+:)?Row>)\s*(\d+)")
+_BOX_CORNERS = re.compile(rb"(<(?:\w+:)?Anchor>)([\d\s,]+)")
+
+
+def follow_lines(sheet: Worksheet, old: Mapping[int, SheetLine], new: Sequence[SheetLine]) -> None:
+    """Move comments, links and merged cells to the rows that their lines now take."""
+    package, part = sheet.book.package, sheet.tab.link.part
+    ranges = list(sheet.frame.iterchildren("{*}hyperlinks", "{*}mergeCells"))
+    comments = [
+        comment
+        for link in package.links(part, "comments", "threadedComment")
+        for comment in package.xml(link.part).iterfind(".//*[@ref]")
+    ]
+    if not ranges and not comments:
+        return
+    moves = _moves(old, new)
+    for container in ranges:
+        _move_ranges(container, moves)
+    # A comment outlives its line: it goes under the last one, where it mislabels nothing.
+    spare = count(FIRST_ROW + len(new))
+    for comment in comments:
+        cell = Area.parse(comment.get("ref", ""))
+        if cell.top not in moves:
+            moves[cell.top] = next(spare)
+        comment.set("ref", str(cell.starting_at(moves[cell.top])))
+    for link in package.links(part, "vmlDrawing"):
+        drawing = package.parts[link.part]
+        package.parts[link.part] = _COMMENT_BOX.sub(lambda box: _move_box(box[0], moves), drawing)
+
+
+def resize_tables(sheet: Worksheet, last_row: int, where: str) -> bool:
+    """Fit the tables on our header to the lines. True if there is one: it has its own filter."""
+    package, found = sheet.book.package, False
+    for link in package.links(sheet.tab.link.part, "table"):
+        table = package.xml(link.part)
+        area = Area.parse(table.get("ref", ""))
+        if area.top > HEADER_ROW:
+            raise Halt(
+                f"The table at {area} of {where} has its header among rows that move. "
+                f"Start it in row {HEADER_ROW}, or move it to another sheet.",
+                code="sheet_header_changed",
+            )
+        if area.bottom >= HEADER_ROW:
+            found = True
+            table.attrib.pop("totalsRowCount", "")  # that row is now a line like any note
+            for stale in table.findall("{*}sortState") + table.findall("{*}autoFilter/*"):
+                remove(stale)
+            for element in (table, *table.iterchildren("{*}autoFilter")):
+                element.set("ref", str(area._replace(bottom=max(last_row, FIRST_ROW))))
+    return found
+
+
+def _moves(old: Mapping[int, SheetLine], new: Sequence[SheetLine]) -> dict[int, int]:
+    """Old row number to new. A line is known by what it said when read, or else says now."""
+    rows: defaultdict[object, deque[int]] = defaultdict(deque)
+    for number, line in old.items():
+        rows[_as_read(line)].append(number)
+    moves = {number: number for number in range(1, FIRST_ROW)}
+    for number, line in enumerate(new, FIRST_ROW):
+        if candidates := rows.get(_as_read(line)) or rows.get(line.row):
+            moves[candidates.popleft()] = number
+    return moves
+
+
+def _as_read(line: SheetLine) -> tuple[str, ...]:
+    if line.row is None:
+        return tuple(cell.text for cell in line.extra.notes)
+    return tuple(texts(line.extra.own))
+
+
+def _move_ranges(container: Element, moves: Mapping[int, int]) -> None:
+    for element in list(container):
+        area = Area.parse(element.get("ref", ""))
+        if area.bottom < FIRST_ROW:
+            continue
+        # The other rows of a taller range go their own ways, so it keeps only its first.
+        row = moves.get(area.top)
+        if row is None or (name_of(element) == "mergeCell" and area.left == area.right):
+            remove(element)
+        else:
+            element.set("ref", str(area._replace(top=row, bottom=row)))
+    recount(container)
+
+
+def _move_box(box: bytes, moves: Mapping[int, int]) -> bytes:
+    if not (found := _BOX_ROW.search(box)):
+        return box
+    row = int(found[2]) + 1  # VML counts from 0
+    if not (shift := moves.get(row, row) - row):
+        return box
+
+    def moved(corners: re.Match[bytes]) -> bytes:
+        numbers = [int(number) for number in corners[2].split(b",")]
+        for top_or_bottom in (2, 6):
+            numbers[top_or_bottom] = max(numbers[top_or_bottom] + shift, 0)
+        return corners[1] + b", ".join(b"%d" % number for number in numbers)
+
+    return _BOX_CORNERS.sub(moved, box.replace(found[0], b"%s%d" % (found[1], row - 1 + shift)))

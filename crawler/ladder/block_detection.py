@@ -1,0 +1,110 @@
+"""Is this response the page, or something standing in its place?"""
+
+import re
+from collections.abc import Mapping
+
+from crawler.ladder import signatures
+from crawler.ladder.js_shell import emptiness, has_markup
+from crawler.ladder.signatures import Sign
+from crawler.ladder.tiers import Reason
+from crawler.markup.document import Document
+from crawler.markup.visible_text import text_of
+
+_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", *signatures.FRAME_TAGS)
+# Markup, then the run of text after it. Nothing backtracks, so a scan is linear.
+_NEXT_TEXT = re.compile(
+    rb"(?:\s++|<!--(?:[^-]++|-(?!->))*+(?:-->)?|"
+    + "".join(rf"<{tag}[\s>](?:[^<]++|<(?!/{tag}))*+|" for tag in _NOT_CONTENT).encode()
+    + rb'<(?:[^>"]++|"[^"]*+"?)*+>?)*+([^<]*+)'
+)
+
+
+def wall(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
+    """Why it is not the page, or None for content and for an error that its status admits.
+
+    The names in `headers` are lower-case.
+    """
+    if status in signatures.ROBOT_STATUSES or _announces_challenge(headers):
+        return Reason.CHALLENGE
+    succeeded = 200 <= status < 300
+    if not succeeded and status not in signatures.CHALLENGE_STATUSES:
+        return None
+    if not document.is_html:
+        is_blank = not document.body or document.body.isspace()
+        return Reason.EMPTY_BODY if succeeded and is_blank and not document.media_type else None
+    if _has_evident_content(document.lowered):
+        return None
+    weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status))
+    if weight >= signatures.CHALLENGE_WEIGHT:
+        return Reason.CHALLENGE
+    if not succeeded:
+        return None
+    return emptiness(document) or (Reason.MISSING_CONTENT if _is_outage(document) else None)
+
+
+def headlines_of(document: Document) -> list[str]:
+    """The title and the first heading."""
+    found = (document.tree.find(f".//{tag}") for tag in ("title", "h1"))
+    return [text_of(element) for element in found if element is not None]
+
+
+def _is_outage(document: Document) -> bool:
+    """With status 200, it would pass for a page that has lost all its markup."""
+    announced = any(map(signatures.OUTAGE_WORDING.search, headlines_of(document)))
+    brief = len(document.visible_text) < signatures.OUTAGE_NOTICE
+    return announced and brief and not _has_own_content(document)
+
+
+def _announces_challenge(headers: Mapping[str, str]) -> bool:
+    return any(
+        headers.get(name, "").lower() in values
+        for name, values in signatures.CHALLENGE_HEADERS.items()
+    )
+
+
+def _has_evident_content(html: bytes) -> bool:
+    """Settles most pages from their first screens of text, without a tree."""
+    length = 0
+    for run in _NEXT_TEXT.finditer(html):
+        length += len(b" ".join(run[1].split()))
+        if length > signatures.EVIDENT_CONTENT:
+            return True
+    return False
+
+
+def _signs(document: Document, status: int) -> list[Sign]:
+    source, text, headlines = document.lowered, document.visible_text, headlines_of(document)
+    wording = [*headlines, text]
+    spoken = " ".join(wording).lower().encode()
+    bare = len(text) < signatures.BARE_PAGE
+
+    def in_markup(markers: tuple[bytes, ...]) -> bool:
+        """A page that only writes about a marker does not carry it."""
+        return any(
+            marker in source and source.count(marker) > spoken.count(marker) for marker in markers
+        )
+
+    refused = status in signatures.REFUSING_STATUSES
+    denies = status < 300 and any(map(signatures.DENIAL_WORDING.search, headlines or [text]))
+    machinery = in_markup(signatures.MACHINERY)
+    present = {
+        Sign.MACHINERY: machinery,
+        Sign.COOKIE_RELOAD: bare and all(step.search(source) for step in signatures.COOKIE_RELOAD),
+        Sign.CHALLENGE_WORDING: any(map(signatures.CHALLENGE_WORDING.search, wording)),
+        Sign.DENIAL_HEADLINE: denies,
+        Sign.REFUSAL: refused or (not denies and bool(signatures.DENIAL_WORDING.search(text))),
+        Sign.REFERENCE: bool(signatures.REFERENCE.search(text)),
+        Sign.CAPTCHA: in_markup(signatures.CAPTCHA),
+        Sign.BARE: bare,
+        Sign.OWN_CONTENT: not (refused or machinery) and _has_own_content(document),
+    }
+    return [sign for sign, found in present.items() if found]
+
+
+def _has_own_content(document: Document) -> bool:
+    root = document.tree
+    return (
+        has_markup(document)
+        or root.find(".//article") is not None
+        or len(root.findall(".//a")) >= signatures.MANY_LINKS
+    )

@@ -1,0 +1,71 @@
+"""What a Scrapy request and the settings ask of a browser."""
+
+from base64 import b64decode
+from dataclasses import dataclass, field
+from typing import Self
+
+from scrapy import Request
+from scrapy.settings import BaseSettings
+
+from crawler.ladder.browsers.results import WAIT_FOR
+from crawler.ladder.tiers import Tier
+
+DEFAULT_CHALLENGE_WAIT = 15
+
+
+@dataclass(frozen=True, slots=True)
+class Proxy:
+    server: str
+    username: str = ""
+    password: str = field(default="", repr=False)
+
+    @classmethod
+    def of(cls, request: Request) -> Self | None:
+        """As Scrapy's proxy middleware left it, with the credentials moved to a header."""
+        if not (server := request.meta.get("proxy")):
+            return None
+        scheme, _, token = (request.headers.get("Proxy-Authorization") or b"").partition(b" ")
+        if scheme.lower() != b"basic":
+            return cls(server)
+        username, _, password = b64decode(token).decode("latin-1").partition(":")
+        return cls(server, username, password)
+
+    def options(self) -> dict[str, str]:
+        # Chromium goes around a proxy for loopback unless that rule is subtracted.
+        options = {"server": self.server, "bypass": "<-loopback>"}
+        if self.username:
+            options |= {"username": self.username, "password": self.password}
+        return options
+
+
+@dataclass(frozen=True, slots=True)
+class RenderRequest:
+    url: str
+    method: str
+    body: bytes
+    content_type: str | None  # of `body`
+    contact: str | None  # for the `From` header
+    proxy: Proxy | None
+    timeout: float
+    max_bytes: float
+    selectors: tuple[str, ...]
+    challenge_wait: float
+
+    @classmethod
+    def of(cls, request: Request, tier: Tier, settings: BaseSettings) -> Self:
+        meta, headers = request.meta, request.headers.to_unicode_dict()
+        stealthy = tier is Tier.STEALTHY_FETCH
+        wait = settings.getfloat("TIERCRAWL_CHALLENGE_WAIT", DEFAULT_CHALLENGE_WAIT)
+        max_bytes = meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
+        return cls(
+            url=request.url,
+            method=request.method,
+            body=request.body,
+            content_type=headers.get("Content-Type"),
+            contact=None if stealthy else headers.get("From"),
+            proxy=Proxy.of(request),
+            timeout=meta.get("download_timeout") or settings.getfloat("DOWNLOAD_TIMEOUT"),
+            max_bytes=max_bytes or float("inf"),
+            selectors=tuple(meta.get(WAIT_FOR) or ()),
+            challenge_wait=wait if stealthy else 0,
+        )

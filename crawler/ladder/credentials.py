@@ -1,0 +1,55 @@
+"""The last middleware before the network on `get`, and the first after it."""
+
+from typing import Self
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler.ladder.climb import give_up, tier_of
+from crawler.ladder.outcome import DISPLACED, PASS
+from crawler.ladder.politeness.url_policy import UrlPolicy
+from crawler.ladder.tiers import Reason, Tier
+
+
+class CredentialsMiddleware:
+    """Adds the headers that belong to one origin, and takes them off again straight afterwards, so
+    that no redirect, cache, queue or spider ever holds them. Checks who really answered.
+    """
+
+    def __init__(self, gate: UrlPolicy) -> None:
+        self._gate = gate
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(UrlPolicy.of(crawler))
+
+    def process_request(self, request: Request) -> None:
+        lent = dict(self._gate.credentials(request.url))
+        if granted := request.meta.get(PASS):
+            lent["User-Agent"] = granted.user_agent
+        if not lent or tier_of(request) is not Tier.GET:
+            return
+        request.meta[DISPLACED] = {name: request.headers.getlist(name) for name in lent}
+        for name, value in lent.items():
+            from_jar = request.headers.getlist(name) if name.lower() == "cookie" else []
+            request.headers[name] = b"; ".join([value.encode(), *from_jar])
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        _restore_headers(request)
+        # Through a proxy the peer is the proxy, which the user chose.
+        peer = None if request.meta.get("proxy") else response.ip_address
+        if peer and not self._gate.allows_peer(response.url, peer):
+            raise give_up(request, Reason.REFUSED_ADDRESS)
+        return response
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        _restore_headers(request)
+
+
+def _restore_headers(request: Request) -> None:
+    for name, values in request.meta.pop(DISPLACED, {}).items():
+        if values:
+            request.headers[name] = values
+        else:
+            request.headers.pop(name, None)

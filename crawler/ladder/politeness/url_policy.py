@@ -1,0 +1,177 @@
+"""The one place that says whether a URL may be requested, on any tier."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Mapping
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from urllib.parse import urljoin
+from urllib.request import getproxies
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler import limits
+from crawler.discovery.urls import without_password
+from crawler.errors import BadInput
+from crawler.ladder.politeness.addresses import (
+    AddressRule,
+    Origin,
+    evident_address,
+    is_public,
+    origin_of,
+)
+from crawler.ladder.politeness.backoff import backoff, retry_after
+from crawler.ladder.politeness.identity import PRODUCT
+from crawler.ladder.politeness.lookup_cache import LookupCache
+from crawler.ladder.politeness.network import never_connected, reason_for
+from crawler.ladder.politeness.robots import Robots, read_robots
+from crawler.ladder.tiers import Reason
+
+logger = logging.getLogger(__name__)
+
+# Key of `Request.meta` on the gate's own requests, whose answers the ladder leaves to the gate.
+ROBOTS_FILE = "tiercrawl_robots_file"
+
+ROBOTS_REDIRECTS = 10  # RFC 9309 §2.3.1.2 asks for at least five
+ROBOTS_LIFETIME = 24 * 3600  # §2.4
+ADDRESS_LIFETIME = 60
+FAILURE_LIFETIME = 30
+
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
+_TRANSIENT = frozenset({Reason.ROBOTS_UNREACHABLE, Reason.CONNECTION_ERROR})
+
+
+class UrlPolicy:
+    @classmethod
+    def of(cls, crawler: Crawler) -> "UrlPolicy":
+        """The crawler's gate, which the middleware, the browsers and the spider share."""
+        gate: UrlPolicy | None = vars(crawler).get("tiercrawl_gate")
+        if gate is None:
+            gate = vars(crawler)["tiercrawl_gate"] = cls(crawler)
+        return gate
+
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        self._crawler = crawler
+        self._rule = AddressRule(settings.getlist("TIERCRAWL_DENY_HOSTS"))
+        self._credentials = _by_origin(settings.getdict("TIERCRAWL_CREDENTIALS"))
+        self._addresses = LookupCache(self._resolve)
+        self._robots = LookupCache(self._learn_robots)
+        for url in settings.getlist("TIERCRAWL_NAMED_URLS"):
+            self.name(url)
+
+    def name(self, url: str) -> None:
+        """Allow this URL's host and port, whatever address they have."""
+        if origin := origin_of(url):
+            self._rule.name(origin)
+
+    async def refusal(self, url: str, *, page: bool) -> Reason | None:
+        """Why `url` must not be requested. Only a `page` is subject to robots.txt."""
+        origin = origin_of(url)
+        if origin is None:
+            return Reason.INVALID_URL
+        if self._rule.is_denied(origin):
+            return Reason.REFUSED_ADDRESS
+        if not self._rule.is_named(origin) and (reason := await self._addresses.get(origin.host)):
+            return reason
+        if page and self._obeys_robots:
+            return (await self._robots.get(origin)).refusal(url)
+        return None
+
+    def allows_peer(self, url: str, address: IPv4Address | IPv6Address) -> bool:
+        """Judge the address really connected to: DNS may have changed its answer since."""
+        origin = origin_of(url)
+        return origin is not None and self._rule.allows(origin, address)
+
+    def credentials(self, url: str) -> Mapping[str, str]:
+        """The secret headers that belong to this URL's origin."""
+        origin = origin_of(url) if self._credentials else None
+        return self._credentials.get(origin, {}) if origin else {}
+
+    async def crawl_delay(self, url: str) -> float:
+        """The Crawl-delay of a page that `refusal` has let through."""
+        origin = origin_of(url)
+        return (await self._robots.get(origin)).crawl_delay if origin and self._obeys_robots else 0
+
+    @property
+    def _obeys_robots(self) -> bool:
+        return self._crawler.settings.getbool("ROBOTSTXT_OBEY")
+
+    async def _resolve(self, host: str) -> tuple[Reason | None, float]:
+        settings = self._crawler.settings
+        if evident := evident_address(host):
+            addresses = [evident]
+        else:
+            lookup = asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+            try:
+                found = await asyncio.wait_for(lookup, settings.getfloat("DNS_TIMEOUT"))
+            except (OSError, UnicodeError):
+                # Behind a proxy, it may be that only the proxy can resolve names.
+                proxied = settings["TIERCRAWL_PROXY"] or getproxies().keys() & {"http", "https"}
+                return (None if proxied else Reason.DNS_ERROR), FAILURE_LIFETIME
+            addresses = [ip_address(entry[4][0]) for entry in found]
+        public = all(map(is_public, addresses))
+        return (None if public else Reason.REFUSED_ADDRESS), ADDRESS_LIFETIME
+
+    async def _learn_robots(self, origin: Origin) -> tuple[Robots, float]:
+        settings = self._crawler.settings
+        robots, pause = await self._fetch_robots(origin)
+        for retry in range(settings.getint("TIERCRAWL_RETRIES")):
+            if robots.refuses_all not in _TRANSIENT:
+                break
+            await asyncio.sleep(max(pause, backoff(settings.getfloat("TIERCRAWL_BACKOFF"), retry)))
+            robots, pause = await self._fetch_robots(origin)
+        self._crawler.stats.inc_value(f"tiercrawl/robots/{robots.refuses_all or 'read'}")
+        if robots.crawl_delay > limits.CRAWL_DELAY_SECONDS and self._obeys_robots:
+            logger.warning(
+                "%s/robots.txt asks for %g seconds between pages, which counts as a refusal. "
+                "Ask the site's owner for a Crawl-delay of at most %d.",
+                origin,
+                robots.crawl_delay,
+                limits.CRAWL_DELAY_SECONDS,
+            )
+        was_read = robots.refuses_all in (None, Reason.ROBOTS_DISALLOWED)
+        return robots, ROBOTS_LIFETIME if was_read else FAILURE_LIFETIME
+
+    async def _fetch_robots(self, origin: Origin) -> tuple[Robots, float]:
+        """The rules, and the pause that the server asked for."""
+        url = f"{origin}/robots.txt"
+        for hop in range(ROBOTS_REDIRECTS + 1):
+            try:
+                response = await self._download(url, origin)
+                location = response.headers.get("Location")
+                if response.status not in _REDIRECTS or not location:
+                    break
+                url = without_password(urljoin(url, location.decode(errors="replace")))
+            except Exception as error:
+                logger.debug("Could not fetch robots.txt of %s: %r", origin, error)
+                host_is_down = hop == 0 and never_connected(error)
+                reason = reason_for(error) if host_is_down else Reason.ROBOTS_UNREACHABLE
+                return Robots(refuses_all=reason), 0
+        agent = self._crawler.settings["ROBOTSTXT_USER_AGENT"] or PRODUCT
+        pause = retry_after(response.headers.get("Retry-After"))
+        return read_robots(response.status, response.body, agent), pause
+
+    async def _download(self, url: str, origin: Origin) -> Response:
+        meta = {
+            ROBOTS_FILE: True,
+            "dont_redirect": True,
+            "allow_offsite": True,
+            # A browser may be holding the host's last place while it waits for this answer.
+            "download_slot": f"{origin}/robots.txt",
+        }
+        return await self._crawler.engine.download_async(Request(url, meta=meta))
+
+
+def _by_origin(credentials: Mapping[str, Mapping[str, str]]) -> dict[Origin, Mapping[str, str]]:
+    found: dict[Origin, Mapping[str, str]] = {}
+    for url, headers in credentials.items():
+        origin = origin_of(url)
+        if origin is None:
+            raise BadInput("Each key of TIERCRAWL_CREDENTIALS must be an http or https origin.")
+        # A secret read from a file tends to keep its line ending.
+        own = {name: value.strip() for name, value in headers.items()}
+        found[origin] = {**found.get(origin, {}), **own}
+    return found

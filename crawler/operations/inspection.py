@@ -1,0 +1,155 @@
+"""One page outside any project: getting it, auditing it and putting the result into words."""
+
+import json
+import os
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scrapy import Request, Spider
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
+from crawler import limits
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.model import Finding, PageAudit, Severity
+from crawler.discovery.urls import fetchable, normalise
+from crawler.errors import BadInput
+from crawler.formats.text_files import open_input
+from crawler.formats.url_lists import typed_urls
+from crawler.ladder.climb import durur_of
+from crawler.ladder.outcome import FETCHED, Durur, Fetched
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup, markup_from_json
+from crawler.markup.model import Markup
+from crawler.markup.terms import types_of
+from crawler.wording import counted, printable
+
+_SHOWN_CHARACTERS = 100
+
+
+class Inspection(NamedTuple):
+    url: str
+    markup: Markup
+    audit: PageAudit
+
+
+class SinglePage(Spider):
+    """Fetches `url` through the ladder, and appends what came of it to `outcomes`."""
+
+    name = "inspect"
+    custom_settings = {"ITEM_PIPELINES": {}}
+    url: str
+    outcomes: list[Fetched | Durur]
+
+    async def start(self) -> AsyncIterator[Request]:
+        yield Request(self.url, self._fetched, errback=self._failed, dont_filter=True)
+
+    def _fetched(self, response: Response) -> None:
+        self.outcomes.append(response.meta[FETCHED])
+
+    def _failed(self, failure: Failure) -> None:
+        self.outcomes.append(durur_of(failure))
+
+
+def url_named(target: str) -> str | None:
+    """None for a file. A name without a scheme is never fetched: it may be a mistyped file."""
+    if os.path.exists(target) or not typed_urls.has_scheme(target.strip()):  # noqa: PTH110
+        return None
+    if typed_urls.has_credentials(target):
+        raise BadInput("The URL holds a password. Save the page and inspect that file.")
+    url = fetchable(target)
+    if url is None:
+        raise BadInput(f"{target!r} is not an http or https URL. Give one, or a file's path.")
+    return url
+
+
+def read_file(path: Path) -> Document:
+    if not os.path.exists(path) and typed_urls.complete(str(path), None, "https"):  # noqa: PTH110
+        raise BadInput(f"{path} does not exist. If it is a URL, begin it with https://.")
+    with open_input(path) as file:
+        body = file.read(limits.PAGE_BYTES + 1)
+    if len(body) > limits.PAGE_BYTES:
+        raise BadInput(f"{path} is over {limits.PAGE_BYTES // limits.MIB} MiB. Give one page.")
+    document = Document(path.absolute().as_uri(), body, "text/html")
+    if not body.strip():
+        raise BadInput(f"{path} is empty. It should hold HTML or JSON-LD.")
+    if not document.is_text or not (_is_json(document) or "<" in document.text):
+        raise BadInput(f"{path} holds neither HTML nor JSON-LD. Save the page as HTML only.")
+    if document.text.lstrip().startswith(("{\\rtf", "From:", "MIME-Version:")):
+        raise BadInput(f"{path} is rich text or a web archive. Save the page as HTML only.")
+    return document
+
+
+def inspect(document: Document, options: AuditOptions) -> Inspection:
+    is_json = _is_json(document)
+    markup = (
+        markup_from_json([document.text]) if is_json else extract_markup(document, with_lines=True)
+    )
+    audit = Auditor(options).audit(markup, document.url, None if is_json else document)
+    url = normalise(document.url) if fetchable(document.url) else document.url
+    return Inspection(url, markup, audit)
+
+
+def _is_json(document: Document) -> bool:
+    """By its opening or its name, so that broken JSON is reported as such."""
+    text = document.text.lstrip() if document.is_text else ""
+    meant = text.startswith(("{", "[")) or document.url.lower().endswith((".json", ".jsonld"))
+    return meant and "<" not in text.partition('"')[0]
+
+
+def as_json(inspection: Inspection) -> str:
+    """As in schemas/inspection.schema.json, and in ASCII, which is safe on any terminal."""
+    url, markup, audit = inspection
+    result = {
+        "url": url,
+        "structured_data": markup.nodes,
+        "features": [{"feature": name, "eligible": ok} for name, ok in audit.features],
+        "findings": [{"url": url, **finding._asdict()} for finding in audit.findings],
+    }
+    return json.dumps(result, indent=2)
+
+
+def as_text(inspection: Inspection) -> str:
+    url, markup, audit = inspection
+    lines = [url, "", counted(len(markup.nodes), "node")]
+    for block in markup.blocks:
+        place = f"{block.syntax}, line {block.line}" if block.line else block.syntax
+        for node in block.nodes:
+            lines.append(f"  {_short('+'.join(types_of(node))) or '(untyped)'} ({place})")
+            lines += _outline(node, "    ")
+    if audit.features:
+        lines += ["", "Rich results"]
+        lines += [
+            f"  {name}: {'eligible' if ok else 'not eligible'}" for name, ok in audit.features
+        ]
+    lines += ["", counted(len(audit.findings), "finding")]
+    for finding in sorted(audit.findings, key=lambda found: list(Severity).index(found.severity)):
+        lines += _described(finding)
+    return "\n".join(printable(line.replace("\n", " ")) for line in lines)
+
+
+def _outline(node: dict[str, Any], indent: str) -> Iterator[str]:
+    for name, given in node.items():
+        if name in ("@context", "@type"):
+            continue
+        for value in given if isinstance(given, list) else [given]:
+            if isinstance(value, dict):
+                yield f"{indent}{_short(name)}: {_short('+'.join(types_of(value)))}".rstrip()
+                yield from _outline(value, indent + "  ")
+            else:
+                yield f"{indent}{_short(name)}: {_short(value)}"
+
+
+def _described(finding: Finding) -> Iterator[str]:
+    feature = f" ({finding.feature})" if finding.feature else ""
+    yield f"  {finding.severity} {finding.code}{feature}: {finding.message}"
+    yield f"    at:    {finding.path}"
+    if finding.value:
+        yield f"    value: {_short(finding.value)}"
+    yield f"    fix:   {finding.fix}"
+
+
+def _short(value: object) -> str:
+    text = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"

@@ -1,0 +1,92 @@
+"""The findings workbook and JSONL, which hold everything that the other reports abridge."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+import orjson
+
+from crawler.checks.model import Finding
+from crawler.formats.files import atomic
+from crawler.formats.workbook import Table, write_table
+from crawler.formats.workbook.cells import Value
+from crawler.reports.sheet.revision import pages_behind
+from crawler.reports.summary import AuditSummary
+from crawler.reports.view import AuditView, Coverage
+
+Rows = Iterator[tuple[Value, ...]]
+
+# Each sheet's columns, with their widths.
+_FINDING = dict(zip(("url", *Finding._fields), (50, 22, 10, 18, 18, 28, 60, 30, 60), strict=True))
+_FINDINGS = {**_FINDING, "new": 7, "coverage": 15}
+_SHARES = {
+    "schema_type": 22,
+    "status": 11,
+    "location": 12,
+    "remaining_work": 70,
+    "url": 60,
+    "coverage": 15,
+}
+_PAGES = {"url": 60, "coverage": 15, "seen_at": 28, "note": 50, "pattern": 22, "findings": 10}
+
+
+def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary:
+    """Sheets are written in order, so the first fills the summary that the others read."""
+    summary = AuditSummary(view)
+    with atomic(jsonl) as lines:
+        sheets = {
+            "findings": _table(_FINDINGS, _walk(view, summary, lines)),
+            "sheet rows": _table(_SHARES, _shares(view, summary)),
+            "pages": _table(_PAGES, _pages(summary)),
+            "fixed": _table(_FINDING, _fixed(summary)),
+        }
+        write_table(workbook, sheets)
+    return summary
+
+
+def _table(columns: dict[str, int], rows: Rows) -> Table:
+    return Table(list(columns), rows, list(columns.values()))
+
+
+def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
+    """The only pass over the pages."""
+    for finding in view.site_findings:
+        lines.write(_line_start(view.domain) + _line_end(finding, False, Coverage.CHECKED))
+        yield view.domain, *finding, "no", Coverage.CHECKED
+    for page in view.pages():
+        summary.add(page)
+        if not page.audit or not page.audit.findings:
+            continue
+        url, coverage, new, ends = page.url, page.coverage, summary.new_on(page), [b""]
+        for finding in page.audit.findings:
+            is_new = finding.cause in new if new else False
+            ends.append(_line_end(finding, is_new, coverage))
+            yield url, *finding, "yes" if is_new else "no", coverage
+        lines.write(_line_start(url).join(ends))
+
+
+def _line_start(url: str) -> bytes:
+    return b'{"url":%b,' % orjson.dumps(url)
+
+
+@lru_cache(maxsize=2048)  # most findings repeat from page to page
+def _line_end(finding: Finding, new: bool, coverage: Coverage) -> bytes:
+    state = {"new": new, "rechecked": coverage is Coverage.CHECKED, "coverage": coverage}
+    return orjson.dumps(finding._asdict() | state)[1:] + b"\n"
+
+
+def _shares(view: AuditView, summary: AuditSummary) -> Rows:
+    urls = [page.url for page in summary.pages]
+    for (name, status, location, _, work), pages in pages_behind(view.rows, summary.shares, urls):
+        for number in pages:
+            yield name, status, location, work, urls[number], summary.pages[number].coverage
+
+
+def _pages(summary: AuditSummary) -> Rows:
+    yield from sorted(summary.pages)
+
+
+def _fixed(summary: AuditSummary) -> Rows:
+    for url, finding in sorted(summary.fixed, key=lambda entry: entry[0]):
+        yield url, *finding

@@ -1,0 +1,1 @@
+"""Pure: from findings to the rows of sheet `schema`, keeping what people typed there."""

@@ -1,0 +1,49 @@
+"""Rendering `templates/`, in which a site's text stays text."""
+
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from crawler.formats.files import atomic
+from crawler.wording import counted
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)")
+
+
+def markdown_text(value: object) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", _CONTROL.sub(" ", str(value)))
+
+
+def template_text(name: str) -> str:
+    return (files("templates") / name).read_text("utf-8")
+
+
+@cache
+def _environment(markdown: bool) -> "Environment":
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FunctionLoader(template_text),
+        autoescape=lambda name: bool(name and ".html" in name),
+        finalize=markdown_text if markdown else None,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["counted"] = counted
+    environment.filters["thousands"] = "{:,}".format
+    return environment
+
+
+def render_to(path: Path, template: str, **values: Any) -> None:
+    """Every value is escaped for the template's format: `.md.j2` or `.html.j2`."""
+    loaded = _environment(template.endswith(".md.j2")).get_template(template)
+    with atomic(path) as file:
+        file.writelines(piece.encode() for piece in loaded.generate(**values))

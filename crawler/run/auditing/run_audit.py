@@ -1,0 +1,85 @@
+"""The checks that a run applies to its pages, and the results that it keeps of them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from crawler import __version__
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.merchant import MerchantOptions
+from crawler.checks.model import PageAudit
+from crawler.checks.packing import pack, unpack
+from crawler.checks.page_results import PageResult, PageStatus
+from crawler.checks.rendering import compare_rendering
+from crawler.discovery.urls import normalise
+from crawler.errors import Halt
+from crawler.formats.envelope import Capture
+from crawler.items import Page
+from crawler.markup.extract import extract_markup
+from crawler.markup.model import Markup
+from crawler.run.auditing.page_results import results_of
+from crawler.run.run import Run
+from crawler.store.tasks import Kind
+from crawler.wording import counted
+
+
+class RunAudit:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        config, merchant = run.project.config, None
+        if config.checks_merchant:
+            today = date.fromisoformat(run.state.date)
+            merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
+        self.auditor = Auditor(AuditOptions(config.audit.rules, merchant))
+
+    @property
+    def fingerprint(self) -> object:
+        """As JSON: whatever must be unchanged for an earlier result to stand."""
+        config = self._run.project.config
+        merchant = [config.checks_merchant, config.audit.parity_pages > 0, config.currency]
+        return [__version__, config.audit.rules, merchant]
+
+    def check(self, capture: Capture, markup: Markup) -> PageAudit:
+        return self.auditor.audit(markup, capture.document.url, capture.document)
+
+    def results(self, page: Page) -> list[PageResult]:
+        see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(page.task.kind, results_of)
+        crawl = page.task.context.get("crawl")
+        return [replace(seen, crawl=crawl) if crawl else seen for seen in see(page)]
+
+    def _compare(self, rendered: Page) -> Iterator[PageResult]:
+        """The page's own audit again, with what JavaScript changes added to it."""
+        task, at = self._run.frontier.find(Kind.PAGE, rendered.task.url), rendered.task.context
+        raw = task and self._run.capture(task)
+        if raw and raw.fetched_at == at["raw_fetched_at"] and rendered.markup is not None:
+            document = raw.document
+            markup = extract_markup(document)
+            audit = self.check(raw, markup)
+            changes = compare_rendering(markup, rendered.markup, document.url)
+            whole = pack(replace(audit, findings=(*audit.findings, *changes)))
+            seen = self._run.store.pages.sighting(self._run.id, normalise(document.url))
+            if seen:
+                yield replace(seen, status=PageStatus.RENDERED, note=None, audit=whole)
+
+    def _consult(self, page: Page) -> Iterator[PageResult]:
+        if page.audit:
+            facts = pack(PageAudit(commerce=page.audit.commerce))
+            name = f"{normalise(page.task.url)}#organisation"
+            yield PageResult(name, PageStatus.CONSULTED, page.outcome.fetched_at, audit=facts)
+
+    def require_valid_json(self) -> None:
+        broken = [
+            f"{seen.url} ({finding.path})"
+            for seen in self._run.store.pages.sightings(self._run.id)
+            if seen.audit
+            for finding in unpack(seen.audit).findings
+            if finding.code == "invalid_json"
+        ]
+        if broken:
+            halt = Halt(
+                f"strict_parse is on, and {counted(len(broken), 'JSON-LD block')} would not parse: "
+                f"{'; '.join(sorted(broken)[:5])}. Mend the markup, or pass -a strict_parse=false.",
+                code="invalid_json",
+            )
+            self._run.blame(halt, "transform")
+            raise halt

@@ -1,0 +1,133 @@
+"""The end of a run: seal, judge, publish. Every step is safe to repeat after a crash."""
+
+import errno
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from crawler.errors import Exit, Fault, Halt, TiercrawlError
+from crawler.run.auditing.cross_check import cross_check, finish_or_skip
+from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
+from crawler.run.inbox_writer import seal
+from crawler.run.job import Job
+from crawler.run.run import Run
+from crawler.store.runs import RunStatus
+
+logger = logging.getLogger(__name__)
+
+
+def conclude(job: Job, error: Exception | None = None) -> Exit:
+    """`error` is what stopped the fetching early, if anything did."""
+    return _guarded(job, lambda: _conclude(job, error))
+
+
+def publish(job: Job) -> Exit:
+    """For a run that was judged earlier, and has now been approved."""
+    return _guarded(job, lambda: _publish(job))
+
+
+def _guarded(job: Job, ending: Callable[[], Exit]) -> Exit:
+    try:
+        try:
+            return ending()
+        except Halt as halt:
+            return _halt(job, halt)
+    except Exception as unexpected:
+        return _fault(job.run, plain(unexpected))
+
+
+def _conclude(job: Job, error: Exception | None) -> Exit:
+    run = job.run
+    _count(run)
+    if error:
+        raise error
+    with run.step("persist_inbox"):
+        seal(run, job.facts())
+    _judge(job)
+    run.mark("transform", "done")
+    held = cross_check(run)
+    preview = job.preview() if run.due("request_approval") else None
+    if held or preview is not None:
+        exit_code = Exit.HALTED if held else Exit.OK
+        run.state.notes["preview"] = held + (preview or [])
+        run.mark("request_approval", "awaiting_approval")
+        run.become(RunStatus.AWAITING_APPROVAL, exit_code)
+        return exit_code
+    return _publish(job)
+
+
+def plain(error: Exception) -> TiercrawlError:
+    """Any failure as one message. Only a bug of ours also gets its traceback logged."""
+    if isinstance(error, TiercrawlError):
+        return error
+    if isinstance(error, OSError) and error.errno:
+        where = f": {error.filename}" if error.filename else ""
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Free some disk space" if full else "Check that path and its permissions"
+        return Fault(
+            f"{error.strerror}{where}. {remedy}, then run the same command again.",
+            code="disk_full" if full else "file_error",
+        )
+    logger.error("Unexpected failure", exc_info=error)
+    return Fault(f"tiercrawl failed with {error!r}. This is a bug; please report it.", code="bug")
+
+
+def _count(run: Run) -> None:
+    tally, state = run.frontier.tally(), run.state
+    state.skipped, state.scraped = tally.reused, tally.ok - tally.reused
+    state.parsed = max(state.scraped - tally.unread, 0)
+    state.errors = tally.failed + tally.unread
+
+
+def _judge(job: Job) -> None:
+    try:
+        job.judge()
+    except Halt as halt:
+        job.run.blame(halt, "tier_escalate" if "tier_escalate" in job.steps else None)
+        raise
+
+
+def _publish(job: Job) -> Exit:
+    run = job.run
+    run.mark("request_approval", "done")
+    finish_or_skip(run)
+    if run.due("write_staging"):
+        with run.step("write_staging"):
+            write_staging(run, job.source_kind)
+    exit_code = job.publish()
+    with run.step("render_report"):
+        if "write_staging" in job.steps:
+            write_failures(run)
+            write_run_report(run)
+    run.state.published = True
+    run.become(RunStatus.DONE, exit_code)
+    return exit_code
+
+
+def _halt(job: Job, halt: Halt) -> Exit:
+    """Keep the inbox, and the staging table and the report wherever they are valid."""
+    run = job.run
+    run.blame(halt)
+    with suppress(Halt):
+        seal(run, job.facts())
+    if run.due("write_staging") and run.frontier.tally().total:
+        with suppress(Halt):
+            write_staging(run, job.source_kind)
+            run.mark("write_staging", "done")
+    job.halted()
+    if "write_staging" in job.steps:
+        write_failures(run)
+        write_run_report(run)
+        run.mark("render_report", "done")
+    run.fail(halt)
+    return halt.exit_code
+
+
+def _fault(run: Run, fault: TiercrawlError) -> Exit:
+    """The run stays resumable. Recording that may itself be what the machine cannot do."""
+    run.state.failure = None
+    run.blame(fault)
+    run.state.status, run.state.exit_code = RunStatus.FAILED, fault.exit_code
+    with suppress(OSError, Fault):
+        run.fail(fault)
+    return fault.exit_code

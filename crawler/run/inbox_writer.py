@@ -1,0 +1,90 @@
+"""Moving a run's responses from the database's spool into inbox envelopes."""
+
+import errno
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from crawler.errors import Halt
+from crawler.formats import envelope
+from crawler.formats.manifest import Heading, write_manifest
+from crawler.ladder.tiers import Tier
+from crawler.run.cache import write_cache
+from crawler.run.run import Run
+
+
+def probe_inbox(run: Run) -> None:
+    """Find out before the first request, not after the last."""
+    folder = run.folder.inbox / run.state.source
+    with _inbox_errors(run):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def seal(run: Run, facts: dict[str, Any]) -> None:
+    """Seal all that is left, and close the run's part of the inbox with its manifest."""
+    state = run.state
+    if state.sealed:
+        return
+    if "persist_inbox" in state.steps:
+        seal_parts(run, everything=True)
+        path = run.folder.manifest(state.source, run.id)
+        heading = Heading(run.id, state.spider, state.source, state.started_at, facts)
+        with _inbox_errors(run):
+            write_manifest(path, heading, run.frontier.tasks())
+        write_cache(run)
+    state.sealed = True
+    run.save()
+
+
+def seal_parts(run: Run, *, everything: bool = False) -> None:
+    """Write each full part, and with `everything` the last, smaller one of each tier."""
+    if "sealing" in run.state.notes:
+        _write_announced_part(run)
+    packed = envelope.ZSTD if run.project.config.inbox_compression == "zstd" else ""
+    for tier in Tier:
+        while task_ids := _next_part(run, tier, everything):
+            name = f"{run.state.date}-{tier}-{run.project.slug}.json{packed}"
+            path = envelope.next_free(run.folder.inbox / run.state.source / name)
+            # Announced first, so that a run killed after the rename does not seal them twice.
+            run.state.notes["sealing"] = [run.folder.relative(path), tier, task_ids]
+            run.store.runs.save(run.state)
+            _write_announced_part(run)
+
+
+def _next_part(run: Run, tier: Tier, everything: bool) -> list[int]:
+    task_ids, total = [], 0
+    for task_id, size in run.spool.sizes(tier):
+        task_ids.append(task_id)
+        total += size
+        if total >= envelope.PART_BYTES:
+            return task_ids
+    return task_ids if everything else []
+
+
+def _write_announced_part(run: Run) -> None:
+    part, tier, task_ids = run.state.notes["sealing"]
+    entries = run.spool.entries(task_ids)
+    with _inbox_errors(run):
+        at = envelope.write_part(run.folder, part, run.id, run.project.slug, Tier(tier), entries)
+    run.state.outputs.setdefault(f"inbox_{tier}", part)
+    with run.store.database.transaction():
+        run.frontier.locate(zip(task_ids, at, strict=True))
+        run.spool.drop(task_ids)
+        del run.state.notes["sealing"]
+        run.store.runs.save(run.state)
+
+
+@contextmanager
+def _inbox_errors(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+            raise  # the machine's fault rather than a stop rule
+        raise Halt(
+            f"The inbox {run.folder.inbox} is not writable ({error.strerror}: {error.filename}). "
+            "Make it a folder that this user can write to, then run the same command again.",
+            code="inbox_not_writable",
+        ) from error

@@ -1,0 +1,152 @@
+"""Taking a source's lock, then resuming its unfinished run or starting a new one."""
+
+import logging
+import os
+import platform
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta
+
+from crawler.clock import now, timestamp
+from crawler.config.project import Project
+from crawler.errors import BadInput, Exit, Halt, Locked
+from crawler.formats.events import log_size
+from crawler.run.inbox_writer import probe_inbox, seal
+from crawler.run.job import Job
+from crawler.run.run import Run
+from crawler.store.database import Database
+from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
+from crawler.store.runs import REFUSED_INPUTS, RunState, RunStatus
+from crawler.store.state import Store
+
+logger = logging.getLogger(__name__)
+
+# Past this, the pages already fetched and those still to come no longer describe one site.
+RESUME_WITHIN = timedelta(hours=24)
+# `tiercrawl status` tests a lock by taking it for a moment.
+_PROBE_SECONDS = 0.25
+
+
+@contextmanager
+def open_store(project: Project) -> Iterator[Store]:
+    with closing(Database(dialect_of(project))) as database:
+        yield Store(database, project.slug)
+
+
+def dialect_of(project: Project) -> Sqlite | Postgres:
+    url = os.environ.get(URL_VARIABLE)
+    if url and project.scratch is None:
+        return Postgres(url, project.slug)
+    return Sqlite(project.outputs.database, project.outputs.locks)
+
+
+def has_state(project: Project) -> bool:
+    """For commands that only look: opening SQLite would create it."""
+    return isinstance(dialect_of(project), Postgres) or project.folder.database.exists()
+
+
+@contextmanager
+def source_lock(store: Store, source: str) -> Iterator[None]:
+    with store.database.lock(source, wait=_PROBE_SECONDS) as won:
+        if not won:
+            last = store.runs.latest(source)
+            running = last is not None and last.status is RunStatus.RUNNING
+            who = (
+                f"run {last.run_id} ({last.holder})" if last and running else "a run just starting"
+            )
+            raise Locked(
+                f"The source {source!r} is held by {who}. Wait for it to end, or stop that "
+                "process; its lock ends with it."
+            )
+        yield
+
+
+def this_process() -> str:
+    return f"process {os.getpid()} on {platform.node()}"
+
+
+def open_run(job: Job, store: Store, fingerprint: str) -> Run:
+    """Call with the source's lock held."""
+    last = store.runs.latest(job.source)
+    if last and last.settled and not last.notes.get("closed"):
+        store.runs.close(last)  # it was killed between its end and its tidying up
+    resumed = None
+    notices = []
+    for state in store.runs.unsettled(job.source):
+        earlier = Run(job.project, store, state)
+        obstacle = _obstacle(state, fingerprint)
+        if resumed is None and obstacle is None:
+            resumed = earlier
+        elif state.status is RunStatus.FAILED and state.exit_code != Exit.FAULT:
+            _put_away(earlier)
+        else:
+            notices.append(f"Started afresh: run {state.run_id} was unfinished, but {obstacle}.")
+            logger.warning(notices[-1])
+            earlier.blame(Halt(f"Not resumed, because {obstacle}.", code="superseded"))
+            earlier.become(RunStatus.FAILED, Exit.INTERRUPTED)
+            _put_away(earlier)
+
+    run = resumed or Run(job.project, store, _new_state(job, store, fingerprint))
+    if resumed:
+        logger.info("Resuming run %s.", run.id)
+        run.state.notes["sittings"] += run.state.status is not RunStatus.RUNNING
+    for notice in notices:
+        run.notice(notice)
+    run.state.holder = this_process()
+    if not resumed:
+        # Before its event and its record, or a kill would leave those of a run that nobody knows.
+        store.runs.save(run.state)
+    run.become(RunStatus.RUNNING)
+    return run
+
+
+def record_refusal(job: Job, error: BadInput) -> None:
+    """A run that failed at its first step. It leaves an unfinished run to be resumed."""
+    with open_store(job.project) as store, source_lock(store, job.source):
+        state = _new_state(job, store, REFUSED_INPUTS)
+        state.sealed = True  # it has no responses
+        Run(job.project, store, state).fail(error, job.steps[0])
+
+
+def _obstacle(state: RunState, fingerprint: str) -> str | None:
+    """Why a run cannot be resumed, if it cannot."""
+    if state.status is RunStatus.FAILED and state.exit_code != Exit.FAULT:
+        return "it was halted"
+    if state.fingerprint != fingerprint:
+        return "the arguments, inputs or configuration have changed"
+    if state.updated_at < timestamp(now() - RESUME_WITHIN):
+        return f"it stopped more than {RESUME_WITHIN // timedelta(hours=1)} hours ago"
+    return None
+
+
+def _put_away(run: Run) -> None:
+    """A run that will never finish still leaves its pages in the inbox."""
+    try:
+        probe_inbox(run)
+    except Halt:
+        return  # the new run meets the same obstacle and reports it; the spool keeps the pages
+    seal(run, facts={})
+    run.store.runs.close(run.state)
+
+
+def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:
+    project, started = job.project, timestamp()
+    while True:
+        run_id = f"{project.slug}-{started[:10]}-{secrets.token_hex(2)}"
+        if not (store.runs.get(run_id) or project.folder.run_record(run_id).exists()):
+            break
+    return RunState(
+        run_id=run_id,
+        project=project.slug,
+        source=job.source,
+        spider=job.spider,
+        skill=job.skill,
+        holder=this_process(),
+        fingerprint=fingerprint,
+        arguments=project.arguments,
+        started_at=started,
+        updated_at=started,
+        steps=dict.fromkeys(job.steps, "pending") | {job.steps[0]: "done"},
+        notes={"events_from": log_size(project.outputs), "sittings": 1},
+    )

@@ -1,0 +1,95 @@
+"""A sweep's photos. They wait in the frontier until the run may publish."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import NamedTuple
+
+from crawler.clock import now, timestamp
+from crawler.config.model import Sweep
+from crawler.formats.photos import PhotoFolder
+from crawler.formats.snapshot import Snapshot
+from crawler.items import Page
+from crawler.records.photos import BadPhoto, to_jpeg
+from crawler.run.run import Run
+from crawler.spiders.sweep.details import photo_urls
+from crawler.store.tasks import Kind, Task
+
+_USABLE = "usable"  # in a task's context; absent if it is worth asking again in the next run
+
+
+class _Known(NamedTuple):
+    url: str
+    checked_at: str = ""
+    usable: bool = True
+
+
+class Photos:
+    def __init__(self, run: Run, sweep: Sweep, snapshot: Snapshot) -> None:
+        self._run = run
+        self._sweep = sweep
+        self._snapshot = snapshot
+        self._memo = f"{run.state.source}/photos"
+        self.folder = PhotoFolder(snapshot.folder)
+
+    def tasks(self, *, only_missing: bool) -> Iterator[Task]:
+        # A dry run has no memory of earlier ones, so every photo would seem due.
+        only_missing |= self._run.project.options.dry_run
+        oldest = timestamp(now() - timedelta(days=self._sweep.photo_refresh_days))
+        listed = {seen.id for seen in self._run.observations}
+        for record_id, known in self._known().items():
+            held = self.folder.has(record_id)
+            due = known.checked_at < oldest or (known.usable and not held)
+            if due and record_id in listed and not (only_missing and held):
+                yield Task(known.url, Kind.PHOTO)
+
+    def follow(self, page: Page) -> None:
+        if page.capture or page.outcome.gone:
+            page.task.context[_USABLE] = False
+        if page.capture:
+            try:
+                page.task.derived = to_jpeg(page.capture.document.body, self._sweep.photo_side)
+                page.task.context[_USABLE] = True
+            except BadPhoto as why:
+                page.problem = str(why)
+
+    def fresh(self) -> dict[str, str]:
+        """By id, the address of each photo that this run has ready."""
+        answers = self._answers()
+        return {i: known.url for i, known in self._known().items() if answers.get(known.url)}
+
+    def write(self) -> None:
+        for record_id, url in self.fresh().items():
+            if (task := self._run.frontier.find(Kind.PHOTO, url)) and task.derived:
+                self.folder.put(record_id, task.derived)
+
+    def tidy(self) -> None:
+        """Once the new snapshot stands, so that no published record loses its photo."""
+        run, answers = self._run, self._answers()
+        photos = {entry.id: entry.fields.get("photo") for entry in self._snapshot.entries()}
+        known = {
+            i: _Known(k.url, run.state.started_at, answers[k.url]) if k.url in answers else k
+            for i, k in self._known().items()
+            if i in photos
+        }
+        run.store.key_value.set(self._memo, {i: list(k) for i, k in known.items()})
+        strays, total = self.folder.strays(map(str, photos.values()))
+        if amiss := self._sweep.guards.prune(len(strays), total):
+            if not run.project.options.accept_shrink:
+                run.notice(f"No photo was pruned: {amiss} To prune, add -a accept_shrink=true.")
+                return
+            run.notice(f"Pruned by accept_shrink: {amiss}")
+        for path in strays:
+            path.unlink()
+
+    def _answers(self) -> dict[str, bool]:
+        return {url: c[_USABLE] for url, c in self._run.frontier.urls(Kind.PHOTO) if _USABLE in c}
+
+    def _known(self) -> dict[str, _Known]:
+        """By id: what earlier runs learnt, unless its page now names another address."""
+        known = {
+            i: _Known(*k) for i, k in (self._run.store.key_value.get(self._memo) or {}).items()
+        }
+        for record_id, url in photo_urls(self._run.frontier):
+            if record_id not in known or known[record_id].url != url:
+                known[record_id] = _Known(url)
+        return known

@@ -1,0 +1,28 @@
+"""Pages that a site serves with status 200 in place of the one asked for, and that are no wall."""
+
+import re
+from urllib.parse import urlsplit
+
+from crawler.ladder.block_detection import headlines_of
+from crawler.ladder.signatures import OUTAGE_WORDING
+from crawler.markup.document import Document
+from crawler.records.fields import NoRecord
+
+_SIGN_IN = re.compile(r"\b(?:sign|log)[ -]?[io]n\b", re.I)
+
+
+def reject_soft_error(document: Document) -> None:
+    """Raises NoRecord for a sign-in form, or an outage notice too full for the ladder to tell."""
+    root = document.tree
+    for headline in headlines_of(document):
+        if OUTAGE_WORDING.search(headline) or (
+            _SIGN_IN.search(headline) and root.find(".//input[@type='password']") is not None
+        ):
+            raise NoRecord(f"another page stands in its place: {headline[:60]!r}")
+
+
+def led_away(asked: str, reached: str) -> bool:
+    """A search that has only moved, or gained a slash, keeps its query or its path."""
+    before, after = urlsplit(asked), urlsplit(reached)
+    kept_query = before.query and before.query == after.query
+    return not (kept_query or after.path.rstrip("/").endswith(before.path.rstrip("/")))

@@ -1,0 +1,95 @@
+"""A URL's way through a run: queued as a seed, claimed as a task, ended by an outcome."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+from crawler.ladder.tiers import Tier
+
+GONE_STATUSES = (404, 410)
+GUESSED = "guessed"  # in a task's context: it may well not exist, so that is no failure
+
+
+class Kind(StrEnum):
+    """What a URL is fetched for."""
+
+    PAGE = "page"
+    RENDER = "render"  # a page that `get` served, again in a browser
+    HOME = "home"  # the home page, only for what it says of the organisation
+    ROBOTS = "robots"  # robots.txt, for the sitemaps that it names
+    SITEMAP = "sitemap"
+    BEYOND = "beyond"  # linked, but too deep or in a trap; never fetched
+    ORPHAN = "orphan"  # found by earlier crawls and not by this one; never fetched
+    LISTING = "listing"  # a page of a roster's search results, or of a feed's rows
+    DETAIL = "detail"
+    PHOTO = "photo"
+    MISS = "miss"  # in a replay: a failure, which must not hide the page's last good copy
+
+    @property
+    def staged(self) -> bool:
+        """Whether it gets a staging row and a feed item."""
+        return self in (Kind.PAGE, Kind.LISTING, Kind.DETAIL)
+
+
+class Location(NamedTuple):
+    """Where in the inbox a response lies."""
+
+    part: str  # relative to the project's folder
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What came of fetching a URL. `tier` is None when no tier could."""
+
+    tier: Tier | None
+    final_url: str | None
+    http_status: int | None
+    content_hash: str | None
+    content_bytes: int
+    fetched_at: str
+    error_message: str | None
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        tier: Any = data["tier"] and Tier(data["tier"])
+        return cls(**data | {"tier": tier})
+
+    @property
+    def ok(self) -> bool:
+        return self.tier is not None
+
+    @property
+    def gone(self) -> bool:
+        return self.http_status in GONE_STATUSES
+
+
+@dataclass(slots=True)
+class Task:
+    """A row of the frontier. One that has an outcome needs no request."""
+
+    url: str
+    kind: Kind = Kind.PAGE
+    supplied: str | None = None  # as the user wrote it, where that differs from `url`
+    depth: int = 0
+    context: dict[str, Any] = field(default_factory=dict)  # the job's own notes, as JSON
+    outcome: Outcome | None = None
+    location: Location | None = None
+    reused: bool = False  # the outcome is an earlier run's
+    free: bool = False  # it does not count against a page budget
+    derived: bytes | None = None  # what the job keeps of the page until it publishes
+    # The frontier assigns the rest.
+    id: int = 0
+    position: int | None = None  # the staging row's id
+    attempts: int = 0
+
+    def reuse(self, copy: "Copy") -> None:
+        self.outcome, self.location, self.reused = copy.outcome, copy.location, True
+
+
+class Copy(NamedTuple):
+    """A response in the inbox, which a later run may use instead of asking again."""
+
+    outcome: Outcome
+    location: Location

@@ -1,1 +1,0 @@
-"""A project's folder: its configuration, paths and file formats."""

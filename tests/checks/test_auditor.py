@@ -1,0 +1,95 @@
+import json
+from datetime import date
+
+import pytest
+
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.merchant import MerchantOptions
+from crawler.markup.extract import markup_from_json
+
+PRODUCT = {"@type": "Product", "name": "Stool", "image": "a.jpg", "offers": {"price": 0}}
+
+
+def audit(*blocks, rules="baseline", merchant=None):
+    texts = [block if isinstance(block, str) else json.dumps(block) for block in blocks]
+    auditor = Auditor(AuditOptions(rules, merchant))
+    return auditor.audit(markup_from_json(texts), "https://shop.example/")
+
+
+@pytest.mark.parametrize(
+    ("node", "verdict"),
+    [
+        ({"@type": "Product", "name": "A"}, ("Product", "TODO", "Add required: image, offers")),
+        (
+            PRODUCT | {"brand": "B"},
+            ("Product", "EXISTS", "Add recommended: aggregateRating, review"),
+        ),
+        ({"@type": "http://schema.org/Person", "schema:name": "A"}, ("Person", "DONE", "")),
+        ({"@type": ["Person", "schema:Person"], "name": 0}, ("Person", "DONE", "")),
+        ({"@type": "Restaurant"}, ("Restaurant", "DONE", "")),
+        (
+            {"@type": ["Product", "Event"]},
+            ("Event+Product", "BLOCKED", "Resolve conflicting types: Event, Product"),
+        ),
+        (
+            {"@type": "BreadcrumbList", "itemListElement": [{"position": 1}, {"name": "B"}]},
+            ("BreadcrumbList", "EXISTS", "Add recommended: position on each itemListElement"),
+        ),
+    ],
+)
+def test_a_node_gets_the_verdict_of_the_table(node, verdict):
+    assert audit(node).verdicts == (verdict,)
+
+
+@pytest.mark.parametrize("empty", [None, "", " ", [], {}, [""], {"@value": ""}])
+def test_an_empty_value_is_a_missing_one(empty):
+    [finding] = audit({"@type": "Person", "name": empty}).findings
+    assert finding[:5] == ("missing_required", "error", None, "Person", "Person.name")
+
+
+def test_like_nodes_give_one_verdict_and_untyped_ones_none():
+    found = audit(PRODUCT, PRODUCT | {"name": "Bench"}, {"name": "?"}, {"@type": 7})
+    assert (found.types, len(found.verdicts), len(found.findings)) == (("Product",), 1, 3)
+
+
+def test_broken_and_empty_blocks_give_placed_findings_but_no_verdict():
+    found = audit(" ", '{"a"\n 1}')
+    assert found.verdicts == ()
+    assert [(f.code, f.severity, f.path) for f in found.findings] == [
+        ("empty_block", "info", "block 1, line 1, column 1"),
+        ("invalid_json", "error", "block 2, line 2, column 2"),
+    ]
+
+
+def test_a_repaired_block_is_audited_and_still_an_error():
+    found = audit('{"@type": "Person", "name": "A"};')
+    assert found.verdicts == (("Person", "DONE", ""),)
+    assert "repaired" in found.findings[0].message
+
+
+def test_under_google_a_broken_block_has_a_row_of_its_own():
+    found = audit('{"a" 1}', {"@type": "Person", "name": "A"}, rules="google")
+    assert [v[:2] for v in found.verdicts] == [("(invalid JSON-LD)", "TODO"), ("Person", "DONE")]
+
+
+def test_a_reference_reaches_another_block():
+    offer = {"@type": "Offer", "@id": "#offer", "price": 0, "priceCurrency": "EUR"}
+    found = audit(PRODUCT | {"offers": {"@id": "#offer"}}, offer, rules="google")
+    assert dict(found.features) == {"product-snippet": True, "merchant-listing": False}
+
+
+@pytest.mark.parametrize("rules", ["baseline", "google"])
+def test_merchant_checks_add_rows_and_change_no_other(rules):
+    plain = audit(PRODUCT, rules=rules)
+    shop = audit(PRODUCT, rules=rules, merchant=MerchantOptions(date(2026, 1, 1)))
+    assert (shop.rules, shop.verdicts[:1]) == (rules, plain.verdicts)
+    assert any(v.remaining_work.startswith("merchant M1/high: ") for v in shop.verdicts)
+
+
+def test_a_remembered_block_is_judged_afresh_on_the_home_page():
+    auditor = Auditor(AuditOptions())
+    markup = markup_from_json(['{"@type": "WebSite", "name": "A"}'])
+    found = [
+        auditor.audit(markup, f"https://shop.example/{path}").features for path in ("a", "", "b")
+    ]
+    assert found == [(), (("site-names", False),), ()]

@@ -1,0 +1,88 @@
+import json
+
+from openpyxl import load_workbook
+
+from crawler.formats.json_schemas import check
+from crawler.reports.audit import Totals
+from crawler.reports.markdown import LISTED
+from crawler.reports.view import Coverage, PageView
+from tests.support.audit_views import ODD_TEXT, SEEN_AT, SHOP, SITE, write_reports
+
+
+def section(markdown, title):
+    return markdown.read_text("utf-8").split(f"# {title}")[1].split("\n#")[0]
+
+
+def records(sheet):
+    header, *rows = sheet.values
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def test_totals_count_each_finding_on_each_page(tmp_path):
+    _, totals = write_reports(tmp_path)
+    assert totals == Totals(errors=2, warnings=4, infos=1, new=1, fixed=1, not_rechecked=1)
+
+
+def test_nothing_is_new_in_a_first_audit(tmp_path):
+    paths, totals = write_reports(tmp_path, first=True)
+    assert totals.new == 0
+    assert b'"new":true' not in paths.jsonl.read_bytes()
+
+
+def test_an_audit_of_no_pages_still_gives_four_files(tmp_path):
+    paths, totals = write_reports(tmp_path, [], site_findings=())
+    assert totals == Totals()
+    assert all(path.exists() for path in paths)
+
+
+def test_jsonl_has_a_valid_line_for_each_finding(tmp_path):
+    paths, _ = write_reports(tmp_path)
+    lines = [json.loads(line) for line in paths.jsonl.read_bytes().splitlines()]
+    for line in lines:
+        check(line, "finding")
+    assert [(line["url"], line["new"], line["rechecked"]) for line in lines] == [
+        ("shop.example", False, True),
+        (f"{SITE}/p/mug", False, True),
+        (f"{SITE}/p/mug", False, True),
+        (f"{SITE}/p/cup", False, False),
+        (f"{SITE}/sale/jug", False, False),
+        (f"{SITE}/r/soup", True, True),
+        (f"{SITE}/about", False, True),
+    ]
+
+
+def test_the_workbook_has_every_url_behind_a_row_whatever_its_status(tmp_path):
+    book = load_workbook(write_reports(tmp_path)[0].workbook)
+    behind = [row["url"] for row in records(book["sheet rows"])]
+    assert behind == [f"{SITE}/p/cup", f"{SITE}/p/mug", f"{SITE}/sale/jug"]
+    assert [(row["status"], row["coverage"]) for row in records(book["sheet rows"])] == [
+        ("ONGOING", "not_rechecked"),
+        ("ONGOING", "checked"),
+        ("ONGOING", "kept"),
+    ]
+    coverage = {row["url"]: row["coverage"] for row in records(book["pages"])}
+    assert coverage == {page.url: page.coverage for page in SHOP}
+    assert [row["url"] for row in records(book["fixed"])] == [f"{SITE}/r/stew"]
+    last = records(book["findings"])[-1]
+    assert (last["feature"], last["value"], last["fix"]) == (None, ODD_TEXT, "Repair it.")
+    assert {cell.data_type for cell in book["findings"][8] if cell.value} == {"s"}
+
+
+def test_markdown_opens_with_coverage_and_names_what_changed(tmp_path):
+    markdown = write_reports(tmp_path)[0].markdown
+    text = markdown.read_text("utf-8")
+    assert text.splitlines()[2].startswith("5 pages seen, 2 not seen")
+    assert "| error | Recipe | No image | 1 |" in section(markdown, "Missing required")
+    assert "/r/soup" in section(markdown, "New")
+    assert "/r/stew" in section(markdown, "Fixed")
+    assert "/p/cup" in section(markdown, "Not rechecked")
+    assert "/about | block 1, line 2" in section(markdown, "Broken blocks")
+    assert "| Bad price | 3 (1 not rechecked) |" in section(markdown, "Other issues")
+    assert "/old" in section(markdown, "Redirected")
+    assert ODD_TEXT not in text
+
+
+def test_markdown_cuts_long_lists_and_says_how_long_they_are(tmp_path):
+    gone = [PageView(f"{SITE}/{number}", Coverage.GONE, SEEN_AT) for number in range(LISTED + 5)]
+    markdown = write_reports(tmp_path, gone)[0].markdown
+    assert section(markdown, f"Gone ({LISTED + 5})").count(SITE) == LISTED
