@@ -1,0 +1,226 @@
+"""What the release stored opens whole, on SQLite and on PostgreSQL.
+
+scripts/freeze_release.py tells what happened in the workspace before the upgrade.
+"""
+
+import json
+import signal
+from collections import Counter
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import count
+
+import pytest
+
+from tests.release import kills
+from tests.release.frozen import Frozen, identities, path_of
+from tests.release.mail import mail_server
+from tests.release.shop import PAUSED, PETS, WAITING, Shop, lamp, product
+from tests.support.cli import Workspace
+from tests.support.inputs import FULL_SIZE
+
+CRAWL = "crawl site -a project=shop"
+RESUME_LIST = f"crawl scrapling -a project=shop -a urls={','.join(PAUSED)}"
+LAMP_ERROR = ("/p/lamp", "missing_required")
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def restore(request, tmp_path):
+    cluster = request.param == "postgres" and request.getfixturevalue("postgres_cluster")
+    numbers = count()
+
+    def restored():
+        site = stack.enter_context(Shop())
+        site.second_day()
+        site.third_day()
+        workspace = stack.enter_context(closing(Workspace(tmp_path / f"Zoë's {next(numbers)}")))
+        return Frozen(workspace, site, cluster and cluster.new_database())
+
+    with ExitStack() as stack:
+        yield restored
+
+
+@pytest.fixture
+def frozen(restore):
+    return restore()
+
+
+def mail_due(frozen):
+    with mail_server() as mailbox:
+        frozen.run("notify shop", env=mailbox.environment).expect(0)
+    return [message.get_content() for message in mailbox.messages]
+
+
+def assert_nothing_changed(frozen):
+    """Later checks may add findings and rows, but none of those is news about the site."""
+    assert frozen.latest("schema-findings.jsonl").name.startswith("2026-03-05")
+    assert (frozen.new(), frozen.fixed()) == (set(), set())
+    assert identities(frozen.released_findings) - identities(frozen.findings()) == set()
+    assert Counter(frozen.released_sheet) - Counter(frozen.sheet()) == Counter()
+    book = frozen.book()
+    assert [cell.value for cell in book["schema"][3][5:7]] == ["note", "owner"]
+    assert list(book["budget"].values)[-1] == ("total", "=SUM(B2:B3)")
+
+
+def notes(rows):
+    return {(status, note, owner) for _, status, _, _, note, owner in rows if note}
+
+
+def test_the_first_crawl_refetches_nothing_reports_no_change_and_mails_nobody(frozen):
+    assert len(notes(frozen.released_sheet)) == 5
+    inbox = {file: file.read_bytes() for file in frozen.shop.files("inbox/**/*.json*")}
+    records = {file: file.read_bytes() for file in frozen.shop.files("outputs/records/*/*")}
+    events = frozen.shop.events()
+
+    frozen.run(CRAWL).expect(0)
+
+    assert frozen.site.hits("/sitemap.xml") == 1
+    assert frozen.site.pages_sent() == []
+    assert_nothing_changed(frozen)
+    assert mail_due(frozen) == []
+    assert {file: file.read_bytes() for file in inbox} == inbox
+    assert frozen.shop.files("outputs/records/*/*") == list(records)
+    for file, released in records.items():
+        assert json.loads(released).items() <= json.loads(file.read_bytes()).items()
+    assert frozen.shop.events()[: len(events)] == events
+
+
+def test_an_offline_audit_reports_no_change_even_after_pruning(frozen):
+    superseded = frozen.shop.file("inbox/site/2026-03-02-*")
+    frozen.run("prune shop --older-than 1d").expect(0)
+    assert not superseded.exists()
+
+    frozen.run("audit shop").expect(0)
+
+    assert frozen.site.visits == []
+    assert_nothing_changed(frozen)
+    assert mail_due(frozen) == []
+
+
+def test_what_really_changed_across_the_upgrade_is_reported_and_a_hidden_status_returns(frozen):
+    assert ("Product", "TODO", "/p/lamp", "page-level", None, None) in frozen.released_sheet
+    frozen.site.change("/p/lamp", lamp(), "2026-03-05")
+    frozen.site.change("/p/mug", product("Mug", without=["name"]), "2026-03-05")
+
+    frozen.run(CRAWL).expect(0)
+
+    assert frozen.site.pages_sent() == ["/p/lamp", "/p/mug"]
+    assert ("/p/mug", "missing_required") in frozen.new()
+    assert LAMP_ERROR in frozen.fixed()
+    assert {path for path, _ in frozen.new() | frozen.fixed()} == {"/p/lamp", "/p/mug"}
+    assert ("Product", "CANCELED", "/p/lamp", "page-level", None, None) in frozen.sheet()
+    assert notes(frozen.sheet()) == notes(frozen.released_sheet)
+    (mail,) = mail_due(frozen)
+    assert ("/p/mug" in mail, "/p/stool" in mail) == (True, False)
+
+
+def test_the_waiting_run_is_approved_without_a_request(frozen):
+    (waiting,) = frozen.runs(frozen.shop, "awaiting_approval")
+
+    frozen.run("approve shop").expect(0)
+
+    assert frozen.site.visits == []
+    assert waiting in frozen.runs(frozen.shop, "done")
+    assert [row["status"] for row in frozen.shop.staging()] == ["ok", "ok"]
+    assert {path for path, _ in frozen.new()} == set(WAITING)
+    assert ("/p/shelf", "missing_required") in frozen.new()
+    assert frozen.fixed() == set()
+    assert identities(frozen.released_findings) <= identities(frozen.findings())
+    assert notes(frozen.sheet()) == notes(frozen.released_sheet)
+    assert frozen.shop.json("outputs/records/product/*bench*")["fields"]["name"] == "Bench"
+
+
+def test_the_waiting_run_is_rejected_and_the_paused_list_resumes(frozen):
+    (waiting,) = frozen.runs(frozen.shop, "awaiting_approval")
+    (paused,) = frozen.runs(frozen.shop, "paused")
+
+    frozen.run(f"reject shop {waiting}").expect(0)
+    frozen.run(RESUME_LIST).expect(0)
+
+    assert frozen.runs(frozen.shop, "failed") == [waiting]
+    assert paused in frozen.runs(frozen.shop, "done")
+    assert frozen.site.pages_sent() == ["/p/spoon"]
+    staged = frozen.shop.json(f"_state/staging/scrapling_{paused[5:15]}_shop.json")["rows"]
+    assert [(path_of(row["url"]), row["status"]) for row in staged] == [(p, "ok") for p in PAUSED]
+    stored = [path_of(response["url"]) for response in frozen.shop.responses()]
+    assert sorted(stored) == sorted(PAUSED + WAITING)
+    assert {path for path, _ in frozen.new()} == set(PAUSED)
+    assert ("/p/plate", "missing_required") in frozen.new()
+    assert notes(frozen.sheet()) == notes(frozen.released_sheet)
+
+
+def test_the_paused_site_crawl_resumes_and_finds_what_a_whole_crawl_did(frozen):
+    (paused,) = frozen.runs(frozen.outlet, "paused")
+
+    frozen.run("crawl site -a project=outlet").expect(0)
+
+    assert paused in frozen.runs(frozen.outlet, "done")
+    assert frozen.site.pages_sent() == ["/p/rug"]
+    missing = identities(frozen.released_findings) - identities(frozen.findings(frozen.outlet))
+    assert missing == set()
+    names = [file.name for file in frozen.outlet.files("outputs/records/*/*")]
+    assert names == [
+        f.name for f in frozen.shop.files("outputs/records/*/*") if "clock" not in f.name
+    ]
+
+
+def test_a_sweep_carries_on_from_the_snapshot(frozen):
+    released = frozen.shop.json("data/pets/current.json")["records"]
+    changelog = frozen.shop.json("data/pets/changelog.json")
+    del frozen.site.shelter.pets["a102"]
+
+    frozen.run("crawl sweep -a project=shop").expect(0)
+
+    def lasting(records):
+        return {each["id"]: (each["fields"], each["first_seen_at"]) for each in records}
+
+    now = frozen.shop.json("data/pets/current.json")["records"]
+    assert lasting(now) == lasting(each for each in released if each["id"] != "a102")
+    *earlier, last = frozen.shop.json("data/pets/changelog.json")
+    assert (earlier, last["event"], last["id"]) == (changelog, "removed", "a102")
+    assert frozen.site.hits("/shelter/photo") == 0
+
+
+def test_status_exports_and_the_health_view_show_the_past_before_any_new_run(frozen):
+    projects = json.loads(frozen.run("status --json").expect(0).out)["projects"]
+    assert {
+        (project["project"], source["source_id"], run["condition"], run["urls_done"])
+        for project in projects
+        for source in project["sources"]
+        for run in source["open_runs"]
+    } == {
+        ("shop", "scrapling", "awaiting_approval", 2),
+        ("shop", "scrapling", "paused", 3),
+        ("outlet", "site", "paused", 14),
+    }
+    health = "SELECT source_id, last_status FROM {marts}mart_ingest_health WHERE project = 'shop'"
+    assert sorted(frozen.sql(health)) == [("pets", "ok"), ("site", "ok")]
+
+    assert identities(frozen.exported("findings")) == identities(frozen.released_findings)
+    records = {path_of(record["id"]): record for record in frozen.exported("records")}
+    assert records["/p/creme"]["fields"] == {"name": "Crème “brûlée” dish", "price": 19.9}
+    assert [name for name, record in records.items() if not record["is_active"]] == ["/p/clock"]
+    assert len(records) == len(frozen.shop.files("outputs/records/*/*")) + len(PETS)
+    assert mail_due(frozen) == []
+
+
+def test_kills_while_the_database_is_first_opened_lose_nothing(restore, tmp_path):
+    version = "SELECT version_num FROM {raw}alembic_version"
+    undisturbed, log = restore(), tmp_path / "steps"
+    status = undisturbed.run("status shop --json", prepare=partial(kills.trace, log)).expect(0)
+    steps = log.read_text().split()
+
+    frozen = restore()
+    moments = range(len(steps)) if FULL_SIZE else kills.telling_moments(steps)
+    codes = [frozen.run("status shop", prepare=partial(kills.kill_before, n)).code for n in moments]
+    # Once the migration is committed, a later command has fewer steps and may outlive its moment.
+    assert codes[0] == -signal.SIGKILL
+    assert set(codes) <= {-signal.SIGKILL, 0}
+
+    assert frozen.run("status shop --json").expect(0).out == status.out
+    frozen.run(CRAWL).expect(0)
+    assert frozen.sql(version) == undisturbed.sql(version), "`status` no longer migrates"
+    assert frozen.site.pages_sent() == []
+    assert_nothing_changed(frozen)
+    frozen.run(RESUME_LIST).expect(0)
+    assert frozen.site.pages_sent() == ["/p/spoon"]
