@@ -1,14 +1,23 @@
-"""JSON-LD, one block at a time, so that a broken block costs only itself."""
+"""JSON-LD through extruct, one block at a time, so that a broken block costs only itself.
 
+extruct mends some faults without a word. So a strict check comes first, and extruct is given only
+valid JSON: the block as it stands, or as it was left by repairs that each have a name.
+"""
+
+import json
 from collections.abc import Iterator
 from typing import Any
 
 import orjson
+from lxml import etree
 
 from crawler import limits
+from crawler.compat.extruct_modules import import_syntax
 from crawler.markup.model import Block, Node, Problem, ProblemCode, Syntax
 from crawler.markup.repair import repair
 
+_EXTRACTOR = import_syntax("jsonld").JsonLdExtractor()
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _SNIPPET_REACH = 30
 _TOO_DEEP = f"the JSON is nested more than {limits.JSON_DEPTH} deep"
 # Words in the parser's message, and what they mean to the person who must fix the block.
@@ -50,15 +59,29 @@ def read_block(source: str, index: int, line: int | None) -> tuple[Block, Proble
     except orjson.JSONDecodeError as error:
         value, repairs = repair(source) or (None, ())
         found = problem(ProblemCode.INVALID_JSON, _explain(error, source), error.pos, repairs)
-    if _too_deep(value):
+    # Counting brackets spares most blocks the walk. Those that were repaired may have had more.
+    if (found or source.count("{") + source.count("[") > limits.JSON_DEPTH) and _too_deep(value):
         value, found = None, problem(ProblemCode.INVALID_JSON, _TOO_DEEP)
     elif found is None and isinstance(value, str | int | float):
         found = problem(ProblemCode.INVALID_JSON, "the block holds a lone value, not an object")
-    nodes = tuple(_top_level(value, None))
+    valid = source if found is None and _is_plain(source) else json.dumps(value)
+    nodes = tuple(_top_level(_extract(valid), None)) if value else ()
     if found is None and not nodes:
         found = problem(ProblemCode.EMPTY_BLOCK, "the block is empty")
     repaired = found is not None and found.repaired
     return Block(Syntax.JSON_LD, index, line, nodes, repaired, source), found
+
+
+def _extract(valid_json: str) -> Any:
+    script = etree.Element("script", type="application/ld+json")
+    script.text = valid_json
+    return _EXTRACTOR.extract_items(script)
+
+
+def _is_plain(source: str) -> bool:
+    """No integer past 64 bits, which could not be stored, and no character that lxml refuses."""
+    digits = source.encode().translate(_DIGITS_AS_ZEROS)
+    return b"0" * 19 not in digits and "\ufffe" not in source and "\uffff" not in source
 
 
 def _explain(error: orjson.JSONDecodeError, source: str) -> str:

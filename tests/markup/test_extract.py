@@ -159,3 +159,13 @@ def test_no_valid_block_of_a_real_shop_is_lost():
                 assert not json.loads(text) or "".join(text.split()) in read, path.name
                 compared += 1
     assert compared
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [("1" + "0" * 30, 1e30), (str(2**63), 2**63), ('"a\uffff"', "a\uffff"), ('"a\\u0000"', "a\0")],
+)
+def test_valid_json_at_the_edges_is_extracted_in_a_form_that_can_be_stored(written, value):
+    markup = markup_from_json([f'{{"sku": {written}}}'])
+    assert not markup.problems
+    assert orjson.loads(orjson.dumps(markup.nodes)) == [{"sku": value}]

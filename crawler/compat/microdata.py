@@ -1,0 +1,92 @@
+"""extruct's rules for microdata, without its quadratic searches and its copy of each subtree."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from lxml.etree import _Element as Element
+
+from crawler import limits
+from crawler.compat.extruct_modules import import_syntax
+
+Item = dict[str, Any]
+
+_MAX_NESTING = limits.JSON_DEPTH // 2  # an item may add an object and a list
+_CHARACTERS_A_STEP = 32
+
+
+class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor):  # type: ignore[misc]
+    def __init__(
+        self, root: Element, text_of: Callable[[Element], str], as_node: Callable[[Item], Item]
+    ) -> None:
+        super().__init__(strict=True)
+        self.seen: set[Element] = set()
+        self._root, self._text_of, self._as_node = root, text_of, as_node
+        self._open: list[Element] = []
+        self._steps_left = limits.MICRODATA_STEPS
+
+    def scopes(self) -> list[Element]:
+        return list(self._xp_item(self._root))
+
+    def item(self, scope: Element, base_url: str) -> Item:
+        """Raises ValueError past a limit."""
+        return self._extract_item(scope, None, base_url, None) or {}
+
+    def get_docid(self, node: Element, itemids: object) -> Element:
+        return node
+
+    def _extract_item(
+        self, node: Element, items_seen: object, base_url: str, itemids: object
+    ) -> Item | None:
+        if node in self._open:  # `itemref` can form a cycle
+            return None
+        if len(self._open) >= _MAX_NESTING:
+            raise ValueError(f"items are nested more than {_MAX_NESTING} deep")
+        self.seen.add(node)
+        self._open.append(node)
+        # A fresh set lets several items share one through `itemref`.
+        item = super()._extract_item(node, set(), base_url, itemids)
+        self._open.pop()
+        return self._as_node(item)
+
+    def _xp_prop(self, scope: Element) -> Iterator[Element]:
+        return self._properties_among(scope.iterchildren("*", reversed=True))
+
+    def _extract_property_refs(self, node: Element, refid: str, **context: Any) -> Iterator[Any]:
+        if refid in self._by_id:
+            for element in self._properties_among([self._by_id[refid]]):
+                yield from self._extract_property(element, **context)
+
+    def _extract_property_value(self, node: Element, **context: Any) -> Any:
+        if node.tag == "time" and node.get("datetime") is None and node.get("itemscope") is None:
+            return node.get("content") or self._extract_textContent(node)  # as HTML says
+        try:
+            return super()._extract_property_value(node, **context)
+        except ValueError:
+            if node.get("itemscope") is not None or self._steps_left < 0:
+                raise
+            return node.get("href") or node.get("src") or ""  # a URL that `urljoin` rejects
+
+    def _extract_textContent(self, node: Element) -> str:  # noqa: N802
+        text = self._text_of(node)
+        self._spend(len(list(node.iter())) + len(text) // _CHARACTERS_A_STEP)
+        return text
+
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise ValueError("its items span or repeat too much of the page")
+
+    def _properties_among(self, last_first: Iterable[Element]) -> Iterator[Element]:
+        pending = list(last_first)
+        while pending:
+            self._spend(1)
+            element = pending.pop()
+            if element.get("itemprop"):
+                yield element
+            if len(element) and element.get("itemscope") is None:
+                pending.extend(element.iterchildren("*", reversed=True))
+
+    @cached_property
+    def _by_id(self) -> dict[str | None, Element]:
+        return {element.get("id"): element for element in reversed(list(self._root.iter("*")))}
