@@ -6,6 +6,8 @@ from enum import StrEnum
 from functools import reduce
 from itertools import groupby
 
+EARLIER = 0  # for `seen_in`: a stored copy, fetched by a run that the store can name
+
 
 class PageStatus(StrEnum):
     """Where two URLs of one run normalise alike, the earlier status here prevails."""
@@ -34,9 +36,10 @@ class PageResult:
     seen_at: str
     note: str | None = None  # where it leads, or why it was not seen
     audit: bytes | None = None  # a packed PageAudit
-    crawl: str = ""  # when the crawl began, where a run replays several
+    crawl: str = ""  # sorts the crawls and exports of a run that reads several
     missed: str | None = None  # why a later look failed; the rest is then older
     extracts: bytes | None = None  # its record and scenario row, until the run publishes
+    seen_in: int | None = None  # the newest run's number when it was seen; None is now
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,7 @@ class KnownPage:
 
     sighting: PageResult
     run_id: str  # the last run that looked
-    run_started_at: str
+    run_number: int
     earlier: bytes | None = None  # its audit before that run
 
 
@@ -55,18 +58,20 @@ def prevailing(sightings: Iterable[PageResult]) -> PageResult:
     return reduce(_after, (next(of_crawl) for _, of_crawl in groupby(ranked, lambda s: s.crawl)))
 
 
-def updated(known: KnownPage | None, seen: PageResult, run_id: str, started_at: str) -> KnownPage:
+def updated(known: KnownPage | None, seen: PageResult, run_id: str, number: int) -> KnownPage:
     """Old news never replaces newer, as when a run is approved late, unless that says less."""
     if known is None:
-        return KnownPage(seen, run_id, started_at)
+        return KnownPage(seen, run_id, number)
     before = known.sighting
     if seen.status is PageStatus.TYPED and before.status in _READ and not seen.missed:
         return known
-    if (seen.seen_at, started_at) >= (before.seen_at, known.run_started_at):
-        return KnownPage(_after(before, seen), run_id, started_at, before.audit)
+    if seen.seen_at == before.seen_at:  # the same response, read again
+        seen = replace(seen, seen_in=before.seen_in) if seen.seen_in != before.seen_in else seen
+    if (seen.seen_in, seen.seen_at, number) >= (before.seen_in, before.seen_at, known.run_number):
+        return KnownPage(_after(before, seen), run_id, number, before.audit)
     says_less = seen.audit and before.status in (PageStatus.TYPED, PageStatus.UNSEEN)
     if says_less and (whole := _after(seen, before)) is not before:
-        return KnownPage(whole, run_id, started_at, before.audit)
+        return KnownPage(whole, run_id, number, before.audit)
     return known
 
 

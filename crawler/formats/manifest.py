@@ -4,16 +4,18 @@ Envelopes hold only successes. With the manifests, the inbox alone can rebuild a
 """
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import orjson
 
 from crawler.errors import Fault
 from crawler.formats.files import atomic, write_atomically
+from crawler.formats.folder import Folder
 from crawler.formats.json_schemas import check
+from crawler.store.runs import RunState
 from crawler.store.tasks import Kind, Location, Outcome, Task
 
 
@@ -27,6 +29,12 @@ class Heading:
     started_at: str
     facts: dict[str, Any] = field(default_factory=dict)  # what the job wants remembered
     schema_version: str = "1.0"
+    number: int = 0  # the run's; the first release wrote none
+
+    @classmethod
+    def of(cls, state: RunState, facts: dict[str, Any]) -> Self:
+        named = (state.run_id, state.spider, state.source, state.started_at)
+        return cls(*named, facts, number=state.number)
 
 
 def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
@@ -47,6 +55,15 @@ def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
 def read_heading(path: Path) -> Heading:
     with _naming_damage(path), path.open("rb") as file:
         return Heading(**orjson.loads(file.readline()))
+
+
+def highest_number(folder: Folder) -> int:
+    """Of the manifests that can be read. A replay reports the others."""
+    highest = 0
+    for path in folder.manifests():
+        with suppress(Fault, OSError, TypeError):
+            highest = max(highest, read_heading(path).number)
+    return highest
 
 
 def read_tasks(path: Path) -> Iterator[Task]:

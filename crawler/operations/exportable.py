@@ -15,6 +15,7 @@ from crawler.formats.flat import Row
 from crawler.formats.snapshot import Snapshot
 from crawler.run.start import has_state, open_store
 from crawler.store.records import Records
+from crawler.store.runs import RunStatus
 
 _DAY = "????-??-??"
 
@@ -23,6 +24,11 @@ def staging(project: Project, source: str | None) -> Iterator[Row]:
     """Each source's latest table."""
     files = sorted(project.folder.staging("", "").parent.glob(f"*_{_DAY}_{project.slug}.json"))
     latest = {re.sub(r"_[\d-]{10}_[^_]+$", "", path.name): path for path in files}
+    if has_state(project):  # which knows better than a date in a name
+        with open_store(project) as store:
+            for state in reversed(store.runs.with_status(*RunStatus)):
+                if (path := project.folder.root / state.outputs.get("staging", "")).is_file():
+                    latest[state.source] = path
     for name in _chosen(project, "staging table", latest, source):
         with latest[name].open("rb") as file:
             try:

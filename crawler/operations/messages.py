@@ -13,7 +13,6 @@ from crawler.errors import TiercrawlError
 from crawler.formats.snapshot import Snapshot
 from crawler.operations.status import SourceStatus, source_statuses
 from crawler.store.database import url_key
-from crawler.store.published import last_published
 from crawler.store.state import Store
 
 ERRORS_LISTED = 50
@@ -67,8 +66,9 @@ class Messages:
 
     def _audit_alerts(self) -> Iterator[Message]:
         """New to the recipient, so that an audit between two calls hides nothing."""
-        runs = last_published(self._store, self._project.slug).values()
+        runs = self._store.runs.last_ended(published=True).values()
         audits = [state for state in runs if "findings" in state.outputs]
+        audits.sort(key=lambda state: (state.ended_in, state.finished_at))
         path = self._project.folder.root / audits[-1].outputs["findings"] if audits else None
         if path is None or not path.exists():
             return

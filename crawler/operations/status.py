@@ -12,8 +12,6 @@ from crawler.run.finish import plain
 from crawler.run.liveness import killed_runs
 from crawler.run.start import has_state, open_store
 from crawler.store.frontier import Frontier
-from crawler.store.health import Health, read_health
-from crawler.store.published import last_published
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store
 
@@ -117,18 +115,18 @@ def source_statuses(project: Project, store: Store) -> list[SourceStatus]:
     killed = killed_runs(store, store.runs.with_status(RunStatus.RUNNING))
     # In this order, a run that ends meanwhile is shown twice rather than not at all.
     unfinished = store.runs.with_status(*_OPEN)
-    health = read_health(store.database, project.slug)
-    published, limits = last_published(store, project.slug), project.config.stale_after_hours
+    ended, published = store.runs.last_ended(), store.runs.last_ended(published=True)
+    limits = project.config.stale_after_hours
     sources = []
-    for source in sorted({*health, *limits, *(state.source for state in unfinished)}):
+    for source in sorted({*ended, *limits, *(state.source for state in unfinished)}):
         open_runs = [_open_run(store, s, killed) for s in unfinished if s.source == source]
         at = published[source].finished_at if source in published else None
         stale = _stale(at, limits.get(source))
         status = SourceStatus(source, None, None, None, open_runs, at, stale)
-        if row := health.get(source):
-            last = _last_run(store, row)
+        if last := ended.get(source):
+            health = "ok" if last.published else "fail"
             status = replace(
-                status, last_run_at=row.last_run_at, last_status=row.last_status, last_run=last
+                status, last_run_at=last.finished_at, last_status=health, last_run=_last_run(last)
             )
         sources.append(status)
     return sources
@@ -141,9 +139,7 @@ def _stale(published_at: str | None, hours: float | None) -> bool:
     return (now() - datetime.fromisoformat(published_at)).total_seconds() > hours * 3600
 
 
-def _last_run(store: Store, row: Health) -> LastRun:
-    state = store.runs.get(row.run_id)
-    assert state is not None  # runs are never deleted
+def _last_run(state: RunState) -> LastRun:
     commands = {}
     if state.stuck:
         commands["finish"] = _decision("approve", state)

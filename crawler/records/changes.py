@@ -14,10 +14,14 @@ class Change(StrEnum):
 
 
 class Look(NamedTuple):
-    """Looks are ordered by when the page was fetched, then by when it was read."""
+    """Looks are ordered by the run in which the page was fetched, then by the run that read it.
 
+    The clock decides only between runs that overlapped.
+    """
+
+    seen_in: int
     seen_at: str
-    run_started_at: str
+    run_number: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,12 +33,13 @@ class Record:
     html_raw_hash: str
     is_active: bool
     loaded_at: str  # when it was last inserted, updated or made inactive
+    seen_in: int
     seen_at: str
-    run_started_at: str
+    run_number: int
 
     @property
     def look(self) -> Look:
-        return Look(self.seen_at, self.run_started_at)
+        return Look(self.seen_in, self.seen_at, self.run_number)
 
 
 def upserted(known: Record | None, new: Record) -> tuple[Record, Change]:
@@ -51,7 +56,7 @@ def upserted(known: Record | None, new: Record) -> tuple[Record, Change]:
 def retired(known: Record, look: Look, now: str) -> tuple[Record, Change | None]:
     if look < known.look:
         return known, None
-    seen = replace(known, seen_at=look.seen_at, run_started_at=look.run_started_at)
+    seen = replace(known, **look._asdict())
     if not known.is_active:
         return seen, None
     return replace(seen, is_active=False, loaded_at=now), Change.RETIRED

@@ -8,14 +8,14 @@ from crawler.store.runs import RunStatus
 
 def claim(run: Run, name: str, path: Path) -> Path:
     """Where this run should write its output `name`, whose dated path is `path`."""
-    memo = f"dated/{run.folder.relative(path)}"
-    owner = run.store.key_value.get(memo)
-    if owner and owner["started_at"] > run.state.started_at:
+    key = f"dated/{run.folder.relative(path)}"
+    owner = run.store.key_value.get(key)
+    if owner and owner["number"] > run.state.number:
         path = _aside(path, run.id)
     elif owner is None or owner["run_id"] != run.id:
         if path.exists():
             _move_aside(run, path, owner["run_id"] if owner else f"before-{run.id}")
-        run.store.key_value.set(memo, {"run_id": run.id, "started_at": run.state.started_at})
+        run.store.key_value.set(key, {"run_id": run.id, "number": run.state.number})
     run.output(name, path)
     return path
 

@@ -30,7 +30,7 @@ def seal(run: Run, facts: dict[str, Any]) -> None:
     if "persist_inbox" in state.steps:
         seal_parts(run, everything=True)
         path = run.folder.manifest(state.source, run.id)
-        heading = Heading(run.id, state.spider, state.source, state.started_at, facts)
+        heading = Heading.of(state, facts)
         with _inbox_errors(run):
             write_manifest(path, heading, run.frontier.tasks())
         write_cache(run)

@@ -12,6 +12,7 @@ from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Halt, Locked
 from crawler.formats.events import log_size
+from crawler.formats.manifest import highest_number
 from crawler.run.inbox_writer import probe_inbox, seal
 from crawler.run.job import Job
 from crawler.run.run import Run
@@ -31,7 +32,7 @@ _PROBE_SECONDS = 0.25
 @contextmanager
 def open_store(project: Project) -> Iterator[Store]:
     with closing(Database(dialect_of(project))) as database:
-        yield Store(database, project.slug)
+        yield Store(database, project.slug, lambda: highest_number(project.outputs))
 
 
 def dialect_of(project: Project) -> Sqlite | Postgres:

@@ -6,6 +6,7 @@ is already going may have chosen older ones, so whatever ended after it began su
 
 from dataclasses import dataclass
 from datetime import timedelta
+from math import inf
 from pathlib import Path
 
 from crawler.clock import now, timestamp
@@ -14,6 +15,7 @@ from crawler.errors import Fault
 from crawler.formats import envelope, manifest
 from crawler.formats.folder import Folder
 from crawler.run.auditing.extracts import feeds_sheet
+from crawler.run.auditing.inbox_history import newest_first
 from crawler.run.liveness import killed_runs
 from crawler.store.database import url_key
 from crawler.store.inbox_refs import parts_of_run, reusable_parts
@@ -46,23 +48,22 @@ def superseded(project: Project, store: Store) -> list[Spare]:
 def _superseded(project: Project, store: Store) -> list[Spare]:
     folder = project.folder
     headings = [(manifest.read_heading(path), path) for path in folder.manifests()]
-    horizon = timestamp()
     present = {folder.relative(path) for path in envelope.parts(folder)}
     states = store.runs.with_status(*RunStatus)
     unsettled = [state for state in states if not state.settled]
     killed = killed_runs(store, unsettled)
     going = (s for s in unsettled if s.status is RunStatus.RUNNING and s.run_id not in killed)
-    horizon = min([horizon, *(state.started_at for state in going)])
-    untouchable = {s.run_id for s in states if not s.settled or (s.finished_at or "") > horizon}
+    horizon = min((state.number for state in going), default=inf)
+    untouchable = {s.run_id for s in states if not s.settled or s.ended_in >= horizon}
 
     cached_since = timestamp(now() - timedelta(seconds=project.config.cache_ttl))
     needed = set(reusable_parts(store.database, project.slug, cached_since))
     needed.update(*(parts_of_run(store.database, state.run_id) for state in unsettled))
-    needed |= _last_of_series(folder, min([horizon[:10], *(state.date for state in unsettled)]))
+    needed |= _last_of_series(folder, min([timestamp()[:10], *(state.date for state in unsettled)]))
 
     newer = _Newer()
     runs = []
-    for heading, path in sorted(headings, key=lambda pair: pair[0].started_at, reverse=True):
+    for heading, path in newest_first(headings, store):
         facts, own = heading.facts, set()
         counts = feeds_sheet(facts.get("scenario", "")) and not manifest.is_rejected(path)
         whole = heading.run_id in untouchable

@@ -109,7 +109,7 @@ class Database:
     ) -> None:
         """Insert, or replace the given columns of the row that has the same primary key.
 
-        The columns in `keeping` are only inserted. `unless_newer` names a column of timestamps.
+        The columns in `keeping` are only inserted. `unless_newer` names a column of run numbers.
         """
         if rows:
             replaced = tuple(name for name in rows[0] if name not in keeping)

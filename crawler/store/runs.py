@@ -1,10 +1,11 @@
 """The table of runs."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, func, select
 
 from crawler.errors import Exit
 from crawler.store import tables
@@ -49,6 +50,9 @@ class RunState:
     failure: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)  # for the reports and the summary
     notes: dict[str, Any] = field(default_factory=dict)  # what a resumed run must remember
+    # Runs are ordered by these, which `Runs.save` assigns, since a clock may be wrong.
+    number: int = 0  # counts the project's runs, from 1
+    ended_in: int = 0  # the number of the project's newest run when this one ended
 
     @property
     def date(self) -> str:
@@ -69,12 +73,43 @@ class RunState:
 
 
 class Runs:
-    def __init__(self, database: Database, project: str) -> None:
+    def __init__(self, database: Database, project: str, taken: Callable[[], int] = int) -> None:
+        """`taken` gives the highest number in the inbox, which outlives a lost database."""
         self._database = database
         self._project = project
+        self._taken = taken
 
     def save(self, state: RunState) -> None:
-        self._database.upsert(runs, [asdict(state)])
+        query = select(runs.c.number, runs.c.ended_in, runs.c.finished_at)
+        with self._database.transaction() as connection:
+            stored = connection.execute(query.where(runs.c.run_id == state.run_id)).first()
+            if stored is None:
+                state.number = max(self.newest(), self._taken()) + 1
+            else:
+                state.number, state.ended_in = stored.number, stored.ended_in
+            if state.finished_at and state.finished_at != (stored and stored.finished_at):
+                state.ended_in = max(self.newest(), state.number)
+            self._database.upsert(runs, [asdict(state)])
+
+    def newest(self) -> int:
+        query = select(func.max(runs.c.number)).where(runs.c.project == self._project)
+        return self._database.value(query) or 0
+
+    def starts(self) -> list[tuple[str, int]]:
+        """When each run began, and its number, sorted."""
+        query = select(runs.c.started_at, runs.c.number).where(runs.c.project == self._project)
+        return sorted((row.started_at, row.number) for row in self._database.rows(query))
+
+    def last_ended(self, *, published: bool = False) -> dict[str, RunState]:
+        """By source, in the order of the view `mart_ingest_health`."""
+        c = runs.c
+        order = (c.ended_in.desc(), c.finished_at.desc(), c.number.desc())
+        recency = func.row_number().over(partition_by=c.source, order_by=order).label("recency")
+        ended = select(c.run_id, recency).where(c.project == self._project)
+        ended = ended.where(c.finished_at.is_not(None))
+        ranked = (ended.where(c.published) if published else ended).subquery()
+        last = c.run_id.in_(select(ranked.c.run_id).where(ranked.c.recency == 1))
+        return {state.source: state for state in self._where(last)}
 
     def get(self, run_id: str) -> RunState | None:
         return next(iter(self._where(runs.c.run_id == run_id)), None)
@@ -108,5 +143,5 @@ class Runs:
     def _where(self, *conditions: ColumnElement[bool], limit: int | None = None) -> list[RunState]:
         """Newest first."""
         query = select(runs).where(runs.c.project == self._project, *conditions)
-        rows = self._database.rows(query.order_by(runs.c.started_at.desc()).limit(limit))
+        rows = self._database.rows(query.order_by(runs.c.number.desc()).limit(limit))
         return [RunState(**{**row._asdict(), "status": RunStatus(row.status)}) for row in rows]

@@ -41,25 +41,26 @@ class SitemapLog:
         for batch in chunked(tasks, BATCH):
             by_columns: dict[int, list[dict[str, Any]]] = {}
             for task in batch:
-                row = self._row(task, run.started_at)
+                row = self._row(task, run)
                 by_columns.setdefault(len(row), []).append(row)
             for rows in by_columns.values():
                 self._database.upsert(
-                    sitemap_log, rows, keeping=["first_seen_at"], unless_newer="last_seen_at"
+                    sitemap_log, rows, keeping=["first_seen_at"], unless_newer="run_number"
                 )
 
     def deactivate(self, urls: Iterable[str], run: RunState) -> None:
         one = update(sitemap_log).where(self._ours, c.url_key == bindparam("key"))
-        statement = one.where(c.last_seen_at < run.started_at).values(is_active=False)
+        statement = one.where(c.run_number < run.number).values(is_active=False)
         self._database.execute_many(statement, [{"key": url_key(url)} for url in urls])
 
-    def _row(self, task: Task, at: str) -> dict[str, Any]:
+    def _row(self, task: Task, run: RunState) -> dict[str, Any]:
         row: dict[str, Any] = {
             **self._key,
             "url_key": url_key(task.url),
             "url": task.url,
-            "first_seen_at": at,
-            "last_seen_at": at,
+            "first_seen_at": run.started_at,
+            "last_seen_at": run.started_at,
+            "run_number": run.number,
             "is_active": True,
             "reason": task.context.get("reason"),
         }

@@ -1,5 +1,7 @@
 """A project's tables, behind one connection."""
 
+from collections.abc import Callable
+
 from crawler.store.copies import Cache
 from crawler.store.database import Database
 from crawler.store.key_value import KeyValue
@@ -8,9 +10,9 @@ from crawler.store.runs import Runs
 
 
 class Store:
-    def __init__(self, database: Database, project: str) -> None:
+    def __init__(self, database: Database, project: str, taken: Callable[[], int] = int) -> None:
         self.database = database
-        self.runs = Runs(database, project)
+        self.runs = Runs(database, project, taken)
         self.pages = Pages(database, project)
         self.cache = Cache(database, project)
         self.key_value = KeyValue(database, project)

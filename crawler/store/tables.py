@@ -46,6 +46,11 @@ def adapt_to_postgres() -> None:
     _ONE_UNFINISHED.dialect_kwargs["postgresql_where"] = _UNFINISHED
 
 
+def _number(name: str) -> Column[int]:
+    """A run's number. Runs are ordered by it, since a clock may be wrong."""
+    return Column(name, Integer, nullable=False, server_default="0")
+
+
 runs = Table(
     "ingest_runs",
     metadata,
@@ -74,7 +79,10 @@ runs = Table(
     Column("failure", JSON(none_as_null=True)),
     Column("notices", JSON, nullable=False),
     Column("notes", JSON, nullable=False),
-    Index("runs_by_source", "project", "source", "started_at"),
+    _number("number"),
+    _number("ended_in"),
+    Index("runs_by_source", "project", "source", "number"),
+    Index("runs_by_number", "project", "number", unique=True),
     _ONE_UNFINISHED,
 )
 
@@ -143,6 +151,7 @@ sightings = Table(
     Column("crawl", Text, nullable=False),
     Column("missed", Text),
     Column("extracts", LargeBinary),
+    _number("seen_in"),
     Index("sightings_by_run", "run_id", "url_key"),
 )
 
@@ -172,7 +181,8 @@ pages = Table(
     Column("crawl", Text, nullable=False),
     Column("missed", Text),
     Column("run_id", Text, nullable=False),
-    Column("run_started_at", Text, nullable=False),
+    _number("seen_in"),
+    _number("run_number"),
     Column("earlier", LargeBinary),
 )
 
@@ -191,6 +201,7 @@ sitemap_log = Table(
     Column("reason", Text),
     Column("copy", JSON(none_as_null=True)),
     Column("derived", LargeBinary),
+    _number("run_number"),
 )
 
 # Where in the inbox each URL's latest response lies, for runs that use the cache.
@@ -216,7 +227,8 @@ records = Table(
     Column("is_active", Boolean, nullable=False),
     Column("loaded_at", Text, nullable=False),
     Column("seen_at", Text, nullable=False),
-    Column("run_started_at", Text, nullable=False),
+    _number("seen_in"),
+    _number("run_number"),
 )
 
 # When each host may next be asked, for every process that uses this database.
@@ -246,7 +258,8 @@ SELECT source AS source_id,
 FROM (
     SELECT project, source, finished_at, published,
            ROW_NUMBER() OVER (
-               PARTITION BY project, source ORDER BY finished_at DESC, started_at DESC
+               PARTITION BY project, source
+               ORDER BY ended_in DESC, finished_at DESC, number DESC
            ) AS recency
     FROM ingest_runs
     WHERE finished_at IS NOT NULL

@@ -17,6 +17,7 @@ from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Outcome, Task
 
 AT = "2026-01-01T00:00:00.000000Z"
+RUN = SimpleNamespace(run_id="run", number=1, started_at=AT)
 FAILED = Outcome(None, None, 500, None, 0, AT, "get=http_500")
 ONE_BATCH = {
     "tasks": lambda db: next(Frontier(db, "run").tasks(Kind.PAGE)),
@@ -40,8 +41,8 @@ def half_done(folder, size):
     done = frontier.claim([Kind.PAGE], size, "me")
     frontier.finish((task, None) for task in done)
     pages.note("run", ((t.id, [PageResult(t.url, PageStatus.UNSEEN, AT)]) for t in done))
-    pages.merge("run", AT, pages.sightings("run"))
-    SitemapLog(database, "shop", "site").record(done, SimpleNamespace(started_at=AT))
+    pages.merge(RUN, pages.sightings("run"))
+    SitemapLog(database, "shop", "site").record(done, RUN)
     return closing(database)
 
 

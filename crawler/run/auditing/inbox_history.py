@@ -1,22 +1,55 @@
 """What the inbox holds of earlier audits, for a replay."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from crawler.checks.page_results import EARLIER
 from crawler.errors import Fault
 from crawler.formats import manifest
 from crawler.formats.folder import Folder
 from crawler.run.auditing.extracts import feeds_sheet
+from crawler.run.auditing.page_results import SEEN_IN
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
+from crawler.store.state import Store
 from crawler.store.tasks import Kind, Task
 
-AUDITING_SPIDERS = ("scrapling", "site", "sf")
+Manifest = tuple[manifest.Heading, Path]
 
 
 def audited_manifests(folder: Folder) -> list[Path]:
-    return [path for path in folder.manifests() if path.parent.parent.name in AUDITING_SPIDERS]
+    """Those of runs that audited pages, whatever their spider, and those too damaged to tell."""
+    return [path for path in folder.manifests() if _may_audit(path)]
+
+
+def _may_audit(path: Path) -> bool:
+    try:
+        heading = manifest.read_heading(path)
+        if "sheet" in heading.facts:
+            return True
+        # A run that was put away unfinished left no facts. Rosters and feeds have no pages.
+        kinds = (task.kind for task in manifest.read_tasks(path))
+        return next((kind for kind in kinds if kind.staged), None) is Kind.PAGE
+    except Fault:
+        return True
+    except FileNotFoundError:  # pruned or expired meanwhile
+        return False
+
+
+def newest_first(manifests: Iterable[Manifest], store: Store) -> list[Manifest]:
+    """One without a number takes its run's. If that is lost too, only the clock is left."""
+    numbers = dict(store.runs.starts())
+    numbered = (
+        (replace(heading, number=heading.number or numbers.get(heading.started_at, 0)), path)
+        for heading, path in manifests
+    )
+    return sorted(numbered, key=lambda each: (each[0].number, each[0].started_at), reverse=True)
+
+
+def crawl_key(number: int, *times: str) -> str:
+    """For `PageResult.crawl`."""
+    return "/".join((f"{number:09}", *times))
 
 
 class InboxHistory:
@@ -40,9 +73,9 @@ class InboxHistory:
             except Fault as damage:
                 self._run.notice(f"{damage}, so the rest of that run was left out.")
 
-    def in_force(self) -> Iterator[tuple[manifest.Heading, Path]]:
+    def in_force(self) -> Iterator[Manifest]:
         """The runs that count towards the sheet, newest first."""
-        for heading, path in sorted(self._headings(), key=lambda h: h[0].started_at, reverse=True):
+        for heading, path in newest_first(self._headings(), self._run.store):
             state = self._run.store.runs.get(heading.run_id)
             waiting = state is not None and state.status is RunStatus.AWAITING_APPROVAL
             off_sheet = not feeds_sheet(heading.facts.get("scenario", ""))
@@ -53,7 +86,15 @@ class InboxHistory:
             if heading.facts.get("sheet") == "replace" and took_effect:
                 return
 
-    def _headings(self) -> Iterator[tuple[manifest.Heading, Path]]:
+    def number_at(self, made_at: str, saved_at: str) -> int:
+        """The run beside whose pages an export is ranked by the clock: the last to begin before
+        it was made or, if that one's clock was ahead, the next."""
+        starts = {heading.number: heading.started_at for heading, _ in self._headings()}
+        starts |= {number: at for at, number in self._run.store.runs.starts()}
+        following = min((n for n, at in starts.items() if made_at < at <= saved_at), default=0)
+        return following if starts.get(following - 1, "") > made_at else max(following - 1, 0)
+
+    def _headings(self) -> Iterator[Manifest]:
         for path in audited_manifests(self._run.project.folder):
             try:
                 yield manifest.read_heading(path), path
@@ -64,5 +105,9 @@ class InboxHistory:
 def _replayed(task: Task, heading: manifest.Heading) -> Task:
     assert task.outcome is not None
     missed = task.kind is Kind.PAGE and not (task.outcome.ok or task.outcome.gone)
-    context = task.context | {"crawl": heading.started_at, "source": heading.source}
+    context = task.context | {
+        "crawl": crawl_key(heading.number, heading.started_at),
+        "source": heading.source,
+        SEEN_IN: EARLIER if task.reused else heading.number,
+    }
     return replace(task, kind=Kind.MISS if missed else task.kind, context=context)

@@ -27,7 +27,7 @@ from crawler.wording import counted
 
 PREVIEW_ROWS = 15
 FAILURES_SHOWN = 10
-LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's start in a memo
+LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's number in the store
 _LEDGER, _REPLACED_AT, _AUDITED = "sheet/ledger", "sheet/replaced_at", "audit/begun"
 _REPORTS = {
     "audit_report": "schema-audit.md",
@@ -96,7 +96,7 @@ class Publication:
         run = self._run
         gone = (seen for seen in self._pages.sightings(run.id) if seen.status is PageStatus.GONE)
         with self._lock():
-            self._pages.merge(run.id, run.state.started_at, gone)
+            self._pages.merge(run.state, gone)
 
     def commerce(self) -> Commerce:
         """What this run and earlier ones have shown of the shop, taken together."""
@@ -127,21 +127,21 @@ class Publication:
             state.notes["first_audit"] = first
 
     def _merge(self) -> None:
-        run, started_at = self._run, self._run.state.started_at
-        if (self._key_value.get(_REPLACED_AT) or "") > started_at:
+        run, number = self._run, self._run.state.number
+        if (self._key_value.get(_REPLACED_AT) or 0) > number:
             run.notice("A later run replaced the sheet, so this run's pages were left out of it.")
             return
         if self._replaces:
-            self._pages.forget(before=started_at)
-            self._key_value.set(_REPLACED_AT, started_at)
+            self._pages.forget(before=number)
+            self._key_value.set(_REPLACED_AT, number)
         seen = settled_results(run)
         if size := self._config.audit.parity_pages:
             seen = sample_price_parity(seen, size)
-        self._pages.merge(run.id, started_at, seen)
+        self._pages.merge(run.state, seen)
         if live := run.state.notes.get(LIVE_TYPES):
             checks = self._key_value.get(LIVE_TYPES) or {}
             for url, types in live.items():
-                checks[url] = max(checks.get(url, []), [started_at, types])
+                checks[url] = max(checks.get(url, []), [number, types])
             self._key_value.set(LIVE_TYPES, checks)
 
     def _revise(self, old: list[SheetRow]) -> Revision:
@@ -157,8 +157,8 @@ class Publication:
                     if page.run_id == self._run.id and not page.sighting.missed:
                         self._count_failures(page.sighting.url, audit.findings)
                     found = [_as_stored(verdict) for verdict in audit.verdicts]
-                    checked_at, types = checks.get(page.sighting.url, ("", ()))
-                    if checked_at >= page.run_started_at:  # and not audited again since
+                    checked_at, types = checks.get(page.sighting.url, (-1, ()))
+                    if checked_at >= page.run_number:  # and not audited again since
                         found = [noted(verdict, types) for verdict in found]
                     yield storable(page.sighting.url), found
 

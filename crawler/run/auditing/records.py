@@ -29,14 +29,14 @@ _ABSENT = (
 _COUNTS, _FAILED = "record_counts", "failed"
 
 
-def publish_records(run: Run, sightings: Iterable[PageResult]) -> None:
+def publish_records(run: Run, results: Iterable[PageResult]) -> None:
     database, notes = run.store.database, run.state.notes
     records = Records(database, run.project.slug)
     with database.lock("_records"):
         if _COUNTS not in notes:
             # The counts are committed with the rows, so a repeat neither redoes nor loses them.
             with database.transaction():
-                noted = {_COUNTS: _upsert(records, sightings, run.state.started_at)}
+                noted = {_COUNTS: _upsert(records, results, run.state.number)}
                 run.store.runs.save(replace(run.state, notes=notes | noted))
             notes.update(noted)
         mirror(run.folder.records, records.all())
@@ -55,14 +55,15 @@ def _extracted(seen: PageResult) -> dict[str, Any]:
     return dict(orjson.loads(seen.extracts)) if seen.extracts and seen.status in _PRESENT else {}
 
 
-def _upsert(records: Records, sightings: Iterable[PageResult], started_at: str) -> dict[str, int]:
+def _upsert(records: Records, results: Iterable[PageResult], number: int) -> dict[str, int]:
     counts: Counter[str] = Counter()
     now = timestamp()
-    for batch in chunked(sightings, BATCH):
+    for batch in chunked(results, BATCH):
         known, changed = records.lookup(seen.url for seen in batch), []
         for seen in batch:
             extracted, before = _extracted(seen), known.get(seen.url)
-            look = Look(seen.seen_at, started_at)
+            same = before and before.seen_at == seen.seen_at  # the same response, read again
+            look = Look((before if before and same else seen).seen_in or 0, seen.seen_at, number)
             change: Change | None
             if "record" in extracted:
                 given = extracted["record"] | look._asdict()

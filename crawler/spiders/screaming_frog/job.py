@@ -75,7 +75,7 @@ class ExportJob(AuditJob):
             stop_rules.require_majority(len(outcomes) - len(failures), failures)
         elif not (path := run.folder.manifest(self.source, run.id)).exists():
             # Sealing writes a manifest only for a run that fetches.
-            heading = Heading(run.id, self.spider, self.source, state.started_at, self.facts())
+            heading = Heading.of(state, self.facts())
             write_manifest(path, heading, ())
         seen = run.store.pages.sightings(run.id)
         if typed := sum(page.status is PageStatus.TYPED for page in seen):

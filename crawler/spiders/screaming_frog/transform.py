@@ -21,6 +21,7 @@ from crawler.formats.screaming_frog.export_rows import read_rows
 from crawler.formats.screaming_frog.grouping import TriplesByPage
 from crawler.formats.screaming_frog.triples import rebuild
 from crawler.markup.model import Markup
+from crawler.run.auditing.inbox_history import InboxHistory, crawl_key
 from crawler.run.run import Run
 from crawler.store.database import BATCH, url_key
 from crawler.wording import counted
@@ -40,7 +41,9 @@ class Transform:
         self.counts: Counter[str] = Counter()
         self._run, self._auditor, self._saved = run, auditor, saved
         # Exports and crawls are ranked by when they saw the site, not by when they were read.
-        self._crawl = f"{saved['made_at']}/{saved['saved_at']}"
+        times = saved["made_at"], saved["saved_at"]
+        self._seen_in = InboxHistory(run).number_at(*times)
+        self._crawl = crawl_key(self._seen_in, *times)
         self._by_types = lru_cache(maxsize=1024)(self._audit_types)
 
     async def note(self) -> None:
@@ -85,7 +88,8 @@ class Transform:
     def _sighting(
         self, url: str, status: PageStatus, audit: bytes, note: str | None = None
     ) -> PageResult:
-        return PageResult(normalise(url), status, self._saved["made_at"], note, audit, self._crawl)
+        seen = (self._saved["made_at"], note, audit, self._crawl)
+        return PageResult(normalise(url), status, *seen, seen_in=self._seen_in)
 
     def _give_notices(self) -> None:
         run, counts = self._run, self.counts

@@ -7,7 +7,7 @@ from typing import Any, Self
 import orjson
 import zstandard
 
-from crawler.checks.page_results import PageResult, PageStatus
+from crawler.checks.page_results import EARLIER, PageResult, PageStatus
 
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
@@ -33,5 +33,6 @@ class CachedResult:
 
 def _sighting(data: dict[str, Any]) -> PageResult:
     data |= {name: b64decode(data[name]) for name in ("audit", "extracts") if data[name]}
+    data["seen_in"] = EARLIER
     data["status"] = PageStatus(data.pop("standing", None) or data["status"])
     return PageResult(**data)
