@@ -28,7 +28,7 @@ from crawler.discovery.links import LinkReader
 from crawler.discovery.sitemaps import NotASitemap, parse_sitemap
 from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput
-from crawler.formats.spreadsheets import read_table
+from crawler.formats.spreadsheets import read_sheets
 from crawler.formats.url_lists.url_list import parse_urls, read_url_file
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
@@ -79,7 +79,7 @@ def tables(data: bytes) -> None:
     with tempfile.NamedTemporaryFile(suffix=".csv", buffering=0) as file:
         file.write(data)
         with suppress(BadInput):
-            deque(read_table(Path(file.name)), 0)
+            deque((row for sheet in read_sheets(Path(file.name)) for row in sheet.rows), 0)
         with suppress(BadInput):
             read_url_file(Path(file.name), SITE)
 

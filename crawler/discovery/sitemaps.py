@@ -14,10 +14,11 @@ from email.utils import parsedate_to_datetime
 from itertools import chain
 from xml.parsers import expat
 
+from w3lib.encoding import html_encoding
+
 from crawler import limits
 from crawler.discovery.links import resolve
 from crawler.discovery.urls import fetchable
-from crawler.markup.charset import byte_order_mark
 
 _CHUNK = 64 * 1024
 _GZIP_LAYERS = 2  # a server may compress a .gz file again
@@ -25,7 +26,6 @@ _MAX_NESTING = 100
 _MAX_TAG_BYTES = limits.MIB  # expat rereads an unfinished tag with every chunk
 _MAX_FIELD = 4 * limits.URL_CHARACTERS  # with room for padding and escapes
 
-_ENCODING = re.compile(rb"\s*<\?xml[^>]{0,100}encoding=[\"'](iso-8859-1|windows-125[0-8])\b", re.I)
 _FORBIDDEN_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # Only XML's own references: to HTML, the bare ampersand in `?a=1&copy=2` would be a ©.
 _REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -112,14 +112,10 @@ def _unpack(body: bytes) -> tuple[bytes, str | None]:
 
 
 def _decode(body: bytes) -> Iterator[str]:
-    start, encoding = 0, "utf-8"
-    if marked := byte_order_mark(body):
-        start, encoding = len(marked[0]), marked[1]
-    elif 0 in body[:2]:
-        encoding = "utf-16-le" if body[0] else "utf-16-be"
-    elif declared := _ENCODING.match(body):
-        encoding = declared[1].decode()
-    chunks = (body[at : at + _CHUNK] for at in range(start, len(body), _CHUNK))
+    # XML may be UTF-16 with neither a mark nor a declaration, which no web page may.
+    unmarked = {0: "charset=utf-16be", 1: "charset=utf-16le"}.get(body.find(0, 0, 2))
+    encoding = html_encoding(unmarked, body[:_CHUNK])
+    chunks = (body[at : at + _CHUNK] for at in range(0, len(body), _CHUNK))
     return (
         _FORBIDDEN_IN_XML.sub("", text) for text in codecs.iterdecode(chunks, encoding, "replace")
     )

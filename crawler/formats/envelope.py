@@ -83,10 +83,10 @@ def from_entry(line: bytes, tier: Tier) -> Capture:
         body = b64decode(entry["body_base64"])
     else:
         body = entry["content"].encode(entry["encoding"])
-    headers = entry["headers"]
-    document = Document(
-        entry["final_url"], body, headers.get("content-type", ""), entry["encoding"]
-    )
+    headers, encoding = entry["headers"], entry["encoding"]
+    # The hash is of the stored text, and decoders of older encodings differ in rare characters.
+    text = None if encoding == "utf-8" else entry["content"]
+    document = Document(entry["final_url"], body, headers.get("content-type", ""), encoding, text)
     attempts = tuple(Attempt(Tier(a["tier"]), a["reason"]) for a in entry["attempts"])
     return Capture(
         entry["url"], tier, entry["status"], headers, entry["fetched_at"], attempts, document

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from crawler.errors import BadInput
-from crawler.formats.text_files import OnUnreadable, decode_lines, open_input
+from crawler.formats.text_files import decode_lines, open_input
 
 Row = tuple[int, list[str]]
 DelimiterRule = Callable[[Sequence[str]], str | None]
@@ -42,26 +42,8 @@ def guess_delimiter(lines: Sequence[str]) -> str | None:
     return best if any(_regularity(rows, best)) else None
 
 
-def read_table(path: Path, choose_delimiter: DelimiterRule = guess_delimiter) -> Iterator[Row]:
-    """Each row that is not blank, as its line number and its trimmed cells.
-
-    Title rows are passed on, since only the caller knows its header, and rows may differ in
-    length. A workbook gives its first visible sheet that holds anything.
-    """
-    for sheet in read_sheets(path, choose_delimiter):
-        filled = (row for row in sheet.rows if any(row[1]))
-        if first := next(filled, None):
-            yield first
-            yield from filled
-            return
-
-
 def read_sheets(
-    path: Path,
-    choose_delimiter: DelimiterRule = guess_delimiter,
-    *,
-    links: bool = False,
-    on_unreadable: OnUnreadable | None = None,
+    path: Path, choose_delimiter: DelimiterRule = guess_delimiter, *, links: bool = False
 ) -> Iterator[Sheet]:
     """Every visible sheet; a text file has one. With `links`, a linked label gives its target."""
     with open_input(path) as file:
@@ -77,7 +59,7 @@ def read_sheets(
             for name, rows in read_workbook(file, path, links=links):
                 yield Sheet(name, rows)
         else:
-            lines = decode_lines(file, path, on_unreadable)
+            lines = decode_lines(file, path)
             yield Sheet(None, _text_rows(lines, path, choose_delimiter))
 
 

@@ -1,18 +1,16 @@
 """The cells of an xlsx workbook as text, streamed sheet by sheet."""
 
 import io
-import posixpath
 import re
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile
 
-from lxml import etree
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
@@ -26,9 +24,8 @@ _OTHER_FORMATS = {
 }
 # SyntaxError is the base of both XML parsers' errors.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, ValueError)
-_LINK_FORMULA = re.compile(r'HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.IGNORECASE)
-_RELATION_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
-_WEB = ("http://", "https://")
+_LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.IGNORECASE)
+_WEB = re.compile("https?://", re.IGNORECASE)
 
 
 def read_workbook(
@@ -39,15 +36,25 @@ def read_workbook(
         file = io.BytesIO(file.read())
     with _blaming(path), ZipFile(file) as archive:
         _refuse_other_formats(archive, path)
-        with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
-            book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        with closing(book):
-            sheet: Any
+        # openpyxl streams no inserted links, so a workbook that has some is loaded whole.
+        relations = (name for name in archive.namelist() if name.endswith(".rels"))
+        inserted = links and any(b"/hyperlink" in archive.read(name) for name in relations)
+        with (
+            _load(file, read_only=not inserted, data_only=True) as book,
+            _load(file, read_only=True) if links else nullcontext() as formulas,
+        ):
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
-                    # openpyxl does not stream hyperlinks, so we read them from the sheet's part.
-                    targets = _link_targets(archive, sheet._worksheet_path) if links else {}
+                    targets = _formula_links(formulas[sheet.title]) if formulas else {}
                     yield sheet.title, _rows(sheet, targets, path)
+
+
+def _load(file: BinaryIO, **options: bool) -> closing[Any]:
+    with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
+        book: Any = load_workbook(file, keep_links=False, **options)
+    for sheet in book.worksheets if book.read_only else ():
+        sheet.reset_dimensions()  # Some writers declare a smaller sheet than they fill.
+    return closing(book)
 
 
 @contextmanager
@@ -70,7 +77,6 @@ def _refuse_other_formats(archive: ZipFile, path: Path) -> None:
 
 
 def _rows(sheet: Any, targets: dict[str, str], path: Path) -> Iterator[tuple[int, list[str]]]:
-    sheet.reset_dimensions()  # Some writers declare a smaller sheet than they fill.
     with _blaming(path):
         for number, cells in enumerate(sheet.iter_rows(), start=1):
             yield number, [_text(cell, targets) for cell in cells]
@@ -78,10 +84,10 @@ def _rows(sheet: Any, targets: dict[str, str], path: Path) -> Iterator[tuple[int
 
 def _text(cell: Any, targets: dict[str, str]) -> str:
     text = _as_text(cell.value)
+    link = getattr(cell, "hyperlink", None)
+    target = link.target if link else targets and targets.get(getattr(cell, "coordinate", ""))
     # An address in plain sight wins: editing a cell leaves its old link behind.
-    if targets and not text.lower().startswith(_WEB):
-        return targets.get(getattr(cell, "coordinate", ""), text)
-    return text
+    return target if target and _WEB.match(target) and not _WEB.match(text) else text
 
 
 def _as_text(value: object) -> str:
@@ -100,26 +106,7 @@ def _as_text(value: object) -> str:
             return unescape(str(value)).replace("\r\n", "\n").strip()
 
 
-def _link_targets(archive: ZipFile, part: str) -> dict[str, str]:
-    """Web addresses by cell, from inserted links and from HYPERLINK formulas."""
-    relations = _relations(archive, part)
-    targets = {}
-    with archive.open(part) as xml:
-        tags = ("{*}row", "{*}f", "{*}hyperlink")
-        for _, element in etree.iterparse(xml, tag=tags, resolve_entities=False):
-            if element.tag.endswith("}hyperlink"):
-                cell = element.get("ref", "").partition(":")[0]
-                targets[cell] = relations.get(element.get(_RELATION_ID), "")
-            elif formula := _LINK_FORMULA.match(element.text or ""):
-                targets[element.getparent().get("r", "")] = formula[1]
-            element.clear()
-    return {cell: url for cell, url in targets.items() if cell and url.lower().startswith(_WEB)}
-
-
-def _relations(archive: ZipFile, part: str) -> dict[str, str]:
-    folder, name = posixpath.split(part)
-    member = f"{folder}/_rels/{name}.rels"
-    if member not in archive.namelist():
-        return {}
-    root = etree.fromstring(archive.read(member), etree.XMLParser(resolve_entities=False))
-    return {relation.get("Id", ""): relation.get("Target", "") for relation in root}
+def _formula_links(sheet: Any) -> dict[str, str]:
+    formulas = (cell for row in sheet.iter_rows() for cell in row if cell.data_type == "f")
+    matches = ((cell, _LINK_FORMULA.match(str(cell.value))) for cell in formulas)
+    return {cell.coordinate: match[1] for cell, match in matches if match}

@@ -1,12 +1,12 @@
 """A response body, decoded and parsed only when asked, and at most once."""
 
-import codecs
 import re
 from contextlib import suppress
 from functools import cached_property
 from urllib.parse import urljoin
 
-from crawler.markup import charset
+from w3lib.encoding import html_to_unicode, read_bom
+
 from crawler.markup.page_tags import PageTags, read, scan
 from crawler.markup.tree import Element, parse_html
 from crawler.markup.visible_text import text_of
@@ -41,15 +41,23 @@ class Document:
 
     `encoding` overrides what the header and the body declare: a browser hands over text that it
     has already decoded, and the inbox remembers the encoding that was found the first time.
+    `text` is what the body was read as then, which a later decoder must not change.
     """
 
     def __init__(
-        self, url: str, body: bytes, content_type: str = "", encoding: str | None = None
+        self,
+        url: str,
+        body: bytes,
+        content_type: str = "",
+        encoding: str | None = None,
+        text: str | None = None,
     ) -> None:
         self.url = url
         self.body = body
         self.content_type = content_type
-        self._known_encoding = codecs.lookup(encoding).name if encoding else None
+        self._known_encoding = encoding
+        if encoding and text is not None:
+            self._decoded = encoding, text.encode()
 
     @cached_property
     def media_type(self) -> str:
@@ -76,24 +84,30 @@ class Document:
 
     @property
     def _is_utf16(self) -> bool:
-        marked = charset.byte_order_mark(self.body)
-        said = marked[1] if marked else f"{self._known_encoding} {self.content_type.lower()}"
+        encoding, mark = read_bom(self.body)
+        said = str(encoding) if mark else f"{self._known_encoding} {self.content_type.lower()}"
         return "utf-16" in said
 
     @cached_property
     def _opening(self) -> str:
         """The first characters, read well enough to recognise ASCII."""
-        mark, encoding = charset.byte_order_mark(self.body) or (b"", "latin-1")
-        return self.body[len(mark) : _SNIFFED_BYTES].decode(encoding, "replace")
+        encoding, mark = read_bom(self.body)
+        return self.body[len(mark or b"") : _SNIFFED_BYTES].decode(encoding or "latin-1", "replace")
 
     @cached_property
     def _decoded(self) -> tuple[str, bytes]:
-        encoding, text, exact = charset.decode(self.body, self.content_type, self._known_encoding)
-        return encoding, self.body if exact else text.encode(errors="replace")
+        header = self.content_type.lower()
+        if self._known_encoding:
+            header = f"charset={self._known_encoding}"
+        elif "utf-16" in header and b"\0" not in self.body[:1024]:
+            header = ""  # The server is wrong: markup in UTF-16 is full of zero bytes.
+        encoding, text = html_to_unicode(header, self.body, url=self.url)
+        unchanged = encoding == "utf-8" and "\ufffd" not in text and not read_bom(self.body)[1]
+        return encoding, self.body if unchanged else text.encode()
 
     @property
     def encoding(self) -> str:
-        """The name of the Python codec that gave `text`."""
+        """The encoding that gave `text`, by Python's name for it."""
         return self._decoded[0]
 
     @property

@@ -1,4 +1,6 @@
 import json
+from base64 import b64encode
+from hashlib import sha256
 
 import pytest
 from hypothesis import given
@@ -29,6 +31,19 @@ def test_an_entry_gives_back_the_bytes_received(body, charset):
     restored = envelope.from_entry(envelope.to_entry(received), Tier.GET)
     assert restored.document.body == body
     assert restored.outcome == received.outcome
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding"),
+    [("<p>Дубовый стол".encode("cp1251") + b"\x81", "cp1252"), (b"<p>\xa1\xc1\xad\xa1", "euc_jp")],
+)
+def test_an_entry_keeps_its_text_and_hash_where_todays_decoder_would_differ(body, encoding):
+    text = body.decode(encoding, "replace")
+    stored = {"encoding": encoding, "content": text, "body_base64": b64encode(body).decode()}
+    entry = json.loads(envelope.to_entry(capture(body, ""))) | stored
+    restored = envelope.from_entry(json.dumps(entry).encode(), Tier.GET)
+    assert (restored.document.encoding, restored.document.body) == (encoding, body)
+    assert restored.outcome.content_hash == f"sha256:{sha256(text.encode()).hexdigest()}"
 
 
 def test_cookies_and_credentials_are_not_stored():

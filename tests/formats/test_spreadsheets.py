@@ -10,9 +10,13 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from crawler.errors import BadInput
-from crawler.formats.spreadsheets import read_table
+from crawler.formats.spreadsheets import read_sheets
 
 ROWS = [["Address", "Name", "Price"], ["/a", 'Café; "big", red', "1,5"], ["/b", "x|y", "2,5"]]
+
+
+def read_table(path):
+    return (row for sheet in read_sheets(path) for row in sheet.rows if any(row[1]))
 
 
 def as_csv(rows, **dialect):
@@ -85,7 +89,7 @@ def test_a_large_export_streams(tmp_path):
     assert peak < 1_000_000
 
 
-def test_a_workbook_gives_its_first_visible_filled_sheet_as_text(tmp_path):
+def test_a_workbook_gives_its_visible_sheets_as_text(tmp_path):
     book = Workbook()
     hidden = book.create_sheet("Old")
     hidden.append(["stale"])
@@ -95,7 +99,10 @@ def test_a_workbook_gives_its_first_visible_filled_sheet_as_text(tmp_path):
     sheet.append([" a_x000D_\nb ", 3.0, 2.5, None, date(2025, 3, 14), True])
     book.create_sheet("Notes").append(["later"])
     book.save(path := tmp_path / "misnamed.csv")
-    assert list(read_table(path)) == [(2, ["a\nb", "3", "2.5", "", "2025-03-14", "TRUE"])]
+    assert list(read_table(path)) == [
+        (2, ["a\nb", "3", "2.5", "", "2025-03-14", "TRUE"]),
+        (1, ["later"]),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -178,18 +178,9 @@ def test_a_workbook_gives_the_targets_of_linked_labels(tmp_path):
 
 @pytest.mark.parametrize(
     ("word", "encoding"),
-    [("стол", "cp1251"), ("ポスト", "shift_jis"), ("桌子", "gbk"), ("kaşık", "cp1254")],
+    [("кровать", "cp1251"), ("ポスト", "shift_jis"), ("沙发和桌子", "gbk"), ("kaşık", "cp1254")],
 )
-def test_an_unknown_encoding_matters_only_inside_a_url(tmp_path, word, encoding):
+def test_a_list_in_an_older_encoding_gives_its_urls(tmp_path, word, encoding):
     path = tmp_path / "urls.csv"
-    path.write_text(f"{word};URL\n{word};{A}\n{word};{B}\n", encoding)
-    assert urls(read_url_file(path)) == [A, B]
     path.write_text(f"{word};URL\n{word};{A}\n{word};{B}/{word}\n", encoding)
-    with pytest.raises(BadInput, match="line 3, is not UTF-8"):
-        read_url_file(path)
-
-
-def test_a_url_that_passes_for_utf_8_is_not_believed_in_a_file_that_does_not(tmp_path):
-    (tmp_path / "urls.txt").write_text(f"{A}/茅\n# 桌子\n", "gbk")
-    with pytest.raises(BadInput, match="line 1, is not UTF-8"):
-        read_url_file(tmp_path / "urls.txt")
+    assert urls(read_url_file(path)) == [A, f"{B}/{word}"]

@@ -24,7 +24,10 @@ def document(body, content_type="text/html", encoding=None):
         ("é".encode(), "utf-16", "é"),
         ("é".encode(), "rot13", "é"),
         (b"caf\xe9 \x93", "", "café “"),
-        ("ééé".encode() + b"\xff", "", "ééé\ufffd"),
+        ("ééé".encode() + b"\xff", "utf-8", "ééé\ufffd"),
+        ("ééé".encode()[:-1], "", "éé\ufffd"),
+        ("<p>Дубовый стол и стулья".encode("cp1251"), "", "Дубовый стол и стулья"),
+        ("<p>木製のテーブルと椅子".encode("shift_jis"), "", "木製のテーブルと椅子"),
     ],
 )
 def test_text_is_decoded_as_a_browser_would(body, charset, text):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from crawler.errors import BadInput
 from crawler.formats.spreadsheets import Row, read_sheets
-from crawler.formats.text_files import unknown_encoding
 from crawler.formats.url_lists.typed_urls import complete, has_credentials, is_url, split_urls, tidy
 from crawler.formats.url_lists.url_column import find_url_column, is_comment, url_list_delimiter
 
@@ -74,15 +73,10 @@ def read_url_file(
     """Read a text, CSV or xlsx file. Of a workbook's sheets, the longest list is taken."""
     delimiter_rule = partial(url_list_delimiter, named_csv=path.suffix.lower() == ".csv")
     lists = {}
-    unreadable: list[int] = []
-    for sheet in read_sheets(path, delimiter_rule, links=True, on_unreadable=unreadable.append):
+    for sheet in read_sheets(path, delimiter_rule, links=True):
         source = f"{path}, sheet {sheet.name!r}" if sheet.name else str(path)
         found = UrlList(source=source, unit="row" if sheet.name else "line")
         entries = _column_entries(found, list(sheet.rows))
-        # Labels in an unknown encoding do no harm, but then only an ASCII address is certain.
-        for line, text in entries if unreadable else ():
-            if not tidy(text).isascii() and ("/" in text or "." in text):
-                raise unknown_encoding(path, line)
         _collect(found, entries, domain, default_scheme)
         lists[sheet.name or ""] = found
     best = max(lists.values(), key=lambda found: len(found.urls), default=UrlList(source=str(path)))

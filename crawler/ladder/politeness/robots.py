@@ -1,16 +1,12 @@
 """What one robots.txt means for us (RFC 9309)."""
 
-import re
 from dataclasses import dataclass
 
 from protego import Protego
+from w3lib.encoding import html_to_unicode
 
 from crawler import limits
 from crawler.ladder.tiers import Reason
-
-# Some servers mangle the byte order mark down to its first byte or two.
-_BYTE_ORDER_MARK = re.compile(rb"\A\xef(\xbb\xbf?)?")
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +39,8 @@ def read_robots(status: int, body: bytes, agent: str) -> Robots:
 
 def _text(body: bytes) -> str:
     kept = body[: limits.ROBOTS_BYTES]
-    if kept.startswith(_UTF16_MARKS):
-        text = kept.decode("utf-16", "replace")
-    else:
-        text = _BYTE_ORDER_MARK.sub(b"", kept).decode("utf-8", "replace")
+    # UTF-8 (§2.3), unless a byte order mark says otherwise. Some servers cut the mark short.
+    text = html_to_unicode("charset=utf-8", kept)[1].lstrip("\ufffd")
     if len(kept) == len(body):
         return text
     # A rule cut in half would match more than it was meant to.
