@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import platform
+import re
 import signal
 import sqlite3
 import subprocess
@@ -21,17 +22,16 @@ import time
 from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
 import openpyxl
 
 from crawler.demo.shelter import shelter_sweep
+from tests.release import surface
+from tests.release.frozen import FIXTURES
 from tests.release.mail import mail_server
 from tests.release.shop import FIRST_DAY, LAST_EVENING, ORIGIN, PAUSED, WAITING, Shop
 from tests.support import postgres
 from tests.support.cli import CONTACT, QUICK, until
-
-FIXTURES = Path(__file__).parents[1] / "tests" / "release" / "fixtures"
 
 # The release's command line, on a given date and under a host name that is nobody's.
 LAUNCHER = """
@@ -51,6 +51,25 @@ if "ONLY_CAPTURED" in os.environ:
     from crawler import settings
     settings.ITEM_PIPELINES[StopAfterCapture] = 150
 main()
+"""
+
+# What only the release's own code can say about itself.
+INTROSPECTION = """
+import json
+from scrapy.settings import Settings
+from crawler import errors, settings
+from crawler.ladder.addon import Ladder
+from crawler.operations.status_metrics import _GAUGES
+from crawler.spiders.registry import SPIDERS
+
+Ladder().update_settings(ladder := Settings())
+print(json.dumps({
+    "arguments": {each.job.spider: sorted(each.scope.targets()) for each in SPIDERS},
+    "exit_codes": {code.name: code for code in errors.Exit},
+    "metrics": [f"tiercrawl_{name}" for name in _GAUGES],
+    "pipelines": settings.ITEM_PIPELINES,
+    "settings": ladder.copy_to_dict(),
+}, default=str))
 """
 
 CONFIG = QUICK | {
@@ -207,8 +226,46 @@ def freeze_workspaces(checkout: Path) -> None:
                 pack(root, FIXTURES / f"{name}.tar.xz")
 
 
+def freeze_surface(checkout: Path) -> None:
+    def python(*arguments: str) -> str:
+        return subprocess.check_output([sys.executable, *arguments], cwd=checkout, text=True)
+
+    docs = {page.stem: page.read_text("utf-8") for page in checkout.glob("docs/*.md")}
+    found = json.loads(python("-c", INTROSPECTION))
+    documented = re.findall(r"^\| `([A-Z_]+)` \|", docs["ladder"], re.MULTILINE)
+    found["settings"] = {name: found["settings"][name] for name in documented}
+    found["commands"] = {
+        name: sorted(surface.options_in(python("-m", "crawler.cli", name, "--help")))
+        for name in re.findall(r"^## (\w+)", docs["commands"], re.MULTILINE)
+    }
+    found["defaults"] = surface.defaults_in(docs["configuration"])
+    found["names"] = {
+        module: re.findall(r"`(\w+)`", names)
+        for module, names in re.findall(r"^\| `(crawler\S*)` \|(.*)", docs["python"], re.MULTILINE)
+    }
+    words = re.findall(
+        r"\b(?:TIERCRAWL|PSEO|SOCRATA|DATAFORSEO)_\w+[A-Z]\b", " ".join(docs.values())
+    )
+    found["variables_and_settings"] = sorted(set(words))
+    found["schemas"] = {
+        file.name.removesuffix(".schema.json"): surface.without(
+            json.loads(file.read_bytes()), "description", "title"
+        )
+        for file in sorted(checkout.glob("schemas/*.schema.json"))
+    }
+    sections = (
+        f'"{section}": {{\n'
+        + ",\n".join(f'  "{name}": {json.dumps(value)}' for name, value in entries.items())
+        + "\n}"
+        if isinstance(entries, dict)
+        else f'"{section}": {json.dumps(entries)}'
+        for section, entries in sorted(found.items())
+    )
+    (FIXTURES / "surface.json").write_text("{\n" + ",\n".join(sections) + "\n}\n")
+
+
 def main() -> None:
-    parts: dict[str, Any] = {"workspaces": freeze_workspaces}
+    parts = {"workspaces": freeze_workspaces, "surface": freeze_surface}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
     parser.add_argument("part", nargs="?", choices=parts, help="default: both")

@@ -224,3 +224,14 @@ def test_kills_while_the_database_is_first_opened_lose_nothing(restore, tmp_path
     assert_nothing_changed(frozen)
     frozen.run(RESUME_LIST).expect(0)
     assert frozen.site.pages_sent() == ["/p/spoon"]
+
+
+@pytest.mark.parametrize("restore", ["sqlite"], indirect=True)
+def test_the_releases_sqlite_file_moves_to_postgres_whole(frozen, postgres):
+    moved = {"TIERCRAWL_DATABASE_URL": postgres}
+
+    frozen.run("migrate shop", env=moved).expect(0)
+    frozen.run(CRAWL, env=moved).expect(0)
+
+    assert frozen.site.pages_sent() == []
+    assert_nothing_changed(frozen)
