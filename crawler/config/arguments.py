@@ -1,19 +1,25 @@
 """Spider arguments: each overrides the configuration key of its name, or is a run option."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from configparser import ConfigParser
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from crawler.config.schema import config_schema
+from crawler.config.model import RunOptions
+from crawler.config.schema import Rules, config_schema, types_of
+from crawler.config.validation import schema_problems
 from crawler.errors import BadInput
 from crawler.wording import did_you_mean
 
 Path = tuple[str, ...]
 
-_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
-_SCALARS = {"string", "integer", "number", "boolean"}
+# Not msgspec's lax mode, which refuses what people type on a command line: yes, off, .5, 10_000.
+_READERS: dict[str, Callable[[str], object]] = {
+    "integer": int,
+    "number": float,
+    "boolean": ConfigParser.BOOLEAN_STATES.__getitem__,
+}
 
 
 @dataclass(frozen=True)
@@ -26,16 +32,13 @@ class Scope:
     def __add__(self, other: "Scope") -> "Scope":
         return Scope(self.keys + other.keys, self.options + other.options)
 
-    def targets(self) -> dict[str, tuple[Path, dict[str, Any]]]:
+    def targets(self) -> dict[str, tuple[Path, Rules]]:
         """By argument name: its key's path (empty for a run option) and schema."""
         root = config_schema()
-        found: dict[str, tuple[Path, dict[str, Any]]] = {
-            name: ((), root["$defs"]["run_options"]["properties"][name]) for name in self.options
-        }
-        for key in self.keys:
-            for path, rules in _leaves((key,), root["properties"][key]):
-                found[path[-1]] = (path, rules)
-        return found
+        options = root["$defs"]["run_options"]["properties"]
+        keys = (leaf for key in self.keys for leaf in _leaves((key,), root["properties"][key]))
+        found = {path[-1]: (path, rules) for path, rules in keys}
+        return {name: ((), options[name]) for name in self.options} | found
 
 
 def project_named(arguments: Mapping[str, Any]) -> str:
@@ -57,8 +60,8 @@ def significant(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[Path, Any], dict[str, Any]]:
-    """Typed overrides by path, and typed run options by name."""
+def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[Path, Any], RunOptions]:
+    """Typed overrides by path, and the run options."""
     targets = scope.targets()
     overrides: dict[Path, Any] = {}
     options: dict[str, Any] = {}
@@ -75,48 +78,46 @@ def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[Path, An
         path, rules = targets[name]
         value = _typed(name, given, rules) if isinstance(given, str) else given
         if path:
-            overrides[path] = value
-        else:
-            options[name] = value
-    return overrides, options
+            overrides[path] = value  # checked with the file
+            continue
+        for _, complaint in schema_problems(value, rules) if isinstance(given, str) else ():
+            raise BadInput(f"The argument {name} {complaint}")
+        options[name] = tuple(value) if isinstance(value, list) else value
+    return overrides, RunOptions(**options)
 
 
-def _leaves(path: Path, rules: dict[str, Any]) -> Iterable[tuple[Path, dict[str, Any]]]:
+def _leaves(path: Path, rules: Rules) -> Iterable[tuple[Path, Rules]]:
     if "properties" in rules:
         for key, inner in rules["properties"].items():
             yield from _leaves((*path, key), inner)
     elif isinstance(rules.get("additionalProperties"), dict):
         yield from _leaves((*path, "*"), rules["additionalProperties"])
-    elif "enum" in rules or _types(rules.get("items", rules)) & _SCALARS:
-        yield path, rules
+    elif path[-1] != "*":
+        one = rules.get("items", rules)
+        if "enum" in one or {*types_of(one)} & {"string", *_READERS}:
+            yield path, rules
 
 
-def _types(rules: dict[str, Any]) -> set[str]:
-    declared = rules.get("type", [])
-    return {declared} if isinstance(declared, str) else set(declared)
-
-
-def _typed(name: str, text: str, rules: dict[str, Any]) -> Any:
-    types, word = _types(rules), text.strip().lower()
+def _typed(name: str, text: str, rules: Rules) -> Any:
+    types, word = types_of(rules), text.strip().lower()
     if "enum" in rules:
-        choices = [choice for choice in rules["enum"] if isinstance(choice, str)]
-        if word not in map(str.lower, choices):
-            hint = did_you_mean(text, choices)
-            raise BadInput(f"{name} must be one of {', '.join(choices)}, not {text!r}.{hint}")
-        return next(choice for choice in choices if choice.lower() == word)
+        choices = {choice.lower(): choice for choice in rules["enum"] if choice}
+        if word not in choices:
+            listed, hint = ", ".join(choices.values()), did_you_mean(text, choices.values())
+            raise BadInput(f"{name} must be one of {listed}, not {text!r}.{hint}")
+        return choices[word]
     if "string" in types:
         return text.strip()
     if "array" in types:
         # Patterns and URLs may hold commas of their own, so only plain words are split here.
         whole = "format" in rules["items"] or name == "urls"
-        return [text.strip()] if whole else [item.strip() for item in text.split(",") if item]
-    for kind, convert in (("integer", int), ("number", float), ("boolean", _TRUTH.__getitem__)):
+        items = [text] if whole else filter(None, text.split(","))
+        return [_typed(name, item, rules["items"]) for item in items]
+    for kind, read in _READERS.items():
         if kind in types and word not in ("nan", "inf"):
-            try:
-                return convert(word)
-            except (ValueError, KeyError):
-                continue
+            with suppress(ValueError, KeyError):
+                return read(word)
     wanted = "true or false" if "boolean" in types else "a number"
     raise BadInput(
-        f"{name} must be {'a whole number' if types == {'integer'} else wanted}, not {text!r}."
+        f"{name} must be {'a whole number' if types == ['integer'] else wanted}, not {text!r}."
     )

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from crawler.config.building import build
-from crawler.config.model import Sweep
+from crawler.config.model import Config, Sweep
 from crawler.config.spider_table import SPIDER_TABLE
 from crawler.discovery.urls import fetchable
 from crawler.wording import did_you_mean
@@ -18,26 +17,28 @@ RESERVED = (*(name for name, row in SPIDER_TABLE.items() if not row.block), "dfs
 _SLOT = re.compile(r"\{([^{}]+)\}")
 
 
-def mirror_problems(data: Mapping[str, Any]) -> Problems:
+def mirror_problems(config: Config, data: Mapping[str, Any]) -> Problems:
+    """`data` is the file as written, which shows the keys that were left out."""
     for place, block in enumerate(_BLOCKS, start=1):
         for name in data.get(block, {}):
             if name in RESERVED or any(name in data.get(other, {}) for other in _BLOCKS[place:]):
                 yield (block, name), "has the name of another source. Rename it."
-    for name, given in data.get("sweeps", {}).items():
-        sweep = build(Sweep, given)
+    for name, sweep in config.sweeps.items():
+        given = data["sweeps"][name]
         for path, complaint in (*_search(sweep, given), *_fields(sweep), *_links(sweep)):
             yield ("sweeps", name, *path), complaint
-    yield from _unknown_sources(data)
+    yield from _unknown_sources(config)
 
 
-def _unknown_sources(data: Mapping[str, Any]) -> Problems:
-    mirrors = [name for block in (*_BLOCKS, "typed_in") for name in data.get(block, {})]
+def _unknown_sources(config: Config) -> Problems:
+    mirrors = [*config.mirrors]
     named: list[tuple[tuple[str, ...], str, list[str]]] = []
-    for name, match in data.get("matches", {}).items():
-        named += [(("matches", name, key), match[key], mirrors) for key in ("source", "feed")]
-    for name, request in data.get("notify", {}).get("requests", {}).items():
-        named.append((("notify", "requests", name, "source"), request["source"], mirrors))
-    for name in data.get("stale_after_hours", {}):
+    for name, match in config.matches.items():
+        named.append((("matches", name, "source"), match.source, mirrors))
+        named.append((("matches", name, "feed"), match.feed, mirrors))
+    for name, request in config.notify.requests.items():
+        named.append((("notify", "requests", name, "source"), request.source, mirrors))
+    for name in config.stale_after_hours:
         named.append((("stale_after_hours",), name, [*mirrors, *RESERVED]))
     for path, source, known in named:
         if source not in known:

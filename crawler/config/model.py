@@ -1,59 +1,91 @@
-"""A project's configuration. The defaults are here; `schemas/` describes and checks each key."""
+"""A project's configuration. Each key is declared once, as crawler/records/keys.py describes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from crawler.ladder.tiers import Tier
-from crawler.records.guards import Guards
-from crawler.records.matches import Match
-from crawler.records.specs import Concept, FieldSpec
-from crawler.records.typed_in import TypedField
+from crawler.config.fetching import AUTH_RULES, LADDER_RULES, Politeness, Site
+from crawler.config.fetching import Auth as Auth
+from crawler.config.fetching import Ladder as Ladder
+from crawler.config.sources import FEED_RULES, TYPED_IN_RULES
+from crawler.config.sources import Feed as Feed
+from crawler.config.sources import Mirror as Mirror
+from crawler.config.sources import Sweep as Sweep
+from crawler.config.sources import TypedIn as TypedIn
+from crawler.records.keys import (
+    Address,
+    Amount,
+    Count,
+    Email,
+    Number,
+    OneOrMore,
+    Positive,
+    Text,
+    Texts,
+    Timezone,
+    about,
+)
+from crawler.records.matches import MATCH_RULES, Match
+from crawler.records.specs import Concept
 
-
-@dataclass(frozen=True)
-class Politeness:
-    delay: float = 0.25
-    concurrency: int = 4
-    autothrottle: bool = True
-
-
-@dataclass(frozen=True)
-class Requirement:
-    css: str
-    match: str = ""
-
-
-@dataclass(frozen=True)
-class Ladder:
-    max_tier: Tier = Tier.STEALTHY_FETCH
-    require: tuple[Requirement, ...] = ()
-    timeout: float = 30
-    retries: int = 2
-    challenge_wait: float = 15
-    proxy: str | None = field(default=None, repr=False)  # the environment's may hold a password
-    verify_certificates: bool = True
-
-
-@dataclass(frozen=True)
-class Auth:
-    """Names of environment variables, never the secrets themselves."""
-
-    user_env: str | None = None
-    password_env: str | None = None
-    headers_env: Mapping[str, str] = field(default_factory=dict)
-    origin: str | None = None
+_SHARED = about(additionalProperties=True)  # other tools keep keys of their own in the block
+_LETTERS = "lower-case letters, digits, underscores and hyphens."
+_Name = Annotated[str, about(f"A name has {_LETTERS}", pattern="^[a-z][a-z0-9_-]*$")]
+_ConceptName = Annotated[
+    str, about(f"A concept's name is {_LETTERS}", pattern="^[a-z][a-z0-9_-]{0,63}$")
+]
+_SourceName = Annotated[
+    str, about(f"A name is {_LETTERS}", pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$(?!\n)")
+]
+_Host = Annotated[str, about("One host, such as maps.example.", pattern=r"^[^\s,]+$")]
 
 
 @dataclass(frozen=True)
 class Audit:
-    rules: str = "google"
-    strict_parse: bool = False
-    default_status: str = "TODO"
-    fail_on: str | None = None
-    render_sample: int = 0
-    merchant_checks: bool | None = None
-    price_parity_sample: bool | int = False
-    cross_validate_dfs: bool = False
+    """How markup is judged."""
+
+    rules: Annotated[
+        str,
+        about(
+            "The rule set: Google's rich-result requirements and the vocabulary, "
+            "or a short table of common types.",
+            enum=["google", "baseline"],
+        ),
+    ] = "google"
+    strict_parse: Annotated[bool, about("Halt if any JSON-LD block is not valid JSON.")] = False
+    default_status: Annotated[
+        str,
+        about("The status of a row for which an export gives only the type's name."),
+        about(enum=["BLOCKED", "TODO", "ONGOING", "EXISTS", "DONE", "DEFERRED", "CANCELED"]),
+    ] = "TODO"
+    fail_on: Annotated[
+        str | None,
+        about("Exit 4 if a page that the run checked has a finding this severe."),
+        about(enum=["error", "warning", "off", None]),
+    ] = None
+    render_sample: Annotated[
+        Count,
+        about("Also render this many pages that `get` served, and report what JavaScript changes."),
+    ] = 0
+    merchant_checks: Annotated[
+        bool | None,
+        about("Turns the merchant checks on or off, whatever `profiles` says.", nullable=True),
+    ] = None
+    price_parity_sample: Annotated[
+        bool | Amount,
+        about(
+            "Look for the marked-up price in the visible text of this many product pages; "
+            "true means ten.",
+            type=["boolean", "integer"],
+        ),
+    ] = False
+    cross_validate_dfs: Annotated[
+        bool,
+        about(
+            "Have `tiercrawl audit` ask DataForSEO, a paid service, "
+            "which types it sees on each page."
+        ),
+    ] = False
 
     @property
     def parity_pages(self) -> int:
@@ -62,153 +94,183 @@ class Audit:
 
 @dataclass(frozen=True)
 class DataForSeo:
-    budget_credits_per_day: float = 500
-    credits_per_url: float = 3
-    base_url: str = "https://api.dataforseo.com"
+    """The paid cross-check. Other tools may keep keys of their own here."""
 
-
-@dataclass(frozen=True)
-class Site:
-    start_urls: tuple[str, ...] = ()
-    sitemaps: tuple[str, ...] = ()
-    traverse: tuple[str, ...] = ()
-    target: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    max_pages: int = 10_000
-    max_depth: int = 20
-    min_urls: int = 0
-    max_age_days: float = 30
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mirror:
-    """What sweeps and feeds have in common."""
-
-    on_refusal: str = "warn"
-    changelog_events: int = 500
-    keep_days: float = 30
-    links: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Feed(Mirror):
-    portal: str
-    dataset: str
-    key: str
-    where: str | None = None
-    select: str | None = None
-    date_field: str | None = None
-    window_days: float | None = None
-    timezone: str | None = None
-    page_size: int = 1_000
-    token_env: str | None = None
-    time_box_seconds: float = 300
-    min_refresh_minutes: float = 0
-    patience: int = 5
-    min_row_share: float = 0.5
-    shrink_floor: int = 50
-    max_keyless_share: float = 0.1
-
-
-@dataclass(frozen=True, kw_only=True)
-class TypedIn(Mirror):
-    id: str = "id"
-    fields: Mapping[str, TypedField] = field(default_factory=dict)
+    budget_credits_per_day: Annotated[
+        Amount, about("The most credits that the project may spend in any 24 hours.")
+    ] = 500
+    credits_per_url: Annotated[
+        Positive, about("The credits that checking one page counts for.")
+    ] = 3
+    base_url: Annotated[Address, about("The address of the API.")] = "https://api.dataforseo.com"
 
 
 @dataclass(frozen=True)
 class RecordsRequest:
-    source: str
-    to: tuple[str, ...]
-    every_days: float = 7
-    fields: tuple[str, ...] = ()
-    subject: str = "Records request"
-    text: str = "Please send copies of the public records that you hold on the entries below."
+    source: Annotated[str, about("The source whose records are listed.")]
+    to: Annotated[tuple[Email, ...], about("Who gets the request.", minItems=1)]
+    every_days: Annotated[Positive, about("The least time between two requests.", maximum=3650)] = 7
+    fields: Annotated[Texts, about("Listed beside each id.")] = ()
+    subject: Annotated[Text, about("The subject line.")] = "Records request"
+    text: Annotated[str, about("What you ask for.")] = (
+        "Please send copies of the public records that you hold on the entries below."
+    )
 
 
 @dataclass(frozen=True)
 class Notify:
-    to: tuple[str, ...] = ()
-    requests: Mapping[str, RecordsRequest] = field(default_factory=dict)
+    """What `tiercrawl notify` sends."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Sweep(Mirror):
-    search_url: str
-    item: FieldSpec
-    id: FieldSpec
-    terms: str | tuple[str, ...] = "a-z"  # any other text names a file
-    next_page: FieldSpec | None = None
-    first_page: int = 1
-    max_pages: int = 200
-    no_results: FieldSpec | None = None
-    list_fields: Mapping[str, FieldSpec] = field(default_factory=dict)
-    detail_url: FieldSpec | None = None
-    fields: Mapping[str, FieldSpec] = field(default_factory=dict)
-    name_field: str = "name"
-    details: str = "all"
-    photo: FieldSpec | None = None
-    photo_side: int = 1024
-    photo_refresh_days: float = 7
-    budget_minutes: float = 22
-    guards: Guards = field(default_factory=Guards)
+    to: Annotated[tuple[Email, ...], about("Who gets alerts. By default, contact_email.")] = ()
+    requests: Annotated[
+        Mapping[_Name, RecordsRequest],
+        about("By name: periodic requests that list a source's recent records."),
+    ] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class FrogServer:
-    url: str = "http://127.0.0.1:11435/mcp"
-    allowed_directory: str | None = None
-    timeout: float = 30
-    max_wait_seconds: float = 600
-    poll_seconds: float = 2
-    busy_retries: int = 3
+    """Its MCP server, for `audit --sf-live`."""
+
+    url: Annotated[Address, about("The server's Streamable HTTP address.")] = (
+        "http://127.0.0.1:11435/mcp"
+    )
+    allowed_directory: Annotated[
+        str | None, about("The folder in which the server may write.", nullable=True)
+    ] = None
+    timeout: Annotated[Positive, about("Seconds to wait for one answer.")] = 30
+    max_wait_seconds: Annotated[
+        Positive, about("Seconds for everything, loading and exporting included.")
+    ] = 600
+    poll_seconds: Annotated[Positive, about("Seconds between two questions about progress.")] = 2
+    busy_retries: Annotated[Count, about("Further tries of a call that is refused as busy.")] = 3
 
 
 @dataclass(frozen=True)
 class ScreamingFrog:
-    mcp: FrogServer = field(default_factory=FrogServer)
+    """Screaming Frog. Other tools may keep keys here too."""
+
+    mcp: Annotated[FrogServer, _SHARED] = field(default_factory=FrogServer)
 
 
 @dataclass(frozen=True)
 class Schedule:
-    cron: str
-    command: str
-    timezone: str = "UTC"
-    args: Mapping[str, str | float | bool] | tuple[str, ...] = ()
-    name: str | None = None
+    cron: Annotated[
+        str, about("Minute, hour, day, month and weekday, such as `0 9 * * 3`.", format="cron")
+    ]
+    command: Annotated[
+        str,
+        about(
+            "What follows `tiercrawl`, without the project: "
+            "such as `crawl sweep`, `audit` or `notify`."
+        ),
+    ]
+    timezone: Annotated[Timezone, about("The zone whose clock `cron` reads.")] = "UTC"
+    args: Annotated[
+        Mapping[str, str | Number | bool] | Texts,
+        about("A block of arguments by name, or a list of command-line words."),
+    ] = ()
+    name: Annotated[
+        Text | None,
+        about("Shown in the log. A named schedule keeps its history when it is edited."),
+    ] = None
 
 
 @dataclass(frozen=True)
 class Config:
-    project_id: str
-    domain: str
-    contact_email: str
-    profiles: tuple[str, ...] = ()
-    currency: str | None = None
-    urls: tuple[str, ...] = ()
-    max_urls: int = 50
-    scenario: str = "generic"
-    approval: str = "auto"
-    workers: int | None = None
-    cache: str = "off"
-    cache_ttl: float = 86_400
-    inbox_compression: str = "none"
+    """A project's configuration."""
+
+    project_id: Annotated[Text, about("The project's name in events.")]
+    domain: Annotated[Address, about("The site's address, such as https://shop.example.")]
+    contact_email: Annotated[
+        Email,
+        about(
+            "Sent with every request, so that a site's owner can reach you. "
+            "Set it here or in TIERCRAWL_CONTACT_EMAIL."
+        ),
+    ]
+    profiles: Annotated[
+        Texts, about("What kind of site this is. `e-commerce` turns the merchant checks on.")
+    ] = ()
+    currency: Annotated[
+        str | None,
+        about("The shop's currency as a three-letter ISO 4217 code, such as EUR."),
+        about(pattern="^[A-Z]{3}$", nullable=True),
+    ] = None
+    urls: Annotated[Texts, about("The pages that `scrapling` fetches.")] = ()
+    max_urls: Annotated[OneOrMore, about("A longer list is refused, never cut.")] = 50
+    scenario: Annotated[_Name, about(f"A label for the staging rows: {_LETTERS}")] = "generic"
+    approval: Annotated[
+        str,
+        about(
+            "`auto` writes the sheet, `report-only` leaves the workbook alone, "
+            "`manual` waits for `tiercrawl approve`.",
+            enum=["auto", "report-only", "manual"],
+        ),
+    ] = "auto"
+    workers: Annotated[
+        OneOrMore | None,
+        about(
+            "Processes that share a crawl or an audit on this machine. "
+            "Without it, a second starts only when one core cannot keep up."
+        ),
+        about(maximum=64, nullable=True),
+    ] = None
+    cache: Annotated[
+        str,
+        about("Answer requests from the inbox. `read-only` adds nothing to the cache."),
+        about(enum=["off", "read-write", "read-only"]),
+    ] = "off"
+    cache_ttl: Annotated[
+        Amount, about("Seconds for which a cached response is used.", maximum=1e9)
+    ] = 86_400
+    inbox_compression: Annotated[
+        str,
+        about("`zstd` writes new inbox parts as .json.zst. Parts of either kind are always read."),
+        about(enum=["none", "zstd"]),
+    ] = "none"
     politeness: Politeness = field(default_factory=Politeness)
-    ladder: Ladder = field(default_factory=Ladder)
-    auth: tuple[Auth, ...] | None = None
+    ladder: Annotated[Ladder, LADDER_RULES] = field(default_factory=Ladder)
+    auth: Annotated[
+        tuple[Annotated[Auth, AUTH_RULES], ...] | None,
+        about(
+            "A list of sign-ins, each naming the environment variables that hold its secrets. "
+            "Without it, TIERCRAWL_HTTP_USER and TIERCRAWL_HTTP_PASSWORD are used if set.",
+            nullable=True,
+        ),
+    ] = None
     audit: Audit = field(default_factory=Audit)
-    dataforseo: DataForSeo = field(default_factory=DataForSeo)
+    dataforseo: Annotated[DataForSeo, _SHARED] = field(default_factory=DataForSeo)
     site: Site = field(default_factory=Site)
-    concepts: Mapping[str, Concept] = field(default_factory=dict)
-    sweeps: Mapping[str, Sweep] = field(default_factory=dict)
-    feeds: Mapping[str, Feed] = field(default_factory=dict)
-    typed_in: Mapping[str, TypedIn] = field(default_factory=dict)
-    matches: Mapping[str, Match] = field(default_factory=dict)
-    deny_hosts: tuple[str, ...] = ()
-    stale_after_hours: Mapping[str, float] = field(default_factory=dict)
+    concepts: Annotated[
+        Mapping[_ConceptName, Concept], about("The kinds of page that become records, by name.")
+    ] = field(default_factory=dict)
+    sweeps: Annotated[
+        Mapping[_SourceName, Sweep], about("Searchable rosters to mirror, by source name.")
+    ] = field(default_factory=dict)
+    feeds: Annotated[
+        Mapping[_SourceName, Annotated[Feed, FEED_RULES]],
+        about("Socrata datasets to mirror, by source name."),
+    ] = field(default_factory=dict)
+    typed_in: Annotated[
+        Mapping[_Name, Annotated[TypedIn, TYPED_IN_RULES]],
+        about("By source: the records that `tiercrawl ingest` takes."),
+    ] = field(default_factory=dict)
+    matches: Annotated[
+        Mapping[_Name, Annotated[Match, MATCH_RULES]],
+        about("By name: rows of a feed that may concern a source's records."),
+    ] = field(default_factory=dict)
+    deny_hosts: Annotated[
+        tuple[_Host, ...], about("Hosts, with their subdomains, that no tier ever contacts.")
+    ] = ()
+    stale_after_hours: Annotated[
+        Mapping[_Name, Positive], about("By source: how long it may go without publishing.")
+    ] = field(default_factory=dict)
     notify: Notify = field(default_factory=Notify)
-    schedules: tuple[Schedule, ...] = ()
-    sf: ScreamingFrog = field(default_factory=ScreamingFrog)
+    schedules: Annotated[
+        tuple[Schedule, ...], about("What `tiercrawl schedule` runs, and when.")
+    ] = ()
+    sf: Annotated[ScreamingFrog, _SHARED] = field(default_factory=ScreamingFrog)
 
     @property
     def mirrors(self) -> Mapping[str, Mirror]:
@@ -221,18 +283,32 @@ class Config:
         return "e-commerce" in self.profiles if said is None else said
 
 
+FILE_RULES = about(
+    additionalProperties=True,
+    properties={"$schema": {"description": "Lets an editor check this file.", "type": "string"}},
+)
+
+
 @dataclass(frozen=True)
 class RunOptions:
-    """Spider arguments that make sense for one run only, and so have no place in the file."""
+    """Spider arguments that have no key in the file."""
 
-    urls_file: str | None = None
-    with_content: bool = False
-    sheet: str = "update"
-    full: bool = False
-    join: bool = False
-    source: str | None = None
-    dry_run: bool = False
-    accept_shrink: bool = False
-    sf: str | None = None
-    sf_live: bool = False
-    fetch: bool = False
+    urls_file: Annotated[str | None, about("A text, CSV or xlsx file of URLs.")] = None
+    with_content: Annotated[bool, about("Put each page's body in its feed item.")] = False
+    sheet: Annotated[
+        str, about("`replace` forgets the pages of earlier runs.", enum=["update", "replace"])
+    ] = "update"
+    full: Annotated[bool, about("Fetch every page, changed or not.")] = False
+    join: Annotated[
+        bool, about("Work on the run in progress, with its arguments, instead of starting one.")
+    ] = False
+    source: Annotated[str | None, about("One sweep or feed, instead of all.")] = None
+    dry_run: Annotated[
+        bool, about("Fetch, judge and print what would change, and change nothing.")
+    ] = False
+    accept_shrink: Annotated[bool, about("Let a snapshot shrink past its guard, this once.")] = (
+        False
+    )
+    sf: Annotated[str | None, about("The Screaming Frog export to audit, or `newest`.")] = None
+    sf_live: Annotated[bool, about("Ask a running Screaming Frog first.")] = False
+    fetch: Annotated[bool, about("Also crawl the export's URLs.")] = False

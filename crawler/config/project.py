@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from crawler.config.arguments import Path, Scope, interpret, significant
-from crawler.config.building import build
 from crawler.config.model import Config, RunOptions
+from crawler.config.schema import as_config
 from crawler.config.validation import dotted, problems, unknown_keys
 from crawler.errors import BadInput
 from crawler.formats.files import write_atomically
@@ -63,7 +63,7 @@ def load_project(
         _override(data, ("ladder", "proxy"), proxy)
     for warning in unknown_keys(data):
         logger.warning("%s: %s", folder.config.name, warning)
-    return Project(folder, build(Config, data), build(RunOptions, options), given)
+    return Project(folder, as_config(data), options, given)
 
 
 def write_config(folder: Folder, data: dict[str, Any], origins: Mapping[Path, str]) -> None:

@@ -1,28 +1,95 @@
-"""The configuration's schema, with every block listing all of its own keys."""
+"""The configuration's JSON Schema, made from the model, and the model, made from checked JSON."""
 
+from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from crawler.formats.json_schemas import schema
+import msgspec
+
+from crawler.config.model import FILE_RULES, Config, RunOptions
+from crawler.records.specs import FIELD_RULES, FieldSpec
+
+Rules = dict[str, Any]
 
 
 @cache
-def config_schema() -> dict[str, Any]:
-    """A block takes shared keys by a `$ref` beside its `properties`; here they are written out.
+def config_schema() -> Rules:
+    """Each key's rules stand in one place, where arguments, messages and the reference read them.
 
-    Arguments, messages and the reference can then read a block's keys in one place.
+    Only a field, which many keys hold, is a `$ref`.
     """
-    root = schema("project.config")
+    shapes = [Annotated[Config, FILE_RULES], Annotated[FieldSpec, FIELD_RULES], RunOptions]
+    (file, field, options), blocks = msgspec.json.schema_components(shapes, ref_template="{name}")
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$comment": "Written by scripts/build_reference.py from crawler/config/model.py.",
+        "title": "project.config.json",
+        **_in_place(file, blocks),
+        "$defs": {
+            "field": _in_place(_with_block(field, blocks), blocks),
+            "run_options": _in_place(options, blocks),
+        },
+    }
 
-    def flattened(rules: Any) -> Any:
-        if not isinstance(rules, dict):
-            return rules
-        rules = {key: flattened(inner) for key, inner in rules.items()}
-        if "$ref" in rules and "properties" in rules:
-            shared = root["$defs"][rules.pop("$ref").removeprefix("#/$defs/")]
-            rules["properties"] |= shared["properties"]
-            rules["additionalProperties"] = rules.pop("unevaluatedProperties")
-        return rules
 
-    whole: dict[str, Any] = flattened(root)
-    return whole
+def as_config(data: Mapping[str, Any]) -> Config:
+    return msgspec.convert(_with_integers(data, config_schema()), Config)
+
+
+def types_of(rules: Rules) -> list[str]:
+    declared = rules.get("type", [])
+    return [declared] if isinstance(declared, str) else declared
+
+
+def _in_place(rules: Rules, blocks: dict[str, Rules]) -> Rules:
+    rules = _with_choices(rules)
+    if rules.get("$ref") == FieldSpec.__name__:
+        rules["$ref"] = "#/$defs/field"
+    elif "$ref" in rules:
+        rules = _with_block(rules, blocks)
+    if rules.get("default") in (None, (), {}, ""):
+        rules.pop("default", None)
+    if "enum" in rules:
+        rules.pop("type", None)  # one complaint is enough
+    for keyword in ("items", "additionalProperties"):
+        if isinstance(rules.get(keyword), dict):
+            rules[keyword] = _in_place(rules[keyword], blocks)
+    if keys := rules.get("properties"):
+        rules["properties"] = {key: _in_place(inner, blocks) for key, inner in keys.items()}
+    return rules
+
+
+def _with_block(rules: Rules, blocks: dict[str, Rules]) -> Rules:
+    """A dataclass takes no keys but its own, unless it is declared to."""
+    block = blocks[rules["$ref"]]
+    whole = block | rules
+    if "properties" in block:
+        keys = rules.get("properties", {}) | block["properties"]
+        without = whole.pop("without", ())
+        whole["properties"] = {key: inner for key, inner in keys.items() if key not in without}
+        whole.setdefault("additionalProperties", False)
+    return {key: rule for key, rule in whole.items() if key not in ("$ref", "title") and rule != []}
+
+
+def _with_choices(rules: Rules) -> Rules:
+    """A union as a list of types, so that a fault is reported against the one that was meant."""
+    rules = dict(rules)
+    choices = [_with_choices(each) for each in rules.pop("anyOf", ()) if each != {"type": "null"}]
+    types = [kind for each in choices or [rules] for kind in types_of(each)]
+    types = [kind for kind in types if kind != "integer" or "number" not in types]
+    types += ["null"] * rules.pop("nullable", False)
+    merged = {key: rule for each in choices for key, rule in each.items()}
+    return merged | ({"type": types if types[1:] else types[0]} if types else {}) | rules
+
+
+def _with_integers(value: Any, rules: Any) -> Any:
+    """JSON Schema counts 5.0 and 1e18 as whole numbers, and msgspec does not."""
+    if not isinstance(rules, dict):
+        return value
+    if isinstance(value, dict):
+        keys, other = rules.get("properties", {}), rules.get("additionalProperties")
+        return {key: _with_integers(inner, keys.get(key, other)) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(item, rules.get("items")) for item in value]
+    whole = isinstance(value, float) and {*types_of(rules)} - {"null"} == {"integer"}
+    return int(value) if whole else value

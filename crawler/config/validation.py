@@ -1,26 +1,24 @@
 """Checking a configuration against its schema, in words that say what to change."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import orjson
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
-from jsonschema.exceptions import best_match
 
 from crawler.clock import now
-from crawler.config.building import build
 from crawler.config.mirror_checks import mirror_problems
-from crawler.config.model import Schedule
 from crawler.config.schedules import next_time, schedule_problems
-from crawler.config.schema import config_schema
+from crawler.config.schema import as_config, config_schema, types_of
 from crawler.discovery.urls import fetchable
-from crawler.records.specs import Concept
 from crawler.records.taxonomy import Taxonomy
 from crawler.wording import did_you_mean, nearest
 
-_formats = FormatChecker(formats=())
+Problems = Iterator[tuple[tuple[str | int, ...], str]]
 
 _TYPE_WORDS = {
     "string": "text in quotes",
@@ -33,91 +31,67 @@ _TYPE_WORDS = {
 }
 
 
-Check = Callable[[str], None]
-
-
-def _format(name: str, what: str) -> Callable[[Check], Check]:
-    """Register a check of text that raises when the text is not `what`."""
-
-    def register(parse: Check) -> Check:
-        def conforms(value: object) -> bool:
-            try:
-                if isinstance(value, str):
-                    parse(value)
-            except Exception as error:
-                raise ValueError(f"is not {what}" + (f" ({error})" if str(error) else "")) from None
-            return True
-
-        _formats.checks(name, raises=ValueError)(conforms)
-        return parse
-
-    return register
-
-
-@_format("regex", "a regular expression")
-def _regex(value: str) -> None:
-    re.compile(value)
-
-
-@_format("css", "a CSS selector")
-def _css(value: str) -> None:
-    from parsel import css2xpath
-
-    _xpath(css2xpath(value))
-
-
-@_format("xpath", "an XPath expression")
 def _xpath(value: str) -> None:
     from crawler.records.fields import compile_xpath
 
     compile_xpath(value)
 
 
-@_format("email", "an e-mail address")
-def _email(value: str) -> None:
-    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", value, re.ASCII):
-        raise ValueError
+def _css(value: str) -> None:
+    from parsel import css2xpath
+
+    _xpath(css2xpath(value))
 
 
-@_format("timezone", "a time zone such as America/Chicago")
-def _timezone(value: str) -> None:
-    try:
-        ZoneInfo(value)
-    except (LookupError, ValueError, OSError):
-        raise ValueError from None
+def _timezone(value: str) -> object:
+    with suppress(LookupError, ValueError, OSError):
+        return ZoneInfo(value)
+    return False
 
 
-@_format("cron", "a cron expression such as */30 * * * *")
-def _cron(value: str) -> None:
-    next_time(value, "UTC", now())
+_EMAIL = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", re.ASCII)
+# What such text is, and a check that returns False, or raises with the reason, if it is not.
+_FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
+    "regex": ("a regular expression", re.compile),
+    "css": ("a CSS selector", _css),
+    "xpath": ("an XPath expression", _xpath),
+    "email": ("an e-mail address", lambda text: bool(_EMAIL.fullmatch(text))),
+    "timezone": ("a time zone such as America/Chicago", _timezone),
+    "cron": ("a cron expression such as */30 * * * *", lambda text: next_time(text, "UTC", now())),
+    "http-url": ("an address such as https://shop.example", lambda text: bool(fetchable(text))),
+    "url-or-path": (
+        "an address such as https://shop.example/a, or a path such as /a",
+        lambda text: text.startswith("/") or bool(fetchable(text)),
+    ),
+}
 
 
-@_format("http-url", "an address such as https://shop.example")
-def _http_url(value: str) -> None:
-    if fetchable(value) is None:
-        raise ValueError
+def _conforms(check: Callable[[str], object], value: object) -> bool:
+    return not isinstance(value, str) or check(value) is not False
 
 
-@_format("url-or-path", "an address such as https://shop.example/a, or a path such as /a")
-def _url_or_path(value: str) -> None:
-    if not value.startswith("/") and fetchable(value) is None:
-        raise ValueError
+_formats = FormatChecker(formats=())
+for _name, (_, _check) in _FORMATS.items():
+    _formats.checks(_name, raises=Exception)(partial(_conforms, _check))
 
 
-def problems(data: Any) -> Iterator[tuple[tuple[str | int, ...], str]]:
+def problems(data: Any) -> Problems:
     """Each fault's path, and the rest of a sentence that begins with that path."""
-    validator = Draft202012Validator(config_schema(), format_checker=_formats)
-    errors = sorted(validator.iter_errors(data), key=lambda error: error.json_path)
-    for error in errors:
-        yield from _explain(best_match([error]))
-    if not errors:
-        concepts = {name: build(Concept, each) for name, each in data.get("concepts", {}).items()}
-        for path, complaint in Taxonomy(concepts).problems():
-            yield ("concepts", *path), complaint
-        yield from mirror_problems(data)
-        schedules = [build(Schedule, each) for each in data.get("schedules", ())]
-        for place, complaint in schedule_problems(schedules):
-            yield ("schedules", *place), complaint
+    if faults := [*schema_problems(data, config_schema())]:
+        yield from faults
+        return
+    config = as_config(data)
+    for path, complaint in Taxonomy(config.concepts).problems():
+        yield ("concepts", *path), complaint
+    yield from mirror_problems(config, data)
+    for place, complaint in schedule_problems(config.schedules):
+        yield ("schedules", *place), complaint
+
+
+def schema_problems(data: Any, schema: Mapping[str, Any]) -> Problems:
+    errors = Draft202012Validator(schema, format_checker=_formats).iter_errors(data)
+    for error in sorted(errors, key=lambda error: error.json_path):
+        yield from _explain(error)
 
 
 def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:
@@ -148,7 +122,7 @@ def dotted(path: Sequence[str | int]) -> str:
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
 
 
-def _explain(error: ValidationError) -> Iterator[tuple[tuple[str | int, ...], str]]:
+def _explain(error: ValidationError) -> Problems:
     path = tuple(error.absolute_path)
     block: Any = error.schema
     instance: Any = error.instance
@@ -168,23 +142,22 @@ def _explain(error: ValidationError) -> Iterator[tuple[tuple[str | int, ...], st
 def _complaint(error: ValidationError) -> str:
     block: Any = error.schema
     rule: Any = error.validator_value
-    shown = orjson.dumps(error.instance).decode()[:80]
+    shown = json.dumps(error.instance, ensure_ascii=False, separators=(",", ":"), default=str)[:80]
     if re.search(r"://[^/]*@", shown):
         return "holds a user name or password. Secrets come only from the environment."
     if error.absolute_path and error.absolute_path[0] == "auth":
         shown = "what is written there"  # which may be the secret itself
     match error.validator:
         case "type":
-            wanted = " or ".join(
-                _TYPE_WORDS[t] for t in ([rule] if isinstance(rule, str) else rule)
-            )
+            wanted = " or ".join(_TYPE_WORDS[kind] for kind in types_of(block))
             return f"must be {wanted}, not {shown}."
         case "enum":
             words = [choice for choice in rule if isinstance(choice, str)]
             hint = did_you_mean(str(error.instance), words)
             return f"must be one of {', '.join(words)}, not {shown}.{hint}"
         case "format":
-            return f"{error.cause}: {shown}."
+            reason = f" ({error.cause})" if str(error.cause or "") else ""
+            return f"is not {_FORMATS[rule][0]}{reason}: {shown}."
         case "minimum":
             return f"must be at least {rule}, not {shown}."
         case "exclusiveMinimum":

@@ -5,8 +5,9 @@ import secrets
 from dataclasses import asdict, replace
 from uuid import uuid4
 
+import msgspec
+
 from crawler.clock import timestamp
-from crawler.config.building import build
 from crawler.config.model import Config, TypedIn
 from crawler.config.project import Project
 from crawler.errors import BadInput
@@ -33,7 +34,7 @@ def form_of(config: Config, source: str) -> TypedIn:
         )
     form = config.typed_in.get(source, TypedIn())
     swept = config.sweeps[source].fields if source in config.sweeps else {}
-    fields = {name: build(TypedField, asdict(spec)) for name, spec in swept.items()}
+    fields = {name: msgspec.convert(asdict(spec), TypedField) for name, spec in swept.items()}
     return replace(form, fields=fields | dict(form.fields))
 
 

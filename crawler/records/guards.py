@@ -1,21 +1,37 @@
 """What a sweep must have seen before it may replace a snapshot. Each check says what is amiss."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from crawler.records.keys import Count, Share, about
 
 
 @dataclass(frozen=True)
 class Guards:
-    """Shares run from 0 to 1, and a figure that is exactly on its limit passes."""
+    """What a sweep must have seen before it may replace the snapshot."""
 
-    max_failed_queries: float = 0.1
-    min_seen: float = 0.5
-    shrink_from: int = 50
-    warn_from: int = 10
-    warn_named: float = 0.7
-    warn_photos: float = 0.5
-    refuse_from: int = 100
-    refuse_named: float = 0.6
-    max_pruned: float = 0.5
+    # A figure that is exactly on its limit passes.
+    max_failed_queries: Annotated[
+        Share, about("Refuse if a larger share of the queries failed.")
+    ] = 0.1
+    min_seen: Annotated[
+        Share, about("Refuse if a smaller share of the previous records was seen.")
+    ] = 0.5
+    shrink_from: Annotated[Count, about("min_seen applies from this many previous records.")] = 50
+    warn_from: Annotated[
+        Count, about("warn_named and warn_photos apply from this many detail pages.")
+    ] = 10
+    warn_named: Annotated[
+        Share, about("Warn if a smaller share of the detail pages gave a name.")
+    ] = 0.7
+    warn_photos: Annotated[
+        Share, about("Warn if a smaller share of the detail pages gave a photo.")
+    ] = 0.5
+    refuse_from: Annotated[Count, about("refuse_named applies from this many detail pages.")] = 100
+    refuse_named: Annotated[
+        Share, about("Refuse if a smaller share of the detail pages gave a name.")
+    ] = 0.6
+    max_pruned: Annotated[Share, about("Delete no photo if a larger share of them would go.")] = 0.5
 
     def list_errors(self, failed: int, queries: int) -> str | None:
         if queries and failed / queries > self.max_failed_queries:

@@ -9,29 +9,48 @@ from datetime import UTC, datetime
 from heapq import nsmallest
 from itertools import product
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+from crawler.records.keys import Amount, Number, OneOrMore, Positive, Texts, about
 from crawler.records.snapshots import Entry, Fields
 
 EARTH_KM = 6371.0088  # the mean radius
 Point = tuple[float, ...]  # x, y and z in km, so that poles and the date line are nothing special
+_Pair = Annotated[Texts, about(minItems=2, maxItems=2)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Match:
-    source: str
-    feed: str
-    feed_time: str
-    time: str | None = None  # else when the record was first seen
-    hours_before: float = 72
-    hours_after: float = 72
-    position: tuple[str, ...] = ()
-    feed_position: tuple[str, ...] = ()
-    max_km: float = 5
-    where: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
-    same: Mapping[str, str] = field(default_factory=dict)
-    show: tuple[str, ...] = ()
-    nearest: int = 3
+    source: Annotated[str, about("The source whose records get candidates.")]
+    feed: Annotated[str, about("The source whose rows are the candidates.")]
+    feed_time: Annotated[str, about("The row's date or time field.")]
+    time: Annotated[
+        str | None, about("The record's date or time field. By default, when it was first seen.")
+    ] = None
+    hours_before: Annotated[Amount, about("How much earlier a row may be.")] = 72
+    hours_after: Annotated[Amount, about("How much later a row may be.")] = 72
+    position: Annotated[_Pair, about("The record's two fields: latitude, then longitude.")] = ()
+    feed_position: Annotated[_Pair, about("The row's two fields: latitude, then longitude.")] = ()
+    max_km: Annotated[Positive, about("How far away a row may be.")] = 5
+    where: Annotated[
+        Mapping[str, tuple[str | Number | bool, ...]],
+        about("By a row's field: the values that it may have."),
+    ] = field(default_factory=dict)
+    same: Annotated[
+        Mapping[str, str], about("By a record's field: the row's field that must equal it.")
+    ] = field(default_factory=dict)
+    show: Annotated[Texts, about("The row's fields to copy into a candidate.")] = ()
+    nearest: Annotated[OneOrMore, about("Candidates for each record.")] = 3
+
+
+MATCH_RULES = about(
+    allOf=[
+        {
+            "description": "Give both position and feed_position, or neither.",
+            "dependentRequired": {"position": ["feed_position"], "feed_position": ["position"]},
+        }
+    ]
+)
 
 
 class Candidate(NamedTuple):

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from crawler.errors import BadInput
 from crawler.records import values
+from crawler.records.keys import about
 from crawler.records.snapshots import Fields
+from crawler.records.specs import DateFormat, DecimalMark, TypeName
 from crawler.wording import did_you_mean
 
 _HEADING = re.compile(r" {0,3}###\s+(.+)")
@@ -18,11 +20,13 @@ _ITEM = re.compile(r"\s*(?:[-*]\s+(?:\[(.)\]\s*)?)?(.*)")
 
 @dataclass(frozen=True)
 class TypedField:
-    heading: str | None = None  # if the form's differs from the field's name
-    type: str = "text"
-    required: bool = False
-    decimal: str | None = None
-    date_format: str | None = None
+    heading: Annotated[str | None, about("The form's heading, if it is not the field's name.")] = (
+        None
+    )
+    type: TypeName = "text"
+    required: Annotated[bool, about("A record without it is refused.")] = False
+    decimal: DecimalMark | None = None
+    date_format: DateFormat | None = None
 
 
 class Typed(NamedTuple):

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from crawler.config.building import build
-from crawler.config.model import Config
+from crawler.config.schema import as_config
 from crawler.config.validation import problems, unknown_keys
 from crawler.services.screaming_frog import (
     EXPORT,
@@ -33,7 +32,7 @@ def frog(tmp_path):
 
 
 def export(frog, **changes):
-    return asyncio.run(export_live(build(Config, REQUIRED | {"sf": frog.settings(**changes)})))
+    return asyncio.run(export_live(as_config(REQUIRED | {"sf": frog.settings(**changes)})))
 
 
 def test_the_newest_crawl_of_the_site_is_exported_however_far_down_the_list(frog):

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import Any
 
+import msgspec
 import orjson
 
 from crawler.clock import now, timestamp
-from crawler.config.building import build
 from crawler.formats.envelope import next_free
 from crawler.formats.events import events_after
 from crawler.formats.json_schemas import validator, write_checked
@@ -49,7 +49,7 @@ class PaidCalls:
             if sending and sending["sent_at"] == call.sent_at:
                 sending = None
         if sending:
-            self._keep(build(Call, sending))
+            self._keep(msgspec.convert(sending, Call))
 
     def spent(self) -> float:
         """Credits, within the window."""
@@ -125,7 +125,7 @@ class PaidCalls:
                 content = orjson.loads(path.read_bytes()) if path.name >= first_date else None
             if not validator("dfs").is_valid(content):
                 continue
-            call = build(Call, content or {})
+            call = msgspec.convert(content, Call, strict=False)
             if call.run_id not in owners:
                 state = run.store.runs.get(call.run_id)
                 owners[call.run_id] = Run(run.project, run.store, state) if state else None

@@ -1,0 +1,138 @@
+"""The configuration of what is fetched, how, and how fast."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from crawler.ladder.tiers import Tier
+from crawler.records.keys import (
+    CENTURY,
+    Address,
+    Amount,
+    Count,
+    Css,
+    OneOrMore,
+    Positive,
+    Regex,
+    about,
+)
+
+_Places = tuple[Annotated[str, about(format="url-or-path")], ...]
+_Patterns = tuple[Regex, ...]
+
+
+@dataclass(frozen=True)
+class Politeness:
+    """The pace, for each host."""
+
+    delay: Annotated[
+        Amount, about("Seconds between requests. A longer Crawl-delay in robots.txt prevails.")
+    ] = 0.25
+    concurrency: Annotated[OneOrMore, about("Requests at once.")] = 4
+    autothrottle: Annotated[bool, about("Slow down when the host does.")] = True
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A page that lacks the element goes up a tier."""
+
+    css: Annotated[Css, about("A CSS selector for what must be there.")]
+    match: Annotated[Regex, about("A regular expression for the URLs it applies to.")] = ""
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """How pages are fetched."""
+
+    max_tier: Annotated[Tier, about("The last tier to try.", enum=[t.value for t in Tier])] = (
+        Tier.STEALTHY_FETCH
+    )
+    require: Annotated[
+        tuple[Requirement, ...], about("What pages must contain to count as fetched.")
+    ] = ()
+    timeout: Annotated[Positive, about("Seconds that one attempt may take.")] = 30
+    retries: Annotated[
+        Count, about("Further tries on the same tier after a 429, a 5xx or a dropped connection.")
+    ] = 2
+    challenge_wait: Annotated[
+        Amount, about("Seconds that the stealth tier waits for an interstitial to clear.")
+    ] = 15
+    proxy: Annotated[
+        Address | None,
+        about("An HTTP proxy for every tier. One that needs a password goes in TIERCRAWL_PROXY."),
+        about(nullable=True),
+    ] = field(default=None, repr=False)  # the environment's may hold a password
+    verify_certificates: Annotated[
+        bool, about("Refuse a site whose TLS certificate is not valid.")
+    ] = True
+
+
+_ORDER = {
+    "description": f"The order of the tiers is fixed as {', '.join(Tier)}; "
+    "use max_tier to cut it short.",
+    "const": [tier.value for tier in Tier],
+}
+LADDER_RULES = about(properties={"order": _ORDER})
+
+_Variable = Annotated[str, about(pattern="^[A-Z_][A-Z0-9_]*$")]
+_HOLDS = "The name, in capitals, of the variable that holds"
+_Header = Annotated[
+    str,
+    about("A header's name has letters, digits, hyphens and underscores."),
+    about(pattern="^[A-Za-z0-9_-]+$"),
+]
+
+
+@dataclass(frozen=True)
+class Auth:
+    """A sign-in has user_env and password_env, or headers_env, or all three."""
+
+    user_env: Annotated[
+        _Variable | None, about(f"{_HOLDS} the Basic auth user.", nullable=True)
+    ] = None
+    password_env: Annotated[
+        _Variable | None, about(f"{_HOLDS} the Basic auth password.", nullable=True)
+    ] = None
+    headers_env: Annotated[
+        Mapping[_Header, Annotated[_Variable, about(f"{_HOLDS} the header's value.")]],
+        about("Header names, each with the variable that holds its whole value."),
+    ] = field(default_factory=dict)
+    origin: Annotated[
+        Address | None,
+        about(
+            "The one scheme, host and port that gets these secrets, such as https://shop.example. "
+            "By default, domain.",
+            nullable=True,
+        ),
+    ] = None
+
+
+AUTH_RULES = about(dependentRequired={"user_env": ["password_env"], "password_env": ["user_env"]})
+
+
+@dataclass(frozen=True)
+class Site:
+    """What `site` crawls."""
+
+    start_urls: Annotated[
+        _Places, about("Where links are followed from, as URLs or paths. Empty means `domain`.")
+    ] = ()
+    sitemaps: Annotated[
+        _Places, about("URLs or paths. Empty means those in robots.txt, else /sitemap.xml.")
+    ] = ()
+    traverse: Annotated[
+        _Patterns,
+        about("Regular expressions for the pages whose links are followed. Empty means all."),
+    ] = ()
+    target: Annotated[
+        _Patterns, about("Regular expressions for the pages to audit and extract. Empty means all.")
+    ] = ()
+    exclude: Annotated[_Patterns, about("Regular expressions for the pages never to fetch.")] = ()
+    max_pages: Annotated[
+        OneOrMore, about("The page budget. Copies of a page do not use it up.")
+    ] = 10_000
+    max_depth: Annotated[Count, about("Links followed from a start URL or a sitemap entry.")] = 20
+    min_urls: Annotated[Count, about("Halt if discovery finds fewer URLs.")] = 0
+    max_age_days: Annotated[
+        Amount, about("Fetch a page again after this long, whatever its lastmod says."), CENTURY
+    ] = 30

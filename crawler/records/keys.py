@@ -1,0 +1,36 @@
+"""How a configuration key is declared: `name: Annotated[type, about(meaning, limits)] = default`.
+
+`X | None` may be left out, and takes a written null only with `nullable=True`. A block's docstring
+describes it. crawler/config/schema.py makes the JSON Schema from these declarations.
+"""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+# Marks each key that version 0.1.0 lacked, so that a run paused without it can still resume.
+ADDED = "added"
+
+
+def about(description: str | None = None, **rules: Any) -> Meta:
+    """`rules` are JSON Schema keywords: jsonschema reports every fault, and msgspec only one."""
+    return Meta(description=description, extra_json_schema=rules)
+
+
+Number = int | float  # `float` alone would turn 30 into 30.0, in fingerprints and command lines
+Amount = Annotated[Number, about(minimum=0)]
+Positive = Annotated[Number, about(exclusiveMinimum=0)]
+Share = Annotated[Amount, about(maximum=1)]
+CENTURY = about(maximum=36_500)  # in days; far more would overflow a date
+Count = Annotated[int, about(minimum=0)]
+OneOrMore = Annotated[int, about(minimum=1)]
+Text = Annotated[str, about(minLength=1)]
+Texts = tuple[str, ...]
+Regex = Annotated[str, about(format="regex")]
+Css = Annotated[str, about(format="css")]
+Email = Annotated[str, about(format="email")]
+Timezone = Annotated[str, about(format="timezone")]
+# Secrets come only from the environment, so it holds no user name or password.
+Address = Annotated[
+    str, about(format="http-url", **{"not": {"type": "string", "pattern": "://[^/]*@"}})
+]
