@@ -6,6 +6,7 @@ from itemadapter import ItemAdapter
 from scrapy import signals
 from scrapy.exceptions import DropItem
 
+from crawler.checks.model import finding_json
 from crawler.discovery.urls import normalise
 from crawler.items import Page
 from pipelines.stage import Pipeline
@@ -30,7 +31,7 @@ class FeedPipeline(Pipeline):
             "http_status": outcome["http_status"],
             "structured_data": page.markup.nodes if page.markup else [],
             "findings": [
-                {"url": url, **finding._asdict(), "severity": finding.severity.value}
+                finding_json(finding, url, outcome["final_url"] or page.task.url)
                 for finding in (page.audit.findings if page.audit else ())
             ],
         }

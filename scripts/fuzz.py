@@ -23,7 +23,7 @@ from random import Random
 import orjson
 
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.merchant import MerchantOptions
+from crawler.checks.model import MerchantOptions
 from crawler.discovery.links import LinkReader
 from crawler.discovery.sitemaps import NotASitemap, parse_sitemap
 from crawler.discovery.urls import fetchable, normalise

@@ -1,27 +1,20 @@
 """The audit of one page."""
 
 import re
-from collections import OrderedDict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
 
-from crawler.checks import baseline, google
-from crawler.checks.contexts import NO_CONTEXT, find_strays
-from crawler.checks.merchant import MerchantOptions, check_merchant
-from crawler.checks.model import Commerce, Finding, PageAudit, Severity, Verdict
+from crawler.checks.facts import facts_of
+from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, PageAudit, TopNode
+from crawler.checks.page import Page, Part
+from crawler.checks.ruleset import fingerprint, page_checks
 from crawler.markup.document import Document
-from crawler.markup.graph import Graph, GraphTooComplex
+from crawler.markup.graph import GraphTooComplex
 from crawler.markup.model import Markup, Node, Problem, ProblemCode
-from crawler.markup.terms import types_of
 
-_ADVICE = {
-    ProblemCode.INVALID_JSON: (
-        Severity.ERROR,
-        "Write the block with a JSON serialiser; search engines may ignore all of it.",
-    ),
-    ProblemCode.EMPTY_BLOCK: (Severity.INFO, "Fill the block or remove it."),
-    ProblemCode.UNREADABLE_MARKUP: (Severity.ERROR, "Simplify the markup, or move it to JSON-LD."),
-}
+__all__ = ["AuditOptions", "Auditor"]
+
 _TOO_COMPLEX = Problem(
     ProblemCode.UNREADABLE_MARKUP, 1, 1, 1, "too many nodes refer to the same long lists"
 )
@@ -31,134 +24,80 @@ _BLOCKS_REMEMBERED = 256
 _LONGEST_REMEMBERED = 20_000  # characters
 
 
-@dataclass(frozen=True, slots=True)
-class AuditOptions:
-    rules: str = "google"
-    merchant: MerchantOptions | None = None
-
-
 class Auditor:
     """Audits any number of pages under one set of options."""
 
     def __init__(self, options: AuditOptions) -> None:
         self.options = options
-        self._remembered: OrderedDict[tuple[str, bool], google.Judgement] = OrderedDict()
+        self.fingerprint = fingerprint(options)
+        self._results_of = lru_cache(_BLOCKS_REMEMBERED)(_no_results)
 
-    def audit(self, markup: Markup, url: str, document: Document | None = None) -> PageAudit:
+    def audit(
+        self,
+        markup: Markup,
+        url: str,
+        document: Document | None = None,
+        *,
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        rendered: Markup | None = None,
+    ) -> PageAudit:
+        response = document, status, headers or {}
         try:
-            return self._audit(markup, url, document)
+            parts = self._parts(markup, url)
+            return self._audit(Page(url, markup, self.options, parts, *response, rendered))
         except GraphTooComplex:
-            return self._audit(Markup(problems=(*markup.problems, _TOO_COMPLEX)), url, document)
+            unread = Markup(problems=(*markup.problems, _TOO_COMPLEX))
+            return self._audit(Page(url, unread, self.options, (), *response))
 
-    def _audit(self, markup: Markup, url: str, document: Document | None) -> PageAudit:
-        findings = [problem_finding(problem) for problem in markup.problems]
-        verdicts: list[Verdict] = []
-        graph = Graph(markup.nodes, url) if self.options.merchant else None
-        unread: list[Node] = []
-        if self.options.rules == "baseline":
-            parts = [_judge_by_baseline(markup)]
-        else:
-            parts = self._judge_by_google(markup, url, graph)
-            verdicts += google.problem_verdicts(markup.problems)
-            for node, finding in find_strays(markup):
-                findings.append(finding)
-                if finding.severity is Severity.ERROR:
-                    unread.append(node)
+    def _audit(self, page: Page) -> PageAudit:
+        checks = {name: check for name, check in page_checks().items() if check.applies(page)}
+        findings: dict[Finding, None] = {}
+        nodes: dict[TopNode, None] = {}
         features: dict[str, bool] = {}
-        for part in parts:
-            verdicts += part.verdicts
-            findings += part.findings
-            for feature, eligible in part.features:
-                # One sound item is enough for a page to get the result.
-                features[feature] = eligible or features.get(feature, False)
-        if unread:
-            verdicts.append(NO_CONTEXT)
-            left = _eligible_without(unread, markup, url)
-            features = {name: eligible and name in left for name, eligible in features.items()}
         commerce = Commerce.NONE
-        if graph is not None and self.options.merchant:
-            merchant = check_merchant(graph, self.options.merchant, document)
-            verdicts += merchant.verdicts
-            findings += merchant.findings
-            commerce = merchant.commerce
+        for check in checks.values():
+            for seen in check.run(page):
+                if isinstance(seen, Finding):
+                    findings[seen] = None
+                elif isinstance(seen, TopNode):
+                    nodes[seen] = None
+                elif isinstance(seen, Eligibility):
+                    # One sound item is enough for a page to get the result.
+                    features[seen.feature] = seen.eligible or features.get(seen.feature, False)
+                else:
+                    commerce |= seen
+        shape, entities = facts_of(page.parts)
         return PageAudit(
-            types=tuple(dict.fromkeys(name for part in parts for name in part.types)),
-            verdicts=tuple(dict.fromkeys(verdicts)),
-            findings=tuple(dict.fromkeys(findings)),
-            features=tuple(features.items()),
+            nodes=tuple(nodes),
+            findings=tuple(findings),
+            features=tuple(map(Eligibility._make, features.items())),
             commerce=commerce,
             rules=self.options.rules,
+            fingerprint=self.fingerprint,
+            checks=tuple(checks),
+            shape=shape,
+            entities=entities,
+            url=page.url,
         )
 
-    def _judge_by_google(
-        self, markup: Markup, url: str, whole: Graph | None
-    ) -> list[google.Judgement]:
-        """A block that can link to no other is judged alone, so a repeated one only once."""
+    def _parts(self, markup: Markup, url: str) -> list[Part]:
+        """A block that can link to no other stands alone, so a repeated one is judged once."""
         home = _HOME.fullmatch(url) is not None
-        parts: list[google.Judgement] = []
+        parts: list[Part] = []
         linked: list[Node] = []
         place = 0
         for block in markup.blocks:
-            if (
-                block.source
-                and len(block.source) <= _LONGEST_REMEMBERED
-                and not _LINKS.search(block.source)
-            ):
-                parts.append(self._judge_alone(block.source, block.nodes, home))
+            source = block.source
+            if source and len(source) <= _LONGEST_REMEMBERED and not _LINKS.search(source):
+                parts.append(Part(block.nodes, "", home, self._results_of(source, home)))
             else:
                 place = place if linked else len(parts)
                 linked += block.nodes
         if linked:
-            graph = whole if whole is not None and not parts else Graph(linked, url)
-            parts.insert(place, google.judge(graph, home))
+            parts.insert(place, Part(linked, url, home))
         return parts
 
-    def _judge_alone(self, source: str, nodes: Iterable[Node], home: bool) -> google.Judgement:
-        key = source, home
-        judgement = self._remembered.pop(key, None) or google.judge(Graph(nodes), home)
-        self._remembered[key] = judgement
-        if len(self._remembered) > _BLOCKS_REMEMBERED:
-            self._remembered.popitem(last=False)
-        return judgement
 
-
-def _eligible_without(unread: list[Node], markup: Markup, url: str) -> set[str]:
-    gone = set(map(id, unread))
-    graph = Graph((node for node in markup.nodes if id(node) not in gone), url)
-    features = google.judge(graph, _HOME.fullmatch(url) is not None).features
-    return {name for name, eligible in features if eligible}
-
-
-def _judge_by_baseline(markup: Markup) -> google.Judgement:
-    """A block beyond repair gives a finding and, having no type, no verdict."""
-    nodes = markup.nodes
-    judged = list(filter(None, map(baseline.judge, nodes)))
-    return google.Judgement(
-        types=[name for node in nodes for name in types_of(node)],
-        verdicts=[verdict for verdict, _ in judged],
-        findings=[finding for _, found in judged for finding in found],
-        features=[],
-    )
-
-
-def problem_finding(problem: Problem) -> Finding:
-    """The position goes in the path, so that like messages group across pages."""
-    severity, fix = _ADVICE[problem.code]
-    message = problem.message[0].upper() + problem.message[1:]
-    if problem.code is ProblemCode.INVALID_JSON:
-        message = f"Invalid JSON-LD: {problem.message}"
-    if problem.repaired:
-        message += f" (repaired for this audit: {'; '.join(problem.repairs)})"
-    path = str(problem.syntax)
-    if problem.code is not ProblemCode.UNREADABLE_MARKUP:
-        path = f"block {problem.block}, line {problem.line}, column {problem.column}"
-    return Finding(
-        code=problem.code.value,
-        severity=severity,
-        feature=None,
-        type=None,
-        path=path,
-        message=message,
-        value=problem.snippet or None,
-        fix=fix,
-    )
+def _no_results(source: str, home: bool) -> dict[Any, Any]:
+    return {}

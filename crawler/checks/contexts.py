@@ -3,16 +3,37 @@
 import re
 from collections.abc import Iterator
 
-from crawler.checks.model import Finding, Severity, Status, Verdict
+from crawler.checks.model import Finding, Severity
+from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.hierarchy import ancestors
 from crawler.markup.model import Markup, Node
-
-NO_CONTEXT = Verdict("(no @context)", Status.TODO, "Add schema.org's @context to the JSON-LD block")
 
 _USUAL = ("https://schema.org", "http://schema.org", "https://schema.org/", "http://schema.org/")
 _SCHEMA_ORG = re.compile(r"\bschema\.org(?![\w.])", re.I)
 _CONTEXT = '"@context": "https://schema.org"'
+_SOURCE = "https://www.w3.org/TR/json-ld11/#the-context"
 _SHOWN = 200
+
+_MISSING = Rule(
+    "context.missing",
+    "missing_context",
+    Severity.ERROR,
+    "{type} has no @context, so Google does not read it as schema.org",
+    f"Add {_CONTEXT} to the block's outermost object, or to each one if the block is a list.",
+    _SOURCE,
+    row_type="(no @context)",
+    row_work="Add schema.org's @context to the JSON-LD block",
+)
+_FOREIGN = Rule(
+    "context.foreign",
+    "missing_context",
+    Severity.WARNING,
+    "{type} has a @context that is not schema.org",
+    f"If the block is meant for search engines, write {_CONTEXT}.",
+    _SOURCE,
+    OnSheet.NOWHERE,
+)
+RULES = (_MISSING, _FOREIGN)
 
 
 def find_strays(markup: Markup) -> Iterator[tuple[Node, Finding]]:
@@ -35,18 +56,7 @@ def _bare_types(node: Node) -> str:
 
 def _finding(kind: str, context: object, in_page: bool) -> Finding:
     """Without its page the JSON may be an excerpt, and another context may build on schema.org."""
-    message = f"{kind} has no @context, so Google does not read it as schema.org"
-    fix = f"Add {_CONTEXT} to the block's outermost object, or to each one if the block is a list."
+    path = f"{kind}.@context"
     if context:
-        message = f"{kind} has a @context that is not schema.org"
-        fix = f"If the block is meant for search engines, write {_CONTEXT}."
-    return Finding(
-        code="missing_context",
-        severity=Severity.ERROR if in_page and not context else Severity.WARNING,
-        feature=None,
-        type=kind,
-        path=f"{kind}.@context",
-        message=message,
-        value=str(context)[:_SHOWN] if context else None,
-        fix=fix,
-    )
+        return _FOREIGN.finding(kind, path, value=str(context)[:_SHOWN])
+    return _MISSING.finding(kind, path, severity=None if in_page else Severity.WARNING)

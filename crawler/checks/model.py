@@ -1,8 +1,10 @@
 """What an audit says about a page."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
 from enum import Flag, StrEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Severity(StrEnum):
@@ -23,6 +25,9 @@ class Status(StrEnum):
     CANCELED = "CANCELED"
 
 
+# The `rules` of an audit of type names alone, so that the first full one is not seen as a change.
+TYPES_ONLY = "types"
+
 Cause = tuple[str, str | None, str | None, str]
 
 
@@ -41,19 +46,21 @@ class Finding(NamedTuple):
     message: str
     value: str | None
     fix: str
+    rule: str  # its id
+    subject: str = ""  # the property or term that it is about, where the rule covers many
+    emitter: str | None = None  # what wrote the block
 
     @property
     def cause(self) -> Cause:
-        """What like findings share, on any page and in any run."""
-        return self.code, self.feature, self.type, self.message
+        """What like findings share, on any page, in any run and however they are worded."""
+        return self.rule, self.feature, self.type, self.subject
 
 
-class Verdict(NamedTuple):
-    """One page's share of a sheet row."""
-
-    schema_type: str
-    status: Status
-    remaining_work: str
+def finding_json(finding: Finding, url: str, page_url: str | None) -> dict[str, Any]:
+    """As in schemas/finding.schema.json. `url` is normalised, and `page_url` is as served."""
+    public = {"url": url, **finding._asdict(), "page_url": page_url}
+    del public["subject"]
+    return public | {"severity": finding.severity.value}
 
 
 class SheetRow(NamedTuple):
@@ -75,13 +82,80 @@ class Commerce(Flag):
     PRICE_COMPARED = auto()  # its marked-up price was looked for in its visible text
 
 
+class TopNode(NamedTuple):
+    """A typed top-level node. It has a row in the sheet, which is DONE if it has no findings."""
+
+    types: tuple[str, ...]
+    # Those that its row is made of, nested nodes' included. The page's own list leaves out one
+    # that only repeats another.
+    findings: tuple[Finding, ...] = ()
+    assumed: Status | None = None  # its row's status, where only its type is known
+
+
+class Eligibility(NamedTuple):
+    feature: str  # a rich result that the page aims at
+    eligible: bool
+
+
+class NodeShape(NamedTuple):
+    """The nodes of one type at one place, without their values."""
+
+    path: str  # `Product.offers`, with no positions in lists; a top-level node's is its type
+    type: str  # empty for an untyped node
+    properties: tuple[str, ...]
+
+
+class EntityFacts(NamedTuple):
+    """A node that the page is about, or that has an id."""
+
+    id: str | None
+    type: str
+    name: str | None
+    sku: str | None
+    gtin: str | None
+    subject: bool  # it is top-level, a main entity or a variant
+    values: tuple[tuple[str, str], ...]  # a subject's dates, prices and availability, by property
+
+
 @dataclass(frozen=True, slots=True)
 class PageAudit:
-    types: tuple[str, ...] = ()  # of the top-level nodes
-    verdicts: tuple[Verdict, ...] = ()
+    """A page's facts and findings. A fact that is None is unknown, which is not the same as empty.
+
+    A finding that has gone was put right only if its check is still among `checks`, its rule
+    still exists and its node is still in `shape`.
+    """
+
+    nodes: tuple[TopNode, ...] = ()
     findings: tuple[Finding, ...] = ()
-    features: tuple[
-        tuple[str, bool], ...
-    ] = ()  # each rich result it aims at, and if it is eligible
+    features: tuple[Eligibility, ...] = ()
     commerce: Commerce = Commerce.NONE
-    rules: str = ""
+    rules: str = ""  # the rule set's name
+    fingerprint: str | None = None  # of the rules and the options
+    checks: tuple[str, ...] | None = None  # the page checks that ran
+    shape: tuple[NodeShape, ...] | None = None
+    # The rest differs between pages of one template.
+    entities: tuple[EntityFacts, ...] | None = None
+    url: str | None = None  # as served
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        """Of the top-level nodes."""
+        return tuple(dict.fromkeys(name for node in self.nodes for name in node.types))
+
+    def keeping(self, wanted: Callable[[Finding], object]) -> "PageAudit":
+        """With only these findings, in the sheet as elsewhere."""
+        nodes = (n._replace(findings=tuple(filter(wanted, n.findings))) for n in self.nodes)
+        return replace(self, nodes=tuple(nodes), findings=tuple(filter(wanted, self.findings)))
+
+
+@dataclass(frozen=True, slots=True)
+class MerchantOptions:
+    today: date
+    currency: str | None = None
+    price_parity: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AuditOptions:
+    rules: str = "google"
+    merchant: MerchantOptions | None = None

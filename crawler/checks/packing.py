@@ -1,28 +1,80 @@
-"""A page's audit as compact bytes, for storage."""
+"""A page's audit as compact bytes: a line of what is its own, then what its template shares."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import orjson
 import zstandard
 
-from crawler.checks.model import Commerce, Finding, PageAudit, Severity, Status, Verdict
+from crawler.checks.model import (
+    Commerce,
+    Eligibility,
+    EntityFacts,
+    Finding,
+    NodeShape,
+    PageAudit,
+    Severity,
+    Status,
+    TopNode,
+)
+from crawler.checks.rule import worded
+from crawler.checks.ruleset import all_rules
 
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
 
 
 def pack(audit: PageAudit) -> bytes:
+    own = orjson.dumps([audit.url, audit.entities], default=tuple)
+    return own + b"\n" + _pack_shared(replace(audit, url=None, entities=None))
+
+
+def unpack(packed: bytes) -> PageAudit:
+    own, shared = split(packed)
+    url, given = orjson.loads(own)
+    entities = given and (EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given)
+    entities = None if given is None else tuple(entities)
+    return replace(unpack_shared(shared), url=url, entities=entities)
+
+
+def split(packed: bytes) -> tuple[bytes, bytes]:
+    """The page's own part and the shared one. Joined by a line feed, they are whole again."""
+    own, _, shared = packed.partition(b"\n")
+    return own, shared
+
+
+@lru_cache(maxsize=64)
+def _pack_shared(audit: PageAudit) -> bytes:
     return _compress(orjson.dumps(audit, default=tuple))
 
 
-@lru_cache(maxsize=512)  # pages of one template often have the same audit
-def unpack(packed: bytes) -> PageAudit:
-    data = orjson.loads(_decompress(packed))
+@lru_cache(maxsize=512)
+def unpack_shared(shared: bytes) -> PageAudit:
+    """The audit without its `url` and `entities`."""
+    data = orjson.loads(_decompress(shared))
+    shape, checks = data["shape"], data["checks"]
     return PageAudit(
-        types=tuple(data["types"]),
-        verdicts=tuple(Verdict(name, Status(s), work) for name, s, work in data["verdicts"]),
-        findings=tuple(Finding(code, Severity(s), *rest) for code, s, *rest in data["findings"]),
-        features=tuple((name, eligible) for name, eligible in data["features"]),
+        nodes=tuple(
+            TopNode(tuple(types), tuple(map(_finding, found)), assumed and Status(assumed))
+            for types, found, assumed in data["nodes"]
+        ),
+        findings=tuple(map(_finding, data["findings"])),
+        features=tuple(map(Eligibility._make, data["features"])),
         commerce=Commerce(data["commerce"]),
         rules=data["rules"],
+        fingerprint=data["fingerprint"],
+        checks=None if checks is None else tuple(checks),
+        shape=None if shape is None else tuple(NodeShape(p, t, tuple(n)) for p, t, n in shape),
+    )
+
+
+def _finding(fields: list[Any]) -> Finding:
+    """With its rule's message of today, so that pages audited at different times read alike."""
+    code, severity, feature, kind, path, message, value, fix, rule, subject, *rest = fields
+    with suppress(KeyError):  # the rule has gone, or its message needs words from the page
+        message = worded(all_rules()[rule].message, kind, subject)
+    return Finding(
+        code, Severity(severity), feature, kind, path, message, value, fix, rule, subject, *rest
     )

@@ -75,7 +75,7 @@ class Command(CrawlingCommand):
 def _audit_options(opts: argparse.Namespace) -> "AuditOptions":
     from crawler import clock
     from crawler.checks.auditor import AuditOptions
-    from crawler.checks.merchant import MerchantOptions
+    from crawler.checks.model import MerchantOptions
     from crawler.checks.vocabulary.values import is_currency
 
     if opts.currency is not None and not is_currency(opts.currency):

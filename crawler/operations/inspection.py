@@ -12,7 +12,7 @@ from twisted.python.failure import Failure
 
 from crawler import limits
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.model import Finding, PageAudit, Severity
+from crawler.checks.model import Finding, PageAudit, Severity, finding_json
 from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput
 from crawler.formats.text_files import open_input
@@ -105,7 +105,7 @@ def as_json(inspection: Inspection) -> str:
         "url": url,
         "structured_data": markup.nodes,
         "features": [{"feature": name, "eligible": ok} for name, ok in audit.features],
-        "findings": [{"url": url, **finding._asdict()} for finding in audit.findings],
+        "findings": [finding_json(finding, url, audit.url) for finding in audit.findings],
     }
     return json.dumps(result, indent=2)
 

@@ -7,18 +7,18 @@ from typing import BinaryIO
 
 import orjson
 
-from crawler.checks.model import Finding
+from crawler.checks.model import Finding, finding_json
 from crawler.formats.files import atomic
 from crawler.formats.workbook import Table, write_table
 from crawler.formats.workbook.cells import Value
-from crawler.reports.sheet.revision import pages_behind
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView, Coverage
 
 Rows = Iterator[tuple[Value, ...]]
 
 # Each sheet's columns, with their widths.
-_FINDING = dict(zip(("url", *Finding._fields), (50, 22, 10, 18, 18, 28, 60, 30, 60), strict=True))
+_NAMES = ("url", "code", "severity", "feature", "type", "path", "message", "value", "fix")
+_FINDING = dict(zip(_NAMES, (50, 22, 10, 18, 18, 28, 60, 30, 60), strict=True))
 _FINDINGS = {**_FINDING, "new": 7, "coverage": 15}
 _SHARES = {
     "schema_type": 22,
@@ -52,8 +52,8 @@ def _table(columns: dict[str, int], rows: Rows) -> Table:
 def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
     """The only pass over the pages."""
     for finding in view.site_findings:
-        lines.write(_line_start(view.domain) + _line_end(finding, False, Coverage.CHECKED))
-        yield view.domain, *finding, "no", Coverage.CHECKED
+        lines.write(_line_start(view.domain, None) + _line_end(finding, False, Coverage.CHECKED))
+        yield view.domain, *finding[:8], "no", Coverage.CHECKED
     for page in view.pages():
         summary.add(page)
         if not page.audit or not page.audit.findings:
@@ -62,25 +62,27 @@ def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
         for finding in page.audit.findings:
             is_new = finding.cause in new if new else False
             ends.append(_line_end(finding, is_new, coverage))
-            yield url, *finding, "yes" if is_new else "no", coverage
-        lines.write(_line_start(url).join(ends))
+            yield url, *finding[:8], "yes" if is_new else "no", coverage
+        lines.write(_line_start(url, page.audit.url or url).join(ends))
 
 
-def _line_start(url: str) -> bytes:
-    return b'{"url":%b,' % orjson.dumps(url)
+def _line_start(url: str, page_url: str | None) -> bytes:
+    return orjson.dumps({"url": url, "page_url": page_url})[:-1] + b","
 
 
 @lru_cache(maxsize=2048)  # most findings repeat from page to page
 def _line_end(finding: Finding, new: bool, coverage: Coverage) -> bytes:
     state = {"new": new, "rechecked": coverage is Coverage.CHECKED, "coverage": coverage}
-    return orjson.dumps(finding._asdict() | state)[1:] + b"\n"
+    fields = finding_json(finding, "", None)
+    del fields["url"], fields["page_url"]
+    return orjson.dumps(fields | state)[1:] + b"\n"
 
 
 def _shares(view: AuditView, summary: AuditSummary) -> Rows:
-    urls = [page.url for page in summary.pages]
-    for (name, status, location, _, work), pages in pages_behind(view.rows, summary.shares, urls):
-        for number in pages:
-            yield name, status, location, work, urls[number], summary.pages[number].coverage
+    coverage = {page.url: page.coverage for page in summary.pages}
+    for (name, status, location, _, work), urls in view.behind:
+        for url in urls:
+            yield name, status, location, work, url, coverage.get(url)
 
 
 def _pages(summary: AuditSummary) -> Rows:
@@ -89,4 +91,4 @@ def _pages(summary: AuditSummary) -> Rows:
 
 def _fixed(summary: AuditSummary) -> Rows:
     for url, finding in sorted(summary.fixed, key=lambda entry: entry[0]):
-        yield url, *finding
+        yield url, *finding[:8]

@@ -67,7 +67,8 @@ def _data(summary: AuditSummary, issues: list[Issue]) -> str:
 
 def _issue(issue: Issue, patterns: dict[str, int]) -> dict[str, Any]:
     finding = issue.finding
-    return finding._asdict() | {
+    shown = ("code", "severity", "type", "path", "message", "fix")
+    return {name: getattr(finding, name) for name in shown} | {
         "value": _snippet(finding.value),
         "add": to_add(finding),
         "feature": finding.feature and feature_title(finding.feature),

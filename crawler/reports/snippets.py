@@ -1,7 +1,6 @@
 """The JSON-LD that would settle a finding about something missing."""
 
 import json
-import re
 
 from crawler.checks.model import Finding
 from crawler.checks.vocabulary.hierarchy import is_a, table
@@ -9,8 +8,6 @@ from crawler.markup.terms import SCHEMA_ORG
 
 _BLANK = "…"  # for the site's own value, so that no made-up one gets published
 _URL = "https://…"
-# The property that a message names first: `a.b` is b inside a, and `b on each a` is b in the list.
-_MISSING = re.compile(r"lacks (?:the \w+ property )?([\w.-]+)(?: on each (\w+))?")
 _BY_RANGE: dict[str, object] = {
     "Date": "YYYY-MM-DD",
     "DateTime": "YYYY-MM-DDThh:mm:ss+hh:mm",
@@ -76,10 +73,9 @@ def to_add(finding: Finding) -> str | None:
     """The node with only what it lacks. Of several alternatives, the first."""
     if finding.code == "missing_context":
         return _written({"@context": SCHEMA_ORG} | _typed(finding.type))
-    missing = _MISSING.search(finding.message) if finding.code.startswith("missing_") else None
-    if missing is None:
+    if finding.code not in ("missing_required", "missing_recommended"):
         return None
-    *outer, name = filter(None, [missing[2], *missing[1].split(".")])
+    *outer, name = finding.subject.split("/")[0].split("+")[0].replace("[]", "").split(".")
     node = {name: _value(name)}
     for holder in reversed(outer):
         node = {holder: node}

@@ -5,13 +5,13 @@ finding on a page costs four bytes.
 """
 
 from array import array
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, MutableSequence
 from dataclasses import dataclass, field
 from sys import intern
 from typing import NamedTuple
 
-from crawler.checks.model import Cause, Finding, PageAudit, Severity, Verdict
+from crawler.checks.model import Cause, Finding, PageAudit, Severity
 from crawler.discovery.patterns import url_pattern
 from crawler.markup.model import ProblemCode
 from crawler.reports.view import AuditView, Coverage, PageView
@@ -49,7 +49,7 @@ class Page(NamedTuple):
 
 @dataclass(slots=True)
 class Issue:
-    """The findings that share a cause and a severity."""
+    """The findings that share a cause, a severity and a message."""
 
     finding: Finding  # the first of them
     site_wide: bool = False
@@ -70,10 +70,9 @@ class AuditSummary:
         self.with_markup = 0  # of the pages seen
         self.types: Counter[str] = Counter()
         self.features: Counter[tuple[str, bool]] = Counter()
-        self.shares: defaultdict[Verdict, Pages] = defaultdict(_no_pages)
         self.broken: list[tuple[str, Finding]] = []
         self.fixed: list[tuple[str, Finding]] = []
-        self._issues: dict[tuple[Cause, Severity], Issue] = {}
+        self._issues: dict[tuple[Cause, Severity, str], Issue] = {}
         self._shared: dict[Finding, Finding] = {}
         self._new = self._not_rechecked = 0
         for finding in view.site_findings:
@@ -106,9 +105,10 @@ class AuditSummary:
         audited = self.audited
 
         def rank(issue: Issue) -> tuple[bool, int, int, int, str]:
-            pages = audited if issue.site_wide else len(issue.pages)
-            severity, cause = issue.finding.severity, str(issue.finding.cause)
-            return severity is Severity.INFO, -pages, _URGENCY[severity], -len(issue.fixed), cause
+            found, pages = issue.finding, audited if issue.site_wide else len(issue.pages)
+            name = str((found.code, found.feature, found.type, found.message))
+            urgency = _URGENCY[found.severity]
+            return found.severity is Severity.INFO, -pages, urgency, -len(issue.fixed), name
 
         return sorted(self._issues.values(), key=rank)
 
@@ -144,8 +144,6 @@ class AuditSummary:
             self.types[name] += 1
         for feature in audit.features:
             self.features[feature] += 1
-        for verdict in audit.verdicts:
-            self.shares[verdict].append(number)
 
     def _add_findings(self, number: int, page: PageView, findings: Iterable[Finding]) -> None:
         pattern, new = self.pages[number].pattern, self.new_on(page)
@@ -169,5 +167,5 @@ class AuditSummary:
                 issue.examples[pattern] = number, self._shared.setdefault(finding, finding)
 
     def _issue(self, finding: Finding) -> Issue:
-        key = finding.cause, finding.severity
+        key = finding.cause, finding.severity, finding.message
         return self._issues.get(key) or self._issues.setdefault(key, Issue(finding))

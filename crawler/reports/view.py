@@ -41,4 +41,5 @@ class AuditView:
     pages: Callable[[], Iterator[PageView]]  # in no useful order, and too many to hold
     site_findings: Sequence[Finding]  # about the organisation, not a page
     rows: Sequence[SheetRow]  # the sheet
+    behind: Sequence[tuple[SheetRow, Sequence[str]]]  # its `N URLs` rows, with their pages
     notices: Sequence[str]

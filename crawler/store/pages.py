@@ -19,6 +19,7 @@ from crawler.checks.page_results import (
     updated,
 )
 from crawler.store.database import BATCH, Database, url_key
+from crawler.store.migrations.v1_audits import convert
 from crawler.store.runs import Runs, RunState
 from crawler.store.tables import pages, sightings
 
@@ -127,9 +128,11 @@ def _columns(seen: PageResult) -> dict[str, Any]:
 
 
 def _sighting(row: Row[Any], extracts: bytes | None = None) -> PageResult:
-    rest = (row.seen_at, row.note, row.audit, row.crawl, row.missed)
+    rest = (row.seen_at, row.note, row.audit and convert(row.audit), row.crawl, row.missed)
     return PageResult(row.url, PageStatus(row.standing), *rest, extracts, row.seen_in)
 
 
 def _known(row: Row[Any]) -> KnownPage:
-    return KnownPage(_sighting(row), row.run_id, row.run_number, row.earlier)
+    return KnownPage(
+        _sighting(row), row.run_id, row.run_number, row.earlier and convert(row.earlier)
+    )

@@ -4,8 +4,9 @@ from datetime import date
 import pytest
 
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.merchant import MerchantOptions
+from crawler.checks.model import MerchantOptions
 from crawler.markup.extract import markup_from_json
+from tests.support.verdicts import rows
 
 PRODUCT = {"@type": "Product", "name": "Stool", "image": "a.jpg", "offers": {"price": 0}}
 
@@ -38,7 +39,7 @@ def audit(*blocks, rules="baseline", merchant=None):
     ],
 )
 def test_a_node_gets_the_verdict_of_the_table(node, verdict):
-    assert audit(node).verdicts == (verdict,)
+    assert rows(audit(node)) == (verdict,)
 
 
 @pytest.mark.parametrize("empty", [None, "", " ", [], {}, [""], {"@value": ""}])
@@ -49,12 +50,12 @@ def test_an_empty_value_is_a_missing_one(empty):
 
 def test_like_nodes_give_one_verdict_and_untyped_ones_none():
     found = audit(PRODUCT, PRODUCT | {"name": "Bench"}, {"name": "?"}, {"@type": 7})
-    assert (found.types, len(found.verdicts), len(found.findings)) == (("Product",), 1, 3)
+    assert (found.types, len(rows(found)), len(found.findings)) == (("Product",), 1, 3)
 
 
 def test_broken_and_empty_blocks_give_placed_findings_but_no_verdict():
     found = audit(" ", '{"a"\n 1}')
-    assert found.verdicts == ()
+    assert rows(found) == ()
     assert [(f.code, f.severity, f.path) for f in found.findings] == [
         ("empty_block", "info", "block 1, line 1, column 1"),
         ("invalid_json", "error", "block 2, line 2, column 2"),
@@ -63,13 +64,13 @@ def test_broken_and_empty_blocks_give_placed_findings_but_no_verdict():
 
 def test_a_repaired_block_is_audited_and_still_an_error():
     found = audit('{"@type": "Person", "name": "A"};')
-    assert found.verdicts == (("Person", "DONE", ""),)
+    assert rows(found) == (("Person", "DONE", ""),)
     assert "repaired" in found.findings[0].message
 
 
 def test_under_google_a_broken_block_has_a_row_of_its_own():
     found = audit('{"a" 1}', {"@type": "Person", "name": "A"}, rules="google")
-    assert [v[:2] for v in found.verdicts] == [("(invalid JSON-LD)", "TODO"), ("Person", "DONE")]
+    assert [v[:2] for v in rows(found)] == [("Person", "DONE"), ("(invalid JSON-LD)", "TODO")]
 
 
 def test_a_reference_reaches_another_block():
@@ -82,8 +83,8 @@ def test_a_reference_reaches_another_block():
 def test_merchant_checks_add_rows_and_change_no_other(rules):
     plain = audit(PRODUCT, rules=rules)
     shop = audit(PRODUCT, rules=rules, merchant=MerchantOptions(date(2026, 1, 1)))
-    assert (shop.rules, shop.verdicts[:1]) == (rules, plain.verdicts)
-    assert any(v.remaining_work.startswith("merchant M1/high: ") for v in shop.verdicts)
+    assert (shop.rules, rows(shop)[:1]) == (rules, rows(plain))
+    assert any(v[2].startswith("merchant M1/high: ") for v in rows(shop))
 
 
 def test_a_remembered_block_is_judged_afresh_on_the_home_page():

@@ -5,6 +5,7 @@ import pytest
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup, markup_from_json
+from tests.support.verdicts import rows
 
 URL = "https://shop.example/soup"
 SCHEMA = {"@context": "https://schema.org"}
@@ -25,7 +26,7 @@ def severities(found):
 def test_a_node_without_a_context_is_an_error_with_a_row_and_no_rich_result(block):
     found = audit(block, SCHEMA | {"@type": "Article", "@id": "#post"})
     assert severities(found) == ["error"]
-    assert found.verdicts[-1][:2] == ("(no @context)", "TODO")
+    assert rows(found)[-1][:2] == ("(no @context)", "TODO")
     assert dict(found.features) == {"recipe": False, "article": True}
 
 
@@ -33,7 +34,7 @@ def test_another_context_or_json_without_its_page_is_only_a_warning():
     foreign = audit(RECIPE | {"@context": "https://schema.com"})
     excerpt = Auditor(AuditOptions()).audit(markup_from_json([json.dumps(RECIPE)]), URL)
     assert severities(foreign) == severities(excerpt) == ["warning"]
-    assert len(foreign.verdicts) == len(excerpt.verdicts) == 1
+    assert len(rows(foreign)) == len(rows(excerpt)) == 1
 
 
 @pytest.mark.parametrize(

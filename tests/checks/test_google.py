@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.checks.google import ACCEPTED_TYPES, judge
+from crawler.checks.page.google import ACCEPTED_TYPES, judge
 from crawler.checks.vocabulary.hierarchy import ancestors
 from crawler.markup.graph import Graph
+from tests.support.verdicts import rows
 
 RECIPE = {"@type": "Recipe", "name": "A", "recipeIngredient": "B", "recipeInstructions": "C"}
 BLANK_IMAGE = {"@type": "ImageObject", "url": ""}
@@ -12,7 +13,7 @@ PRODUCT = {"@type": "Product", "name": "A", "image": "a.jpg"}
 
 
 def verdicts(*nodes):
-    return judge(Graph(nodes)).verdicts
+    return [row for node in judge(Graph(nodes)).nodes for row in rows(nodes=(node,))]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_a_row_says_what_is_missing_or_wrong(node, status, work):
 )
 def test_related_and_accepted_types_do_not_conflict(types):
     [verdict] = verdicts({"@type": types.split()})
-    assert verdict.status == "TODO"
+    assert verdict[1] == "TODO"
 
 
 def test_a_reviewed_thing_that_a_graph_only_names_has_no_error():
@@ -97,12 +98,12 @@ def test_the_accepted_types_exist():
 def test_an_error_in_a_nested_node_marks_only_the_row_that_holds_it():
     person = {"@type": "Person", "name": "A"}
     found = verdicts(person | {"worksFor": {"@type": "Organisation"}}, person)
-    assert [verdict.status for verdict in found] == ["TODO", "DONE"]
+    assert [verdict[1] for verdict in found] == ["TODO", "DONE"]
 
 
 def test_what_only_the_baseline_requires_is_no_error():
     found = judge(Graph([{"@type": "Article"}]))
-    assert found.verdicts[0].status == "TODO"
+    assert rows(nodes=tuple(found.nodes))[0][1] == "TODO"
     assert {finding.severity for finding in found.findings} == {"warning"}
 
 
@@ -169,7 +170,7 @@ def test_a_required_value_that_this_page_should_describe_and_does_not_is_an_erro
     assert ("unresolved_reference", f"{node['@type']}.{name}") in [
         (f.code, f.path) for f in found.findings if f.severity == "error"
     ]
-    assert found.verdicts[0].status == "TODO"
+    assert rows(nodes=tuple(found.nodes))[0][1] == "TODO"
     assert not any(eligible for _, eligible in found.features)
 
 

@@ -2,10 +2,14 @@ from datetime import date
 
 import pytest
 
-from crawler.checks.merchant import MerchantOptions, check_merchant, shop_findings
-from crawler.checks.model import Commerce
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.model import Commerce, MerchantOptions, PageAudit
+from crawler.checks.page_results import PageStatus
+from crawler.checks.ruleset import check_site
+from crawler.checks.site import Site, SitePage
 from crawler.markup.document import Document
-from crawler.markup.graph import Graph
+from crawler.markup.model import Block, Markup, Syntax
+from tests.support.verdicts import rows
 
 OPTIONS = MerchantOptions(date(2026, 6, 1), "EUR", price_parity=True)
 OFFER = {"@type": "Offer", "price": "19.90", "priceCurrency": "EUR", "availability": "InStock"}
@@ -19,7 +23,17 @@ def product(offers, **more):
 
 def check(*nodes, text=None):
     page = Document("https://shop.example/", f"<p>{text}".encode(), "text/html") if text else None
-    return check_merchant(Graph(nodes), OPTIONS, page)
+    markup = Markup((Block(Syntax.MICRODATA, 1, None, nodes),))
+    audit = Auditor(AuditOptions("baseline", OPTIONS)).audit(markup, "https://shop.example/", page)
+    found = tuple(f for f in audit.findings if f.code.startswith("merchant"))
+    return PageAudit(findings=found, commerce=audit.commerce)
+
+
+def shop_findings(commerce):
+    pages = [SitePage("https://shop.example/", PageStatus.AUDITED, PageAudit(commerce=commerce))]
+    found = check_site(Site(lambda: pages, AuditOptions(merchant=OPTIONS)))
+    assert not any(url for url, _ in found)
+    return [(rows(findings=(finding,))[0], finding) for _, finding in found]
 
 
 def checks(*nodes, **options):
@@ -61,13 +75,13 @@ def test_offers_are_judged_wherever_the_pages_own_product_has_them():
 
 def test_tickets_and_mentions_are_left_alone():
     review = {"@type": "Review", "itemReviewed": product(BAD)}
-    assert check({"@type": "Event", "offers": BAD}, review, text="5") == ((), (), Commerce.NONE)
+    assert check({"@type": "Event", "offers": BAD}, review, text="5") == PageAudit()
 
 
 def test_a_row_holds_none_of_the_pages_values_and_its_finding_does():
     result = check(product([OFFER, OFFER | {"priceCurrency": "USD"}]))
     work = "merchant M1/high: an offer's currency is not the project's"
-    assert result.verdicts == (("Product", "TODO", work),)
+    assert rows(result) == (("Product", "TODO", work),)
     assert [(f.severity, f.path, f.value) for f in result.findings] == [
         ("warning", "Product.offers[1].priceCurrency", "USD")
     ]
@@ -86,12 +100,10 @@ def test_shipping_and_returns_are_judged_for_the_whole_shop():
     offers = check(product(OFFER, brand={"@type": "Organization"})).commerce
     home = check({"@type": "OnlineStore", "hasShippingService": {"name": "Post"}}).commerce
     returns = check(product(OFFER | {"hasMerchantReturnPolicy": {"@id": "#r"}})).commerce
-    assert ["not observable" in row.remaining_work for row, _ in shop_findings(offers)] == [
-        True
-    ] * 2
+    assert ["not observable" in row[2] for row, _ in shop_findings(offers)] == [True] * 2
     [(row, finding)] = shop_findings(offers | home)
-    assert row[:4] == ("Organization", "TODO", "org-level", "site-wide")
-    assert row.remaining_work.startswith("merchant M5/opportunity: ")
-    assert "absent" in row.remaining_work
+    assert row[:2] == ("Organization", "TODO")
+    assert row[2].startswith("merchant M5/opportunity: ")
+    assert "absent" in row[2]
     assert (finding.code, finding.severity) == ("merchant_m5", "info")
     assert shop_findings(home) == shop_findings(home | returns) == []

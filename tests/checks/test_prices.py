@@ -5,13 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawler.checks.merchant import MerchantOptions, check_merchant
-from crawler.checks.model import Commerce
+from crawler.checks.model import AuditOptions, Commerce, MerchantOptions
+from crawler.checks.page import Page, Part, price_parity
 from crawler.checks.prices import amounts_in, any_among, visible_amounts
 from crawler.checks.vocabulary.values import parse_price
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
-from crawler.markup.graph import Graph
 from tests.support.inputs import CORPUS, needs_corpus, read_json, read_page
 
 FORMATS = [",.", ".,", " ,", "\xa0,", "\u202f,", " .", "'.", "\u2019.", "\u066c\u066b"]
@@ -77,35 +76,36 @@ def test_any_text_gives_only_finite_amounts(text):
 
 @needs_corpus
 def test_m7_agrees_with_the_labelled_prices_of_real_shops():
-    options = MerchantOptions(date(2020, 1, 1), price_parity=True)
+    options = AuditOptions(merchant=MerchantOptions(date(2020, 1, 1), price_parity=True))
     agreeing, false_alarms, caught = 0, [], []
     for name, labels in read_json(CORPUS / "products" / "ground-truth.json").items():
         path = CORPUS / "products" / f"{name}.html.gz"
         if not path.exists() or not labels.get("price"):
             continue
         page = Document(labels["url"], read_page(path), "text/html", "utf-8")
-        graph = Graph(extract_markup(page).nodes)
+        markup = extract_markup(page)
+        checked = Page(page.url, markup, options, [Part(markup.nodes, page.url, False)], page)
         slots = [
             values
-            for entity in graph.entities
+            for entity in checked.graph.entities
             for key, values in entity.properties.items()
             if key in ("price", "lowPrice", "highPrice")
         ]
         marked = [[parse_price(value) for value in values] for values in slots]
-        result = check_merchant(graph, options, page)
+        result = list(price_parity.CHECK.run(checked))
         labelled = set(map(parse_price, labels["price"])) - {None}
-        if Commerce.PRICE_COMPARED not in result.commerce or not any(
+        if Commerce.PRICE_COMPARED not in result or not any(
             labelled.intersection(prices) for prices in marked
         ):
             continue
         agreeing += 1
-        if any(finding.code == "merchant_m7" for finding in result.findings):
+        if any(getattr(found, "code", "") == "merchant_m7" for found in result):
             false_alarms.append(name[:8])
         for alter in (lambda price: price + 1, lambda price: round(price * Decimal("1.1"), 2)):
             for values, prices in zip(slots, marked, strict=True):
                 values[:] = [str(alter(price)) for price in prices if price]
-            findings = check_merchant(graph, options, page).findings
-            caught.append(any(finding.code == "merchant_m7" for finding in findings))
+            findings = price_parity.CHECK.run(checked)
+            caught.append(any(getattr(found, "code", "") == "merchant_m7" for found in findings))
     print(f"{agreeing} pages, false alarms {false_alarms}, caught {sum(caught)} of {len(caught)}")
     assert agreeing >= 25
     assert len(false_alarms) <= 1

@@ -1,6 +1,6 @@
 import json
 
-from crawler.checks.rendering import compare_rendering
+from crawler.checks.page.rendering import compare_rendering
 from crawler.markup.extract import markup_from_json
 
 SHOP = {"@type": "Organization", "@id": "#shop", "name": "Shop", "owns": {"@id": "#p"}}

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.google import judge
+from crawler.checks.page.google import judge
 from crawler.checks.rich_results.engine import check_rich_results
 from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.vocabulary.hierarchy import ancestors, is_a, table
@@ -14,6 +14,7 @@ from crawler.markup.extract import extract_markup
 from crawler.markup.graph import Graph
 from crawler.markup.terms import bare, types_of
 from tests.support.inputs import CORPUS, needs_corpus, read_json, read_page
+from tests.support.verdicts import rows
 
 # Google's tables, restated apart from the rules under test. A key is a type, or `.name` for the
 # nodes held as that property; `a/b` are removed together.
@@ -172,7 +173,7 @@ def test_removing_a_required_property_from_an_example_is_caught():
                 tally["warning"] += 1
             elif feature == "merchant-listing" and what == ":Product.offers":
                 # Without an offer it is a valid product snippet, and only the sheet objects.
-                assert "Add required: offers" in judge(Graph(left)).verdicts[0].remaining_work
+                assert "Add required: offers" in rows(nodes=tuple(judge(Graph(left)).nodes))[0][2]
                 tally["row"] += 1
             else:
                 missed.append((file, what))
@@ -307,7 +308,7 @@ def test_real_pages_have_only_the_errors_that_were_read(folder, expected, contex
     wrong = [[f for f in a.findings if f.feature and f.severity == "error"] for a in audits]
     assert (sum(map(len, wrong)), sum(map(bool, wrong))) == expected
     assert sum(f.code == "missing_context" for a in audits for f in a.findings) == contextless
-    assert all(verdict.status != "BLOCKED" for audit in audits for verdict in audit.verdicts)
+    assert all(row[1] != "BLOCKED" for audit in audits for row in rows(audit))
 
 
 def sold(**offer):

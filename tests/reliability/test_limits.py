@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crawler import limits
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.merchant import MerchantOptions
+from crawler.checks.model import MerchantOptions
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import Graph

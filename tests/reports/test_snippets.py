@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from crawler.checks.google import judge
+from crawler.checks.page.google import judge
 from crawler.checks.rich_results.features import FEATURES
 from crawler.markup.graph import Graph
 from crawler.reports.snippets import to_add

@@ -1,6 +1,6 @@
 """A shop's audit, as the reports receive it."""
 
-from crawler.checks.model import Finding, PageAudit, Severity, SheetRow, Status, Verdict
+from crawler.checks.model import Finding, PageAudit, Severity, SheetRow, Status, TopNode
 from crawler.reports.audit import ReportPaths, write_audit_reports
 from crawler.reports.view import AuditView, Coverage, PageView
 
@@ -8,24 +8,55 @@ SITE = "https://shop.example"
 SEEN_AT = "2026-03-01T09:00:00.000000Z"
 ODD_TEXT = '=1+1 </script><!-- <img src="x.png"> | *bold*'
 NO_IMAGE = Finding(
-    "missing_required", Severity.ERROR, "recipe", "Recipe", "image", "No image", None, "Add one."
+    "missing_required",
+    Severity.ERROR,
+    "recipe",
+    "Recipe",
+    "image",
+    "No image",
+    None,
+    "Add one.",
+    "no-image",
 )
 BAD_PRICE = Finding(
-    "invalid_value", Severity.WARNING, None, "Offer", "offers.price", "Bad price", "9 €", "Use 9."
+    "invalid_value",
+    Severity.WARNING,
+    None,
+    "Offer",
+    "offers.price",
+    "Bad price",
+    "9 €",
+    "Use 9.",
+    "bad-price",
 )
 BROKEN = Finding(
-    "invalid_json", Severity.ERROR, None, None, "block 1, line 2", ODD_TEXT, ODD_TEXT, "Repair it."
+    "invalid_json",
+    Severity.ERROR,
+    None,
+    None,
+    "block 1, line 2",
+    ODD_TEXT,
+    ODD_TEXT,
+    "Repair it.",
+    "broken",
 )
 NO_SHIPPING = Finding(
-    "merchant_m4", Severity.INFO, "retired-id", "Organization", "", "No shipping", None, "Add it."
+    "merchant_m4",
+    Severity.INFO,
+    "retired-id",
+    "Organization",
+    "",
+    "No shipping",
+    None,
+    "Add it.",
+    "no-shipping",
 )
-TODO = Verdict("Product", Status.TODO, "Correct the price")
+ROW = SheetRow("Product", Status.ONGOING, "3 URLs", "site-wide", "Correct the price")
 
 
 def page(path, *findings, coverage=Coverage.CHECKED, **rest):
     audit = PageAudit(
-        types=("Recipe",),
-        verdicts=(TODO,) if BAD_PRICE in findings else (),
+        nodes=(TopNode(("Recipe",)),),
         findings=findings,
         features=(("recipe", NO_IMAGE not in findings),),
     )
@@ -54,7 +85,8 @@ def write_reports(folder, pages=SHOP, first=False, site_findings=(NO_SHIPPING,))
         first=first,
         pages=[iter(pages)].pop,
         site_findings=site_findings,
-        rows=[SheetRow("Product", Status.ONGOING, "3 URLs", "site-wide", TODO.remaining_work)],
+        rows=[ROW],
+        behind=[(ROW, [SITE + path for path in ("/p/cup", "/p/mug", "/sale/jug")])],
         notices=["Prices were not compared."],
     )
     paths = ReportPaths(*(folder / f"audit.{end}" for end in ("md", "html", "xlsx", "jsonl")))

@@ -1,6 +1,6 @@
 """Rich results for products, shops and ratings."""
 
-from crawler.checks.rich_results.definitions import Feature, Rule
+from crawler.checks.rich_results.definitions import Feature, Needs
 from crawler.checks.rich_results.value_limits import (
     ABOVE_ZERO,
     CURRENCY,
@@ -37,7 +37,7 @@ _REVIEWED = (
     "|MusicPlaylist|MusicRecording|Organization|Product|Recipe|SoftwareApplication"
 )
 # Review apps write a count of 0 on a product that nobody has rated yet.
-_COUNTS = [each(name, "0".__ne__, "above zero") for name in ("ratingCount", "reviewCount")]
+_COUNTS = [each(name, "zero", "0".__ne__, "above zero") for name in ("ratingCount", "reviewCount")]
 _CONDITIONS = "shippingConditions"
 _AVAILABILITY = among(
     "availability",
@@ -45,7 +45,7 @@ _AVAILABILITY = among(
     "PreOrder PreSale SoldOut",
 )
 _PRODUCT_LIMITS = (
-    each("sku", lambda text: len(text.split()) == 1, "free of spaces"),
+    each("sku", "form", lambda text: len(text.split()) == 1, "free of spaces"),
     *(like(name, r"\d+", "digits only") for name in _GTIN.split("/") if name != "isbn"),
     *map(at_most, ("sku", "size", "inProductGroupWithID")),
     at_most("hasCertification", 10),
@@ -60,7 +60,7 @@ _REGION = (
     never("postalCode", "addressRegion", "absent where addressRegion is given"),
 )
 _DAYS = (
-    one_of("unitCode", "DAY d"),
+    one_of("unitCode", "DAY d", "days"),
     *(whole(name, error=False) for name in ("value", "minValue", "maxValue")),
 )
 _ONE_RATE = (never("maxValue", "value", "absent where value is given"),)
@@ -100,30 +100,30 @@ COMMERCE = (
         when=_ONE_PRODUCT,
         via=_VARIANTS,
         rules=(
-            Rule("name offers/review/aggregateRating", "aggregateRating offers review"),
-            Rule(
+            Needs("name offers/review/aggregateRating", "aggregateRating offers review"),
+            Needs(
                 _PRICE,
                 f"availability {_CURRENCY} priceValidUntil",
                 at="offers",
                 when="!@AggregateOffer",
                 checks=(price("price"), _AVAILABILITY),
             ),
-            Rule(
+            Needs(
                 "lowPrice priceCurrency",
                 "highPrice offerCount",
                 at="offers",
                 when="@AggregateOffer",
                 checks=(price("lowPrice"), CURRENCY),
             ),
-            Rule(at="offers.priceSpecification", checks=(price("price"),)),
-            Rule(at="review", checks=NOTES),
-            Rule(
+            Needs(at="offers.priceSpecification", checks=(price("price"),)),
+            Needs(at="review", checks=NOTES),
+            Needs(
                 "itemListElement",
                 at="review.positiveNotes review.negativeNotes",
                 when="@ItemList",
                 extra=True,
             ),
-            Rule(
+            Needs(
                 "name",
                 "position",
                 at="review.positiveNotes.itemListElement review.negativeNotes.itemListElement",
@@ -139,73 +139,73 @@ COMMERCE = (
         via=_VARIANTS,
         certain=_SOLD_HERE,
         rules=(
-            Rule(
+            Needs(
                 "name image offers",
                 f"brand description {_GTIN}/mpn sku",
                 checks=_PRODUCT_LIMITS,
             ),
-            Rule(recommended="name", at="brand", checks=(at_most("name"),)),
-            Rule(
+            Needs(recommended="name", at="brand", checks=(at_most("name"),)),
+            Needs(
                 f"{_PRICE} {_CURRENCY}",
                 "availability itemCondition url",
                 at="offers",
                 checks=(price("price"), ABOVE_ZERO, CURRENCY, *_OFFER_LIMITS),
             ),
-            Rule(
+            Needs(
                 "price priceCurrency",
                 at="offers.priceSpecification",
                 when="@UnitPriceSpecification !membershipPointsEarned "
                 "!^priceSpecification.price/priceType/validForMemberTier "
                 "!^priceSpecification.priceCurrency",
             ),
-            Rule("unitCode value", at="offers.priceSpecification.referenceQuantity", extra=True),
-            Rule("encoding.contentUrl", at="subjectOf", when="@3DModel", extra=True),
-            Rule(
+            Needs("unitCode value", at="offers.priceSpecification.referenceQuantity", extra=True),
+            Needs("encoding.contentUrl", at="subjectOf", when="@3DModel", extra=True),
+            Needs(
                 at="subjectOf.encoding",
                 when="^encoding@3DModel",
                 checks=(like("contentUrl", r"(?i).*\.gl(tf|b)([?#].*)?", "a .gltf or .glb file"),),
             ),
-            Rule("issuedBy name", at="hasCertification", extra=True),
-            Rule("ratingValue", at="hasCertification.certificationRating", extra=True),
-            Rule(
+            Needs("issuedBy name", at="hasCertification", extra=True),
+            Needs("ratingValue", at="hasCertification.certificationRating", extra=True),
+            Needs(
                 "deliveryTime shippingDestination shippingRate",
                 at=_SHIPPING,
                 when="!hasShippingService !doesNotShip=true",
                 checks=(at_most("deliveryTime"), at_most("shippingRate")),
                 extra=True,
             ),
-            Rule(
+            Needs(
                 "currency value/maxValue",
                 at=f"{_SHIPPING}.shippingRate",
                 when="!@ShippingRateSettings",
                 extra=True,
             ),
-            Rule(
+            Needs(
                 "addressCountry", at=f"{_SHIPPING}.shippingDestination", checks=_REGION, extra=True
             ),
-            Rule(recommended="handlingTime transitTime", at=f"{_SHIPPING}.deliveryTime"),
-            Rule(
+            Needs(recommended="handlingTime transitTime", at=f"{_SHIPPING}.deliveryTime"),
+            Needs(
                 "minValue maxValue unitCode",
                 at=f"{_SHIPPING}.deliveryTime.handlingTime {_SHIPPING}.deliveryTime.transitTime",
                 when="!@ServicePeriod",
                 checks=_DAYS,
                 extra=True,
             ),
-            Rule(
+            Needs(
                 "applicableCountry returnPolicyCategory",
                 at=_RETURNS,
                 when="!^hasMerchantReturnPolicy@Organization",
                 checks=_RETURN_LIMITS,
                 extra=True,
             ),
-            Rule(
+            Needs(
                 "merchantReturnDays",
                 "returnFees returnMethod",
                 at=_RETURNS,
                 when=_FINITE,
                 extra=True,
             ),
-            Rule(
+            Needs(
                 "returnShippingFeesAmount",
                 at=_RETURNS,
                 when="returnFees=ReturnShippingFees",
@@ -221,7 +221,7 @@ COMMERCE = (
         # A variant's `isVariantOf` may only name a group that another page describes.
         when="!^isVariantOf/variesBy/hasVariant",
         rules=(
-            Rule(
+            Needs(
                 "name productGroupID/hasVariant.inProductGroupWithID/"
                 "^isVariantOf.inProductGroupWithID",
                 "brand description variesBy",
@@ -230,7 +230,7 @@ COMMERCE = (
                     GROUP_ID,
                 ),
             ),
-            Rule(
+            Needs(
                 f"sku/{_GTIN}/mpn/productID", at="hasVariant ^isVariantOf", when="name/offers/image"
             ),
         ),
@@ -247,13 +247,13 @@ COMMERCE = (
         # Google lets a dated review go without a rating in one passage, and not in another.
         certain="@AggregateRating/reviewRating/reviewRating@Rating/!datePublished/!author",
         rules=(
-            Rule("itemReviewed", when="!^review !^aggregateRating"),
-            Rule("name", at="itemReviewed"),
-            Rule("name", at="^review ^aggregateRating", when="!^hasVariant !isVariantOf"),
-            Rule("author reviewRating", "datePublished", when="@Review"),
-            Rule(at="author", checks=(length("name", 1, 100),)),
-            Rule("ratingValue", at="reviewRating", checks=(RATING,)),
-            Rule(
+            Needs("itemReviewed", when="!^review !^aggregateRating"),
+            Needs("name", at="itemReviewed"),
+            Needs("name", at="^review ^aggregateRating", when="!^hasVariant !isVariantOf"),
+            Needs("author reviewRating", "datePublished", when="@Review"),
+            Needs(at="author", checks=(length("name", 1, 100),)),
+            Needs("ratingValue", at="reviewRating", checks=(RATING,)),
+            Needs(
                 "ratingValue ratingCount/reviewCount",
                 when="@AggregateRating",
                 checks=(RATING, *_COUNTS),
@@ -265,7 +265,7 @@ COMMERCE = (
         "Employer rating",
         "EmployerAggregateRating",
         rules=(
-            Rule(
+            Needs(
                 "itemReviewed ratingValue ratingCount/reviewCount",
                 "bestRating worstRating",
                 checks=(RATING,),
@@ -279,8 +279,8 @@ COMMERCE = (
         when="^hasMemberProgram",
         via="hasMemberProgram",
         rules=(
-            Rule("name description hasTiers", "url"),
-            Rule(
+            Needs("name description hasTiers", "url"),
+            Needs(
                 "name hasTierBenefit",
                 "hasTierRequirement url",
                 at="hasTiers",
@@ -297,12 +297,12 @@ COMMERCE = (
         when="^hasMerchantReturnPolicy@Organization",
         via="hasMerchantReturnPolicy",
         rules=(
-            Rule("applicableCountry returnPolicyCategory", when="!merchantReturnLink"),
-            Rule(checks=_RETURN_LIMITS),
-            Rule("merchantReturnDays", "returnFees returnMethod refundType", when=_FINITE),
-            Rule("returnShippingFeesAmount", when="returnFees=ReturnShippingFees"),
-            Rule("returnPolicyCategory", "startDate endDate", at="returnPolicySeasonalOverride"),
-            Rule("merchantReturnDays", at="returnPolicySeasonalOverride", when=_FINITE),
+            Needs("applicableCountry returnPolicyCategory", when="!merchantReturnLink"),
+            Needs(checks=_RETURN_LIMITS),
+            Needs("merchantReturnDays", "returnFees returnMethod refundType", when=_FINITE),
+            Needs("returnShippingFeesAmount", when="returnFees=ReturnShippingFees"),
+            Needs("returnPolicyCategory", "startDate endDate", at="returnPolicySeasonalOverride"),
+            Needs("merchantReturnDays", at="returnPolicySeasonalOverride", when=_FINITE),
         ),
     ),
     Feature(
@@ -312,27 +312,27 @@ COMMERCE = (
         when="^hasShippingService@Organization",
         via="hasShippingService",
         rules=(
-            Rule(_CONDITIONS, "name description fulfillmentType handlingTime"),
-            Rule(
+            Needs(_CONDITIONS, "name description fulfillmentType handlingTime"),
+            Needs(
                 recommended="shippingDestination shippingRate transitTime",
                 at=_CONDITIONS,
                 when="!doesNotShip=true",
             ),
-            Rule(
+            Needs(
                 recommended="unitCode value/maxValue",
                 at=f"handlingTime.duration {_CONDITIONS}.transitTime.duration",
                 checks=_DAYS,
             ),
-            Rule(at=f"{_CONDITIONS}.weight", checks=(one_of("unitCode", "LBR KGM"),)),
-            Rule(at=f"{_CONDITIONS}.numItems", checks=(one_of("unitCode", "H87"),)),
-            Rule("currency minValue/maxValue", at=f"{_CONDITIONS}.orderValue"),
-            Rule(
+            Needs(at=f"{_CONDITIONS}.weight", checks=(one_of("unitCode", "LBR KGM", "weight"),)),
+            Needs(at=f"{_CONDITIONS}.numItems", checks=(one_of("unitCode", "H87", "count"),)),
+            Needs("currency minValue/maxValue", at=f"{_CONDITIONS}.orderValue"),
+            Needs(
                 "currency value/maxValue",
                 at=f"{_CONDITIONS}.shippingRate",
                 when="@MonetaryAmount",
                 checks=_ONE_RATE,
             ),
-            Rule(
+            Needs(
                 "addressCountry",
                 at=f"{_CONDITIONS}.shippingDestination {_CONDITIONS}.shippingOrigin",
                 checks=_REGION,
@@ -345,13 +345,13 @@ COMMERCE = (
         "SoftwareApplication",
         when="!@VideoGame/@MobileApplication|WebApplication",
         rules=(
-            Rule(
+            Needs(
                 "name offers aggregateRating/review",
                 "applicationCategory operatingSystem",
                 checks=(_APP_CATEGORY,),
             ),
-            Rule(_PRICE, at="offers", when="!@AggregateOffer", checks=(price("price"),)),
-            Rule(recommended=_CURRENCY, at="offers", when="!price=0|0.0|0.00"),
+            Needs(_PRICE, at="offers", when="!@AggregateOffer", checks=(price("price"),)),
+            Needs(recommended=_CURRENCY, at="offers", when="!price=0|0.0|0.00"),
         ),
     ),
 )

@@ -1,6 +1,6 @@
 """Rich results for articles, recipes, media, discussions and the site itself."""
 
-from crawler.checks.rich_results.definitions import Feature, Rule
+from crawler.checks.rich_results.definitions import Feature, Needs
 from crawler.checks.rich_results.value_limits import (
     at_most,
     date,
@@ -31,8 +31,8 @@ CONTENT = (
         "Article",
         when="!@SocialMediaPosting/@BlogPosting",
         rules=(
-            Rule(recommended="author dateModified datePublished headline image"),
-            Rule(recommended="name url/sameAs", at="author"),
+            Needs(recommended="author dateModified datePublished headline image"),
+            Needs(recommended="name url/sameAs", at="author"),
         ),
     ),
     Feature(
@@ -42,12 +42,12 @@ CONTENT = (
         when="!@DataFeed",
         via="hasPart isPartOf",
         rules=(
-            Rule(
+            Needs(
                 "name description",
                 "creator identifier keywords license url distribution",
                 checks=(length("description", 50, 5000, error=True),),
             ),
-            Rule("contentUrl", "encodingFormat", at="distribution"),
+            Needs("contentUrl", "encodingFormat", at="distribution"),
         ),
     ),
     Feature(
@@ -56,13 +56,15 @@ CONTENT = (
         "SocialMediaPosting",
         when="!@BlogPosting",
         rules=(
-            Rule(
+            Needs(
                 "author datePublished", "url interactionStatistic", checks=(date("datePublished"),)
             ),
-            Rule(f"{_BODY}/articleBody/url"),
-            Rule("name", "url", at="author"),
-            Rule(f"author datePublished {_BODY}", at=_COMMENTS, when="!creativeWorkStatus=Deleted"),
-            Rule(
+            Needs(f"{_BODY}/articleBody/url"),
+            Needs("name", "url", at="author"),
+            Needs(
+                f"author datePublished {_BODY}", at=_COMMENTS, when="!creativeWorkStatus=Deleted"
+            ),
+            Needs(
                 "userInteractionCount interactionType",
                 at="interactionStatistic comment.interactionStatistic "
                 "author.agentInteractionStatistic comment.author.agentInteractionStatistic",
@@ -75,13 +77,13 @@ CONTENT = (
         "Quiz",
         when="!hasPart.suggestedAnswer !hasPart.eduQuestionType/hasPart.eduQuestionType=Flashcard",
         rules=(
-            Rule("hasPart", "about educationalAlignment"),
-            Rule(
+            Needs("hasPart", "about educationalAlignment"),
+            Needs(
                 "text eduQuestionType acceptedAnswer",
                 at="hasPart",
                 checks=(one_of("eduQuestionType", "Flashcard"), at_most("acceptedAnswer")),
             ),
-            Rule(
+            Needs(
                 at="educationalAlignment",
                 checks=(one_of("alignmentType", "educationalSubject educationalLevel"),),
             ),
@@ -93,10 +95,10 @@ CONTENT = (
         "ClaimReview",
         retired="being phased out since 2025-06-12",
         rules=(
-            Rule("claimReviewed reviewRating url", "author itemReviewed"),
-            Rule("name/url", at="author"),
-            Rule("name", at="itemReviewed.author"),
-            Rule("alternateName/name", "bestRating ratingValue worstRating", at="reviewRating"),
+            Needs("claimReviewed reviewRating url", "author itemReviewed"),
+            Needs("name/url", at="author"),
+            Needs("name", at="itemReviewed.author"),
+            Needs("alternateName/name", "bestRating ratingValue worstRating", at="reviewRating"),
         ),
     ),
     Feature(
@@ -106,7 +108,7 @@ CONTENT = (
         via="*",
         when=f"{_CREDIT}/acquireLicensePage",
         rules=(
-            Rule(
+            Needs(
                 f"contentUrl/url {_CREDIT}",
                 "acquireLicensePage creator creditText copyrightNotice license",
             ),
@@ -117,13 +119,13 @@ CONTENT = (
         "Math solver",
         "MathSolver",
         rules=(
-            Rule("url usageInfo potentialAction", "inLanguage"),
-            Rule(
+            Needs("url usageInfo potentialAction", "inLanguage"),
+            Needs(
                 "learningResourceType",
                 when="@LearningResource",
                 checks=(like("learningResourceType", "(?i)math solver", "Math Solver"),),
             ),
-            Rule("target mathExpression-input", "eduQuestionType", at="potentialAction"),
+            Needs("target mathExpression-input", "eduQuestionType", at="potentialAction"),
         ),
     ),
     Feature(
@@ -132,8 +134,8 @@ CONTENT = (
         "CreativeWork",
         when="!@Dataset|WebPageElement isAccessibleForFree=false/hasPart.isAccessibleForFree=false",
         rules=(
-            Rule("isAccessibleForFree"),
-            Rule(
+            Needs("isAccessibleForFree"),
+            Needs(
                 recommended="cssSelector isAccessibleForFree",
                 at="hasPart",
                 when="@WebPageElement",
@@ -146,8 +148,8 @@ CONTENT = (
         "Profile page",
         "ProfilePage",
         rules=(
-            Rule("mainEntity", "dateCreated dateModified"),
-            Rule("name/alternateName", "description image sameAs", at="mainEntity"),
+            Needs("mainEntity", "dateCreated dateModified"),
+            Needs("name/alternateName", "description image sameAs", at="mainEntity"),
         ),
     ),
     Feature(
@@ -155,24 +157,24 @@ CONTENT = (
         "Q&A page",
         "QAPage",
         rules=(
-            Rule("mainEntity", checks=(at_most("mainEntity"),)),
-            Rule(
+            Needs("mainEntity", checks=(at_most("mainEntity"),)),
+            Needs(
                 "name answerCount",
                 "author datePublished text upvoteCount",
                 at="mainEntity",
                 checks=(whole("answerCount"),),
             ),
-            Rule("acceptedAnswer/suggestedAnswer", at="mainEntity", when="!answerCount=0"),
-            Rule(
+            Needs("acceptedAnswer/suggestedAnswer", at="mainEntity", when="!answerCount=0"),
+            Needs(
                 at="mainEntity",
                 checks=(
-                    each("answerCount", lambda text: text != "0", "above zero")._replace(
+                    each("answerCount", "zero", lambda text: text != "0", "above zero")._replace(
                         disqualifies=True
                     ),
                 ),
             ),
-            Rule("text", "author datePublished upvoteCount url", at=_ANSWERS),
-            Rule(
+            Needs("text", "author datePublished upvoteCount url", at=_ANSWERS),
+            Needs(
                 "text",
                 at="mainEntity.comment mainEntity.acceptedAnswer.comment "
                 "mainEntity.suggestedAnswer.comment",
@@ -184,21 +186,23 @@ CONTENT = (
         "Recipe",
         "Recipe",
         rules=(
-            Rule(
+            Needs(
                 "name image",
                 "aggregateRating author datePublished description keywords nutrition.calories "
                 "recipeCategory recipeCuisine recipeIngredient recipeInstructions recipeYield "
                 "totalTime/prepTime+cookTime video",
             ),
-            Rule(
+            Needs(
                 "url/contentUrl",
                 at="image",
                 when="@ImageObject !^image.image.url !^image.image.contentUrl",
             ),
-            Rule("recipeYield", when="nutrition.calories"),
-            Rule("name itemListElement", at="recipeInstructions", when="@HowToSection", extra=True),
-            Rule("text/itemListElement", at=_STEPS, when="@HowToStep", extra=True),
-            Rule(
+            Needs("recipeYield", when="nutrition.calories"),
+            Needs(
+                "name itemListElement", at="recipeInstructions", when="@HowToSection", extra=True
+            ),
+            Needs("text/itemListElement", at=_STEPS, when="@HowToStep", extra=True),
+            Needs(
                 "text",
                 at="recipeInstructions.itemListElement "
                 "recipeInstructions.itemListElement.itemListElement",
@@ -213,7 +217,7 @@ CONTENT = (
         "WebSite",
         home_only=True,
         page="site-names",
-        rules=(Rule("name url", "alternateName"),),
+        rules=(Needs("name url", "alternateName"),),
     ),
     Feature(
         "speakable",
@@ -222,7 +226,7 @@ CONTENT = (
         when="speakable/speakable@SpeakableSpecification",
         rules=(
             # schema.org spells it xpath, and Google xPath.
-            Rule(
+            Needs(
                 "cssSelector/xPath/xpath",
                 at="speakable",
                 checks=(never("cssSelector", "xPath/xpath", "absent where xPath is given"),),
@@ -235,7 +239,7 @@ CONTENT = (
         "VideoObject",
         via="video recipeInstructions.video itemListElement",
         rules=(
-            Rule(
+            Needs(
                 "name thumbnailUrl/thumbnail uploadDate",
                 "contentUrl/embedUrl description duration",
                 checks=(
@@ -243,15 +247,15 @@ CONTENT = (
                     distinct("hasPart", "startOffset", "clips that start at different times"),
                 ),
             ),
-            Rule(
+            Needs(
                 "isLiveBroadcast startDate",
                 "endDate",
                 at="publication",
                 when="@BroadcastEvent",
                 extra=True,
             ),
-            Rule("name startOffset url", "endOffset", at="hasPart", when="@Clip", extra=True),
-            Rule(
+            Needs("name startOffset url", "endOffset", at="hasPart", when="@Clip", extra=True),
+            Needs(
                 "target startOffset-input",
                 at="potentialAction",
                 when="@SeekToAction",

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from crawler.checks.model import Severity
+from crawler.checks.rule import OnSheet, Rule
 from crawler.markup.graph import Entity
 
 DOCS = "https://developers.google.com/search/docs/appearance/"
+GALLERY = f"{DOCS}structured-data/search-gallery"  # leads to each feature's own page
 
 
 class Check(NamedTuple):
@@ -13,12 +16,27 @@ class Check(NamedTuple):
 
     name: str
     offenders: Callable[[Entity], Iterable[object]]
+    kind: str  # with `name`, it makes the id of its rule
     expected: str  # completes "must be …"
     error: bool = False
     disqualifies: bool = False  # without being an error
+    bounds: object = None  # what `offenders` goes by, for the rule set's fingerprint
+
+    @property
+    def rule(self) -> Rule:
+        expected = self.expected.replace("{", "{{").replace("}", "}}")
+        return Rule(
+            f"limit.{self.name}.{self.kind}",
+            "invalid_value",
+            Severity.ERROR if self.error else Severity.WARNING,
+            f"{self.name} must be {expected}",
+            f"Make {self.name} {expected}.",
+            GALLERY,
+            OnSheet.FIX if self.error else OnSheet.NOWHERE,
+        )
 
 
-class Rule(NamedTuple):
+class Needs(NamedTuple):
     """What is asked of each node that `at` leads to from the subject, if `when` holds for it."""
 
     required: str = ""
@@ -36,7 +54,7 @@ class Feature(NamedTuple):
     id: str
     title: str
     types: str
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[Needs, ...] = ()
     when: str = ""
     via: str = ""  # paths from a main entity to further subjects; `*` for any node of the page
     certain: str = (

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from crawler.checks.model import Finding, Severity
-from crawler.checks.rich_results.definitions import Check, Feature, Rule
+from crawler.checks.rich_results.definitions import GALLERY, Feature, Needs
 from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.rich_results.query import (
     Test,
@@ -18,12 +18,51 @@ from crawler.checks.rich_results.query import (
     word,
 )
 from crawler.checks.rich_results.subjects import main_entities, product_groups, with_inherited
+from crawler.checks.rule import OnSheet, Rule, spoken
 from crawler.checks.vocabulary.checks import needs_node
 from crawler.markup.graph import Entity, Graph
 
 _SHOWN = 200  # characters of an offending value
 _FILES = ("image", "thumbnailUrl")  # these take a URL, but not that of a place in the page
 Steps = tuple[str, ...]
+
+_ADD = "Add {wanted}, with a value that is not empty."
+_REQUIRED = Rule(
+    "google.required",
+    "missing_required",
+    Severity.ERROR,
+    "{type} lacks the required property {wanted}",
+    _ADD,
+    GALLERY,
+    OnSheet.REQUIRED,
+)
+_RECOMMENDED, _IF_AIMED = (
+    Rule(name, "missing_recommended", Severity.WARNING, message, _ADD, GALLERY, OnSheet.NOWHERE)
+    for name, message in (
+        ("google.recommended", "{type} lacks the recommended property {wanted}"),
+        ("google.if-aimed", "{type} lacks {wanted}, needed only if the page aims at: {title}"),
+    )
+)
+_DEAD_END = Rule(
+    "google.dead-reference",
+    "unresolved_reference",
+    Severity.ERROR,
+    "{subject} refers only to an @id of this page that no node has",
+    "Give {subject} its value in place, describe a node with this @id, or correct the @id.",
+    GALLERY,
+    OnSheet.FIX,
+)
+_RETIRED = Rule(
+    "google.retired",
+    "retired_feature",
+    Severity.INFO,
+    "Google's {title} result is {state}",
+    "The markup does no harm. Keep it if something else reads it.",
+    GALLERY,
+    OnSheet.NOWHERE,
+)
+_LIMITS = {c: c.rule for f in FEATURES.values() for needs in f.rules for c in needs.checks}
+RULES = (_REQUIRED, _RECOMMENDED, _IF_AIMED, _DEAD_END, _RETIRED, *_LIMITS.values())
 
 
 class Outcome(NamedTuple):
@@ -35,8 +74,8 @@ class Outcome(NamedTuple):
     findings: list[Finding]
 
 
-class _Rule(NamedTuple):
-    source: Rule
+class _Needs(NamedTuple):
+    source: Needs
     at: list[Steps]
     starts: frozenset[str]  # the subject needs one of these for `at` to lead anywhere, if any
     when: Test | None
@@ -48,7 +87,7 @@ class _Feature(NamedTuple):
     via: list[Steps]
     when: Test
     certain: Test
-    rules: list[_Rule]
+    rules: list[_Needs]
 
 
 def check_rich_results(graph: Graph, home: bool = False) -> list[Outcome]:
@@ -85,7 +124,7 @@ def _features_for(types: tuple[str, ...]) -> list[_Feature]:
 def _compiled(feature_id: str) -> _Feature:
     feature = FEATURES[feature_id]
     rules = [
-        _Rule(
+        _Needs(
             rule,
             [steps_of(path) for path in rule.at.split()],
             frozenset(() if "^" in rule.at else (steps_of(path)[0] for path in rule.at.split())),
@@ -120,17 +159,18 @@ def _judge(feature: _Feature, entity: Entity, subject: Entity, dead_ends: set[En
                     )
                     eligible &= not required or rule.extra
                 elif dead_ends and required and (dead := _dead_end(node, text, dead_ends)):
-                    findings.append(_unresolved(source, node, *dead, certain))
+                    findings.append(_breach(_DEAD_END, source, node, *dead, certain))
                     eligible &= rule.extra
             for check in rule.checks:
                 if check.name in node.properties:
                     for value in check.offenders(node):
-                        findings.append(_invalid(source, node, check, value, certain))
+                        limit = _LIMITS[check]
+                        findings.append(_breach(limit, source, node, check.name, value, certain))
                         eligible &= not (check.error or check.disqualifies) or rule.extra
     return Outcome(source, entity, eligible, findings)
 
 
-def _nodes(rule: Rule, at: list[Steps], subject: Entity) -> Iterator[Entity]:
+def _nodes(rule: Needs, at: list[Steps], subject: Entity) -> Iterator[Entity]:
     for steps in at:
         nodes = [v for v in follow(subject, steps) if isinstance(v, Entity) and not is_reference(v)]
         if rule.but_last:
@@ -172,59 +212,33 @@ def _kind(node: Entity) -> str | None:
 def _missing(
     feature_id: str, path: str, types: tuple[str, ...], text: str, required: bool, certain: bool
 ) -> Finding:
-    kind = "+".join(types) or None
-    names = [name.replace("+", " with ") for name in text.split("/") if "^" not in name]
-    what, title = " or ".join(names), FEATURES[feature_id].title
-    level = "required" if required and certain else "recommended"
-    message = f"{kind or 'A node'} lacks the {level} property {what}"
-    if required and not certain:
-        message = f"{kind or 'A node'} lacks {what}, needed only if the page aims at: {title}"
-    return Finding(
-        code=f"missing_{level}",
-        severity=Severity.ERROR if level == "required" else Severity.WARNING,
-        feature=feature_id,
-        type=kind,
-        path=f"{path}.{names[0]}",
-        message=message,
-        value=None,
-        fix=f"Add {what}, with a value that is not empty.",
-    )
+    names = [name for name in text.split("/") if "^" not in name]
+    rule = (_REQUIRED if certain else _IF_AIMED) if required else _RECOMMENDED
+    kind, path = "+".join(types) or None, f"{path}.{spoken(names[0])}"
+    title = FEATURES[feature_id].title
+    return rule.finding(kind, path, "/".join(names), feature=feature_id, title=title)
 
 
-def _invalid(feature: Feature, node: Entity, check: Check, value: object, certain: bool) -> Finding:
-    return Finding(
-        code="invalid_value",
-        severity=Severity.ERROR if check.error and certain else Severity.WARNING,
-        feature=feature.id,
-        type=_kind(node),
-        path=f"{node.path}.{check.name}",
-        message=f"{check.name} must be {check.expected}",
-        value=str(value)[:_SHOWN],
-        fix=f"Make {check.name} {check.expected}.",
-    )
+def _breach(
+    rule: Rule, feature: Feature, node: Entity, name: str, value: object, certain: bool
+) -> Finding:
+    path, severity = f"{node.path}.{name}", None if certain else Severity.WARNING
+    shown = str(value)[:_SHOWN]
+    return rule.finding(_kind(node), path, name, shown, feature=feature.id, severity=severity)
 
 
-def _unresolved(feature: Feature, node: Entity, name: str, id: str, certain: bool) -> Finding:
-    return Finding(
-        code="unresolved_reference",
-        severity=Severity.ERROR if certain else Severity.WARNING,
-        feature=feature.id,
-        type=_kind(node),
-        path=f"{node.path}.{name}",
-        message=f"{name} refers only to an @id of this page that no node has",
-        value=id[:_SHOWN],
-        fix=f"Give {name} its value in place, describe a node with this @id, or correct the @id.",
-    )
+def _retired(feature: Feature, node: Entity) -> Finding:
+    title, state = feature.title, feature.retired
+    return _RETIRED.finding(_kind(node), node.path, feature=feature.id, title=title, state=state)
 
 
-def _retired(feature: Feature, entity: Entity) -> Finding:
-    return Finding(
-        code="retired_feature",
-        severity=Severity.INFO,
-        feature=feature.id,
-        type=_kind(entity),
-        path=entity.path,
-        message=f"Google's {feature.title} result is {feature.retired}",
-        value=None,
-        fix="The markup does no harm. Keep it if something else reads it.",
-    )
+def tables() -> object:
+    """The features without their words."""
+    return [
+        (
+            (f.id, f.types, f.when, f.via, f.certain, f.home_only, bool(f.retired)),
+            [needs._replace(checks=()) for needs in f.rules],
+            [[(c.name, c.kind, c.disqualifies, c.bounds) for c in n.checks] for n in f.rules],
+        )
+        for f in FEATURES.values()
+    ]

@@ -4,17 +4,17 @@ Most lists are not meant as carousels, so one is held to a carousel's rules only
 carries more than a name and a link.
 """
 
-from crawler.checks.rich_results.definitions import Feature, Rule
+from crawler.checks.rich_results.definitions import Feature, Needs
 from crawler.checks.rich_results.value_limits import at_least, distinct, each, whole
 
 _ITEM = "itemListElement.item"
 _LIST = "!@BreadcrumbList|HowToSection|HowToStep|OfferCatalog"
-_FROM_ONE = each("position", "0".__ne__, "counted from 1")
-_POSITION = Rule("position", at="itemListElement", checks=(whole("position"), _FROM_ONE))
+_FROM_ONE = each("position", "zero", "0".__ne__, "counted from 1")
+_POSITION = Needs("position", at="itemListElement", checks=(whole("position"), _FROM_ONE))
 _OWN_URLS = "a list in which no URL repeats"
 _SUMMARY = f"itemListElement@ListItem+itemListElement.url+!{_ITEM}"
-_MOVIE = Rule("name image", "aggregateRating dateCreated director review", when="@Movie")
-_COURSE = Rule("name description", "provider", when="@Course")
+_MOVIE = Needs("name image", "aggregateRating dateCreated director review", when="@Movie")
+_COURSE = Needs("name description", "provider", when="@Course")
 
 LISTS = (
     Feature(
@@ -23,10 +23,10 @@ LISTS = (
         "BreadcrumbList",
         via="breadcrumb",
         rules=(
-            Rule("itemListElement", checks=(at_least("itemListElement", 2),)),
+            Needs("itemListElement", checks=(at_least("itemListElement", 2),)),
             _POSITION,
-            Rule("name/item.name", at="itemListElement"),
-            Rule("item", at="itemListElement", but_last=True),
+            Needs("name/item.name", at="itemListElement"),
+            Needs("item", at="itemListElement", but_last=True),
         ),
     ),
     Feature(
@@ -36,7 +36,7 @@ LISTS = (
         when=f"{_LIST} {_SUMMARY}/{_ITEM}@Course|Movie|Recipe|Restaurant/!itemListElement",
         certain=f"!{_ITEM}/{_ITEM}.image/{_ITEM}.description",
         rules=(
-            Rule(
+            Needs(
                 "itemListElement",
                 checks=(
                     at_least("itemListElement", 2),
@@ -44,9 +44,9 @@ LISTS = (
                 ),
             ),
             _POSITION,
-            Rule("url", at="itemListElement", when="!item"),
-            Rule("name url/^item.url", at=_ITEM),
-            Rule("image", at=_ITEM, when="@Movie|Recipe|Restaurant"),
+            Needs("url", at="itemListElement", when="!item"),
+            Needs("name url/^item.url", at=_ITEM),
+            Needs("image", at=_ITEM, when="@Movie|Recipe|Restaurant"),
         ),
     ),
     Feature(
@@ -56,16 +56,16 @@ LISTS = (
         when=f"{_LIST} {_ITEM}@LocalBusiness|Product|Event",
         certain=f"{_ITEM}.image",
         rules=(
-            Rule(
+            Needs(
                 checks=(
                     at_least("itemListElement", 3),
                     distinct("itemListElement", "item.url", _OWN_URLS),
                 )
             ),
             _POSITION,
-            Rule("item", at="itemListElement"),
-            Rule("name image url/^item.url", "aggregateRating", at=_ITEM),
-            Rule(recommended="offers", at=_ITEM, when="@Product|Event"),
+            Needs("item", at="itemListElement"),
+            Needs("name image url/^item.url", "aggregateRating", at=_ITEM),
+            Needs(recommended="offers", at=_ITEM, when="@Product|Event"),
         ),
     ),
     Feature(
@@ -78,8 +78,8 @@ LISTS = (
             _COURSE,
             _COURSE._replace(at=_ITEM),
             _POSITION,
-            Rule("url/item.url", at="itemListElement"),
-            Rule(checks=(at_least("itemListElement", 3),)),
+            Needs("url/item.url", at="itemListElement"),
+            Needs(checks=(at_least("itemListElement", 3),)),
         ),
     ),
     Feature(

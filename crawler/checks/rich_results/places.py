@@ -1,6 +1,6 @@
 """Rich results for organisations, places, events and jobs."""
 
-from crawler.checks.rich_results.definitions import Feature, Rule
+from crawler.checks.rich_results.definitions import Feature, Needs
 from crawler.checks.rich_results.value_limits import (
     NOT_THE_TITLE,
     among,
@@ -22,13 +22,13 @@ PLACES = (
         when="!@PublicationEvent|CourseInstance|DeliveryEvent|UserInteraction location@Place/"
         "!location@VirtualLocation+!eventAttendanceMode=OnlineEventAttendanceMode",
         rules=(
-            Rule(
+            Needs(
                 "name startDate location",
                 "description endDate eventStatus image offers organizer performer",
                 checks=(date("startDate"),),
             ),
-            Rule("address", "name", at="location", when="!@VirtualLocation|PostalAddress"),
-            Rule(
+            Needs("address", "name", at="location", when="!@VirtualLocation|PostalAddress"),
+            Needs(
                 "eventStatus",
                 when="previousStartDate",
                 checks=(
@@ -39,12 +39,12 @@ PLACES = (
                     ),
                 ),
             ),
-            Rule(
+            Needs(
                 recommended="availability price/lowPrice priceCurrency url",
                 at="offers",
-                checks=(among("availability", "InStock SoldOut PreOrder"),),
+                checks=(among("availability", "InStock SoldOut PreOrder", "tickets"),),
             ),
-            Rule(recommended="name url", at="organizer"),
+            Needs(recommended="name url", at="organizer"),
         ),
     ),
     Feature(
@@ -52,7 +52,7 @@ PLACES = (
         "Job posting",
         "JobPosting",
         rules=(
-            Rule(
+            Needs(
                 "title description datePosted hiringOrganization jobLocation/"
                 "applicantLocationRequirements",
                 "baseSalary employmentType identifier validThrough",
@@ -66,19 +66,19 @@ PLACES = (
                     ),
                 ),
             ),
-            Rule("address", at="jobLocation"),
-            Rule(
+            Needs("address", at="jobLocation"),
+            Needs(
                 "addressCountry",
                 "addressLocality addressRegion postalCode streetAddress",
                 at="jobLocation.address",
             ),
-            Rule("jobLocationType", when="applicantLocationRequirements !jobLocation"),
-            Rule(
+            Needs("jobLocationType", when="applicantLocationRequirements !jobLocation"),
+            Needs(
                 "educationRequirements experienceRequirements",
                 when="experienceInPlaceOfEducation=true",
                 extra=True,
             ),
-            Rule(at="baseSalary.value", checks=(one_of("unitText", "HOUR DAY WEEK MONTH YEAR"),)),
+            Needs(at="baseSalary.value", checks=(one_of("unitText", "HOUR DAY WEEK MONTH YEAR"),)),
         ),
     ),
     Feature(
@@ -87,14 +87,14 @@ PLACES = (
         "LocalBusiness",
         when="!@VacationRental",
         rules=(
-            Rule(
+            Needs(
                 "name address",
                 "geo openingHoursSpecification/openingHours priceRange telephone url",
                 checks=(length("priceRange", 1, 99),),
             ),
-            Rule(recommended="menu/hasMenu servesCuisine", when="@FoodEstablishment"),
-            Rule(recommended="latitude longitude", at="geo"),
-            Rule("name", at="department", extra=True),
+            Needs(recommended="menu/hasMenu servesCuisine", when="@FoodEstablishment"),
+            Needs(recommended="latitude longitude", at="geo"),
+            Needs("name", at="department", extra=True),
         ),
     ),
     Feature(
@@ -102,8 +102,8 @@ PLACES = (
         "Organization",
         "Organization",
         rules=(
-            Rule(recommended="name url logo sameAs"),
-            Rule("contentUrl/url", at="logo", when="@ImageObject", extra=True),
+            Needs(recommended="name url logo sameAs"),
+            Needs("contentUrl/url", at="logo", when="@ImageObject", extra=True),
         ),
     ),
     Feature(
@@ -111,22 +111,25 @@ PLACES = (
         "Vacation rental",
         "VacationRental",
         rules=(
-            Rule(
+            Needs(
                 "name identifier image latitude/geo.latitude longitude/geo.longitude containsPlace",
                 "additionalType address aggregateRating brand checkinTime checkoutTime "
                 "description knowsLanguage review",
                 checks=(at_least("image", 8), at_most("containsPlace")),
             ),
-            Rule(
+            Needs(
                 "occupancy.value",
                 "additionalType amenityFeature bed floorSize numberOfBathroomsTotal "
                 "numberOfBedrooms numberOfRooms",
                 at="containsPlace",
                 checks=(one_of("additionalType", "EntirePlace PrivateRoom SharedRoom"),),
             ),
-            Rule(at="containsPlace.occupancy", checks=(whole("value", error=False),)),
-            Rule(at="containsPlace.floorSize", checks=(one_of("unitCode", "FTK SQFT MTK SQM"),)),
-            Rule("datePublished", at="review"),
+            Needs(at="containsPlace.occupancy", checks=(whole("value", error=False),)),
+            Needs(
+                at="containsPlace.floorSize",
+                checks=(one_of("unitCode", "FTK SQFT MTK SQM", "area"),),
+            ),
+            Needs("datePublished", at="review"),
         ),
     ),
 )

@@ -14,7 +14,14 @@ _NUMBER = r"-?\d{1,12}(?:\.\d+)?"
 _SCALED = re.compile(rf"{_NUMBER}\s*(?:%|/\s*{_NUMBER})")
 
 
-def each(name: str, accepts: Callable[[str], object], expected: str, error: bool = False) -> Check:
+def each(
+    name: str,
+    kind: str,
+    accepts: Callable[[str], object],
+    expected: str,
+    error: bool = False,
+    bounds: object = None,
+) -> Check:
     """A limit on each plain value. An empty one is missing, which is reported as such."""
 
     def offenders(entity: Entity) -> list[object]:
@@ -24,26 +31,29 @@ def each(name: str, accepts: Callable[[str], object], expected: str, error: bool
             if not isinstance(value, Entity) and not accepts(word(value)) and has_content(value)
         ]
 
-    return Check(name, offenders, expected, error)
+    return Check(name, offenders, kind, expected, error, bounds=bounds)
 
 
-def one_of(name: str, words: str) -> Check:
+def one_of(name: str, words: str, kind: str = "listed") -> Check:
     allowed = words.split()
-    return each(name, frozenset(allowed).__contains__, f"one of {', '.join(allowed)}")
+    expected = f"one of {', '.join(allowed)}"
+    return each(name, kind, frozenset(allowed).__contains__, expected, bounds=words)
 
 
-def among(name: str, words: str) -> Check:
+def among(name: str, words: str, kind: str = "listed") -> Check:
     """The members of an enumeration that Google takes. The vocabulary reports any other text."""
     allowed = words.split()
     return each(
         name,
+        kind,
         lambda text: text in allowed or text not in table().members,
         f"one of {', '.join(allowed)}",
+        bounds=words,
     )
 
 
 def like(name: str, pattern: str, expected: str) -> Check:
-    return each(name, re.compile(pattern, re.DOTALL).fullmatch, expected)
+    return each(name, "form", re.compile(pattern, re.DOTALL).fullmatch, expected, bounds=pattern)
 
 
 def at_most(name: str, count: int = 1) -> Check:
@@ -56,13 +66,18 @@ def at_most(name: str, count: int = 1) -> Check:
         found = len({v if isinstance(v, Entity) else word(v) for v in values if has_content(v)})
         return [found] if found > count else []
 
-    return Check(name, offenders, f"at most {count} values" if count > 1 else "a single value")
+    expected = f"at most {count} values" if count > 1 else "a single value"
+    return Check(name, offenders, "too-many", expected, bounds=count)
 
 
 def never(name: str, when: str, expected: str) -> Check:
     """A property that is wrong, whatever its value, where `when` holds for its node."""
     test = compile_test(f"{name} {when}")
-    return Check(name, lambda e: [word(e.properties[name][0])] if test(e) else [], expected)
+
+    def offenders(entity: Entity) -> list[str]:
+        return [word(entity.properties[name][0])] if test(entity) else []
+
+    return Check(name, offenders, "excluded", expected, bounds=when)
 
 
 def distinct(name: str, inner: str, expected: str) -> Check:
@@ -74,7 +89,7 @@ def distinct(name: str, inner: str, expected: str) -> Check:
         )
         return [text for text, times in seen.items() if text and times > 1][:1]
 
-    return Check(name, offenders, expected)
+    return Check(name, offenders, "repeated", expected, bounds=inner)
 
 
 def at_least(name: str, count: int) -> Check:
@@ -82,25 +97,29 @@ def at_least(name: str, count: int) -> Check:
         found = len(entity.properties[name])
         return [found] if 0 < found < count else []
 
-    return Check(name, offenders, f"a list of {count} or more", disqualifies=True)
+    return Check(
+        name, offenders, f"at-least-{count}", f"a list of {count} or more", disqualifies=True
+    )
 
 
 def length(name: str, least: int, most: int, error: bool = False) -> Check:
     expected = f"{least} to {most} characters long"
-    return each(name, lambda text: least <= len(text) <= most, expected, error)
+    return each(
+        name, "length", lambda text: least <= len(text) <= most, expected, error, (least, most)
+    )
 
 
 def date(name: str) -> Check:
-    return each(name, lambda text: parse_date(text) is not None, "an ISO 8601 date", error=True)
+    return each(name, "date", parse_date, "an ISO 8601 date", error=True)
 
 
 def price(name: str) -> Check:
     expected = "a number with a dot for decimals and no symbol"
-    return each(name, lambda text: parse_price(text) is not None, expected, error=True)
+    return each(name, "number", lambda text: parse_price(text) is not None, expected, error=True)
 
 
 def whole(name: str, error: bool = True) -> Check:
-    return each(name, re.compile(r"\d+(?:\.0+)?").fullmatch, "a whole number", error)
+    return each(name, "whole", re.compile(r"\d+(?:\.0+)?").fullmatch, "a whole number", error)
 
 
 def _number(entity: Entity, name: str, default: float) -> float:
@@ -128,7 +147,7 @@ def _lone_note(name: str) -> Check:
         notes = [note for side in _NOTES for note in review.values(f"{side}.itemListElement")]
         return [1] if len(notes) == 1 and review.values(f"{name}.itemListElement") else []
 
-    return Check(name, offenders, "part of 2 or more statements, pros and cons together")
+    return Check(name, offenders, "alone", "part of 2 or more statements, pros and cons together")
 
 
 def _other_group_id(group: Entity) -> list[str]:
@@ -139,12 +158,18 @@ def _other_group_id(group: Entity) -> list[str]:
 
 _NOTES = ("positiveNotes", "negativeNotes")
 NOTES = tuple(map(_lone_note, _NOTES))
-NOT_THE_TITLE = Check("description", _same_as_title, "different from the title")
-GROUP_ID = Check("productGroupID", _other_group_id, "the same as each inProductGroupWithID")
-RATING = Check(
-    "ratingValue", _off_scale, "a number from worstRating to bestRating (1 to 5 by default)", True
+NOT_THE_TITLE = Check("description", _same_as_title, "same-as-title", "different from the title")
+GROUP_ID = Check(
+    "productGroupID", _other_group_id, "mismatch", "the same as each inProductGroupWithID"
 )
-CURRENCY = each("priceCurrency", is_currency, "an ISO 4217 code", True)
-ABOVE_ZERO = each("price", lambda text: parse_price(text) != 0, "above zero")._replace(
+RATING = Check(
+    "ratingValue",
+    _off_scale,
+    "scale",
+    "a number from worstRating to bestRating (1 to 5 by default)",
+    True,
+)
+CURRENCY = each("priceCurrency", "code", is_currency, "an ISO 4217 code", True)
+ABOVE_ZERO = each("price", "zero", lambda text: parse_price(text) != 0, "above zero")._replace(
     disqualifies=True
 )

@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from crawler.checks.model import Finding, Severity
+from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.hierarchy import ancestors, is_a, table
 from crawler.checks.vocabulary.ranges import Form, fix_for, form_of
 from crawler.checks.vocabulary.spelling import closest
 from crawler.markup.graph import Entity, Graph, Literal
-from crawler.markup.terms import is_schema_org
+from crawler.markup.terms import SCHEMA_ORG, is_schema_org
 
 _VALUE_LENGTH = 200
 _TERM = re.compile(r"[\w -]{1,60}")  # anything else is page content, and stays out of messages
@@ -22,10 +23,59 @@ _GOOGLE_PROPERTIES = {"SpeakableSpecification": ("xPath",)}
 _LINKS = frozenset({"item", "hasPart", "about", "mentions"})
 
 
+def _rule(name: str, code: str, message: str, fix: str) -> Rule:
+    error = code == "unknown_type"
+    severity, sheet = (
+        (Severity.ERROR, OnSheet.FIX) if error else (Severity.WARNING, OnSheet.NOWHERE)
+    )
+    return Rule(f"vocabulary.{name}", code, severity, message, fix, SCHEMA_ORG, sheet)
+
+
+_RULES = {
+    name: _rule(name, *rest)
+    for name, *rest in (
+        (
+            "unknown-type",
+            "unknown_type",
+            "{wanted} is not a schema.org type",
+            "Use a type listed at https://schema.org/docs/full.html.",
+        ),
+        (
+            "unknown-property",
+            "unknown_property",
+            "{wanted} is not a schema.org property",
+            "Remove it, or use a property that schema.org defines.",
+        ),
+        (
+            "misplaced-property",
+            "unexpected_property",
+            "{subject} is not a property of {type}",
+            "Move it to a node that has it ({terms}), or remove it.",
+        ),
+        ("superseded", "superseded_term", "{subject} is superseded", "Use {terms} instead."),
+        (
+            "data-vocabulary",
+            "superseded_term",
+            "Google no longer reads data-vocabulary.org markup",
+            "Use schema.org's type instead, such as BreadcrumbList for Breadcrumb.",
+        ),
+        ("invalid-value", "invalid_value", "{subject} is not {terms}", "Write it as {terms}."),
+        (
+            "unresolved-reference",
+            "unresolved_reference",
+            "{subject} refers to a node that the page does not describe",
+            "Describe a node with this @id on the same page, or correct the @id.",
+        ),
+    )
+}
+RULES = tuple(_RULES.values())
+
+
 class _Fault(NamedTuple):
-    code: str
-    message: str
-    fix: str
+    rule: str
+    subject: str = ""
+    terms: str = ""
+    fix: str | None = None  # where there is better advice than the rule's
 
 
 def check_vocabulary(graph: Graph) -> list[Finding]:
@@ -36,7 +86,7 @@ def check_vocabulary(graph: Graph) -> list[Finding]:
             continue
         for name in entity.types:
             fault = _type_fault(name)
-            if fault and not (entity.extended and fault.code == "unknown_type"):
+            if fault and not (entity.extended and fault.rule == "unknown-type"):
                 findings.append(_finding(fault, entity, entity.path, name))
         if _is_ours(entity):
             findings += _check_properties(entity)
@@ -66,12 +116,12 @@ def _check_properties(entity: Entity) -> Iterator[Finding]:
             if text and not form.accepts(text):
                 fix = fix_for(form, text[:_VALUE_LENGTH]) if form.choices else form.fix
                 step = f"{name}[{index}]" if len(values) > 1 else name
-                invalid = _Fault("invalid_value", f"{name} is not {form.name}", fix)
+                invalid = _Fault("invalid-value", name, form.name, fix)
                 yield _finding(invalid, entity, f"{entity.path}.{step}", text)
 
 
 def _excused(fault: _Fault, entity: Entity, name: str) -> bool:
-    if fault.code == "unknown_property":
+    if fault.rule == "unknown-property":
         return entity.extended
     # A Role repeats the property that holds it.
     return is_a(entity.types, "Role") and any(name == held_as for _, held_as in entity.holders)
@@ -94,17 +144,10 @@ def _type_fault(name: str) -> _Fault | None:
     if ancestors(name):
         return _superseded(name)
     if _DATA_VOCABULARY.match(name):
-        fix = "Use schema.org's type instead, such as BreadcrumbList for Breadcrumb."
-        return _Fault("superseded_term", "Google no longer reads data-vocabulary.org markup", fix)
+        return _Fault("data-vocabulary")
     if ":" in name or name in table().members:
         return None
-    return _Fault(
-        "unknown_type",
-        f"{_named(name)} is not a schema.org type",
-        _suggest(
-            name, list(table().types), "Use a type listed at https://schema.org/docs/full.html."
-        ),
-    )
+    return _Fault("unknown-type", _named(name), fix=_suggest(name, list(table().types)))
 
 
 @lru_cache(maxsize=8192)
@@ -123,33 +166,23 @@ def _judge(types: tuple[str, ...], name: str) -> tuple[_Fault | None, Form | Non
             for known, (domains, _) in properties.items()
             if known not in table().superseded and (not kinds or not kinds.isdisjoint(domains))
         ]
-        message = f"{_named(name)} is not a schema.org property"
-        fix = _suggest(name, fitting, "Remove it, or use a property that schema.org defines.")
-        return _Fault("unknown_property", message, fix), None
+        return _Fault("unknown-property", _named(name), fix=_suggest(name, fitting)), None
     domains = properties[name][0]
     # A type that we do not know might have any property.
     if types and domains and all(map(ancestors, types)) and kinds.isdisjoint(domains):
-        message = f"{name} is not a property of {'+'.join(types)}"
-        fix = f"Move it to a node that has it ({', '.join(domains[:4])}), or remove it."
-        return _Fault("unexpected_property", message, fix), form
+        return _Fault("misplaced-property", name, ", ".join(domains[:4])), form
     return _superseded(name), form
 
 
 def _superseded(name: str) -> _Fault | None:
     successor = table().superseded.get(name)
-    if successor is None:
-        return None
-    return _Fault("superseded_term", f"{name} is superseded", f"Use {successor} instead.")
+    return _Fault("superseded", name, successor) if successor else None
 
 
 def _unresolved(entity: Entity) -> Iterator[Finding]:
     for holder, name in entity.holders:
         if needs_node(name, entity.id or "") and _is_ours(holder):
-            fault = _Fault(
-                "unresolved_reference",
-                f"{name} refers to a node that the page does not describe",
-                "Describe a node with this @id on the same page, or correct the @id.",
-            )
+            fault = _Fault("unresolved-reference", name)
             yield _finding(fault, holder, f"{holder.path}.{name}", entity.id)
 
 
@@ -162,22 +195,15 @@ def needs_node(name: str, reference: str) -> bool:
 
 
 def _named(term: str) -> str:
-    return term if _TERM.fullmatch(term) else "this name"
+    return term if _TERM.fullmatch(term) else ""
 
 
-def _suggest(name: str, terms: list[str], otherwise: str) -> str:
+def _suggest(name: str, terms: list[str]) -> str | None:
     meant = closest(name[:_VALUE_LENGTH], terms)
-    return f"Did you mean {meant}?" if meant else otherwise
+    return f"Did you mean {meant}?" if meant else None
 
 
 def _finding(fault: _Fault, entity: Entity, path: str, value: str | None) -> Finding:
-    return Finding(
-        fault.code,
-        Severity.ERROR if fault.code == "unknown_type" else Severity.WARNING,
-        None,
-        "+".join(entity.types) or None,
-        path,
-        fault.message,
-        value and value[:_VALUE_LENGTH],
-        fault.fix,
-    )
+    kind, shown = "+".join(entity.types) or None, value and value[:_VALUE_LENGTH]
+    rule = _RULES[fault.rule]
+    return rule.finding(kind, path, fault.subject, shown, fix=fault.fix, terms=fault.terms)

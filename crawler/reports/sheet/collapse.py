@@ -1,46 +1,52 @@
 """From every page's verdicts to the rows of the sheet."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from crawler.checks.model import SheetRow, Status, Verdict
+from crawler.checks.model import SheetRow, Status
+from crawler.formats.workbook import storable
+from crawler.reports.sheet.ledger import PAGE_LEVEL, Work, page_of
+from crawler.reports.sheet.verdicts import Verdict
 
 SITE_WIDE_FROM = 3  # URLs that share a verdict
-PAGE_LEVEL = "page-level"
 _RANK = {status: rank for rank, status in enumerate(Status)}
 
 
-def collapse(pages: Iterable[tuple[str, Iterable[Verdict]]]) -> list[SheetRow]:
-    """Sorted rows from normalised URLs and their verdicts, whatever order those come in.
+class Row(NamedTuple):
+    cells: SheetRow
+    work: Work
 
-    Memory does not grow with the pages. A URL that comes twice, as `/a` and `/a/` do, never
-    makes two rows or a group site-wide; for an exact `N URLs`, pass each once or adjacently.
-    """
-    counts: Counter[Verdict] = Counter()
-    first_urls: defaultdict[Verdict, list[str]] = defaultdict(list)
-    previous_url = None
-    counted: set[Verdict] = set()
+    @property
+    def page(self) -> str | None:
+        return page_of(self.cells)
+
+
+def by_verdict(pages: Iterable[tuple[str, Iterable[Verdict]]]) -> dict[Verdict, set[str]]:
+    urls = defaultdict(set)
     for url, verdicts in pages:
-        if url != previous_url:
-            previous_url, counted = url, set()
         for verdict in verdicts:
-            urls = first_urls[verdict]
-            if verdict in counted or url in urls:
-                continue
-            counted.add(verdict)
-            counts[verdict] += 1
-            if len(urls) < SITE_WIDE_FROM:
-                urls.append(url)
-    rows: list[SheetRow] = []
-    for verdict, count in counts.items():
-        name, status, work = verdict
-        if count >= SITE_WIDE_FROM:
-            rows.append(SheetRow(name, status, f"{count} URLs", "site-wide", work))
+            urls[verdict].add(url)
+    return urls
+
+
+def collapse(shared: dict[Verdict, set[str]]) -> list[Row]:
+    rows: list[Row] = []
+    for verdict, urls in shared.items():
+        if len(urls) >= SITE_WIDE_FROM:
+            rows.append(row_of(verdict, f"{len(urls)} URLs", "site-wide"))
         else:
-            rows += (SheetRow(name, status, url, PAGE_LEVEL, work) for url in first_urls[verdict])
+            rows += (row_of(verdict, url) for url in urls)
     return sorted(rows, key=sheet_order)
 
 
-def sheet_order(row: SheetRow) -> tuple[bool, int, str, str, str]:
-    merchant = row.remaining_work.startswith("merchant M")
-    return merchant, _RANK[row.status], row.schema_type, row.location, row.remaining_work
+def row_of(verdict: Verdict, location: str, scope: str = PAGE_LEVEL) -> Row:
+    """As the workbook will give it back, so that it is recognised next time."""
+    work = storable(verdict.remaining_work)
+    return Row(SheetRow(verdict.schema_type, verdict.status, location, scope, work), verdict.work)
+
+
+def sheet_order(row: Row) -> tuple[bool, int, str, str, str]:
+    name, status, location, _, work = row.cells
+    merchant = any(task.startswith("merchant.") for task in row.work.tasks)
+    return merchant, _RANK[status], name, location, work

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from crawler.checks.model import Verdict
+from crawler.reports.sheet.verdicts import Verdict
 
 CONFIRMED = "(DFS confirmed live)"
 NOT_ECHOED = "(DFS did not echo live — verify rendering)"
@@ -12,18 +12,11 @@ _TYPE_NAMES = re.compile(r"\w+(\+\w+)*")
 
 def checkable(verdict: Verdict) -> bool:
     """A merchant check or an unreadable block is no type that a service could echo."""
-    merchant = verdict.remaining_work.startswith("merchant M")
-    return not merchant and _TYPE_NAMES.fullmatch(verdict.schema_type) is not None
+    return verdict.of_a_node and _TYPE_NAMES.fullmatch(verdict.schema_type) is not None
 
 
 def noted(verdict: Verdict, live_types: Collection[str]) -> Verdict:
     if not checkable(verdict):
         return verdict
     echoed = all(name in live_types for name in verdict.schema_type.split("+"))
-    work = f"{verdict.remaining_work} {CONFIRMED if echoed else NOT_ECHOED}"
-    return verdict._replace(remaining_work=work.lstrip())
-
-
-def without_note(work: str) -> str:
-    bare = work.removesuffix(CONFIRMED).removesuffix(NOT_ECHOED)
-    return bare if bare == work else bare.removesuffix(" ")
+    return verdict._replace(note=CONFIRMED if echoed else NOT_ECHOED)

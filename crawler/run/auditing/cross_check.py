@@ -11,6 +11,7 @@ from crawler.config.project import Project
 from crawler.discovery.urls import normalise
 from crawler.errors import BadInput
 from crawler.reports.sheet.cross_check_notes import checkable
+from crawler.reports.sheet.verdicts import verdicts_of
 from crawler.run.auditing.paid_calls import STEP, PaidCalls
 from crawler.run.auditing.publication import LIVE_TYPES, settled_results
 from crawler.run.run import Run
@@ -129,7 +130,7 @@ def _pages(run: Run) -> list[str]:
     return sorted(
         seen.url
         for seen in settled_results(run)
-        if seen.audit and any(map(checkable, unpack(seen.audit).verdicts))
+        if seen.audit and any(map(checkable, verdicts_of(unpack(seen.audit))))
     )
 
 

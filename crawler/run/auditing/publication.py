@@ -1,26 +1,26 @@
 """From what a run saw to the project's state, its sheet and its audit reports."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
 from crawler.checks.canonicals import settle_fold
-from crawler.checks.merchant import shop_findings
-from crawler.checks.model import Commerce, Finding, Severity, SheetRow, Status, Verdict
+from crawler.checks.model import Commerce, Finding, Severity
 from crawler.checks.packing import unpack
 from crawler.checks.page_results import PageResult, PageStatus
+from crawler.checks.ruleset import check_site
 from crawler.checks.sampling import sample_price_parity
+from crawler.checks.site import Site, SiteFinding, SitePage
 from crawler.errors import Exit
-from crawler.formats.workbook import SheetLine, read_sheet, storable, write_sheet
 from crawler.reports.audit import ReportPaths, write_audit_reports
 from crawler.reports.changes import view_of
-from crawler.reports.sheet.cross_check_notes import noted
-from crawler.reports.sheet.revision import Ledger, Revision, revise
+from crawler.reports.sheet.revision import Revision
 from crawler.reports.view import AuditView, PageView
 from crawler.run import dated
+from crawler.run.auditing.run_audit import audit_options
+from crawler.run.auditing.sheet_writer import SheetPage, SheetWriter, row_counts
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
@@ -28,7 +28,7 @@ from crawler.wording import counted
 PREVIEW_ROWS = 15
 FAILURES_SHOWN = 10
 LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's number in the store
-_LEDGER, _REPLACED_AT, _AUDITED = "sheet/ledger", "sheet/replaced_at", "audit/begun"
+_REPLACED_AT, _AUDITED = "sheet/replaced_at", "audit/begun"
 _REPORTS = {
     "audit_report": "schema-audit.md",
     "html_report": "schema-audit.html",
@@ -62,18 +62,21 @@ class Publication:
         self._failing = _FAILING.get(self._config.audit.fail_on or "", ())
         self._failures = 0  # findings that meet `fail_on`, on the pages that this run checked
         self._first_failures: list[str] = []
-        self._site_findings: list[Finding] = []
+        self._site_findings: list[SiteFinding] = []
 
     def publish(self) -> Exit:
         run = self._run
         with self._lock():
             self._merge_once()
             if self._config.approval == "report-only":
-                revision = self._revise([])
-                run.result("sheet", f"Report only: the sheet would have {_counts(revision.ours)}.")
+                revision = self._sheet().draft()
+                run.result(
+                    "sheet", f"Report only: the sheet would have {row_counts(revision.ours)}."
+                )
             else:
                 with run.step("write_excel"):
-                    revision = self._write_sheet()
+                    revision = self._sheet().write(self._source_kind)
+                    self._release_stuck_runs()
             if not revision.ours:
                 run.notice("No readable structured data was found on any page that was seen.")
             with run.step("render_report"):
@@ -83,9 +86,9 @@ class Publication:
     def preview(self) -> list[str]:
         with self._lock(), self._run.store.database.rehearsal():
             self._merge()
-            rows = self._revise([]).ours
+            rows = self._sheet().draft().ours
         self._run.state.outputs["row_count"] = str(len(rows))
-        lines = [f"Approval would write {_counts(rows)}."]
+        lines = [f"Approval would write {row_counts(rows)}."]
         lines += [
             f"  {r.status:<8} {r[0]}, {r.location}: {r[4]}"[:160] for r in rows[:PREVIEW_ROWS]
         ]
@@ -144,65 +147,24 @@ class Publication:
                 checks[url] = max(checks.get(url, []), [number, types])
             self._key_value.set(LIVE_TYPES, checks)
 
-    def _revise(self, old: list[SheetRow]) -> Revision:
-        shown = Commerce.NONE
+    def _sheet(self) -> SheetWriter:
+        self._site_findings = check_site(Site(self._site_pages, audit_options(self._run)))
+        return SheetWriter(self._run, self._sheet_pages(), self._site_findings)
+
+    def _site_pages(self) -> Iterator[SitePage]:
+        for seen in (page.sighting for page in self._pages.known()):
+            audit = unpack(seen.audit) if seen.audit else None
+            yield SitePage(seen.url, seen.status, audit, seen.note)
+
+    def _sheet_pages(self) -> Iterator[SheetPage]:
         checks = self._key_value.get(LIVE_TYPES) or {}
-
-        def verdicts() -> Iterator[tuple[str, list[Verdict]]]:
-            nonlocal shown
-            for page in self._pages.known():
-                if page.sighting.audit:
-                    audit = unpack(page.sighting.audit)
-                    shown |= audit.commerce
-                    if page.run_id == self._run.id and not page.sighting.missed:
-                        self._count_failures(page.sighting.url, audit.findings)
-                    found = [_as_stored(verdict) for verdict in audit.verdicts]
-                    checked_at, types = checks.get(page.sighting.url, (-1, ()))
-                    if checked_at >= page.run_number:  # and not audited again since
-                        found = [noted(verdict, types) for verdict in found]
-                    yield storable(page.sighting.url), found
-
-        def site_rows() -> Iterator[SheetRow]:
-            for row, finding in shop_findings(shown) if self._config.checks_merchant else ():
-                self._site_findings.append(finding)
-                yield row
-
-        return revise(old, self._ledger(), verdicts(), site_rows())
-
-    def _ledger(self) -> Ledger:
-        return Ledger(**self._key_value.get(_LEDGER) or {})
-
-    def _write_sheet(self) -> Revision:
-        run, path = self._run, self._run.folder.workbook
-        lines = read_sheet(path)
-        old = [line for line in lines if line.row]
-        revision = self._revise([line.row for line in old if line.row])
-        new = [
-            SheetLine(row) if index is None else SheetLine(row, old[index].extra)
-            for row, index in revision.rows
-        ]
-        new += [line for line in lines if not line.row]
-        # Whichever sheet a crash leaves, its rows must be known as ours.
-        written = {*self._ledger().written, *revision.ledger.written}
-        either = replace(revision.ledger, written=[*written])
-        self._key_value.set(_LEDGER, asdict(either))
-        title = f"Structured data audit: {self._config.domain}"
-        write_sheet(path, new, backups=run.folder.backups, title=title)
-        self._key_value.set(_LEDGER, asdict(revision.ledger))
-        self._release_stuck_runs()
-
-        run.output("workbook", path)
-        run.result("sheet", f"Sheet: {_counts(revision.ours)}.")
-        run.event(
-            "provenance",
-            "sheet",
-            source={"kind": self._source_kind, "row_count": len(revision.ours)},
-            operation="project_excel",
-            target_table=None,
-            target_excel_sheet="schema",
-            rows_written=len(revision.ours),
-        )
-        return revision
+        for page in self._pages.known():
+            if page.sighting.audit:
+                url, audit = page.sighting.url, unpack(page.sighting.audit)
+                if page.run_id == self._run.id and not page.sighting.missed:
+                    self._count_failures(url, audit.findings)
+                checked_at, types = checks.get(url, (-1, ()))
+                yield SheetPage(url, audit, types if checked_at >= page.run_number else None)
 
     def _release_stuck_runs(self) -> None:
         """Their rows are in the sheet now."""
@@ -221,8 +183,9 @@ class Publication:
             rules=self._config.audit.rules,
             first=state.notes["first_audit"],
             pages=self._views,
-            site_findings=self._site_findings,
+            site_findings=[finding for url, finding in self._site_findings if url is None],
             rows=revision.ours,
+            behind=revision.behind,
             notices=state.notices,
         )
         paths = (
@@ -258,15 +221,3 @@ class Publication:
         for number, failure in enumerate(sorted(self._first_failures)):
             self._run.result(f"failure {number}", f"  {failure}")
         return Exit.FINDINGS
-
-
-@lru_cache(maxsize=4096)
-def _as_stored(verdict: Verdict) -> Verdict:
-    """As the workbook will give it back, so that the row is recognised next time."""
-    return Verdict(storable(verdict.schema_type), verdict.status, storable(verdict.remaining_work))
-
-
-def _counts(rows: list[SheetRow]) -> str:
-    statuses = Counter(row.status for row in rows)
-    by_status = ", ".join(f"{statuses[s]:,} {s}" for s in Status if statuses[s])
-    return counted(len(rows), "row") + (f" ({by_status})" if rows else "")

@@ -6,11 +6,9 @@ from datetime import date
 
 from crawler import __version__
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.merchant import MerchantOptions
-from crawler.checks.model import PageAudit
+from crawler.checks.model import MerchantOptions, PageAudit
 from crawler.checks.packing import pack, unpack
 from crawler.checks.page_results import PageResult, PageStatus
-from crawler.checks.rendering import compare_rendering
 from crawler.discovery.urls import normalise
 from crawler.errors import Halt
 from crawler.formats.envelope import Capture
@@ -23,24 +21,29 @@ from crawler.store.tasks import Kind
 from crawler.wording import counted
 
 
+def audit_options(run: Run) -> AuditOptions:
+    config, merchant = run.project.config, None
+    if config.checks_merchant:
+        today = date.fromisoformat(run.state.date)
+        merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
+    return AuditOptions(config.audit.rules, merchant)
+
+
 class RunAudit:
     def __init__(self, run: Run) -> None:
         self._run = run
-        config, merchant = run.project.config, None
-        if config.checks_merchant:
-            today = date.fromisoformat(run.state.date)
-            merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
-        self.auditor = Auditor(AuditOptions(config.audit.rules, merchant))
+        self.auditor = Auditor(audit_options(run))
 
     @property
     def fingerprint(self) -> object:
         """As JSON: whatever must be unchanged for an earlier result to stand."""
-        config = self._run.project.config
-        merchant = [config.checks_merchant, config.audit.parity_pages > 0, config.currency]
-        return [__version__, config.audit.rules, merchant]
+        return [__version__, self.auditor.fingerprint]
 
-    def check(self, capture: Capture, markup: Markup) -> PageAudit:
-        return self.auditor.audit(markup, capture.document.url, capture.document)
+    def check(self, capture: Capture, markup: Markup, rendered: Markup | None = None) -> PageAudit:
+        document, status, headers = capture.document, capture.status, capture.headers
+        return self.auditor.audit(
+            markup, document.url, document, status=status, headers=headers, rendered=rendered
+        )
 
     def results(self, page: Page) -> list[PageResult]:
         see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(page.task.kind, results_of)
@@ -53,10 +56,7 @@ class RunAudit:
         raw = task and self._run.capture(task)
         if raw and raw.fetched_at == at["raw_fetched_at"] and rendered.markup is not None:
             document = raw.document
-            markup = extract_markup(document)
-            audit = self.check(raw, markup)
-            changes = compare_rendering(markup, rendered.markup, document.url)
-            whole = pack(replace(audit, findings=(*audit.findings, *changes)))
+            whole = pack(self.check(raw, extract_markup(document), rendered.markup))
             seen = self._run.store.pages.sighting(self._run.id, normalise(document.url))
             if seen:
                 yield replace(seen, status=PageStatus.RENDERED, note=None, audit=whole)

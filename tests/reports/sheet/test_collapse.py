@@ -1,12 +1,18 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.checks.model import Status, Verdict
-from crawler.reports.sheet.collapse import collapse
+from crawler.checks.model import Status
+from crawler.reports.sheet import collapse as rows
+from crawler.reports.sheet.verdicts import Verdict
+from tests.support.verdicts import todo
 
-DONE = Verdict("Article", Status.DONE, "")
-TODO = Verdict("Product", Status.TODO, "Add required: image")
-OTHER = Verdict("Product", Status.TODO, "Add required: offers")
+DONE = Verdict("Article", Status.DONE)
+TODO = todo("image")
+OTHER = todo("offers")
+
+
+def collapse(pages):
+    return [row.cells for row in rows.collapse(rows.by_verdict(pages))]
 
 
 def test_three_urls_collapse_and_two_do_not():

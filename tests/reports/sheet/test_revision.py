@@ -1,10 +1,13 @@
 import pytest
 
-from crawler.checks.model import SheetRow, Status, Verdict
-from crawler.reports.sheet.revision import Ledger, pages_behind, revise
+from crawler.checks.model import SheetRow, Status
+from crawler.reports.sheet.ledger import Ledger
+from crawler.reports.sheet.revision import revise
+from crawler.reports.sheet.verdicts import Verdict
+from tests.support.verdicts import exists, todo
 
-TODO = Verdict("Product", Status.TODO, "Add required: image")
-BOTH = TODO._replace(remaining_work="Add required: image, offers")
+TODO = todo("image")
+BOTH = todo("image", "offers")
 
 
 class Sheet:
@@ -12,8 +15,9 @@ class Sheet:
         self.rows, self.ledger = [], Ledger()
 
     def audit(self, urls, verdict=TODO):
-        revision = revise(self.rows, self.ledger, [(url, [verdict]) for url in urls])
-        self.rows, self.ledger = [row for row, _ in revision.rows], revision.ledger
+        revision = revise(self.rows, self.ledger, {url: [verdict] for url in urls})
+        self.rows, self.behind = [row for row, _ in revision.rows], revision.behind
+        self.ledger = Ledger.from_json(revision.ledger.as_json())
         return [(row.location, row.status) for row in self.rows]
 
     def works(self):
@@ -41,7 +45,7 @@ def test_a_status_on_one_page_does_not_spread_to_others():
 
 
 def test_a_pages_status_outlasts_a_partial_fix_but_does_not_cover_new_work():
-    sheet, both = Sheet(), TODO._replace(remaining_work="Add required: image, offers")
+    sheet, both = Sheet(), BOTH
     sheet.audit("a", both)
     sheet.set(0, Status.ONGOING)
     assert sheet.audit("a") == [("a", "ONGOING")]
@@ -51,7 +55,7 @@ def test_a_pages_status_outlasts_a_partial_fix_but_does_not_cover_new_work():
 @pytest.mark.parametrize(("urls", "place"), [("a", "a"), ("abc", "3 URLs")])
 def test_new_work_gets_a_row_of_its_own_and_the_status_stays_on_the_old(urls, place):
     fix = "Fix: unitText must be one of HOUR, DAY; price must be a number"
-    grown = TODO._replace(remaining_work=f"Add required: image, offers; {fix}")
+    grown = todo("image", "offers", fix=fix.removeprefix("Fix: ").split("; "))
     sheet = Sheet()
     sheet.audit(urls)
     sheet.set(0, Status.CANCELED)
@@ -63,9 +67,7 @@ def test_new_work_gets_a_row_of_its_own_and_the_status_stays_on_the_old(urls, pl
         ]
     sheet.set(0, Status.ONGOING)
     assert sheet.audit(urls, grown) == [(place, "ONGOING"), (place, "CANCELED")]
-    sheet.audit(
-        urls, TODO._replace(remaining_work="Add required: name; Fix: price must be a number")
-    )
+    sheet.audit(urls, todo("name", fix=["price must be a number"]))
     assert sheet.works() == [
         (place, "TODO", "Add required: name"),
         (place, "ONGOING", "Fix: price must be a number"),
@@ -73,7 +75,7 @@ def test_new_work_gets_a_row_of_its_own_and_the_status_stays_on_the_old(urls, pl
 
 
 def test_a_status_does_not_divide_a_row_that_was_already_on_the_sheet():
-    pages = [(url, [TODO]) for url in "abc"] + [(url, [BOTH]) for url in "def"]
+    pages = {url: [TODO] for url in "abc"} | {url: [BOTH] for url in "def"}
     first = revise([], Ledger(), pages)
     rows = [first.ours[1], first.ours[0]._replace(status=Status.DEFERRED)]
     assert revise(rows, first.ledger, pages).ours == rows
@@ -81,21 +83,20 @@ def test_a_status_does_not_divide_a_row_that_was_already_on_the_sheet():
 
 @pytest.mark.parametrize(("urls", "place"), [("a", "a"), ("abc", "3 URLs")])
 def test_a_status_on_recommended_work_returns_once_an_error_is_fixed(urls, place):
-    exists = Verdict("Product", Status.EXISTS, "Add recommended: brand")
     sheet = Sheet()
-    sheet.audit(urls, exists)
+    sheet.audit(urls, exists("brand"))
     sheet.set(0, Status.CANCELED)
     assert sheet.audit(urls) == sheet.audit(urls) == [(place, "TODO")]
-    assert sheet.audit(urls, exists) == [(place, "CANCELED")]
-    sheet.audit(urls, Verdict("Product", Status.DONE, ""))
-    assert sheet.audit(urls, exists) == [(place, "EXISTS")]
+    assert sheet.audit(urls, exists("brand")) == [(place, "CANCELED")]
+    sheet.audit(urls, Verdict("Product", Status.DONE))
+    assert sheet.audit(urls, exists("brand")) == [(place, "EXISTS")]
 
 
 @pytest.mark.parametrize("urls", ["a", "abc"])
 @pytest.mark.parametrize(("was", "now"), [(TODO, BOTH), (BOTH, TODO)])
 def test_a_row_whose_work_changes_in_part_keeps_its_notes(urls, was, now):
-    first = revise([], Ledger(), [(url, [was]) for url in urls])
-    [(_, continued)] = revise(first.ours, first.ledger, [(url, [now]) for url in urls]).rows
+    first = revise([], Ledger(), {url: [was] for url in urls})
+    [(_, continued)] = revise(first.ours, first.ledger, {url: [now] for url in urls}).rows
     assert continued == 0
 
 
@@ -106,10 +107,9 @@ def test_every_url_behind_a_row_is_found_when_statuses_set_pages_and_work_apart(
     sheet.audit("abcd")
     sheet.set(0, Status.ONGOING)
     sheet.audit("abcd", BOTH)
-    behind = pages_behind(sheet.rows, {BOTH: range(4)}, "abcd")
-    assert [(row.status, row.location, pages) for row, pages in behind] == [
-        ("TODO", "4 URLs", [0, 1, 2, 3]),
-        ("ONGOING", "3 URLs", [1, 2, 3]),
+    assert [(row.status, row.location, pages) for row, pages in sheet.behind] == [
+        ("TODO", "4 URLs", list("abcd")),
+        ("ONGOING", "3 URLs", list("bcd")),
     ]
 
 
@@ -130,6 +130,6 @@ def test_rows_that_we_did_not_write_stay_and_ours_never_double():
 
 def test_a_site_wide_status_stays_on_what_is_left_of_its_work():
     sheet = Sheet()
-    sheet.audit("abc", TODO._replace(remaining_work="Add required: image, offers"))
+    sheet.audit("abc", BOTH)
     sheet.set(0, Status.ONGOING)
     assert sheet.audit("abc") == [("3 URLs", "ONGOING")]

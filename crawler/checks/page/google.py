@@ -1,19 +1,20 @@
-"""The google rules: the vocabulary, the rich results, and the sheet's verdicts on both."""
+"""The google rules: the context, the vocabulary, the rich results and the baseline's table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
-from crawler.checks import baseline
-from crawler.checks.model import Finding, Severity, Status, Verdict
-from crawler.checks.rich_results.engine import check_rich_results
+from crawler.checks import contexts
+from crawler.checks.model import Eligibility, Finding, Severity, TopNode
+from crawler.checks.page import Observation, Page, PageCheck, Part, baseline
+from crawler.checks.rich_results import engine
 from crawler.checks.rich_results.query import has_content
 from crawler.checks.rich_results.subjects import product_groups, with_inherited
-from crawler.checks.vocabulary.checks import check_vocabulary
-from crawler.checks.vocabulary.hierarchy import ancestors
+from crawler.checks.rule import OnSheet, Rule
+from crawler.checks.vocabulary import checks as vocabulary
+from crawler.checks.vocabulary.hierarchy import ancestors, table
 from crawler.markup.graph import Entity, Graph
-from crawler.markup.model import Problem, ProblemCode
 
 # Subtypes that Google has other rules for, and that so inherit nothing from the baseline's table.
 OWN_RULES = frozenset(
@@ -41,26 +42,50 @@ ACCEPTED_TYPES = {
     "WebSite": "Blog",
 }
 
-_UNREAD = {
-    ProblemCode.INVALID_JSON: Verdict(
-        "(invalid JSON-LD)", Status.TODO, "Fix the JSON-LD block that does not parse"
-    ),
-    ProblemCode.UNREADABLE_MARKUP: Verdict(
-        "(unreadable markup)", Status.TODO, "Simplify the markup that cannot be read"
-    ),
-}
+# Only warnings, even where they make the row TODO, because Google does not require them.
+_FROM_TABLE = [
+    Rule(
+        f"table.{sheet.name.lower()}",
+        "missing_recommended",
+        Severity.WARNING,
+        "{type} lacks {wanted}, which the baseline table asks for",
+        baseline.ADD,
+        "tiercrawl",
+        sheet,
+    )
+    for sheet in (OnSheet.REQUIRED, OnSheet.RECOMMENDED)
+]
 
 
 class Judgement(NamedTuple):
-    types: list[str]
-    verdicts: list[Verdict]
+    nodes: list[TopNode]
     findings: list[Finding]
-    features: list[tuple[str, bool]]  # once for each node that aims at one
+    features: list[Eligibility]  # once for each node that aims at one
+
+
+def _run(page: Page) -> Iterator[Observation]:
+    strays = list(contexts.find_strays(page.markup))
+    yield from (finding for _, finding in strays)
+    unread = {id(node) for node, finding in strays if finding.severity is Severity.ERROR}
+    read = None
+    if unread:
+        graph = Graph((node for node in page.markup.nodes if id(node) not in unread), page.url)
+        read = judge(graph, page.parts[0].home).features
+    for part in page.parts:
+        nodes, findings, features = part.once(_judge_part)
+        yield from nodes
+        yield from findings
+        for seen in features:
+            yield seen if read is None or seen in read else seen._replace(eligible=False)
+
+
+def _judge_part(part: Part) -> Judgement:
+    return judge(part.graph, part.home)
 
 
 def judge(graph: Graph, home: bool = False) -> Judgement:
-    """A verdict on each typed top-level node, which answers for the nodes nested in it."""
-    outcomes = check_rich_results(graph, home)
+    """Each typed top-level node answers for the nodes nested in it."""
+    outcomes = engine.check_rich_results(graph, home)
     errors: dict[Entity, list[Finding]] = {}
     findings: list[Finding] = []
     reported: set[tuple[str, str]] = set()
@@ -71,7 +96,7 @@ def judge(graph: Graph, home: bool = False) -> Judgement:
             for root in _roots_of([outcome.subject]):
                 errors.setdefault(root, []).extend(found)
     by_place: dict[tuple[str, str | None], list[Entity]] = {}
-    for finding in dict.fromkeys(check_vocabulary(graph)):
+    for finding in dict.fromkeys(vocabulary.check_vocabulary(graph)):
         if (finding.code, finding.path) not in reported:
             findings.append(finding)
         if finding.severity is Severity.ERROR:
@@ -80,60 +105,20 @@ def judge(graph: Graph, home: bool = False) -> Judgement:
                 errors.setdefault(root, []).append(finding)
     said = {finding.path for finding in findings if finding.code.startswith("missing_")}
     groups, roots = product_groups(graph), [root for root in graph.roots if root.types]
-    verdicts = []
+    nodes = []
     for root in roots:
-        verdict, found = _verdict(with_inherited(root, groups), errors.get(root, []))
-        verdicts.append(verdict)
+        found = _by_table(with_inherited(root, groups))
+        nodes.append(TopNode(root.types, (*found, *errors.get(root, ()))))
         findings += [finding for finding in found if finding.path not in said]
-    return Judgement(
-        [name for root in roots for name in root.types],
-        verdicts,
-        _without_echoes(findings),
-        [(o.feature.id, o.eligible) for o in outcomes if o.feature.rules],
-    )
+    features = [Eligibility(o.feature.id, o.eligible) for o in outcomes if o.feature.rules]
+    return Judgement(nodes, _without_echoes(findings), features)
 
 
-def problem_verdicts(problems: Iterable[Problem]) -> list[Verdict]:
-    """A block that does not parse has a row even if it was repaired: Google will not repair it."""
-    return [_UNREAD[problem.code] for problem in problems if problem.code in _UNREAD]
-
-
-def _verdict(root: Entity, errors: list[Finding]) -> tuple[Verdict, list[Finding]]:
+def _by_table(root: Entity) -> list[Finding]:
     if _conflict(root.types):
-        return baseline.conflict(root.types)
-    name, rule = "+".join(root.types), _inherited_rule(root.types)
-    required = [path for path in rule.required if _lacks(root, path)]
-    recommended = [path for path in rule.recommended if _lacks(root, path)]
-    findings = [_unmet(name, root.path, path) for path in (*required, *recommended)]
-    to_add, to_fix = set(), set()
-    for error in errors:
-        if error.code != "missing_required":
-            to_fix.add(error.message)
-            continue
-        # Adding one of several alternatives settles them all.
-        what = _missing_part(error, name)
-        if " on " in what or set(required).isdisjoint(what.split(" or ")):
-            to_add.add(what)
-    work = []
-    if required or to_add:
-        work.append(f"Add required: {', '.join([*required, *sorted(to_add)])}")
-    if to_fix:
-        work.append(f"Fix: {'; '.join(sorted(to_fix))}")
-    if work:
-        return Verdict(name, Status.TODO, "; ".join(work)), findings
-    if recommended:
-        return Verdict(
-            name, Status.EXISTS, f"Add recommended: {baseline.listed(recommended)}"
-        ), findings
-    return Verdict(name, Status.DONE, ""), findings
-
-
-def _missing_part(error: Finding, root_type: str) -> str:
-    what = error.message.partition(" the required property ")[2]
-    if error.type == root_type:
-        return what
-    holder = error.type or error.path.rsplit(".", 2)[-2].partition("[")[0]
-    return f"{what} on {holder}"
+        return [baseline.conflict(root.types)]
+    asked = _asked_by_table(root.types, root.path)
+    return [finding for finding in asked if _lacks(root, finding.subject)]
 
 
 @lru_cache(maxsize=1024)
@@ -151,38 +136,26 @@ def _compatible(one: str, other: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _inherited_rule(types: tuple[str, ...]) -> baseline.Rule:
+def _asked_by_table(types: tuple[str, ...], place: str) -> list[Finding]:
     """The union of the table's nearest rows: a Restaurant's is LocalBusiness, not Organization."""
-    rows = {kind for name in types for kind in ancestors(name)} & {*baseline.RULES, *OWN_RULES}
+    rows = {kind for name in types for kind in ancestors(name)} & {*baseline.TABLE, *OWN_RULES}
     nearest = rows - {kind for row in rows for kind in ancestors(row) if kind != row}
-    rules = [baseline.RULES[row] for row in sorted(nearest - OWN_RULES)]
+    rules = [baseline.TABLE[row] for row in sorted(nearest - OWN_RULES)]
     required = dict.fromkeys(path for rule in rules for path in rule.required)
     recommended = dict.fromkeys(p for rule in rules for p in rule.recommended if p not in required)
-    return baseline.Rule(tuple(required), tuple(recommended))
+    return [
+        rule.finding("+".join(types), f"{place}.{path.replace('[]', '')}", path)
+        for rule, paths in zip(_FROM_TABLE, (required, recommended), strict=True)
+        for path in paths
+    ]
 
 
 def _lacks(entity: Entity, path: str) -> bool:
-    name, _, inner = path.partition(".")
+    name, _, inner = path.partition("[].")
     values = entity.properties.get(name, ())
     if inner:
         return any(not isinstance(value, Entity) or _lacks(value, inner) for value in values)
     return not any(map(has_content, values))
-
-
-@lru_cache(maxsize=1024)
-def _unmet(name: str, place: str, path: str) -> Finding:
-    """Only a warning, even where it makes the row TODO, because Google does not require it."""
-    what = baseline.listed([path])
-    return Finding(
-        code="missing_recommended",
-        severity=Severity.WARNING,
-        feature=None,
-        type=name,
-        path=f"{place}.{path}",
-        message=f"{name} lacks {what}, which the baseline table asks for",
-        value=None,
-        fix=f"Add {what}, with a value that is not empty.",
-    )
 
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:
@@ -218,3 +191,12 @@ def _roots_of(entities: list[Entity]) -> list[Entity]:
         seen |= fresh
         pending += fresh
     return roots
+
+
+CHECK = PageCheck(
+    _run,
+    [*contexts.RULES, *vocabulary.RULES, *engine.RULES, *_FROM_TABLE, baseline.CONFLICT],
+    applies=lambda page: page.options.rules == "google",
+    order=20,
+    tables=lambda: (engine.tables(), table(), baseline.TABLE, sorted(OWN_RULES), ACCEPTED_TYPES),
+)

@@ -4,6 +4,8 @@ from collections import defaultdict
 from decimal import Decimal
 
 from crawler.checks.model import Finding, Severity
+from crawler.checks.page import PageCheck
+from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.values import parse_price
 from crawler.markup.graph import Entity, Graph, Literal
 from crawler.markup.model import Markup
@@ -12,20 +14,35 @@ from crawler.markup.terms import bare
 Path = tuple[str, ...]  # a top-level type, then properties
 Facts = dict[Path, dict[str | Decimal, str]]  # each value as compared, and as written
 
-_KINDS = {
-    "js_only_markup": (
-        "appears only with JavaScript",
-        "Put it in the HTML that the server sends; not every crawler renders pages.",
-    ),
-    "js_removed_markup": (
-        "is removed by JavaScript",
-        "Keep it when the page starts up; search engines that render will not see it.",
-    ),
-    "js_changed_markup": (
-        "is changed by JavaScript",
-        "Serve the final value, so that crawlers read the same whether or not they render.",
-    ),
-}
+_ADDED, _REMOVED, _CHANGED = (
+    Rule(
+        f"rendering.{name}",
+        f"js_{name}_markup",
+        Severity.WARNING,
+        message,
+        fix,
+        "https://developers.google.com/search/docs/appearance/structured-data/"
+        "generate-structured-data-with-javascript",
+        OnSheet.NOWHERE,
+    )
+    for name, message, fix in (
+        (
+            "only",
+            "{subject} appears only with JavaScript",
+            "Put it in the HTML that the server sends; not every crawler renders pages.",
+        ),
+        (
+            "removed",
+            "{subject} is removed by JavaScript",
+            "Keep it when the page starts up; search engines that render will not see it.",
+        ),
+        (
+            "changed",
+            "{subject} is changed by JavaScript",
+            "Serve the final value, so that crawlers read the same whether or not they render.",
+        ),
+    )
+)
 _SHOWN_CHARACTERS = 120
 
 
@@ -38,12 +55,12 @@ def compare_rendering(raw: Markup, rendered: Markup, url: str) -> list[Finding]:
             continue
         old, new = before.get(path, {}), after.get(path, {})
         if path not in before:
-            findings.append(_finding("js_only_markup", path, _shown(new, old)))
+            findings.append(_finding(_ADDED, path, _shown(new, old)))
         elif path not in after:
-            findings.append(_finding("js_removed_markup", path, _shown(old, new)))
+            findings.append(_finding(_REMOVED, path, _shown(old, new)))
         elif old.keys() != new.keys():
             change = f"{_shown(old, new) or '(nothing)'} → {_shown(new, old) or '(nothing)'}"
-            findings.append(_finding("js_changed_markup", path, change))
+            findings.append(_finding(_CHANGED, path, change))
     return findings
 
 
@@ -86,9 +103,14 @@ def _shown(values: dict[str | Decimal, str], others: dict[str | Decimal, str]) -
     return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
 
 
-def _finding(code: str, path: Path, value: str) -> Finding:
-    what, fix = _KINDS[code]
+def _finding(rule: Rule, path: Path, value: str) -> Finding:
     where = ".".join(path)
-    return Finding(
-        code, Severity.WARNING, None, path[0], where, f"{where} {what}", value or None, fix
-    )
+    return rule.finding(path[0], where, where, value or None)
+
+
+CHECK = PageCheck(
+    lambda page: compare_rendering(page.markup, page.rendered or page.markup, page.url),
+    [_ADDED, _REMOVED, _CHANGED],
+    applies=lambda page: page.rendered,
+    order=90,
+)

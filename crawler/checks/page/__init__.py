@@ -1,0 +1,64 @@
+"""Page checks. Each module here defines `CHECK`, and nothing else needs to know of it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, TopNode
+from crawler.checks.rule import Rule
+from crawler.markup.document import Document
+from crawler.markup.graph import Graph
+from crawler.markup.model import Markup, Node
+
+T = TypeVar("T")
+Observation = Finding | TopNode | Eligibility | Commerce
+
+
+@dataclass
+class Part:
+    """Nodes that link to no others on their page, and so can be judged alone."""
+
+    nodes: Sequence[Node]
+    url: str
+    home: bool  # the page is the root of its host
+    results: dict[Callable[["Part"], Any], Any] = field(default_factory=dict)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.nodes, self.url)
+
+    def once(self, judge: Callable[["Part"], T]) -> T:
+        """A block that many pages repeat is judged for the first, so `judge` must be pure."""
+        if judge not in self.results:
+            self.results[judge] = judge(self)
+        return cast("T", self.results[judge])
+
+
+@dataclass
+class Page:
+    url: str  # as served
+    markup: Markup
+    options: AuditOptions
+    parts: Sequence[Part]
+    # An export or a JSON file has none of these.
+    document: Document | None = None
+    status: int | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    rendered: Markup | None = None  # after scripts ran, for the few pages that were rendered too
+
+    @cached_property
+    def graph(self) -> Graph:
+        whole = len(self.parts) == 1 and self.parts[0].url
+        return self.parts[0].graph if whole else Graph(self.markup.nodes, self.url)
+
+
+@dataclass(frozen=True)
+class PageCheck:
+    """`run` is pure. It yields findings, and any facts that it learns on the way."""
+
+    run: Callable[[Page], Iterable[Observation]]
+    rules: Sequence[Rule]
+    applies: Callable[[Page], object] = lambda page: True
+    order: int = 50  # of its findings among a page's
+    tables: Callable[[], object] = tuple  # the data that it judges by, for the fingerprint

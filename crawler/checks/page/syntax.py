@@ -1,0 +1,59 @@
+"""Blocks that cannot be read as they stand."""
+
+from collections.abc import Iterator
+
+from crawler.checks.model import Finding, Severity
+from crawler.checks.page import Page, PageCheck
+from crawler.checks.rule import OnSheet, Rule
+from crawler.markup.model import ProblemCode
+
+_JSON_LD = "https://www.w3.org/TR/json-ld11/#embedding-json-ld-in-html-documents"
+_RULES = {
+    # It has a row even if it was repaired: Google will not repair it.
+    ProblemCode.INVALID_JSON: Rule(
+        "syntax.invalid-json",
+        "invalid_json",
+        Severity.ERROR,
+        "Invalid JSON-LD: {reason}",
+        "Write the block with a JSON serialiser; search engines may ignore all of it.",
+        _JSON_LD,
+        row_type="(invalid JSON-LD)",
+        row_work="Fix the JSON-LD block that does not parse",
+        baseline_row=False,
+    ),
+    ProblemCode.EMPTY_BLOCK: Rule(
+        "syntax.empty-block",
+        "empty_block",
+        Severity.INFO,
+        "{Reason}",
+        "Fill the block or remove it.",
+        _JSON_LD,
+        OnSheet.NOWHERE,
+    ),
+    ProblemCode.UNREADABLE_MARKUP: Rule(
+        "syntax.unreadable",
+        "unreadable_markup",
+        Severity.ERROR,
+        "{Reason}",
+        "Simplify the markup, or move it to JSON-LD.",
+        "tiercrawl",
+        row_type="(unreadable markup)",
+        row_work="Simplify the markup that cannot be read",
+        baseline_row=False,
+    ),
+}
+
+
+def _run(page: Page) -> Iterator[Finding]:
+    """The position goes in the path, so that like messages group across pages."""
+    for problem in page.markup.problems:
+        reason, path = problem.message, str(problem.syntax)
+        if problem.repaired:
+            reason += f" (repaired for this audit: {'; '.join(problem.repairs)})"
+        if problem.code is not ProblemCode.UNREADABLE_MARKUP:
+            path = f"block {problem.block}, line {problem.line}, column {problem.column}"
+        sentence, snippet = reason[0].upper() + reason[1:], problem.snippet or None
+        yield _RULES[problem.code].finding(None, path, "", snippet, reason=reason, Reason=sentence)
+
+
+CHECK = PageCheck(_run, [*_RULES.values()], order=10)

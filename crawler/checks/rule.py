@@ -1,0 +1,70 @@
+"""A rule: one thing that can be wrong, with the words for it."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from functools import lru_cache
+
+from crawler.checks.model import Finding, Severity
+
+
+class OnSheet(StrEnum):
+    """Where a rule's findings stand in sheet `schema`."""
+
+    OWN_ROW = auto()
+    # These share the row of each top-level node that lists the finding.
+    CONFLICT = auto()
+    REQUIRED = auto()
+    FIX = auto()
+    RECOMMENDED = auto()
+    NOWHERE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """Findings and people's statuses hang on `id`, so it never changes. The words may.
+
+    The templates can use `{type}`, `{subject}`, `{wanted}`, which is the subject in words, and
+    whatever else the check passes to `finding`.
+    """
+
+    id: str
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    source: str  # the address of what it rests on, or "tiercrawl" for our own advice
+    sheet: OnSheet = OnSheet.OWN_ROW
+    row_type: str = ""  # the `schema_type` of its own row, where that is not the finding's type
+    row_work: str = ""  # the `remaining_work` of its own row, where that is not the message
+    baseline_row: bool = True  # whether it has that row under `rules=baseline`
+    revision: int = 1  # raise it when the check comes to judge differently
+
+    def finding(
+        self,
+        type: str | None,
+        path: str,
+        subject: str = "",
+        value: str | None = None,
+        *,
+        feature: str | None = None,
+        severity: Severity | None = None,
+        fix: str | None = None,
+        **words: str,
+    ) -> Finding:
+        message = worded(self.message, type, subject, **words)
+        fix = fix or worded(self.fix, type, subject, **words)
+        severity = severity or self.severity
+        return Finding(
+            self.code, severity, feature, type, path, message, value, fix, self.id, subject
+        )
+
+
+@lru_cache(maxsize=8192)
+def worded(template: str, type: str | None, subject: str, **words: str) -> str:
+    return template.format(type=type or "A node", subject=subject, wanted=spoken(subject), **words)
+
+
+def spoken(subject: str) -> str:
+    """`a/b` is a or b, `a+b` is a with b, and `a[].b` is b on each a."""
+    either = subject.replace("/", " or ").replace("+", " with ")
+    return " on each ".join(reversed(either.split("[]."))) or "this name"

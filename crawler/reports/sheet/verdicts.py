@@ -1,0 +1,145 @@
+"""From a page's findings to its share of the sheet's rows."""
+
+from collections.abc import Container, Iterable, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from crawler.checks.model import TYPES_ONLY, Finding, PageAudit, Severity, Status, TopNode
+from crawler.checks.rule import OnSheet, spoken, worded
+from crawler.checks.ruleset import all_rules
+from crawler.formats.workbook import storable
+from crawler.reports.sheet.ledger import Work
+
+# What introduces each kind of task in a row, and what parts one from the next.
+_CLAUSES = {
+    OnSheet.CONFLICT: ("Resolve conflicting types: ", ", "),
+    OnSheet.REQUIRED: ("Add required: ", ", "),
+    OnSheet.FIX: ("Fix: ", "; "),
+    OnSheet.RECOMMENDED: ("Add recommended: ", ", "),
+}
+
+
+class Task(NamedTuple):
+    """One thing to do. A person's status follows its id."""
+
+    id: str
+    kind: OnSheet
+    text: str
+
+
+_VERIFY = Task(
+    "verify", OnSheet.NOWHERE, "Verify required properties (the export has only the type's name)"
+)
+
+
+class Verdict(NamedTuple):
+    """One page's share of a row."""
+
+    schema_type: str
+    status: Status
+    tasks: tuple[Task, ...] = ()
+    note: str = ""  # from a cross-check
+
+    @property
+    def remaining_work(self) -> str:
+        return " ".join(filter(None, [_listed(self.tasks), self.note]))
+
+    @property
+    def work(self) -> Work:
+        return Work(self.schema_type, frozenset(task.id for task in self.tasks))
+
+    def only(self, ids: Container[str]) -> "Verdict":
+        return self._replace(tasks=tuple(task for task in self.tasks if task.id in ids))
+
+    @property
+    def of_a_node(self) -> bool:
+        return not any(task.kind is OnSheet.OWN_ROW for task in self.tasks)
+
+
+def verdicts_of(audit: PageAudit) -> tuple[Verdict, ...]:
+    return _verdicts(audit.nodes, audit.findings, audit.rules)
+
+
+def is_recommended(task: str) -> bool:
+    return task.startswith(f"{OnSheet.RECOMMENDED}:")
+
+
+@lru_cache(maxsize=512)  # pages of one template often have the same findings
+def _verdicts(
+    nodes: tuple[TopNode, ...], findings: tuple[Finding, ...], rules: str
+) -> tuple[Verdict, ...]:
+    if rules == TYPES_ONLY:  # nothing is known to be done
+        nodes = tuple(node for node in nodes if node.assumed)
+    own_rows = (own_row(finding, rules) for finding in findings)
+    return tuple(dict.fromkeys([*map(_of_node, nodes), *filter(None, own_rows)]))
+
+
+def own_row(finding: Finding, rules: str) -> Verdict | None:
+    rule = all_rules().get(finding.rule)
+    if rule is None or rule.sheet is not OnSheet.OWN_ROW:
+        return None
+    if rules == "baseline" and not rule.baseline_row:
+        return None
+    if rule.severity is Severity.ERROR and finding.severity is not Severity.ERROR:
+        return None  # the check was not sure that the rule holds here
+    text = worded(rule.row_work, finding.type, finding.subject) or finding.message
+    task = Task(_id(finding), rule.sheet, text)
+    return Verdict(storable(rule.row_type or finding.type or "(page)"), Status.TODO, (task,))
+
+
+def _of_node(node: TopNode) -> Verdict:
+    name = storable("+".join(node.types))
+    if node.assumed:
+        return Verdict(name, node.assumed, (_VERIFY,))
+    found: dict[OnSheet, list[Finding]] = {kind: [] for kind in OnSheet}
+    for finding in node.findings:
+        rule = all_rules().get(finding.rule)
+        found[rule.sheet if rule else OnSheet.NOWHERE].append(finding)
+    for conflict in found[OnSheet.CONFLICT]:
+        task = Task(conflict.rule, OnSheet.CONFLICT, conflict.subject)
+        return Verdict(name, Status.BLOCKED, (task,))
+    fixes = (Task(_id(finding), OnSheet.FIX, finding.message) for finding in found[OnSheet.FIX])
+    if urgent := (*_required(found[OnSheet.REQUIRED], "+".join(node.types)), *_sorted(fixes)):
+        return Verdict(name, Status.TODO, urgent)
+    wishes = tuple(_to_add(OnSheet.RECOMMENDED, f.subject) for f in found[OnSheet.RECOMMENDED])
+    return Verdict(name, Status.EXISTS if wishes else Status.DONE, wishes)
+
+
+def _required(findings: Sequence[Finding], root: str) -> list[Task]:
+    """What the type needs, then what its rich results need besides."""
+    basic = [finding.subject for finding in findings if not finding.feature]
+    further = []
+    for finding in findings:
+        if finding.type != root:
+            holder = finding.type or finding.path.rsplit(".", 2)[-2].partition("[")[0]
+            further.append(_to_add(OnSheet.REQUIRED, finding.subject, holder))
+        elif set(basic).isdisjoint(finding.subject.split("/")):  # one alternative settles all
+            further.append(_to_add(OnSheet.REQUIRED, finding.subject))
+    return [*(_to_add(OnSheet.REQUIRED, subject) for subject in basic), *_sorted(further)]
+
+
+def _to_add(kind: OnSheet, subject: str, holder: str | None = None) -> Task:
+    """Several rules may ask for one property, and adding it is one task."""
+    name = f"{kind}:{subject}"
+    if holder is None:
+        return Task(name, kind, spoken(subject))
+    holder = storable(holder)
+    return Task(f"{name}@{holder}", kind, f"{spoken(subject)} on {holder}")
+
+
+def _id(finding: Finding) -> str:
+    return f"{finding.rule}:{finding.subject}" if finding.subject else finding.rule
+
+
+def _sorted(tasks: Iterable[Task]) -> list[Task]:
+    return sorted(set(tasks), key=lambda task: task.text)
+
+
+@lru_cache(maxsize=4096)
+def _listed(tasks: tuple[Task, ...]) -> str:
+    clauses = []
+    for kind, alike in groupby(tasks, key=lambda task: task.kind):
+        opening, separator = _CLAUSES.get(kind, ("", "; "))
+        clauses.append(opening + separator.join(task.text for task in alike))
+    return "; ".join(clauses)
