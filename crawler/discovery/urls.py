@@ -96,15 +96,17 @@ def _host(host: str) -> str | None:
     try:
         if host.startswith("["):
             return None if "%" in host else f"[{ipaddress.IPv6Address(host[1:-1]).compressed}]"
-        host = unquote(host)
-        if not host.isascii():
-            # UTS #46, as in browsers: Python's own codec would turn faß.de into fass.de.
-            labels = idna.uts46_remap(host, std3_rules=False).split(".")
-            host = ".".join(map(_punycode, labels))
+        return ascii_host(unquote(host))
     except ValueError:
         return None
-    host = host.lower()
-    return host if len(host) <= 254 and _HOST_NAME.fullmatch(host) else None
+
+
+def ascii_host(name: str) -> str | None:
+    """By UTS #46, as in browsers: Python's codec makes fass.de of faß.de. Raises ValueError."""
+    if not name.isascii():
+        name = ".".join(map(_punycode, idna.uts46_remap(name, std3_rules=False).split(".")))
+    name = name.lower()
+    return name if len(name) <= 254 and _HOST_NAME.fullmatch(name) else None
 
 
 def _punycode(label: str) -> str:

@@ -7,10 +7,12 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from crawler.discovery.urls import ascii_host
+
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 _SCHEME_AND_AUTHORITY = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
-_HOST = re.compile(r"[\w.-]+|[0-9a-f:.]+", re.ASCII)
+_IPV6 = re.compile(r"[0-9a-f.]*:[0-9a-f:.]+")
 _NAT64 = ip_network("64:ff9b::/96")  # RFC 6052
 
 
@@ -40,11 +42,12 @@ def _parse_origin(prefix: str) -> Origin | None:
         return None
     try:
         parts = urlsplit(prefix)
-        host = (parts.hostname or "").encode("idna").decode()
+        name = parts.hostname or ""
+        host = name if _IPV6.fullmatch(name) else ascii_host(name)
         port = DEFAULT_PORTS[parts.scheme] if parts.port is None else parts.port
     except ValueError:
         return None
-    return Origin(parts.scheme, host, port) if port and _HOST.fullmatch(host) else None
+    return Origin(parts.scheme, host, port) if port and host else None
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crawler.discovery.urls import fetchable
 from crawler.ladder.politeness.addresses import AddressRule, evident_address, is_public, origin_of
 
 LOOPBACK = ip_address("127.0.0.1")
@@ -68,3 +69,8 @@ def test_localhost_needs_no_look_up():
 def test_an_origin_reads_back_as_itself(rest):
     origin = origin_of(f"http://{rest}")
     assert origin is None or origin_of(str(origin)) == origin
+
+
+@pytest.mark.parametrize("host", ["faß.example", "Bücher.example", "οδός.example", "[::1]:81"])
+def test_a_host_is_judged_under_the_name_that_is_requested(host):
+    assert f"{origin_of(f'http://{host}/')}/" == fetchable(f"http://{host}/")
