@@ -2,21 +2,17 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from functools import cache
-from http.cookiejar import Cookie
 from typing import Any
 
 from scrapy import Request, Spider
-from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http import Response
-from scrapy.http.cookies import CookieJar
-from scrapy.utils.httpobj import urlparse_cached
-from tldextract import TLDExtract
+
+from crawler.compat.cookies import OfflineCookiesMiddleware
 
 BrowserCookie = Mapping[str, Any]  # as Playwright gives them
 
 
-class Cookies(CookiesMiddleware):
+class Cookies(OfflineCookiesMiddleware):
     def process_response(
         self, request: Request, response: Response, spider: Spider | None = None
     ) -> Request | Response:
@@ -32,25 +28,6 @@ class Cookies(CookiesMiddleware):
             request = Request(url, meta={"cookiejar": jar_key})
             self.process_response(request, Response(url, headers={"Set-Cookie": headers}))
         return bool(headers)
-
-    def _process_cookies(
-        self, cookies: Iterable[Cookie], *, jar: CookieJar, request: Request
-    ) -> None:
-        """RFC 6265 §5.3, step 5. Scrapy's version downloads the public suffix list to apply it."""
-        host = urlparse_cached(request).hostname
-        for cookie in cookies:
-            domain = cookie.domain.removeprefix(".")
-            if cookie.domain_specified and not _suffix_list()(domain).domain:
-                if domain != host:
-                    continue
-                cookie.domain = domain
-            jar.set_cookie_if_ok(cookie, request)
-
-
-@cache
-def _suffix_list() -> TLDExtract:
-    """The copy that ships with tldextract."""
-    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
 def _is_for(domain: str, host: str) -> bool:

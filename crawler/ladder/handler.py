@@ -5,8 +5,8 @@ from scrapy.core.downloader.handlers.http11 import HTTP11DownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler.compat.certificates import refuse_nameless_certificates
 from crawler.ladder.browsers import Browsers, TierFailed
-from crawler.ladder.certificates import refuse_nameless_certificates
 from crawler.ladder.outcome import TIER
 from crawler.ladder.tiers import Tier
 

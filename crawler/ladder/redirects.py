@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from scrapy import Request, Spider
 from scrapy.downloadermiddlewares.offsite import OffsiteMiddleware
-from scrapy.downloadermiddlewares.redirect import RedirectMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.httpobj import urlparse_cached
 from w3lib.html import get_meta_refresh
 
+from crawler.compat.redirects import HookedRedirectMiddleware
 from crawler.discovery.urls import without_password
 from crawler.ladder.climb import Climb, give_up
 from crawler.ladder.outcome import CLIMB
@@ -24,7 +24,7 @@ _STATUSES = frozenset({301, 302, 303, 307, 308})
 _REFRESH = re.compile(rb"""http-equiv\s*=\s*["']?refresh""")
 
 
-class Redirects(RedirectMiddleware):
+class Redirects(HookedRedirectMiddleware):
     """The scheduler drops a redirect to a URL that it has seen, or that is offsite, without a word
     to the errback. So each hop is checked here, and then passes the scheduler unfiltered.
     """
@@ -53,16 +53,15 @@ class Redirects(RedirectMiddleware):
             delay, url = get_meta_refresh(text, response.url, document.encoding, ignored)
             prompt = delay is not None and delay <= settings.getint("METAREFRESH_MAXDELAY")
             if url and prompt and origin_of(url) and not _same_page(url, response.url):
-                redirected = self._redirect_request_using_get(request, response, url)
-                return self._redirect(redirected, request, "meta refresh")
+                return self.follow_with_get(request, response, url, "meta refresh")
         return None
 
-    def _redirect(self, redirected: Request, request: Request, reason: int | str) -> Request:
+    def follow(self, redirected: Request, request: Request, reason: int | str) -> Request:
         status = reason if isinstance(reason, int) else None
         redirected = redirected.replace(url=without_password(redirected.url))
         redirected.meta[CLIMB] = climb = Climb.of(request)
         try:
-            redirected = super()._redirect(redirected, request, reason)
+            redirected = super().follow(redirected, request, reason)
         except IgnoreRequest as error:
             raise give_up(request, Reason.TOO_MANY_REDIRECTS, status) from error
         if offsite := self.crawler.get_downloader_middleware(OffsiteMiddleware):

@@ -1,10 +1,4 @@
-"""scrapy-playwright, adapted to run on either Playwright or patchright.
-
-It keeps the driver, the browser, its contexts and their pages. Its own download routine is not
-used: that tests for Playwright's classes, so that patchright's responses would lose their headers
-and its downloads would raise, and it sees neither redirect hops nor later navigations. All use of
-its private names is in this file, which is why its version is pinned.
-"""
+"""Launching Chromium through either Playwright or patchright."""
 
 import logging
 import os
@@ -13,10 +7,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from playwright.async_api import Browser, BrowserContext, Page
-from scrapy import Request, signals
-from scrapy.crawler import Crawler
-from scrapy_playwright.handler import Config, ScrapyPlaywrightDownloadHandler
+from scrapy_playwright.handler import Config
 from scrapy_playwright.provider import PlaywrightBrowserProvider
 
 from crawler.ladder.browsers.sockets import proxy_arguments
@@ -83,44 +74,6 @@ class PatchrightProvider(PlaywrightProvider):
 
 
 PROVIDERS = {Tier.FETCH: PlaywrightProvider, Tier.STEALTHY_FETCH: PatchrightProvider}
-
-
-class Driver(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
-    browser: Browser
-
-    def __init__(self, crawler: Crawler, tier: Tier, config: Config) -> None:
-        super().__init__(crawler)
-        crawler.signals.disconnect(self._maybe_launch_in_thread, signals.engine_started)
-        self.browser_provider = PROVIDERS[tier](config)
-        self.config = config
-
-    @property
-    def sandbox_failed(self) -> bool:
-        return bool(self.browser_provider.sandbox_failed)
-
-    async def start(self) -> None:
-        await self.browser_provider.start()
-
-    async def launch(self) -> Browser:
-        await self._maybe_launch_browser()
-        return self.browser
-
-    async def new_page(self, context: str, options: dict[str, Any]) -> Page:
-        """A page in the named context, which is created with `options` if need be."""
-        meta = {"playwright_context": context, "playwright_context_kwargs": options}
-        page: Page = await self._create_page(Request("about:blank", meta=meta), None)
-        return page
-
-    def contexts(self) -> dict[str, BrowserContext]:
-        return {name: wrapper.context for name, wrapper in self.context_wrappers.items()}
-
-    async def stop(self) -> None:
-        if hasattr(self, "browser"):
-            await self.browser.close()
-        await self.browser_provider.close()
-
-    async def _browser_disconnected_callback(self) -> None:
-        """Restart nothing: a lost browser is replaced together with its driver."""
 
 
 def launch_config(

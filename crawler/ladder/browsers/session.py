@@ -9,8 +9,8 @@ from typing import Any
 from playwright.async_api import Page
 from scrapy.crawler import Crawler
 
+from crawler.compat.playwright_handler import Driver
 from crawler.ladder.browsers.devtools import DevTools
-from crawler.ladder.browsers.driver import Driver
 from crawler.ladder.browsers.guard import guard
 from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
 from crawler.ladder.browsers.processes import Processes

@@ -16,7 +16,8 @@ from scrapy.http import HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
 from crawler import limits
-from crawler.ladder.browsers.driver import NO_SANDBOX, Driver, launch_config
+from crawler.compat.playwright_handler import Driver
+from crawler.ladder.browsers.driver import NO_SANDBOX, PROVIDERS, launch_config
 from crawler.ladder.browsers.fingerprint import Fingerprint
 from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.navigation import BrowserResponse
@@ -116,7 +117,8 @@ class BrowserTier:
                 if named
                 else f"No browser was found. {REMEDY}"
             )
-        driver = Driver(self._crawler, self._tier, launch_config(executable, endpoint, sockets))
+        provider = PROVIDERS[self._tier](launch_config(executable, endpoint, sockets))
+        driver = Driver(self._crawler, provider)
         session = Session(self._crawler, driver, self._jars, sockets, remote=bool(endpoint))
         self._sessions = [*(older for older in self._sessions if older.alive), session]
         try:

@@ -7,8 +7,10 @@ logs, and the connection goes ahead.
 from typing import Any
 
 from service_identity import CertificateError, VerificationError
-from service_identity.hazmat import verify_service_identity
 from twisted.internet import _sslverify
+
+# Read before it is replaced, so that a rename stops the crawl instead of opening the gap again.
+_original = vars(_sslverify)["verify_service_identity"]
 
 
 def refuse_nameless_certificates() -> None:
@@ -17,6 +19,6 @@ def refuse_nameless_certificates() -> None:
 
 def _verify(*arguments: Any, **named: Any) -> Any:
     try:
-        return verify_service_identity(*arguments, **named)
+        return _original(*arguments, **named)
     except CertificateError as error:
         raise VerificationError(errors=[]) from error
