@@ -19,7 +19,7 @@ _NEXT_TEXT = re.compile(
 )
 
 
-def wall(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
+def detect_block(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
     """Why it is not the page, or None for content and for an error that its status admits.
 
     The names in `headers` are lower-case.

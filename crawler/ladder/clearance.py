@@ -19,7 +19,7 @@ class Pass:
     """Goes with the cookies in the jar, which sites often bind to the user agent."""
 
     user_agent: str
-    number: int  # how many times a browser has got past this host's wall
+    number: int  # how many times a browser has got past this host's block
 
 
 class Clearances:
@@ -32,7 +32,7 @@ class Clearances:
 
     def grant(self, host: str, user_agent: str, *, past_a_wall: bool) -> None:
         number = self._number(host)
-        # A browser that merely rendered a page must not displace the one that passed the wall.
+        # A browser that merely rendered a page must not displace the one that passed the block.
         if past_a_wall or not number:
             self.passes[host] = Pass(user_agent, number + past_a_wall)
 

@@ -17,15 +17,15 @@ class CredentialsMiddleware:
     that no redirect, cache, queue or spider ever holds them. Checks who really answered.
     """
 
-    def __init__(self, gate: UrlPolicy) -> None:
-        self._gate = gate
+    def __init__(self, policy: UrlPolicy) -> None:
+        self._policy = policy
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(UrlPolicy.of(crawler))
 
     def process_request(self, request: Request) -> None:
-        lent = dict(self._gate.credentials(request.url))
+        lent = dict(self._policy.credentials(request.url))
         if granted := request.meta.get(PASS):
             lent["User-Agent"] = granted.user_agent
         if not lent or tier_of(request) is not Tier.GET:
@@ -39,7 +39,7 @@ class CredentialsMiddleware:
         _restore_headers(request)
         # Through a proxy the peer is the proxy, which the user chose.
         peer = None if request.meta.get("proxy") else response.ip_address
-        if peer and not self._gate.allows_peer(response.url, peer):
+        if peer and not self._policy.allows_peer(response.url, peer):
             raise give_up(request, Reason.REFUSED_ADDRESS)
         return response
 

@@ -10,7 +10,7 @@ from lxml import etree
 from parsel import css2xpath
 
 from crawler.errors import BadInput
-from crawler.ladder.block_detection import wall
+from crawler.ladder.block_detection import detect_block
 from crawler.ladder.tiers import Reason, Tier, http_reason
 from crawler.markup.document import Document
 
@@ -55,7 +55,7 @@ def fault(
     """Why this response is not the content, or None if it is."""
     if status in GONE or (status == 403 and tier is Tier.GET):
         return http_reason(status)
-    found = wall(document, status, headers)
+    found = detect_block(document, status, headers)
     if found is Reason.CHALLENGE:
         return found
     if not 200 <= status < 300:

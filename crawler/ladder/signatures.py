@@ -1,4 +1,4 @@
-"""What walls look like. No entry decides alone: `walls` weighs them on pages with little text."""
+"""What blocks look like. No entry decides alone: they are weighed, on pages with little text."""
 
 import re
 from enum import Enum, auto
@@ -64,7 +64,7 @@ MACHINERY = (
     b"/.well-known/ddos-guard/",
     b"/.well-known/sgcaptcha",  # SiteGround
     b"/errors/validatecaptcha",  # Amazon
-    b'action="https://consent.',  # a consent gate on a host of its own
+    b'action="https://consent.',  # a consent page on a host of its own
 )
 CAPTCHA = (b"captcha", b"cf-turnstile")
 COOKIE_RELOAD = (

@@ -157,3 +157,9 @@ def test_stray_bytes_give_fetchable_urls_or_a_refusal(noise, at):
     body = urlset(A, B, extra="<lastmod>2024-05-12</lastmod>").encode()
     with suppress(NotASitemap):
         assert all(fetchable(url) == url for url in listed(parse(body[:at] + noise + body[at:])))
+
+
+@pytest.mark.parametrize("encoding", ["windows-1251", "koi8-r", "shift_jis", "utf-8"])
+def test_a_declared_encoding_is_followed(encoding):
+    xml = f'<?xml version="1.0" encoding="{encoding}"?>{urlset("/да")}'
+    assert parse(xml.encode(encoding)).pages == [("https://shop.example/%D0%B4%D0%B0", None)]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.ladder.block_detection import wall
+from crawler.ladder.block_detection import detect_block
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 from tests.support.inputs import CASES, CORPUS, needs_corpus, read_json, read_page
@@ -16,7 +16,9 @@ CAPTCHA = '<div class="g-recaptcha" data-sitekey="k"></div>'
 
 def judge(html, status=200, headers=None, content_type="text/html"):
     body = html.encode() if isinstance(html, str) else html
-    return wall(Document("https://shop.example/", body, content_type), status, headers or {})
+    return detect_block(
+        Document("https://shop.example/", body, content_type), status, headers or {}
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,7 +121,7 @@ def test_an_outage_notice_with_status_200_is_not_content_but_a_page_about_one_is
 
 def test_evident_content_is_decided_without_a_tree():
     document = Document("https://shop.example/", (APP + PROSE * 40).encode(), "text/html")
-    assert wall(document, 200, {}) is None
+    assert detect_block(document, 200, {}) is None
     assert "tree" not in vars(document)
 
 

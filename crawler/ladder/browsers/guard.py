@@ -6,7 +6,7 @@ from crawler.ladder.politeness.url_policy import UrlPolicy
 UNNEEDED = frozenset({"Image", "Media", "Font"})
 
 
-async def guard(devtools: DevTools, gate: UrlPolicy) -> None:
+async def guard(devtools: DevTools, policy: UrlPolicy) -> None:
     """Drop what is unneeded or refused, and give each origin its own credentials.
 
     On a browser's session this covers every frame, worker and pop-up; on a page's, that page.
@@ -14,9 +14,9 @@ async def guard(devtools: DevTools, gate: UrlPolicy) -> None:
 
     async def decide(paused: Message) -> None:
         url = paused["request"]["url"]
-        if paused["resourceType"] in UNNEEDED or await gate.refusal(url, page=False):
+        if paused["resourceType"] in UNNEEDED or await policy.refusal(url, page=False):
             await devtools.refuse(paused)
         else:
-            await devtools.release(paused, gate.credentials(url))
+            await devtools.release(paused, policy.credentials(url))
 
     await devtools.intercept(decide, {"urlPattern": "*"})

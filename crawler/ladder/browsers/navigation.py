@@ -20,7 +20,7 @@ REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 BODILESS_STATUSES = frozenset({204, 205, 304})
 RENDERED_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 CONTENT_BEARING = frozenset({"Script", "XHR", "Fetch"})
-# Chromium reports these answers as errors, and would show a page of its own instead.
+# Chromium reports these responses as errors, and would show a page of its own instead.
 EMPTY_ERROR_PAGE = "net::ERR_HTTP_RESPONSE_CODE_FAILURE"
 NO_CREDENTIALS = "net::ERR_INVALID_AUTH_CREDENTIALS"
 CALLED_OFF = "net::ERR_ABORTED"
@@ -40,7 +40,7 @@ class BrowserResponse:
 
 
 class Navigation:
-    def __init__(self, devtools: DevTools, gate: UrlPolicy, order: RenderRequest) -> None:
+    def __init__(self, devtools: DevTools, policy: UrlPolicy, request: RenderRequest) -> None:
         self.frame = ""
         self.shown: BrowserResponse | None = None  # the response behind the document on screen
         self.outcome: BrowserResponse | Reason | None = None  # set when there is nothing to render
@@ -49,12 +49,12 @@ class Navigation:
         self.loading: set[str] = set()  # requests that may yet bring content
         self.sockets: list[str] = []  # the URLs of the first WebSockets that the page tried
         self._devtools = devtools
-        self._gate = gate
-        self._order = order
+        self._policy = policy
+        self._request = request
         self._sent_at = 0.0
         self._latest = ""  # the id of the last navigation
         self._under_way = False
-        self._answer: BrowserResponse | None = None  # to the last navigation
+        self._response: BrowserResponse | None = None  # to the last navigation
         self._received = 0
 
     @property
@@ -81,7 +81,7 @@ class Navigation:
         )
 
     async def start(self) -> None:
-        error = (await self._devtools.send("Page.navigate", url=self._order.url)).get("errorText")
+        error = (await self._devtools.send("Page.navigate", url=self._request.url)).get("errorText")
         if error and not self.count:
             self.end(reason_for(error))
 
@@ -97,61 +97,61 @@ class Navigation:
             await self._send(paused)
 
     async def _send(self, paused: Message) -> None:
-        order, first = self._order, not self.count
+        request, first = self._request, not self.count
         if paused["networkId"] != self._latest:
             self.count += 1
         self._latest, self._under_way = paused["networkId"], True
-        self._answer, self._received = None, 0
+        self._response, self._received = None, 0
         if self.count > limits.REDIRECTS:
             return self.end(Reason.TOO_MANY_REDIRECTS)
-        if refusal := await self._gate.refusal(paused["request"]["url"], page=True):
+        if refusal := await self._policy.refusal(paused["request"]["url"], page=True):
             return self.end(refusal)
-        headers = {"From": order.contact} if order.contact else {}
+        headers = {"From": request.contact} if request.contact else {}
         overrides = {}
-        if first and order.method != "GET":
-            overrides = {"method": order.method, "postData": b64encode(order.body).decode()}
-            if order.content_type:
-                headers["Content-Type"] = order.content_type
+        if first and request.method != "GET":
+            overrides = {"method": request.method, "postData": b64encode(request.body).decode()}
+            if request.content_type:
+                headers["Content-Type"] = request.content_type
         self._sent_at = monotonic()
         return await self._devtools.release(paused, headers, **overrides)
 
     async def _receive(self, paused: Message) -> None:
         if self.latency is None:
             self.latency = monotonic() - self._sent_at
-        answer = self._answer = _answer(paused)
-        if answer.status in REDIRECT_STATUSES and "Location" in answer.headers:
+        response = self._response = _response(paused)
+        if response.status in REDIRECT_STATUSES and "Location" in response.headers:
             await self._devtools.release(paused)
-        elif answer.status in BODILESS_STATUSES:
+        elif response.status in BODILESS_STATUSES:
             if self.shown is None:
-                self.end(answer)
+                self.end(response)
             await self._devtools.refuse(paused)
-        elif _declared_length(paused) > self._order.max_bytes:
+        elif _declared_length(paused) > self._request.max_bytes:
             self.end(Reason.TOO_LARGE)
-        elif _is_page(answer):
+        elif _is_page(response):
             await self._devtools.release(paused)
         else:
-            await self._take_file(paused, answer)
+            await self._take_file(paused, response)
 
-    async def _take_file(self, paused: Message, answer: BrowserResponse) -> None:
+    async def _take_file(self, paused: Message, response: BrowserResponse) -> None:
         """Read the bytes before the browser can wrap them in a viewer or save them."""
         body = await self._read(paused)
         if isinstance(body, Reason):
             self.end(body)
-        elif not answer.content_type and Document(answer.url, body).is_html:
+        elif not response.content_type and Document(response.url, body).is_html:
             await self._devtools.send(
                 "Fetch.fulfillRequest",
                 requestId=paused["requestId"],
-                responseCode=answer.status,
+                responseCode=response.status,
                 responseHeaders=[{"name": "Content-Type", "value": "text/html"}],
                 body=b64encode(body).decode(),
             )
         else:
-            self.end(replace(answer, body=body))
+            self.end(replace(response, body=body))
 
     async def _read(self, paused: Message) -> bytes | Reason:
         send, body = self._devtools.send, bytearray()
         stream = await send("Fetch.takeResponseBodyAsStream", requestId=paused["requestId"])
-        while len(body) <= self._order.max_bytes:
+        while len(body) <= self._request.max_bytes:
             try:
                 chunk = await send("IO.read", handle=stream["stream"], size=limits.MIB)
             except Exception:
@@ -165,7 +165,7 @@ class Navigation:
     def _committed(self, event: Message) -> None:
         frame = event["frame"]
         if frame["loaderId"] == self._latest and "unreachableUrl" not in frame:
-            self.shown, self._under_way = self._answer, False
+            self.shown, self._under_way = self._response, False
             self.loading.clear()
 
     def _requested(self, event: Message) -> None:
@@ -179,7 +179,7 @@ class Navigation:
     def _count_bytes(self, event: Message) -> None:
         if event["requestId"] == self._latest:
             self._received += event["dataLength"]  # after decompression
-            if self._received > self._order.max_bytes:
+            if self._received > self._request.max_bytes:
                 self.end(Reason.TOO_LARGE)
 
     def _finished(self, event: Message) -> None:
@@ -190,15 +190,15 @@ class Navigation:
         if event["requestId"] != self._latest:
             return
         error = event["errorText"]
-        if error in (EMPTY_ERROR_PAGE, NO_CREDENTIALS) and self._answer:
-            self.end(self._answer)
+        if error in (EMPTY_ERROR_PAGE, NO_CREDENTIALS) and self._response:
+            self.end(self._response)
         elif error == CALLED_OFF and self.shown:
             self._under_way = False
         else:
             self.end(reason_for(error))
 
 
-def _answer(paused: Message) -> BrowserResponse:
+def _response(paused: Message) -> BrowserResponse:
     headers = Headers()
     for header in paused.get("responseHeaders", ()):
         # These two describe the bytes on the wire, which the browser has already decoded.
@@ -209,9 +209,9 @@ def _answer(paused: Message) -> BrowserResponse:
     )
 
 
-def _is_page(answer: BrowserResponse) -> bool:
-    disposition = answer.headers.get("Content-Disposition") or b"inline"
-    media_type = answer.content_type.partition(";")[0].strip().lower()
+def _is_page(response: BrowserResponse) -> bool:
+    disposition = response.headers.get("Content-Disposition") or b"inline"
+    media_type = response.content_type.partition(";")[0].strip().lower()
     return media_type in RENDERED_TYPES and not disposition.lower().startswith(b"attachment")
 
 

@@ -32,7 +32,7 @@ Jars = dict[Proxy | None, Any]  # each context's cookies, as Playwright's storag
 
 @dataclass(frozen=True, slots=True)
 class Rendering:
-    answer: BrowserResponse
+    response: BrowserResponse
     clearance: Clearance
     latency: float
     sockets: list[str]  # the URLs of the WebSockets that the page tried to open
@@ -53,7 +53,7 @@ class Session:
         self.pages = 0  # opened so far
         self.user_agent = ""  # the browser's own
         self._driver = driver
-        self._gate = UrlPolicy.of(crawler)
+        self._policy = UrlPolicy.of(crawler)
         self._stats = crawler.stats
         self._jars = jars
         self._remote = remote
@@ -76,17 +76,17 @@ class Session:
             self._devtools = DevTools(await browser.new_browser_cdp_session())
             self.user_agent = (await self._devtools.send("Browser.getVersion"))["userAgent"]
             if not self._remote:
-                await guard(self._devtools, self._gate)
+                await guard(self._devtools, self._policy)
 
-    async def render(self, order: RenderRequest, options: dict[str, Any]) -> Rendering:
+    async def render(self, request: RenderRequest, options: dict[str, Any]) -> Rendering:
         """Visit a page within its timeout."""
         self.pages += 1
-        page, deadline = None, asyncio.timeout(order.timeout)
+        page, deadline = None, asyncio.timeout(request.timeout)
         self._deadlines.add(deadline)
         try:
             async with deadline:
-                page = await self._new_page(order.proxy, options)
-                return await self._visit(page, order, options["user_agent"])
+                page = await self._new_page(request.proxy, options)
+                return await self._visit(page, request, options["user_agent"])
         except Exception as error:
             failure = error
         finally:
@@ -137,22 +137,22 @@ class Session:
         own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(proxy)}
         return await self._driver.new_page(name, options | own)
 
-    async def _visit(self, page: Page, order: RenderRequest, user_agent: str) -> Rendering:
+    async def _visit(self, page: Page, request: RenderRequest, user_agent: str) -> Rendering:
         sessions = [DevTools(await page.context.new_cdp_session(page))]
-        navigation = Navigation(sessions[0], self._gate, order)
+        navigation = Navigation(sessions[0], self._policy, request)
         page.on("crash", lambda _: navigation.end(Reason.BROWSER_ERROR))
         try:
             await navigation.watch()
             if self._remote:  # others may be using that browser, so only our page is guarded
                 sessions.append(DevTools(await page.context.new_cdp_session(page)))
-                await guard(sessions[-1], self._gate)
-            answer = await Visit(sessions[0], navigation, order).run()
+                await guard(sessions[-1], self._policy)
+            response = await Visit(sessions[0], navigation, request).run()
         finally:
             self._stats.inc_value("tiercrawl/browser/navigations", navigation.count)
             for devtools in sessions:
                 devtools.abandon()
-        clearance = Clearance(user_agent, await page.context.cookies(answer.url))
-        return Rendering(answer, clearance, navigation.latency or 0.0, navigation.sockets)
+        clearance = Clearance(user_agent, await page.context.cookies(response.url))
+        return Rendering(response, clearance, navigation.latency or 0.0, navigation.sockets)
 
     async def _tidy(self, page: Page | None) -> None:
         """Close the page, and kill the browser if it no longer answers."""

@@ -28,7 +28,7 @@ LOOK = """(selectors, maxLength, afresh) => {
         url: location.href,
         html: changed && !tooLarge ? html.toWellFormed() : null,
         tooLarge,
-        signs: {
+        state: {
             active: programs.length > 0 || has("[onload], meta[http-equiv=refresh i]"),
             selectors_match: selectors.every(has),
             has_markup: has('script[type*="ld+json" i]'),
@@ -47,15 +47,15 @@ class ReadyState:
 
 
 def patience(
-    signs: ReadyState, wall: Reason | None, *, quiet: bool, challenge_wait: float
+    state: ReadyState, block: Reason | None, *, quiet: bool, challenge_wait: float
 ) -> float:
     """The age in seconds at which a page in this state is taken as it is."""
-    if not signs.active:
+    if not state.active:
         return 0
-    if wall is Reason.CHALLENGE:
+    if block is Reason.CHALLENGE:
         return challenge_wait
-    if wall or not signs.selectors_match or (signs.promises_markup and not signs.has_markup):
+    if block or not state.selectors_match or (state.promises_markup and not state.has_markup):
         return CONTENT_SECONDS
     if not quiet:
         return BUSY_SECONDS
-    return 0 if signs.has_markup else MARKUP_SECONDS
+    return 0 if state.has_markup else MARKUP_SECONDS

@@ -2,7 +2,7 @@
 
 Playwright's own routing replaces `WebSocket` in the page: the page can see that, a worker escapes
 it, and patchright lacks it. So Chromium is told to send every WebSocket to a proxy that does not
-exist, except to the origins that the gate has admitted. It reads that list only at launch.
+exist, except to the origins that the policy has admitted. It reads that list only at launch.
 """
 
 import asyncio
@@ -16,9 +16,9 @@ NOWHERE = "refused.invalid"
 
 
 class Sockets:
-    def __init__(self, gate: UrlPolicy) -> None:
+    def __init__(self, policy: UrlPolicy) -> None:
         self.admitted: frozenset[Origin] = frozenset()
-        self._gate = gate
+        self._policy = policy
 
     async def admit(self, urls: Iterable[str]) -> set[Origin]:
         """The origins of `urls` to which the next browser may open WebSockets."""
@@ -28,7 +28,7 @@ class Sockets:
     async def _admit(self, url: str) -> Origin | None:
         handshake = "http" + url.removeprefix("ws") if url.startswith("ws") else url
         origin = origin_of(handshake)
-        if origin is None or await self._gate.refusal(handshake, page=False):
+        if origin is None or await self._policy.refusal(handshake, page=False):
             return None
         if len(self.admitted) < MAX_ORIGINS:
             self.admitted |= {origin}

@@ -51,19 +51,19 @@ class BrowserTier:
         self._unavailable = False
 
     async def download(self, request: Request) -> Response:
-        order = RenderRequest.of(request, self._tier, self._settings)
+        render_request = RenderRequest.of(request, self._tier, self._settings)
         started = monotonic()
         try:
-            rendering = await self._render(order)
+            rendering = await self._render(render_request)
         except TierFailed as failure:
             # A crash takes innocent pages with it: each gets what is left of its time again.
-            left = order.timeout - (monotonic() - started)
-            if failure.reason is not Reason.BROWSER_ERROR or left < order.timeout / 2:
+            left = render_request.timeout - (monotonic() - started)
+            if failure.reason is not Reason.BROWSER_ERROR or left < render_request.timeout / 2:
                 raise
-            rendering = await self._render(replace(order, timeout=left))
+            rendering = await self._render(replace(render_request, timeout=left))
         request.meta["download_latency"] = rendering.latency
         request.meta[CLEARANCE] = rendering.clearance
-        return _response(rendering.answer, request)
+        return _response(rendering.response, request)
 
     async def close(self) -> bool:
         return all(await asyncio.gather(*(session.close() for session in self._sessions)))
@@ -72,22 +72,22 @@ class BrowserTier:
         for session in self._sessions:
             session.kill()
 
-    async def _render(self, order: RenderRequest) -> Rendering:
+    async def _render(self, request: RenderRequest) -> Rendering:
         # The launch arguments that confine WebSockets reach neither a remote browser nor a proxy.
-        confined = not (self._endpoint or order.proxy)
+        confined = not (self._endpoint or request.proxy)
         if confined and not self._sessions:
-            await self._sockets.admit([order.url])  # the likeliest, which spares a second launch
+            await self._sockets.admit([request.url])  # the likeliest, which spares a second launch
         session = await self._session()
-        rendering = await self._render_in(session, order)
+        rendering = await self._render_in(session, request)
         lacked = confined and await self._sockets.admit(rendering.sockets) - session.sockets
-        if lacked and order.method == "GET":  # a form is not sent twice for a WebSocket's sake
+        if lacked and request.method == "GET":  # a form is not sent twice for a WebSocket's sake
             with suppress(TierFailed):  # the first rendering is better than none
-                return await self._render_in(await self._session(), order)
+                return await self._render_in(await self._session(), request)
         return rendering
 
-    async def _render_in(self, session: Session, order: RenderRequest) -> Rendering:
+    async def _render_in(self, session: Session, request: RenderRequest) -> Rendering:
         try:
-            return await session.render(order, self._context_options(session))
+            return await session.render(request, self._context_options(session))
         finally:
             if session is not self._sessions[-1] and session.idle:
                 await session.close()
@@ -156,14 +156,14 @@ class BrowserTier:
         return options
 
 
-def _response(answer: BrowserResponse, request: Request) -> Response:
+def _response(response: BrowserResponse, request: Request) -> Response:
     parts: dict[str, Any] = {
-        "status": answer.status,
-        "headers": answer.headers,
-        "body": answer.body,
+        "status": response.status,
+        "headers": response.headers,
+        "body": response.body,
         "request": request,
     }
-    if answer.rendered:
-        return HtmlResponse(answer.url, encoding="utf-8", **parts)
-    kind = responsetypes.from_args(headers=answer.headers, url=answer.url, body=answer.body)
-    return kind(answer.url, **parts)
+    if response.rendered:
+        return HtmlResponse(response.url, encoding="utf-8", **parts)
+    kind = responsetypes.from_args(headers=response.headers, url=response.url, body=response.body)
+    return kind(response.url, **parts)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from time import monotonic
 from urllib.parse import urldefrag
 
-from crawler.ladder.block_detection import wall
+from crawler.ladder.block_detection import detect_block
 from crawler.ladder.browsers.devtools import DevTools, Message
 from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
 from crawler.ladder.browsers.render_request import RenderRequest
@@ -20,14 +20,14 @@ LAST_CALL = 0.8
 
 
 class Visit:
-    def __init__(self, devtools: DevTools, navigation: Navigation, order: RenderRequest) -> None:
+    def __init__(self, devtools: DevTools, navigation: Navigation, request: RenderRequest) -> None:
         self._devtools = devtools
         self._navigation = navigation
-        self._order = order
-        self._last_call = monotonic() + order.timeout * LAST_CALL
+        self._request = request
+        self._last_call = monotonic() + request.timeout * LAST_CALL
         self._source: BrowserResponse | None = None  # the response that `_page` was rendered from
         self._page: BrowserResponse | None = None
-        self._wall: Reason | None = None
+        self._block: Reason | None = None
         self._parsed_at = self._stirred_at = 0.0
         self._challenged_at: float | None = None
 
@@ -49,7 +49,7 @@ class Visit:
                     task.exception()
 
     def _result(self, outcome: BrowserResponse | Reason) -> BrowserResponse:
-        if outcome is Reason.TOO_MANY_REDIRECTS and self._page and self._wall is Reason.CHALLENGE:
+        if outcome is Reason.TOO_MANY_REDIRECTS and self._page and self._block is Reason.CHALLENGE:
             return self._page  # an interstitial that reloads for ever is still an interstitial
         if isinstance(outcome, Reason):
             raise TierFailed(outcome)
@@ -57,8 +57,8 @@ class Visit:
 
     async def _until_settled(self) -> BrowserResponse:
         while True:
-            signs = await self._look() if self._navigation.at_rest else None
-            if signs and self._page and self._has_settled(signs):
+            state = await self._look() if self._navigation.at_rest else None
+            if state and self._page and self._has_settled(state):
                 return self._page
             await asyncio.sleep(POLL_SECONDS)
 
@@ -74,8 +74,8 @@ class Visit:
             self._note(source, seen["url"], seen["html"])
         if not navigation.at_rest or navigation.shown is not self._source:
             return None
-        signs = ReadyState(**seen["signs"])
-        return replace(signs, active=True) if "Refresh" in source.headers else signs
+        state = ReadyState(**seen["state"])
+        return replace(state, active=True) if "Refresh" in source.headers else state
 
     async def _evaluate_unless_replaced(self, source: BrowserResponse | None) -> Message | None:
         """Chromium may never answer a command that was on its way when the page reloaded."""
@@ -88,11 +88,11 @@ class Visit:
             evaluating.cancel()
 
     async def _evaluate(self) -> Message | None:
-        order, send = self._order, self._devtools.send
-        limit = None if order.max_bytes == float("inf") else order.max_bytes
+        request, send = self._request, self._devtools.send
+        limit = None if request.max_bytes == float("inf") else request.max_bytes
         # A look meant for the document before may have landed on this one, and used up its HTML.
         afresh = self._navigation.shown is not self._source
-        call = f"({LOOK})(...{json.dumps([order.selectors, limit, afresh])})"
+        call = f"({LOOK})(...{json.dumps([request.selectors, limit, afresh])})"
         try:
             world = await send(
                 "Page.createIsolatedWorld", frameId=self._navigation.frame, worldName="reader"
@@ -110,30 +110,30 @@ class Visit:
 
     def _note(self, source: BrowserResponse, url: str, html: str) -> None:
         now, body = monotonic(), html.encode()
-        if len(body) > self._order.max_bytes:
+        if len(body) > self._request.max_bytes:
             raise TierFailed(Reason.TOO_LARGE)
         headers = {
             str(name).lower(): value for name, value in source.headers.to_unicode_dict().items()
         }
-        verdict = wall(Document(url, body, "text/html", "utf-8"), source.status, headers)
-        cleared = self._wall is Reason.CHALLENGE and verdict is not Reason.CHALLENGE
+        verdict = detect_block(Document(url, body, "text/html", "utf-8"), source.status, headers)
+        cleared = self._block is Reason.CHALLENGE and verdict is not Reason.CHALLENGE
         if source is not self._source or cleared:
             self._parsed_at = now
         if verdict is Reason.CHALLENGE and self._challenged_at is None:
             self._challenged_at = now
-        self._source, self._wall, self._stirred_at = source, verdict, now
+        self._source, self._block, self._stirred_at = source, verdict, now
         self._page = replace(source, url=urldefrag(url).url, body=body, rendered=True)
 
-    def _has_settled(self, signs: ReadyState) -> bool:
+    def _has_settled(self, state: ReadyState) -> bool:
         now = monotonic()
         if self._navigation.loading:
             self._stirred_at = now
         # Reloading does not buy an interstitial more time.
-        since = self._challenged_at if self._wall is Reason.CHALLENGE else None
+        since = self._challenged_at if self._block is Reason.CHALLENGE else None
         worth = patience(
-            signs,
-            self._wall,
+            state,
+            self._block,
             quiet=now - self._stirred_at >= QUIET_SECONDS,
-            challenge_wait=self._order.challenge_wait,
+            challenge_wait=self._request.challenge_wait,
         )
         return now >= min((since or self._parsed_at) + worth, self._last_call)

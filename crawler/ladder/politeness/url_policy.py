@@ -31,7 +31,7 @@ from crawler.ladder.tiers import Reason
 
 logger = logging.getLogger(__name__)
 
-# Key of `Request.meta` on the gate's own requests, whose answers the ladder leaves to the gate.
+# Key of `Request.meta` on the policy's own requests, whose responses the ladder leaves to it.
 ROBOTS_FILE = "tiercrawl_robots_file"
 
 ROBOTS_REDIRECTS = 10  # RFC 9309 §2.3.1.2 asks for at least five
@@ -46,11 +46,11 @@ _TRANSIENT = frozenset({Reason.ROBOTS_UNREACHABLE, Reason.CONNECTION_ERROR})
 class UrlPolicy:
     @classmethod
     def of(cls, crawler: Crawler) -> "UrlPolicy":
-        """The crawler's gate, which the middleware, the browsers and the spider share."""
-        gate: UrlPolicy | None = vars(crawler).get("tiercrawl_gate")
-        if gate is None:
-            gate = vars(crawler)["tiercrawl_gate"] = cls(crawler)
-        return gate
+        """The crawler's policy, which the middleware, the browsers and the spider share."""
+        policy: UrlPolicy | None = vars(crawler).get("tiercrawl_url_policy")
+        if policy is None:
+            policy = vars(crawler)["tiercrawl_url_policy"] = cls(crawler)
+        return policy
 
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
@@ -159,7 +159,7 @@ class UrlPolicy:
             ROBOTS_FILE: True,
             "dont_redirect": True,
             "allow_offsite": True,
-            # A browser may be holding the host's last place while it waits for this answer.
+            # A browser may be holding the host's last place while it waits for this response.
             "download_slot": f"{origin}/robots.txt",
         }
         return await self._crawler.engine.download_async(Request(url, meta=meta))
