@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from crawler.checks.model import Status
 from crawler.demo.server import Reply
-from crawler.reports.sheet.cross_check_notes import CONFIRMED, NOT_ECHOED, noted
 from crawler.reports.sheet.ledger import Ledger
 from crawler.reports.sheet.revision import revise
 from crawler.services.dataforseo import Answer
@@ -20,6 +19,8 @@ from tests.support.verdicts import todo
 
 PATHS = ["/p/1/", "/p/2"]
 ON = ("-a", "cross_validate_dfs=true")
+CONFIRMED = "(DFS confirmed live)"
+NOT_ECHOED = "(DFS did not echo live — verify rendering)"
 
 
 @pytest.fixture
@@ -153,7 +154,7 @@ def test_a_run_killed_while_it_waits_for_a_reply_does_not_ask_again(project, ser
 def test_a_persons_status_and_cells_survive_a_note_coming_and_going(size):
     verdict = todo("name")
     plain = {f"/{n}": [verdict] for n in range(size)}
-    checked = {f"/{n}": [noted(verdict, ["Product"] * (n % 2))] for n in range(size)}
+    checked = {f"/{n}": [verdict.cross_checked(["Product"] * (n % 2))] for n in range(size)}
     revision = revise([], Ledger(), plain)
     rows = marked = [row._replace(status=Status.DEFERRED) for row in revision.ours]
     for pages in (checked, checked, plain):
@@ -166,7 +167,7 @@ def test_a_persons_status_and_cells_survive_a_note_coming_and_going(size):
 
 def test_a_status_on_one_half_of_a_split_row_stays_there():
     verdict = todo("name")
-    pages = {f"/{n}": [noted(verdict, ["Product"] * (n % 2))] for n in range(6)}
+    pages = {f"/{n}": [verdict.cross_checked(["Product"] * (n % 2))] for n in range(6)}
     first = revise([], Ledger(), pages)
     rows = [first.ours[0], first.ours[1]._replace(status=Status.ONGOING)]
     assert revise(rows, first.ledger, pages).rows == [(rows[0], 0), (rows[1], 1)]

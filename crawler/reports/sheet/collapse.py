@@ -16,6 +16,7 @@ _RANK = {status: rank for rank, status in enumerate(Status)}
 class Row(NamedTuple):
     cells: SheetRow
     work: Work
+    live: bool | None
 
     @property
     def page(self) -> str | None:
@@ -42,8 +43,9 @@ def collapse(shared: dict[Verdict, set[str]]) -> list[Row]:
 
 def row_of(verdict: Verdict, location: str, scope: str = PAGE_LEVEL) -> Row:
     """As the workbook will give it back, so that it is recognised next time."""
-    work = storable(verdict.remaining_work)
-    return Row(SheetRow(verdict.schema_type, verdict.status, location, scope, work), verdict.work)
+    text = storable(verdict.remaining_work)
+    cells = SheetRow(verdict.schema_type, verdict.status, location, scope, text)
+    return Row(cells, verdict.work, verdict.live)
 
 
 def sheet_order(row: Row) -> tuple[bool, int, str, str, str]:

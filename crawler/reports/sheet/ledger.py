@@ -16,6 +16,13 @@ class Work(NamedTuple):
     tasks: frozenset[str]  # their ids
 
 
+class Meaning(NamedTuple):
+    """What the words of one row stood for."""
+
+    tasks: frozenset[str]
+    live: bool | None = None  # whether a cross-check saw the type, if one was made
+
+
 class Mark(NamedTuple):
     """A status that a person gave to some work."""
 
@@ -27,12 +34,13 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Ledger:
-    rows: dict[str, frozenset[str]] = field(default_factory=dict)  # our rows' tasks, by `row_key`
+    # The rows that we wrote, by `row_key`. Version 1 recorded no meanings.
+    rows: dict[str, Meaning | None] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)  # those that no single row shows
 
     def as_json(self) -> dict[str, Any]:
         return {
-            "rows": {key: sorted(tasks) for key, tasks in self.rows.items()},
+            "rows": {key: row and [sorted(row.tasks), row.live] for key, row in self.rows.items()},
             "marks": [
                 {"page": page, "type": name, "tasks": sorted(ids), "status": s, "waiting": waiting}
                 for page, (name, ids), s, waiting in self.marks
@@ -50,7 +58,8 @@ class Ledger:
             )
             for mark in data["marks"]
         ]
-        return cls({key: frozenset(tasks) for key, tasks in data["rows"].items()}, marks)
+        rows = data["rows"].items()
+        return cls({key: row and Meaning(frozenset(row[0]), row[1]) for key, row in rows}, marks)
 
 
 def page_of(row: SheetRow) -> str | None:

@@ -13,11 +13,10 @@ from crawler.reports.sheet.collapse import (
     row_of,
     sheet_order,
 )
-from crawler.reports.sheet.cross_check_notes import CONFIRMED, NOT_ECHOED
-from crawler.reports.sheet.ledger import Ledger, Mark, Work, row_key
+from crawler.reports.sheet.ledger import Ledger, Mark, Meaning, Work, row_key
 from crawler.reports.sheet.marks import SET_BY_PEOPLE, Marks, carried, waiting, with_required_work
 from crawler.reports.sheet.verdicts import Verdict
-from crawler.store.migrations.v1_audits import tasks_in
+from crawler.store.migrations.v1_audits import live_in, tasks_in
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def revise(
     own = {_exact(row): row.cells.status for row in old if row.page is None}
     said = (own.get(_exact(row)) or wide.get(row.work) for row in fresh)
     ours = [
-        Row(row.cells._replace(status=status), row.work) if status in SET_BY_PEOPLE else row
+        row._replace(cells=row.cells._replace(status=status)) if status in SET_BY_PEOPLE else row
         for row, status in zip(fresh, said, strict=True)
     ] + [row_of(verdict, url) for url, verdict in apart]
 
@@ -86,25 +85,27 @@ def revise(
         [(row.cells, index) for row, index in sorted(rows, key=lambda pair: sheet_order(pair[0]))],
         [row.cells for row in ours],
         list(_behind(ours, shared)),
-        Ledger({row_key(row.cells): row.work.tasks for row in ours}, kept),
+        Ledger({row_key(row.cells): Meaning(row.work.tasks, row.live) for row in ours}, kept),
     )
 
 
 def _identified(
     sheet: Sequence[SheetRow], ledger: Ledger, verdicts: Iterable[Sequence[Verdict]]
 ) -> list[Row]:
-    """A row that the ledger does not know may read as ours do today, or as they first did."""
-    today = {
-        (verdict.schema_type, row_of(verdict._replace(note=note), "").cells[-1]): verdict.work.tasks
-        for verdict in (set[Verdict]().union(*verdicts) if sheet else ())
-        for note in ("", CONFIRMED, NOT_ECHOED)
-    }
+    """A row whose meaning the ledger lacks may read as ours do today, or as they first did."""
+    today = {}
+    for verdict in set[Verdict]().union(*verdicts) if sheet else ():
+        for live in (None, True, False):
+            cells = row_of(verdict._replace(live=live), "").cells
+            today[cells.schema_type, cells.remaining_work] = Meaning(verdict.work.tasks, live)
 
-    def tasks(row: SheetRow) -> frozenset[str]:
-        known = ledger.rows.get(row_key(row), today.get((row.schema_type, row.remaining_work)))
-        return tasks_in(row.remaining_work) if known is None else known
+    def identified(row: SheetRow) -> Row:
+        name, text = row.schema_type, row.remaining_work
+        known = ledger.rows.get(row_key(row)) or today.get((name, text))
+        tasks, live = known or (tasks_in(text), live_in(text))
+        return Row(row, Work(name, tasks), live)
 
-    return [Row(row, Work(row.schema_type, tasks(row))) for row in sheet]
+    return list(map(identified, sheet))
 
 
 def _behind(
@@ -114,7 +115,7 @@ def _behind(
     found: dict[Work, tuple[Verdict, set[str]]] = {}
     for verdict, urls in shared.items():
         if len(urls) >= SITE_WIDE_FROM:
-            found.setdefault(verdict.work, (verdict._replace(note=""), set()))[1].update(urls)
+            found.setdefault(verdict.work, (verdict._replace(live=None), set()))[1].update(urls)
     for row in rows:
         if row.page is None and row.work in found:
             verdict, urls = found.pop(row.work)
@@ -151,7 +152,5 @@ def _predecessors(rows: Sequence[Row], old: Mapping[int, Row]) -> list[int | Non
     return found
 
 
-def _exact(row: Row) -> tuple[Work, str | None, bool, bool]:
-    """Tells apart rows that differ only in a cross-check's note."""
-    text = row.cells.remaining_work
-    return row.work, row.page, text.endswith(CONFIRMED), text.endswith(NOT_ECHOED)
+def _exact(row: Row) -> tuple[Work, str | None, bool | None]:
+    return row.work, row.page, row.live

@@ -1,6 +1,7 @@
 """From a page's findings to its share of the sheet's rows."""
 
-from collections.abc import Container, Iterable, Sequence
+import re
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
@@ -18,6 +19,12 @@ _CLAUSES = {
     OnSheet.FIX: ("Fix: ", "; "),
     OnSheet.RECOMMENDED: ("Add recommended: ", ", "),
 }
+_NOTES = {
+    None: "",
+    True: "(DFS confirmed live)",
+    False: "(DFS did not echo live — verify rendering)",
+}
+_TYPE_NAMES = re.compile(r"\w+(\+\w+)*")
 
 
 class Task(NamedTuple):
@@ -39,11 +46,11 @@ class Verdict(NamedTuple):
     schema_type: str
     status: Status
     tasks: tuple[Task, ...] = ()
-    note: str = ""  # from a cross-check
+    live: bool | None = None  # whether a cross-check saw the type, if one was made
 
     @property
     def remaining_work(self) -> str:
-        return " ".join(filter(None, [_listed(self.tasks), self.note]))
+        return " ".join(filter(None, [_listed(self.tasks), _NOTES[self.live]]))
 
     @property
     def work(self) -> Work:
@@ -53,8 +60,14 @@ class Verdict(NamedTuple):
         return self._replace(tasks=tuple(task for task in self.tasks if task.id in ids))
 
     @property
-    def of_a_node(self) -> bool:
-        return not any(task.kind is OnSheet.OWN_ROW for task in self.tasks)
+    def checkable(self) -> bool:
+        """A merchant check or an unreadable block is no type that a service could echo."""
+        of_a_node = all(task.kind is not OnSheet.OWN_ROW for task in self.tasks)
+        return of_a_node and _TYPE_NAMES.fullmatch(self.schema_type) is not None
+
+    def cross_checked(self, live_types: Collection[str]) -> "Verdict":
+        echoed = all(name in live_types for name in self.schema_type.split("+"))
+        return self._replace(live=echoed) if self.checkable else self
 
 
 def verdicts_of(audit: PageAudit) -> tuple[Verdict, ...]:

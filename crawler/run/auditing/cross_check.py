@@ -10,7 +10,6 @@ from crawler.checks.packing import unpack
 from crawler.config.project import Project
 from crawler.discovery.urls import normalise
 from crawler.errors import BadInput
-from crawler.reports.sheet.cross_check_notes import checkable
 from crawler.reports.sheet.verdicts import verdicts_of
 from crawler.run.auditing.paid_calls import STEP, PaidCalls
 from crawler.run.auditing.publication import LIVE_TYPES, settled_results
@@ -130,7 +129,7 @@ def _pages(run: Run) -> list[str]:
     return sorted(
         seen.url
         for seen in settled_results(run)
-        if seen.audit and any(map(checkable, verdicts_of(unpack(seen.audit))))
+        if seen.audit and any(verdict.checkable for verdict in verdicts_of(unpack(seen.audit)))
     )
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from crawler.checks.model import PageAudit, SheetRow, Status
 from crawler.checks.site import SiteFinding
 from crawler.formats.workbook import SheetLine, read_sheet, storable, write_sheet
-from crawler.reports.sheet.cross_check_notes import noted
 from crawler.reports.sheet.ledger import Ledger, Mark, Work, row_key
 from crawler.reports.sheet.revision import Revision, revise
 from crawler.reports.sheet.verdicts import Verdict, own_row, verdicts_of
@@ -34,7 +33,7 @@ class SheetWriter:
         self._of_site: list[Verdict] = []
         for url, audit, live in pages:
             verdicts = verdicts_of(audit)
-            self._add(url, verdicts if live is None else [noted(v, live) for v in verdicts])
+            self._add(url, verdicts if live is None else [v.cross_checked(live) for v in verdicts])
         for page, finding in found:
             verdict = own_row(finding, run.project.config.audit.rules)
             if verdict and page:
@@ -93,7 +92,7 @@ def ledger_from(stored: dict[str, object], rows: Sequence[SheetRow]) -> Ledger:
         return Ledger.from_json(stored)
     ours, marks = read_ledger(stored, rows)
     return Ledger(
-        {row_key(row): tasks for row, tasks in ours},
+        dict.fromkeys(map(row_key, ours)),
         [Mark(page, Work(name, tasks), *rest) for page, name, tasks, *rest in marks],
     )
 

@@ -25,7 +25,7 @@ from crawler.checks.model import (
 from crawler.checks.packing import pack
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_NOTE = re.compile(r" ?\(DFS (?:confirmed live|did not echo live — verify rendering)\)$")
+_NOTE = re.compile(r" ?\(DFS (?:(confirmed) live|did not echo live — verify rendering)\)$")
 _CLAUSE = re.compile(r"(?:^|; )(Add required|Add recommended|Fix): ")
 _MERCHANT_ROW = re.compile(r"merchant M\d/\w+: ")
 _CONFLICT = "Resolve conflicting types: "
@@ -156,10 +156,16 @@ def tasks_in(work: str) -> frozenset[str]:
     return frozenset(tasks)
 
 
+def live_in(work: str) -> bool | None:
+    """What a cross-check's note says, if the row has one."""
+    note = _NOTE.search(work)
+    return bool(note[1]) if note else None
+
+
 def read_ledger(
     stored: dict[str, Any], sheet: Sequence[SheetRow]
-) -> tuple[list[tuple[SheetRow, frozenset[str]]], list[Any]]:
-    """The rows that were ours, with their tasks; and page, type, tasks, status and waiting."""
+) -> tuple[list[SheetRow], list[Any]]:
+    """The rows that were ours, and marks as page, type, tasks, status and whether it waits."""
     written, wide = set(stored.get("written", ())), set(stored.get("site_wide", ()))
     ours = []
     marks: list[Any] = [
@@ -169,7 +175,7 @@ def read_ledger(
     for row in sheet:
         name, work = row.schema_type, _NOTE.sub("", row.remaining_work)
         if _digest(name, work, row.location if row.scope == "page-level" else "") in written:
-            ours.append((row, tasks_in(work)))
+            ours.append(row)
         if _digest(name, work) in wide:
             marks.append((None, name, tasks_in(work), row.status, False))
     return ours, marks
