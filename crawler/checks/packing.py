@@ -1,5 +1,6 @@
 """A page's audit as compact bytes: a line of what is its own, then what its template shares."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -37,6 +38,15 @@ def unpack(packed: bytes) -> PageAudit:
     entities = given and (EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given)
     entities = None if given is None else tuple(entities)
     return replace(unpack_shared(shared), url=url, entities=entities)
+
+
+def pack_links(links: Iterable[str]) -> bytes:
+    """A page's links share most of their text, so they take a few bytes each."""
+    return _compress("\n".join(links).encode())
+
+
+def unpack_links(packed: bytes) -> list[str]:
+    return _decompress(packed).decode().split()
 
 
 def split(packed: bytes) -> tuple[bytes, bytes]:

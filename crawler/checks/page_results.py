@@ -40,21 +40,31 @@ class PageResult:
     missed: str | None = None  # why a later look failed; the rest is then older
     extracts: bytes | None = None  # its record and scenario row, until the run publishes
     seen_in: int | None = None  # the newest run's number when it was seen; None is now
+    # None means unknown: an export tells none of these, and a list's run reads no links.
+    page_url: str | None = None  # as the site serves it
+    http_status: int | None = None
+    redirects: list[str] | None = None  # each hop's target
+    canonical: str | None = None  # as the page names it, on any host
+    indexable: bool | None = None  # no tag or header says noindex
+    links: bytes | None = None  # for `unpack_links`
 
 
 @dataclass(frozen=True, slots=True)
 class KnownPage:
     """The latest known state of a page."""
 
-    sighting: PageResult
+    result: PageResult
     run_id: str  # the last run that looked
     run_number: int
-    earlier: bytes | None = None  # its audit before that run
+    since: int = 0  # the number of the first audit that showed it like this
+    earlier: PageResult | None = None  # where it is compared with the audit before
 
 
-def prevailing(sightings: Iterable[PageResult]) -> PageResult:
-    """What one run's sightings of a page come to, whatever order they were fetched in."""
-    ranked = sorted(sightings, key=lambda seen: (seen.crawl, _PRECEDENCE[seen.status]))
+def prevailing(results: Iterable[PageResult]) -> PageResult:
+    """What one run's results for a page come to, whatever order they were fetched in."""
+    ranked = sorted(results, key=lambda seen: (seen.crawl, _PRECEDENCE[seen.status]))
+    if len(ranked) == 1:
+        return ranked[0]
     return reduce(_after, (next(of_crawl) for _, of_crawl in groupby(ranked, lambda s: s.crawl)))
 
 
@@ -62,16 +72,16 @@ def updated(known: KnownPage | None, seen: PageResult, run_id: str, number: int)
     """Old news never replaces newer, as when a run is approved late, unless that says less."""
     if known is None:
         return KnownPage(seen, run_id, number)
-    before = known.sighting
+    before = known.result
     if seen.status is PageStatus.TYPED and before.status in _READ and not seen.missed:
         return known
     if seen.seen_at == before.seen_at:  # the same response, read again
         seen = replace(seen, seen_in=before.seen_in) if seen.seen_in != before.seen_in else seen
     if (seen.seen_in, seen.seen_at, number) >= (before.seen_in, before.seen_at, known.run_number):
-        return KnownPage(_after(before, seen), run_id, number, before.audit)
+        return KnownPage(_after(before, seen), run_id, number)
     says_less = seen.audit and before.status in (PageStatus.TYPED, PageStatus.UNSEEN)
     if says_less and (whole := _after(seen, before)) is not before:
-        return KnownPage(whole, run_id, number, before.audit)
+        return KnownPage(whole, run_id, number)
     return known
 
 
@@ -81,4 +91,6 @@ def _after(before: PageResult, now: PageResult) -> PageResult:
         return replace(before, missed=now.note)
     if now.status is PageStatus.TYPED and before.status in _READ:
         return replace(before, missed=now.missed or before.missed)
+    if now.links is None and before.links and now.status in _READ:
+        return replace(now, links=before.links)
     return now

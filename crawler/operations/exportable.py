@@ -6,15 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 import ijson
-import orjson
 
 from crawler.config.project import Project
 from crawler.errors import BadInput, Fault
 from crawler.formats import envelope
 from crawler.formats.flat import Row
 from crawler.formats.snapshot import Snapshot
+from crawler.reports.findings import open_findings
 from crawler.run.start import has_state, open_store
-from crawler.store.records import Records
 from crawler.store.runs import RunStatus
 
 _DAY = "????-??-??"
@@ -40,17 +39,15 @@ def staging(project: Project, source: str | None) -> Iterator[Row]:
 def findings(project: Project, source: str | None) -> Iterator[Row]:
     if source is not None:
         raise BadInput("Findings belong to the whole project, so leave out --source.")
-    path = max(project.folder.reports.glob(f"{_DAY}-schema-findings.jsonl"), default=None)
-    if path is None:
-        raise BadInput(
-            f"The project {project.slug} has no findings report yet. Only an audit writes one: "
-            f"tiercrawl crawl site -a project={project.slug}"
-        )
-    with path.open("rb") as file:
-        try:
-            yield from (dict(orjson.loads(line)) for line in file)
-        except (ValueError, TypeError):
-            raise _damaged(path) from None
+    if has_state(project):
+        with open_store(project) as store:
+            if audit := store.queries.audit():
+                yield from open_findings(store.queries, audit, project.config.domain)
+                return
+    raise BadInput(
+        f"The project {project.slug} has no findings report yet. Only an audit writes one: "
+        f"tiercrawl crawl site -a project={project.slug}"
+    )
 
 
 def records(project: Project, source: str | None) -> Iterator[Row]:
@@ -61,7 +58,7 @@ def records(project: Project, source: str | None) -> Iterator[Row]:
     names = _chosen(project, "records", snapshots | concepts, source)
     if concepts.intersection(names) and has_state(project):
         with open_store(project) as store:
-            for record in Records(store.database, project.slug).all():
+            for record in store.queries.records():
                 if source in (None, record.concept):
                     yield _record(
                         record.concept, record.url, record.is_active, record.seen_at, record.fields

@@ -1,10 +1,8 @@
-"""Which letters are due, given the ledger of what each recipient has been told."""
+"""Which messages are due, given the ledger of what each recipient has been told."""
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any, NamedTuple
-
-import orjson
 
 from crawler.clock import now, timestamp
 from crawler.config.model import RecordsRequest
@@ -12,6 +10,7 @@ from crawler.config.project import Project
 from crawler.errors import TiercrawlError
 from crawler.formats.snapshot import Snapshot
 from crawler.operations.status import SourceStatus, source_statuses
+from crawler.reports.findings import open_findings
 from crawler.store.database import url_key
 from crawler.store.state import Store
 
@@ -66,28 +65,24 @@ class Messages:
 
     def _audit_alerts(self) -> Iterator[Message]:
         """New to the recipient, so that an audit between two calls hides nothing."""
-        runs = self._store.runs.last_ended(published=True).values()
-        audits = [state for state in runs if "findings" in state.outputs]
-        audits.sort(key=lambda state: (state.ended_in, state.finished_at))
-        path = self._project.folder.root / audits[-1].outputs["findings"] if audits else None
-        if path is None or not path.exists():
+        queries = self._store.queries
+        if (audit := queries.audit()) is None:
             return
-        with path.open("rb") as lines:
-            errors = {
-                url_key(each["url"], each["code"], each["path"]).hex(): each
-                for each in map(orjson.loads, lines)
-                if each["severity"] == "error"
-            }
+        errors = {
+            url_key(each["url"], each["code"], each["path"]).hex(): each
+            for each in open_findings(queries, audit, self._project.config.domain)
+            if each["severity"] == "error"
+        }
+        run = self._store.runs.get(audit.run_id)
         for to in self._alerted:
             topic = f"mail/audit/{to}"
             told = set(self._store.key_value.get(topic) or ())
             if new := [error for key, error in errors.items() if key not in told]:
-                values = {"errors": new[:ERRORS_LISTED], "count": len(new), "run": audits[-1]}
+                values = {"errors": new[:ERRORS_LISTED], "count": len(new), "run": run}
                 yield Message(to, "audit", values, topic, list(errors))
             elif told != errors.keys() and not self._rehearsing:
-                self._store.key_value.set(
-                    topic, list(errors)
-                )  # a fixed error is news if it returns
+                # A fixed error is news if it returns.
+                self._store.key_value.set(topic, list(errors))
 
     def _requests(self, name: str, request: RecordsRequest) -> Iterator[Message]:
         snapshot = Snapshot(self._project.folder.data(request.source))

@@ -6,10 +6,8 @@ from typing import NamedTuple
 from crawler.reports.findings import write_findings
 from crawler.reports.html import write_html
 from crawler.reports.markdown import write_markdown
-from crawler.reports.summary import Totals
+from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView
-
-__all__ = ["ReportPaths", "Totals", "write_audit_reports"]
 
 
 class ReportPaths(NamedTuple):
@@ -19,8 +17,8 @@ class ReportPaths(NamedTuple):
     jsonl: Path
 
 
-def write_audit_reports(view: AuditView, paths: ReportPaths) -> Totals:
+def write_audit_reports(view: AuditView, paths: ReportPaths) -> AuditSummary:
     summary = write_findings(view, paths.workbook, paths.jsonl)
     write_markdown(paths.markdown, view, summary, paths.workbook.name)
     write_html(paths.html, view, summary)
-    return summary.totals()
+    return summary

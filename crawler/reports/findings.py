@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import orjson
 
@@ -11,15 +11,18 @@ from crawler.checks.model import Finding, finding_json
 from crawler.formats.files import atomic
 from crawler.formats.workbook import Table, write_table
 from crawler.formats.workbook.cells import Value
+from crawler.reports.changes import page_views, site_wide_findings
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView, Coverage
+from crawler.store.queries import Audit, Queries
 
 Rows = Iterator[tuple[Value, ...]]
 
 # Each sheet's columns, with their widths.
 _NAMES = ("url", "code", "severity", "feature", "type", "path", "message", "value", "fix")
 _FINDING = dict(zip(_NAMES, (50, 22, 10, 18, 18, 28, 60, 30, 60), strict=True))
-_FINDINGS = {**_FINDING, "new": 7, "coverage": 15}
+_ORIGIN = {"rule": 26, "page_url": 50, "emitter": 18}
+_FINDINGS = {**_FINDING, "new": 7, "coverage": 15, **_ORIGIN}
 _SHARES = {
     "schema_type": 22,
     "status": 11,
@@ -31,6 +34,16 @@ _SHARES = {
 _PAGES = {"url": 60, "coverage": 15, "seen_at": 28, "note": 50, "pattern": 22, "findings": 10}
 
 
+def open_findings(queries: Queries, audit: Audit, domain: str) -> Iterator[dict[str, Any]]:
+    """The lines of the JSONL file, for exports and mail."""
+    for finding in site_wide_findings(queries):
+        yield finding_json(finding, domain, None) | _state(False, Coverage.CHECKED)
+    for page in page_views(queries, audit):
+        served = (page.audit and page.audit.url) or page.url
+        for f in page.audit.findings if page.audit else ():
+            yield finding_json(f, page.url, served) | _state(f.cause in page.new, page.coverage)
+
+
 def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary:
     """Sheets are written in order, so the first fills the summary that the others read."""
     summary = AuditSummary(view)
@@ -39,7 +52,7 @@ def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary
             "findings": _table(_FINDINGS, _walk(view, summary, lines)),
             "sheet rows": _table(_SHARES, _shares(view, summary)),
             "pages": _table(_PAGES, _pages(summary)),
-            "fixed": _table(_FINDING, _fixed(summary)),
+            "fixed": _table(_FINDING | _ORIGIN, _fixed(summary)),
         }
         write_table(workbook, sheets)
     return summary
@@ -51,19 +64,20 @@ def _table(columns: dict[str, int], rows: Rows) -> Table:
 
 def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
     """The only pass over the pages."""
-    for finding in view.site_findings:
-        lines.write(_line_start(view.domain, None) + _line_end(finding, False, Coverage.CHECKED))
-        yield view.domain, *finding[:8], "no", Coverage.CHECKED
+    for f in view.site_findings:
+        lines.write(_line_start(view.domain, None) + _line_end(f, False, Coverage.CHECKED))
+        yield view.domain, *f[:8], "no", Coverage.CHECKED, f.rule, None, f.emitter
     for page in view.pages():
         summary.add(page)
         if not page.audit or not page.audit.findings:
             continue
         url, coverage, new, ends = page.url, page.coverage, summary.new_on(page), [b""]
-        for finding in page.audit.findings:
-            is_new = finding.cause in new if new else False
-            ends.append(_line_end(finding, is_new, coverage))
-            yield url, *finding[:8], "yes" if is_new else "no", coverage
-        lines.write(_line_start(url, page.audit.url or url).join(ends))
+        served = page.audit.url or url
+        for f in page.audit.findings:
+            is_new = f.cause in new if new else False
+            ends.append(_line_end(f, is_new, coverage))
+            yield url, *f[:8], "yes" if is_new else "no", coverage, f.rule, served, f.emitter
+        lines.write(_line_start(url, served).join(ends))
 
 
 def _line_start(url: str, page_url: str | None) -> bytes:
@@ -72,10 +86,13 @@ def _line_start(url: str, page_url: str | None) -> bytes:
 
 @lru_cache(maxsize=2048)  # most findings repeat from page to page
 def _line_end(finding: Finding, new: bool, coverage: Coverage) -> bytes:
-    state = {"new": new, "rechecked": coverage is Coverage.CHECKED, "coverage": coverage}
-    fields = finding_json(finding, "", None)
+    fields = finding_json(finding, "", None) | _state(new, coverage)
     del fields["url"], fields["page_url"]
-    return orjson.dumps(fields | state)[1:] + b"\n"
+    return orjson.dumps(fields)[1:] + b"\n"
+
+
+def _state(new: bool, coverage: Coverage) -> dict[str, Any]:
+    return {"new": new, "rechecked": coverage is Coverage.CHECKED, "coverage": coverage.value}
 
 
 def _shares(view: AuditView, summary: AuditSummary) -> Rows:
@@ -90,5 +107,5 @@ def _pages(summary: AuditSummary) -> Rows:
 
 
 def _fixed(summary: AuditSummary) -> Rows:
-    for url, finding in sorted(summary.fixed, key=lambda entry: entry[0]):
-        yield url, *finding[:8]
+    for url, served, finding in sorted(summary.fixed, key=lambda entry: entry[0]):
+        yield url, *finding[:8], finding.rule, served, finding.emitter

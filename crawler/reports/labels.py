@@ -20,6 +20,7 @@ COVERAGE = {
 
 
 class Eligibility(NamedTuple):
+    name: str
     title: str
     url: str | None
     eligible: int
@@ -35,6 +36,7 @@ def eligibility(summary: AuditSummary) -> list[Eligibility]:
     counts = summary.features
     features = [
         Eligibility(
+            name=name,
             title=feature_title(name),
             url=FEATURES[name].url if name in FEATURES else None,
             eligible=counts[name, True],

@@ -71,7 +71,7 @@ class AuditSummary:
         self.types: Counter[str] = Counter()
         self.features: Counter[tuple[str, bool]] = Counter()
         self.broken: list[tuple[str, Finding]] = []
-        self.fixed: list[tuple[str, Finding]] = []
+        self.fixed: list[tuple[str, str, Finding]] = []  # with the page's URL as served
         self._issues: dict[tuple[Cause, Severity, str], Issue] = {}
         self._shared: dict[Finding, Finding] = {}
         self._new = self._not_rechecked = 0
@@ -90,7 +90,7 @@ class AuditSummary:
             self._add_findings(number, page, page.audit.findings)
         for finding in page.fixed:
             finding = self._shared.setdefault(finding, finding)
-            self.fixed.append((page.url, finding))
+            self.fixed.append((page.url, (page.audit and page.audit.url) or page.url, finding))
             issue = self._issue(finding)
             issue.fixed_examples.setdefault(pattern, (number, finding))
             if not issue.fixed or issue.fixed[-1] != number:

@@ -115,6 +115,10 @@ class Database:
             replaced = tuple(name for name in rows[0] if name not in keeping)
             self.execute_many(_upsert(self.dialect.insert, table, replaced, unless_newer), rows)
 
+    def insert_new(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """A row whose primary key is taken is left as it is."""
+        self.execute_many(self.dialect.insert(table).on_conflict_do_nothing(), rows)
+
     def lock(self, name: str, *, wait: float | None = None) -> AbstractContextManager[bool]:
         """Yields whether it was won within `wait` seconds. It dies with its holder."""
         return self.dialect.lock(self.value, name, wait)

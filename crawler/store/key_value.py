@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import select
 
 from crawler.store.database import Database
-from crawler.store.tables import memos
+from crawler.store.tables import key_values
 
 
 class KeyValue:
@@ -14,8 +14,10 @@ class KeyValue:
         self._project = project
 
     def get(self, name: str) -> Any:
-        ours = (memos.c.project == self._project) & (memos.c.name == name)
-        return self._database.value(select(memos.c.value).where(ours))
+        ours = (key_values.c.project == self._project) & (key_values.c.name == name)
+        return self._database.value(select(key_values.c.value).where(ours))
 
     def set(self, name: str, value: Any) -> None:
-        self._database.upsert(memos, [{"project": self._project, "name": name, "value": value}])
+        self._database.upsert(
+            key_values, [{"project": self._project, "name": name, "value": value}]
+        )

@@ -1,15 +1,17 @@
-"""What each run saw of pages, and what the project therefore knows of them."""
+"""What each run saw of pages, and how that changes what the project knows of them."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from functools import cache, cached_property
 from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import Row, delete, select
+from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, literal, select
 
+from crawler.checks.packing import split
 from crawler.checks.page_results import (
     EARLIER,
     KnownPage,
@@ -18,12 +20,45 @@ from crawler.checks.page_results import (
     prevailing,
     updated,
 )
+from crawler.discovery.patterns import url_pattern
+from crawler.store import tables
+from crawler.store.audits import Audits
 from crawler.store.database import BATCH, Database, url_key
-from crawler.store.migrations.v1_audits import convert
 from crawler.store.runs import Runs, RunState
-from crawler.store.tables import pages, sightings
+from crawler.store.shared_audits import SharedAudits
+from crawler.store.tables import page_history, page_results, pages, shared_audits
 
-_LASTING = ("url", "seen_at", "note", "audit", "crawl", "missed", "seen_in")
+_FIELDS = [field.name for field in fields(PageResult)]
+_COLUMNS = ["standing" if name == "status" else name for name in _FIELDS]
+_LOOK = ("seen_at", "seen_in", "crawl", "missed")  # these change though the page does not
+_values = attrgetter(*_FIELDS)
+_facts = attrgetter(*(name for name in _FIELDS if name not in (*_LOOK, "extracts")))
+_RESULTS = select(*page_results.c[*_COLUMNS])
+_LOOKED = pages.update().where(
+    pages.c.project == bindparam("of"), pages.c.url_key == bindparam("key")
+)
+
+
+@cache
+def known_pages(table: Table) -> Select[Any]:
+    """For `known_page`, from `pages` or `page_history`."""
+    c, shared = table.c, shared_audits.c
+    held = {"audit": shared.packed, "extracts": literal(None)}
+    columns = (held[name] if name in held else c[name] for name in _COLUMNS)
+    rest = c["own_audit", "run_id", "run_number", "since", "audit", "url_key"]
+    joined = (shared.project == c.project) & (shared.id == c.audit)
+    return select(*columns, *rest).outerjoin_from(table, shared_audits, joined)
+
+
+def known_page(row: Row[Any], earlier: PageResult | None = None) -> KnownPage:
+    url, status, seen_at, note, shared, *rest = row[: len(_FIELDS)]
+    own, *lasting = row[len(_FIELDS) : len(_FIELDS) + 4]
+    result = PageResult(url, PageStatus(status), seen_at, note, whole(own, shared), *rest)
+    return KnownPage(result, lasting[0], lasting[1], lasting[2], earlier)
+
+
+def whole(own: bytes | None, shared: bytes | None) -> bytes | None:
+    return own and shared and own + b"\n" + shared
 
 
 class Pages:
@@ -31,18 +66,19 @@ class Pages:
         self._database = database
         self._project = project
         self._ours = pages.c.project == project
-        self._runs = Runs(database, project)
+        self._runs, self._audits = Runs(database, project), Audits(database, project)
 
     def note(self, run_id: str, seen: Iterable[tuple[int, list[PageResult]]]) -> None:
-        """Keep each task's sightings apart from the project's state until `merge`."""
+        """Keep each task's results apart from the project's state until `merge`."""
         newest = self._runs.newest()
         rows = [
-            {"task_id": task_id, "number": number, "run_id": run_id, **_columns(sighting)}
-            | {"extracts": sighting.extracts, "seen_in": self._seen_in(sighting, newest)}
+            _columns(result)
+            | {"task_id": task_id, "number": number, "run_id": run_id}
+            | {"seen_in": self._seen_in(result, newest)}
             for task_id, of_task in seen
-            for number, sighting in enumerate(of_task)
+            for number, result in enumerate(of_task)
         ]
-        self._database.upsert(sightings, rows)
+        self._database.upsert(page_results, rows)
 
     def _seen_in(self, result: PageResult, newest: int) -> int:
         if result.seen_in is None:
@@ -56,83 +92,106 @@ class Pages:
         """A copy's time is by the clock of the run that fetched it, so it finds that run."""
         return self._runs.starts()
 
-    def sightings(self, run_id: str) -> Iterator[PageResult]:
+    def results(self, run_id: str) -> Iterator[PageResult]:
         """One for each page that the run met, in an order that is arbitrary but always the same."""
-        ours = sightings.c.run_id == run_id
-        keys = select(sightings.c.url_key).where(ours).distinct()
-        for batch in chunked(self._database.stream(keys, sightings.c.url_key), BATCH):
-            query = select(sightings).where(
-                ours, sightings.c.url_key.between(batch[0].url_key, batch[-1].url_key)
-            )
-            rows = self._database.rows(query.order_by(sightings.c.url_key, sightings.c.task_id))
-            for _, of_page in groupby(rows, key=lambda row: row.url_key):
-                yield prevailing(_sighting(row, row.extracts) for row in of_page)
+        c = page_results.c
+        keys = select(c.url_key).where(c.run_id == run_id).distinct()
+        for batch in chunked(self._database.stream(keys, c.url_key), BATCH):
+            yield from self._results(run_id, c.url_key.between(batch[0][0], batch[-1][0]))
 
-    def sighting(self, run_id: str, url: str) -> PageResult | None:
-        query = select(sightings).where(
-            sightings.c.run_id == run_id, sightings.c.url_key == url_key(url)
-        )
-        rows = self._database.rows(query.order_by(sightings.c.task_id))
-        return prevailing(_sighting(row, row.extracts) for row in rows) if rows else None
+    def result(self, run_id: str, url: str) -> PageResult | None:
+        return next(self._results(run_id, page_results.c.url_key == url_key(url)), None)
+
+    def _results(self, run_id: str, which: ColumnElement[bool]) -> Iterator[PageResult]:
+        c = page_results.c
+        query = _RESULTS.where(c.run_id == run_id, which).order_by(c.url_key, c.task_id)
+        rows = self._database.rows(query)
+        seen = (PageResult(url, PageStatus(status), *rest) for url, status, *rest in rows)
+        return (prevailing(of_page) for _, of_page in groupby(seen, attrgetter("url")))
+
+    def lookup(self, urls: Iterable[str]) -> dict[str, KnownPage]:
+        return {row.url: known_page(row) for row in self._rows(urls)}
 
     def merge(self, run: RunState, seen: Iterable[PageResult]) -> None:
-        run_id, number = run.run_id, run.number
+        """What changes becomes part of the project's next audit."""
         behind_redirects = []
         with self._database.transaction():
+            audit = self._audits.next_number()
             for batch in chunked(seen, BATCH):
-                known = self.lookup(sighting.url for sighting in batch)
-                merged = [updated(known.get(s.url), s, run_id, number) for s in batch]
-                self._save(merged)
                 behind_redirects += [
-                    replace(attempt, url=page.sighting.note or "")
-                    for attempt, page in zip(batch, merged, strict=True)
+                    replace(attempt, url=page.result.note or "")
+                    for attempt, page in zip(batch, self._merge(run, audit, batch), strict=True)
                     if attempt.status is PageStatus.UNSEEN
-                    and page.sighting.status is PageStatus.REDIRECTED
+                    and page.result.status is PageStatus.REDIRECTED
                 ]
             # The page that such an address used to lead to was not seen either.
             for missed in behind_redirects:
                 target = self.lookup([missed.url]).get(missed.url)
-                if target and target.run_id != run_id:
-                    self._save([updated(target, missed, run_id, number)])
+                if target and target.run_id != run.run_id:
+                    self._merge(run, audit, [missed])
 
     def forget(self, before: int) -> None:
-        """Every page that no run begun after `before` has looked at."""
-        self._database.execute(delete(pages).where(self._ours, pages.c.run_number <= before))
+        """Every page that no run numbered above `before` has looked at. Its history stays."""
+        older = pages.c.run_number <= before
+        self._archive(older, self._audits.next_number())
+        self._database.execute(pages.delete().where(self._ours, older))
 
-    def lookup(self, urls: Iterable[str]) -> dict[str, KnownPage]:
-        query = select(pages).where(self._ours, pages.c.url_key.in_([url_key(u) for u in urls]))
-        return {row.url: _known(row) for row in self._database.rows(query)}
+    def _rows(self, urls: Iterable[str]) -> Sequence[Row[Any]]:
+        wanted = pages.c.url_key.in_([url_key(url) for url in urls])
+        return self._database.rows(known_pages(pages).where(self._ours, wanted))
 
-    def known(self) -> Iterator[KnownPage]:
-        """Every page, in the same order as `sightings`."""
-        return map(_known, self._database.stream(select(pages).where(self._ours), pages.c.url_key))
+    def _merge(self, run: RunState, audit: int, batch: list[PageResult]) -> list[KnownPage]:
+        """A page that is as it was gets only the mark of this look."""
+        rows = {row.url: row for row in self._rows(seen.url for seen in batch)}
+        merged, looks, changed = [], [], []
+        for seen in batch:
+            row = rows.get(seen.url)
+            known = known_page(row) if row else None
+            merged.append(page := updated(known, seen, run.run_id, run.number))
+            if known is None or _facts(known.result) != _facts(page.result):
+                changed.append((page.result, row.audit if row else None))
+            elif row and page is not known:
+                look = {name: getattr(page.result, name) for name in _LOOK}
+                looks.append(look | _by(run) | {"of": self._project, "key": row.url_key})
+        self._database.execute_many(_LOOKED, looks)
+        if changed:
+            self._change(run, audit, changed)
+        return merged
 
-    def _save(self, known: Iterable[KnownPage]) -> None:
-        rows = [
-            {
-                "project": self._project,
-                "run_id": page.run_id,
-                "run_number": page.run_number,
-                "earlier": page.earlier,
-                **_columns(page.sighting),
-            }
-            for page in known
-        ]
+    def _change(
+        self, run: RunState, audit: int, changed: list[tuple[PageResult, bytes | None]]
+    ) -> None:
+        """Each with the id of its shared audit until now."""
+        c, shared = shared_audits.c, SharedAudits(self._project)
+        ours = select(c.id, c.findings).where(c.project == self._project)
+        earlier = self._database.rows(ours.where(c.id.in_({key for _, key in changed if key})))
+        ages = {row.id: row.findings for row in earlier}
+
+        @cache
+        def id_of(packed: bytes, before: bytes | None) -> Any:
+            return shared.add(packed, ages.get(before, {}), run.run_id)["id"]
+
+        rows = []
+        for result, before in changed:
+            own, packed = split(result.audit) if result.audit else (None, None)
+            row = _columns(result) | _by(run) | {"project": self._project, "since": audit}
+            row |= {"audit": packed and id_of(packed, before), "own_audit": own}
+            del row["extracts"]
+            rows.append(row | {"template": url_pattern(result.url)})
+        self._archive(pages.c.url_key.in_([row["url_key"] for row in rows]), audit)
+        self._database.insert_new(tables.findings, shared.finding_rows())
+        self._database.insert_new(shared_audits, shared.audit_rows())
         self._database.upsert(pages, rows)
 
-
-def _columns(seen: PageResult) -> dict[str, Any]:
-    return {"url_key": url_key(seen.url), "standing": seen.status} | {
-        name: getattr(seen, name) for name in _LASTING
-    }
-
-
-def _sighting(row: Row[Any], extracts: bytes | None = None) -> PageResult:
-    rest = (row.seen_at, row.note, row.audit and convert(row.audit), row.crawl, row.missed)
-    return PageResult(row.url, PageStatus(row.standing), *rest, extracts, row.seen_in)
+    def _archive(self, which: ColumnElement[bool], audit: int) -> None:
+        """What no audit has shown yet is no history."""
+        shown = select(pages, literal(audit)).where(self._ours, which, pages.c.since < audit)
+        self._database.execute(page_history.insert().from_select([*pages.c.keys(), "until"], shown))
 
 
-def _known(row: Row[Any]) -> KnownPage:
-    return KnownPage(
-        _sighting(row), row.run_id, row.run_number, row.earlier and convert(row.earlier)
-    )
+def _columns(result: PageResult) -> dict[str, Any]:
+    return dict(zip(_COLUMNS, _values(result), strict=True), url_key=url_key(result.url))
+
+
+def _by(run: RunState) -> dict[str, Any]:
+    return {"run_id": run.run_id, "run_number": run.number}

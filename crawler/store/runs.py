@@ -136,7 +136,7 @@ class Runs:
         """Drop an ended run's working rows. Its manifest holds what its frontier did."""
         state.notes["closed"] = True
         with self._database.transaction():
-            for table in (tables.frontier, tables.sightings, tables.observations, tables.spool):
+            for table in (tables.frontier, tables.page_results, tables.observations, tables.spool):
                 self._database.execute(delete(table).where(table.c.run_id == state.run_id))
             self.save(state)
 

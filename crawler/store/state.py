@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+from crawler.store.audits import Audits
 from crawler.store.copies import Cache
 from crawler.store.database import Database
 from crawler.store.key_value import KeyValue
 from crawler.store.pages import Pages
+from crawler.store.queries import Queries
 from crawler.store.runs import Runs
 
 
@@ -14,5 +16,7 @@ class Store:
         self.database = database
         self.runs = Runs(database, project, taken)
         self.pages = Pages(database, project)
+        self.audits = Audits(database, project)
+        self.queries = Queries(database, project)
         self.cache = Cache(database, project)
         self.key_value = KeyValue(database, project)

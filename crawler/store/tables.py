@@ -4,6 +4,8 @@ Every table names its project, directly or through its run, because PostgreSQL h
 Timestamps are text in the one format of `crawler.clock`, which sorts.
 """
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -47,7 +49,7 @@ def adapt_to_postgres() -> None:
 
 
 def _number(name: str) -> Column[int]:
-    """A run's number. Runs are ordered by it, since a clock may be wrong."""
+    """A run's or an audit's number, which orders them though the clock be wrong."""
     return Column(name, Integer, nullable=False, server_default="0")
 
 
@@ -135,23 +137,51 @@ spool = Table(
     Index("spool_by_run", "run_id", "tier", "task_id", "size"),
 )
 
+
+def _page_result() -> list[Column[Any]]:
+    """`crawler.checks.page_results.PageResult` describes these."""
+    return [
+        Column("url", Text, nullable=False),
+        Column("standing", Text, nullable=False),  # its status
+        Column("seen_at", Text, nullable=False),
+        _number("seen_in"),
+        Column("note", Text),
+        Column("crawl", Text, nullable=False),
+        Column("missed", Text),
+        Column("page_url", Text),
+        Column("http_status", Integer),
+        Column("redirects", JSON(none_as_null=True)),
+        Column("canonical", Text),
+        Column("indexable", Boolean),
+        Column("links", LargeBinary),
+    ]
+
+
+def _page() -> list[Column[Any]]:
+    return [
+        Column("project", Text, primary_key=True),
+        Column("url_key", LargeBinary, primary_key=True),
+        *_page_result(),
+        Column("template", Text),
+        Column("audit", LargeBinary),  # an id in `shared_audits`
+        Column("own_audit", LargeBinary),  # the rest: its entities
+        Column("run_id", Text, nullable=False),  # the last that looked
+        _number("run_number"),
+        _number("since"),  # the first audit that showed it like this
+    ]
+
+
 # What a run saw, until it is published into `pages`.
-sightings = Table(
+page_results = Table(
     "sightings",
     metadata,
     Column("task_id", BigInteger, primary_key=True, autoincrement=False),
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("run_id", Text, nullable=False),
     Column("url_key", LargeBinary, nullable=False),
-    Column("url", Text, nullable=False),
-    Column("standing", Text, nullable=False),
-    Column("seen_at", Text, nullable=False),
-    Column("note", Text),
+    *_page_result(),
     Column("audit", LargeBinary),
-    Column("crawl", Text, nullable=False),
-    Column("missed", Text),
     Column("extracts", LargeBinary),
-    _number("seen_in"),
     Index("sightings_by_run", "run_id", "url_key"),
 )
 
@@ -168,22 +198,65 @@ observations = Table(
 )
 
 # The latest known state of every page.
-pages = Table(
-    "pages",
+pages = Table("pages", metadata, *_page())
+
+# Every earlier state, which held from the audit `since` up to, but not in, the audit `until`.
+page_history = Table(
+    "page_history",
+    metadata,
+    *_page(),
+    Column("until", Integer, primary_key=True, autoincrement=False),
+)
+
+# What the pages of one template have in common. A row never changes, and its id is its digest.
+shared_audits = Table(
+    "shared_audits",
     metadata,
     Column("project", Text, primary_key=True),
-    Column("url_key", LargeBinary, primary_key=True),
+    Column("id", LargeBinary, primary_key=True),
+    Column("packed", LargeBinary, nullable=False),
+    Column("findings", JSON, nullable=False),  # each one's id, and the run that first found it
+    Column("types", JSON, nullable=False),
+    Column("eligibility", JSON, nullable=False),
+    Column("shape", JSON(none_as_null=True)),
+)
+
+# Each distinct finding, whichever pages have it.
+findings = Table(
+    "findings",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    *(Column(name, Text, nullable=False) for name in ("rule", "subject", "code", "severity")),
+    *(Column(name, Text, nullable=False) for name in ("path", "message", "fix")),
+    *(Column(name, Text) for name in ("feature", "type", "value", "emitter")),
+)
+
+# What the site checks found, from one audit up to another. An open one has no `until`.
+site_findings = Table(
+    "site_findings",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("url_key", LargeBinary, primary_key=True),  # empty for the whole site
+    Column("finding", Text, primary_key=True),
+    Column("since", Integer, primary_key=True, autoincrement=False),
+    Column("until", Integer),
     Column("url", Text, nullable=False),
-    Column("standing", Text, nullable=False),
-    Column("seen_at", Text, nullable=False),
-    Column("note", Text),
-    Column("audit", LargeBinary),
-    Column("crawl", Text, nullable=False),
-    Column("missed", Text),
+    Column("first_seen_run", Text, nullable=False),
+)
+
+# Numbered as they publish, which a late approval makes differ from the order of their runs.
+audits = Table(
+    "audits",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
     Column("run_id", Text, nullable=False),
-    _number("seen_in"),
-    _number("run_number"),
-    Column("earlier", LargeBinary),
+    Column("audited_at", Text, nullable=False),
+    Column("is_first", Boolean, nullable=False),
+    *(Column(name, Integer) for name in ("pages", "errors", "warnings", "infos")),
+    *(Column(name, Integer) for name in ("new", "fixed", "not_rechecked")),
+    Column("eligibility", JSON(none_as_null=True)),
 )
 
 # Every URL that `site` has found, and what lets the next crawl skip it.
@@ -240,29 +313,10 @@ paces = Table(
 )
 
 # Small things that a project remembers between runs.
-memos = Table(
+key_values = Table(
     "memos",
     metadata,
     Column("project", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("value", JSON, nullable=False),
 )
-
-# On PostgreSQL, `{marts}` is its schema.
-HEALTH_VIEW = """
-CREATE VIEW {marts}mart_ingest_health AS
-SELECT source AS source_id,
-       finished_at AS last_run_at,
-       CASE WHEN published THEN 'ok' ELSE 'fail' END AS last_status,
-       project
-FROM (
-    SELECT project, source, finished_at, published,
-           ROW_NUMBER() OVER (
-               PARTITION BY project, source
-               ORDER BY ended_in DESC, finished_at DESC, number DESC
-           ) AS recency
-    FROM ingest_runs
-    WHERE finished_at IS NOT NULL
-) AS finished
-WHERE recency = 1
-"""

@@ -13,7 +13,11 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC)?")
 _DATE_HEADER = re.compile(r'"date": "[^"]+ GMT"')
 _PART = re.compile(r"inbox/[^/]+/[^/]+\.json")
 _TABLES = {
-    "pages": "url, standing, seen_at, audit, missed, run_id, earlier",
+    "pages": "url, standing, seen_at, missed, run_id, since, http_status, links, own_audit",
+    "page_history": "url, standing, since, until, own_audit",
+    "mart_pages": "url, types, eligibility, shape",
+    "mart_findings": "url, rule, path, message, value, first_seen_run",
+    "mart_audit_history": "audit, run_id, pages, errors, warnings, infos, new, fixed",
     "records": "url, fields, is_active, loaded_at",
     "sitemap_log": "url, lastmod, first_seen_at, last_seen_at, is_active, reason",
     "ingest_runs": "run_id, status, scraped, parsed, skipped, warnings, errors",

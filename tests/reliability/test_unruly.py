@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import pytest
 
 from crawler import limits
-from crawler.checks.packing import unpack
 from crawler.demo.server import Reply, Site
 from crawler.markup.model import ProblemCode
 from tests.ladder.test_middleware import cut_short, gzipped, redirect, self_signed
@@ -146,12 +145,11 @@ def test_a_dripping_body_costs_one_timeout(serve, workspace):
 
 @pytest.mark.parametrize("path", READ)
 def test_an_odd_page_keeps_its_sound_markup(crawl, path):
-    ((packed,),) = crawl.project.sql(
-        f"SELECT audit FROM pages WHERE url = '{crawl.site.url(path)}'"
-    )
-    audit, complaint = unpack(packed), READ[path][1]
-    assert "Product" in audit.types
-    unread = [f.message for f in audit.findings if f.code in list(ProblemCode)]
+    of_page, complaint = f"WHERE url = '{crawl.site.url(path)}'", READ[path][1]
+    ((types,),) = crawl.project.sql(f"SELECT types FROM mart_pages {of_page}")
+    assert '"Product"' in types
+    found = crawl.project.sql(f"SELECT code, message FROM mart_findings {of_page}")
+    unread = [message for code, message in found if code in list(ProblemCode)]
     assert [complaint in message for message in unread] == ([True] if complaint else [])
 
 

@@ -3,8 +3,8 @@ import json
 from openpyxl import load_workbook
 
 from crawler.formats.json_schemas import check
-from crawler.reports.audit import Totals
 from crawler.reports.markdown import LISTED
+from crawler.reports.summary import Totals
 from crawler.reports.view import Coverage, PageView
 from tests.support.audit_views import ODD_TEXT, SEEN_AT, SHOP, SITE, write_reports
 

@@ -39,6 +39,7 @@ def test_every_output_shows_the_later_run_even_after_a_prune_and_a_lost_state(sh
     site.routes["/p/1"] = BAD
     project.crawl("scrapling", prepare=later).expect(0, ONE_ERROR)
 
+    assert [line["severity"] for line in exported(project, "findings")].count("error") == 1
     assert exported(project, "records")[0]["fields"] == {"name": "Broken"}
     assert exported(project, "staging")[0]["content_bytes"] == len(BAD)
     project.command("notify").expect(0, "1 new audit error")

@@ -12,17 +12,24 @@ from crawler.store.state import Store
 from crawler.store.tables import metadata
 
 
+def views(connection):
+    inspector = inspect(connection)
+    return {name: inspector.get_view_definition(name) for name in inspector.get_view_names()}
+
+
 def test_the_migrations_make_the_tables_that_the_code_expects(store):
     with store.database.transaction() as connection:
-        view = inspect(connection).get_view_definition("mart_ingest_health").split()
-        connection.execute(text("DROP VIEW mart_ingest_health"))
+        before = views(connection)
+        for name in before:
+            connection.execute(text(f"DROP VIEW {name}"))
         connection.execute(text("DELETE FROM alembic_version"))
         metadata.drop_all(connection)
 
         upgrade_by_scripts(connection)
 
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
-        assert inspect(connection).get_view_definition("mart_ingest_health").split() == view
+        assert views(connection) == before
+        assert len(before) == 5
 
 
 def test_a_database_newer_than_the_code_is_refused(store, connect):

@@ -7,12 +7,17 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import text
 
+from crawler.checks.model import Finding, PageAudit, Severity
+from crawler.checks.packing import pack
 from crawler.checks.page_results import PageResult, PageStatus
+from crawler.store.audits import Audits
 from crawler.store.database import BATCH, Database
 from crawler.store.dialects import Sqlite
 from crawler.store.frontier import Frontier
 from crawler.store.pages import Pages
+from crawler.store.queries import Queries
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Outcome, Task
 
@@ -28,10 +33,27 @@ ONE_BATCH = {
     "claim": lambda db: Frontier(db, "run").claim([Kind.PAGE], 10, "me"),
     "claim of two kinds": lambda db: Frontier(db, "run").claim([Kind.PAGE, Kind.MISS], 10, "me"),
     "holders": lambda db: Frontier(db, "run").holders(),
-    "sightings": lambda db: next(Pages(db, "shop").sightings("run")),
-    "known pages": lambda db: next(Pages(db, "shop").known()),
+    "page results": lambda db: next(Pages(db, "shop").results("run")),
+    "known pages": lambda db: next(Queries(db, "shop").pages()),
+    "pages at an audit": lambda db: next(Queries(db, "shop").pages(at=2)),
+    "compared pages": lambda db: next(Queries(db, "shop").compared(Queries(db, "shop").audit())),
+    "a page's history": lambda db: Queries(db, "shop").history("/1"),
+    "a page's result": lambda db: Pages(db, "shop").result("run", "/1"),
+    "note": lambda db: Pages(db, "shop").note("other", [(0, [audited("/1", "a")])]),
+    "merge of a change": lambda db: Pages(db, "shop").merge(RUN, [audited("/1", "c")]),
+    "merge of no change": lambda db: Pages(db, "shop").merge(RUN, [audited("/2", "b")]),
+    "view of findings": lambda db: db.rows(text("SELECT * FROM mart_findings LIMIT 10")),
+    "view of pages": lambda db: db.rows(text("SELECT * FROM mart_pages LIMIT 10")),
     "sitemap log": lambda db: next(SitemapLog(db, "shop", "site").active_urls()),
 }
+
+
+def audited(url, value):
+    """With a finding that no other page shares."""
+    finding = Finding("code", Severity.ERROR, None, None, "", "", url + value, "", "rule")
+    return PageResult(
+        url, PageStatus.AUDITED, AT, audit=pack(PageAudit(findings=(finding,))), seen_in=1
+    )
 
 
 def half_done(folder, size):
@@ -41,7 +63,10 @@ def half_done(folder, size):
     done = frontier.claim([Kind.PAGE], size, "me")
     frontier.finish((task, None) for task in done)
     pages.note("run", ((t.id, [PageResult(t.url, PageStatus.UNSEEN, AT)]) for t in done))
-    pages.merge(RUN, pages.sightings("run"))
+    pages.merge(RUN, pages.results("run"))
+    for value in "ab":
+        pages.merge(RUN, (audited(task.url, value) for task in done))
+        Audits(database, "shop").add("run", "", [], first=False)
     SitemapLog(database, "shop", "site").record(done, RUN)
     return closing(database)
 

@@ -90,4 +90,4 @@ def write_reports(folder, pages=SHOP, first=False, site_findings=(NO_SHIPPING,))
         notices=["Prices were not compared."],
     )
     paths = ReportPaths(*(folder / f"audit.{end}" for end in ("md", "html", "xlsx", "jsonl")))
-    return paths, write_audit_reports(view, paths)
+    return paths, write_audit_reports(view, paths).totals()

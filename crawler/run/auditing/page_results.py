@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from crawler.checks.packing import pack
+from crawler.checks.packing import pack, pack_links
 from crawler.checks.page_results import EARLIER, PageResult, PageStatus
+from crawler.discovery.directives import Directives, directives
 from crawler.discovery.urls import normalise
 from crawler.items import Page
 from crawler.store.tasks import Kind
@@ -16,28 +17,40 @@ SEEN_IN = "seen_in"  # in a replay: the number of the run that fetched it
 
 
 def results_of(page: Page) -> Iterator[PageResult]:
-    outcome, context = page.outcome, page.task.context
-    seen_in = context.get(SEEN_IN, EARLIER if page.task.reused else None)
+    task, outcome, capture = page.task, page.outcome, page.capture
+    context, served = task.context, outcome.final_url or task.url
+    seen_in = context.get(SEEN_IN, EARLIER if task.reused else None)
     result = partial(PageResult, seen_at=outcome.fetched_at, seen_in=seen_in)
-    asked = normalise(page.task.url)
-    ended = normalise(outcome.final_url or asked)
-    if page.task.kind is Kind.ORPHAN or outcome.gone:
+    asked, ended = normalise(task.url), normalise(served)
+    if task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED
         lost = {asked, ended}.difference(context.get(STILL_FOUND, ()))
-        yield from (result(url, status) for url in sorted(lost))
-    elif page.capture is None or page.audit is None:
+        yield from (result(url, status, http_status=outcome.http_status) for url in sorted(lost))
+    elif capture is None or page.audit is None:
         if not context.get(UNWANTED):
-            yield result(asked, PageStatus.UNSEEN, note=outcome.error_message or page.problem)
+            why = outcome.error_message or page.problem
+            yield result(asked, PageStatus.UNSEEN, note=why, http_status=outcome.http_status)
     else:
         if ended != asked:
-            yield result(asked, PageStatus.REDIRECTED, note=ended)
+            hops = [served]
+            yield result(
+                asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops
+            )
         if context.get(UNWANTED):
             return
-        canonical = context.get(CANONICAL)
+        document = capture.document
+        said = directives(document, capture.headers) if document.is_html else Directives()
+        result = partial(
+            result,
+            page_url=served,
+            http_status=outcome.http_status,
+            canonical=said.canonical,
+            indexable=not said.noindex,
+            links=pack_links(page.links) if page.links else None,
+        )
         if context.get(NOINDEX):
             yield result(ended, PageStatus.NOINDEX)
         else:
-            status = PageStatus.FOLDED if canonical else PageStatus.AUDITED
-            yield result(
-                ended, status, note=canonical, audit=pack(page.audit), extracts=page.extracts
-            )
+            into = context.get(CANONICAL)
+            status = PageStatus.FOLDED if into else PageStatus.AUDITED
+            yield result(ended, status, note=into, audit=pack(page.audit), extracts=page.extracts)

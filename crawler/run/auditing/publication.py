@@ -12,12 +12,13 @@ from crawler.checks.packing import unpack
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.ruleset import check_site
 from crawler.checks.sampling import sample_price_parity
-from crawler.checks.site import Site, SiteFinding, SitePage
+from crawler.checks.site import Site, SitePage
 from crawler.errors import Exit
 from crawler.reports.audit import ReportPaths, write_audit_reports
-from crawler.reports.changes import view_of
+from crawler.reports.changes import page_views, site_wide_findings
+from crawler.reports.labels import eligibility
 from crawler.reports.sheet.revision import Revision
-from crawler.reports.view import AuditView, PageView
+from crawler.reports.view import AuditView
 from crawler.run import dated
 from crawler.run.auditing.run_audit import audit_options
 from crawler.run.auditing.sheet_writer import SheetPage, SheetWriter, row_counts
@@ -28,7 +29,7 @@ from crawler.wording import counted
 PREVIEW_ROWS = 15
 FAILURES_SHOWN = 10
 LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's number in the store
-_REPLACED_AT, _AUDITED = "sheet/replaced_at", "audit/begun"
+_REPLACED_AT = "sheet/replaced_at"
 _REPORTS = {
     "audit_report": "schema-audit.md",
     "html_report": "schema-audit.html",
@@ -44,11 +45,11 @@ def settled_results(run: Run) -> Iterator[PageResult]:
 
     @lru_cache(maxsize=1024)
     def lookup(url: str) -> PageResult | None:
-        seen = pages.sighting(run.id, url)
+        seen = pages.result(run.id, url)
         known = seen and seen.status is PageStatus.UNSEEN and pages.lookup([url]).get(url)
-        return known.sighting if known else seen
+        return known.result if known else seen
 
-    return (settle_fold(seen, lookup) for seen in pages.sightings(run.id))
+    return (settle_fold(seen, lookup) for seen in pages.results(run.id))
 
 
 class Publication:
@@ -59,10 +60,10 @@ class Publication:
         self._source_kind = source_kind
         self._config = run.project.config
         self._pages, self._key_value = run.store.pages, run.store.key_value
+        self._queries = run.store.queries
         self._failing = _FAILING.get(self._config.audit.fail_on or "", ())
         self._failures = 0  # findings that meet `fail_on`, on the pages that this run checked
         self._first_failures: list[str] = []
-        self._site_findings: list[SiteFinding] = []
 
     def publish(self) -> Exit:
         run = self._run
@@ -97,15 +98,15 @@ class Publication:
     def note_pages_gone(self) -> None:
         """A 404 is true even of a halted run. The page leaves the sheet at the next write."""
         run = self._run
-        gone = (seen for seen in self._pages.sightings(run.id) if seen.status is PageStatus.GONE)
+        gone = (seen for seen in self._pages.results(run.id) if seen.status is PageStatus.GONE)
         with self._lock():
             self._pages.merge(run.state, gone)
 
     def commerce(self) -> Commerce:
         """What this run and earlier ones have shown of the shop, taken together."""
-        earlier = () if self._replaces else (page.sighting for page in self._pages.known())
+        earlier = () if self._replaces else (page.result for page in self._queries.pages())
         shown = Commerce.NONE
-        for seen in chain(self._pages.sightings(self._run.id), earlier):
+        for seen in chain(self._pages.results(self._run.id), earlier):
             shown |= unpack(seen.audit).commerce if seen.audit else Commerce.NONE
             if Commerce.ORGANISATION in shown:
                 break
@@ -122,14 +123,20 @@ class Publication:
         """Merging twice would lose what the pages were like before."""
         state, store = self._run.state, self._run.store
         if "first_audit" not in state.notes:
-            first = self._replaces or not self._key_value.get(_AUDITED)
             with store.database.transaction():
-                self._merge()
-                self._key_value.set(_AUDITED, True)
+                first = self._merge()
                 store.runs.save(replace(state, notes=state.notes | {"first_audit": first}))
             state.notes["first_audit"] = first
 
-    def _merge(self) -> None:
+    def _merge(self) -> bool:
+        """Makes an audit of this run's pages. Returns whether it has none to be compared with."""
+        run, first = self._run, self._replaces or self._queries.audit() is None
+        self._merge_pages()
+        found = check_site(Site(self._site_pages, audit_options(run)))
+        run.store.audits.add(run.id, self._config.domain, found, first=first)
+        return first
+
+    def _merge_pages(self) -> None:
         run, number = self._run, self._run.state.number
         if (self._key_value.get(_REPLACED_AT) or 0) > number:
             run.notice("A later run replaced the sheet, so this run's pages were left out of it.")
@@ -148,20 +155,23 @@ class Publication:
             self._key_value.set(LIVE_TYPES, checks)
 
     def _sheet(self) -> SheetWriter:
-        self._site_findings = check_site(Site(self._site_pages, audit_options(self._run)))
-        return SheetWriter(self._run, self._sheet_pages(), self._site_findings)
+        found = self._queries.site_findings()
+        for url, finding in found:
+            if url and finding.severity in self._failing and self._pages.result(self._run.id, url):
+                self._count_failures(url, [finding])
+        return SheetWriter(self._run, self._sheet_pages(), found)
 
     def _site_pages(self) -> Iterator[SitePage]:
-        for seen in (page.sighting for page in self._pages.known()):
+        for seen in (page.result for page in self._queries.pages()):
             audit = unpack(seen.audit) if seen.audit else None
             yield SitePage(seen.url, seen.status, audit, seen.note)
 
     def _sheet_pages(self) -> Iterator[SheetPage]:
         checks = self._key_value.get(LIVE_TYPES) or {}
-        for page in self._pages.known():
-            if page.sighting.audit:
-                url, audit = page.sighting.url, unpack(page.sighting.audit)
-                if page.run_id == self._run.id and not page.sighting.missed:
+        for page in self._queries.pages():
+            if page.result.audit:
+                url, audit = page.result.url, unpack(page.result.audit)
+                if page.run_id == self._run.id and not page.result.missed:
                     self._count_failures(url, audit.findings)
                 checked_at, types = checks.get(url, (-1, ()))
                 yield SheetPage(url, audit, types if checked_at >= page.run_number else None)
@@ -176,14 +186,17 @@ class Publication:
 
     def _write_reports(self, revision: Revision) -> None:
         run, state = self._run, self._run.state
+        # Of the audits that version 1 made, only the last is kept.
+        audit = self._queries.audit(run.id) or self._queries.audit()
+        assert audit is not None
         view = AuditView(
             domain=self._config.domain,
             run_id=run.id,
             started_at=state.started_at,
             rules=self._config.audit.rules,
             first=state.notes["first_audit"],
-            pages=self._views,
-            site_findings=[finding for url, finding in self._site_findings if url is None],
+            pages=lambda: page_views(self._queries, audit),
+            site_findings=site_wide_findings(self._queries),
             rows=revision.ours,
             behind=revision.behind,
             notices=state.notices,
@@ -192,7 +205,13 @@ class Publication:
             dated.claim(run, name, run.folder.reports / f"{state.date}-{file}")
             for name, file in _REPORTS.items()
         )
-        totals = write_audit_reports(view, ReportPaths(*paths))
+        summary = write_audit_reports(view, ReportPaths(*paths))
+        totals = summary.totals()
+        eligible = {
+            f.name: {"eligible": f.eligible, "pages": f.pages} for f in eligibility(summary)
+        }
+        besides = {"pages": summary.audited, "eligibility": eligible}
+        run.store.audits.set_totals(audit.number, totals._asdict() | besides)
         line = (
             f"Findings: {counted(totals.errors, 'error')}, {counted(totals.warnings, 'warning')}."
         )
@@ -200,10 +219,6 @@ class Publication:
             line += f" Since the last audit: {totals.new:,} new, {totals.fixed:,} fixed"
             line += f", {totals.not_rechecked:,} not rechecked." if totals.not_rechecked else "."
         run.result("findings", line)
-
-    def _views(self) -> Iterator[PageView]:
-        known = (p for p in self._pages.known() if p.sighting.status is not PageStatus.CONSULTED)
-        return (view_of(page, self._run.id) for page in known)
 
     def _count_failures(self, url: str, findings: Iterable[Finding]) -> None:
         for finding in findings:

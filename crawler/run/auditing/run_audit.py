@@ -57,7 +57,7 @@ class RunAudit:
         if raw and raw.fetched_at == at["raw_fetched_at"] and rendered.markup is not None:
             document = raw.document
             whole = pack(self.check(raw, extract_markup(document), rendered.markup))
-            seen = self._run.store.pages.sighting(self._run.id, normalise(document.url))
+            seen = self._run.store.pages.result(self._run.id, normalise(document.url))
             if seen:
                 yield replace(seen, status=PageStatus.RENDERED, note=None, audit=whole)
 
@@ -70,7 +70,7 @@ class RunAudit:
     def require_valid_json(self) -> None:
         broken = [
             f"{seen.url} ({finding.path})"
-            for seen in self._run.store.pages.sightings(self._run.id)
+            for seen in self._run.store.pages.results(self._run.id)
             if seen.audit
             for finding in unpack(seen.audit).findings
             if finding.code == "invalid_json"

@@ -77,7 +77,7 @@ class ExportJob(AuditJob):
             # Sealing writes a manifest only for a run that fetches.
             heading = Heading.of(state, self.facts())
             write_manifest(path, heading, ())
-        seen = run.store.pages.sightings(run.id)
+        seen = run.store.pages.results(run.id)
         if typed := sum(page.status is PageStatus.TYPED for page in seen):
             advice = "" if self._fetches else " Add --fetch to check their properties."
             run.notice(f"The export gives only type names for {counted(typed, 'page')}.{advice}")

@@ -1,4 +1,4 @@
-"""From an export's rows in the inbox to a run's sightings."""
+"""From an export's rows in the inbox to a run's page results."""
 
 import asyncio
 from collections import Counter
@@ -49,15 +49,15 @@ class Transform:
     async def note(self) -> None:
         """Safe to repeat. Raises BadInput if the envelope cannot be read."""
         run = self._run
-        # Sightings are filed under a task's id. Rows have no task, so each batch takes an id
+        # Results are filed under a task's id. Rows have no task, so each batch takes an id
         # of its own below zero, where the frontier has none.
         first = -(int.from_bytes(url_key(run.id, self._saved["part"])[:5]) + 1 << 22)
-        for number, batch in enumerate(chunked(self._sightings(), BATCH)):
+        for number, batch in enumerate(chunked(self._results(), BATCH)):
             run.store.pages.note(run.id, [(first + number, batch)])
             await asyncio.sleep(0)  # lets Ctrl-C through
         self._give_notices()
 
-    def _sightings(self) -> Iterator[PageResult]:
+    def _results(self) -> Iterator[PageResult]:
         site = _host(normalise(self._run.project.config.domain))
         with closing(TriplesByPage()) as triples:
             for entry in map(read_entry, read_rows(self._run.folder.root / self._saved["part"])):
@@ -74,22 +74,22 @@ class Transform:
                     yield self._in_full(entry.url, markup_of(entry.markup, entry.url))
                 else:
                     audit = self._by_types(entry.types)
-                    yield self._sighting(entry.url, PageStatus.TYPED, audit, "type names only")
+                    yield self._result(entry.url, PageStatus.TYPED, audit, "type names only")
             for url, of_page in triples.pages():
                 yield self._in_full(url, rebuild(of_page))
 
     def _in_full(self, url: str, markup: Markup) -> PageResult:
-        return self._sighting(url, PageStatus.AUDITED, pack(self._auditor.audit(markup, url)))
+        return self._result(url, PageStatus.AUDITED, pack(self._auditor.audit(markup, url)))
 
     def _audit_types(self, types: tuple[str, ...]) -> bytes:
         settings = self._run.project.config.audit
         return pack(audit_types(types, settings.rules, Status(settings.default_status)))
 
-    def _sighting(
+    def _result(
         self, url: str, status: PageStatus, audit: bytes, note: str | None = None
     ) -> PageResult:
         seen = (self._saved["made_at"], note, audit, self._crawl)
-        return PageResult(normalise(url), status, *seen, seen_in=self._seen_in)
+        return PageResult(normalise(url), status, *seen, seen_in=self._seen_in, page_url=url)
 
     def _give_notices(self) -> None:
         run, counts = self._run, self.counts

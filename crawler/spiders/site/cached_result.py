@@ -15,10 +15,10 @@ _decompress = zstandard.ZstdDecompressor().decompress
 
 @dataclass(frozen=True, slots=True)
 class CachedResult:
-    recipe: str  # the rules and settings that gave it
+    cache_key: str  # of the rules and settings that gave it
     day: str | None  # where the result may change with the date
     links: list[str]
-    sightings: list[PageResult]
+    results: list[PageResult]
     notes: dict[str, Any]  # for the task's context
     conditions: dict[str, str] = field(default_factory=dict)  # headers that ask "has it changed?"
 
@@ -28,11 +28,12 @@ class CachedResult:
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
         data = orjson.loads(_decompress(packed))
-        return cls(**data | {"sightings": [_sighting(seen) for seen in data["sightings"]]})
+        return cls(**data | {"results": [_result(seen) for seen in data["results"]]})
 
 
-def _sighting(data: dict[str, Any]) -> PageResult:
-    data |= {name: b64decode(data[name]) for name in ("audit", "extracts") if data[name]}
-    data["seen_in"] = EARLIER
-    data["status"] = PageStatus(data.pop("standing", None) or data["status"])
+def _result(data: dict[str, Any]) -> PageResult:
+    data |= {
+        name: b64decode(data[name]) for name in ("audit", "extracts", "links") if data.get(name)
+    }
+    data |= {"status": PageStatus(data["status"]), "seen_in": EARLIER}
     return PageResult(**data)

@@ -167,14 +167,14 @@ class SiteJob(AuditJob):
 
     def _still_holds(self, derived: CachedResult) -> bool:
         """If not, the page goes through the pipelines again, from the inbox."""
-        current = derived.recipe == self._recipe and derived.day in (None, self.run.state.date)
+        current = derived.cache_key == self._recipe and derived.day in (None, self.run.state.date)
         return current and not self.exporting
 
     def _skip(self, task: Task, derived: CachedResult) -> Page:
         assert task.outcome is not None
         del self._priors[task.id]
         task.context |= derived.notes
-        page = Page(task, task.outcome, sightings=derived.sightings)
+        page = Page(task, task.outcome, sightings=derived.results)
         self._walk.queue(page, derived.links)
         return page
 

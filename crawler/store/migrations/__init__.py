@@ -8,6 +8,7 @@ from sqlalchemy import Connection, inspect, text
 
 from crawler.errors import Fault
 from crawler.store import tables
+from crawler.store.views import create_views
 
 
 def _scripts() -> dict[str, str]:
@@ -39,8 +40,7 @@ def migrate(connection: Connection, name: str) -> None:
 def _create(connection: Connection, revision: str) -> None:
     """A new database needs no history, and Alembic takes longer to load than a page to audit."""
     tables.metadata.create_all(connection, checkfirst=False)
-    marts = "marts." if connection.dialect.name == "postgresql" else ""
-    connection.execute(text(tables.HEALTH_VIEW.format(marts=marts)))
+    create_views(connection)
     connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))
     connection.execute(text("INSERT INTO alembic_version VALUES (:ours)"), {"ours": revision})
 
@@ -58,3 +58,4 @@ def upgrade_by_scripts(connection: Connection) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", temporary.replace("%", "%%"))
         upgrade(config, "head")
+    create_views(connection)

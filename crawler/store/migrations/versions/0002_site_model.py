@@ -1,11 +1,26 @@
 """Numbers for runs, and the model of the site."""
 
+from base64 import b64decode, b64encode
 from bisect import bisect
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urljoin
 
+import orjson
 import sqlalchemy as sa
+import zstandard
 from alembic import op
+from sqlalchemy.dialects import postgresql, sqlite
 
-from crawler.store import tables
+from crawler.checks.model import AuditOptions, Commerce, PageAudit
+from crawler.checks.packing import split, unpack
+from crawler.checks.page_results import PageStatus
+from crawler.checks.site import Site, SitePage, shop_policies
+from crawler.discovery.patterns import url_pattern
+from crawler.store.migrations.v1_audits import convert
+from crawler.store.shared_audits import SharedAudits
+from crawler.store.tables import Text
 
 revision = "0002"
 down_revision = "0001"
@@ -13,7 +28,7 @@ down_revision = "0001"
 _NUMBERS = {
     "ingest_runs": ("number", "ended_in"),
     "sightings": ("seen_in",),
-    "pages": ("seen_in", "run_number"),
+    "pages": ("seen_in", "run_number", "since"),
     "records": ("seen_in", "run_number"),
     "sitemap_log": ("run_number",),
 }
@@ -23,13 +38,20 @@ _KEY_VALUES = sa.table(
 
 
 def upgrade() -> None:
-    op.execute("DROP VIEW mart_ingest_health")
+    """The caller's transaction holds all of it, so a kill leaves version 1 as it was."""
     _number_runs()
     _number_key_values()
+    _make_tables()
+    _convert_results()
+    names = ("pages", "page_history", "shared_audits", "findings", "site_findings", "audits")
+    tables = {name: _reflected(name) for name in (*names, "ingest_runs")}
+    for (project,) in (
+        op.get_bind().execute(sa.text("SELECT DISTINCT project FROM ingest_runs")).all()
+    ):
+        _convert_pages(project, tables)
+    op.drop_column("pages", "earlier")
     for table in ("pages", "records"):
         op.drop_column(table, "run_started_at")
-    marts = "marts." if op.get_bind().dialect.name == "postgresql" else ""
-    op.execute(tables.HEALTH_VIEW.format(marts=marts))
 
 
 def _number_runs() -> None:
@@ -85,3 +107,193 @@ def _number_key_values() -> None:
             continue
         one = _KEY_VALUES.update().where(c.project == project, c.name == name)
         connection.execute(one.values(value=value))
+
+
+def _make_tables() -> None:
+    def columns(kind: Any, names: str, **options: Any) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, autoincrement=False, **options) for name in names.split()]
+
+    def served() -> list[sa.Column[Any]]:
+        return [
+            *columns(sa.Text, "page_url canonical"),
+            sa.Column("http_status", sa.Integer),
+            sa.Column("redirects", sa.JSON),
+            sa.Column("indexable", sa.Boolean),
+            sa.Column("links", sa.LargeBinary),
+        ]
+
+    def create(name: str, key: str, *groups: list[sa.Column[Any]]) -> None:
+        every = [sa.Column("project", sa.Text), *(column for group in groups for column in group)]
+        op.create_table(name, *every, sa.PrimaryKeyConstraint("project", *key.split()))
+
+    for column in served():
+        op.add_column("sightings", column)
+    for column in (
+        *served(),
+        sa.Column("template", sa.Text),
+        sa.Column("own_audit", sa.LargeBinary),
+    ):
+        op.add_column("pages", column)
+    create(
+        "page_history",
+        "url_key until",
+        columns(sa.LargeBinary, "url_key audit own_audit"),
+        columns(sa.Text, "url standing seen_at crawl run_id", nullable=False),
+        columns(sa.Text, "note missed template"),
+        columns(sa.Integer, "seen_in run_number since until", nullable=False),
+        served(),
+    )
+    create(
+        "shared_audits",
+        "id",
+        columns(sa.LargeBinary, "id packed", nullable=False),
+        columns(sa.JSON, "findings types eligibility", nullable=False),
+        columns(sa.JSON, "shape"),
+    )
+    create(
+        "findings",
+        "id",
+        columns(sa.Text, "id rule subject code severity path message fix", nullable=False),
+        columns(sa.Text, "feature type value emitter"),
+    )
+    create(
+        "site_findings",
+        "url_key finding since",
+        columns(sa.LargeBinary, "url_key"),
+        columns(sa.Text, "finding url first_seen_run", nullable=False),
+        columns(sa.Integer, "since until"),
+    )
+    create(
+        "audits",
+        "number",
+        columns(sa.Integer, "number pages errors warnings infos new fixed not_rechecked"),
+        columns(sa.Text, "run_id audited_at", nullable=False),
+        columns(sa.Boolean, "is_first", nullable=False),
+        columns(sa.JSON, "eligibility"),
+    )
+
+
+def _convert_results() -> None:
+    """Those of unfinished runs, and those that let a crawl skip a page."""
+    for name, column, converted in (
+        ("sightings", "audit", convert),
+        ("sitemap_log", "derived", _cached_result),
+        ("frontier", "derived", _cached_result),
+    ):
+        table = _reflected(name)
+        for batch in _batches(table, table.c[column].is_not(None)):
+            _update(table, [(row, {column: converted(row[column])}) for row in batch])
+
+
+def _cached_result(packed: bytes) -> bytes:
+    data = orjson.loads(zstandard.decompress(packed))
+    data["cache_key"], data["results"] = data.pop("recipe"), data.pop("sightings")
+    for result in data["results"]:
+        result["status"] = result.pop("standing")
+        result["audit"] = (
+            result["audit"] and b64encode(convert(b64decode(result["audit"]))).decode()
+        )
+    return zstandard.compress(orjson.dumps(data), 1)
+
+
+def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
+    """The last audit becomes audit 1, and what its pages were before it becomes history."""
+    pages, runs, connection = tables["pages"], tables["ingest_runs"], op.get_bind()
+    ours = connection.execute(sa.select(runs).where(runs.c.project == project))
+    merged = (run for run in ours if "first_audit" in run.notes)
+    last = max(merged, key=lambda run: run.finished_at or run.updated_at, default=None)
+    totals: Counter[str] = Counter(pages=0, errors=0, warnings=0, infos=0)
+    shown, home = Commerce.NONE, ""
+    for batch in _batches(pages, pages.c.project == project):
+        shared, changes, history = SharedAudits(project), [], []
+        for row in batch:
+            now = _split(shared, row["audit"], row["run_id"]) | {
+                "template": url_pattern(row["url"])
+            }
+            changed = bool(last and last.run_id == row["run_id"] and row["earlier"] != row["audit"])
+            changes.append((row, now | {"since": int(changed)}))
+            if changed and row["earlier"]:
+                was = {
+                    name: row[name] for name in ("project", "url_key", "url", "seen_at", "crawl")
+                }
+                was |= {
+                    "standing": "audited",
+                    "seen_in": 0,
+                    "run_number": 0,
+                    "since": 0,
+                    "until": 1,
+                }
+                was |= {"run_id": row["run_id"], "template": now["template"]}
+                history.append(was | _split(shared, row["earlier"], row["run_id"]))
+            if row["audit"]:
+                audit = unpack(convert(row["audit"]))
+                shown, home = shown | audit.commerce, home or urljoin(row["url"], "/")
+                totals["pages"] += row["standing"] != "consulted"
+                totals.update(f"{finding.severity}s" for finding in audit.findings)
+        _update(pages, changes)
+        _insert(tables["page_history"], history)
+        _insert(tables["shared_audits"], shared.audit_rows())
+        _insert(tables["findings"], shared.finding_rows())
+    if last is None:
+        return
+    # Version 1 did not store what it found of the whole shop.
+    shop = Site(
+        lambda: [SitePage(home, PageStatus.AUDITED, PageAudit(commerce=shown))], AuditOptions()
+    )
+    shared, found = SharedAudits(project), [each.finding for each in shop_policies.CHECK.run(shop)]
+    totals.update(f"{finding.severity}s" for finding in found)
+    wide = {
+        "project": project,
+        "url_key": b"",
+        "url": home,
+        "since": 1,
+        "first_seen_run": last.run_id,
+    }
+    _insert(tables["site_findings"], [wide | {"finding": shared.name(each)} for each in found])
+    _insert(tables["findings"], shared.finding_rows())
+    first = {
+        "project": project,
+        "number": 1,
+        "run_id": last.run_id,
+        "is_first": last.notes["first_audit"],
+    }
+    _insert(
+        tables["audits"], [first | {"audited_at": last.finished_at or last.updated_at} | totals]
+    )
+
+
+def _split(shared: SharedAudits, packed: bytes | None, run_id: str) -> dict[str, Any]:
+    own, rest = split(convert(packed)) if packed else (None, None)
+    return {"own_audit": own, "audit": rest and shared.add(rest, {}, run_id)["id"]}
+
+
+def _reflected(name: str) -> sa.Table:
+    table = sa.Table(name, sa.MetaData(), autoload_with=op.get_bind())
+    for column in table.c:
+        if isinstance(column.type, sa.JSON):
+            column.type = sa.JSON(none_as_null=True)
+        elif isinstance(column.type, sa.Text):
+            column.type = Text()
+    return table
+
+
+def _batches(table: sa.Table, which: sa.ColumnElement[bool]) -> Iterator[Sequence[sa.RowMapping]]:
+    key = list(table.primary_key)
+    query = first = sa.select(table).where(which).order_by(*key).limit(500)
+    while rows := op.get_bind().execute(query).mappings().all():
+        yield rows
+        query = first.where(sa.tuple_(*key) > tuple(rows[-1][column] for column in key))
+
+
+def _update(table: sa.Table, changes: list[tuple[sa.RowMapping, dict[str, Any]]]) -> None:
+    key = list(table.primary_key)
+    one = table.update().where(*(column == sa.bindparam(f"_{column.name}") for column in key))
+    rows = [new | {f"_{column.name}": row[column] for column in key} for row, new in changes]
+    op.get_bind().execute(one, rows)
+
+
+def _insert(table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    """A row that is there already stays."""
+    if rows:
+        dialect = postgresql if op.get_bind().dialect.name == "postgresql" else sqlite
+        op.get_bind().execute(dialect.insert(table).on_conflict_do_nothing(), rows)

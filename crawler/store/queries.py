@@ -1,0 +1,118 @@
+"""Questions about the site, now or at any audit. Every output asks here. Nothing writes."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, Table, or_, select
+
+from crawler.checks.model import Finding, Severity
+from crawler.checks.page_results import KnownPage, PageResult, PageStatus
+from crawler.checks.site import SiteFinding
+from crawler.records.changes import Record
+from crawler.store.audits import WHOLE_SITE
+from crawler.store.database import Database, url_key
+from crawler.store.pages import known_page, known_pages, whole
+from crawler.store.records import Records
+from crawler.store.tables import (
+    audits,
+    findings,
+    page_history,
+    pages,
+    shared_audits,
+    site_findings,
+)
+
+
+class Audit(NamedTuple):
+    number: int
+    run_id: str
+    audited_at: str
+    is_first: bool  # it has no earlier audit to be compared with
+    # The totals are None until its reports are written.
+    pages: int | None
+    errors: int | None
+    warnings: int | None
+    infos: int | None
+    new: int | None
+    fixed: int | None
+    not_rechecked: int | None
+    eligibility: dict[str, dict[str, int]] | None
+
+
+class Queries:
+    """`at` is an audit's number. Without it, an answer is the latest known state."""
+
+    def __init__(self, database: Database, project: str) -> None:
+        self._database = database
+        self._project = project
+
+    def audits(self) -> list[Audit]:
+        """Oldest first."""
+        return [Audit(*row) for row in self._database.rows(self._audits.order_by(audits.c.number))]
+
+    def audit(self, run_id: str | None = None) -> Audit | None:
+        """That run's, or else the latest."""
+        query = self._audits.where(audits.c.run_id == run_id) if run_id else self._audits
+        rows = self._database.rows(query.order_by(audits.c.number.desc()).limit(1))
+        return Audit(*rows[0]) if rows else None
+
+    def pages(self, at: int | None = None) -> Iterator[KnownPage]:
+        """In an order that is arbitrary but always the same, a batch at a time."""
+        for table in (pages,) if at is None else (pages, page_history):
+            query = self._of(table) if at is None else self._of(table).where(_held(table, at))
+            yield from map(known_page, self._database.stream(query, table.c.url_key))
+
+    def compared(self, audit: Audit) -> Iterator[KnownPage]:
+        """Every page as it is now. One that `audit` changed has its `earlier` status and audit."""
+        old, shared = page_history.c, shared_audits.alias()
+        replaced = (old.project == pages.c.project) & (old.url_key == pages.c.url_key)
+        query = (
+            self._of(pages)
+            .add_columns(old.standing, old.seen_at, old.own_audit, shared.c.packed)
+            .outerjoin(page_history, replaced & (old.until == audit.number))
+            .outerjoin(shared, (shared.c.project == old.project) & (shared.c.id == old.audit))
+        )
+        for row in self._database.stream(query, pages.c.url_key):
+            status, seen_at, own, packed = [*row][-4:]
+            earlier = None
+            if status and not audit.is_first:
+                earlier = PageResult(row[0], PageStatus(status), seen_at, audit=whole(own, packed))
+            yield known_page(row, earlier)
+
+    def history(self, url: str) -> list[KnownPage]:
+        """Each state that a page has had, oldest first. `url` is normalised."""
+        states = (
+            self._of(table).where(table.c.url_key == url_key(url)).order_by(table.c.since)
+            for table in (page_history, pages)
+        )
+        return [known_page(row) for query in states for row in self._database.rows(query)]
+
+    def site_findings(self, at: int | None = None) -> dict[SiteFinding, str]:
+        """What the site checks found, each with the run that first did."""
+        c, f = site_findings.c, findings.c
+        query = (
+            select(c.url_key, c.url, c.first_seen_run, *f[*Finding._fields])
+            .join_from(site_findings, findings, (f.project == c.project) & (f.id == c.finding))
+            .where(c.project == self._project)
+            .where(c.until.is_(None) if at is None else _held(site_findings, at))
+        )
+        rows = self._database.rows(query.order_by(c.url_key, f.code, f.id))
+        return {
+            SiteFinding(None if key == WHOLE_SITE else url, Finding(code, Severity(s), *rest)): run
+            for key, url, run, code, s, *rest in rows
+        }
+
+    def records(self) -> Iterator[Record]:
+        return Records(self._database, self._project).all()
+
+    @property
+    def _audits(self) -> Select[Any]:
+        return select(*audits.c[*Audit._fields]).where(audits.c.project == self._project)
+
+    def _of(self, table: Table) -> Select[Any]:
+        return known_pages(table).where(table.c.project == self._project)
+
+
+def _held(table: Table, at: int) -> ColumnElement[bool]:
+    c = table.c
+    return (c.since <= at) & (or_(c.until.is_(None), c.until > at) if "until" in c else True)

@@ -1,0 +1,71 @@
+"""The views that users query, written once for both databases. docs/sql.md describes them."""
+
+from sqlalchemy import Connection
+
+# JSON may hold an escaped NUL from a site's text, which jsonb refuses.
+_JSONB = r"""CAST(regexp_replace(CAST({} AS text),
+    '(?<!\\)((?:\\\\)*)\\u0000', '\1\\ufffd', 'g') AS jsonb)"""
+_FINDING = "f.rule, f.code, f.severity, f.feature, f.type, f.path, f.message, f.value, f.emitter"
+
+
+def create_views(connection: Connection) -> None:
+    """On PostgreSQL a view is replaced in place, so that its grants and dependants stay."""
+    postgres = connection.dialect.name == "postgresql"
+    for name, query in _queries(postgres).items():
+        if not postgres:
+            connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+        create = "CREATE OR REPLACE VIEW marts." if postgres else "CREATE VIEW "
+        connection.exec_driver_sql(f"{create}{name} AS {query}")
+
+
+def _queries(postgres: bool) -> dict[str, str]:
+    time = ("CAST({} AS timestamptz)" if postgres else "{}").format
+    json = (_JSONB if postgres else "{}").format
+    each = "json_each_text" if postgres else "json_each"
+    return {
+        "mart_ingest_health": """
+            SELECT source AS source_id, finished_at AS last_run_at,
+                   CASE WHEN published THEN 'ok' ELSE 'fail' END AS last_status, project
+            FROM (
+                SELECT project, source, finished_at, published, ROW_NUMBER() OVER (
+                    PARTITION BY project, source
+                    ORDER BY ended_in DESC, finished_at DESC, number DESC
+                ) AS recency
+                FROM ingest_runs WHERE finished_at IS NOT NULL
+            ) AS finished
+            WHERE recency = 1""",
+        # SQLite keeps the order of a CROSS JOIN. Left to itself, it scans the pages for each audit.
+        "mart_findings": f"""
+            SELECT p.project, p.url, COALESCE(p.page_url, p.url) AS page_url,
+                   {_FINDING}, f.fix, found.value AS first_seen_run
+            FROM pages AS p CROSS JOIN shared_audits AS a
+            CROSS JOIN {each}(a.findings) AS found CROSS JOIN findings AS f
+            WHERE a.project = p.project AND a.id = p.audit
+              AND f.project = p.project AND f.id = found.key
+            UNION ALL
+            SELECT s.project, s.url, COALESCE(p.page_url, p.url),
+                   {_FINDING}, f.fix, s.first_seen_run
+            FROM site_findings AS s
+            JOIN findings AS f ON f.project = s.project AND f.id = s.finding
+            LEFT JOIN pages AS p ON p.project = s.project AND p.url_key = s.url_key
+            WHERE s.until IS NULL""",
+        "mart_pages": f"""
+            SELECT p.project, p.url, p.page_url, p.standing AS status, p.http_status,
+                   {json("p.redirects")} AS redirects, p.canonical, p.indexable, p.template,
+                   {json("a.types")} AS types, {json("a.eligibility")} AS eligibility,
+                   {json("a.shape")} AS shape, p.note, p.missed, {time("p.seen_at")} AS seen_at,
+                   p.run_id AS last_run, p.since AS changed_in_audit
+            FROM pages AS p
+            LEFT JOIN shared_audits AS a ON a.project = p.project AND a.id = p.audit
+            WHERE p.standing <> 'consulted'""",
+        "mart_audit_history": f"""
+            SELECT a.project, a.number AS audit, a.run_id, r.source,
+                   {time("a.audited_at")} AS audited_at, a.pages, a.errors, a.warnings, a.infos,
+                   a.new, a.fixed, a.not_rechecked, {json("a.eligibility")} AS eligibility
+            FROM audits AS a JOIN ingest_runs AS r ON r.run_id = a.run_id
+            WHERE a.pages IS NOT NULL""",
+        "mart_records": f"""
+            SELECT project, concept, url, {json("fields")} AS fields, is_active,
+                   {time("loaded_at")} AS loaded_at, {time("seen_at")} AS last_seen_at
+            FROM records""",
+    }
