@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +65,13 @@ def load_project(
     for warning in unknown_keys(data):
         logger.warning("%s: %s", folder.config.name, warning)
     return Project(folder, as_config(data), options, given)
+
+
+def is_example(slug: str) -> bool:
+    """Whether this is the checkout's example, still pointing at a site that does not exist."""
+    with suppress(BadInput):
+        return slug == "example" and load_project(slug).config.domain == "https://shop.example"
+    return False
 
 
 def write_config(folder: Folder, data: dict[str, Any], origins: Mapping[Path, str]) -> None:

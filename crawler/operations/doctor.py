@@ -15,7 +15,7 @@ from rich.filesize import decimal
 from scrapy.settings import BaseSettings
 from sqlalchemy import text
 
-from crawler.config.project import CONTACT_VARIABLE, Project, load_project
+from crawler.config.project import CONTACT_VARIABLE, Project, is_example, load_project
 from crawler.config.validation import unknown_keys
 from crawler.errors import Fault
 from crawler.formats.folder import Folder, find_workspace, project_slugs
@@ -48,7 +48,8 @@ Result = tuple[Verdict, str]
 
 def examine(slug: str | None, settings: BaseSettings) -> Iterator[Check]:
     root = find_workspace()
-    slugs = project_slugs(root) if slug is None else [Folder.existing(slug).slug]
+    own = [name for name in project_slugs(root) if not is_example(name)]
+    slugs = own if slug is None else [Folder.existing(slug).slug]
     yield _check("workspace", partial(_workspace, root, slugs))
     if url := os.environ.get(URL_VARIABLE):
         yield _check("database", partial(_server, url))
@@ -86,7 +87,7 @@ def _workspace(root: Path, slugs: list[str]) -> Result:
     if not slugs:
         _probe(root)
         return Verdict.WARNING, (
-            f"{root} has no projects. Set TIERCRAWL_WORKSPACE, or run: "
+            f"{root} has no projects of yours. Set TIERCRAWL_WORKSPACE, or run: "
             "tiercrawl init NAME --domain URL --contact EMAIL"
         )
     free = shutil.disk_usage(root).free
