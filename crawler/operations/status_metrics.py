@@ -1,9 +1,11 @@
 """The status of projects in Prometheus's text format."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
+from types import SimpleNamespace
+
+from prometheus_client import Metric, generate_latest
 
 from crawler.operations.status import Condition, ProjectStatus, SourceStatus
 
@@ -18,24 +20,18 @@ _GAUGES = {
     "last_run_tally": "The last run's counts.",
     "open_runs": "Runs that have not ended.",
 }
-_ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 
 Sample = tuple[str, dict[str, str], float | None]
 
 
 def as_prometheus(projects: Sequence[ProjectStatus]) -> str:
-    samples = defaultdict(list)
+    gauges = {name: Metric(f"tiercrawl_{name}", text, "gauge") for name, text in _GAUGES.items()}
     for project in projects:
         for name, labels, value in _project(project):
-            pairs = ({"project": project.project} | labels).items()
-            written = ",".join(f'{label}="{text.translate(_ESCAPES)}"' for label, text in pairs)
             if value is not None:
-                samples[name].append(f"tiercrawl_{name}{{{written}}} {int(value)}")
-    lines = []
-    for name, meaning in _GAUGES.items():
-        lines += [f"# HELP tiercrawl_{name} {meaning}", f"# TYPE tiercrawl_{name} gauge"]
-        lines += samples[name]
-    return "\n".join(lines)
+                gauge = gauges[name]
+                gauge.add_sample(gauge.name, {"project": project.project} | labels, int(value))
+    return generate_latest(SimpleNamespace(collect=gauges.values)).decode().removesuffix("\n")
 
 
 def _project(project: ProjectStatus) -> Iterator[Sample]:
