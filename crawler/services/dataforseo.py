@@ -1,19 +1,17 @@
 """DataForSEO's OnPage API: sending one task, and reading what comes back."""
 
 import re
-from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from http.client import HTTPException
 from typing import Any
-from urllib.error import URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, ProxyHandler, Request
+from urllib.request import getproxies, proxy_bypass
 
 import orjson
 
 from crawler.errors import BadInput, Fault
+from crawler.services.http import signed_in
 from crawler.wording import printable
 
 INSTANT_PAGES, MICRODATA = "instant_pages", "microdata"  # the first is paid, the second free
@@ -56,28 +54,30 @@ class Client:
 
     def post(self, endpoint: str, task: Mapping[str, Any]) -> tuple[int, str]:
         """The status and body. One task a call: the service refuses two at once for one host."""
-        token = b64encode(f"{self.login}:{self.password}".encode(errors="replace")).decode()
-        headers = {"Authorization": f"Basic {token}", "Content-Type": "application/json"}
-        request = Request(f"{self.base_url}/v3/on_page/{endpoint}", orjson.dumps([task]), headers)
+        from httpx2 import ConnectError, ConnectTimeout, HTTPError, InvalidURL, ProxyError
+
         try:
-            with self._opener().open(request, timeout=_TIMEOUT) as response:
-                status, body = response.status, response.read().decode(errors="replace")
-        except URLError as error:  # raised only until the request is sent
-            raise Unavailable(f"{self.base_url} could not be reached ({error.reason})") from None
-        except (OSError, HTTPException) as error:
+            with signed_in((self.login, self.password), _TIMEOUT, self._proxy()) as client:
+                reply = client.post(f"{self.base_url}/v3/on_page/{endpoint}", json=[task])
+        # SOCKS gives the ImportError. The messages may quote the proxy's password.
+        except (InvalidURL, ValueError, ImportError):
+            raise Unavailable("HTTPS_PROXY or dataforseo.base_url is not an HTTP address") from None
+        except (ConnectError, ConnectTimeout, ProxyError) as error:  # nothing was sent
+            raise Unavailable(f"{self.base_url} could not be reached ({error})") from None
+        except HTTPError as error:
             raise NoReply(f"{self.base_url} gave no reply ({type(error).__name__})") from None
+        body = reply.content.decode(errors="replace")
+        token = reply.request.headers["Authorization"].removeprefix("Basic ")
         for secret in (token, self.password):
             body = body.replace(secret, "[hidden]") if len(secret) >= _SHORTEST_HIDDEN else body
-        return status, body
+        return reply.status_code, body
 
-    def _opener(self) -> OpenerDirector:
-        """It has no handler for redirects, so the password goes to one address only."""
-        opener = OpenerDirector()
-        opener.add_handler(HTTPHandler())
-        opener.add_handler(HTTPSHandler())
-        if urlsplit(self.base_url).hostname not in _LOOPBACK:
-            opener.add_handler(ProxyHandler())
-        return opener
+    def _proxy(self) -> str | None:
+        """HTTPS_PROXY, unless NO_PROXY names the service or it is on this machine."""
+        address, proxy = urlsplit(self.base_url), getproxies().get("https")
+        if not proxy or address.hostname in _LOOPBACK or proxy_bypass(address.netloc):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class Answer:

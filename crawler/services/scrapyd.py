@@ -1,17 +1,15 @@
 """A Scrapyd node's JSON API: how busy it is, submitting a crawl, and what became of it."""
 
-from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlencode, urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, OpenerDirector, Request
 
 import orjson
 
 from crawler.errors import BadInput, Fault
+from crawler.services.http import signed_in
 
 USER_VARIABLE = "TIERCRAWL_SCRAPYD_USER"
 PASSWORD_VARIABLE = "TIERCRAWL_SCRAPYD_PASSWORD"
@@ -31,7 +29,7 @@ class Unavailable(Fault):
 class Node:
     url: str
     project: str = DEFAULT_PROJECT  # the name that the egg was deployed under
-    credentials: str | None = field(default=None, repr=False)
+    credentials: tuple[str, str] | None = field(default=None, repr=False)
 
     @classmethod
     def from_environment(cls, url: str, environment: Mapping[str, str]) -> "Node":
@@ -49,7 +47,7 @@ class Node:
             raise BadInput(f"--scrapyd must look like http://host:6800, not {url!r}.")
         user, password = environment.get(USER_VARIABLE), environment.get(PASSWORD_VARIABLE, "")
         project = environment.get(PROJECT_VARIABLE) or DEFAULT_PROJECT
-        return cls(url.rstrip("/"), project, f"{user}:{password}" if user else None)
+        return cls(url.rstrip("/"), project, (user, password) if user else None)
 
     def load(self) -> int:
         """Its jobs, running and pending."""
@@ -60,25 +58,24 @@ class Node:
 
     def submit(self, job: str, spider: str, arguments: Mapping[str, str]) -> None:
         form = {**arguments, "project": self.project, "spider": spider, "jobid": job}
-        self._call("schedule.json", urlencode(form).encode())
+        self._call("schedule.json", form)
 
     def state_of(self, job: str) -> str | None:
         """`pending`, `running`, `finished`, or None for a job that it does not know."""
         return self._call(f"status.json?{urlencode({'job': job})}").get("currstate")
 
-    def _call(self, endpoint: str, form: bytes | None = None) -> dict[str, Any]:
-        request = Request(f"{self.url}/{endpoint}", form)
-        if self.credentials:
-            token = b64encode(self.credentials.encode(errors="replace")).decode()
-            request.add_header("Authorization", f"Basic {token}")
-        opener = OpenerDirector()  # no redirects and no proxy, either of which gets the password
-        opener.add_handler(HTTPHandler())
-        opener.add_handler(HTTPSHandler())
+    def _call(self, endpoint: str, form: Mapping[str, str] | None = None) -> dict[str, Any]:
+        from httpx2 import HTTPError, InvalidURL
+
+        method, seconds = ("POST", _SUBMIT_SECONDS) if form else ("GET", _ASK_SECONDS)
         try:
-            with opener.open(request, timeout=_SUBMIT_SECONDS if form else _ASK_SECONDS) as reply:
-                status, body = reply.status, reply.read(_LONGEST_REPLY)
-        except (OSError, HTTPException, ValueError) as error:
-            raise Unavailable(f"{self.url} is down ({getattr(error, 'reason', error)})") from None
+            with (
+                signed_in(self.credentials, seconds) as client,
+                client.stream(method, f"{self.url}/{endpoint}", data=form) as reply,
+            ):
+                status, body = reply.status_code, next(reply.iter_bytes(_LONGEST_REPLY), b"")
+        except (HTTPError, InvalidURL, ValueError) as error:
+            raise Unavailable(f"{self.url} is down ({error})") from None
         if status == HTTPStatus.UNAUTHORIZED:
             raise Unavailable(
                 f"{self.url} refused the sign-in; check {USER_VARIABLE} and {PASSWORD_VARIABLE}"
