@@ -23,8 +23,8 @@ class OnSheet(StrEnum):
 class Rule:
     """Findings and people's statuses hang on `id`, so it never changes. The words may.
 
-    The templates can use `{type}`, `{subject}`, `{wanted}`, which is the subject in words, and
-    whatever else the check passes to `finding`.
+    The templates can use `{type}`, `{subject}`, `{wanted}`, which is the subject in words.
+    `message` and `fix` can also use whatever else the check passes to `finding`.
     """
 
     id: str

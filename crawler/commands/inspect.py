@@ -10,7 +10,7 @@ from crawler.ladder.tiers import Tier
 
 if TYPE_CHECKING:
     from crawler.checks.auditor import AuditOptions
-    from crawler.markup.document import Document
+    from crawler.operations.inspection import Source
 
 
 class Command(CrawlingCommand):
@@ -40,16 +40,16 @@ class Command(CrawlingCommand):
 
         options = _audit_options(opts)
         url = inspection.url_named(opts.target)
-        document = self._fetch(url, opts) if url else inspection.read_file(Path(opts.target))
-        result = inspection.inspect(document, options)
+        source = self._fetch(url, opts) if url else inspection.read_file(Path(opts.target))
+        result = inspection.inspect(source, options)
         # A Windows pipe's own encoding cannot hold every site's text.
         text = inspection.as_json(result) if opts.json else inspection.as_text(result)
         sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
         sys.stdout.flush()
         return Exit.OK
 
-    def _fetch(self, url: str, opts: argparse.Namespace) -> "Document":
-        from crawler.ladder.outcome import Durur, Fetched
+    def _fetch(self, url: str, opts: argparse.Namespace) -> "Source":
+        from crawler.ladder.outcome import Durur
         from crawler.operations.inspection import SinglePage
 
         assert self.settings is not None
@@ -60,7 +60,7 @@ class Command(CrawlingCommand):
         ):
             if given:
                 self.settings.set(name, given, priority="project")
-        outcomes: list[Fetched | Durur] = []
+        outcomes: list[Source | Durur] = []
         self.crawl(SinglePage, {"url": url, "outcomes": outcomes})
         if not outcomes:
             raise KeyboardInterrupt
@@ -69,7 +69,7 @@ class Command(CrawlingCommand):
                 f"{url} could not be fetched: {outcomes[0]}. "
                 "Check the address, or save the page from a browser and inspect that file."
             )
-        return outcomes[0].document
+        return outcomes[0]
 
 
 def _audit_options(opts: argparse.Namespace) -> "AuditOptions":

@@ -18,7 +18,8 @@ from crawler.errors import BadInput
 from crawler.formats.text_files import open_input
 from crawler.formats.url_lists import typed_urls
 from crawler.ladder.climb import durur_of
-from crawler.ladder.outcome import FETCHED, Durur, Fetched
+from crawler.ladder.headers import plain_headers
+from crawler.ladder.outcome import FETCHED, Durur
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup, markup_from_json
 from crawler.markup.model import Markup
@@ -34,19 +35,28 @@ class Inspection(NamedTuple):
     audit: PageAudit
 
 
+class Source(NamedTuple):
+    """A file has no status and no headers."""
+
+    document: Document
+    status: int | None = None
+    headers: dict[str, str] | None = None
+
+
 class SinglePage(Spider):
     """Fetches `url` through the ladder, and appends what came of it to `outcomes`."""
 
     name = "inspect"
     custom_settings = {"ITEM_PIPELINES": {}}
     url: str
-    outcomes: list[Fetched | Durur]
+    outcomes: list[Source | Durur]
 
     async def start(self) -> AsyncIterator[Request]:
         yield Request(self.url, self._fetched, errback=self._failed, dont_filter=True)
 
     def _fetched(self, response: Response) -> None:
-        self.outcomes.append(response.meta[FETCHED])
+        document = response.meta[FETCHED].document
+        self.outcomes.append(Source(document, response.status, plain_headers(response)))
 
     def _failed(self, failure: Failure) -> None:
         self.outcomes.append(durur_of(failure))
@@ -64,7 +74,7 @@ def url_named(target: str) -> str | None:
     return url
 
 
-def read_file(path: Path) -> Document:
+def read_file(path: Path) -> Source:
     if not os.path.exists(path) and typed_urls.complete(str(path), None, "https"):  # noqa: PTH110
         raise BadInput(f"{path} does not exist. If it is a URL, begin it with https://.")
     with open_input(path) as file:
@@ -78,15 +88,18 @@ def read_file(path: Path) -> Document:
         raise BadInput(f"{path} holds neither HTML nor JSON-LD. Save the page as HTML only.")
     if document.text.lstrip().startswith(("{\\rtf", "From:", "MIME-Version:")):
         raise BadInput(f"{path} is rich text or a web archive. Save the page as HTML only.")
-    return document
+    return Source(document)
 
 
-def inspect(document: Document, options: AuditOptions) -> Inspection:
+def inspect(source: Source, options: AuditOptions) -> Inspection:
+    document, status, headers = source
     is_json = _is_json(document)
     markup = (
         markup_from_json([document.text]) if is_json else extract_markup(document, with_lines=True)
     )
-    audit = Auditor(options).audit(markup, document.url, None if is_json else document)
+    audit = Auditor(options).audit(
+        markup, document.url, None if is_json else document, status=status, headers=headers
+    )
     url = normalise(document.url) if fetchable(document.url) else document.url
     return Inspection(url, markup, audit)
 

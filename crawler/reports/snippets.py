@@ -73,7 +73,7 @@ def to_add(finding: Finding) -> str | None:
     """The node with only what it lacks. Of several alternatives, the first."""
     if finding.code == "missing_context":
         return _written({"@context": SCHEMA_ORG} | _typed(finding.type))
-    if finding.code not in ("missing_required", "missing_recommended"):
+    if finding.code not in ("missing_required", "missing_recommended") or not finding.subject:
         return None
     *outer, name = finding.subject.split("/")[0].split("+")[0].replace("[]", "").split(".")
     node = {name: _value(name)}

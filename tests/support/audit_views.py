@@ -17,6 +17,7 @@ NO_IMAGE = Finding(
     None,
     "Add one.",
     "no-image",
+    "image",
 )
 BAD_PRICE = Finding(
     "invalid_value",
