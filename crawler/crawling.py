@@ -31,12 +31,13 @@ def crawl(
     exempt_what_is_loaded()
     task.result()
     require_stored_feeds(crawler)
-    lifecycle = _lifecycle(crawler)
-    return lifecycle.exit_code if lifecycle else Exit.OK
+    runs = _runs(crawler)
+    return runs.exit_code if runs else Exit.OK
 
 
-def _lifecycle(crawler: Crawler) -> RunExtension | None:
-    return getattr(crawler.spider, "lifecycle", None)
+def _runs(crawler: Crawler) -> RunExtension | None:
+    """None before the crawl has begun, and for one that has no project."""
+    return crawler.get_extension(RunExtension) if crawler.settings.frozen else None
 
 
 class _Interruption:
@@ -47,11 +48,11 @@ class _Interruption:
 
     def react(self) -> None:
         self._loop.call_soon_threadsafe(self._stop)
-        lifecycle = _lifecycle(self._crawler)
-        if lifecycle and lifecycle.concluding:
+        runs = _runs(self._crawler)
+        if runs and runs.concluding:
             unwind()
 
     def _stop(self) -> None:
-        if lifecycle := _lifecycle(self._crawler):
-            lifecycle.interrupt()
+        if runs := _runs(self._crawler):
+            runs.interrupt()
         self._stopping = self._stopping or self._loop.create_task(self._crawler.stop_async())

@@ -1,32 +1,111 @@
-"""The item that passes through the pipelines."""
+"""The item that passes through the pipelines. docs/extending.md describes its fields."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, Self
+
+from scrapy import Request
+from scrapy.http import HtmlResponse, Response, TextResponse
 
 from crawler.checks.model import PageAudit
 from crawler.checks.page_results import PageResult
+from crawler.clock import timestamp
 from crawler.formats.envelope import Capture
+from crawler.formats.staging import COLUMNS
+from crawler.ladder.headers import plain_headers
+from crawler.ladder.outcome import Durur, Fetched
+from crawler.markup.document import Document
 from crawler.markup.model import Markup
 from crawler.records.snapshots import Observation
 from crawler.store.tasks import Outcome, Task
 
+__all__ = ["Page"]
 
-@dataclass(slots=True, repr=False)
-class Page:
-    """One URL's outcome, and what the pipelines have so far derived from it."""
 
-    task: Task
-    outcome: Outcome
-    capture: Capture | None = None  # None when no tier could fetch it
-    staging: list[dict[str, Any]] = field(default_factory=list)  # a row for each time listed
-    markup: Markup | None = None
-    audit: PageAudit | None = None
-    extracts: bytes | None = None  # its record and scenario row, packed
-    sightings: list[PageResult] = field(default_factory=list)
-    observations: list[tuple[int, Observation]] = field(default_factory=list)  # each with a rank
-    links: list[str] = field(default_factory=list)  # within the site, where a spider read them
-    found: list[Task] = field(default_factory=list)  # to add to the frontier
-    problem: str | None = None  # why a page that we hold could not be read
+class Page(dict[str, Any]):
+    """One URL, fetched or not. Its keys are the fields that a feed exports.
+
+    Its attributes hold the raw response and what has been derived from it, and are not exported.
+    """
+
+    def __init__(self, task: Task, outcome: Outcome, capture: Capture | None = None) -> None:
+        super().__init__(
+            dict.fromkeys(COLUMNS),
+            url=task.supplied or task.url,
+            final_url=outcome.final_url,
+            http_status=outcome.http_status,
+            structured_data=[],
+            findings=[],
+        )
+        self.task = task
+        self.outcome = outcome
+        self.capture = capture  # None when no tier could fetch it
+        self.durur: Durur | None = None  # why not, if it was asked for just now
+        self.recorded = task.outcome is outcome  # whether the frontier has its outcome
+        self.problem: str | None = None  # why a page that we hold could not be read
+        self.dropped = False  # it did not pass every pipeline
+
+        self.links: list[str] = []  # within the site, where a spider read them
+        self.found: list[Task] = []  # to add to the frontier
+        self.observations: list[tuple[int, Observation]] = []  # each with a rank
+        self.markup: Markup | None = None
+        self.audit: PageAudit | None = None
+        self.extracts: bytes | None = None  # its record and scenario row, packed
+        self.results: list[PageResult] = []
+
+    @classmethod
+    def from_response(cls, task: Task, response: Response, fetched: Fetched) -> Self:
+        capture = Capture(
+            task.url,
+            fetched.tier,
+            response.status,
+            plain_headers(response),
+            timestamp(),
+            fetched.attempts,
+            fetched.document,
+        )
+        return cls(task, capture.outcome, capture)
+
+    @classmethod
+    def from_durur(cls, task: Task, durur: Durur) -> Self:
+        outcome = Outcome(None, durur.url, durur.http_status, None, 0, timestamp(), str(durur))
+        page = cls(task, outcome)
+        page.durur = durur
+        return page
+
+    @property
+    def document(self) -> Document:
+        """Of a page that was fetched."""
+        assert self.capture is not None
+        return self.capture.document
+
+    def stored_response(self) -> Response | None:
+        """For a page that is read from the inbox."""
+        if self.capture is None:
+            return None
+        document = self.capture.document
+        shape = HtmlResponse if document.is_html else TextResponse if document.is_text else Response
+        told: dict[str, Any] = {"encoding": document.encoding} if document.is_text else {}
+        return shape(
+            document.url,
+            status=self.capture.status,
+            headers=self.capture.headers,
+            body=document.body,
+            request=Request(self.task.url),
+            flags=["inbox"],
+            **told,
+        )
+
+    def fail(self, error: Exception) -> None:
+        """The page is kept, and reported as one that could not be read."""
+        self.problem = self.problem or f"{type(error).__name__}: {error}"[:300]
 
     def __repr__(self) -> str:
         return f"<Page {self.task.url}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is a plain dict of the fields: a parsed page allows neither."""
+        return dict, (dict(self),)
+
+
+# The page whose item is in the pipelines, also once one of them has put another item in its place.
+current_page: ContextVar[Page | None] = ContextVar("current_page", default=None)

@@ -7,16 +7,17 @@ SPIDER_MODULES = ["crawler.spiders"]
 COMMANDS_MODULE = "crawler.commands"
 
 # The download handler, the escalating middleware, robots.txt, pace and boundaries.
+# Our spiders add `crawler.addon.Tiercrawl` themselves.
 ADDONS = {"crawler.ladder.addon.Ladder": 0}
 
+# Whatever a project or `-s` lists is added to these.
 ITEM_PIPELINES = {
     "pipelines.inbox.InboxPipeline": 100,  # first: the raw response is durable before it is read
     "pipelines.staging.StagingPipeline": 200,
     "pipelines.jsonld.StructuredDataPipeline": 300,
-    "pipelines.audit.AuditPipeline": 400,
+    "pipelines.audit.AuditPipeline": 400,  # needs the structured data, as records do
     "pipelines.records.RecordsPipeline": 500,
-    "pipelines.frontier.FrontierPipeline": 800,  # a page is done only once all is derived from it
-    "pipelines.feed.FeedPipeline": 900,  # last: it turns the Page into a plain dict
+    "pipelines.feed.FeedPipeline": 900,  # late, so that no other pipeline is handed whole pages
 }
 
 EXTENSIONS = {

@@ -1,12 +1,22 @@
-"""Audit a page's structured data."""
+"""Apply the page checks."""
 
+from typing import Any
+
+from crawler.discovery.urls import normalise
 from crawler.items import Page
-from crawler.run.job import Job
-from pipelines.stage import Derivation
+from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.publisher import Publisher
+from pipelines.base import PagePipeline
 
 
-class AuditPipeline(Derivation):
-    def derive(self, page: Page, job: Job) -> None:
-        if job.auditor and page.capture and page.markup is not None:
-            document = page.capture.document
-            page.audit = job.auditor.audit(page.markup, document.url, document)
+class AuditPipeline(PagePipeline):
+    def open_run(self, publisher: Publisher) -> None:
+        self._audit = publisher.audit if isinstance(publisher, AuditPublisher) else None
+
+    def process_page(self, page: Page) -> dict[str, Any]:
+        if not (self._audit and page.capture) or page.markup is None:
+            return {}
+        page.audit = self._audit.check(page.capture, page.markup)
+        served = page.capture.document.url
+        url = normalise(served)
+        return {"findings": [{"url": url, **each._asdict()} for each in page.audit.findings]}

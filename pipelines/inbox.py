@@ -1,14 +1,29 @@
-"""Make the raw response durable before anything is derived from it."""
+"""Let a page pass only once its raw response is durable."""
 
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 
-from crawler.items import Page
-from pipelines.stage import Pipeline
+from crawler.extensions.dispatcher import Dispatcher
+from crawler.items import current_page
+from crawler.signals import run_opened
 
 
-class InboxPipeline(Pipeline):
-    async def process_item(self, page: Page) -> Page:
-        recorded = page.task.outcome is page.outcome
-        if not recorded and not await self.feeder.journal.capture(page):
-            raise DropItem("the run has stopped")
-        return page
+class InboxPipeline:
+    """A page that one of our spiders has parsed is durable already, and does not wait."""
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        pipeline = cls()
+        crawler.signals.connect(pipeline.open_run, run_opened)
+        return pipeline
+
+    def open_run(self, dispatcher: Dispatcher) -> None:
+        self._writer = dispatcher.writer
+
+    async def process_item(self, item: Any) -> Any:
+        page = current_page.get()
+        if page and page.capture and not await self._writer.capture(page):
+            raise DropItem("the run has stopped, or holds this URL already")
+        return item

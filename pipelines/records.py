@@ -1,13 +1,21 @@
 """Extract a page's record and its scenario's row."""
 
+from typing import Any
+
 from crawler.items import Page
-from crawler.run.auditing.audit_job import AuditJob
-from crawler.run.job import Job
+from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.publisher import Publisher
 from crawler.store.tasks import Kind
-from pipelines.stage import Derivation
+from pipelines.base import PagePipeline
 
 
-class RecordsPipeline(Derivation):
-    def derive(self, page: Page, job: Job) -> None:
-        if isinstance(job, AuditJob) and page.task.kind is Kind.PAGE and page.capture:
-            page.extracts = job.extracts.extract(page, page.task.context.get("source", job.source))
+class RecordsPipeline(PagePipeline):
+    def open_run(self, publisher: Publisher) -> None:
+        self._extracts = publisher.extracts if isinstance(publisher, AuditPublisher) else None
+        self._source = publisher.run.state.source
+
+    def process_page(self, page: Page) -> dict[str, Any]:
+        if self._extracts and page.task.kind is Kind.PAGE:
+            source = page.task.context.get("source", self._source)
+            page.extracts = self._extracts.extract(page, source)
+        return {}

@@ -1,25 +1,18 @@
-"""Give a page its staging row: one for each time that its URL was listed."""
+"""Fill in a page's row of the staging table."""
 
-from functools import lru_cache
+from typing import Any
 
 from crawler.formats.staging import staging_row
 from crawler.items import Page
-from crawler.run.job import Job
-from pipelines.stage import Derivation
+from crawler.run.publisher import Publisher
+from pipelines.base import PagePipeline
 
 
-class StagingPipeline(Derivation):
-    def derive(self, page: Page, job: Job) -> None:
-        task = page.task
-        if task.position is not None:
-            listed = [
-                (task.position, task.supplied or task.url),
-                *_repeats(job).get(task.position, ()),
-            ]
-            scenario = job.config.scenario
-            page.staging = [staging_row(n, url, page.outcome, scenario) for n, url in listed]
+class StagingPipeline(PagePipeline):
+    def open_run(self, publisher: Publisher) -> None:
+        self._scenario = publisher.config.scenario
 
-
-@lru_cache(maxsize=1)
-def _repeats(job: Job) -> dict[int, list[tuple[int, str]]]:
-    return job.run.frontier.repeats()
+    def process_page(self, page: Page) -> dict[str, Any]:
+        if page.task.position is None:
+            return {}
+        return staging_row(page.task.position, page["url"], page.outcome, self._scenario)

@@ -32,10 +32,10 @@ def configuration() -> Iterator[str]:
     for title, name in (("A field", "field"), ("Arguments only", "run_options")):
         yield from _table(title, ROOT["$defs"][name], ROOT["$defs"][name]["properties"])
     yield from ("", "## Which spider takes which argument", "", "| | arguments |", "|---|---|")
-    for spider in SPIDERS:
-        if spider.job.spider != "sf":
+    for name, spider in SPIDERS.items():
+        if name != "sf":
             names = ", ".join(f"`{name}`" for name in sorted(spider.scope.targets()))
-            yield f"| `{spider.job.spider}` | {names} |"
+            yield f"| `{name}` | {names} |"
 
 
 def _table(title: str, block: dict[str, Any], members: dict[str, Any]) -> Iterator[str]:

@@ -63,7 +63,9 @@ def test_configuration_examples_are_valid():
 
 
 def test_command_examples_name_real_commands_and_arguments():
-    known = {"project", "project_slug"}.union(*(spider.scope.targets() for spider in SPIDERS))
+    known = {"project", "project_slug"}.union(
+        *(spider.scope.targets() for spider in SPIDERS.values())
+    )
     for doc in PAGES:
         text = doc.read_text("utf-8")
         assert set(re.findall(r"-a ([a-z_]+)=", text)) <= known, doc.name

@@ -20,6 +20,6 @@ class Command(PlainCommand):
         parser.add_argument("run_id", nargs="?", help="needed if several runs are waiting")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.spiders.registry import job_of
+        from crawler.spiders.registry import publisher_of
 
-        return approve(load_project(opts.project), opts.run_id, job_of)
+        return approve(load_project(opts.project), opts.run_id, publisher_of)

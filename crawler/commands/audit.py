@@ -39,7 +39,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.spiders.replay import ReplaySpider
-        from crawler.spiders.screaming_frog import ExportSpider
+        from crawler.spiders.screaming_frog.spider import ExportSpider
 
         arguments = opts.spargs | {"project": opts.project}
         if opts.sf is not None or opts.sf_live:

@@ -49,6 +49,7 @@ def _show_in_status(spider: str, arguments: Mapping[str, str], error: BadInput) 
     from crawler.spiders.registry import spider_named
 
     with suppress(TiercrawlError, OSError):  # `status` itself reports a project that is broken
-        for job in spider_named(spider).jobs(load_project(project_named(arguments))):
-            if arguments.get("source", job.source) == job.source:
-                record_refusal(job, error)
+        project, spider_class = load_project(project_named(arguments)), spider_named(spider)
+        for source in spider_class.source_names(project):
+            if arguments.get("source", source) == source:
+                record_refusal(spider_class(project, source), error)

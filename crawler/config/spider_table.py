@@ -1,4 +1,4 @@
-"""Every spider, by its job's name. Checking a configuration reads this, and imports none."""
+"""Every spider, by name. Checking a configuration reads this, and imports none."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,18 @@ class Listed(NamedTuple):
     block: str | None = None  # the key that names its sources; without one, it is its own source
     concepts: bool = False  # whether its pages become records
 
+    def words(self, name: str, slug: str) -> list[str]:
+        """What follows `tiercrawl` to start it."""
+        return ["crawl", name, "-a", f"project={slug}"] if self.command == "crawl" else [name, slug]
+
 
 SPIDER_TABLE = {
     "scrapling": Listed("scrapling.ScraplingSpider", concepts=True),
-    "site": Listed("site.SiteSpider", concepts=True),
-    "sweep": Listed("sweep.SweepSpider", block="sweeps"),
-    "socrata": Listed("socrata.SocrataSpider", block="feeds"),
+    "site": Listed("site.spider.SiteSpider", concepts=True),
+    "sweep": Listed("sweep.spider.SweepSpider", block="sweeps"),
+    "socrata": Listed("socrata.spider.SocrataSpider", block="feeds"),
     "audit": Listed("replay.ReplaySpider", command="audit"),
-    "sf": Listed("screaming_frog.ExportSpider", command="audit"),
+    "sf": Listed("screaming_frog.spider.ExportSpider", command="audit"),
 }
 
 CRAWLED = tuple(sorted(name for name, row in SPIDER_TABLE.items() if row.command == "crawl"))

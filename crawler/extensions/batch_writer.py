@@ -2,66 +2,104 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
+from typing import NamedTuple
 
+from crawler.checks.page_results import PageResult
 from crawler.formats import envelope
 from crawler.items import Page
+from crawler.records.snapshots import Observation
 from crawler.run.inbox_writer import seal_parts
 from crawler.run.run import Run
 from crawler.store.spool import Spooled
+from crawler.store.tasks import Outcome, Task
 
 # A commit costs as much as a page does, so pages share one: it waits for a lull, though not long.
 LULL_SECONDS = 0.01
 LONGEST_WAIT_SECONDS = 0.1
 
 
+class Finished(NamedTuple):
+    """What is committed of a page. Its body need not wait too."""
+
+    task: Task
+    outcome: Outcome
+    problem: str | None
+    found: list[Task]
+    observations: list[tuple[int, Observation]]
+    results: list[PageResult]
+
+
+class _Arrival(NamedTuple):
+    task: Task
+    outcome: Outcome
+    entry: Spooled | None
+
+
 class BatchWriter:
     def __init__(
         self,
         run: Run,
-        on_done: Callable[[list[Page]], None],
+        on_done: Callable[[list[Finished]], None],
         on_error: Callable[[Exception], None],
     ) -> None:
         self._run = run
         self._on_done = on_done
         self._on_error = on_error
-        self._captured: list[Page] = []
-        self._entries: list[Spooled] = []
-        self._done: list[Page] = []
+        self._arrivals: list[_Arrival] = []
+        self._done: list[Finished] = []
         self._committed: asyncio.Future[bool] | None = None
         self._unsealed_bytes = 0
         self._open = True
 
     async def capture(self, page: Page) -> bool:
-        """Returns once the response is durable, or False if it never will be."""
-        if not self._open:
-            return False
-        try:
-            if capture := page.capture:
-                # Not a variable, which would hold orjson's tenfold buffer until the commit.
-                self._entries.append(
-                    Spooled.of(page.task.id, capture.tier, envelope.to_entry(capture))
-                )
-        except Exception as error:  # Scrapy would only log it, and the run wait for the page
-            self._on_error(error)
-            return False
-        self._captured.append(page)
-        return await asyncio.shield(self._next_commit())
+        """Returns once the response is durable, or False if it never will be.
+
+        That is also so of a task from outside the frontier, whose URL the run already holds.
+        """
+        if page.recorded:
+            return True
+        self._record(page)
+        return self._open and await asyncio.shield(self._next_commit()) and bool(page.task.id)
 
     def complete(self, page: Page) -> None:
+        if not page.recorded:
+            self._record(page)
         if self._open:
-            self._done.append(replace(page, capture=None))  # the body need not wait too
+            derived = (page.problem, page.found, page.observations, page.results)
+            self._done.append(Finished(page.task, page.outcome, *derived))
             self._next_commit()
 
-    def complete_now(self, pages: list[Page]) -> None:
-        for page in pages:
-            self.complete(page)
-        self._commit()
+    def commit(self) -> None:
+        committed, self._committed = self._committed, None
+        if committed is None:
+            return
+        arrivals, self._arrivals = self._arrivals, []
+        done, self._done = self._done, []
+        try:
+            self._on_done(self._write(arrivals, done))
+            if self._unsealed_bytes >= envelope.PART_BYTES and not self._run.following:
+                self._unsealed_bytes = 0
+                seal_parts(self._run)
+        except Exception as error:
+            self._open = False
+            self._on_error(error)
+        committed.set_result(self._open)
 
     def close(self) -> None:
         """Commit what has arrived, and take no more."""
-        self._commit()
+        self.commit()
         self._open = False
+
+    def _record(self, page: Page) -> None:
+        page.recorded, capture = True, page.capture
+        try:
+            # Not a variable, which would hold orjson's tenfold buffer until the commit.
+            entry = Spooled.of(0, capture.tier, envelope.to_entry(capture)) if capture else None
+        except Exception as error:  # Scrapy would only log it, and the run wait for the page
+            self._on_error(error)
+        else:
+            if self._open:
+                self._arrivals.append(_Arrival(page.task, page.outcome, entry))
 
     def _next_commit(self) -> asyncio.Future[bool]:
         if self._committed is None:
@@ -74,39 +112,26 @@ class BatchWriter:
     def _commit_in_a_lull(self, commit: asyncio.Future[bool], seen: int, latest: float) -> None:
         if commit is not self._committed:
             return
-        loop, waiting = commit.get_loop(), len(self._captured) + len(self._done)
+        loop, waiting = commit.get_loop(), len(self._arrivals) + len(self._done)
         if waiting > seen and loop.time() < latest:
             loop.call_later(LULL_SECONDS, self._commit_in_a_lull, commit, waiting, latest)
         else:
-            self._commit()
+            self.commit()
 
-    def _commit(self) -> None:
-        committed, self._committed = self._committed, None
-        if committed is None:
-            return
-        captured, self._captured = self._captured, []
-        entries, self._entries = self._entries, []
-        done, self._done = self._done, []
-        try:
-            self._write(captured, entries, done)
-            self._on_done(done)
-            if self._unsealed_bytes >= envelope.PART_BYTES and not self._run.following:
-                self._unsealed_bytes = 0
-                seal_parts(self._run)
-        except Exception as error:
-            self._open = False
-            self._on_error(error)
-        committed.set_result(self._open)
-
-    def _write(self, captured: list[Page], entries: list[Spooled], done: list[Page]) -> None:
+    def _write(self, arrivals: list[_Arrival], done: list[Finished]) -> list[Finished]:
         run = self._run
-        self._unsealed_bytes += sum(entry.size for entry in entries)
         with run.store.database.transaction():
             if run.following and not run.store.runs.is_running(run.id):
-                return  # its working rows may be gone
+                return done  # its working rows may be gone
+            run.frontier.adopt([(a.task, a.outcome) for a in arrivals if not a.task.id])
+            arrivals = [arrival for arrival in arrivals if arrival.task.id]
+            done = [each for each in done if each.task.id]
+            entries = [a.entry._replace(task_id=a.task.id) for a in arrivals if a.entry]
             run.spool.put(entries)
-            run.frontier.record((page.task, page.outcome) for page in captured)
-            run.frontier.finish((page.task, page.problem) for page in done)
-            run.frontier.add(task for page in done for task in page.found)
-            run.observations.add(seen for page in done for seen in page.observations)
-            run.store.pages.note(run.id, ((page.task.id, page.sightings) for page in done))
+            run.frontier.record((arrival.task, arrival.outcome) for arrival in arrivals)
+            run.frontier.finish((each.task, each.problem) for each in done)
+            run.frontier.add(task for each in done for task in each.found)
+            run.observations.add(seen for each in done for seen in each.observations)
+            run.store.pages.note(run.id, ((each.task.id, each.results) for each in done))
+        self._unsealed_bytes += sum(entry.size for entry in entries)
+        return done

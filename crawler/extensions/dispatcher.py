@@ -1,20 +1,33 @@
-"""Feeding the engine a bounded window of the frontier, phase by phase."""
+"""Handing the engine a bounded window of one run's frontier, and finishing its pages."""
 
 import asyncio
-import inspect
-from collections.abc import AsyncIterator, Callable
+import logging
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.utils.asyncgen import as_async_generator
 
 from crawler.clock import timestamp
+from crawler.discovery.urls import fetchable
 from crawler.errors import Fault
-from crawler.extensions.batch_writer import BatchWriter
+from crawler.extensions.batch_writer import BatchWriter, Finished
 from crawler.extensions.leases import Leases
 from crawler.extensions.progress import Progress
 from crawler.extensions.worker_pool import WorkerPool
 from crawler.items import Page
+from crawler.ladder.browsers import Browsers
+from crawler.ladder.politeness.downloader import PacedDownloader
 from crawler.ladder.tiers import Attempt, Reason, Tier, describe
-from crawler.run.job import Job, Phase
+from crawler.run import stop_rules
+from crawler.run.inbox_writer import probe_inbox
+from crawler.spiders.base import Phase, SourceSpider
 from crawler.store.database import BATCH
 from crawler.store.tasks import Outcome, Task
+
+logger = logging.getLogger(__name__)
 
 # A page that was in hand at this many crashes is tried alone, so that the next crash is its own.
 SUSPECT_AFTER = 3
@@ -22,48 +35,77 @@ GIVE_UP_AFTER = 6
 _LOOK_AROUND_SECONDS = 0.25
 
 
+def task_for(output: object, depth: int = 0) -> Task | None:
+    """What the frontier can keep of a spider's output: a task, or a request for a mere URL."""
+    if isinstance(output, Request) and output.method == "GET" and output.callback is None:
+        return Task(fetchable(output.url) or output.url, depth=depth)
+    return output if isinstance(output, Task) else None
+
+
 class Dispatcher:
     def __init__(
-        self,
-        job: Job,
-        crew: Leases,
-        hiring: WorkerPool,
-        window: int,
-        progress: Progress,
-        withdraw: Callable[[], None],
+        self, crawler: Crawler, spider: SourceSpider, held: ExitStack, on_stop: Callable[[], None]
     ) -> None:
-        """`withdraw` calls off the requests that have not yet been sent."""
-        self.job = job
-        self.run = job.run
-        self.journal = BatchWriter(job.run, self._settle, self.stop)
+        """Locks and workers go into `held`, to last as long as the crawl."""
+        self.spider = spider
+        self.run = run = spider.run
+        self.leases = Leases(run, held)
+        self.writer = BatchWriter(run, self._committed, self.stop)
         self.error: Exception | None = None  # why it stopped early
         self.stopped = False
-        self._window = window
-        self._progress = progress
-        self._withdraw = withdraw
-        self._in_hand = 0
-        self._awaited: set[int] = set()  # tasks whose request is out
+        self._crawler = crawler
+        self._on_stop = on_stop
+        self._progress = Progress(run)
+        self._workers = WorkerPool(crawler, spider)
+        held.callback(self._workers.wait)
+        # Enough to keep the downloader busy while finished pages wait for their commit.
+        self._window = 3 * crawler.settings.getint("CONCURRENT_REQUESTS")
+        self._in_hand: set[int] = set()  # tasks that are claimed and not yet committed as done
+        self._awaited: set[int] = set()  # of those, the ones whose request is out
+        self._handed_over: dict[int, Page] = {}  # and the ones on their way through the pipelines
+        self._unaccounted: set[int] = set()
         self._changed = asyncio.Event()
-        self.crew = crew
-        self.hiring = hiring
-        self._derived = 0  # pages that went through the pipelines
+        self._audited = 0
+
+    def start(self) -> None:
+        if "persist_inbox" in self.run.state.steps:
+            probe_inbox(self.run)
+        self.run.begin("tier_escalate")
+        self._look_around()
+
+    def stop(self, error: Exception | None = None) -> None:
+        self.error = self.error or error
+        if not self.stopped:
+            self.stopped = True
+            self.writer.close()
+            self._workers.stop()
+            self._progress.close()
+            self._withdraw_requests()
+            self._changed.set()
+            self._on_stop()
+
+    @contextmanager
+    def stopping_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.stop(error)
 
     async def work(self) -> AsyncIterator[Task | Page]:
         """Tasks to request, and pages that were captured earlier and need no request."""
-        try:
-            self._look_around()
-            for phase in self.job.phases():
+        with self.stopping_on_error():
+            for phase in self.spider.phases():
                 await self._seed(phase)
                 async for task in self._tasks(phase):
-                    if self._needs_request(task):
+                    if task.outcome is None and task.attempts <= GIVE_UP_AFTER:
                         self._awaited.add(task.id)
                         yield task
                     else:
                         yield self.recall(task)
-                if self.stopped:
-                    return
-        finally:
-            self.stop()
+            self._require_working_browser()
+        self.stop()
+        if self.error is None:
+            self.run.mark("tier_escalate", "done")
 
     def awaits(self, task: Task) -> bool:
         return not self.stopped and task.id in self._awaited
@@ -73,101 +115,6 @@ class Dispatcher:
         wanted = self.awaits(task)
         self._awaited.discard(task.id)
         return wanted
-
-    def stop(self, error: Exception | None = None) -> None:
-        self.error = self.error or error
-        if not self.stopped:
-            self.stopped = True
-            self.journal.close()
-            self.hiring.dismiss()
-            self._changed.set()
-
-    async def _seed(self, phase: Phase) -> None:
-        run = self.run
-        while run.following and phase.name not in self._seeded and not self.stopped:
-            await self._change()
-        if phase.name not in self._seeded and not self.stopped:
-            seeds = phase.seeds()
-            tasks = await seeds if inspect.isawaitable(seeds) else seeds
-            with run.store.database.transaction():
-                run.frontier.add(tasks, keep_repeats=phase.keep_repeats)
-                self._seeded.append(phase.name)
-                run.store.runs.save(run.state)
-        self._progress.recount()
-
-    async def _tasks(self, phase: Phase) -> AsyncIterator[Task]:
-        frontier = self.run.frontier
-        suspects = frontier.waiting(phase.kinds, min_attempts=SUSPECT_AFTER)
-        window = self._window
-        while not self.stopped:
-            self._changed.clear()
-            # Asked before the claim, since another worker's last page may yet add tasks.
-            last_round = not self._in_hand and self._ends_when_empty(phase)
-            room = (1 if suspects > 0 else window) - self._in_hand
-            room = self._limited(phase, room)
-            tasks = frontier.claim(phase.kinds, room, self.crew.name) if room > 0 else []
-            if not tasks and last_round:
-                return
-            self._in_hand += len(tasks)
-            suspects -= sum(task.attempts > SUSPECT_AFTER for task in tasks)
-            due = self._prepared(tasks)
-            # Pages that need nothing cost only their commit, so they are taken in larger batches.
-            window = BATCH if len(due) * 10 < len(tasks) else self._window
-            for task in due:
-                if self.stopped:
-                    return
-                yield task
-            if tasks and not due:
-                await asyncio.sleep(0)
-            if not tasks:
-                await self._change()
-
-    def _ends_when_empty(self, phase: Phase) -> bool:
-        if self.run.following:
-            return self._seeded[-1] != phase.name  # the leader has moved on
-        return not self.crew.others_are_busy()
-
-    @property
-    def _seeded(self) -> list[str]:
-        phases: list[str] = self.run.state.notes.setdefault("seeded", [])
-        return phases
-
-    async def _change(self) -> None:
-        await self._changed.wait()
-        self._changed.clear()
-
-    def _look_around(self) -> None:
-        if self.stopped:
-            return
-        try:
-            self.crew.look_around()
-            self.hiring.consider(self._derived)
-        except Exception as error:
-            self.stop(error)
-        if self.crew.dismissed:
-            self.stop()
-        self._changed.set()
-        asyncio.get_running_loop().call_later(_LOOK_AROUND_SECONDS, self._look_around)
-
-    def _limited(self, phase: Phase, room: int) -> int:
-        if phase.seconds_left and phase.seconds_left() <= 0:
-            self._in_hand -= len(self._awaited)
-            self._awaited.clear()
-            self._withdraw()
-            if not self._in_hand:
-                self._changed.set()
-            return 0
-        return min(room, phase.allowance()) if phase.allowance and room > 0 else room
-
-    def _prepared(self, tasks: list[Task]) -> list[Task]:
-        done = self.job.prepare(tasks) if tasks else []
-        if done:
-            self.journal.complete_now(done)
-        settled = {page.task.id for page in done}
-        return [task for task in tasks if task.id not in settled]
-
-    def _needs_request(self, task: Task) -> bool:
-        return task.outcome is None and task.attempts <= GIVE_UP_AFTER
 
     def recall(self, task: Task) -> Page:
         """The page of a task that needs no request."""
@@ -186,9 +133,145 @@ class Dispatcher:
             page.problem = str(error)
         return page
 
-    def _settle(self, pages: list[Page]) -> None:
-        self._in_hand -= len(pages)
-        self._derived += sum(page.markup is not None for page in pages)
-        self._progress.advance(pages)
-        if pages:
+    @cached_property
+    def repeats(self) -> dict[int, list[tuple[int, str]]]:
+        return self.run.frontier.repeats()
+
+    def hand_over(self, page: Page) -> None:
+        """The page goes to the item pipelines."""
+        self._handed_over[page.task.id] = page
+
+    def take_back(self, page: Page) -> None:
+        """An item has left the pipelines. A second one for a repeated URL finishes nothing."""
+        if self._handed_over.get(page.task.id) is page:
+            self.finish(self._handed_over.pop(page.task.id))
+
+    def finish(self, page: Page) -> None:
+        """Commit the page as done, together with all that was derived from it."""
+        try:
+            self.spider.publisher.collect(page)
+        except Exception as error:
+            logger.debug("Could not collect %s", page.task.url, exc_info=True)
+            page.fail(error)
+        if page.capture:
+            page.capture.document.release()
+        self._audited += page.markup is not None
+        self.writer.complete(page)
+
+    async def _seed(self, phase: Phase) -> None:
+        run = self.run
+        while run.following and phase.name not in self._seeded and not self.stopped:
+            await self._change()
+        if self.stopped:
+            return
+        if phase.name not in self._seeded:
+            tasks: list[Task] = []
+            async for output in as_async_generator(phase.seeds()):
+                if (task := task_for(output)) is None:
+                    raise TypeError(f"start() must yield tasks or plain requests, not {output!r}")
+                tasks.append(task)
+                # Seeding again after a kill adds no URL twice, unless repeats are kept.
+                if len(tasks) >= 10 * BATCH and not phase.keep_repeats:
+                    run.frontier.add(tasks)
+                    tasks = []
+            with run.store.database.transaction():
+                run.frontier.add(tasks, keep_repeats=phase.keep_repeats)
+                self._seeded.append(phase.name)
+                run.store.runs.save(run.state)
+        self._progress.recount()
+
+    async def _tasks(self, phase: Phase) -> AsyncIterator[Task]:
+        frontier, window = self.run.frontier, self._window
+        if self.stopped:
+            return
+        suspects = frontier.waiting(phase.kinds, min_attempts=SUSPECT_AFTER)
+        while not self.stopped:
+            self._changed.clear()
+            # Asked before the claim, since another worker's last page may yet add tasks.
+            last_round = not self._in_hand and self._ends_when_empty(phase)
+            room = self._limited(phase, (1 if suspects > 0 else window) - len(self._in_hand))
+            tasks = frontier.claim(phase.kinds, room, self.leases.name) if room > 0 else []
+            if not tasks and last_round:
+                return
+            self._in_hand.update(task.id for task in tasks)
+            suspects -= sum(task.attempts > SUSPECT_AFTER for task in tasks)
+            due = self._not_skipped(tasks)
+            # Pages that need nothing cost only their commit, so they are taken in larger batches.
+            window = BATCH if len(due) * 10 < len(tasks) else self._window
+            for task in due:
+                if self.stopped:
+                    return
+                yield task
+            if tasks and not due:
+                await asyncio.sleep(0)
+            if not tasks:
+                await self._change()
+
+    def _ends_when_empty(self, phase: Phase) -> bool:
+        if self.run.following:
+            return self._seeded[-1] != phase.name  # the leader has moved on
+        return not self.leases.others_are_busy()
+
+    @property
+    def _seeded(self) -> list[str]:
+        phases: list[str] = self.run.state.notes.setdefault("seeded", [])
+        return phases
+
+    async def _change(self) -> None:
+        await self._changed.wait()
+        self._changed.clear()
+
+    def _limited(self, phase: Phase, room: int) -> int:
+        if phase.seconds_left and phase.seconds_left() <= 0:
+            self._in_hand -= self._awaited
+            self._awaited.clear()
+            self._withdraw_requests()
+            if not self._in_hand:
+                self._changed.set()
+            return 0
+        return min(room, phase.allowance()) if phase.allowance and room > 0 else room
+
+    def _not_skipped(self, tasks: list[Task]) -> list[Task]:
+        skipped = {page.task.id: page for page in self.spider.reuse(tasks)} if tasks else {}
+        for page in skipped.values():
+            self.writer.complete(page)
+        if skipped:
+            self.writer.commit()
+        return [task for task in tasks if task.id not in skipped]
+
+    def _look_around(self) -> None:
+        if self.stopped:
+            return
+        with self.stopping_on_error():
+            self.leases.look_around()
+            self._workers.consider(self._audited)
+            self._finish_filtered()
+        if self.leases.dismissed:
+            self.stop()
+        self._changed.set()
+        asyncio.get_running_loop().call_later(_LOOK_AROUND_SECONDS, self._look_around)
+
+    def _finish_filtered(self) -> None:
+        """A spider middleware that leaves an item out tells nobody."""
+        slot = self._crawler.engine.scraper.slot
+        missing = set(self._handed_over) if slot and slot.is_idle() else set()
+        for task_id in missing & self._unaccounted:
+            self._handed_over[task_id].dropped = True
+            self.take_back(self._handed_over[task_id])
+        self._unaccounted = missing
+
+    def _withdraw_requests(self) -> None:
+        if isinstance(downloader := self._crawler.engine.downloader, PacedDownloader):
+            downloader.withdraw_requests()
+
+    def _require_working_browser(self) -> None:
+        browsers = Browsers.of(self._crawler)
+        if halt := stop_rules.broken_browser(browsers.attempts, browsers.errors):
+            raise halt
+
+    def _committed(self, done: list[Finished]) -> None:
+        self._in_hand.difference_update(each.task.id for each in done)
+        self._progress.advance(done)
+        if done:
             self._changed.set()
+        self._require_working_browser()

@@ -6,39 +6,20 @@ dies, the next worker to ask for the source's lock gets it.
 
 import logging
 import secrets
-import time
 from contextlib import ExitStack
 from time import monotonic
 
-from crawler.config.project import Project
 from crawler.errors import BadInput
-from crawler.extensions.worker_pool import parent_is_gone
 from crawler.run.inbox_writer import seal_parts
 from crawler.run.run import Run
-from crawler.run.start import open_store, this_process
+from crawler.run.start import parent_is_gone, this_process
 from crawler.store.dialects import LEASE
 from crawler.store.runs import RunState, RunStatus
 
 logger = logging.getLogger(__name__)
 
-WAIT_FOR_A_RUN_SECONDS = 30
 _SAVE_EVERY_SECONDS = 60
 _SEAL_EVERY_SECONDS = 10
-
-
-def run_to_join(project: Project, source: str) -> RunState:
-    """Waits a little, as the run may have been started in the same breath."""
-    deadline = monotonic() + WAIT_FOR_A_RUN_SECONDS
-    with open_store(project) as store:
-        while monotonic() < deadline and not parent_is_gone():
-            state = store.runs.latest(source)
-            if state and state.status is RunStatus.RUNNING:
-                return state
-            time.sleep(0.2)
-    raise BadInput(
-        f"No run of {source!r} is in progress in {store.database.name}, so there is none to join. "
-        "Start one without join=true."
-    )
 
 
 def require_joinable(state: RunState, fingerprint: str, *, exporting: bool) -> None:

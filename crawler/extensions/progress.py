@@ -5,7 +5,7 @@ from time import monotonic
 from typing import TYPE_CHECKING
 
 from crawler.cli import console
-from crawler.items import Page
+from crawler.extensions.batch_writer import Finished
 from crawler.run.run import Run
 from crawler.run.summary import tier_counts
 from crawler.store.frontier import Tally
@@ -32,7 +32,7 @@ class Progress:
         self._tally = self._run.frontier.tally()
         self._show()
 
-    def advance(self, pages: list[Page]) -> None:
+    def advance(self, pages: list[Finished]) -> None:
         for page in pages:
             if page.task.kind.staged and not page.outcome.ok and page.task.outcome is None:
                 self._log_failure(page)
@@ -45,7 +45,7 @@ class Progress:
         if self._bar:
             self._bar.stop()
 
-    def _log_failure(self, page: Page) -> None:
+    def _log_failure(self, page: Finished) -> None:
         self._failures_logged += 1
         if self._failures_logged <= FAILURES_LOGGED:
             logger.warning("Not fetched: %s (%s)", page.task.url[:200], page.outcome.error_message)

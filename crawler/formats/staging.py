@@ -10,6 +10,8 @@ from crawler.formats.files import atomic
 from crawler.formats.json_schemas import checker, schema
 from crawler.store.tasks import Outcome
 
+COLUMNS: list[str] = schema("staging")["properties"]["columns"]["const"]
+
 
 def staging_row(position: int, url: str, outcome: Outcome, scenario: str) -> dict[str, Any]:
     return {
@@ -27,8 +29,7 @@ def staging_row(position: int, url: str, outcome: Outcome, scenario: str) -> dic
 
 def write_staging(path: Path, rows: Iterable[dict[str, Any]]) -> int:
     """Raises Halt, and leaves no file, if any row breaks the schema."""
-    columns = schema("staging")["properties"]["columns"]["const"]
-    head = {"schema_version": "1.0", "table": "scrapling_staging", "columns": columns}
+    head = {"schema_version": "1.0", "table": "scrapling_staging", "columns": COLUMNS}
     count, check = 0, checker("staging", "row")
     with atomic(path) as file:
         file.write(orjson.dumps(head)[:-1] + b',"rows":[')

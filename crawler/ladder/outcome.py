@@ -20,6 +20,9 @@ CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not e
 PASS = "tiercrawl_pass"  # the clearance that a `get` was sent with
 DISPLACED = "tiercrawl_displaced"  # headers to put back once the request has been sent
 
+# A signal: no tier could fetch a request. Arguments: `request`, `durur`.
+request_failed = object()
+
 
 @dataclass(frozen=True, slots=True)
 class Fetched:

@@ -10,7 +10,7 @@ from crawler.formats.manifest import mark_rejected
 from crawler.run.auditing.cross_check import check_approvable
 from crawler.run.auditing.paid_calls import STEP as CROSS_CHECK
 from crawler.run.finish import publish
-from crawler.run.job import Job
+from crawler.run.publisher import Publisher
 from crawler.run.run import Run
 from crawler.run.start import open_store, source_lock
 from crawler.run.summary import summarise
@@ -20,15 +20,16 @@ from crawler.store.state import Store
 logger = logging.getLogger(__name__)
 
 
-def approve(project: Project, run_id: str | None, job_of: Callable[[RunState], Job]) -> Exit:
+def approve(
+    project: Project, run_id: str | None, publisher_of: Callable[[Store, RunState], Publisher]
+) -> Exit:
     with _deciding(project, run_id) as (store, state):
-        job = job_of(state)
-        job.run = Run(job.project, store, state)
-        check_approvable(job.run)
+        publisher = publisher_of(store, state)
+        check_approvable(publisher.run)
         # A crash from here on leaves it waiting, for the same command to finish.
         state.status, state.failure = RunStatus.AWAITING_APPROVAL, None
-        exit_code = publish(job)
-        summarise(job)
+        exit_code = publish(publisher)
+        summarise(publisher.run)
         if state.settled:
             store.runs.close(state)
         return exit_code

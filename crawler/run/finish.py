@@ -9,51 +9,51 @@ from crawler.errors import Exit, Fault, Halt, TiercrawlError
 from crawler.run.auditing.cross_check import cross_check, finish_or_skip
 from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.inbox_writer import seal
-from crawler.run.job import Job
+from crawler.run.publisher import Publisher
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
 
 logger = logging.getLogger(__name__)
 
 
-def conclude(job: Job, error: Exception | None = None) -> Exit:
-    """`error` is what stopped the fetching early, if anything did."""
-    return _guarded(job, lambda: _conclude(job, error))
+def conclude(publisher: Publisher, judge: Callable[[], None], error: Exception | None) -> Exit:
+    """`judge` is the spider's. `error` is what stopped the fetching early, if anything did."""
+    return _guarded(publisher, lambda: _conclude(publisher, judge, error))
 
 
-def publish(job: Job) -> Exit:
+def publish(publisher: Publisher) -> Exit:
     """For a run that was judged earlier, and has now been approved."""
-    return _guarded(job, lambda: _publish(job))
+    return _guarded(publisher, lambda: _publish(publisher))
 
 
-def _guarded(job: Job, ending: Callable[[], Exit]) -> Exit:
+def _guarded(publisher: Publisher, ending: Callable[[], Exit]) -> Exit:
     try:
         try:
             return ending()
         except Halt as halt:
-            return _halt(job, halt)
+            return _halt(publisher, halt)
     except Exception as unexpected:
-        return _fault(job.run, plain(unexpected))
+        return _fault(publisher.run, plain(unexpected))
 
 
-def _conclude(job: Job, error: Exception | None) -> Exit:
-    run = job.run
+def _conclude(publisher: Publisher, judge: Callable[[], None], error: Exception | None) -> Exit:
+    run = publisher.run
     _count(run)
     if error:
         raise error
     with run.step("persist_inbox"):
-        seal(run, job.facts())
-    _judge(job)
+        seal(run, publisher.facts())
+    _judge(publisher, judge)
     run.mark("transform", "done")
     held = cross_check(run)
-    preview = job.preview() if run.due("request_approval") else None
+    preview = publisher.preview() if run.due("request_approval") else None
     if held or preview is not None:
         exit_code = Exit.HALTED if held else Exit.OK
         run.state.notes["preview"] = held + (preview or [])
         run.mark("request_approval", "awaiting_approval")
         run.become(RunStatus.AWAITING_APPROVAL, exit_code)
         return exit_code
-    return _publish(job)
+    return _publish(publisher)
 
 
 def plain(error: Exception) -> TiercrawlError:
@@ -79,24 +79,26 @@ def _count(run: Run) -> None:
     state.errors = tally.failed + tally.unread
 
 
-def _judge(job: Job) -> None:
+def _judge(publisher: Publisher, judge: Callable[[], None]) -> None:
     try:
-        job.judge()
+        publisher.judge(judge)
     except Halt as halt:
-        job.run.blame(halt, "tier_escalate" if "tier_escalate" in job.steps else None)
+        publisher.run.blame(
+            halt, "tier_escalate" if "tier_escalate" in publisher.run.state.steps else None
+        )
         raise
 
 
-def _publish(job: Job) -> Exit:
-    run = job.run
+def _publish(publisher: Publisher) -> Exit:
+    run = publisher.run
     run.mark("request_approval", "done")
     finish_or_skip(run)
     if run.due("write_staging"):
         with run.step("write_staging"):
-            write_staging(run, job.source_kind)
-    exit_code = job.publish()
+            write_staging(run, publisher.source_kind)
+    exit_code = publisher.publish()
     with run.step("render_report"):
-        if "write_staging" in job.steps:
+        if "write_staging" in run.state.steps:
             write_failures(run)
             write_run_report(run)
     run.state.published = True
@@ -104,18 +106,18 @@ def _publish(job: Job) -> Exit:
     return exit_code
 
 
-def _halt(job: Job, halt: Halt) -> Exit:
+def _halt(publisher: Publisher, halt: Halt) -> Exit:
     """Keep the inbox, and the staging table and the report wherever they are valid."""
-    run = job.run
+    run = publisher.run
     run.blame(halt)
     with suppress(Halt):
-        seal(run, job.facts())
+        seal(run, publisher.facts())
     if run.due("write_staging") and run.frontier.tally().total:
         with suppress(Halt):
-            write_staging(run, job.source_kind)
+            write_staging(run, publisher.source_kind)
             run.mark("write_staging", "done")
-    job.halted()
-    if "write_staging" in job.steps:
+    publisher.halted()
+    if "write_staging" in run.state.steps:
         write_failures(run)
         write_run_report(run)
         run.mark("render_report", "done")

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
 from crawler.clock import timestamp
 from crawler.config.project import Project
-from crawler.errors import Exit, TiercrawlError
+from crawler.errors import Exit, Fault, TiercrawlError
 from crawler.formats import envelope
 from crawler.formats.events import append_once
 from crawler.formats.json_schemas import write_checked
@@ -52,11 +52,14 @@ class Run:
         if step in self.state.steps:
             self.state.steps[step] = status
 
+    def begin(self, step: str) -> None:
+        self.mark(step, "running")
+        self.save()
+
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         """A step that is cut short is done again, so each must be safe to repeat."""
-        self.mark(name, "running")
-        self.save()
+        self.begin(name)
         yield
         self.mark(name, "done")
 
@@ -115,6 +118,17 @@ class Run:
         sitting = state.notes["sittings"]  # a resumed run passes through some statuses again
         self.event("workflow", f"{status}/{sitting}", status=status.value, skill=state.skill)
         self.save()
+
+    def recover(self) -> bool:
+        """Make a run that a signal cut short agree with the database. Returns whether it ended."""
+        state = self.state
+        with suppress(OSError, Fault):
+            if state.status is not RunStatus.RUNNING:
+                self.become(state.status, Exit(state.exit_code or Exit.OK))
+                return True
+            # Its notes may tell of a transaction that was undone, or miss one that was not.
+            self.state = self.store.runs.get(self.id) or state
+        return False
 
     def fail(self, error: TiercrawlError, step: str | None = None) -> None:
         """`step` defaults to the one in progress."""

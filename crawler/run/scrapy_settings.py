@@ -1,54 +1,58 @@
-"""From a project's configuration to the Scrapy settings that carry it out."""
+"""From a project's configuration to the Scrapy settings that carry it out, and never back."""
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.utils.conf import build_component_list
 
-from crawler.config.model import Config
 from crawler.config.project import Project
-from crawler.ladder.tiers import Tier
 from crawler.run.auth import credentials_for
+from crawler.settings import ITEM_PIPELINES
 
 # Over all hosts together, unless one host alone is allowed more.
 TOTAL_CONCURRENCY = 16
+_OVER_ADDONS = SETTINGS_PRIORITIES["addon"] + 1
 
 
-def overruled(project: Project, settings: BaseSettings) -> Project:
-    """With `-s` applied to the keys that jobs read for themselves."""
-
-    def given(name: str) -> bool:
-        return settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
-
-    ladder = project.config.ladder
-    if given("DOWNLOAD_TIMEOUT"):
-        ladder = replace(ladder, timeout=settings.getfloat("DOWNLOAD_TIMEOUT"))
-    # The ladder itself refuses a tier that does not exist.
-    if given("TIERCRAWL_MAX_TIER") and settings["TIERCRAWL_MAX_TIER"] in [t.value for t in Tier]:
-        ladder = replace(ladder, max_tier=Tier(settings["TIERCRAWL_MAX_TIER"]))
-    return replace(project, config=replace(project.config, ladder=ladder))
+def apply_project(
+    settings: BaseSettings, project: Project, named_urls: Iterable[str], *, hosted: bool = False
+) -> None:
+    """`hosted` is for another Scrapy project's spider: its settings yield only to an argument."""
+    for name, (key, value) in _settings_for(project).items():
+        yields = hosted and key not in project.arguments
+        settings.set(name, value, _OVER_ADDONS if yields else "spider")
+    settings.set("TIERCRAWL_NAMED_URLS", list(named_urls), _OVER_ADDONS if hosted else "spider")
+    settings.set("TIERCRAWL_NAME_START_REQUESTS", hosted, _OVER_ADDONS)
 
 
-def settings_for(config: Config, named_urls: Iterable[str]) -> dict[str, Any]:
-    politeness, ladder = config.politeness, config.ladder
+def has_item_consumers(settings: BaseSettings) -> bool:
+    """Whether a feed, or a pipeline that is not ours, expects an item for every page."""
+    pipelines = build_component_list(settings.getwithbase("ITEM_PIPELINES"))
+    ours = {*ITEM_PIPELINES, "pipelines.frontier.FrontierPipeline"}
+    return bool(settings.getdict("FEEDS")) or not ours.issuperset(pipelines)
+
+
+def _settings_for(project: Project) -> dict[str, tuple[str, Any]]:
+    """Each with the key that it comes from."""
+    config, politeness, ladder = project.config, project.config.politeness, project.config.ladder
     return {
-        "DOWNLOAD_DELAY": politeness.delay,
-        "CONCURRENT_REQUESTS_PER_DOMAIN": politeness.concurrency,
-        "CONCURRENT_REQUESTS": max(TOTAL_CONCURRENCY, politeness.concurrency),
-        "AUTOTHROTTLE_ENABLED": politeness.autothrottle,
-        "AUTOTHROTTLE_TARGET_CONCURRENCY": politeness.concurrency,
-        "DOWNLOAD_TIMEOUT": ladder.timeout,
-        "DOWNLOAD_VERIFY_CERTIFICATES": ladder.verify_certificates,
-        "TIERCRAWL_CONTACT_EMAIL": config.contact_email,
-        "TIERCRAWL_MAX_TIER": ladder.max_tier.value,
-        "TIERCRAWL_REQUIRE": [asdict(rule) for rule in ladder.require],
-        "TIERCRAWL_RETRIES": ladder.retries,
-        "TIERCRAWL_CHALLENGE_WAIT": ladder.challenge_wait,
-        "TIERCRAWL_PROXY": ladder.proxy,
-        "TIERCRAWL_BROWSER_ENDPOINT": os.environ.get("TIERCRAWL_BROWSER_ENDPOINT"),
-        "TIERCRAWL_CREDENTIALS": credentials_for(config, os.environ),
-        "TIERCRAWL_DENY_HOSTS": list(config.deny_hosts),
-        "TIERCRAWL_NAMED_URLS": list(named_urls),
+        "DOWNLOAD_DELAY": ("delay", politeness.delay),
+        "CONCURRENT_REQUESTS_PER_DOMAIN": ("concurrency", politeness.concurrency),
+        "CONCURRENT_REQUESTS": ("concurrency", max(TOTAL_CONCURRENCY, politeness.concurrency)),
+        "AUTOTHROTTLE_ENABLED": ("autothrottle", politeness.autothrottle),
+        "AUTOTHROTTLE_TARGET_CONCURRENCY": ("concurrency", politeness.concurrency),
+        "DOWNLOAD_TIMEOUT": ("timeout", ladder.timeout),
+        "DOWNLOAD_VERIFY_CERTIFICATES": ("verify_certificates", ladder.verify_certificates),
+        "TIERCRAWL_CONTACT_EMAIL": ("contact_email", config.contact_email),
+        "TIERCRAWL_MAX_TIER": ("max_tier", ladder.max_tier.value),
+        "TIERCRAWL_REQUIRE": ("require", [asdict(rule) for rule in ladder.require]),
+        "TIERCRAWL_RETRIES": ("retries", ladder.retries),
+        "TIERCRAWL_CHALLENGE_WAIT": ("challenge_wait", ladder.challenge_wait),
+        "TIERCRAWL_PROXY": ("proxy", ladder.proxy),
+        "TIERCRAWL_BROWSER_ENDPOINT": ("", os.environ.get("TIERCRAWL_BROWSER_ENDPOINT")),
+        "TIERCRAWL_CREDENTIALS": ("auth", credentials_for(config, os.environ)),
+        "TIERCRAWL_DENY_HOSTS": ("deny_hosts", list(config.deny_hosts)),
     }

@@ -1,20 +1,27 @@
 """Taking a source's lock, then resuming its unfinished run or starting a new one."""
 
+import atexit
 import logging
 import os
 import platform
 import secrets
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from typing import Protocol
 
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Halt, Locked
 from crawler.formats.events import log_size
+from crawler.formats.folder import Folder
 from crawler.formats.manifest import highest_number
 from crawler.run.inbox_writer import probe_inbox, seal
-from crawler.run.job import Job
 from crawler.run.run import Run
 from crawler.store.database import Database
 from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
@@ -27,6 +34,26 @@ logger = logging.getLogger(__name__)
 RESUME_WITHIN = timedelta(hours=24)
 # `tiercrawl status` tests a lock by taking it for a moment.
 _PROBE_SECONDS = 0.25
+
+WAIT_FOR_A_RUN_SECONDS = 30
+PARENT = "TIERCRAWL_PARENT"  # in the environment of a worker that we started: who to end with
+
+
+class Source(Protocol):
+    """What a run must know of its spider."""
+
+    project: Project
+    source: str
+    name: str
+    skill: str
+    steps: Sequence[str]
+
+
+def with_scratch_folder(project: Project) -> Project:
+    """A dry run is a real one whose inbox and state lie in a folder that is thrown away."""
+    scratch = TemporaryDirectory(prefix="tiercrawl-")
+    atexit.register(scratch.cleanup)
+    return replace(project, scratch=Folder(Path(scratch.name) / project.slug))
 
 
 @contextmanager
@@ -67,15 +94,15 @@ def this_process() -> str:
     return f"process {os.getpid()} on {platform.node()}"
 
 
-def open_run(job: Job, store: Store, fingerprint: str) -> Run:
+def open_run(spider: Source, store: Store, fingerprint: str) -> Run:
     """Call with the source's lock held."""
-    last = store.runs.latest(job.source)
+    last = store.runs.latest(spider.source)
     if last and last.settled and not last.notes.get("closed"):
         store.runs.close(last)  # it was killed between its end and its tidying up
     resumed = None
     notices = []
-    for state in store.runs.unsettled(job.source):
-        earlier = Run(job.project, store, state)
+    for state in store.runs.unsettled(spider.source):
+        earlier = Run(spider.project, store, state)
         obstacle = _obstacle(state, fingerprint)
         if resumed is None and obstacle is None:
             resumed = earlier
@@ -88,7 +115,7 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
             earlier.become(RunStatus.FAILED, Exit.INTERRUPTED)
             _put_away(earlier)
 
-    run = resumed or Run(job.project, store, _new_state(job, store, fingerprint))
+    run = resumed or Run(spider.project, store, _new_state(spider, store, fingerprint))
     if resumed:
         logger.info("Resuming run %s.", run.id)
         run.state.notes["sittings"] += run.state.status is not RunStatus.RUNNING
@@ -102,12 +129,31 @@ def open_run(job: Job, store: Store, fingerprint: str) -> Run:
     return run
 
 
-def record_refusal(job: Job, error: BadInput) -> None:
+def parent_is_gone() -> bool:
+    return os.environ.get(PARENT) not in (None, str(os.getppid()))
+
+
+def run_to_join(project: Project, source: str) -> RunState:
+    """Waits a little, as the run may have been started in the same breath."""
+    deadline = monotonic() + WAIT_FOR_A_RUN_SECONDS
+    with open_store(project) as store:
+        while monotonic() < deadline and not parent_is_gone():
+            state = store.runs.latest(source)
+            if state and state.status is RunStatus.RUNNING:
+                return state
+            time.sleep(0.2)
+    raise BadInput(
+        f"No run of {source!r} is in progress in {store.database.name}, so there is none to join. "
+        "Start one without join=true."
+    )
+
+
+def record_refusal(spider: Source, error: BadInput) -> None:
     """A run that failed at its first step. It leaves an unfinished run to be resumed."""
-    with open_store(job.project) as store, source_lock(store, job.source):
-        state = _new_state(job, store, REFUSED_INPUTS)
+    with open_store(spider.project) as store, source_lock(store, spider.source):
+        state = _new_state(spider, store, REFUSED_INPUTS)
         state.sealed = True  # it has no responses
-        Run(job.project, store, state).fail(error, job.steps[0])
+        Run(spider.project, store, state).fail(error, spider.steps[0])
 
 
 def _obstacle(state: RunState, fingerprint: str) -> str | None:
@@ -131,8 +177,8 @@ def _put_away(run: Run) -> None:
     run.store.runs.close(run.state)
 
 
-def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:
-    project, started = job.project, timestamp()
+def _new_state(spider: Source, store: Store, fingerprint: str) -> RunState:
+    project, started = spider.project, timestamp()
     while True:
         run_id = f"{project.slug}-{started[:10]}-{secrets.token_hex(2)}"
         if not (store.runs.get(run_id) or project.folder.run_record(run_id).exists()):
@@ -140,14 +186,14 @@ def _new_state(job: Job, store: Store, fingerprint: str) -> RunState:
     return RunState(
         run_id=run_id,
         project=project.slug,
-        source=job.source,
-        spider=job.spider,
-        skill=job.skill,
+        source=spider.source,
+        spider=spider.name,
+        skill=spider.skill,
         holder=this_process(),
         fingerprint=fingerprint,
         arguments=project.arguments,
         started_at=started,
         updated_at=started,
-        steps=dict.fromkeys(job.steps, "pending") | {job.steps[0]: "done"},
+        steps=dict.fromkeys(spider.steps, "pending") | {spider.steps[0]: "done"},
         notes={"events_from": log_size(project.outputs), "sittings": 1},
     )

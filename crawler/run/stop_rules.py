@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from crawler.errors import Halt
 from crawler.ladder.tiers import Reason, Tier
+from crawler.store.tasks import Outcome
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
 
@@ -44,6 +45,16 @@ def require_majority(ok: int, failures: Iterable[str]) -> None:
             else f"The only URL could not be fetched ({reason}). {remedy}",
             code="too_many_durur",
         )
+
+
+def require_majority_of_live(ok: int, failed: Iterable[Outcome]) -> None:
+    """Dead links and forbidden pages are findings, unless they are all that there is."""
+    messages = (
+        outcome.error_message
+        for outcome in failed
+        if outcome.error_message and not (ok and (outcome.gone or outcome.disallowed))
+    )
+    require_majority(ok, messages)
 
 
 def broken_browser(attempts: Counter[Tier], errors: Counter[Tier]) -> Halt | None:

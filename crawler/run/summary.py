@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from crawler.errors import Exit, Fault
-from crawler.run.job import Job
+from crawler.run.run import Run
 from crawler.store.frontier import Tally
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
@@ -26,8 +26,8 @@ _FILES = {
 }
 
 
-def summarise(job: Job) -> None:
-    run, state = job.run, job.run.state
+def summarise(run: Run) -> None:
+    state = run.state
     started, ended = map(datetime.fromisoformat, (state.started_at, state.updated_at))
     halted = state.status is RunStatus.FAILED and state.exit_code == Exit.HALTED
     ending = "halted" if halted else state.status.replace("_", " ")
@@ -37,14 +37,14 @@ def summarise(job: Job) -> None:
         tally = run.frontier.tally()
         if tally.unread:
             lines.append(f"  {counted(tally.unread, 'page')} could not be read; see the reports.")
-        if tally.total and "tier_escalate" in job.steps:
+        if tally.total and "tier_escalate" in state.steps:
             seen = f"{tally.ok:,} of {counted(tally.total, 'URL')} seen"
             lines.append(f"  {seen}" + (f": {counts}." if (counts := tier_counts(tally)) else "."))
     lines += [f"  {line}" for line in (*state.notes.get("results", {}).values(), *state.notices)]
     lines += [
         f"  {label + ':':<16}{shown(run.folder.root / state.outputs[name])}"
         for name, label in _FILES.items()
-        if name in state.outputs and not job.project.options.dry_run
+        if name in state.outputs and not run.project.options.dry_run
     ]
     if state.status is RunStatus.AWAITING_APPROVAL:
         lines += [f"  {line}" for line in state.notes["preview"]]

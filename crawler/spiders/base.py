@@ -1,106 +1,130 @@
-"""The spider that all of ours are: it turns a job's tasks into requests, and replies into pages."""
+"""The base of our spiders: one whose requests come from the frontier, and which judges its run."""
 
-from collections.abc import AsyncIterator, Sequence
-from http import HTTPStatus
-from typing import Any, Self
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from twisted.python.failure import Failure
 
-from crawler.clock import timestamp
 from crawler.config.arguments import Scope, project_named
 from crawler.config.project import Project, load_project
-from crawler.discovery.urls import fetchable
-from crawler.extensions.dispatcher import Dispatcher
-from crawler.extensions.leases import run_to_join
-from crawler.extensions.run import RunExtension
-from crawler.formats.envelope import Capture
 from crawler.items import Page
-from crawler.ladder.climb import durur_of
-from crawler.ladder.headers import plain_headers
-from crawler.ladder.outcome import FETCHED, Durur, Fetched
-from crawler.ladder.tiers import Attempt, Reason, Tier
-from crawler.run.job import Job
-from crawler.run.scrapy_settings import overruled, settings_for
-from crawler.store.tasks import Outcome, Task
+from crawler.run.cache import read_cache
+from crawler.run.publisher import Publisher
+from crawler.run.run import Run
+from crawler.run.scrapy_settings import apply_project
+from crawler.run.start import run_to_join, with_scratch_folder
+from crawler.store.runs import RunState
+from crawler.store.tasks import Kind, Task
+
+if TYPE_CHECKING:
+    from crawler.extensions.run import RunExtension
 
 FETCHING = Scope(
     ("contact_email", "scenario", "politeness", "ladder", "cache", "cache_ttl"), ("with_content",)
 )
-SHARING = Scope(("workers",), ("join",))
-AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
+SHARING = Scope(("workers",), ("join",))  # of a spider whose run further workers may join
+
+Output = Iterator[Page | Task]
 
 
-class JobSpider(Spider):
-    job: type[Job]
-    scope: Scope
-    lifecycle: RunExtension
+@dataclass(frozen=True)
+class Phase:
+    """A stretch of a run, over when no task of its kinds is left."""
+
+    name: str
+    kinds: Sequence[Kind]
+    seeds: Callable[[], Iterable[Task] | AsyncIterator[Task | Request]] = tuple
+    keep_repeats: bool = False
+    allowance: Callable[[], int] | None = None  # how many more tasks may start
+    seconds_left: Callable[[], float] | None = None  # then its remaining tasks stay waiting
+
+
+class SourceSpider(Spider):
+    """`start` and the callbacks yield a `Task` for each URL to fetch: a request that survives a
+    kill. Building a spider reads no input, so that any command may build one.
+    """
+
+    skill: str  # its name in run records
+    steps: Sequence[str]
+    scope: Scope  # the arguments that it takes
+    publisher_class: type[Publisher]
+    callbacks: Mapping[Kind, str] = {}  # by a task's kind, where that is not `parse`
+
+    sources: list["SourceSpider"]  # this spider, and one for each further source of the crawl
+    joins: RunState | None = None  # another process's run, to work on beside it
+    lifecycle: "RunExtension"  # its `exit_code` is the crawl's
+    run: Run
+    publisher: Publisher
+
+    def __init__(self, project: Project, source: str) -> None:
+        super().__init__(getattr(self, "name", source))
+        self.project = project
+        self.config = project.config
+        self.source = source
+
+    @classmethod
+    def source_names(cls, project: Project) -> list[str]:
+        """Each gets a run, and a spider, of its own."""
+        return [cls.name]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        project = load_project(project_named(arguments), arguments, cls.scope)
-        joins = None
+        project, joins = load_project(project_named(arguments), arguments, cls.scope), None
         if project.options.join:
-            joins = run_to_join(project, cls.job.spider)
+            joins = run_to_join(project, cls.source_names(project)[0])
             project = load_project(project.slug, joins.arguments, cls.scope)
-        spider = super().from_crawler(crawler, name=cls.job.spider)
-        jobs = cls.jobs(overruled(project, crawler.settings))
-        spider.lifecycle = RunExtension(crawler, jobs, joins)
-        named = [url for job in jobs for url in job.named_urls()]
-        crawler.settings.setdict(settings_for(project.config, named), priority="spider")
-        for job in jobs:
-            for name, value in job.scrapy_settings().items():
-                whole = crawler.settings.getdict(name) | value if isinstance(value, dict) else value
-                crawler.settings.set(name, whole, priority="spider")
+        if project.options.dry_run:
+            project = with_scratch_folder(project)
+        build = super().from_crawler
+        spider, *_ = sources = [build(crawler, project, name) for name in cls.source_names(project)]
+        spider.sources, spider.joins = [*sources], joins
+        named = [url for each in sources for url in each.named_urls()]
+        apply_project(crawler.settings, project, named)
+        crawler.settings["ADDONS"].set("crawler.addon.Tiercrawl", 0, "spider")
         return spider
 
-    @classmethod
-    def jobs(cls, project: Project) -> Sequence[Job]:
-        return [cls.job(project)]
+    def named_urls(self) -> Iterable[str]:
+        """The addresses that the user gave, which may be reached even if they are private."""
+        return [self.config.domain, *self.start_urls]
 
-    async def start(self) -> AsyncIterator[Request | Page]:
-        async for work in self.lifecycle.work():
-            yield self._request(work) if isinstance(work, Task) else work
+    def read_inputs(self) -> object:
+        """Raise BadInput, or return as JSON whatever must be unchanged for a run to resume."""
+        return self.start_urls
 
-    def _request(self, task: Task) -> Request | Page:
-        feeder = self.lifecycle.feeder
-        assert feeder is not None
-        if fetchable(task.url) is None and feeder.arrived(task):
-            return _failed(task, Durur((Attempt(Tier.GET, Reason.INVALID_URL),), task.url, None))
-        return Request(
-            task.url,
-            self._fetched,
-            errback=self._not_fetched,
-            cb_kwargs={"task": task, "feeder": feeder},
-            dont_filter=True,  # the frontier has already deduplicated
-            **feeder.job.request_options(task),
-        )
+    def not_due(self) -> str | None:
+        """Why there is no need for a run just now, if there is none."""
+        return None
 
-    def _fetched(self, response: Response, task: Task, feeder: Dispatcher) -> Page | None:
-        if not feeder.arrived(task):
-            return None
-        if response.status == HTTPStatus.NOT_MODIFIED:
-            feeder.job.not_modified(task)
-            return feeder.recall(task)
-        fetched: Fetched = response.meta[FETCHED]
-        capture = Capture(
-            task.url,
-            fetched.tier,
-            response.status,
-            plain_headers(response),
-            timestamp(),
-            fetched.attempts,
-            fetched.document,
-        )
-        return Page(task, capture.outcome, capture)
+    def open(self, run: Run) -> None:
+        """Set here, and not in a property, what needs the run: feeds read every attribute."""
+        self.run = run
+        self.publisher = self.publisher_class(run)
 
-    def _not_fetched(self, failure: Failure) -> Page | None:
-        about = failure.request.cb_kwargs  # type: ignore[attr-defined]
-        task, feeder = about["task"], about["feeder"]
-        return _failed(task, durur_of(failure)) if feeder.arrived(task) else None
+    def phases(self) -> Sequence[Phase]:
+        return [Phase("pages", [Kind.PAGE], self.start)]
 
+    def reuse(self, tasks: Sequence[Task]) -> list[Page]:
+        """Give tasks that are about to start a stored copy, where one will do.
 
-def _failed(task: Task, durur: Durur) -> Page:
-    return Page(task, Outcome(None, durur.url, durur.http_status, None, 0, timestamp(), str(durur)))
+        Returns the pages of those that need not even be parsed again.
+        """
+        read_cache(self.run, tasks)
+        return []
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        """Keyword arguments for the task's `scrapy.Request`."""
+        return {}
+
+    def parse(self, response: Response, page: Page) -> Output:
+        """Called once the response is durable. `page` is its item."""
+        yield page
+
+    def errback(self, page: Page) -> Output:
+        """Called in place of a callback for a page that has no response."""
+        yield page
+
+    def judge(self) -> None:
+        """Raise Halt if what was fetched is not fit to publish."""

@@ -1,31 +1,32 @@
-"""The classes that the table of spiders names, and the sources and jobs of each."""
+"""The classes that the table of spiders names."""
 
 from scrapy.utils.misc import load_object
 
 from crawler.config.project import Project, load_project
 from crawler.config.spider_table import SPIDER_TABLE
-from crawler.run.job import Job
-from crawler.run.mirroring.snapshot_job import chosen_sources
-from crawler.spiders.base import JobSpider
+from crawler.run.publisher import Publisher
+from crawler.run.run import Run
+from crawler.spiders.auditing import AuditSpider
+from crawler.spiders.base import SourceSpider
 from crawler.store.runs import RunState
+from crawler.store.state import Store
+
+SPIDERS: dict[str, type[SourceSpider]] = {
+    name: load_object(f"crawler.spiders.{row.path}") for name, row in SPIDER_TABLE.items()
+}
 
 
-def spider_named(name: str) -> type[JobSpider]:
-    spider: type[JobSpider] = load_object(f"crawler.spiders.{SPIDER_TABLE[name].path}")
-    return spider
-
-
-SPIDERS = [spider_named(name) for name in SPIDER_TABLE]
+def spider_named(name: str) -> type[SourceSpider]:
+    return SPIDERS[name]
 
 
 def sources_of(name: str, project: Project) -> list[str]:
-    """What that spider would work on, found without making its jobs."""
-    block = SPIDER_TABLE[name].block
-    return chosen_sources(project, block, getattr(project.config, block)) if block else [name]
+    return SPIDERS[name].source_names(project)
 
 
-def job_of(state: RunState) -> Job:
-    """The job of a run that another process began."""
-    spider = spider_named(state.spider)
+def publisher_of(store: Store, state: RunState) -> Publisher:
+    """For a run that another process began, perhaps with a spider that this one cannot import."""
+    alike = {name: each for name, each in SPIDERS.items() if each.skill == state.skill}
+    spider = alike.get(state.spider) or next(iter(alike.values()), AuditSpider)
     project = load_project(state.project, state.arguments, spider.scope)
-    return next(job for job in spider.jobs(project) if job.source == state.source)
+    return spider.publisher_class(Run(project, store, state))

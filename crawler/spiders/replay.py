@@ -1,22 +1,40 @@
 """`tiercrawl audit`: the inbox through the pipelines again, without asking the site."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 
+from crawler.config.project import Project
 from crawler.errors import BadInput, Exit
-from crawler.run.auditing.audit_job import AuditJob
 from crawler.run.auditing.inbox_history import InboxHistory, audited_manifests
-from crawler.run.job import Phase
-from crawler.spiders.base import AUDITING, SHARING, JobSpider
-from crawler.spiders.screaming_frog.job import EXPORT
+from crawler.run.auditing.publisher import AuditPublisher
+from crawler.spiders.auditing import AUDITING, AuditSpider
+from crawler.spiders.base import SHARING, Phase
+from crawler.spiders.screaming_frog.publisher import EXPORT
 from crawler.spiders.screaming_frog.transform import Transform
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
 
 
-class ReplayJob(AuditJob):
-    spider = "audit"
+class ReplayPublisher(AuditPublisher):
+    source_kind = "tool_computed"
+
+    def publish(self) -> Exit:
+        self._restore_sitemap_log()
+        return super().publish()
+
+    def _restore_sitemap_log(self) -> None:
+        """After `_state/` was lost, so that the next crawl is still incremental."""
+        log = SitemapLog(self.run.store.database, self.run.project.slug, "site")
+        if next(log.active_urls(), None) is None:
+            tasks = self.run.frontier.tasks(Kind.PAGE)
+            log.record((t for t in tasks if t.context["source"] == "site"), self.run.state)
+
+
+class ReplaySpider(AuditSpider):
+    """It has no `name`, so that it is a command and not one of `scrapy list`."""
+
     skill = "schema-audit"
-    joinable = True
+    scope = SHARING + AUDITING
+    publisher_class = ReplayPublisher
     steps = (
         "validate_sf_inputs",
         "parse_sf_structured_data",
@@ -26,10 +44,10 @@ class ReplayJob(AuditJob):
         "write_excel",
         "render_report",
     )
-    source_kind = "tool_computed"
 
-    def command(self) -> list[str]:
-        return ["audit", self.project.slug]
+    @classmethod
+    def source_names(cls, project: Project) -> list[str]:
+        return ["audit"]
 
     def read_inputs(self) -> object:
         if not audited_manifests(self.project.folder):
@@ -44,20 +62,9 @@ class ReplayJob(AuditJob):
 
     def phases(self) -> Sequence[Phase]:
         pages = [Kind.PAGE, Kind.MISS, Kind.ORPHAN, Kind.HOME]
-        return [Phase("replay", pages, self._seeds), Phase("render", [Kind.RENDER])]
+        return [Phase("replay", pages, self.start), Phase("render", [Kind.RENDER])]
 
-    def publish(self) -> Exit:
-        self._restore_sitemap_log()
-        return super().publish()
-
-    def _restore_sitemap_log(self) -> None:
-        """After `_state/` was lost, so that the next crawl is still incremental."""
-        log = SitemapLog(self.run.store.database, self.project.slug, "site")
-        if next(log.active_urls(), None) is None:
-            tasks = self.run.frontier.tasks(Kind.PAGE)
-            log.record((t for t in tasks if t.context["source"] == "site"), self.run.state)
-
-    async def _seeds(self) -> Iterator[Task]:
+    async def start(self) -> AsyncIterator[Task]:
         """Screaming Frog's rows are no responses, so they need no tasks."""
         history = InboxHistory(self.run)
         # The inbox holds an export already parsed.
@@ -65,16 +72,10 @@ class ReplayJob(AuditJob):
         for heading, _ in history.in_force():
             if saved := heading.facts.get(EXPORT):
                 try:
-                    await Transform(self.run, self.auditor, saved).note()
+                    await Transform(self.run, self.publisher.audit.auditor, saved).note()
                 except BadInput:
                     self.run.notice(
                         f"{saved['part']} is missing or damaged, so the rest of it was left out."
                     )
-        return history.tasks()
-
-
-class ReplaySpider(JobSpider):
-    """It has no `name`, so that it is a command and not one of `scrapy list`."""
-
-    job = ReplayJob
-    scope = SHARING + AUDITING
+        for task in history.tasks():
+            yield task

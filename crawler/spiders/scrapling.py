@@ -1,7 +1,7 @@
 """`scrapy crawl scrapling`: audit a list of URLs."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from functools import cached_property
 
 from crawler.config.arguments import Scope
@@ -9,19 +9,18 @@ from crawler.discovery.urls import fetchable
 from crawler.errors import BadInput
 from crawler.formats.url_lists.url_list import UrlList, parse_urls, read_url_file
 from crawler.run import stop_rules
-from crawler.run.auditing.audit_job import AuditJob
-from crawler.run.job import Phase
-from crawler.spiders.base import AUDITING, FETCHING, SHARING, JobSpider
+from crawler.spiders.auditing import AuditSpider
+from crawler.spiders.base import SHARING, Phase
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
 logger = logging.getLogger(__name__)
 
 
-class ListJob(AuditJob):
-    spider = "scrapling"
+class ScraplingSpider(AuditSpider):
+    name = "scrapling"
     skill = "scrapling-ops"
-    joinable = True
+    scope = AuditSpider.scope + SHARING + Scope(("urls", "max_urls"), ("urls_file",))
 
     def read_inputs(self) -> object:
         urls, limit = self._list.urls, self.config.max_urls
@@ -38,18 +37,7 @@ class ListJob(AuditJob):
     def named_urls(self) -> Iterable[str]:
         return [self.config.domain, *(listed.url for listed in self._list.urls)]
 
-    def phases(self) -> Sequence[Phase]:
-        return [Phase("list", [Kind.PAGE], self._tasks, keep_repeats=True), *self.closing_phases()]
-
-    def judge(self) -> None:
-        failures, ok = [], 0
-        for _, _, outcome in self.run.frontier.staged():
-            ok += outcome.ok
-            failures += [outcome.error_message] if outcome.error_message else []
-        stop_rules.require_majority(ok, failures)
-        super().judge()
-
-    def _tasks(self) -> Iterator[Task]:
+    async def start(self) -> AsyncIterator[Task]:
         if self._list.skipped and self._list.notice:
             self.run.notice(self._list.notice)
         urls = [fetchable(listed.url) or listed.url for listed in self._list.urls]
@@ -57,6 +45,17 @@ class ListJob(AuditJob):
             self.run.notice(f"The list has {counted(repeats, 'repeat')}; each URL is fetched once.")
         for url, listed in zip(urls, self._list.urls, strict=True):
             yield Task(url, supplied=listed.supplied)
+
+    def phases(self) -> Sequence[Phase]:
+        return [Phase("list", [Kind.PAGE], self.start, keep_repeats=True), *self.closing_phases()]
+
+    def judge(self) -> None:
+        """Every URL was asked for by name, so a dead one counts against the run too."""
+        failures, ok = [], 0
+        for _, _, outcome in self.run.frontier.staged():
+            ok += outcome.ok
+            failures += [outcome.error_message] if outcome.error_message else []
+        stop_rules.require_majority(ok, failures)
 
     @cached_property
     def _list(self) -> UrlList:
@@ -72,9 +71,3 @@ class ListJob(AuditJob):
             "There are no URLs to fetch. Add -a urls=A,B or -a urls_file=FILE, or list them "
             f'under "urls" in {project.folder.config}.'
         )
-
-
-class ScraplingSpider(JobSpider):
-    name = ListJob.spider
-    job = ListJob
-    scope = FETCHING + AUDITING + SHARING + Scope(("urls", "max_urls"), ("urls_file",))

@@ -75,7 +75,7 @@ class Frontier:
         return added
 
     def _new_rows(self, tasks: Sequence[Task], keep_repeats: bool) -> list[dict[str, Any]]:
-        keys = [url_key(task.kind, task.url) for task in tasks]
+        keys = [_key(task) for task in tasks]
         known = select(c.url_key, c.position).where(self._ours, c.url_key.in_(keys))
         positions = {row.url_key: row.position for row in self._database.rows(known)}
         last = self._database.value(select(func.max(c.position)).where(self._ours)) or 0
@@ -106,6 +106,25 @@ class Frontier:
                 }
             )
         return rows
+
+    def adopt(self, fetched: Sequence[tuple[Task, Outcome]]) -> None:
+        """Give rows to tasks that were fetched without one.
+
+        A URL keeps its first success, so a task that has nothing better is left without an id.
+        """
+        if not fetched:
+            return
+        self.add(task for task, _ in fetched)
+        keys = [_key(task) for task, _ in fetched]
+        unfilled = select(c.id, c.url_key, c.position).where(
+            self._ours, c.url_key.in_(keys), c.tier.is_(None)
+        )
+        rows = {row.url_key: row for row in self._database.rows(unfilled)}
+        for task, _ in sorted(fetched, key=lambda pair: not pair[1].ok):
+            if row := rows.pop(_key(task), None):
+                task.id, task.position = row.id, row.position
+        undone = [{"task_id": task.id, "done": False} for task, _ in fetched if task.id]
+        self._database.execute_many(_BY_ID, undone)
 
     def claim(self, kinds: Sequence[Kind], limit: int, holder: str) -> list[Task]:
         """The oldest rows that are neither done nor held, of the first kind before the next."""
@@ -239,6 +258,10 @@ class Frontier:
         for row in self._database.stream(query, c.id):
             found.setdefault(row.repeat_of, []).append((row.position, row.supplied or row.url))
         return found
+
+
+def _key(task: Task) -> bytes:
+    return url_key(task.kind, task.url, *filter(None, [task.variant]))
 
 
 def _outcome_columns(outcome: Outcome | None) -> dict[str, Any]:

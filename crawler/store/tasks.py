@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
-from crawler.ladder.tiers import Tier
+from crawler.ladder.tiers import Reason, Tier
 
 GONE_STATUSES = (404, 410)
 GUESSED = "guessed"  # in a task's context: it may well not exist, so that is no failure
@@ -23,12 +23,17 @@ class Kind(StrEnum):
     LISTING = "listing"  # a page of a roster's search results, or of a feed's rows
     DETAIL = "detail"
     PHOTO = "photo"
+    FORM = "form"  # a request of a recorded spider that is not a GET; kept, and not audited
     MISS = "miss"  # in a replay: a failure, which must not hide the page's last good copy
 
     @property
     def staged(self) -> bool:
         """Whether it gets a staging row and a feed item."""
-        return self in (Kind.PAGE, Kind.LISTING, Kind.DETAIL)
+        return self in (Kind.PAGE, Kind.LISTING, Kind.DETAIL, Kind.FORM)
+
+    @property
+    def audited(self) -> bool:
+        return self in (Kind.PAGE, Kind.RENDER, Kind.HOME)
 
 
 class Location(NamedTuple):
@@ -64,6 +69,10 @@ class Outcome:
     def gone(self) -> bool:
         return self.http_status in GONE_STATUSES
 
+    @property
+    def disallowed(self) -> bool:
+        return (self.error_message or "").endswith(Reason.ROBOTS_DISALLOWED)
+
 
 @dataclass(slots=True)
 class Task:
@@ -73,12 +82,15 @@ class Task:
     kind: Kind = Kind.PAGE
     supplied: str | None = None  # as the user wrote it, where that differs from `url`
     depth: int = 0
-    context: dict[str, Any] = field(default_factory=dict)  # the job's own notes, as JSON
+    context: dict[str, Any] = field(default_factory=dict)  # the spider's own notes, as JSON
     outcome: Outcome | None = None
     location: Location | None = None
     reused: bool = False  # the outcome is an earlier run's
     free: bool = False  # it does not count against a page budget
-    derived: bytes | None = None  # what the job keeps of the page until it publishes
+    derived: bytes | None = None  # what the spider keeps of the page until it publishes
+    # These two are not stored.
+    variant: str = ""  # tells apart requests to one URL, such as two forms
+    stored: "Copy | None" = None  # what a 304 would confirm
     # The frontier assigns the rest.
     id: int = 0
     position: int | None = None  # the staging row's id

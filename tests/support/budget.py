@@ -7,7 +7,9 @@ SPENT = "budget-spent"  # a file in the workspace
 
 
 def let_the_clock_jump():
-    from crawler.run.mirroring.snapshot_job import SnapshotJob
+    from crawler.spiders.mirroring import SnapshotSpider
 
-    elapsed = SnapshotJob.elapsed
-    SnapshotJob.elapsed = lambda job: elapsed(job) + 60 * BUDGET_MINUTES * Path(SPENT).exists()
+    elapsed = SnapshotSpider.elapsed
+    SnapshotSpider.elapsed = lambda spider: (
+        elapsed(spider) + 60 * BUDGET_MINUTES * Path(SPENT).exists()
+    )

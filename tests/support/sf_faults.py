@@ -4,12 +4,12 @@ import os
 
 
 def die_once_the_export_is_saved():
-    from crawler.spiders.screaming_frog import job
+    from crawler.spiders.screaming_frog import spider
 
-    write = job.write_envelope
+    write = spider.write_envelope
 
     def write_and_die(*arguments):
         write(*arguments)
         os._exit(9)
 
-    job.write_envelope = write_and_die
+    spider.write_envelope = write_and_die

@@ -12,9 +12,12 @@ from typing import Any
 from scrapy import Request, Spider, signals
 from scrapy.core.downloader import Downloader, Slot
 from scrapy.crawler import Crawler
+from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
+from crawler.ladder.outcome import Durur, request_failed
 from crawler.ladder.politeness.backoff import retry_after
 
 # A struggling host's extra delay starts at this share of TIERCRAWL_BACKOFF and doubles up to all
@@ -82,6 +85,22 @@ class PacedDownloader(Downloader):
             yield
         finally:
             self._set_aside -= 1
+
+    def withdraw_requests(self) -> None:
+        """Call off those that wait out a host's delay, which would keep a stopped run alive."""
+        for slot in list(self.slots.values()):
+            while slot.queue:
+                _, waiting = slot.queue.popleft()
+                waiting.errback(IgnoreRequest("the run has stopped"))
+
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
+        """No middleware sees a failure that another raised over a response, so it is sent here."""
+        return super().fetch(request).addErrback(self._failed, request)
+
+    def _failed(self, failure: Failure, request: Request) -> Failure:
+        if isinstance(durur := failure.value, Durur):
+            self.signals.send_catch_log(request_failed, request=request, durur=durur)
+        return failure
 
     def needs_backout(self) -> bool:
         """Requests that wait out one host's trouble do not keep the other hosts waiting."""

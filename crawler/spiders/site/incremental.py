@@ -6,11 +6,13 @@ from datetime import timedelta
 
 from crawler.clock import now, timestamp
 from crawler.discovery.freshness import Freshness, freshness
+from crawler.items import Page
 from crawler.ladder.tiers import Tier
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
+from crawler.spiders.site.publisher import SitePublisher
 from crawler.store.sitemap_log import Logged, SitemapLog
-from crawler.store.tasks import Task
+from crawler.store.tasks import Outcome, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,49 @@ class Prior:
         return self.derived.conditions if plain else {}
 
 
-def recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
+class Incremental:
+    def __init__(self, publisher: SitePublisher, *, parse_all: bool) -> None:
+        """With `parse_all`, a page that is not fetched is still read from the inbox."""
+        self._publisher = publisher
+        self._run = publisher.run
+        self._parse_all = parse_all
+        self._priors: dict[int, Prior] = {}
+
+    def reuse(self, tasks: Sequence[Task]) -> list[Page]:
+        """Unchanged pages get their stored copy. Returns those whose result stands too."""
+        skipped = []
+        for task, prior in zip(tasks, _recall(self._run, self._publisher.log, tasks), strict=True):
+            task.context["reason"] = prior.reason
+            task.stored = prior.logged.copy if prior.logged else None
+            if prior.reason is Freshness.UNCHANGED and task.stored and task.outcome is None:
+                task.reuse(task.stored)
+                if prior.derived and self._still_holds(prior.derived):
+                    skipped.append(_from_cache(task, task.stored.outcome, prior.derived))
+                    continue
+            self._priors[task.id] = prior
+        return skipped
+
+    def conditions(self, task: Task) -> dict[str, str]:
+        return self._priors[task.id].conditions
+
+    def forget(self, task: Task) -> list[str]:
+        """Once the task has its answer. Returns the links that its page last had."""
+        prior = self._priors.pop(task.id)
+        return prior.derived.links if prior.derived else []
+
+    def _still_holds(self, cached: CachedResult) -> bool:
+        same_day = cached.day in (None, self._run.state.date)
+        return cached.cache_key == self._publisher.cache_key and same_day and not self._parse_all
+
+
+def _from_cache(task: Task, outcome: Outcome, cached: CachedResult) -> Page:
+    task.context |= cached.notes
+    page = Page(task, outcome)
+    page.results, page.links = cached.results, cached.links
+    return page
+
+
+def _recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
     logged = log.lookup(task.url for task in tasks)
     # An old redirect's copy would hide an edit to, or the death of, a page known by its own URL.
     leads_to = {

@@ -13,22 +13,16 @@ MAX_NESTING = 4
 TROUBLE, FOREIGN = "trouble", "foreign"  # keys of a task's context
 
 
-def from_robots(page: Page) -> list[Task]:
-    text = page.capture.document.text if page.capture else ""
-    named = [Task(url, Kind.SITEMAP) for url in sitemaps_in_robots(text, page.task.url)]
-    return named or [
-        Task(urljoin(page.task.url, USUAL_PATH), Kind.SITEMAP, context={GUESSED: True})
-    ]
+def from_robots(url: str, text: str) -> list[Task]:
+    named = [Task(found, Kind.SITEMAP) for found in sitemaps_in_robots(text, url)]
+    return named or [Task(urljoin(url, USUAL_PATH), Kind.SITEMAP, context={GUESSED: True})]
 
 
 def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
     """Notes in the task's context anything that makes the sitemap's list incomplete."""
     task, notes = page.task, page.task.context
-    if page.capture is None:
-        notes[TROUBLE] = page.outcome.error_message or page.problem
-        return
     try:
-        sitemap = parse_sitemap(page.capture.document.body, page.capture.document.url)
+        sitemap = parse_sitemap(page.document.body, page.document.url)
     except NotASitemap as error:
         notes[TROUBLE] = str(error)
         return

@@ -1,22 +1,29 @@
 """From a page to the pages that it leads to."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import urljoin
 
+from crawler.config.model import Config
 from crawler.discovery.directives import directives
 from crawler.discovery.links import LinkReader
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.traps import CALENDAR, Traps, turns_calendar
-from crawler.discovery.urls import normalise
-from crawler.formats.envelope import Capture
+from crawler.discovery.urls import fetchable, normalise
 from crawler.items import Page
-from crawler.ladder.tiers import Reason
 from crawler.run.auditing.page_results import CANONICAL, NOINDEX, UNWANTED
 from crawler.run.run import Run
 from crawler.spiders.site.coverage import TOO_DEEP
 from crawler.store.tasks import Kind, Task
 
 _QUEUED_REMEMBERED = 500_000  # beyond that, the frontier's own index does the deduplicating
+
+
+def absolute(config: Config, urls: Iterable[str]) -> list[str]:
+    return [fetchable(urljoin(config.domain, url)) or url for url in urls]
+
+
+def start_urls(config: Config) -> list[str]:
+    return absolute(config, config.site.start_urls or [config.domain])
 
 
 class Walk:
@@ -41,31 +48,35 @@ class Walk:
         if again := self._relisted.get(task.url):
             task.context["lastmod"] = max(again, task.context.get("lastmod", ""))
 
-    def read(self, task: Task, capture: Capture) -> tuple[dict[str, Any], list[str]]:
-        """What the page says of itself, and where it leads."""
-        document, scope = capture.document, self._scope
+    def read(self, page: Page) -> list[str]:
+        """Where the page leads. What it says of itself is noted in its task's context."""
+        assert page.capture is not None
+        task, document, scope = page.task, page.document, self._scope
         if not scope.owns(document.url) and task.url in self._starts:
             self._run.notice(
                 f"{task.url} leads to {document.url}. To crawl that, make it the domain."
             )
         if not (document.is_html and scope.owns(document.url)):
-            return {UNWANTED: True}, []
+            task.context[UNWANTED] = True
+            return []
         walks = task.url in self._starts or scope.walks(document.url)
         links = self._links.links(document) if walks else []
-        said = directives(document, capture.headers)
-        notes: dict[str, Any] = {NOINDEX: True} if said.noindex else {}
+        said = directives(document, page.capture.headers)
+        if said.noindex:
+            task.context[NOINDEX] = True
         if not scope.keeps(document.url):
-            notes[UNWANTED] = True
+            task.context[UNWANTED] = True
         canonical = said.canonical
         if (
             canonical
             and normalise(canonical) != normalise(document.url)
             and scope.admits(canonical)
         ):
-            return notes | {CANONICAL: normalise(canonical)}, [canonical, *links]
-        return notes, links
+            task.context[CANONICAL] = normalise(canonical)
+            return [canonical, *links]
+        return links
 
-    def queue(self, page: Page, links: Iterable[str]) -> None:
+    def follow(self, page: Page, links: Iterable[str]) -> Iterator[Task]:
         task, queued = page.task, self._queued
         task.free = self._is_free(page)
         if len(queued) > _QUEUED_REMEMBERED:
@@ -81,14 +92,12 @@ class Walk:
             else:
                 why = self._traps.trap(url)
                 queued.add(hash(url))
-            page.found.append(
-                Task(url, Kind.BEYOND, context={"why": why}) if why else Task(url, depth=depth)
-            )
+            yield Task(url, Kind.BEYOND, context={"why": why}) if why else Task(url, depth=depth)
 
     def _is_free(self, page: Page) -> bool:
         task, outcome = page.task, page.outcome
         if not outcome.ok:
-            return (outcome.error_message or "").endswith(Reason.ROBOTS_DISALLOWED)
+            return outcome.disallowed
         if outcome.final_url and outcome.final_url != task.url:
             queued_too = self._run.frontier.find(Kind.PAGE, outcome.final_url) is not None
             if queued_too:

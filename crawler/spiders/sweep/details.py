@@ -50,12 +50,13 @@ class Details:
         self._fields = Fields(sweep.fields)
         self._photo = link_field(sweep.photo)
 
-    def follow(self, page: Page) -> None:
+    def missed(self, page: Page) -> None:
+        page.task.context["named"] = False
+
+    def read(self, page: Page) -> None:
         context = page.task.context
         context["named"] = False
-        if page.capture is None:
-            return
-        view = PageView(page.capture.document)
+        view = PageView(page.document)
         if self._photo and (url := self._photo.read(view)):
             context["photo"] = fetchable(url) or url
         try:

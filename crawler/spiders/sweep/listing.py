@@ -65,21 +65,23 @@ class Listing:
             context = {"query": query, "term": term, "earlier": []}
             yield Task(search_url(self._sweep, term), Kind.LISTING, context=context)
 
-    def follow(self, page: Page) -> None:
-        context = page.task.context
+    def read(self, page: Page) -> Task | None:
+        """Notes its records on the page, and returns the query's next page."""
+        context, next_page = page.task.context, None
         guessed = context.pop(GUESSED, False)
-        if page.capture is None:
-            if guessed and page.outcome.gone:  # one page past the last
-                context |= {GUESSED: True, _READ: True}
-            return
         try:
-            view = PageView(page.capture.document)
-            ids = self._read(page, view, may_be_blank=guessed)
-            self._turn(page, view, ids)
+            view = PageView(page.document)
+            next_page = self._turn(page, view, self._read(page, view, may_be_blank=guessed))
             context[_READ] = True
         except NoRecord as why:
             page.problem = str(why)
-        del context["earlier"]
+        context.pop("earlier", None)
+        return next_page
+
+    def missed(self, page: Page) -> None:
+        context = page.task.context
+        if context.pop(GUESSED, False) and page.outcome.gone:  # one page past the last
+            context |= {GUESSED: True, _READ: True}
 
     def _read(self, page: Page, view: PageView, *, may_be_blank: bool) -> list[str]:
         if not view.document.is_html:
@@ -124,14 +126,15 @@ class Listing:
                 return Observation(record_id, fields, whole=not self._sweep.fields)
         return Observation(record_id, whole=False)
 
-    def _turn(self, page: Page, view: PageView, ids: list[str]) -> None:
+    def _turn(self, page: Page, view: PageView, ids: list[str]) -> Task | None:
         sweep, task, link = self._sweep, page.task, self._next
         numbered = "{page}" in sweep.search_url
         more = bool(any(link.texts(view)) or link.elements(view)) if link else numbered and ids
         digest = sha256(orjson.dumps(ids)).hexdigest()[:12]
         # Many sites answer a page past the last with the last again, or with the first.
-        if not more or digest in task.context["earlier"]:
-            return
+        # A page that is read again, for a resumed run's feed, has been turned already.
+        if not more or digest in task.context.get("earlier", [digest]):
+            return None
         number, term = task.depth + 1, task.context["term"]
         if number >= sweep.max_pages:
             raise NoRecord(f"its results go on past max_pages ({sweep.max_pages:,})")
@@ -140,4 +143,4 @@ class Listing:
             raise NoRecord("next_page found something that is not a web address")
         context = task.context | {"earlier": [*task.context["earlier"], digest]}
         context |= {} if link else {GUESSED: True}
-        page.found.append(Task(fetchable(url) or url, Kind.LISTING, depth=number, context=context))
+        return Task(fetchable(url) or url, Kind.LISTING, depth=number, context=context)

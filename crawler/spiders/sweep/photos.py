@@ -42,15 +42,17 @@ class Photos:
             if due and record_id in listed and not (only_missing and held):
                 yield Task(known.url, Kind.PHOTO)
 
-    def follow(self, page: Page) -> None:
-        if page.capture or page.outcome.gone:
+    def read(self, page: Page, body: bytes) -> None:
+        page.task.context[_USABLE] = False
+        try:
+            page.task.derived = to_jpeg(body, self._sweep.photo_side)
+            page.task.context[_USABLE] = True
+        except BadPhoto as why:
+            page.problem = str(why)
+
+    def missed(self, page: Page) -> None:
+        if page.outcome.gone:
             page.task.context[_USABLE] = False
-        if page.capture:
-            try:
-                page.task.derived = to_jpeg(page.capture.document.body, self._sweep.photo_side)
-                page.task.context[_USABLE] = True
-            except BadPhoto as why:
-                page.problem = str(why)
 
     def fresh(self) -> dict[str, str]:
         """By id, the address of each photo that this run has ready."""

@@ -1,10 +1,12 @@
 """One roster's sweep: the listing, then details and photos for as long as the budget lasts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from scrapy.http import Response
+
+from crawler.config.arguments import Scope
 from crawler.config.overrides import read_overrides
 from crawler.config.project import Project
 from crawler.errors import BadInput, Refusal
@@ -12,13 +14,12 @@ from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, RAW
 from crawler.ladder.tiers import Tier
 from crawler.records import photos
-from crawler.records.snapshots import Observation
 from crawler.records.specs import Lookups
-from crawler.run.job import Phase
-from crawler.run.mirroring.snapshot_job import SnapshotJob
+from crawler.spiders.base import FETCHING, Output, Phase
+from crawler.spiders.mirroring import SnapshotSpider
 from crawler.spiders.sweep.details import Details, detail_tasks, detail_yield
 from crawler.spiders.sweep.listing import Listing, detail_urls, query_counts, search_url
-from crawler.spiders.sweep.photos import Photos
+from crawler.spiders.sweep.publisher import SweepPublisher
 from crawler.spiders.sweep.search_terms import search_terms
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
@@ -27,13 +28,18 @@ from crawler.wording import counted
 _GRACE_SECONDS = 2
 
 
-class SweepJob(SnapshotJob):
-    spider = "sweep"
+class SweepSpider(SnapshotSpider):
+    name = "sweep"
     skill = "sweep-ops"
+    block = "sweeps"
+    scope = FETCHING + Scope(("sweeps",), ("source", "dry_run", "accept_shrink"))
+    callbacks = {Kind.DETAIL: "parse_detail", Kind.PHOTO: "parse_photo"}
+    publisher_class = SweepPublisher
+    publisher: SweepPublisher
 
     def __init__(self, project: Project, source: str) -> None:
+        super().__init__(project, source)
         self.sweep = project.config.sweeps[source]
-        super().__init__(project, source, self.sweep)
 
     def read_inputs(self) -> object:
         return [self._terms, self._lookups]
@@ -41,11 +47,15 @@ class SweepJob(SnapshotJob):
     def named_urls(self) -> Iterable[str]:
         return [self.config.domain, search_url(self.sweep, "a")]
 
+    async def start(self) -> AsyncIterator[Task]:
+        for query in self._listing.queries(self._terms):
+            yield query
+
     def phases(self) -> Sequence[Phase]:
         """New records get their photos early, or a roster that outlasts the budget never would."""
         phase = partial(Phase, seconds_left=self._seconds_left)
         return [
-            phase("listing", [Kind.LISTING], lambda: self._listing.queries(self._terms)),
+            phase("listing", [Kind.LISTING], self.start),
             phase("new details", [Kind.DETAIL], self._unless_doomed(self._detail_tasks, True)),
             phase("missing photos", [Kind.PHOTO], self._unless_doomed(self._photo_tasks, True)),
             phase("details", [Kind.DETAIL], self._unless_doomed(self._detail_tasks, False)),
@@ -54,21 +64,35 @@ class SweepJob(SnapshotJob):
 
     def request_options(self, task: Task) -> dict[str, Any]:
         left = max(self._seconds_left(), 0) + _GRACE_SECONDS
-        meta: dict[str, Any] = {"download_timeout": min(self.config.ladder.timeout, left)}
+        meta: dict[str, Any] = {"download_timeout": self.timeout_within(left)}
         if task.kind is Kind.PHOTO:
             meta |= {RAW: True, MAX_TIER: Tier.GET, "download_maxsize": photos.MAX_BYTES}
         return {"meta": meta}
 
-    def follow(self, page: Page) -> None:
+    def parse(self, response: Response, page: Page) -> Output:
+        """A page of search results."""
+        if next_page := self._listing.read(page):
+            yield next_page
+        yield page
+
+    def parse_detail(self, response: Response, page: Page) -> Output:
+        self._details.read(page)
+        yield page
+
+    def parse_photo(self, response: Response, page: Page) -> None:
+        self.publisher.photos.read(page, response.body)
+
+    def errback(self, page: Page) -> Output:
         match page.task.kind:
             case Kind.LISTING:
-                self._listing.follow(page)
+                self._listing.missed(page)
             case Kind.DETAIL:
-                self._details.follow(page)
+                self._details.missed(page)
             case _:
-                self._album.follow(page)
+                self.publisher.photos.missed(page)
+        yield page
 
-    def guard(self) -> None:
+    def judge(self) -> None:
         run, guards = self.run, self.sweep.guards
         if left := run.frontier.waiting([Kind.LISTING, Kind.DETAIL, Kind.PHOTO]):
             run.notice(
@@ -96,35 +120,12 @@ class SweepJob(SnapshotJob):
         if failed:
             run.notice(f"{failed:,} of {queries:,} queries failed, so no record was removed.")
 
-    def complete(self) -> bool:
-        return not query_counts(self.run.frontier)[0]
-
-    def observed(self) -> Iterator[Observation]:
-        """A new id of which nothing could be read waits, and is not published as a blank."""
-        known = {entry.id for entry in self.snapshot.entries()}
-        fresh, folder = self._album.fresh(), self._album.folder
-        for seen in self.run.observations:
-            if not (seen.fields or seen.whole or seen.id in known):
-                continue
-            if self.sweep.photo:
-                held = seen.id in fresh or folder.has(seen.id)
-                photo = folder.reference(seen.id) if held else None
-                seen = replace(seen, fields=seen.fields | {"photo": photo})
-            yield seen
-
-    def before_snapshot(self) -> None:
-        self._album.write()
-
-    def after_snapshot(self) -> None:
-        if self.sweep.photo:
-            self._album.tidy()
-
     def _guard_listing(self) -> str | None:
         """Returns the shrinkage that `accept_shrink` let through, if any."""
         guards = self.sweep.guards
         if amiss := guards.list_errors(*query_counts(self.run.frontier)):
             raise Refusal(f"{amiss} The run report says why.", code="list_errors")
-        previous, seen = self.overlap()
+        previous, seen = self.publisher.overlap()
         amiss = guards.shrinkage(seen, previous)
         if amiss and not self.project.options.accept_shrink:
             raise Refusal(
@@ -155,7 +156,7 @@ class SweepJob(SnapshotJob):
         return [t for t in tasks if not (only_new and all(map(read_at.get, t.context["ids"])))]
 
     def _photo_tasks(self, only_missing: bool) -> Iterable[Task]:
-        return self._album.tasks(only_missing=only_missing) if self.sweep.photo else ()
+        return self.publisher.photos.tasks(only_missing=only_missing) if self.sweep.photo else ()
 
     def _seconds_left(self) -> float:
         """Later phases were seeded from a cut one, so a resumed run must not take it up again."""
@@ -184,7 +185,3 @@ class SweepJob(SnapshotJob):
     @cached_property
     def _details(self) -> Details:
         return Details(self.sweep, self._lookups)
-
-    @cached_property
-    def _album(self) -> Photos:
-        return Photos(self.run, self.sweep, self.snapshot)

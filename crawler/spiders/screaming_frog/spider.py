@@ -1,29 +1,28 @@
 """Saving an export in the inbox, auditing its rows and, if asked, fetching its pages."""
 
-from collections.abc import Iterable, Sequence
+from functools import cache
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
 
 from crawler.checks.page_results import PageStatus
 from crawler.clock import timestamp
+from crawler.config.arguments import Scope
 from crawler.config.project import Project
-from crawler.errors import BadInput, Exit
+from crawler.errors import BadInput
 from crawler.formats.envelope import next_free
 from crawler.formats.manifest import Heading, write_manifest
 from crawler.formats.screaming_frog.columns import Row, read_entry
 from crawler.formats.screaming_frog.export_rows import ndjson_rows, read_rows, write_envelope
 from crawler.formats.screaming_frog.exports import NEWEST, Export, find_export
 from crawler.run import stop_rules
-from crawler.run.auditing.audit_job import AuditJob
-from crawler.run.auditing.publication import Publication
-from crawler.run.job import Phase
+from crawler.spiders.auditing import AuditSpider
+from crawler.spiders.base import Phase
+from crawler.spiders.screaming_frog.publisher import EXPORT, NOTHING_FOUND, ExportPublisher
 from crawler.spiders.screaming_frog.transform import Saved, Transform
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
-EXPORT = "export"  # the key of a `Saved`, in the run's notes and the manifest's facts
-_NOTHING_FOUND = "export/nothing_found"
 STEPS = (
     "validate_sf_inputs",
     "parse_sf_structured_data",
@@ -41,89 +40,49 @@ STEPS = (
 _FETCHING = {"open_session", "tier_escalate", "persist_inbox", "write_staging", "close_session"}
 
 
-class ExportJob(AuditJob):
-    """Only the project's domain is a named URL: a crawled site wrote the export's, not the user."""
+class ExportSpider(AuditSpider):
+    """It has no `name`, so that it is a command and not one of `scrapy list`.
 
-    spider = "sf"
+    Only the project's domain is a named URL: a crawled site wrote the export's, not the user.
+    """
+
     skill = "schema-audit"
+    scope = AuditSpider.scope + Scope(("max_urls",), ("sf", "sf_live", "fetch"))
+    publisher_class = ExportPublisher
+    publisher: ExportPublisher
 
-    def __init__(self, project: Project, source: str | None = None) -> None:
+    def __init__(self, project: Project, source: str) -> None:
         super().__init__(project, source)
+        self._from_files = cache(self._find_files)
         self._fetches = project.options.fetch
         self.steps = [step for step in STEPS if self._fetches or step not in _FETCHING]
 
+    @classmethod
+    def source_names(cls, project: Project) -> list[str]:
+        return ["sf"]
+
     def read_inputs(self) -> object:
         """In live mode the files are only a fall-back, and are not read until they are needed."""
-        files = () if self.project.options.sf_live else self._from_files.files
+        files = () if self.project.options.sf_live else self._from_files().files
         marks = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         return [marks, super().read_inputs()]
 
-    def phases(self) -> Sequence[Phase]:
-        export = Phase("export", [Kind.PAGE], self._take_in)
-        return [export, *self.closing_phases()] if self._fetches else [export]
-
-    def facts(self) -> dict[str, Any]:
-        return super().facts() | {EXPORT: self.run.state.notes.get(EXPORT)}
-
-    def judge(self) -> None:
-        run, state = self.run, self.run.state
-        if self._found_nothing:
-            return
-        if self._fetches:
-            outcomes = [outcome for _, _, outcome in run.frontier.staged()]
-            failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
-            stop_rules.require_majority(len(outcomes) - len(failures), failures)
-        elif not (path := run.folder.manifest(self.source, run.id)).exists():
-            # Sealing writes a manifest only for a run that fetches.
-            heading = Heading.of(state, self.facts())
-            write_manifest(path, heading, ())
-        seen = run.store.pages.results(run.id)
-        if typed := sum(page.status is PageStatus.TYPED for page in seen):
-            advice = "" if self._fetches else " Add --fetch to check their properties."
-            run.notice(f"The export gives only type names for {counted(typed, 'page')}.{advice}")
-        super().judge()
-
-    def publish(self) -> Exit:
-        return Exit.OK if self._found_nothing else super().publish()
-
-    def publication(self) -> Publication:
-        """The sheet's source is the export; `source_kind` is that of the fetched pages."""
-        return Publication(self.run, self.run.state.notes[EXPORT]["kind"])
-
-    @property
-    def _found_nothing(self) -> bool:
-        return _NOTHING_FOUND in self.run.state.notes
-
-    @cached_property
-    def _from_files(self) -> Export:
-        return self._checked(find_export(self.project.folder, self.project.options.sf or NEWEST))
-
-    def _checked(self, export: Export) -> Export:
-        export.check()
-        if self._fetches and (size := len(_urls(export.rows()))) > self.config.max_urls:
-            raise BadInput(
-                f"The export has {size:,} URLs, more than max_urls ({self.config.max_urls:,}), so "
-                f"none was fetched. To fetch them all, add -a max_urls={size}, or raise max_urls "
-                f"in {self.project.folder.config}."
-            )
-        return export
-
-    async def _take_in(self) -> list[Task]:
+    async def start(self) -> AsyncIterator[Task]:
         run = self.run
         with run.step("parse_sf_structured_data"):
             saved: Saved | None = run.state.notes.get(EXPORT)
-            if self._found_nothing:
-                return []
+            if self.publisher.found_nothing:
+                return
             if saved is None or not (run.folder.root / saved["part"]).exists():
                 export = await self._export()
                 if why := self._why_empty(export):
                     self._leave_alone(why)
-                    return []
+                    return
                 saved = self._save(export)
             path = run.folder.root / saved["part"]
             run.output("inbox_sf", path)
         with run.step("transform"):
-            transform = Transform(run, self.auditor, saved)
+            transform = Transform(run, self.publisher.audit.auditor, saved)
             await transform.note()
         rows = transform.counts["rows"]
         run.result(EXPORT, f"Export of {saved['made_at'][:10]}: {counted(rows, 'row')}.")
@@ -136,12 +95,44 @@ class ExportJob(AuditJob):
             target_excel_sheet=None,
             rows_written=rows,
         )
-        urls = _urls(read_rows(path)) if self._fetches else []
-        return [Task(url, context={"crawl": run.state.started_at}) for url in urls]
+        for url in _urls(read_rows(path)) if self._fetches else ():
+            yield Task(url, context={"crawl": run.state.started_at})
+
+    def phases(self) -> Sequence[Phase]:
+        export = Phase("export", [Kind.PAGE], self.start)
+        return [export, *self.closing_phases()] if self._fetches else [export]
+
+    def judge(self) -> None:
+        run, state = self.run, self.run.state
+        if self._fetches:
+            outcomes = [outcome for _, _, outcome in run.frontier.staged()]
+            failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
+            stop_rules.require_majority(len(outcomes) - len(failures), failures)
+        elif not (path := run.folder.manifest(self.source, run.id)).exists():
+            # Sealing writes a manifest only for a run that fetches.
+            heading = Heading.of(state, self.publisher.facts())
+            write_manifest(path, heading, ())
+        seen = run.store.pages.results(run.id)
+        if typed := sum(page.status is PageStatus.TYPED for page in seen):
+            advice = "" if self._fetches else " Add --fetch to check their properties."
+            run.notice(f"The export gives only type names for {counted(typed, 'page')}.{advice}")
+
+    def _find_files(self) -> Export:
+        return self._checked(find_export(self.project.folder, self.project.options.sf or NEWEST))
+
+    def _checked(self, export: Export) -> Export:
+        export.check()
+        if self._fetches and (size := len(_urls(export.rows()))) > self.config.max_urls:
+            raise BadInput(
+                f"The export has {size:,} URLs, more than max_urls ({self.config.max_urls:,}), so "
+                f"none was fetched. To fetch them all, add -a max_urls={size}, or raise max_urls "
+                f"in {self.project.folder.config}."
+            )
+        return export
 
     async def _export(self) -> Export:
         if not self.project.options.sf_live:
-            return self._from_files
+            return self._from_files()
         from crawler.services.screaming_frog import LiveUnavailable, export_live
 
         try:
@@ -151,7 +142,7 @@ class ExportJob(AuditJob):
             return export
         except (LiveUnavailable, BadInput) as failure:
             self.run.notice(f"Warning: live mode failed, so the audit turned to files. {failure}")
-        return self._from_files
+        return self._from_files()
 
     def _why_empty(self, export: Export) -> str | None:
         return None if self._fetches else export.why_empty()
@@ -159,7 +150,7 @@ class ExportJob(AuditJob):
     def _leave_alone(self, why: str) -> None:
         """Nothing goes into the inbox either, or a later audit of it would empty the sheet."""
         run = self.run
-        run.state.notes[_NOTHING_FOUND] = True
+        run.state.notes[NOTHING_FOUND] = True
         run.notice(f"Nothing was found, so the sheet was left alone. {why}")
         for step in self.steps[self.steps.index("transform") :]:
             run.mark(step, "skipped")

@@ -1,64 +1,34 @@
-"""What jobs that mirror a source into a guarded snapshot have in common."""
+"""Publishing a source's guarded snapshot."""
 
-import atexit
 import logging
 from abc import abstractmethod
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property, partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import monotonic
+from functools import partial
 
 from crawler.clock import timestamp
-from crawler.config.model import Mirror
-from crawler.config.project import Project
-from crawler.errors import BadInput, Exit, Refusal
-from crawler.formats.folder import Folder
+from crawler.errors import Exit, Refusal
 from crawler.formats.snapshot import Snapshot, Step, Summary
 from crawler.records.links import with_links
 from crawler.records.snapshots import Observation, reconcile
-from crawler.run.job import Job
 from crawler.run.mirroring.matches import refresh_matches
+from crawler.run.publisher import Publisher
 from crawler.run.retention import expire
-from crawler.wording import counted, did_you_mean
+from crawler.run.run import Run
+from crawler.wording import counted
 
 logger = logging.getLogger(__name__)
 
 DRY_RUN_CHANGES_SHOWN = 50
 
 
-def chosen_sources(project: Project, block: str, sources: Mapping[str, Mirror]) -> list[str]:
-    """The one that `-a source` names, else all."""
-    name = project.options.source
-    if not sources:
-        raise BadInput(f'{project.folder.config} has no "{block}". See docs/snapshots.md.')
-    if name is not None and name not in sources:
-        hint = did_you_mean(name, sources) or f" It has: {', '.join(sources)}."
-        raise BadInput(f'There is no source {name!r} under "{block}".{hint}')
-    return [name] if name else list(sources)
-
-
-class SnapshotJob(Job):
-    def __init__(self, project: Project, source: str, mirror: Mirror) -> None:
-        self.mirror = mirror
-        self.snapshot = Snapshot(project.folder.data(source))
-        super().__init__(project, source)
-
-    @staticmethod
-    def rehearsing(project: Project) -> Project:
-        """A dry run is a real one whose inbox and state lie in a folder that is thrown away."""
-        if not project.options.dry_run:
-            return project
-        scratch = TemporaryDirectory(prefix="tiercrawl-")
-        atexit.register(scratch.cleanup)
-        return replace(project, scratch=Folder(Path(scratch.name) / project.slug))
-
-    @abstractmethod
-    def guard(self) -> None:
-        """Raise Refusal if what was observed is not fit to replace the snapshot."""
+class SnapshotPublisher(Publisher):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.project, self.source = run.project, run.state.source
+        self.mirror = self.config.mirrors[self.source]
+        self.snapshot = Snapshot(self.project.folder.data(self.source))
 
     @abstractmethod
     def complete(self) -> bool:
@@ -73,11 +43,6 @@ class SnapshotJob(Job):
     def after_snapshot(self) -> None:
         """Tidy up after records that are gone."""
 
-    def elapsed(self) -> float:
-        """Seconds since the first call, which is as the source's first phase begins."""
-        began = self._began
-        return monotonic() - began
-
     def overlap(self) -> tuple[int, int]:
         """How many crawled records the snapshot has, and how many of those this run saw."""
         steps = reconcile(self.snapshot.entries(), self.observed(), "", complete=True)
@@ -88,13 +53,13 @@ class SnapshotJob(Job):
                 seen += entry is not None
         return previous, seen
 
-    def judge(self) -> None:
+    def judge(self, spiders_judgement: Callable[[], None]) -> None:
         if self.run.state.notes.get("snapshot_since"):
             return  # it was judged before a crash, against what it may since have replaced
         with self._refusing():
             self.snapshot.changes()
             deque(self.snapshot.entries(), maxlen=0)
-            self.guard()
+            spiders_judgement()
 
     def publish(self) -> Exit:
         run = self.run
@@ -121,10 +86,6 @@ class SnapshotJob(Job):
 
     def halted(self) -> None:
         expire(self.run.folder, self.source, self.mirror.keep_days)
-
-    @cached_property
-    def _began(self) -> float:
-        return monotonic()
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:

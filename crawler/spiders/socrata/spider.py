@@ -1,19 +1,24 @@
 """One feed: read page after page until an empty one, then judge the whole."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
+from scrapy.http import Response
 
 from crawler.clock import now, timestamp
+from crawler.config.arguments import Scope
 from crawler.config.project import Project
 from crawler.errors import Refusal
 from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, NO_ROBOTS, PATIENCE, RAW
 from crawler.ladder.tiers import Reason, Tier
 from crawler.records.snapshots import Observation
-from crawler.run.job import Phase
-from crawler.run.mirroring.snapshot_job import SnapshotJob
+from crawler.run.mirroring.publisher import SnapshotPublisher
+from crawler.spiders.base import Output, Phase
+from crawler.spiders.mirroring import SnapshotSpider
 from crawler.spiders.socrata import guards, soda, tokens
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted, printable
@@ -29,14 +34,36 @@ _REMEDIES = {
 }
 
 
-class FeedJob(SnapshotJob):
-    spider = "socrata"
-    skill = "socrata-ops"
+class FeedPublisher(SnapshotPublisher):
     source_kind = "socrata"
 
+    def complete(self) -> bool:
+        return True  # anything less is refused
+
+
+class SocrataSpider(SnapshotSpider):
+    name = "socrata"
+    skill = "socrata-ops"
+    block = "feeds"
+    scope = Scope(
+        ("contact_email", "politeness", "ladder", "feeds"), ("source", "dry_run", "accept_shrink")
+    )
+    publisher_class = FeedPublisher
+
     def __init__(self, project: Project, source: str) -> None:
+        super().__init__(project, source)
         self.feed = project.config.feeds[source]
-        super().__init__(project, source, self.feed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **arguments)
+        feeds, credentials = spider.config.feeds, crawler.settings.getdict("TIERCRAWL_CREDENTIALS")
+        for portal in (feeds[each.source].portal for each in spider.sources):
+            if token := tokens.app_token(portal, feeds.values()):
+                # With a path, so that it adds to what `auth` holds for this origin.
+                credentials[f"{portal.rstrip('/')}/"] = {tokens.HEADER: token}
+        crawler.settings.set("TIERCRAWL_CREDENTIALS", credentials, "spider")
+        return spider
 
     def read_inputs(self) -> object:
         return self.source
@@ -56,42 +83,33 @@ class FeedJob(SnapshotJob):
             )
         return None
 
-    def scrapy_settings(self) -> dict[str, Any]:
-        if self._token is None:
-            return {}
-        # With a path, so that it adds to what `auth` holds for this origin and replaces nothing.
-        key = f"{self.feed.portal.rstrip('/')}/"
-        return {"TIERCRAWL_CREDENTIALS": {key: {tokens.HEADER: self._token}}}
-
     def named_urls(self) -> Iterable[str]:
         return [self.feed.portal]
 
-    def phases(self) -> Sequence[Phase]:
+    async def start(self) -> AsyncIterator[Task]:
         if self.feed.token_env and self._token is None:
             self.run.notice(f"{self.feed.token_env} is not set, so no app token was sent.")
-        return [
-            Phase("rows", [Kind.LISTING], lambda: [self._task(0)], seconds_left=self._seconds_left)
-        ]
+        yield self._task(0)
 
-    def prepare(self, tasks: Sequence[Task]) -> list[Page]:
+    def phases(self) -> Sequence[Phase]:
+        return [Phase("rows", [Kind.LISTING], self.start, seconds_left=self._seconds_left)]
+
+    def reuse(self, tasks: Sequence[Task]) -> list[Page]:
         """No cache: a stored page among fresh ones would skip or repeat rows."""
         return []
 
     def request_options(self, task: Task) -> dict[str, Any]:
-        timeout = min(self.config.ladder.timeout, max(self._seconds_left(), _SHORTEST_TIMEOUT))
+        timeout = self.timeout_within(max(self._seconds_left(), _SHORTEST_TIMEOUT))
         meta = {RAW: True, NO_ROBOTS: True, MAX_TIER: Tier.GET, PATIENCE: self.feed.patience}
         return {
             "headers": {"Accept": "application/json"},
             "meta": meta | {"download_timeout": timeout},
         }
 
-    def follow(self, page: Page) -> None:
-        if page.capture is None:
-            return
-        notes, body = page.task.context, page.capture.document.body
-        rows = soda.read_rows(body)
+    def parse(self, response: Response, page: Page) -> Output:
+        notes, rows = page.task.context, soda.read_rows(response.body)
         if rows is None:
-            self.note_complaint(page.task, body)
+            self._note_complaint(page.task, response.body)
             page.problem = "the answer is not a JSON array of rows"
         elif rows and page.outcome.content_hash == notes["follows"]:
             page.problem = "it repeats the page before, so the portal ignores $offset"
@@ -100,17 +118,15 @@ class FeedJob(SnapshotJob):
             page.observations = [(0, Observation(key, row)) for key, row in keyed if key]
             notes |= {"rows": len(rows), "keyless": len(rows) - len(page.observations)}
             # A short page is not the end: a portal may give fewer rows than were asked for.
-            page.found = [self._task(notes["offset"] + len(rows), page.outcome.content_hash)]
+            yield self._task(notes["offset"] + len(rows), page.outcome.content_hash)
+        yield page
 
-    def note_complaint(self, task: Task, body: bytes) -> None:
-        if said := soda.complaint(body):
-            said = said.replace(self._token, "[app token]") if self._token else said
-            task.context["said"] = printable(" ".join(said.split()))[:_LONGEST_COMPLAINT]
+    def errback(self, page: Page) -> Output:
+        if page.durur:
+            self._note_complaint(page.task, page.durur.body)
+        yield page
 
-    def complete(self) -> bool:
-        return True  # anything less is refused
-
-    def guard(self) -> None:
+    def judge(self) -> None:
         self._check_read_to_the_end()
         run, feed = self.run, self.feed
         rows = keyless = 0
@@ -131,6 +147,11 @@ class FeedJob(SnapshotJob):
             accepted = f"{counted(found, 'row')} where {expected:,} were expected."
             run.notice(f"Let through by accept_shrink: {accepted}")
             run.state.outputs["accepted_shrink"] = accepted
+
+    def _note_complaint(self, task: Task, body: bytes) -> None:
+        if said := soda.complaint(body):
+            said = said.replace(self._token, "[app token]") if self._token else said
+            task.context["said"] = printable(" ".join(said.split()))[:_LONGEST_COMPLAINT]
 
     def _check_read_to_the_end(self) -> None:
         cut = self.run.frontier.waiting([Kind.LISTING]) > 0

@@ -1,0 +1,129 @@
+"""The spider middleware between our spiders and the frontier."""
+
+import logging
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
+from http import HTTPStatus
+from typing import Any, Self
+
+from scrapy import Request, signals
+from scrapy.crawler import Crawler
+from scrapy.exceptions import CloseSpider, IgnoreRequest
+from scrapy.http import Response
+from scrapy.utils.asyncgen import as_async_generator
+from twisted.python.failure import Failure
+
+from crawler.discovery.urls import fetchable
+from crawler.extensions.dispatcher import Dispatcher, task_for
+from crawler.extensions.run import RunExtension
+from crawler.items import Page
+from crawler.ladder.climb import durur_of
+from crawler.ladder.outcome import FETCHED, Durur
+from crawler.ladder.tiers import Attempt, Reason, Tier
+from crawler.store.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+WANTED = "tiercrawl_wanted"  # in `Request.meta`: says whether the run still waits for the answer
+
+
+class FrontierMiddleware:
+    """Requests come from the frontier, a response is durable before a callback sees it, and the
+    tasks that a callback yields go back to the frontier.
+    """
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._runs = RunExtension.of(crawler)
+        crawler.signals.connect(self._scheduled, signals.request_scheduled)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
+        """`start` is not read here: it seeds one phase of each run, unless that was resumed."""
+        while dispatcher := self._runs.dispatcher:
+            with dispatcher.stopping_on_error():
+                async for work in dispatcher.work():
+                    if isinstance(work, Task) and fetchable(work.url):
+                        yield self._request(dispatcher, work)
+                        continue
+                    page = work if isinstance(work, Page) else _invalid(dispatcher, work)
+                    for output in await self._parse(dispatcher, page):
+                        yield output
+            await self._runs.finish()
+
+    def _request(self, dispatcher: Dispatcher, task: Task) -> Request:
+        request = Request(
+            task.url,
+            partial(self._fetched, dispatcher, task),
+            errback=partial(self._failed, dispatcher, task),
+            dont_filter=True,  # the frontier has already deduplicated
+            **dispatcher.spider.request_options(task),
+        )
+        request.meta[WANTED] = partial(dispatcher.awaits, task)
+        return request
+
+    async def _fetched(self, dispatcher: Dispatcher, task: Task, response: Response) -> list[Any]:
+        if not dispatcher.arrived(task):
+            return []
+        del response.meta[WANTED]  # a callback may pass the rest on
+        if response.status == HTTPStatus.NOT_MODIFIED and task.stored:
+            task.reuse(task.stored)
+            with dispatcher.stopping_on_error():
+                return await self._parse(dispatcher, dispatcher.recall(task))
+            return []
+        page = Page.from_response(task, response, response.meta[FETCHED])
+        durable = await dispatcher.writer.capture(page)
+        return await self._parse(dispatcher, page, response) if durable else []
+
+    async def _failed(self, dispatcher: Dispatcher, task: Task, failure: Failure) -> list[Any]:
+        if not dispatcher.arrived(task):
+            return []
+        return await self._parse(dispatcher, Page.from_durur(task, durur_of(failure)))
+
+    async def _parse(
+        self, dispatcher: Dispatcher, page: Page, response: Response | None = None
+    ) -> list[Any]:
+        """What goes on to the engine. The page goes last, as it is finished with all it found."""
+        spider, task, outputs = dispatcher.spider, page.task, []
+        callback = getattr(spider, spider.callbacks.get(task.kind, "parse"))
+        try:
+            response = response or page.stored_response()
+            result = callback(response, page) if response else spider.errback(page)
+            async for output in as_async_generator(result or ()):
+                if found := task_for(output, task.depth + 1):
+                    page.found.append(found)
+                else:
+                    outputs.append(output)
+        except CloseSpider:
+            raise
+        except Exception as error:
+            logger.debug("%s failed on %s", spider.name, task.url, exc_info=True)
+            page.fail(error)
+        others = [output for output in outputs if output is not page]
+        if len(others) == len(outputs) or not task.kind.staged:
+            await self._runs.pipelines.process(dispatcher, page)
+            return others
+        dispatcher.hand_over(page)
+        listed_again = (
+            _listed_again(page, position, url)
+            for position, url in dispatcher.repeats.get(task.position or 0, ())
+        )
+        return [*others, *listed_again, page]
+
+    def _scheduled(self, request: Request) -> None:
+        """Retries, redirects and higher tiers pass here too."""
+        if (wanted := request.meta.get(WANTED)) and not wanted():
+            raise IgnoreRequest("the run has stopped")
+
+
+def _listed_again(page: Page, position: int, url: str) -> Page:
+    task = replace(page.task, position=position, supplied=url, outcome=page.outcome)
+    return Page(task, page.outcome, page.capture)
+
+
+def _invalid(dispatcher: Dispatcher, task: Task) -> Page:
+    dispatcher.arrived(task)
+    return Page.from_durur(task, Durur((Attempt(Tier.GET, Reason.INVALID_URL),), task.url, None))

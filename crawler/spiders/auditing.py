@@ -1,0 +1,88 @@
+"""The base of the spiders whose pages are audited."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urljoin
+
+from crawler.checks.model import Commerce
+from crawler.checks.sampling import spread
+from crawler.config.arguments import Scope
+from crawler.discovery.urls import fetchable, normalise
+from crawler.ladder.outcome import TIER
+from crawler.ladder.tiers import Tier
+from crawler.run import stop_rules
+from crawler.run.auditing.cross_check import check_inputs
+from crawler.run.auditing.extracts import Extracts, feeds_sheet
+from crawler.run.auditing.publication import settled_results
+from crawler.run.auditing.publisher import AuditPublisher
+from crawler.spiders.base import FETCHING, Phase, SourceSpider
+from crawler.store.tasks import Kind, Task
+
+AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
+
+
+class AuditSpider(SourceSpider):
+    skill = "spider-ops"
+    steps: Sequence[str] = (
+        "validate_inputs",
+        "open_session",
+        "tier_escalate",
+        "persist_inbox",
+        "transform",
+        "request_approval",
+        "write_staging",
+        "write_excel",
+        "render_report",
+        "close_session",
+    )
+    scope = FETCHING + AUDITING
+    publisher_class = AuditPublisher
+    publisher: AuditPublisher
+
+    def read_inputs(self) -> object:
+        check_inputs(self.project, self.steps)
+        return Extracts(self.project).fingerprint()
+
+    def phases(self) -> Sequence[Phase]:
+        return [*super().phases(), *self.closing_phases()]
+
+    def closing_phases(self) -> list[Phase]:
+        """What is fetched once the pages are known."""
+        if not feeds_sheet(self.config.scenario):
+            return []
+        return [
+            Phase("render", [Kind.RENDER], self._render_sample),
+            Phase("home", [Kind.HOME], self._home_page),
+        ]
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        return {"meta": {TIER: Tier.FETCH}} if task.kind is Kind.RENDER else {}
+
+    def judge(self) -> None:
+        """Links are followed on trust, so dead and forbidden ones do not count against the run."""
+        failed = [task.outcome for task, _ in self.run.frontier.troubles() if task.kind.staged]
+        stop_rules.require_majority_of_live(self.run.frontier.tally().ok, filter(None, failed))
+
+    def _render_sample(self) -> Iterator[Task]:
+        size = self.config.audit.render_sample
+        if size and self.settings["TIERCRAWL_MAX_TIER"] == Tier.GET:
+            self.run.notice("render_sample needs a browser, which max_tier=get rules out.")
+        elif size:
+            audited = {seen.url for seen in settled_results(self.run) if seen.audit}
+            served = {
+                task.url: task.outcome.fetched_at
+                for task in self.run.frontier.tasks(Kind.PAGE)
+                if task.outcome
+                and task.outcome.tier is Tier.GET
+                and normalise(task.outcome.final_url or "") in audited
+            }
+            for url in spread(served, size):
+                yield Task(url, Kind.RENDER, context={"raw_fetched_at": served[url]})
+
+    def _home_page(self) -> Iterator[Task]:
+        """Shipping and returns belong on the organisation, which product pages may not show."""
+        home = fetchable(urljoin(self.config.domain, "/")) or ""
+        if self.config.checks_merchant and not self.run.frontier.find(Kind.PAGE, home):
+            shown = self.publisher.publication().commerce()
+            if Commerce.OFFER in shown and Commerce.ORGANISATION not in shown:
+                yield Task(home, Kind.HOME)

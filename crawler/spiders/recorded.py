@@ -1,0 +1,43 @@
+"""A spider of the user's own, as the run that records it sees it."""
+
+import re
+from collections.abc import Sequence
+
+from scrapy import Spider
+
+from crawler.config.arguments import Scope
+from crawler.config.project import Project
+from crawler.errors import BadInput
+from crawler.spiders.auditing import AUDITING, AuditSpider
+from crawler.spiders.base import Phase
+from crawler.store.tasks import Kind
+
+_FOLDER_NAME = re.compile(r"[^\W_][\w. -]*")
+
+
+class RecordedSpider(AuditSpider):
+    """It requests nothing. Its pages are the other spider's responses."""
+
+    scope = AUDITING + Scope(("contact_email", "scenario", "politeness", "ladder"))
+
+    def __init__(self, project: Project, spider: Spider) -> None:
+        super().__init__(project, spider.name)
+        self._arguments = {
+            name: value
+            for name, value in sorted(vars(spider).items())
+            if isinstance(value, str) and not name.startswith("_")
+        }
+
+    def read_inputs(self) -> object:
+        if not _FOLDER_NAME.fullmatch(self.name):
+            raise BadInput(
+                f"The spider's name {self.name!r} cannot name a folder of the inbox. "
+                "Use letters, digits, dots and hyphens."
+            )
+        if self.name in ("sf", "dfs", *self.config.mirrors):
+            raise BadInput(f"{self.name!r} is the name of another source. Rename the spider.")
+        return [self._arguments, super().read_inputs()]
+
+    def phases(self) -> Sequence[Phase]:
+        """Only what an earlier process captured and did not finish is left to do."""
+        return [Phase("pages", [Kind.PAGE, Kind.FORM])]

@@ -1,0 +1,82 @@
+"""Publishing a site's audit, and what lets the next crawl skip its pages."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from hashlib import sha256
+
+import orjson
+
+from crawler.discovery.freshness import Freshness
+from crawler.errors import Exit
+from crawler.items import Page
+from crawler.run.auditing.page_results import CANONICAL, NOINDEX, UNWANTED
+from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.run import Run
+from crawler.spiders.site.cached_result import CachedResult
+from crawler.spiders.site.coverage import Coverage
+from crawler.spiders.site.walk import start_urls
+from crawler.store.sitemap_log import SitemapLog
+from crawler.store.tasks import Kind, Task
+from crawler.wording import counted
+
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+
+
+class SitePublisher(AuditPublisher):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        source = run.state.source
+        if not self.extracts.feeds_sheet:  # it may be about another site altogether
+            source += f"/{self.config.scenario}"
+        self.log = SitemapLog(run.store.database, run.project.slug, source)
+        self.coverage = Coverage(run, self.log, source)
+
+    @cached_property
+    def cache_key(self) -> str:
+        """Changes with whatever would change the result of an unchanged page."""
+        config = self.config
+        settings = [config.scenario, config.domain, start_urls(config)]
+        patterns = [config.site.traverse, config.site.target, config.site.exclude]
+        whole = [self.audit.fingerprint, settings, patterns, self.extracts.fingerprint()]
+        return sha256(orjson.dumps(whole)).hexdigest()[:16]
+
+    def collect(self, page: Page) -> None:
+        super().collect(page)
+        task, capture = page.task, page.capture
+        if task.kind is not Kind.PAGE or capture is None:
+            return
+        headers = capture.headers
+        expires = self.config.checks_merchant and b"pricevaliduntil" in capture.document.lowered
+        task.derived = CachedResult(
+            "" if page.problem or page.dropped else self.cache_key,
+            self.run.state.date if expires else None,
+            page.links,
+            page.results,
+            {
+                key: task.context[key]
+                for key in (CANONICAL, NOINDEX, UNWANTED)
+                if key in task.context
+            },
+            {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
+        ).pack()
+
+    def publish(self) -> Exit:
+        run, reasons = self.run, Counter[str]()
+
+        def fetched() -> Iterator[Task]:
+            for task in run.frontier.tasks(Kind.PAGE):
+                reasons[task.context.get("reason", Freshness.FIRST_SEEN)] += 1
+                # The cache may predate the lastmod that would be stored with it.
+                yield replace(task, location=None) if task.context.get("cached") else task
+
+        orphans = [task.url for task in run.frontier.tasks(Kind.ORPHAN)]
+        with run.store.database.transaction():
+            self.log.record(fetched(), run.state)
+            self.log.deactivate(orphans, run.state)
+            self.coverage.remember()
+        run.state.notes["tables"] = {"Why pages were fetched or skipped": dict(reasons)}
+        if orphans:
+            run.result("orphans", f"Orphaned: {counted(len(orphans), 'URL')} no longer found.")
+        return super().publish()

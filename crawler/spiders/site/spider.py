@@ -1,0 +1,142 @@
+"""A site's crawl: sitemaps, then pages breadth first, then orphans."""
+
+import math
+from collections.abc import AsyncIterator, Iterable, Sequence
+from typing import Any
+from urllib.parse import urljoin
+
+from scrapy.http import Response
+
+from crawler import limits
+from crawler.config.arguments import Scope
+from crawler.config.project import Project
+from crawler.discovery.scope import SiteScope
+from crawler.errors import Halt
+from crawler.items import Page
+from crawler.ladder.outcome import NO_ROBOTS, RAW
+from crawler.run.auditing.page_results import UNWANTED
+from crawler.run.run import Run
+from crawler.run.scrapy_settings import has_item_consumers
+from crawler.spiders.auditing import AuditSpider
+from crawler.spiders.base import SHARING, Output, Phase
+from crawler.spiders.site import sitemaps
+from crawler.spiders.site.incremental import Incremental
+from crawler.spiders.site.publisher import SitePublisher
+from crawler.spiders.site.walk import Walk, absolute, start_urls
+from crawler.store.tasks import GUESSED, Kind, Task
+from crawler.wording import counted
+
+# Copies are free, but a site can make them without end.
+FETCHES_PER_PAGE = 10
+
+
+class SiteSpider(AuditSpider):
+    name = "site"
+    skill = "site-ops"
+    scope = AuditSpider.scope + SHARING + Scope(("site",), ("full",))
+    callbacks = {Kind.ROBOTS: "parse_robots", Kind.SITEMAP: "parse_sitemap"}
+    publisher_class = SitePublisher
+    publisher: SitePublisher
+
+    def __init__(self, project: Project, source: str) -> None:
+        super().__init__(project, source)
+        config, site = self.config, self.config.site
+        self.start_urls = start_urls(config)
+        self.sitemap_urls = absolute(config, site.sitemaps)
+        homes = [config.domain, *self.start_urls]
+        self._site = SiteScope(homes, site.traverse, site.target, site.exclude)
+        self._allowed = 0
+
+    def named_urls(self) -> Iterable[str]:
+        return [*super().named_urls(), *self.sitemap_urls]
+
+    def open(self, run: Run) -> None:
+        super().open(run)
+        self._walk = Walk(run, self._site, self.start_urls)
+        self._incremental = Incremental(self.publisher, parse_all=has_item_consumers(self.settings))
+
+    async def start(self) -> AsyncIterator[Task]:
+        for url in self.start_urls:
+            yield Task(url)
+
+    def phases(self) -> Sequence[Phase]:
+        return [
+            Phase("sitemaps", [Kind.ROBOTS, Kind.SITEMAP], self._sitemaps),
+            Phase("pages", [Kind.PAGE], self.start, allowance=self._allowance),
+            Phase("orphans", [Kind.ORPHAN], self.publisher.coverage.orphans),
+            *self.closing_phases(),
+        ]
+
+    def reuse(self, tasks: Sequence[Task]) -> list[Page]:
+        pages = [task for task in tasks if task.kind is Kind.PAGE]
+        self._allowed -= len(pages)
+        for task in pages:
+            self._walk.settle_lastmod(task)
+        skipped = self._incremental.reuse(pages)
+        for page in skipped:
+            page.found += self._walk.follow(page, page.links)
+        super().reuse(tasks)
+        return skipped
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        if task.kind is Kind.PAGE:
+            return {"headers": self._incremental.conditions(task)}
+        if task.kind in (Kind.ROBOTS, Kind.SITEMAP):
+            meta = {RAW: True, "download_maxsize": limits.SITEMAP_BYTES}
+            return {"meta": meta | {NO_ROBOTS: task.kind is Kind.ROBOTS}}
+        return super().request_options(task)
+
+    def parse_robots(self, response: Response, page: Page) -> Output:
+        yield from sitemaps.from_robots(page.task.url, page.document.text)
+
+    def parse_sitemap(self, response: Response, page: Page) -> Output:
+        listed = list(sitemaps.from_sitemap(page, self._site))
+        self._walk.listed(listed)
+        yield from listed
+
+    def parse(self, response: Response, page: Page) -> Output:
+        if page.task.kind is Kind.PAGE:
+            self._incremental.forget(page.task)
+            page.links = self._walk.read(page)
+            yield from self._walk.follow(page, page.links)
+        yield page
+
+    def errback(self, page: Page) -> Output:
+        task = page.task
+        match task.kind:
+            case Kind.ROBOTS:
+                yield from sitemaps.from_robots(task.url, "")
+            case Kind.SITEMAP:
+                task.context[sitemaps.TROUBLE] = page.outcome.error_message or page.problem
+            case Kind.PAGE:
+                task.context[UNWANTED] = not self._site.keeps(task.url)
+                if task.reused:
+                    task.context["damaged"] = True  # in the inbox, so the next crawl must fetch it
+                # A page that is down tonight still links where it did.
+                known = self._incremental.forget(task)
+                yield from self._walk.follow(page, [] if page.outcome.gone else known)
+        yield page
+
+    def judge(self) -> None:
+        found, least = self.run.frontier.tally().total, self.config.site.min_urls
+        if found < least:
+            raise Halt(
+                f"Discovery found {counted(found, 'URL')}, fewer than min_urls "
+                f"({least:,}). Check the sitemaps and the start URLs, or lower it.",
+                code="too_few_urls",
+            )
+        super().judge()
+
+    def _sitemaps(self) -> list[Task]:
+        named = [Task(url, Kind.SITEMAP) for url in self.sitemap_urls]
+        robots = (urljoin(url, "/robots.txt") for url in self.start_urls)
+        return named or [Task(url, Kind.ROBOTS, context={GUESSED: True}) for url in robots]
+
+    def _allowance(self) -> int:
+        """Counting reads the whole run, so it is done only when the last count is used up."""
+        if self._allowed <= 0:
+            budget = self.config.site.max_pages
+            claimed, free = self.run.frontier.spent(Kind.PAGE)
+            left = min(budget - (claimed - free), budget * FETCHES_PER_PAGE - claimed)
+            self._allowed = math.ceil(left / 8)  # other workers may be drawing on it too
+        return self._allowed

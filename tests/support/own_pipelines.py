@@ -1,0 +1,35 @@
+"""Pipelines and middlewares such as users write."""
+
+import json
+from pathlib import Path
+
+from itemadapter import ItemAdapter
+from scrapy.exceptions import DropItem
+
+
+class Choosy:
+    """Drops /drop, fails on /raise, returns a copy of /copy, and marks every other item."""
+
+    def process_item(self, item):
+        url = ItemAdapter(item)["url"]
+        if url.endswith("/drop"):
+            raise DropItem("not wanted")
+        if url.endswith("/raise"):
+            raise RuntimeError("the warehouse is down")
+        item = dict(item) if url.endswith("/copy") else item
+        item["marked"] = True
+        return item
+
+
+class Logging:
+    def process_item(self, item):
+        with Path("piped.jsonl").open("a") as file:
+            print(json.dumps(item), file=file)
+        return item
+
+
+class Filtering:
+    async def process_spider_output(self, response, result):
+        async for output in result:
+            if not response.url.endswith("/drop"):
+                yield output

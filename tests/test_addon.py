@@ -1,0 +1,214 @@
+"""The add-on in a project that `scrapy startproject` made, under Scrapy's own command line."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from crawler.demo.server import NOT_FOUND, Reply
+from tests.support.cli import read_lines, until
+from tests.support.outputs import validate_outputs
+from tests.support.pages import links, page, product
+
+SETTINGS = """
+ADDONS = {"crawler.addon.Tiercrawl": 0}
+ITEM_PIPELINES = {"books.pipelines.Titles": 300}
+DOWNLOAD_DELAY = 0
+CONCURRENT_REQUESTS_PER_DOMAIN = 4
+"""
+PIPELINES = """
+class Titles:
+    def process_item(self, item):
+        return {"title": item["title"].upper()}
+"""
+SPIDERS = """
+import scrapy
+from scrapy.linkextractors import LinkExtractor
+from scrapy.spiders import CrawlSpider, Rule
+
+
+class Walker(CrawlSpider):
+    name = "walker"
+    rules = [Rule(LinkExtractor(), callback="parse_book", follow=True)]
+
+    async def start(self):
+        yield scrapy.Request(self.origin + "/")
+
+    def parse_book(self, response):
+        yield {"title": response.css("title::text").get()}
+
+
+class Searcher(scrapy.Spider):
+    name = "searcher"
+    handle_httpstatus_list = [500]
+
+    async def start(self):
+        for term in "ab":
+            yield scrapy.Request(self.origin + "/search", method="POST", body=f"q={term}")
+        yield scrapy.Request(self.origin + "/broken")
+
+    def parse(self, response):
+        if response.status == 200:
+            yield {"title": response.css("title::text").get()}
+        yield response.follow("/p/1", self.parse_book, meta=response.meta, dont_filter=True)
+
+    def parse_book(self, response):
+        yield {"title": "book"}
+"""
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    root = tmp_path_factory.mktemp("books")
+    subprocess.run([sys.executable, "-m", "scrapy", "startproject", "books", root], check=True)
+    with (root / "books/settings.py").open("a") as settings:
+        settings.write(SETTINGS)
+    (root / "books/pipelines.py").write_text(PIPELINES)
+    (root / "books/spiders/own.py").write_text(SPIDERS)
+    return root
+
+
+@pytest.fixture
+def scrapy(template, workspace):
+    """Starts a command in the user's project, whose folder is then the workspace."""
+    shutil.copytree(template, workspace.root, dirs_exist_ok=True)
+    environment = {k: v for k, v in workspace.environment.items() if not k.startswith("SCRAPY")}
+    started = []
+
+    def start(*words):
+        command = [sys.executable, "-m", "scrapy", *words, "-L", "INFO"]
+        options = {"cwd": workspace.root, "env": environment, "stderr": subprocess.PIPE}
+        started.append(subprocess.Popen(command, text=True, stdout=subprocess.DEVNULL, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def ended(process, code, *phrases):
+    log = process.communicate(timeout=120)[1]
+    assert (process.returncode, "Traceback" in log) == (code, False), log
+    assert all(phrase in log for phrase in phrases), log
+
+
+def crawl(scrapy, spider, site, *flags):
+    return scrapy("crawl", spider, "-a", f"origin={site.origin}", "-O", "items.jsonl", *flags)
+
+
+def titles(workspace):
+    return sorted(
+        item.pop("title") + str(item or "") for item in read_lines(workspace.root / "items.jsonl")
+    )
+
+
+def shop():
+    return {
+        "/": page(body=links("/p/1", "/old", "/dead")),
+        "/p/1": page(product(without=["name"]), title="one"),
+        "/old": Reply(status=301, headers={"Location": "/p/2"}),
+        "/p/2": page(product(), title="two"),
+        "/dead": NOT_FOUND,
+    }
+
+
+def test_a_crawl_spider_gets_the_inbox_staging_sheet_and_record_and_keeps_its_feed(
+    serve, workspace, scrapy
+):
+    site = serve(shop())
+    project = workspace.project(site)
+
+    ended(crawl(scrapy, "walker", site, "-a", "project=shop", "-a", "fail_on=error"), 4)
+
+    assert titles(workspace) == ["ONE", "TWO"]
+    staged = {row["url"]: row["error_message"] for row in project.staging("walker")}
+    fetched = dict.fromkeys(map(site.url, ["/", "/p/1", "/old"]))
+    assert staged == fetched | {site.url("/dead"): "get=http_404"}
+    assert {response["url"] for response in project.responses("walker")} == fetched.keys()
+    assert {row[1:3] for row in project.sheet()} == {
+        ("TODO", site.url("/p/1")),
+        ("EXISTS", site.url("/p/2")),
+    }
+    assert [run["status"] for run in project.runs()] == ["done"]
+    assert {visit.headers["From"] for visit in site.visits} == {"ops@shop.example"}
+    validate_outputs(project)
+
+    sheet = project.sheet()
+    shutil.rmtree(project.root / "_state")
+    project.workbook.unlink()
+    project.command("audit").expect(0)
+    assert project.sheet() == sheet
+
+
+def test_forms_are_kept_unaudited_and_an_expected_error_is_no_page(serve, workspace, scrapy):
+    routes = {"/search": page(product(), title="results"), "/broken": Reply("Oops", status=500)}
+    site = serve(shop() | routes)
+    project = workspace.project(site, approval="manual")
+
+    ended(crawl(scrapy, "searcher", site, "-s", "TIERCRAWL_PROJECT=shop"), 0, "To approve it")
+    project.command("approve").expect(0)
+
+    assert titles(workspace) == ["BOOK"] * 3 + ["RESULTS"] * 2
+    assert sorted((row["url"], row["status"]) for row in project.staging("searcher")) == [
+        (site.url("/broken"), "durur"),
+        (site.url("/p/1"), "ok"),
+        *[(site.url("/search"), "ok")] * 2,
+    ]
+    assert len(project.responses("searcher")) == 3
+    assert [row[2] for row in project.sheet()] == [site.url("/p/1")]
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_resumed_spider_begins_again_and_each_page_is_recorded_once(
+    serve, workspace, scrapy, number, code
+):
+    release = threading.Event()
+    slow = {"/p/2": lambda _: release.wait(60) and page(body=links("/p/3")), "/p/3": page()}
+    site = serve(shop() | slow)
+    project = workspace.project(site)
+    running = crawl(scrapy, "walker", site, "-a", "project=shop")
+    until(lambda: site.hits("/p/2") and len(project.sql("SELECT 1 FROM frontier WHERE done")) == 3)
+    # As after a kill between a page's two commits.
+    project.sql("UPDATE frontier SET done = 0")
+    project.sql("DELETE FROM sightings")
+    os.kill(running.pid, number)
+    if number == signal.SIGINT:
+        while "Closing spider" not in running.stderr.readline():
+            assert running.poll() is None
+    release.set()
+    ended(running, code)
+
+    ended(crawl(scrapy, "walker", site, "-a", "project=shop"), 0, "Resuming")
+
+    assert titles(workspace) == ["A PAGE", "A PAGE", "ONE"]
+    assert (len(project.staging("walker")), len(project.responses("walker"))) == (5, 4)
+    assert [row[2] for row in project.sheet()] == [site.url("/p/1")]
+    assert [run["status"] for run in project.runs()] == ["done"]
+
+
+def test_a_site_that_is_down_halts_the_run_with_exit_3(serve, workspace, scrapy):
+    site = serve({"/": Reply("Down", status=503)})
+    project = workspace.project(site)
+    ended(crawl(scrapy, "walker", site, "-a", "project=shop"), 3, "could not be fetched (http_503)")
+    assert not project.workbook.exists()
+
+
+def test_bad_input_gives_one_message_and_leaves_the_feed_alone(serve, workspace, scrapy):
+    site = serve(shop())
+    workspace.project(site)
+    (workspace.root / "items.jsonl").write_text('{"title": "older"}\n')
+    ended(crawl(scrapy, "walker", site, "-a", "project=shpo"), 2, "Did you mean 'shop'?")
+    assert (site.visits, titles(workspace)) == ([], ["older"])
+
+
+def test_without_a_project_or_outside_a_crawl_nothing_is_recorded(serve, workspace, scrapy):
+    site = serve(shop())
+    project = workspace.project(site)
+    ended(crawl(scrapy, "walker", site), 0, "No project is named", "tiercrawl/ok/get")
+    ended(scrapy("fetch", site.url("/p/1"), "-s", "TIERCRAWL_PROJECT=shop"), 0)
+    assert (titles(workspace), project.runs()) == (["ONE", "TWO"], [])
