@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from crawler.checks.model import finding_json
 from crawler.discovery.urls import normalise
 from crawler.items import Page
 from crawler.run.auditing.publisher import AuditPublisher
@@ -19,4 +20,4 @@ class AuditPipeline(PagePipeline):
         page.audit = self._audit.check(page.capture, page.markup)
         served = page.capture.document.url
         url = normalise(served)
-        return {"findings": [{"url": url, **each._asdict()} for each in page.audit.findings]}
+        return {"findings": [finding_json(each, url, served) for each in page.audit.findings]}

@@ -13,6 +13,7 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
+from fnmatch import fnmatch
 from functools import partial
 
 import psutil
@@ -25,7 +26,7 @@ from tests.ladder.browsers.test_session import all_end
 from tests.reliability.aftermath import aftermath, read_files
 from tests.reliability.stores import OnPostgres, OnSqlite
 from tests.support.cli import Workspace, until
-from tests.support.crashes import SIGNALLED, Moment, traced
+from tests.support.crashes import AFTER_FETCHING, SIGNALLED, Moment, traced
 from tests.support.midnight import keep_clear_of_midnight
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
@@ -136,7 +137,7 @@ class Trial:
             self.survives(moment._replace(nth=moment.nth - 1))
             return
         result.expect(-signal.SIGKILL if moment.signal == signal.SIGKILL else 130)
-        fetched_all = any(passed.stage == "concluding" for passed in traced(self.workspace))
+        fetched_all = any(passed.stage in AFTER_FETCHING for passed in traced(self.workspace))
         read_files(self.project)
         stored, asked = self.stored(), self.requests()
         had_ended = [run["status"] for run in self.project.runs()] == ["done", "done"]
@@ -196,22 +197,22 @@ def test_kills_are_survived_on_postgres_too(spider, serve, workspace, postgres):
 @pytest.mark.parametrize("number", range(max(KILLS // 4, 1)))
 def test_a_signal_stops_a_run_within_five_seconds_and_loses_nothing(trial, number):
     stop = (signal.SIGINT, signal.SIGTERM)[(number + len(trial.spider)) % 2]
-    stage = ("publishing", "sealing", "concluding", "fetching")[number % 4]
+    stage = ("publishing", "persisting", "concluding", "fetching")[number % 4]
     moments = [moment for moment in trial.moments if moment.stage == stage]
     trial.survives(random.Random(number).choice(moments)._replace(signal=stop))
 
 
 def test_the_narrowest_moments_are_survived_too(trial):
-    last = {moment.stage: moment for moment in trial.moments}
-    narrow = {
-        "scrapling": Moment("workbook", 3),  # the backup is written, and not yet named
-        "site": Moment("opening", 3),  # the first event is logged
-        "sweep": last["publishing"],  # the snapshot stands, and its counts are not yet reported
-        "socrata": last["concluding"],  # the run is done, and its working rows are not yet dropped
-    }
-    trial.survives(narrow[trial.spider])
+    pattern, which = {
+        "scrapling": ("before replace */backups/*", 0),  # it is written, and not yet named
+        "site": ("after fsync */events.jsonl", 0),  # the first event is logged
+        "sweep": ("after replace */current.json", 0),  # its counts are not yet reported
+        "socrata": ("before do_commit *", -1),  # the run is done, and has its working rows still
+    }[trial.spider]
+    narrow = [moment for moment in trial.moments if fnmatch(moment.what, pattern)][which]
+    trial.survives(narrow)
     if trial.spider == "socrata":
-        trial.survives(last["concluding"]._replace(signal=signal.SIGINT))
+        trial.survives(trial.moments[-1]._replace(signal=signal.SIGINT))
 
 
 @pytest.fixture

@@ -1,9 +1,13 @@
-"""Having a test command signal itself at a chosen moment (`prepare=`)."""
+"""Having a test command signal itself at a chosen moment (`prepare=`).
 
+A moment's stage is read from the run record and from the file being written, as anyone could.
+"""
+
+import json
 import os
 import signal
-import sys
 import threading
+from collections import defaultdict
 from functools import wraps
 from itertools import count
 from pathlib import Path
@@ -11,15 +15,7 @@ from typing import NamedTuple
 
 TRACE, SIGNALLED = "moments.txt", "signalled"
 PART_BYTES = 2_000
-# The innermost of these functions on the stack names the stage.
-_STAGES = {
-    "seal_parts": "sealing",
-    "seal": "sealing",
-    "_write_sheet": "workbook",
-    "publish": "publishing",
-    "_conclude": "concluding",
-    "open_run": "opening",
-}
+AFTER_FETCHING = ("persisting", "publishing", "workbook", "concluding")
 
 
 class Moment(NamedTuple):
@@ -29,12 +25,13 @@ class Moment(NamedTuple):
     nth: int
     signal: int = signal.SIGKILL
     delay: float = 0
+    what: str = ""  # such as `before replace projects/shop/master.xlsx`
 
 
 def traced(workspace):
     """The moments that the latest command passed, in order."""
-    lines = (workspace.root / TRACE).read_text().splitlines()
-    return [Moment(stage, int(nth)) for stage, nth in map(str.split, lines)]
+    lines = (line.split(" ", 2) for line in (workspace.root / TRACE).read_text().splitlines())
+    return [Moment(stage, int(nth), what=what) for stage, nth, what in lines]
 
 
 def watch(fatal=None):
@@ -44,12 +41,12 @@ def watch(fatal=None):
 
     envelope.PART_BYTES = PART_BYTES
     trace = Path(TRACE).open("w", buffering=1)  # noqa: SIM115
-    counters = {stage: count() for stage in (*_STAGES.values(), "fetching")}
+    counters, records = defaultdict(count), []
 
-    def moment():
-        stage = _stage()
+    def moment(what):
+        stage = _stage(records[-1] if records else None, what)
         nth = next(counters[stage])
-        print(stage, nth, file=trace)
+        print(stage, nth, what, file=trace)
         if fatal and fatal[:2] == (stage, nth):
             Path(SIGNALLED).touch()
             if fatal.delay:
@@ -57,32 +54,47 @@ def watch(fatal=None):
             else:
                 signal.raise_signal(fatal.signal)
 
-    def watched(operation, matters=lambda *_: True):
+    def watched(operation, subject):
+        """`subject` names what a call changes, or is None if it changes nothing of ours."""
+
         @wraps(operation)
         def call(*arguments, **options):
-            if not matters(*arguments):
+            if (changed := subject(*arguments)) is None:
                 return operation(*arguments, **options)
-            moment()
+            what = f"{operation.__name__} {changed}".replace(f"{Path.cwd()}/", "")
+            moment(f"before {what}")
             result = operation(*arguments, **options)
-            moment()
+            if operation.__name__ == "replace" and Path(changed).parent.name == "workflows":
+                records.append(json.loads(Path(changed).read_bytes()))
+            moment(f"after {what}")
             return result
 
         return call
 
     changes = 0
 
-    def wrote(_dialect, connection):
+    def written(_dialect, connection):
         nonlocal changes
         before, changes = changes, connection.total_changes
-        return before != changes
+        return "the database" if before != changes else None
 
-    os.fsync, os.replace = watched(os.fsync), watched(os.replace)
-    os.unlink = watched(os.unlink, lambda path: "projects" in str(path) and os.path.exists(path))  # noqa: PTH110
-    DefaultDialect.do_commit = watched(DefaultDialect.do_commit, wrote)
+    def removed(path):
+        return path if "projects" in str(path) and Path(path).exists() else None
+
+    os.fsync = watched(os.fsync, lambda descriptor: Path(f"/proc/self/fd/{descriptor}").readlink())
+    os.replace = watched(os.replace, lambda _, target: target)
+    os.unlink = watched(os.unlink, removed)
+    DefaultDialect.do_commit = watched(DefaultDialect.do_commit, written)
 
 
-def _stage():
-    frame = sys._getframe()
-    while frame and frame.f_code.co_name not in _STAGES:
-        frame = frame.f_back
-    return _STAGES[frame.f_code.co_name] if frame else "fetching"
+def _stage(record, what):
+    steps = {step["name"]: step["status"] for step in record["steps"]} if record else {}
+    if record and record["status"] == "done":
+        return "concluding"
+    if steps.get("tier_escalate", "pending") == "pending":
+        return "opening"
+    if steps["tier_escalate"] == "running":
+        return "sealing" if "/inbox/" in what else "fetching"
+    if steps["persist_inbox"] == "running":
+        return "persisting"
+    return "workbook" if steps.get("write_excel") == "running" else "publishing"

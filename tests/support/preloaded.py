@@ -8,11 +8,13 @@ from scrapy.utils.misc import walk_modules_iter
 from crawler.reports import templating
 
 for name in (
+    "alembic.command",
     "crawler.cli.command",
     "crawler.ladder.cookies",
     "crawler.ladder.middleware",
     "crawler.markup.microdata",
     "crawler.spiders.registry",
+    "psycopg",
     "fastjsonschema",
     "itemadapter",
     "openpyxl",
@@ -26,7 +28,13 @@ for name in (
 ):
     import_module(name)
 
-for package in ("crawler.commands", "pipelines", "scrapy.commands", "scrapy.downloadermiddlewares"):
+for package in (
+    "crawler.commands",
+    "crawler.extensions",
+    "pipelines",
+    "scrapy.commands",
+    "scrapy.downloadermiddlewares",
+):
     list(walk_modules_iter(package))
 
 for file in (files("templates") / "reports").iterdir():

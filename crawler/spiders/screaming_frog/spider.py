@@ -1,9 +1,8 @@
 """Saving an export in the inbox, auditing its rows and, if asked, fetching its pages."""
 
-from functools import cache
 from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cache
 
 from crawler.checks.page_results import PageStatus
 from crawler.clock import timestamp
