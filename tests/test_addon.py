@@ -1,5 +1,7 @@
 """The add-on in a project that `scrapy startproject` made, under Scrapy's own command line."""
 
+from tests.support.inputs import ROOT
+from tests.test_docs import blocks
 import os
 import shutil
 import signal
@@ -212,3 +214,24 @@ def test_without_a_project_or_outside_a_crawl_nothing_is_recorded(serve, workspa
     ended(crawl(scrapy, "walker", site), 0, "No project is named", "tiercrawl/ok/get")
     ended(scrapy("fetch", site.url("/p/1"), "-s", "TIERCRAWL_PROJECT=shop"), 0)
     assert (titles(workspace), project.runs()) == (["ONE", "TWO"], [])
+
+
+def test_the_manuals_spider_and_pipeline_work(serve, workspace, scrapy):
+    _, pipeline, spider = blocks(ROOT / "docs/extending.md", "python")
+    (workspace.root / "books/spiders/own.py").write_text(spider)
+    (workspace.root / "books/pipelines.py").write_text(pipeline)
+    (workspace.root / "books/settings.py").write_text(
+        "from crawler.settings import *\n"
+        "SPIDER_MODULES += ['books.spiders']\n"
+        "ITEM_PIPELINES = {'books.pipelines.OnlyErrors': 950}\n"
+    )
+    offers = '<a class="offer" href="/p/1">1</a><a class="offer" href="/p/2">2</a>'
+    site = serve(shop() | {"/offers": page(body=offers)})
+    project = workspace.project(site)
+
+    ended(scrapy("crawl", "offers", "-a", "project=shop", "-O", "items.jsonl"), 0)
+    assert [item["url"] for item in read_lines(workspace.root / "items.jsonl")] == [site.url("/p/1")]
+    assert len(project.sheet()) == 2
+
+    site.routes["/offers"] = page()
+    ended(scrapy("crawl", "offers", "-a", "project=shop"), 3, "Fewer than three")

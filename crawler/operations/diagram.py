@@ -1,5 +1,6 @@
 """A project's pipeline and taxonomy, drawn from the settings and configuration that run them."""
 
+from crawler.settings import ITEM_PIPELINES
 from itertools import pairwise
 
 from scrapy.settings import BaseSettings
@@ -40,7 +41,7 @@ def _ladder(chart: Flowchart, highest: Tier) -> str:
 
 
 def _pipelines(chart: Flowchart, settings: BaseSettings) -> str:
-    components = build_component_list(settings.getwithbase("ITEM_PIPELINES"))
+    components = build_component_list(ITEM_PIPELINES | settings.getdict("ITEM_PIPELINES"))
     names = [getattr(each, "__name__", each).rpartition(".")[2] for each in components]
     with chart.group("pipelines") as group:
         for earlier, later in pairwise([chart.node(name) for name in names]):
