@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: bench proof help setup programs demo lint test constraints
+.PHONY: bench proof help setup programs demo lint quick test constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -24,6 +24,9 @@ lint: $(INSTALLED) ## Check style, types and import layers
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+quick: lint ## Lint, then run the tests that start no crawl, browser or server program
+	$(BIN)/pytest -n 2 -m "not programs"
 
 # One worker more than CI has cores, since many tests wait for a server or a browser.
 test: programs setup lint ## Lint, then run the tests

@@ -22,7 +22,7 @@ ITEM_PIPELINES = {
 
 EXTENSIONS = {
     "scrapy.extensions.feedexport.FeedExporter": None,
-    "crawler.extensions.feed_exporter.CheckedFeedExporter": 0,
+    "crawler.compat.feed_exporter.CheckedFeedExporter": 0,
 }
 
 # Both listen on a port and execute what they are sent.

@@ -57,3 +57,9 @@ def postgres(postgres_cluster):
 def pytest_make_parametrize_id(val, argname):
     """Workers must agree on every test's name, and archives hold the time when they were made."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"workspace", "postgres_cluster"} & set(item.fixturenames):
+            item.add_marker("programs")

@@ -1,7 +1,5 @@
 """The add-on in a project that `scrapy startproject` made, under Scrapy's own command line."""
 
-from tests.support.inputs import ROOT
-from tests.test_docs import blocks
 import os
 import shutil
 import signal
@@ -13,8 +11,10 @@ import pytest
 
 from crawler.demo.server import NOT_FOUND, Reply
 from tests.support.cli import read_lines, until
+from tests.support.inputs import ROOT
 from tests.support.outputs import validate_outputs
 from tests.support.pages import links, page, product
+from tests.test_docs import blocks
 
 SETTINGS = """
 ADDONS = {"crawler.addon.Tiercrawl": 0}
@@ -230,7 +230,9 @@ def test_the_manuals_spider_and_pipeline_work(serve, workspace, scrapy):
     project = workspace.project(site)
 
     ended(scrapy("crawl", "offers", "-a", "project=shop", "-O", "items.jsonl"), 0)
-    assert [item["url"] for item in read_lines(workspace.root / "items.jsonl")] == [site.url("/p/1")]
+    assert [item["url"] for item in read_lines(workspace.root / "items.jsonl")] == [
+        site.url("/p/1")
+    ]
     assert len(project.sheet()) == 2
 
     site.routes["/offers"] = page()

@@ -7,10 +7,9 @@ from pathlib import Path
 from scrapy.crawler import Crawler
 from w3lib.url import file_uri_to_path
 
+from crawler.compat.feed_exporter import WRITE_ERROR
 from crawler.errors import BadInput, Fault
 from crawler.run.run import Run
-
-WRITE_ERROR = "tiercrawl/feed_error"  # in the stats
 
 
 def probe_feeds(crawler: Crawler) -> None:

@@ -30,11 +30,11 @@ class Clearances:
         self._scouts: dict[str, asyncio.Event] = {}
         self._vain_scouts: Counter[str] = Counter()
 
-    def grant(self, host: str, user_agent: str, *, past_a_wall: bool) -> None:
+    def grant(self, host: str, user_agent: str, *, past_a_block: bool) -> None:
         number = self._number(host)
         # A browser that merely rendered a page must not displace the one that passed the block.
-        if past_a_wall or not number:
-            self.passes[host] = Pass(user_agent, number + past_a_wall)
+        if past_a_block or not number:
+            self.passes[host] = Pass(user_agent, number + past_a_block)
 
     def confirm(self, host: str) -> None:
         """A page that had been blocked got through with the host's pass."""

@@ -37,7 +37,7 @@ class LadderMiddleware:
     def __init__(self, crawler: Crawler) -> None:
         settings = crawler.settings
         self._crawler = crawler
-        self._gate = UrlPolicy.of(crawler)
+        self._policy = UrlPolicy.of(crawler)
         self._clearances = Clearances()
         self._max_tier = Tier(settings["TIERCRAWL_MAX_TIER"])
         self._requirements = escalation.read_requirements(
@@ -55,11 +55,11 @@ class LadderMiddleware:
     async def process_request(self, request: Request) -> None:
         meta, url = request.meta, request.url
         if self._names_start_requests and _is_start_request(request):
-            self._gate.name(url)
+            self._policy.name(url)
         page = not (meta.get(outcome.NO_ROBOTS) or ROBOTS_FILE in meta)
-        if refusal := await self._gate.refusal(url, page=page):
+        if refusal := await self._policy.refusal(url, page=page):
             raise self._durur(request, refusal)
-        if page and (delay := await self._gate.crawl_delay(url)):
+        if page and (delay := await self._policy.crawl_delay(url)):
             self._downloader.keep_apart(request, delay)
         if self._proxy:
             meta.setdefault("proxy", self._proxy)
@@ -153,10 +153,10 @@ class LadderMiddleware:
             return self._escalate(request, climb, reason, higher)
         climb = replace(climb, blocked=True)
         if step is Step.CLEAR and self._cookies and not climb.tried_clearance:
-            return await self._get_past_wall(request, climb, reason, higher)
+            return await self._get_past_block(request, climb, reason, higher)
         return self._escalate(request, climb, reason, higher)
 
-    async def _get_past_wall(
+    async def _get_past_block(
         self, request: Request, climb: Climb, reason: str, higher: Tier
     ) -> Request | Response:
         host, sent = _host(request.url), request.meta.get(outcome.PASS)
@@ -214,10 +214,10 @@ class LadderMiddleware:
         clearance = request.meta.pop(outcome.CLEARANCE, None)
         if not (clearance and self._cookies):
             return
-        past_a_wall = bool(climb and climb.blocked)
+        past_a_block = bool(climb and climb.blocked)
         for host in {_host(request.url), _host(response.url)}:
             if self._cookies.adopt(clearance.cookies, host, request.meta.get("cookiejar")):
-                self._clearances.grant(host, clearance.user_agent, past_a_wall=past_a_wall)
+                self._clearances.grant(host, clearance.user_agent, past_a_block=past_a_block)
 
     def _expects(self, request: Request, status: int) -> bool:
         """Whether the spider asked to see this status."""

@@ -1,6 +1,5 @@
 """A project's pipeline and taxonomy, drawn from the settings and configuration that run them."""
 
-from crawler.settings import ITEM_PIPELINES
 from itertools import pairwise
 
 from scrapy.settings import BaseSettings
@@ -11,6 +10,7 @@ from crawler.ladder.tiers import Tier
 from crawler.records.taxonomy import UNKNOWN
 from crawler.reports.mermaid import Flowchart
 from crawler.run.auditing.extracts import feeds_sheet
+from crawler.settings import ITEM_PIPELINES
 
 
 def diagram(config: Config, settings: BaseSettings) -> str:

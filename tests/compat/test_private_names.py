@@ -10,17 +10,17 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from scrapy.core.engine import ExecutionEngine
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("crawler", "pipelines")
 # lxml has no other name for its element's type, and SQLAlchemy documents `Row._mapping`.
 DOCUMENTED = ["_Element", "_mapping"]
-EXEMPT = ("crawler/extensions/feed_exporter.py", "crawler/ladder/politeness/downloader.py")
 
 
 def is_allowed(path):
     name = Path(path).relative_to(ROOT).as_posix()
-    return name.startswith("crawler/compat/") or name in EXEMPT
+    return name.startswith("crawler/compat/")
 
 
 def private_names(source):
@@ -84,6 +84,9 @@ def test_no_private_name_is_inherited_or_overridden_outside_compat():
 @pytest.mark.parametrize(
     ("name", "borrowed"),
     {
+        "CheckedFeedExporter": "_close_slot",
+        "HookedDownloader": "_SLOT_GC_INTERVAL _download _get_slot _process_queue "
+        "_wait_for_download",
         "Driver": "_browser_disconnected_callback _create_page _maybe_launch_browser "
         "_maybe_launch_in_thread",
         "HookedRedirectMiddleware": "_redirect _redirect_request_using_get",
@@ -95,3 +98,7 @@ def test_no_private_name_is_inherited_or_overridden_outside_compat():
 def test_a_base_class_still_has_the_private_names_that_we_use(name, borrowed):
     (found,) = (names for (cls, _), names in inherited_private_names().items() if cls == name)
     assert found == set(borrowed.split())
+
+
+def test_the_engine_still_has_the_call_by_which_the_downloader_wakes_it():
+    assert "self._slot.nextcall.schedule()" in inspect.getsource(ExecutionEngine)

@@ -4,19 +4,19 @@ Every request on every tier waits in its host's download slot, so that is where 
 """
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
-from typing import Any
 
 from scrapy import Request, Spider, signals
-from scrapy.core.downloader import Downloader, Slot
+from scrapy.core.downloader import Slot
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
+from crawler.compat.downloader import HookedDownloader
 from crawler.ladder.outcome import Durur, request_failed
 from crawler.ladder.politeness.backoff import retry_after
 
@@ -43,12 +43,12 @@ class PacedSlot(Slot):
         return self.penalty > 0 or self.paused_until > self.lastseen
 
 
-class PacedDownloader(Downloader):
+class PacedDownloader(HookedDownloader):
     # Set where other processes crawl too: (host, spacing, not before) -> seconds to wait.
     take_turn: Callable[[str, float, float], float] | None = None
 
     def __init__(self, crawler: Crawler) -> None:
-        self._delay = crawler.settings.getfloat("DOWNLOAD_DELAY")
+        self._least_delay = crawler.settings.getfloat("DOWNLOAD_DELAY")
         self._backoff = crawler.settings.getfloat("TIERCRAWL_BACKOFF")
         self._floored: dict[str, PacedSlot] = {}  # kept when Scrapy discards an idle slot
         self._slowed: set[PacedSlot] = set()
@@ -58,20 +58,20 @@ class PacedDownloader(Downloader):
 
     def keep_apart(self, request: Request, seconds: float) -> None:
         """Leave at least `seconds` between requests to this host, and send them one by one."""
-        key, slot = self._get_slot(request)
+        slot = self.slot_of(request)
         slot.floor = max(slot.floor, seconds)
         slot.concurrency = 1
-        self._floored[key] = slot
+        self._floored[self.get_slot_key(request)] = slot
 
     def slow_down(self, request: Request) -> None:
         """The host is struggling: send it less until it recovers."""
-        _, slot = self._get_slot(request)
+        slot = self.slot_of(request)
         slot.penalty = min(max(2 * slot.penalty, FIRST_PENALTY * self._backoff), self._backoff)
         self._slowed.add(slot)
 
     def speed_up(self, request: Request) -> None:
         if self._slowed:
-            _, slot = self._get_slot(request)
+            slot = self.slot_of(request)
             slot.penalty *= RECOVERY
             if slot.penalty < FIRST_PENALTY * self._backoff / 2:
                 slot.penalty = 0.0
@@ -80,7 +80,7 @@ class PacedDownloader(Downloader):
     def set_aside(self) -> Iterator[None]:
         """Let another request take the place of one that waits inside this block."""
         self._set_aside += 1
-        self._wake_engine()
+        self.wake_engine()
         try:
             yield
         finally:
@@ -106,7 +106,7 @@ class PacedDownloader(Downloader):
         """Requests that wait out one host's trouble do not keep the other hosts waiting."""
         waiting = self._set_aside
         if self._slowed:
-            recent = monotonic() - self._SLOT_GC_INTERVAL
+            recent = monotonic() - self.slot_lifetime
             self._slowed = {
                 slot
                 for slot in self._slowed
@@ -118,44 +118,27 @@ class PacedDownloader(Downloader):
     def _answered(self, response: Response, request: Request) -> None:
         """Runs before the slot sends its next request, which a middleware would be too late for."""
         if response.status == 429 or response.status >= 500:
-            _, slot = self._get_slot(request)
+            slot = self.slot_of(request)
             if pause := retry_after(response.headers.get("Retry-After")):
                 slot.paused_until = max(slot.paused_until, monotonic() + pause)
                 self._slowed.add(slot)
-                if self.take_turn and (self._delay or slot.floor):
+                if self.take_turn and (self._least_delay or slot.floor):
                     self.take_turn(self.get_slot_key(request), 0, pause)
         if self._floored and (floored := self._floored.get(self.get_slot_key(request))):
             # A browser may have taken seconds to start: count from when the request really left.
             left_at = monotonic() - request.meta.get("download_latency", 0)
             floored.lastseen = max(floored.lastseen, left_at)
 
-    async def _download(self, slot: Slot, request: Request) -> Response:
-        if self.take_turn and isinstance(slot, PacedSlot) and (self._delay or slot.floor):
-            spacing = max(self._delay, slot.floor) + slot.penalty
+    async def before_download(self, slot: Slot, request: Request) -> None:
+        if self.take_turn and isinstance(slot, PacedSlot) and (self._least_delay or slot.floor):
+            spacing = max(self._least_delay, slot.floor) + slot.penalty
             await asyncio.sleep(self.take_turn(self.get_slot_key(request), spacing, 0))
-        return await super()._download(slot, request)
 
-    def _wait_for_download(
-        self, slot: Slot, request: Request, queue_dfd: Deferred[Response]
-    ) -> Coroutine[Any, Any, None]:
-        # Scrapy counts a transfer only once its task runs. With no delay, it would by then have
-        # started the whole queue, whatever CONCURRENT_REQUESTS_PER_DOMAIN says.
-        slot.transferring.add(request)
-        return super()._wait_for_download(slot, request, queue_dfd)
+    def slot_for(self, key: str, stock: Slot) -> Slot:
+        if isinstance(stock, PacedSlot):
+            return stock
+        return self._floored.get(key) or PacedSlot(stock.concurrency, stock.delay, stock.jitter)
 
-    def _get_slot(self, request: Request, spider: Spider | None = None) -> tuple[str, PacedSlot]:
-        key, slot = super()._get_slot(request)
-        if not isinstance(slot, PacedSlot):
-            slot = self._floored.get(key) or PacedSlot(slot.concurrency, slot.delay, slot.jitter)
-            self.slots[key] = slot
-        return key, slot
-
-    def _process_queue(self, slot: Slot) -> None:
-        super()._process_queue(slot)
+    def after_queue(self, slot: Slot) -> None:
         if slot in self._slowed and slot.queue:
-            self._wake_engine()
-
-    def _wake_engine(self) -> None:
-        # Left alone, the engine looks for room only when a download ends, or every five seconds.
-        if running := self.crawler.engine._slot:
-            running.nextcall.schedule()
+            self.wake_engine()

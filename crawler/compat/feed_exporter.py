@@ -6,7 +6,7 @@ from typing import Any
 from scrapy import Spider
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot
 
-from crawler.extensions.item_feeds import WRITE_ERROR
+WRITE_ERROR = "tiercrawl/feed_error"  # in the stats
 
 
 class CheckedFeedExporter(FeedExporter):
