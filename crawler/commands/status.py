@@ -27,6 +27,7 @@ class Command(PlainCommand):
         parser.add_argument("--check", action="store_true", help="exit with 4 on any trouble")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import is_example
         from crawler.formats.folder import Folder, find_workspace, project_slugs
         from crawler.operations.status import project_status
         from crawler.operations.status_formats import as_json, as_text
@@ -45,7 +46,9 @@ class Command(PlainCommand):
         sys.stdout.flush()
         verdict = Exit.OK
         if opts.check:
-            if not projects:  # most likely a monitor that runs in the wrong folder
+            if all(
+                is_example(p.project) for p in projects
+            ):  # most likely a monitor that runs in the wrong folder
                 raise BadInput(f"Nothing to check in {workspace}. Set TIERCRAWL_WORKSPACE.")
             for project in projects:
                 for source in (source for source in project.sources if source.troubles):
