@@ -12,7 +12,6 @@ from crawler.items import Page
 from crawler.ladder.outcome import CLIMB, FETCHED, Durur, request_failed
 from crawler.ladder.politeness.downloader import PacedDownloader
 from crawler.ladder.tiers import Attempt, http_reason
-from crawler.run.auditing.page_results import UNWANTED
 from crawler.store.tasks import Kind, Task
 
 # In `Request.meta`: the URL that the spider asked for, and what tells two forms to it apart.
@@ -45,7 +44,7 @@ class InboxMiddleware:
             self._failed(request, Durur((*fetched.attempts, last), response.url, response.status))
             return response
         if not fetched.document.is_html:
-            task.context[UNWANTED] = True
+            task.context["unwanted"] = True
         page = Page.from_response(task, response, fetched)
         with cast(PacedDownloader, self._crawler.engine.downloader).set_aside():
             await self._runs.pipelines.process(dispatcher, page)

@@ -7,6 +7,7 @@ from enum import StrEnum
 
 from crawler.clock import now
 from crawler.config.project import Project, load_project
+from crawler.config.spider_table import SPIDER_TABLE
 from crawler.errors import Exit
 from crawler.run.finish import plain
 from crawler.run.liveness import killed_runs
@@ -175,6 +176,8 @@ def _decision(verb: str, state: RunState) -> str:
 
 def _same_command(state: RunState) -> str:
     words = ["tiercrawl", "crawl", state.spider, "-a", f"project={state.project}"]
+    if state.spider not in SPIDER_TABLE:
+        words[0] = "scrapy"  # in the project that has the spider
     if state.spider == "audit":
         words = ["tiercrawl", "audit", state.project]
     for name, value in state.arguments.items():

@@ -48,7 +48,7 @@ def seal_parts(run: Run, *, everything: bool = False) -> None:
             name = f"{run.state.date}-{tier}-{run.project.slug}.json{packed}"
             path = envelope.next_free(run.folder.inbox / run.state.source / name)
             # Announced first, so that a run killed after the rename does not seal them twice.
-            run.state.notes["sealing"] = [run.folder.relative(path), tier, task_ids]
+            run.state.notes["sealing"] = run.folder.relative(path), tier, task_ids
             run.store.runs.save(run.state)
             _write_announced_part(run)
 

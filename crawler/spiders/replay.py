@@ -8,7 +8,6 @@ from crawler.run.auditing.inbox_history import InboxHistory, audited_manifests
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.spiders.auditing import AUDITING, AuditSpider
 from crawler.spiders.base import SHARING, Phase
-from crawler.spiders.screaming_frog.publisher import EXPORT
 from crawler.spiders.screaming_frog.transform import Transform
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
@@ -70,7 +69,7 @@ class ReplaySpider(AuditSpider):
         # The inbox holds an export already parsed.
         self.run.mark("parse_sf_structured_data", "skipped")
         for heading, _ in history.in_force():
-            if saved := heading.facts.get(EXPORT):
+            if saved := heading.facts.get("export"):
                 try:
                     await Transform(self.run, self.publisher.audit.auditor, saved).note()
                 except BadInput:

@@ -10,8 +10,9 @@ from sqlalchemy import Row, and_, bindparam, func, insert, select, update
 
 from crawler.ladder.tiers import Tier
 from crawler.store.database import BATCH, Database, url_key
+from crawler.store.notes import TaskContext
 from crawler.store.tables import frontier
-from crawler.store.tasks import GUESSED, Kind, Location, Outcome, Task
+from crawler.store.tasks import Kind, Location, Outcome, Task
 
 c = frontier.c
 _BY_ID = update(frontier).where(c.id == bindparam("task_id"))
@@ -190,7 +191,7 @@ class Frontier:
         total, free = self._database.rows(claimed)[0]
         return total, free
 
-    def urls(self, kind: Kind) -> Iterator[tuple[str, dict[str, Any]]]:
+    def urls(self, kind: Kind) -> Iterator[tuple[str, TaskContext]]:
         """Each with its context, fetched or not."""
         query = select(c.id, c.url, c.context).where(self._ours, c.kind == kind)
         return ((row.url, row.context) for row in self._database.stream(query, c.id))
@@ -236,7 +237,7 @@ class Frontier:
         why = func.coalesce(c.error_message, c.problem).label("why")
         query = select(frontier, why).where(self._ours, why.is_not(None))
         rows = self._database.stream(query, c.id)
-        return ((_task(row), row.why) for row in rows if GUESSED not in row.context)
+        return ((_task(row), row.why) for row in rows if "guessed" not in row.context)
 
     def staged(self) -> Iterator[tuple[int, str, Outcome]]:
         """Position, URL as supplied, and outcome, in input order."""

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, delete, func, select
 from crawler.errors import Exit
 from crawler.store import tables
 from crawler.store.database import Database
+from crawler.store.notes import RunNotes
 from crawler.store.tables import runs
 
 REFUSED_INPUTS = ""  # the fingerprint of a run that bad input kept from beginning
@@ -49,7 +50,7 @@ class RunState:
     outputs: dict[str, str] = field(default_factory=dict)
     failure: dict[str, Any] | None = None
     notices: list[str] = field(default_factory=list)  # for the reports and the summary
-    notes: dict[str, Any] = field(default_factory=dict)  # what a resumed run must remember
+    notes: RunNotes = field(default_factory=RunNotes)  # what a resumed run must remember
     # Runs are ordered by these, which `Runs.save` assigns, since a clock may be wrong.
     number: int = 0  # counts the project's runs, from 1
     ended_in: int = 0  # the number of the project's newest run when this one ended

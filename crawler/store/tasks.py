@@ -5,9 +5,9 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 from crawler.ladder.tiers import Reason, Tier
+from crawler.store.notes import TaskContext
 
 GONE_STATUSES = (404, 410)
-GUESSED = "guessed"  # in a task's context: it may well not exist, so that is no failure
 
 
 class Kind(StrEnum):
@@ -82,7 +82,7 @@ class Task:
     kind: Kind = Kind.PAGE
     supplied: str | None = None  # as the user wrote it, where that differs from `url`
     depth: int = 0
-    context: dict[str, Any] = field(default_factory=dict)  # the spider's own notes, as JSON
+    context: TaskContext = field(default_factory=TaskContext)
     outcome: Outcome | None = None
     location: Location | None = None
     reused: bool = False  # the outcome is an earlier run's

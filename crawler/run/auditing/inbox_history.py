@@ -9,7 +9,6 @@ from crawler.errors import Fault
 from crawler.formats import manifest
 from crawler.formats.folder import Folder
 from crawler.run.auditing.extracts import feeds_sheet
-from crawler.run.auditing.page_results import SEEN_IN
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
 from crawler.store.state import Store
@@ -108,6 +107,6 @@ def _replayed(task: Task, heading: manifest.Heading) -> Task:
     context = task.context | {
         "crawl": crawl_key(heading.number, heading.started_at),
         "source": heading.source,
-        SEEN_IN: EARLIER if task.reused else heading.number,
+        "seen_in": EARLIER if task.reused else heading.number,
     }
     return replace(task, kind=Kind.MISS if missed else task.kind, context=context)

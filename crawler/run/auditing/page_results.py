@@ -10,24 +10,19 @@ from crawler.discovery.urls import normalise
 from crawler.items import Page
 from crawler.store.tasks import Kind
 
-# Keys of a task's context, by which `site` says that a page is not simply to be audited.
-CANONICAL, NOINDEX, UNWANTED = "canonical", "noindex", "unwanted"
-STILL_FOUND = "still_found"  # of an orphan: its addresses that the crawl reached another way
-SEEN_IN = "seen_in"  # in a replay: the number of the run that fetched it
-
 
 def results_of(page: Page) -> Iterator[PageResult]:
     task, outcome, capture = page.task, page.outcome, page.capture
     context, served = task.context, outcome.final_url or task.url
-    seen_in = context.get(SEEN_IN, EARLIER if task.reused else None)
+    seen_in = context.get("seen_in", EARLIER if task.reused else None)
     result = partial(PageResult, seen_at=outcome.fetched_at, seen_in=seen_in)
     asked, ended = normalise(task.url), normalise(served)
     if task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED
-        lost = {asked, ended}.difference(context.get(STILL_FOUND, ()))
+        lost = {asked, ended}.difference(context.get("still_found", ()))
         yield from (result(url, status, http_status=outcome.http_status) for url in sorted(lost))
     elif capture is None or page.audit is None:
-        if not context.get(UNWANTED):
+        if not context.get("unwanted"):
             why = outcome.error_message or page.problem
             yield result(asked, PageStatus.UNSEEN, note=why, http_status=outcome.http_status)
     else:
@@ -36,7 +31,7 @@ def results_of(page: Page) -> Iterator[PageResult]:
             yield result(
                 asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops
             )
-        if context.get(UNWANTED):
+        if context.get("unwanted"):
             return
         document = capture.document
         said = directives(document, capture.headers) if document.is_html else Directives()
@@ -48,9 +43,9 @@ def results_of(page: Page) -> Iterator[PageResult]:
             indexable=not said.noindex,
             links=pack_links(page.links) if page.links else None,
         )
-        if context.get(NOINDEX):
+        if context.get("noindex"):
             yield result(ended, PageStatus.NOINDEX)
         else:
-            into = context.get(CANONICAL)
+            into = context.get("canonical")
             status = PageStatus.FOLDED if into else PageStatus.AUDITED
             yield result(ended, status, note=into, audit=pack(page.audit), extracts=page.extracts)

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
+from typing import Final
 
 from crawler.checks.canonicals import settle_fold
 from crawler.checks.model import Commerce, Finding, Severity
@@ -28,7 +29,8 @@ from crawler.wording import counted
 
 PREVIEW_ROWS = 15
 FAILURES_SHOWN = 10
-LIVE_TYPES = "dfs/live_types"  # by page: in a run's notes, and with that run's number in the store
+# By page: in a run's notes, and with that run's number in the store.
+LIVE_TYPES: Final = "dfs/live_types"
 _REPLACED_AT = "sheet/replaced_at"
 _REPORTS = {
     "audit_report": "schema-audit.md",

@@ -15,6 +15,7 @@ from crawler.records.changes import Change, Look, Record, retired, upserted
 from crawler.run.auditing.publication import settled_results
 from crawler.run.run import Run
 from crawler.store.database import BATCH
+from crawler.store.notes import RunNotes
 from crawler.store.records import Records
 from crawler.wording import counted
 
@@ -26,26 +27,26 @@ _ABSENT = (
     PageStatus.NOINDEX,
     PageStatus.REDIRECTED,
 )
-_COUNTS, _FAILED = "record_counts", "failed"
+_FAILED = "failed"
 
 
 def publish_records(run: Run, results: Iterable[PageResult]) -> None:
     database, notes = run.store.database, run.state.notes
     records = Records(database, run.project.slug)
     with database.lock("_records"):
-        if _COUNTS not in notes:
+        if "record_counts" not in notes:
             # The counts are committed with the rows, so a repeat neither redoes nor loses them.
             with database.transaction():
-                noted = {_COUNTS: _upsert(records, results, run.state.number)}
+                noted: RunNotes = {"record_counts": _upsert(records, results, run.state.number)}
                 run.store.runs.save(replace(run.state, notes=notes | noted))
             notes.update(noted)
         mirror(run.folder.records, records.all())
-    _report(run, Counter(notes[_COUNTS]))
+    _report(run, Counter(notes["record_counts"]))
 
 
 def record_failures(run: Run) -> Iterator[tuple[str, str]]:
     """The pages that were fetched and gave no record, each with its reason."""
-    if run.state.notes.get(_COUNTS, {}).get(_FAILED):
+    if run.state.notes.get("record_counts", {}).get(_FAILED):
         for seen in settled_results(run):
             if reason := _extracted(seen).get("failure"):
                 yield seen.url, reason

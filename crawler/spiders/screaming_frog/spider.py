@@ -17,8 +17,9 @@ from crawler.formats.screaming_frog.exports import NEWEST, Export, find_export
 from crawler.run import stop_rules
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import Phase
-from crawler.spiders.screaming_frog.publisher import EXPORT, NOTHING_FOUND, ExportPublisher
-from crawler.spiders.screaming_frog.transform import Saved, Transform
+from crawler.spiders.screaming_frog.publisher import ExportPublisher
+from crawler.spiders.screaming_frog.transform import Transform
+from crawler.store.notes import SavedExport
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
@@ -69,7 +70,7 @@ class ExportSpider(AuditSpider):
     async def start(self) -> AsyncIterator[Task]:
         run = self.run
         with run.step("parse_sf_structured_data"):
-            saved: Saved | None = run.state.notes.get(EXPORT)
+            saved: SavedExport | None = run.state.notes.get("export")
             if self.publisher.found_nothing:
                 return
             if saved is None or not (run.folder.root / saved["part"]).exists():
@@ -84,10 +85,10 @@ class ExportSpider(AuditSpider):
             transform = Transform(run, self.publisher.audit.auditor, saved)
             await transform.note()
         rows = transform.counts["rows"]
-        run.result(EXPORT, f"Export of {saved['made_at'][:10]}: {counted(rows, 'row')}.")
+        run.result("export", f"Export of {saved['made_at'][:10]}: {counted(rows, 'row')}.")
         run.event(
             "provenance",
-            EXPORT,
+            "export",
             source={"kind": saved["kind"], "row_count": rows},
             operation="ingest",
             target_table=None,
@@ -149,18 +150,18 @@ class ExportSpider(AuditSpider):
     def _leave_alone(self, why: str) -> None:
         """Nothing goes into the inbox either, or a later audit of it would empty the sheet."""
         run = self.run
-        run.state.notes[NOTHING_FOUND] = True
+        run.state.notes["export/nothing_found"] = True
         run.notice(f"Nothing was found, so the sheet was left alone. {why}")
         for step in self.steps[self.steps.index("transform") :]:
             run.mark(step, "skipped")
 
-    def _save(self, export: Export) -> Saved:
+    def _save(self, export: Export) -> SavedExport:
         run, state = self.run, self.run.state
         name = f"{state.date}-schema-{self.project.slug}.json"
         path = next_free(run.folder.inbox / self.source / name)
         # Whatever this run fetches is newer than the export.
         before_run = datetime.fromisoformat(state.started_at) - timedelta(microseconds=1)
-        saved = state.notes[EXPORT] = Saved(
+        saved = state.notes["export"] = SavedExport(
             part=run.folder.relative(path),
             kind=export.kind,
             made_at=min(export.made_at, timestamp(before_run)),

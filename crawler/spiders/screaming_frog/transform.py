@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from functools import lru_cache
-from typing import TypedDict
 from urllib.parse import urlsplit
 
 from more_itertools import chunked
@@ -24,20 +23,12 @@ from crawler.markup.model import Markup
 from crawler.run.auditing.inbox_history import InboxHistory, crawl_key
 from crawler.run.run import Run
 from crawler.store.database import BATCH, url_key
+from crawler.store.notes import SavedExport
 from crawler.wording import counted
 
 
-class Saved(TypedDict):
-    """An export in the inbox, as the run's state and its manifest remember it."""
-
-    part: str  # relative to the project's folder
-    kind: str  # for provenance events
-    made_at: str
-    saved_at: str
-
-
 class Transform:
-    def __init__(self, run: Run, auditor: Auditor, saved: Saved) -> None:
+    def __init__(self, run: Run, auditor: Auditor, saved: SavedExport) -> None:
         self.counts: Counter[str] = Counter()
         self._run, self._auditor, self._saved = run, auditor, saved
         # Exports and crawls are ranked by when they saw the site, not by when they were read.

@@ -8,6 +8,7 @@ import orjson
 import zstandard
 
 from crawler.checks.page_results import EARLIER, PageResult, PageStatus
+from crawler.store.notes import TaskContext
 
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
@@ -19,7 +20,7 @@ class CachedResult:
     day: str | None  # where the result may change with the date
     links: list[str]
     results: list[PageResult]
-    notes: dict[str, Any]  # for the task's context
+    notes: TaskContext  # what the page says of itself
     conditions: dict[str, str] = field(default_factory=dict)  # headers that ask "has it changed?"
 
     def pack(self) -> bytes:

@@ -8,12 +8,10 @@ from more_itertools import chunked
 
 from crawler.clock import timestamp
 from crawler.discovery.urls import normalise
-from crawler.run.auditing.page_results import STILL_FOUND
 from crawler.run.run import Run
-from crawler.spiders.site.sitemaps import FOREIGN, TROUBLE
 from crawler.store.database import BATCH
 from crawler.store.sitemap_log import SitemapLog
-from crawler.store.tasks import GUESSED, Kind, Outcome, Task
+from crawler.store.tasks import Kind, Outcome, Task
 from crawler.wording import counted
 
 TOO_DEEP = "max_depth"
@@ -51,7 +49,7 @@ class Coverage:
         sitemaps = [
             task.url
             for task in frontier.tasks(Kind.SITEMAP)
-            if TROUBLE not in task.context or (task.url in expected and _is_down(task))
+            if "trouble" not in task.context or (task.url in expected and _is_down(task))
         ]
         if any(map(_is_down, self._unread_robots())):
             sitemaps = sorted({*sitemaps, *expected})
@@ -61,7 +59,7 @@ class Coverage:
     def _orphan(self, url: str, ended: str | None) -> Task:
         found = sorted({normalise(url), normalise(ended or url)} & self._reached)
         outcome = Outcome(None, ended, None, None, 0, timestamp(), None)
-        return Task(url, Kind.ORPHAN, context={STILL_FOUND: found}, outcome=outcome)
+        return Task(url, Kind.ORPHAN, context={"still_found": found}, outcome=outcome)
 
     @cached_property
     def _reached(self) -> set[str]:
@@ -97,13 +95,15 @@ class Coverage:
         failed = [
             task
             for task in tasks
-            if TROUBLE in task.context and (GUESSED not in task.context or task.url in expected)
+            if "trouble" in task.context and ("guessed" not in task.context or task.url in expected)
         ]
         for task in failed[:_SITEMAPS_NAMED]:
-            run.notice(f"The sitemap {task.url} could not be read whole: {task.context[TROUBLE]}.")
+            run.notice(
+                f"The sitemap {task.url} could not be read whole: {task.context['trouble']}."
+            )
         if len(failed) > _SITEMAPS_NAMED:
             run.notice(f"{counted(len(failed), 'sitemap')} failed in all.")
-        if foreign := sum(task.context.get(FOREIGN, 0) for task in tasks):
+        if foreign := sum(task.context.get("foreign", 0) for task in tasks):
             run.notice(f"Left out {counted(foreign, 'sitemap URL')} on other hosts.")
         if self._unread_robots() and expected - {task.url for task in tasks}:
             run.notice("robots.txt could not be read, so the sitemaps that it named were not.")
@@ -141,4 +141,4 @@ def _destination(task: Task) -> str:
 def _is_down(task: Task) -> bool:
     """It failed in a way that says nothing of whether it still exists."""
     outcome = task.outcome
-    return not (outcome and (outcome.gone or (outcome.ok and TROUBLE not in task.context)))
+    return not (outcome and (outcome.gone or (outcome.ok and "trouble" not in task.context)))

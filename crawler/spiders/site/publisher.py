@@ -5,22 +5,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
+from typing import cast
 
 import orjson
 
 from crawler.discovery.freshness import Freshness
 from crawler.errors import Exit
 from crawler.items import Page
-from crawler.run.auditing.page_results import CANONICAL, NOINDEX, UNWANTED
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.coverage import Coverage
 from crawler.spiders.site.walk import start_urls
+from crawler.store.notes import TaskContext
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
+_SAID_BY_PAGE = ("canonical", "noindex", "unwanted")
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
@@ -54,11 +56,7 @@ class SitePublisher(AuditPublisher):
             self.run.state.date if expires else None,
             page.links,
             page.results,
-            {
-                key: task.context[key]
-                for key in (CANONICAL, NOINDEX, UNWANTED)
-                if key in task.context
-            },
+            cast(TaskContext, {k: v for k, v in task.context.items() if k in _SAID_BY_PAGE}),
             {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
         ).pack()
 

@@ -6,16 +6,15 @@ from urllib.parse import urljoin
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.sitemaps import NotASitemap, parse_sitemap, sitemaps_in_robots
 from crawler.items import Page
-from crawler.store.tasks import GUESSED, Kind, Task
+from crawler.store.tasks import Kind, Task
 
 USUAL_PATH = "/sitemap.xml"
 MAX_NESTING = 4
-TROUBLE, FOREIGN = "trouble", "foreign"  # keys of a task's context
 
 
 def from_robots(url: str, text: str) -> list[Task]:
     named = [Task(found, Kind.SITEMAP) for found in sitemaps_in_robots(text, url)]
-    return named or [Task(urljoin(url, USUAL_PATH), Kind.SITEMAP, context={GUESSED: True})]
+    return named or [Task(urljoin(url, USUAL_PATH), Kind.SITEMAP, context={"guessed": True})]
 
 
 def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
@@ -24,15 +23,15 @@ def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
     try:
         sitemap = parse_sitemap(page.document.body, page.document.url)
     except NotASitemap as error:
-        notes[TROUBLE] = str(error)
+        notes["trouble"] = str(error)
         return
     if sitemap.damage:
-        notes[TROUBLE] = sitemap.damage
+        notes["trouble"] = sitemap.damage
     if sitemap.children and task.depth >= MAX_NESTING:
-        notes[TROUBLE] = f"indexes are nested more than {MAX_NESTING} deep"
+        notes["trouble"] = f"indexes are nested more than {MAX_NESTING} deep"
     else:
         yield from (Task(url, Kind.SITEMAP, depth=task.depth + 1) for url in sitemap.children)
-    notes[FOREIGN] = sum(not scope.owns(url) for url, _ in sitemap.pages)
+    notes["foreign"] = sum(not scope.owns(url) for url, _ in sitemap.pages)
     for url, lastmod in sitemap.pages:
         if scope.admits(url):
             yield Task(url, context={"lastmod": lastmod} if lastmod else {})

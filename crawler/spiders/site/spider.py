@@ -14,7 +14,6 @@ from crawler.discovery.scope import SiteScope
 from crawler.errors import Halt
 from crawler.items import Page
 from crawler.ladder.outcome import NO_ROBOTS, RAW
-from crawler.run.auditing.page_results import UNWANTED
 from crawler.run.run import Run
 from crawler.run.scrapy_settings import has_item_consumers
 from crawler.spiders.auditing import AuditSpider
@@ -23,7 +22,7 @@ from crawler.spiders.site import sitemaps
 from crawler.spiders.site.incremental import Incremental
 from crawler.spiders.site.publisher import SitePublisher
 from crawler.spiders.site.walk import Walk, absolute, start_urls
-from crawler.store.tasks import GUESSED, Kind, Task
+from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
 # Copies are free, but a site can make them without end.
@@ -107,9 +106,9 @@ class SiteSpider(AuditSpider):
             case Kind.ROBOTS:
                 yield from sitemaps.from_robots(task.url, "")
             case Kind.SITEMAP:
-                task.context[sitemaps.TROUBLE] = page.outcome.error_message or page.problem
+                task.context["trouble"] = page.outcome.error_message or page.problem
             case Kind.PAGE:
-                task.context[UNWANTED] = not self._site.keeps(task.url)
+                task.context["unwanted"] = not self._site.keeps(task.url)
                 if task.reused:
                     task.context["damaged"] = True  # in the inbox, so the next crawl must fetch it
                 # A page that is down tonight still links where it did.
@@ -130,7 +129,7 @@ class SiteSpider(AuditSpider):
     def _sitemaps(self) -> list[Task]:
         named = [Task(url, Kind.SITEMAP) for url in self.sitemap_urls]
         robots = (urljoin(url, "/robots.txt") for url in self.start_urls)
-        return named or [Task(url, Kind.ROBOTS, context={GUESSED: True}) for url in robots]
+        return named or [Task(url, Kind.ROBOTS, context={"guessed": True}) for url in robots]
 
     def _allowance(self) -> int:
         """Counting reads the whole run, so it is done only when the last count is used up."""

@@ -10,7 +10,6 @@ from crawler.discovery.scope import SiteScope
 from crawler.discovery.traps import CALENDAR, Traps, turns_calendar
 from crawler.discovery.urls import fetchable, normalise
 from crawler.items import Page
-from crawler.run.auditing.page_results import CANONICAL, NOINDEX, UNWANTED
 from crawler.run.run import Run
 from crawler.spiders.site.coverage import TOO_DEEP
 from crawler.store.tasks import Kind, Task
@@ -57,22 +56,22 @@ class Walk:
                 f"{task.url} leads to {document.url}. To crawl that, make it the domain."
             )
         if not (document.is_html and scope.owns(document.url)):
-            task.context[UNWANTED] = True
+            task.context["unwanted"] = True
             return []
         walks = task.url in self._starts or scope.walks(document.url)
         links = self._links.links(document) if walks else []
         said = directives(document, page.capture.headers)
         if said.noindex:
-            task.context[NOINDEX] = True
+            task.context["noindex"] = True
         if not scope.keeps(document.url):
-            task.context[UNWANTED] = True
+            task.context["unwanted"] = True
         canonical = said.canonical
         if (
             canonical
             and normalise(canonical) != normalise(document.url)
             and scope.admits(canonical)
         ):
-            task.context[CANONICAL] = normalise(canonical)
+            task.context["canonical"] = normalise(canonical)
             return [canonical, *links]
         return links
 
@@ -83,7 +82,7 @@ class Walk:
             queued.clear()
         for url in [url for url in links if hash(url) not in queued]:
             # A page's canonical is the same page, so it lies no deeper.
-            same = normalise(url) == task.context.get(CANONICAL, "")
+            same = normalise(url) == task.context.get("canonical", "")
             depth = task.depth + (not same)
             why: str | None
             if depth > self._run.project.config.site.max_depth:
@@ -102,4 +101,4 @@ class Walk:
             queued_too = self._run.frontier.find(Kind.PAGE, outcome.final_url) is not None
             if queued_too:
                 return True
-        return CANONICAL in task.context or NOINDEX in task.context
+        return "canonical" in task.context or "noindex" in task.context

@@ -17,9 +17,8 @@ from crawler.records.snapshots import Observation
 from crawler.records.specs import FieldSpec, Lookups
 from crawler.spiders.sweep.soft_errors import led_away, reject_soft_error
 from crawler.store.frontier import Frontier
-from crawler.store.tasks import GUESSED, Kind, Task
-
-_READ = "read"  # in a task's context: the page was fetched and understood
+from crawler.store.notes import TaskContext
+from crawler.store.tasks import Kind, Task
 
 
 def link_field(spec: FieldSpec | None) -> Field | None:
@@ -36,7 +35,7 @@ def search_url(sweep: Sweep, term: str, number: int = 0) -> str:
 def query_counts(frontier: Frontier) -> tuple[int, int]:
     """How many queries have a page that failed or was never reached, and how many there are."""
     pages = [context for _, context in frontier.urls(Kind.LISTING)]
-    failed = {page["query"] for page in pages if _READ not in page}
+    failed = {page["query"] for page in pages if "read" not in page}
     return len(failed), len({page["query"] for page in pages})
 
 
@@ -62,17 +61,17 @@ class Listing:
 
     def queries(self, terms: Sequence[str]) -> Iterator[Task]:
         for query, term in enumerate(terms):
-            context = {"query": query, "term": term, "earlier": []}
+            context = TaskContext(query=query, term=term, earlier=[])
             yield Task(search_url(self._sweep, term), Kind.LISTING, context=context)
 
     def read(self, page: Page) -> Task | None:
         """Notes its records on the page, and returns the query's next page."""
         context, next_page = page.task.context, None
-        guessed = context.pop(GUESSED, False)
+        guessed = context.pop("guessed", False)
         try:
             view = PageView(page.document)
             next_page = self._turn(page, view, self._read(page, view, may_be_blank=guessed))
-            context[_READ] = True
+            context["read"] = True
         except NoRecord as why:
             page.problem = str(why)
         context.pop("earlier", None)
@@ -80,8 +79,8 @@ class Listing:
 
     def missed(self, page: Page) -> None:
         context = page.task.context
-        if context.pop(GUESSED, False) and page.outcome.gone:  # one page past the last
-            context |= {GUESSED: True, _READ: True}
+        if context.pop("guessed", False) and page.outcome.gone:  # one page past the last
+            context |= {"guessed": True, "read": True}
 
     def _read(self, page: Page, view: PageView, *, may_be_blank: bool) -> list[str]:
         if not view.document.is_html:
@@ -142,5 +141,5 @@ class Listing:
         if url is None:
             raise NoRecord("next_page found something that is not a web address")
         context = task.context | {"earlier": [*task.context["earlier"], digest]}
-        context |= {} if link else {GUESSED: True}
+        context |= {} if link else {"guessed": True}
         return Task(fetchable(url) or url, Kind.LISTING, depth=number, context=context)

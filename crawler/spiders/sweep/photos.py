@@ -14,8 +14,6 @@ from crawler.run.run import Run
 from crawler.spiders.sweep.details import photo_urls
 from crawler.store.tasks import Kind, Task
 
-_USABLE = "usable"  # in a task's context; absent if it is worth asking again in the next run
-
 
 class _Known(NamedTuple):
     url: str
@@ -43,16 +41,16 @@ class Photos:
                 yield Task(known.url, Kind.PHOTO)
 
     def read(self, page: Page, body: bytes) -> None:
-        page.task.context[_USABLE] = False
+        page.task.context["usable"] = False
         try:
             page.task.derived = to_jpeg(body, self._sweep.photo_side)
-            page.task.context[_USABLE] = True
+            page.task.context["usable"] = True
         except BadPhoto as why:
             page.problem = str(why)
 
     def missed(self, page: Page) -> None:
         if page.outcome.gone:
-            page.task.context[_USABLE] = False
+            page.task.context["usable"] = False
 
     def fresh(self) -> dict[str, str]:
         """By id, the address of each photo that this run has ready."""
@@ -84,7 +82,7 @@ class Photos:
             path.unlink()
 
     def _answers(self) -> dict[str, bool]:
-        return {url: c[_USABLE] for url, c in self._run.frontier.urls(Kind.PHOTO) if _USABLE in c}
+        return {url: c["usable"] for url, c in self._run.frontier.urls(Kind.PHOTO) if "usable" in c}
 
     def _known(self) -> dict[str, _Known]:
         """By id: what earlier runs learnt, unless its page now names another address."""

@@ -1,0 +1,87 @@
+"""What a task and a run remember as JSON. The keys are stored, so they are never renamed."""
+
+from typing import Any, TypedDict
+
+
+class TaskContext(TypedDict, total=False):
+    guessed: bool  # it may well not exist, so that is no failure
+    cached: bool  # the cache answered it
+
+    # A page that is not simply to be audited.
+    canonical: str  # the page of this site that it names instead
+    noindex: bool
+    unwanted: bool  # outside `target`, or no HTML
+
+    # A site's crawl.
+    lastmod: str
+    reason: str  # why it was fetched or skipped
+    damaged: bool  # its copy in the inbox is, so the next crawl must fetch it
+    trouble: str | None  # why a sitemap's list is incomplete
+    foreign: int  # a sitemap's URLs on other hosts
+    why: str  # a link was not followed
+    still_found: list[str]  # an orphan's addresses that the crawl reached another way
+    raw_fetched_at: str  # of the response that a rendering is compared with
+
+    # A replay.
+    source: str
+    crawl: str  # sorts the crawls and exports that it reads
+    seen_in: int  # the number of the run that fetched it
+
+    # A sweep.
+    query: int
+    term: str
+    earlier: list[str]  # digests of the query's earlier pages
+    read: bool  # the listing was fetched and understood
+    ids: list[str]  # the records that share a detail page
+    named: bool
+    photo: str
+    usable: bool  # absent if the photo is worth asking for again in the next run
+
+    # A feed.
+    offset: int
+    follows: str | None  # the hash of the page before
+    rows: int
+    keyless: int
+    said: str  # the portal's complaint
+
+
+class SavedExport(TypedDict):
+    """A Screaming Frog export in the inbox."""
+
+    part: str  # relative to the project's folder
+    kind: str  # for provenance events
+    made_at: str
+    saved_at: str
+
+
+class WrittenSnapshot(TypedDict):
+    at: str
+    count: int
+    events: dict[str, int]
+
+
+RunNotes = TypedDict(
+    "RunNotes",
+    {
+        "events_from": int,  # the size of the event log when it began
+        "sittings": int,  # how often it was started or resumed
+        "seeded": list[str],  # phases
+        "feed_sizes": dict[str, int],  # before it appended to them
+        "sealing": tuple[str, str, list[int]],  # the part, tier and tasks about to be written
+        "closed": bool,  # its working rows are gone
+        "results": dict[str, str],  # lines for the summary
+        "tables": dict[str, dict[str, int]],  # for the run report
+        "preview": list[str],
+        "first_audit": bool,  # present once its pages are merged
+        "record_counts": dict[str, int],
+        "dfs_sending": dict[str, Any],  # a paid call that may be on its way
+        "dfs/live_types": dict[str, list[str]],  # by page
+        "export": SavedExport,
+        "export/nothing_found": bool,
+        "out_of_time": bool,
+        "refused": bool,
+        "snapshot_since": str,
+        "snapshot_written": WrittenSnapshot,
+    },
+    total=False,
+)
