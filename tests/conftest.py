@@ -1,3 +1,4 @@
+import re
 from contextlib import ExitStack, closing
 
 import pytest
@@ -59,7 +60,16 @@ def pytest_make_parametrize_id(val, argname):
     return argname if isinstance(val, bytes) else None
 
 
+# These start their programs without the `workspace` or `postgres` fixtures.
+STARTING_PROGRAMS = re.compile(
+    r"tests/(deployment|release|reliability|ladder/browsers)/"
+    r"|test_(url_policy|clearance|handler|middleware|addon|report_page)\.py|services/test_screaming"
+    r"|libreoffice"
+)
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"workspace", "postgres_cluster"} & set(item.fixturenames):
+        by_fixture = {"workspace", "postgres_cluster"} & set(item.fixturenames)
+        if by_fixture or STARTING_PROGRAMS.search(item.nodeid):
             item.add_marker("programs")
