@@ -1,6 +1,7 @@
 """One run's clock is a day ahead or a day back, and the order of runs is still the true one."""
 
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -89,3 +90,14 @@ def test_an_export_counts_after_a_run_whose_clock_was_ahead(shop):
     for arguments in (["--sf"], []):
         project.command("audit", *arguments).expect(0)
         assert project.sheet()[0][1] == "TODO"
+
+
+def test_the_days_report_is_the_later_runs_though_the_clock_went_back(shop):
+    site, project = shop
+    today = datetime.now(UTC)
+    hours = (today - today.replace(hour=0, minute=0)) / timedelta(hours=1)
+    project.crawl("scrapling", prepare=off_by((14 - hours) / 24)).expect(0)
+    site.routes["/p/1"] = BAD
+    project.crawl("scrapling", prepare=off_by((10 - hours) / 24)).expect(0)
+    assert '"error"' in project.report("schema-findings.jsonl")
+    assert project.staging()[0]["content_bytes"] == len(BAD)

@@ -126,6 +126,7 @@ def test_the_site_can_be_had_as_it_was_at_any_audit(store):
                 publish(store, *results.values())
                 site |= results
                 expected.append(sorted(map(facts, site.values())))
+            assert [a.number for a in store.queries.audits()] == [*range(1, len(nights) + 1)]
             for number, then in enumerate(expected, 1):
                 assert sorted(facts(page.result) for page in store.queries.pages(number)) == then
 

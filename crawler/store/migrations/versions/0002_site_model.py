@@ -227,7 +227,7 @@ def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
                 history.append(was | _split(shared, row["earlier"], row["run_id"]))
             if row["audit"]:
                 audit = unpack(convert(row["audit"]))
-                shown, home = shown | audit.commerce, home or urljoin(row["url"], "/")
+                shown, home = shown | audit.commerce, home or urljoin(row["url"], "/")[:-1]
                 totals["pages"] += row["standing"] != "consulted"
                 totals.update(f"{finding.severity}s" for finding in audit.findings)
         _update(pages, changes)
@@ -236,7 +236,8 @@ def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
         _insert(tables["findings"], shared.finding_rows())
     if last is None:
         return
-    # Version 1 did not store what it found of the whole shop.
+    # Version 1 stored neither what it found of the whole shop nor the domain, which the next
+    # audit puts in place of `home`.
     shop = Site(
         lambda: [SitePage(home, PageStatus.AUDITED, PageAudit(commerce=shown))], AuditOptions()
     )
