@@ -6,6 +6,7 @@ from typing import Annotated
 
 from crawler.ladder.tiers import Tier
 from crawler.records.keys import (
+    ADDED,
     CENTURY,
     Address,
     Amount,
@@ -136,3 +137,11 @@ class Site:
     max_age_days: Annotated[
         Amount, about("Fetch a page again after this long, whatever its lastmod says."), CENTURY
     ] = 30
+    template_sample: Annotated[
+        Count,
+        about(
+            "Fetch this many unchanged pages of each template anyway, or 2% of a large one, "
+            "to notice that the template changed. 0 turns it off."
+        ),
+        ADDED,
+    ] = 5

@@ -13,6 +13,7 @@ from crawler.config.sources import Mirror as Mirror
 from crawler.config.sources import Sweep as Sweep
 from crawler.config.sources import TypedIn as TypedIn
 from crawler.records.keys import (
+    ADDED,
     Address,
     Amount,
     Count,
@@ -20,6 +21,7 @@ from crawler.records.keys import (
     Number,
     OneOrMore,
     Positive,
+    Regex,
     Text,
     Texts,
     Timezone,
@@ -38,6 +40,32 @@ _SourceName = Annotated[
     str, about(f"A name is {_LETTERS}", pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$(?!\n)")
 ]
 _Host = Annotated[str, about("One host, such as maps.example.", pattern=r"^[^\s,]+$")]
+
+
+@dataclass(frozen=True)
+class Expect:
+    """A house rule for the pages whose URL has `match`."""
+
+    type: Annotated[Text, about("Each has a node of this schema.org type, or of a subtype.")]
+    match: Annotated[Regex, about("A regular expression. Empty means every page.")] = ""
+    require: Annotated[
+        tuple[Annotated[str, about(pattern=r"^[\w@-]+(\.[\w@-]+)*$")], ...],
+        about("Properties that the node has, such as `gtin` or `offers.price`."),
+    ] = ()
+    severity: Annotated[str, about("Of its findings.", enum=["error", "warning", "info"])] = "error"
+
+
+@dataclass(frozen=True)
+class Ignore:
+    """Findings to mute. All of `rule`, `code`, `type`, `path` and `match` that it has must fit."""
+
+    rule: Annotated[Text | None, about("A rule's id.")] = None
+    code: Annotated[Text | None, about("A finding's code, such as `missing_recommended`.")] = None
+    type: Annotated[Text | None, about("The type of the node, such as `Product`.")] = None
+    path: Annotated[Text | None, about("A finding's path, such as `Product.offers.url`.")] = None
+    match: Annotated[Regex | None, about("A regular expression for the page's URL.")] = None
+    reason: Annotated[str, about("Shown in the report.")] = ""
+    until: Annotated[str | None, about("The last day on which it holds.", format="date")] = None
 
 
 @dataclass(frozen=True)
@@ -60,8 +88,11 @@ class Audit:
     ] = "TODO"
     fail_on: Annotated[
         str | None,
-        about("Exit 4 if a page that the run checked has a finding this severe."),
-        about(enum=["error", "warning", "off", None]),
+        about(
+            "Exit 4 if a page that the run checked has a finding this severe. "
+            "`regression` counts new errors alone."
+        ),
+        about(enum=["error", "warning", "regression", "off", None]),
     ] = None
     render_sample: Annotated[
         Count,
@@ -86,6 +117,8 @@ class Audit:
             "which types it sees on each page."
         ),
     ] = False
+    expect: Annotated[tuple[Expect, ...], about("House rules."), ADDED] = ()
+    ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
 
     @property
     def parity_pages(self) -> int:
@@ -229,6 +262,11 @@ class Config:
         about("`zstd` writes new inbox parts as .json.zst. Parts of either kind are always read."),
         about(enum=["none", "zstd"]),
     ] = "none"
+    staging_of: Annotated[
+        Address | None,
+        about("The address of the production site, if `domain` is a staging copy of it."),
+        ADDED,
+    ] = None
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Annotated[Ladder, LADDER_RULES] = field(default_factory=Ladder)
     auth: Annotated[
@@ -312,3 +350,7 @@ class RunOptions:
     sf: Annotated[str | None, about("The Screaming Frog export to audit, or `newest`.")] = None
     sf_live: Annotated[bool, about("Ask a running Screaming Frog first.")] = False
     fetch: Annotated[bool, about("Also crawl the export's URLs.")] = False
+    accept_change: Annotated[
+        bool, about("Let a run past the guards on mass change, this once."), ADDED
+    ] = False
+    junit: Annotated[str | None, about("Write the run's findings here as JUnit XML."), ADDED] = None

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -56,6 +57,7 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
     "css": ("a CSS selector", _css),
     "xpath": ("an XPath expression", _xpath),
     "email": ("an e-mail address", lambda text: bool(_EMAIL.fullmatch(text))),
+    "date": ("a date such as 2027-06-30", lambda text: str(date.fromisoformat(text)) == text),
     "timezone": ("a time zone such as America/Chicago", _timezone),
     "cron": ("a cron expression such as */30 * * * *", lambda text: next_time(text, "UTC", now())),
     "http-url": ("an address such as https://shop.example", lambda text: bool(fetchable(text))),

@@ -18,7 +18,7 @@ from crawler.run.auditing.publisher import AuditPublisher
 from crawler.spiders.base import FETCHING, Phase, SourceSpider
 from crawler.store.tasks import Kind, Task
 
-AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet",))
+AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet", "accept_change", "junit"))
 
 
 class AuditSpider(SourceSpider):

@@ -1,0 +1,15 @@
+"""A guess at the template that made a page, from its address and its markup."""
+
+from collections.abc import Iterable
+
+from crawler.discovery.patterns import url_pattern
+
+
+def template_of(url: str, types: Iterable[str]) -> str:
+    """`/product/*`, or `/* (Product+WebPage)` where the address names no section.
+
+    `types` are those of the page's top-level nodes.
+    """
+    pattern = url_pattern(url)
+    flat = "*" in pattern and not pattern.strip("/*?")
+    return f"{pattern} ({'+'.join(sorted(set(types))) or 'no markup'})" if flat else pattern
