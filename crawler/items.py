@@ -1,6 +1,7 @@
 """The item that passes through the pipelines. docs/extending.md describes its fields."""
 
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any, Self
 
 from scrapy import Request
@@ -9,6 +10,7 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from crawler.checks.model import PageAudit
 from crawler.checks.page_results import PageResult
 from crawler.clock import timestamp
+from crawler.discovery.rehosting import Rehosting
 from crawler.formats.envelope import Capture
 from crawler.formats.staging import COLUMNS
 from crawler.ladder.headers import plain_headers
@@ -39,6 +41,7 @@ class Page(dict[str, Any]):
         self.task = task
         self.outcome = outcome
         self.capture = capture  # None when no tier could fetch it
+        self.as_served: Capture | None = None  # where `capture` has been rehosted
         self.durur: Durur | None = None  # why not, if it was asked for just now
         self.recorded = task.outcome is outcome  # whether the frontier has its outcome
         self.problem: str | None = None  # why a page that we hold could not be read
@@ -78,6 +81,12 @@ class Page(dict[str, Any]):
         assert self.capture is not None
         return self.capture.document
 
+    def rehost(self, rehosting: Rehosting) -> None:
+        """From here on, every reader finds staging's addresses where the page names production."""
+        if rehosting and self.capture and not self.as_served:
+            assert self.recorded  # so the inbox has the page as it was served
+            self.as_served, self.capture = self.capture, rehosted(self.capture, rehosting)
+
     def stored_response(self) -> Response | None:
         """For a page that is read from the inbox."""
         if self.capture is None:
@@ -105,6 +114,18 @@ class Page(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle is a plain dict of the fields: a parsed page allows neither."""
         return dict, (dict(self),)
+
+
+def rehosted(capture: Capture, rehosting: Rehosting) -> Capture:
+    document = capture.document
+    if not (rehosting and document.is_html):
+        return capture
+    body = rehosting(document.text).encode()
+    return replace(
+        capture,
+        headers={name: rehosting(value) for name, value in capture.headers.items()},
+        document=Document(document.url, body, document.content_type, "utf-8"),
+    )
 
 
 # The page whose item is in the pipelines, also once one of them has put another item in its place.

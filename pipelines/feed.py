@@ -14,5 +14,6 @@ class FeedPipeline(PagePipeline):
     def process_page(self, page: Page) -> dict[str, Any]:
         if not self._with_content:
             return {}
-        document = page.capture and page.capture.document
+        capture = page.as_served or page.capture
+        document = capture and capture.document
         return {"content": document.text if document and document.is_text else None}

@@ -14,7 +14,7 @@ from crawler.config.spider_table import CRAWLED
 from crawler.wording import did_you_mean
 
 WITH_SPIDER_ARGUMENTS = ("crawl", "audit")
-COMMANDS = (*WITH_SPIDER_ARGUMENTS, "notify", "status", "export", "prune")
+COMMANDS = (*WITH_SPIDER_ARGUMENTS, "notify", "status", "export", "compare", "prune")
 NEVER = datetime.min.replace(tzinfo=UTC)
 
 _NICKNAMES = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from crawler.discovery.rehosting import Rehosting
 from crawler.discovery.urls import fetchable
 
 _PARTS = re.compile(r"https?://(?:[^/?#]*@)?(?:www\.)?([^/?#]*?)\.?(?::80|:443)?([/?#].*)?", re.S)
@@ -112,7 +113,10 @@ class SiteScope:
         traverse: Iterable[str] = (),
         target: Iterable[str] = (),
         exclude: Iterable[str] = (),
+        rehosting: Rehosting | None = None,
     ) -> None:
+        """`rehosting` is a staging copy's, from production's addresses to its own."""
+        self.rehosting = rehosting or Rehosting("")
         self._hosts = {_split(url)[0] for url in map(fetchable, homes) if url}
         self._traverse = [re.compile(pattern) for pattern in traverse]
         self._target = [re.compile(pattern) for pattern in target]

@@ -15,6 +15,7 @@ from crawler.discovery.urls import without_password
 from crawler.ladder.climb import Climb, give_up
 from crawler.ladder.outcome import CLIMB
 from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.politeness.url_policy import UrlPolicy
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 
@@ -58,7 +59,10 @@ class Redirects(HookedRedirectMiddleware):
 
     def follow(self, redirected: Request, request: Request, reason: int | str) -> Request:
         status = reason if isinstance(reason, int) else None
-        redirected = redirected.replace(url=without_password(redirected.url))
+        url = without_password(redirected.url)
+        own = UrlPolicy.of(self.crawler).on_staging(url)
+        # A staging page that only leads to itself on production is refused, and is no loop.
+        redirected = redirected.replace(url=own if own and own != request.url else url)
         redirected.meta[CLIMB] = climb = Climb.of(request)
         try:
             redirected = super().follow(redirected, request, reason)

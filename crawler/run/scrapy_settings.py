@@ -9,6 +9,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from scrapy.utils.conf import build_component_list
 
 from crawler.config.project import Project
+from crawler.discovery.rehosting import to_staging
 from crawler.run.auth import credentials_for
 from crawler.settings import ITEM_PIPELINES
 
@@ -38,6 +39,7 @@ def has_item_consumers(settings: BaseSettings) -> bool:
 def _settings_for(project: Project) -> dict[str, tuple[str, Any]]:
     """Each with the key that it comes from."""
     config, politeness, ladder = project.config, project.config.politeness, project.config.ladder
+    staged = to_staging(config.domain, config.staging_of)
     return {
         "DOWNLOAD_DELAY": ("delay", politeness.delay),
         "CONCURRENT_REQUESTS_PER_DOMAIN": ("concurrency", politeness.concurrency),
@@ -55,4 +57,5 @@ def _settings_for(project: Project) -> dict[str, tuple[str, Any]]:
         "TIERCRAWL_BROWSER_ENDPOINT": ("", os.environ.get("TIERCRAWL_BROWSER_ENDPOINT")),
         "TIERCRAWL_CREDENTIALS": ("auth", credentials_for(config, os.environ)),
         "TIERCRAWL_DENY_HOSTS": ("deny_hosts", list(config.deny_hosts)),
+        "TIERCRAWL_STAGING": ("staging_of", [config.domain, config.staging_of] if staged else []),
     }

@@ -52,6 +52,14 @@ class DevTools:
             ]
         await self.send("Fetch.continueRequest", requestId=paused["requestId"], **changes)
 
+    async def redirect(self, paused: Message, url: str) -> None:
+        await self.send(
+            "Fetch.fulfillRequest",
+            requestId=paused["requestId"],
+            responseCode=307,
+            responseHeaders=[{"name": "Location", "value": url}],
+        )
+
     async def refuse(self, paused: Message) -> None:
         await self.send("Fetch.failRequest", requestId=paused["requestId"], errorReason="Aborted")
 

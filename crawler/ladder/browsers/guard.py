@@ -14,7 +14,10 @@ async def guard(devtools: DevTools, policy: UrlPolicy) -> None:
 
     async def decide(paused: Message) -> None:
         url = paused["request"]["url"]
-        if paused["resourceType"] in UNNEEDED or await policy.refusal(url, page=False):
+        needed = paused["resourceType"] not in UNNEEDED
+        if needed and (own := policy.on_staging(url)):
+            await devtools.redirect(paused, own)
+        elif not needed or await policy.refusal(url, page=False):
             await devtools.refuse(paused)
         else:
             await devtools.release(paused, policy.credentials(url))

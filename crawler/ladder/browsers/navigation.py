@@ -104,6 +104,8 @@ class Navigation:
         self._response, self._received = None, 0
         if self.count > limits.REDIRECTS:
             return self.end(Reason.TOO_MANY_REDIRECTS)
+        if own := self._policy.on_staging(paused["request"]["url"]):
+            return await self._devtools.redirect(paused, own)
         if refusal := await self._policy.refusal(paused["request"]["url"], page=True):
             return self.end(refusal)
         headers = {"From": request.contact} if request.contact else {}

@@ -13,7 +13,8 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler import limits
-from crawler.discovery.urls import without_password
+from crawler.discovery.rehosting import Rehosting
+from crawler.discovery.urls import fetchable, without_password
 from crawler.errors import BadInput
 from crawler.ladder.politeness.addresses import (
     AddressRule,
@@ -56,6 +57,7 @@ class UrlPolicy:
         settings = crawler.settings
         self._crawler = crawler
         self._rule = AddressRule(settings.getlist("TIERCRAWL_DENY_HOSTS"))
+        self._to_staging = Rehosting(*settings.getlist("TIERCRAWL_STAGING") or [""])
         self._credentials = _by_origin(settings.getdict("TIERCRAWL_CREDENTIALS"))
         self._addresses = LookupCache(self._resolve)
         self._robots = LookupCache(self._learn_robots)
@@ -72,13 +74,17 @@ class UrlPolicy:
         origin = origin_of(url)
         if origin is None:
             return Reason.INVALID_URL
-        if self._rule.is_denied(origin):
+        if self._rule.is_denied(origin) or self._to_staging.covers(str(origin)):
             return Reason.REFUSED_ADDRESS
         if not self._rule.is_named(origin) and (reason := await self._addresses.get(origin.host)):
             return reason
         if page and self._obeys_robots:
             return (await self._robots.get(origin)).refusal(url)
         return None
+
+    def on_staging(self, url: str) -> str | None:
+        """What to ask a staging copy for, if it sends us to production's `url`."""
+        return self._to_staging(fetchable(url) or url) if self._to_staging.covers(url) else None
 
     def allows_peer(self, url: str, address: IPv4Address | IPv6Address) -> bool:
         """Judge the address really connected to: DNS may have changed its answer since."""
@@ -145,6 +151,7 @@ class UrlPolicy:
                 if response.status not in _REDIRECTS or not location:
                     break
                 url = without_password(urljoin(url, location.decode(errors="replace")))
+                url = self.on_staging(url) or url
             except Exception as error:
                 logger.debug("Could not fetch robots.txt of %s: %r", origin, error)
                 host_is_down = hop == 0 and never_connected(error)

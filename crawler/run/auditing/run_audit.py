@@ -9,10 +9,11 @@ from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.model import MerchantOptions, PageAudit
 from crawler.checks.packing import pack, unpack
 from crawler.checks.page_results import PageResult, PageStatus
+from crawler.discovery.rehosting import to_staging
 from crawler.discovery.urls import normalise
 from crawler.errors import Halt
 from crawler.formats.envelope import Capture
-from crawler.items import Page
+from crawler.items import Page, rehosted
 from crawler.markup.extract import extract_markup
 from crawler.markup.model import Markup
 from crawler.run.auditing.page_results import results_of
@@ -55,6 +56,8 @@ class RunAudit:
         task, at = self._run.frontier.find(Kind.PAGE, rendered.task.url), rendered.task.context
         raw = task and self._run.capture(task)
         if raw and raw.fetched_at == at["raw_fetched_at"] and rendered.markup is not None:
+            config = self._run.project.config
+            raw = rehosted(raw, to_staging(config.domain, config.staging_of))
             document = raw.document
             whole = pack(self.check(raw, extract_markup(document), rendered.markup))
             seen = self._run.store.pages.result(self._run.id, normalise(document.url))

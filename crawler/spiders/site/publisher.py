@@ -39,7 +39,7 @@ class SitePublisher(AuditPublisher):
     def cache_key(self) -> str:
         """Changes with whatever would change the result of an unchanged page."""
         config = self.config
-        settings = [config.scenario, config.domain, start_urls(config)]
+        settings = [config.scenario, config.domain, config.staging_of, start_urls(config)]
         patterns = [config.site.traverse, config.site.target, config.site.exclude]
         whole = [self.audit.fingerprint, settings, patterns, self.extracts.fingerprint()]
         return sha256(orjson.dumps(whole)).hexdigest()[:16]

@@ -12,8 +12,8 @@ USUAL_PATH = "/sitemap.xml"
 MAX_NESTING = 4
 
 
-def from_robots(url: str, text: str) -> list[Task]:
-    named = [Task(found, Kind.SITEMAP) for found in sitemaps_in_robots(text, url)]
+def from_robots(url: str, text: str, scope: SiteScope) -> list[Task]:
+    named = [Task(scope.rehosting(found), Kind.SITEMAP) for found in sitemaps_in_robots(text, url)]
     return named or [Task(urljoin(url, USUAL_PATH), Kind.SITEMAP, context={"guessed": True})]
 
 
@@ -30,8 +30,10 @@ def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
     if sitemap.children and task.depth >= MAX_NESTING:
         notes["trouble"] = f"indexes are nested more than {MAX_NESTING} deep"
     else:
-        yield from (Task(url, Kind.SITEMAP, depth=task.depth + 1) for url in sitemap.children)
-    notes["foreign"] = sum(not scope.owns(url) for url, _ in sitemap.pages)
-    for url, lastmod in sitemap.pages:
+        children = map(scope.rehosting, sitemap.children)
+        yield from (Task(url, Kind.SITEMAP, depth=task.depth + 1) for url in children)
+    pages = [(scope.rehosting(url), lastmod) for url, lastmod in sitemap.pages]
+    notes["foreign"] = sum(not scope.owns(url) for url, _ in pages)
+    for url, lastmod in pages:
         if scope.admits(url):
             yield Task(url, context={"lastmod": lastmod} if lastmod else {})

@@ -10,6 +10,7 @@ from scrapy.http import Response
 from crawler import limits
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
+from crawler.discovery.rehosting import to_staging
 from crawler.discovery.scope import SiteScope
 from crawler.errors import Halt
 from crawler.items import Page
@@ -43,7 +44,8 @@ class SiteSpider(AuditSpider):
         self.start_urls = start_urls(config)
         self.sitemap_urls = absolute(config, site.sitemaps)
         homes = [config.domain, *self.start_urls]
-        self._site = SiteScope(homes, site.traverse, site.target, site.exclude)
+        rehosting = to_staging(config.domain, config.staging_of)
+        self._site = SiteScope(homes, site.traverse, site.target, site.exclude, rehosting)
         self._allowed = 0
 
     def named_urls(self) -> Iterable[str]:
@@ -86,7 +88,7 @@ class SiteSpider(AuditSpider):
         return super().request_options(task)
 
     def parse_robots(self, response: Response, page: Page) -> Output:
-        yield from sitemaps.from_robots(page.task.url, page.document.text)
+        yield from sitemaps.from_robots(page.task.url, page.document.text, self._site)
 
     def parse_sitemap(self, response: Response, page: Page) -> Output:
         listed = list(sitemaps.from_sitemap(page, self._site))
@@ -104,7 +106,7 @@ class SiteSpider(AuditSpider):
         task = page.task
         match task.kind:
             case Kind.ROBOTS:
-                yield from sitemaps.from_robots(task.url, "")
+                yield from sitemaps.from_robots(task.url, "", self._site)
             case Kind.SITEMAP:
                 task.context["trouble"] = page.outcome.error_message or page.problem
             case Kind.PAGE:

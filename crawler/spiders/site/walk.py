@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 from crawler.config.model import Config
 from crawler.discovery.directives import directives
 from crawler.discovery.links import LinkReader
+from crawler.discovery.rehosting import to_staging
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.traps import CALENDAR, Traps, turns_calendar
 from crawler.discovery.urls import fetchable, normalise
@@ -18,7 +19,8 @@ _QUEUED_REMEMBERED = 500_000  # beyond that, the frontier's own index does the d
 
 
 def absolute(config: Config, urls: Iterable[str]) -> list[str]:
-    return [fetchable(urljoin(config.domain, url)) or url for url in urls]
+    own = to_staging(config.domain, config.staging_of)
+    return [fetchable(own(urljoin(config.domain, url))) or url for url in urls]
 
 
 def start_urls(config: Config) -> list[str]:
@@ -49,6 +51,7 @@ class Walk:
 
     def read(self, page: Page) -> list[str]:
         """Where the page leads. What it says of itself is noted in its task's context."""
+        page.rehost(self._scope.rehosting)
         assert page.capture is not None
         task, document, scope = page.task, page.document, self._scope
         if not scope.owns(document.url) and task.url in self._starts:
@@ -61,7 +64,7 @@ class Walk:
         walks = task.url in self._starts or scope.walks(document.url)
         links = self._links.links(document) if walks else []
         said = directives(document, page.capture.headers)
-        if said.noindex:
+        if said.noindex and not scope.rehosting:  # a staging copy is kept out of the index whole
             task.context["noindex"] = True
         if not scope.keeps(document.url):
             task.context["unwanted"] = True
