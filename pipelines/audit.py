@@ -20,4 +20,5 @@ class AuditPipeline(PagePipeline):
         page.audit = self._audit.check(page.capture, page.markup)
         served = page.capture.document.url
         url = normalise(served)
-        return {"findings": [finding_json(each, url, served) for each in page.audit.findings]}
+        shown = self._audit.ignoring.applied(page.audit, url)
+        return {"findings": [finding_json(each, url, served) for each in shown.findings]}

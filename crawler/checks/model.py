@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import Flag, StrEnum, auto
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from crawler.config.model import Expect
 
 
 class Severity(StrEnum):
@@ -159,3 +162,4 @@ class MerchantOptions:
 class AuditOptions:
     rules: str = "google"
     merchant: MerchantOptions | None = None
+    expect: tuple["Expect", ...] = ()

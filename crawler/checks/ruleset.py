@@ -49,7 +49,8 @@ def fingerprint(options: AuditOptions) -> str:
         (name, [(r.id, r.code, r.severity.value, r.revision) for r in check.rules], check.tables())
         for name, check in page_checks().items()
     ]
-    return blake2b(ascii((options.rules, merchant, checks)).encode(), digest_size=8).hexdigest()
+    deciding = ascii((options.rules, merchant, options.expect, checks))
+    return blake2b(deciding.encode(), digest_size=8).hexdigest()
 
 
 def _checks_in(package: ModuleType) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import orjson
 from crawler.config.arguments import Path, Scope, interpret, significant
 from crawler.config.model import Config, RunOptions
 from crawler.config.schema import as_config
-from crawler.config.validation import dotted, problems, unknown_keys
+from crawler.config.validation import dotted, misspelt_names, problems, unknown_keys
 from crawler.errors import BadInput
 from crawler.formats.files import write_atomically
 from crawler.formats.folder import Folder
@@ -62,9 +62,10 @@ def load_project(
     # After the check, which refuses a password anywhere but in the environment.
     if (proxy := os.environ.get(PROXY_VARIABLE)) and ("ladder", "proxy") not in overrides:
         _override(data, ("ladder", "proxy"), proxy)
-    for warning in unknown_keys(data):
+    config = as_config(data)
+    for warning in (*unknown_keys(data), *misspelt_names(config)):
         logger.warning("%s: %s", folder.config.name, warning)
-    return Project(folder, as_config(data), options, given)
+    return Project(folder, config, options, given)
 
 
 def is_example(slug: str) -> bool:

@@ -11,8 +11,11 @@ from zoneinfo import ZoneInfo
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError
 
+from crawler.checks.ruleset import all_rules
+from crawler.checks.vocabulary.hierarchy import table
 from crawler.clock import now
 from crawler.config.mirror_checks import mirror_problems
+from crawler.config.model import Config
 from crawler.config.schedules import next_time, schedule_problems
 from crawler.config.schema import as_config, config_schema, types_of
 from crawler.discovery.urls import fetchable
@@ -86,6 +89,9 @@ def problems(data: Any) -> Problems:
     for path, complaint in Taxonomy(config.concepts).problems():
         yield ("concepts", *path), complaint
     yield from mirror_problems(config, data)
+    for number, entry in enumerate(config.audit.ignore):
+        if not any((entry.rule, entry.code, entry.type, entry.path, entry.match)):
+            yield ("audit", "ignore", number), "needs a rule, code, type, path or match."
     for place, complaint in schedule_problems(config.schedules):
         yield ("schedules", *place), complaint
 
@@ -108,6 +114,25 @@ def unknown_keys(data: Mapping[str, Any]) -> Iterator[str]:
             yield f"{key} is not a key that tiercrawl reads.{hint}"
         else:
             yield from _unknown_within(key, value, ours[key])
+
+
+def misspelt_names(config: Config) -> Iterator[str]:
+    """Warnings for names that are free to choose, but do nothing unless they are known."""
+    for profile in config.profiles:
+        if profile != "e-commerce" and nearest(profile.lower(), ["e-commerce"], cutoff=0.8):
+            yield f"profiles has {profile}, which turns nothing on. Did you mean e-commerce?"
+    named = [(f"expect[{n}].type", e.type) for n, e in enumerate(config.audit.expect)]
+    named += [(f"ignore[{n}].type", e.type) for n, e in enumerate(config.audit.ignore) if e.type]
+    for path, name in named:
+        if name not in (types := table().types):
+            yield f"audit.{path} is {name}, which schema.org lacks.{did_you_mean(name, types)}"
+    for number, entry in enumerate(config.audit.ignore):
+        rules = all_rules()
+        codes = {rule.code for rule in rules.values()}
+        for key, given, known in (("rule", entry.rule, rules), ("code", entry.code, codes)):
+            if given and given not in known:
+                hint = did_you_mean(given, known)
+                yield f"audit.ignore[{number}].{key} is {given}, which no finding has.{hint}"
 
 
 def _unknown_within(path: str, value: Any, block: Mapping[str, Any]) -> Iterator[str]:

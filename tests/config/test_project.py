@@ -88,3 +88,21 @@ def test_a_file_saved_on_windows_reads_and_a_trailing_comma_is_located(load):
     assert load(saved.encode("utf-8-sig")).config == load().config
     with pytest.raises(BadInput, match="line 4"):
         load(saved.replace("\r\n}", ",\r\n}").encode())
+
+
+@pytest.mark.parametrize(
+    ("config", "said"),
+    [
+        ({"profiles": ["ecommerce"]}, "Did you mean e-commerce?"),
+        ({"audit": {"expect": [{"type": "Prodcut"}]}}, "Product"),
+        ({"audit": {"ignore": [{"code": "missing_recomended"}]}}, "missing_recommended"),
+    ],
+)
+def test_a_name_that_does_nothing_gets_a_suggestion(load, caplog, config, said):
+    load(MINIMAL | config)
+    assert said in caplog.text
+
+
+def test_an_entry_that_would_mute_everything_is_refused(load):
+    with pytest.raises(BadInput, match=r"audit.ignore\[0\] needs"):
+        load(MINIMAL | {"audit": {"ignore": [{"reason": "Later"}]}})

@@ -6,6 +6,7 @@ from datetime import date
 
 from crawler import __version__
 from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import MerchantOptions, PageAudit
 from crawler.checks.packing import pack, unpack
 from crawler.checks.page_results import PageResult, PageStatus
@@ -27,13 +28,18 @@ def audit_options(run: Run) -> AuditOptions:
     if config.checks_merchant:
         today = date.fromisoformat(run.state.date)
         merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
-    return AuditOptions(config.audit.rules, merchant)
+    return AuditOptions(config.audit.rules, merchant, config.audit.expect)
+
+
+def ignoring(run: Run) -> Ignoring:
+    return Ignoring.on(date.fromisoformat(run.state.date), run.project.config.audit.ignore)
 
 
 class RunAudit:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.auditor = Auditor(audit_options(run))
+        self.ignoring = ignoring(run)
 
     @property
     def fingerprint(self) -> object:

@@ -1,0 +1,74 @@
+"""What the user expects of pages, in `audit.expect`."""
+
+import re
+from collections.abc import Iterator
+
+from crawler.checks.model import Finding, Severity
+from crawler.checks.page import Page, PageCheck
+from crawler.checks.rich_results.query import has_content
+from crawler.checks.rule import Rule
+from crawler.checks.vocabulary.hierarchy import is_a
+from crawler.markup.graph import Entity
+
+NO_NODE = Rule(
+    "house.missing-type",
+    "house_rule",
+    Severity.ERROR,
+    "The page has no {type}, which a house rule expects",
+    "Add the {type} markup, or narrow the rule's match in audit.expect.",
+    "tiercrawl",
+    row_work="House rule: add {type} markup",
+)
+NO_PROPERTY = Rule(
+    "house.missing-property",
+    "house_rule",
+    Severity.ERROR,
+    "{type} has no {subject}, which a house rule expects",
+    "Add {subject} to the {type}, or change the rule in audit.expect.",
+    "tiercrawl",
+    row_work="House rule: add {subject}",
+)
+# Other ways to say the same thing.
+_ALSO = {
+    "gtin": ("gtin8", "gtin12", "gtin13", "gtin14"),
+    "price": ("priceSpecification.price", "lowPrice"),
+    "priceCurrency": ("priceSpecification.priceCurrency",),
+}
+
+
+def _run(page: Page) -> Iterator[Finding]:
+    for expected in page.options.expect:
+        if not re.search(expected.match, page.url):
+            continue
+        kind, severity = expected.type, Severity(expected.severity)
+        nodes = [e for e in page.graph.entities if kind in e.types or is_a(e.types, kind)]
+        # The page's own product is meant, and not one that it mentions.
+        nodes = [node for node in nodes if _is_subject(node)] or nodes
+        if not nodes:
+            yield NO_NODE.finding(kind, kind, severity=severity)
+        for node in nodes:
+            for path in expected.require:
+                if not _has(node, path):
+                    yield NO_PROPERTY.finding(kind, f"{node.path}.{path}", path, severity=severity)
+
+
+def _is_subject(node: Entity) -> bool:
+    return node.top_level or any(role == "mainEntity" for _, role in node.holders)
+
+
+def _has(node: Entity, path: str) -> bool:
+    """A group of products has what all of its variants have."""
+    variants = node.entities("hasVariant")
+    return _says(node, path) or (bool(variants) and all(_says(one, path) for one in variants))
+
+
+def _says(node: Entity, path: str) -> bool:
+    before, _, last = path.rpartition(".")
+    holders = node.entities(before) if before else [node]
+    if last in ("@id", "@type"):
+        return any(holder.id if last == "@id" else holder.types for holder in holders)
+    names = (last, *_ALSO.get(last, ()))
+    return any(has_content(value) for h in holders for name in names for value in h.values(name))
+
+
+CHECK = PageCheck(_run, [NO_NODE, NO_PROPERTY], lambda page: page.options.expect, order=35)

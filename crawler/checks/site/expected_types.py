@@ -1,0 +1,54 @@
+"""Pages that lack a type which nearly all of their template has."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from crawler.checks.model import Severity
+from crawler.checks.rule import Rule
+from crawler.checks.site import Site, SiteCheck, SiteFinding
+from crawler.discovery.patterns import url_pattern
+
+MISSING = Rule(
+    "template.missing-type",
+    "missing_expected_type",
+    Severity.WARNING,
+    "The page has no {type}, which nearly all pages under {subject} have",
+    "Add the {type} markup, or mute this with audit.ignore if the page is of another kind.",
+    "tiercrawl",
+    row_work="Add {type} markup, as on the other pages under {subject}",
+    baseline_row=False,
+)
+FEWEST_PAGES = 10
+NEARLY_ALL = 0.9
+_EXPLAINS = frozenset({"soft_404", "unreadable_markup"})
+
+
+def _run(site: Site) -> Iterator[SiteFinding]:
+    """By URL pattern alone: a template told by its markup could lack none of it."""
+    pages: Counter[str] = Counter()
+    having: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for _, pattern, types in _typed(site):
+        pages[pattern] += 1
+        having[pattern].update(types)
+    usual = {
+        pattern: [name for name, n in counts.items() if NEARLY_ALL * total <= n < total]
+        for pattern, counts in having.items()
+        if (total := pages[pattern]) >= FEWEST_PAGES
+    }
+    if any(usual.values()):
+        for url, pattern, types in _typed(site):
+            for name in usual.get(pattern, ()):
+                if name not in types:
+                    share = f"{having[pattern][name]} of {pages[pattern]} pages"
+                    yield SiteFinding(url, MISSING.finding(name, name, pattern, share))
+
+
+def _typed(site: Site) -> Iterator[tuple[str, str, set[str]]]:
+    for page in site.pages():
+        # What cannot be read, or is not there at all, has a finding of its own.
+        if page.audit and not any(f.code in _EXPLAINS for f in page.audit.findings):
+            types = {"Product" if name == "ProductGroup" else name for name in page.audit.types}
+            yield page.url, url_pattern(page.url), types
+
+
+CHECK = SiteCheck(_run, [MISSING])

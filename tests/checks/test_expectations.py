@@ -1,0 +1,79 @@
+import json
+from datetime import date
+
+import pytest
+
+from crawler.checks.auditor import Auditor
+from crawler.checks.ignoring import Ignoring
+from crawler.checks.model import AuditOptions
+from crawler.checks.page_results import PageStatus
+from crawler.checks.ruleset import check_site, fingerprint
+from crawler.checks.site import Site, SitePage
+from crawler.config.model import Expect, Ignore
+from crawler.markup.extract import markup_from_json
+
+URL = "https://shop.example/product/mug/"
+RULE = Expect("Product", "/product/", ("gtin", "offers.price"))
+SOUND = {"@type": "Product", "gtin13": "4006381333931", "offers": {"price": 0}}
+
+
+def audit(*nodes, url=URL, expect=()):
+    markup = markup_from_json(json.dumps({"@context": "https://schema.org"} | n) for n in nodes)
+    return Auditor(AuditOptions(expect=expect)).audit(markup, url)
+
+
+@pytest.mark.parametrize(
+    ("node", "broken"),
+    [
+        (SOUND, []),
+        (SOUND | {"@type": "Car", "isRelatedTo": {"@type": "Product", "name": "Other"}}, []),
+        (SOUND | {"offers": {"priceSpecification": [{"price": 5}]}}, []),
+        ({"@type": "ProductGroup", "hasVariant": [SOUND, SOUND]}, []),
+        ({"@type": "ItemPage", "mainEntity": SOUND}, []),
+        (SOUND | {"gtin13": " "}, ["Product.gtin"]),
+        (SOUND | {"offers": "12.00"}, ["Product.offers.price"]),
+        ({"@type": "WebPage"}, ["Product"]),
+    ],
+)
+def test_a_house_rule_names_what_the_page_lacks(node, broken):
+    findings = audit(node, expect=(RULE,)).findings
+    assert [f.path for f in findings if f.code == "house_rule"] == broken
+
+
+def test_a_house_rule_holds_only_where_it_matches_and_changes_the_fingerprint():
+    assert not audit(url="https://shop.example/about", expect=(RULE,)).findings
+    assert fingerprint(AuditOptions(expect=(RULE,))) != fingerprint(AuditOptions())
+
+
+@pytest.mark.parametrize("folder", ["product/", ""])
+@pytest.mark.parametrize(("having", "lacking", "warned"), [(9, 1, 1), (8, 1, 0), (16, 4, 0)])
+def test_a_page_is_expected_to_have_what_nearly_all_of_its_template_has(
+    folder, having, lacking, warned
+):
+    audits = [audit(SOUND)] * having + [audit()] * lacking
+    pages = [
+        SitePage(f"https://shop.example/{folder}item-{n}", PageStatus.AUDITED, each)
+        for n, each in enumerate(audits)
+    ]
+    found = check_site(Site(lambda: pages, AuditOptions()))
+    odd = [(url, f.type) for url, f in found if f.code == "missing_expected_type"]
+    assert odd == [(pages[-1].url, "Product")] * warned
+
+
+@pytest.mark.parametrize(
+    ("entry", "muted"),
+    [
+        (Ignore(code="house_rule"), True),
+        (Ignore(rule="house.missing-property", type="Product", path="Product.gtin"), True),
+        (Ignore(match="/mug/$"), True),
+        (Ignore(match="/mug$"), True),
+        (Ignore(code="house_rule", until="2026-06-30"), True),
+        (Ignore(code="house_rule", until="2026-06-29"), False),
+        (Ignore(code="house_rule", match="/outlet/"), False),
+        (Ignore(code="house_rule", type="Offer"), False),
+    ],
+)
+def test_an_entry_mutes_what_fits_all_of_it_through_its_last_day(entry, muted):
+    page = audit(SOUND | {"gtin13": ""}, expect=(RULE,))
+    shown = Ignoring.on(date(2026, 6, 30), [entry]).applied(page, URL.rstrip("/"))
+    assert any(f.code == "house_rule" for f in shown.findings) is not muted
