@@ -44,6 +44,10 @@ class Walker(CrawlSpider):
         yield {"title": response.css("title::text").get()}
 
 
+class Idle(scrapy.Spider):
+    name = "idle"
+
+
 class Searcher(scrapy.Spider):
     name = "searcher"
     handle_httpstatus_list = [500]
@@ -237,3 +241,10 @@ def test_the_manuals_spider_and_pipeline_work(serve, workspace, scrapy):
 
     site.routes["/offers"] = page()
     ended(scrapy("crawl", "offers", "-a", "project=shop"), 3, "Fewer than three")
+
+
+def test_a_spider_that_fetches_nothing_is_no_good_news(serve, workspace, scrapy):
+    site = serve(shop())
+    project = workspace.project(site)
+    ended(crawl(scrapy, "idle", site, "-a", "project=shop"), 3, "fetched no page")
+    assert [run["status"] for run in project.runs()] == ["failed"]

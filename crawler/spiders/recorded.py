@@ -7,7 +7,7 @@ from scrapy import Spider
 
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
-from crawler.errors import BadInput
+from crawler.errors import BadInput, Halt
 from crawler.spiders.auditing import AUDITING, AuditSpider
 from crawler.spiders.base import Phase
 from crawler.store.tasks import Kind
@@ -41,3 +41,12 @@ class RecordedSpider(AuditSpider):
     def phases(self) -> Sequence[Phase]:
         """Only what an earlier process captured and did not finish is left to do."""
         return [Phase("pages", [Kind.PAGE, Kind.FORM])]
+
+    def judge(self) -> None:
+        if not self.run.frontier.tally().total:
+            raise Halt(
+                "The spider fetched no page, so there is nothing to audit. Check its start "
+                "requests, and that a JOBDIR does not hold them as already seen.",
+                code="too_few_urls",
+            )
+        super().judge()
