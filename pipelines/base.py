@@ -43,6 +43,7 @@ class PagePipeline(ABC):
         if fields and is_item(item):
             adapter = ItemAdapter(item)
             for name, value in fields.items():
-                with suppress(KeyError):  # an earlier pipeline chose an item without that field
+                # An earlier pipeline may have chosen an item without that field, or a frozen one.
+                with suppress(KeyError, AttributeError):
                     adapter[name] = value
         return item

@@ -1,15 +1,27 @@
 """Extract a page's structured data, in every syntax."""
 
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
+
+from scrapy.crawler import Crawler
 
 from crawler.discovery.rehosting import to_staging
 from crawler.items import Page
 from crawler.markup.extract import extract_markup
 from crawler.run.publisher import Publisher
+from crawler.run.scrapy_settings import has_item_consumers
 from pipelines.base import PagePipeline
 
 
 class StructuredDataPipeline(PagePipeline):
+    _shared = False  # whether others get the item
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        pipeline = super().from_crawler(crawler)
+        pipeline._shared = has_item_consumers(crawler.settings)
+        return pipeline
+
     def open_run(self, publisher: Publisher) -> None:
         self._rehosting = to_staging(publisher.config.domain, publisher.config.staging_of)
 
@@ -18,4 +30,6 @@ class StructuredDataPipeline(PagePipeline):
             return {}
         page.rehost(self._rehosting)
         page.markup = extract_markup(page.capture.document)
-        return {"structured_data": page.markup.nodes}
+        nodes = page.markup.nodes
+        # The audit reads these nodes, and must not see what a user's pipeline does to the item.
+        return {"structured_data": deepcopy(nodes) if self._shared else nodes}

@@ -15,4 +15,5 @@ class StagingPipeline(PagePipeline):
     def process_page(self, page: Page) -> dict[str, Any]:
         if page.task.position is None:
             return {}
-        return staging_row(page.task.position, page["url"], page.outcome, self._scenario)
+        url = page.task.supplied or page.task.url
+        return staging_row(page.task.position, url, page.outcome, self._scenario)

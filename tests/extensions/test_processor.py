@@ -69,3 +69,12 @@ def test_a_spider_middleware_that_leaves_an_item_out_does_not_hold_up_the_run(se
     filtering = adding("Filtering", 543, "SPIDER_MIDDLEWARES")
     project.crawl("scrapling", *filtering).expect(0, "1 page could not be read")
     assert len(project.responses()) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "priority"), [("Naming", 350), ("Renaming", 50), ("Freezing", 50)]
+)
+def test_changing_an_item_does_not_change_the_audit(serve, workspace, name, priority):
+    project = workspace.project(serve({"*": page(product(without=["name"]))}), urls=["/keep"])
+    result = project.crawl("scrapling", *adding(name, priority), fail_on="error").expect(4)
+    assert "could not be read" not in result.err

@@ -1,6 +1,7 @@
 """Pipelines and middlewares such as users write."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 from itemadapter import ItemAdapter
@@ -33,3 +34,26 @@ class Filtering:
         async for output in result:
             if not response.url.endswith("/drop"):
                 yield output
+
+
+class Naming:
+    def process_item(self, item):
+        for node in item["structured_data"]:
+            node["name"] = "Unnamed"
+        return item
+
+
+class Renaming:
+    def process_item(self, item):
+        item["link"] = item.pop("url")
+        return item
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+
+
+class Freezing:
+    def process_item(self, item):
+        return Link(item["url"])
