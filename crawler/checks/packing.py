@@ -1,5 +1,6 @@
 """A page's audit as compact bytes: a line of what is its own, then what its template shares."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,7 @@ from crawler.checks.model import (
     Status,
     TopNode,
 )
+from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.rule import worded
 from crawler.checks.ruleset import all_rules
 
@@ -49,6 +51,22 @@ def unpack_links(packed: bytes) -> list[str]:
     return _decompress(packed).decode().split()
 
 
+def pack_results(results: list[PageResult]) -> bytes:
+    return _compress(orjson.dumps(results, default=lambda raw: b64encode(raw).decode()))
+
+
+def unpack_results(packed: bytes) -> list[PageResult]:
+    binary = ("audit", "extracts", "links", "baseline")
+    return [
+        PageResult(
+            **data
+            | {name: b64decode(data[name]) for name in binary if data.get(name)}
+            | {"status": PageStatus(data["status"])}
+        )
+        for data in orjson.loads(_decompress(packed))
+    ]
+
+
 def split(packed: bytes) -> tuple[bytes, bytes]:
     """The page's own part and the shared one. Joined by a line feed, they are whole again."""
     own, _, shared = packed.partition(b"\n")
@@ -67,10 +85,10 @@ def unpack_shared(shared: bytes) -> PageAudit:
     shape, checks = data["shape"], data["checks"]
     return PageAudit(
         nodes=tuple(
-            TopNode(tuple(types), tuple(map(_finding, found)), assumed and Status(assumed))
+            TopNode(tuple(types), tuple(map(unpack_finding, found)), assumed and Status(assumed))
             for types, found, assumed in data["nodes"]
         ),
-        findings=tuple(map(_finding, data["findings"])),
+        findings=tuple(map(unpack_finding, data["findings"])),
         features=tuple(map(Eligibility._make, data["features"])),
         commerce=Commerce(data["commerce"]),
         rules=data["rules"],
@@ -80,7 +98,7 @@ def unpack_shared(shared: bytes) -> PageAudit:
     )
 
 
-def _finding(fields: list[Any]) -> Finding:
+def unpack_finding(fields: list[Any]) -> Finding:
     """With its rule's message of today, so that pages audited at different times read alike."""
     code, severity, feature, kind, path, message, value, fix, rule, subject, *rest = fields
     with suppress(KeyError):  # the rule has gone, or its message needs words from the page

@@ -26,7 +26,7 @@ class PageStatus(StrEnum):
 
 _PRECEDENCE = {status: rank for rank, status in enumerate(PageStatus)}
 # Its markup was read, which type names never outweigh, however new they are.
-_READ = (PageStatus.RENDERED, PageStatus.AUDITED, PageStatus.FOLDED, PageStatus.NOINDEX)
+READ = (PageStatus.RENDERED, PageStatus.AUDITED, PageStatus.FOLDED, PageStatus.NOINDEX)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,8 @@ class PageResult:
     canonical: str | None = None  # as the page names it, on any host
     indexable: bool | None = None  # no tag or header says noindex
     links: bytes | None = None  # for `unpack_links`
+    blocks: int | None = None  # of markup, whether or not they can be read
+    baseline: bytes | None = None  # a packed Baseline, while it has an open regression
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +59,8 @@ class KnownPage:
     run_id: str  # the last run that looked
     run_number: int
     since: int = 0  # the number of the first audit that showed it like this
-    earlier: PageResult | None = None  # where it is compared with the audit before
+    earlier: PageResult | None = None  # where it is compared with an earlier audit
+    template: str = ""
 
 
 def prevailing(results: Iterable[PageResult]) -> PageResult:
@@ -73,7 +76,7 @@ def updated(known: KnownPage | None, seen: PageResult, run_id: str, number: int)
     if known is None:
         return KnownPage(seen, run_id, number)
     before = known.result
-    if seen.status is PageStatus.TYPED and before.status in _READ and not seen.missed:
+    if seen.status is PageStatus.TYPED and before.status in READ and not seen.missed:
         return known
     if seen.seen_at == before.seen_at:  # the same response, read again
         seen = replace(seen, seen_in=before.seen_in) if seen.seen_in != before.seen_in else seen
@@ -89,8 +92,8 @@ def _after(before: PageResult, now: PageResult) -> PageResult:
     """A page that could not be seen keeps its findings, as does one seen only by its types."""
     if now.status is PageStatus.UNSEEN and before.status is not PageStatus.UNSEEN:
         return replace(before, missed=now.note)
-    if now.status is PageStatus.TYPED and before.status in _READ:
+    if now.status is PageStatus.TYPED and before.status in READ:
         return replace(before, missed=now.missed or before.missed)
-    if now.links is None and before.links and now.status in _READ:
+    if now.links is None and before.links and now.status in READ:
         return replace(now, links=before.links)
     return now

@@ -9,7 +9,7 @@ class Command(PlainCommand):
     """Show how each source's last run ended, and the runs that are still open.
 
     With no project, it shows every project in the workspace. With --check, it exits with 4 if a
-    source is stale, failed its last run or has a killed run.
+    regression is open, or if a source is stale, failed its last run or has a killed run.
 
     Examples:
       tiercrawl status
@@ -51,6 +51,9 @@ class Command(PlainCommand):
             ):  # most likely a monitor that runs in the wrong folder
                 raise BadInput(f"Nothing to check in {workspace}. Set TIERCRAWL_WORKSPACE.")
             for project in projects:
+                if project.regressions:
+                    verdict = Exit.FINDINGS
+                    print(f"{project.project} has open regressions.", file=sys.stderr)
                 for source in (source for source in project.sources if source.troubles):
                     verdict = Exit.FINDINGS
                     troubles = " and ".join(source.troubles)

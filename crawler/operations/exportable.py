@@ -12,6 +12,7 @@ from crawler.errors import BadInput, Fault
 from crawler.formats import envelope
 from crawler.formats.flat import Row
 from crawler.formats.snapshot import Snapshot
+from crawler.reports.changes import audited_site
 from crawler.reports.findings import open_findings
 from crawler.run.start import has_state, open_store
 from crawler.store.runs import RunStatus
@@ -42,7 +43,7 @@ def findings(project: Project, source: str | None) -> Iterator[Row]:
     if has_state(project):
         with open_store(project) as store:
             if audit := store.queries.audit():
-                yield from open_findings(store.queries, audit, project.config.domain)
+                yield from open_findings(audited_site(store.queries, audit, project.config))
                 return
     raise BadInput(
         f"The project {project.slug} has no findings report yet. Only an audit writes one: "

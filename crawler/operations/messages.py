@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from itertools import chain
 from typing import Any, NamedTuple
 
 from crawler.clock import now, timestamp
@@ -10,7 +11,8 @@ from crawler.config.project import Project
 from crawler.errors import TiercrawlError
 from crawler.formats.snapshot import Snapshot
 from crawler.operations.status import SourceStatus, source_statuses
-from crawler.reports.findings import open_findings
+from crawler.reports.changes import audited_site
+from crawler.reports.findings import page_findings, site_wide_findings
 from crawler.store.database import url_key
 from crawler.store.state import Store
 
@@ -23,6 +25,10 @@ class Message(NamedTuple):
     values: dict[str, Any]
     topic: str  # its place in the ledger
     told: Any  # what the ledger holds there once it is sent
+
+
+def _key(url: str, finding: dict[str, Any]) -> str:
+    return url_key(url, finding["code"], finding["path"]).hex()
 
 
 class Messages:
@@ -68,17 +74,24 @@ class Messages:
         queries = self._store.queries
         if (audit := queries.audit()) is None:
             return
-        errors = {
-            url_key(each["url"], each["code"], each["path"]).hex(): each
-            for each in open_findings(queries, audit, self._project.config.domain)
-            if each["severity"] == "error"
-        }
+        site = audited_site(queries, audit, self._project.config)
+        found = chain(
+            ((each, None) for each in site_wide_findings(site)),
+            ((each, page.moved_from) for page in site.pages() for each in page_findings(page)),
+        )
+        errors, former = {}, {}
+        for each, moved_from in found:
+            if each["severity"] == "error" or each["regression"]:
+                errors[key := _key(each["url"], each)] = each
+                former[key] = _key(moved_from, each) if moved_from else key
         run = self._store.runs.get(audit.run_id)
         for to in self._alerted:
             topic = f"mail/audit/{to}"
             told = set(self._store.key_value.get(topic) or ())
-            if new := [error for key, error in errors.items() if key not in told]:
+            if new := [e for key, e in errors.items() if told.isdisjoint((key, former[key]))]:
+                new.sort(key=lambda error: not error["regression"])
                 values = {"errors": new[:ERRORS_LISTED], "count": len(new), "run": run}
+                values["regressions"] = sum(error["regression"] for error in new)
                 yield Message(to, "audit", values, topic, list(errors))
             elif told != errors.keys() and not self._rehearsing:
                 # A fixed error is news if it returns.

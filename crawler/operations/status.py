@@ -9,6 +9,8 @@ from crawler.clock import now
 from crawler.config.project import Project, load_project
 from crawler.config.spider_table import SPIDER_TABLE
 from crawler.errors import Exit
+from crawler.reports.changes import audited_site
+from crawler.reports.view import Regression
 from crawler.run.finish import plain
 from crawler.run.liveness import killed_runs
 from crawler.run.start import has_state, open_store
@@ -95,6 +97,7 @@ class ProjectStatus:
     project: str
     sources: list[SourceStatus] = field(default_factory=list)
     problem: Problem | None = None  # why it could not be read
+    regressions: list[Regression] = field(default_factory=list)
 
 
 def project_status(slug: str) -> ProjectStatus:
@@ -106,7 +109,11 @@ def project_status(slug: str) -> ProjectStatus:
             never = [SourceStatus(name, None, None, None, [], None, True) for name in watched]
             return ProjectStatus(slug, never)
         with open_store(project) as store:
-            return ProjectStatus(slug, source_statuses(project, store))
+            audit = store.queries.audit()
+            found = (
+                audited_site(store.queries, audit, project.config).regressions() if audit else []
+            )
+            return ProjectStatus(slug, source_statuses(project, store), regressions=found)
     except Exception as error:
         failure = plain(error)
         return ProjectStatus(slug, problem=Problem(failure.exit_code, str(failure)))

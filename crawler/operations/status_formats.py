@@ -7,6 +7,7 @@ from textwrap import indent
 import orjson
 
 from crawler.operations.status import Condition, LastRun, OpenRun, ProjectStatus, SourceStatus
+from crawler.reports.view import Regression, regression_summary
 from crawler.wording import counted, printable
 
 _CONDITIONS = {
@@ -19,7 +20,7 @@ _CONDITIONS = {
 
 def as_json(projects: Sequence[ProjectStatus]) -> str:
     whole = {"schema_version": "1.0", "projects": projects}
-    return orjson.dumps(whole, option=orjson.OPT_INDENT_2).decode()
+    return orjson.dumps(whole, default=Regression._asdict, option=orjson.OPT_INDENT_2).decode()
 
 
 def as_text(projects: Sequence[ProjectStatus]) -> str:
@@ -28,6 +29,7 @@ def as_text(projects: Sequence[ProjectStatus]) -> str:
 
 def _project(status: ProjectStatus) -> Iterator[str]:
     yield status.project
+    yield from (f"  {line}" for line in regression_summary(status.regressions, status.project))
     if status.problem:
         yield indent(f"Could not be read. {status.problem.message}", "  ")
     elif not status.sources:

@@ -8,9 +8,11 @@ from types import SimpleNamespace
 from prometheus_client import Metric, generate_latest
 
 from crawler.operations.status import Condition, ProjectStatus, SourceStatus
+from crawler.reports.view import regressed_pages
 
 _GAUGES = {
     "project_readable": "1 if the project's configuration and database could be read.",
+    "regressed_pages": "Pages that have an open regression.",
     "source_healthy": "0 if the source is stale, failed its last run or has a killed run.",
     "source_stale": "1 if the source has not published within stale_after_hours.",
     "last_published_timestamp_seconds": "When the source last published.",
@@ -36,6 +38,7 @@ def as_prometheus(projects: Sequence[ProjectStatus]) -> str:
 
 def _project(project: ProjectStatus) -> Iterator[Sample]:
     yield "project_readable", {}, project.problem is None
+    yield "regressed_pages", {}, None if project.problem else regressed_pages(project.regressions)
     for source in project.sources:
         for name, labels, value in _source(source):
             yield name, {"source": source.source_id} | labels, value

@@ -1,67 +1,168 @@
 """The stored site as an audit's outputs show it: how well it was covered, and what changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property, partial
 
-from crawler.checks.model import Cause, Finding, PageAudit
-from crawler.checks.packing import unpack
-from crawler.checks.page_results import KnownPage, PageStatus
-from crawler.reports.view import Coverage, PageView
+from crawler.checks.model import Cause, Eligibility, Finding, PageAudit
+from crawler.checks.packing import unpack, unpack_shared
+from crawler.checks.page_results import KnownPage, PageResult, PageStatus
+from crawler.checks.progress import is_fixed, is_new
+from crawler.checks.regressions import (
+    RULE_IDS,
+    SOFT_404,
+    Baseline,
+    is_out_of_search,
+    lost_types,
+    moves,
+)
+from crawler.config.model import Config
+from crawler.reports.view import Coverage, PageView, Regression, by_reach
 from crawler.store.queries import Audit, Queries
 
-
-def site_wide_findings(queries: Queries) -> list[Finding]:
-    return [finding for url, finding in queries.site_findings() if url is None]
-
-
-def page_views(queries: Queries, audit: Audit) -> Iterator[PageView]:
-    """A page's findings include those that site checks gave it."""
-    now, before = _by_page(queries), _by_page(queries, audit.number - 1)
-    for page in queries.compared(audit):
-        if page.result.status is not PageStatus.CONSULTED:
-            view = _view_of(page, audit)
-            if view.url in now or view.url in before:
-                view = _with(view, now[view.url], (now if audit.is_first else before)[view.url])
-            yield view
+Wanted = Callable[[str | None, Finding], bool]  # by normalised URL; None is the whole site
+Changes = tuple[frozenset[Cause], tuple[Finding, ...]]  # what is new, and what is fixed
 
 
-def _by_page(queries: Queries, at: int | None = None) -> defaultdict[str | None, list[Finding]]:
-    found = defaultdict(list)
-    for url, finding in queries.site_findings(at):
-        found[url].append(finding)
-    return found
+def audited_site(queries: Queries, audit: Audit, config: Config) -> "AuditedSite":
+    """Where the sheet, the reports, the gate, the status, mail and exports get their findings."""
+    return AuditedSite(queries, audit, config.domain)
 
 
-def _with(view: PageView, now: list[Finding], before: list[Finding]) -> PageView:
-    own = view.audit or PageAudit()
-    audit = replace(own, findings=(*own.findings, *now)) if now else view.audit
-    new, fixed = _changes(before, now)
-    fixed = fixed if view.audit else ()  # what went with its page was not put right
-    return replace(view, audit=audit, new=view.new | new, fixed=view.fixed + fixed)
+class AuditedSite:
+    """A finding that is not `wanted` is left out of every answer."""
+
+    def __init__(
+        self, queries: Queries, audit: Audit, domain: str, wanted: Wanted | None = None
+    ) -> None:
+        self._queries, self._wanted = queries, wanted
+        self.audit, self.domain = audit, domain
+
+    def site_wide(self) -> list[Finding]:
+        return [f for f in self._found.get(None, ()) if not self._wanted or self._wanted(None, f)]
+
+    def regressions(self) -> list[Regression]:
+        """It reads only the pages that have one."""
+        return by_reach(
+            (page.result.page_url or page.result.url, finding)
+            for page in self._queries.regressed()
+            for finding in Baseline.of(page.result).regressions
+            if not self._wanted or self._wanted(page.result.url, finding)
+        )
+
+    def pages(self) -> Iterator[PageView]:
+        """A page's findings include its regressions, and what site checks found on it."""
+        for page in self._queries.compared(self.audit):
+            if page.result.status is not PageStatus.CONSULTED:
+                view = self._view(page)
+                yield view.keeping(partial(self._wanted, view.url)) if self._wanted else view
+
+    @cached_property
+    def _found(self) -> dict[str | None, list[Finding]]:
+        return self._by_page(None)
+
+    @cached_property
+    def _found_before(self) -> dict[str | None, list[Finding]]:
+        return self._by_page(self.audit.against)
+
+    def _by_page(self, at: int | None) -> dict[str | None, list[Finding]]:
+        found = defaultdict(list)
+        for url, finding in self._queries.site_findings(at):
+            found[url].append(finding)
+        return found
+
+    @cached_property
+    def _moves(self) -> dict[str, str]:
+        return moves(self._queries.redirected_since(self.audit.against))
+
+    @cached_property
+    def _same_rules(self) -> bool:
+        earlier = (a for a in self._queries.audits() if a.number == self.audit.against)
+        return any(audit.fingerprint == self.audit.fingerprint for audit in earlier)
+
+    def _view(self, page: KnownPage) -> PageView:
+        seen, of, earlier, moved_from = page.result, self.audit, page.earlier, None
+        audit, found = seen.audit and unpack(seen.audit), self._found.get(seen.url, [])
+        new: frozenset[Cause] = frozenset()
+        fixed: tuple[Finding, ...] = ()
+        if not of.is_first:
+            if of.against < page.since <= of.number and audit:
+                if earlier is None and (moved_from := self._moves.get(seen.url)):
+                    earlier = self._queries.page_at(moved_from, of.against)
+                new, fixed = _changes(earlier, seen, audit)
+            before = self._found_before.get(moved_from or seen.url, [])
+            if found != before:
+                more = self._site_changes(before, found, earlier or seen, seen)
+                new, fixed = new | more[0], fixed + more[1]
+        view = PageView(
+            seen.url,
+            _coverage(page, of.run_id),
+            seen.seen_at,
+            seen.missed or seen.note,
+            _with(audit or PageAudit(), found) if found else audit or None,
+            new,
+            fixed,
+            template=page.template,
+            in_run=page.run_id == of.run_id,
+            run_number=page.run_number,
+            moved_from=moved_from,
+        )
+        return _regressed(view, seen) if seen.baseline else view
+
+    def _site_changes(
+        self, before: list[Finding], now: list[Finding], earlier: PageResult, seen: PageResult
+    ) -> Changes:
+        """Under other rules or settings, only a regression is news."""
+        old, causes = {f.cause: f for f in before}, {f.cause for f in now}
+        came = (f for f in now if f.cause not in old and (self._same_rules or f.rule in RULE_IDS))
+        was, audit = (page.audit and unpack(page.audit) for page in (earlier, seen))
+
+        def put_right(finding: Finding) -> bool:
+            if finding.rule in RULE_IDS:
+                return bool(audit) and not seen.baseline
+            return bool(self._same_rules and was and audit and is_fixed(finding, was, audit))
+
+        went = (finding for cause, finding in old.items() if cause not in causes)
+        return frozenset(finding.cause for finding in came), tuple(filter(put_right, went))
 
 
-def _view_of(page: KnownPage, of: Audit) -> PageView:
-    seen, coverage = page.result, _coverage(page, of.run_id)
-    audit = unpack(seen.audit) if seen.audit else None
-    shown = (seen.url, coverage, seen.seen_at, seen.missed or seen.note, audit)
-    if audit is None or coverage is not Coverage.CHECKED or page.since != of.number or of.is_first:
-        return PageView(*shown)
-    earlier = PageAudit()
-    if page.earlier and page.earlier.audit:
-        earlier = unpack(page.earlier.audit)
-        reread = page.earlier.seen_at == seen.seen_at and earlier.fingerprint != audit.fingerprint
-        if reread or earlier.rules != audit.rules:
-            return PageView(*shown)  # other rules are no news about the page
-    return PageView(*shown, *_changes(earlier.findings, audit.findings))
+def _with(audit: PageAudit, found: list[Finding]) -> PageAudit:
+    return replace(audit, findings=(*audit.findings, *found))
 
 
-def _changes(
-    before: Iterable[Finding], now: Iterable[Finding]
-) -> tuple[frozenset[Cause], tuple[Finding, ...]]:
-    """What is new, and what is fixed."""
-    old, causes = {f.cause: f for f in before}, frozenset(finding.cause for finding in now)
-    return causes.difference(old), tuple(f for cause, f in old.items() if cause not in causes)
+def _changes(earlier: PageResult | None, seen: PageResult, audit: PageAudit) -> Changes:
+    if not (earlier and earlier.audit):
+        return frozenset(finding.cause for finding in audit.findings), ()
+    before = unpack(earlier.audit)
+    if earlier.seen_at == seen.seen_at and before.fingerprint != audit.fingerprint:
+        return frozenset(), ()  # the same response under other rules
+    new = {finding.cause for finding in audit.findings if is_new(finding, before, audit)}
+    if held := Baseline.of(earlier).audit:  # what returns with restored markup is not new
+        new -= {finding.cause for finding in unpack_shared(held).findings}
+    if not Baseline.of(earlier).having(SOFT_404):
+        new |= {finding.cause for finding in Baseline.of(seen).having(SOFT_404)}
+    lost_block = (seen.blocks or 0) < (earlier.blocks or 0)
+    old = {finding.cause: finding for finding in before.findings}.values()
+    return frozenset(new), tuple(f for f in old if is_fixed(f, before, audit, lost_block))
+
+
+def _regressed(view: PageView, seen: PageResult) -> PageView:
+    """It still counts for the features that it had, and keeps the rows of what it lost."""
+    held, audit, lost = Baseline.of(seen), view.audit or PageAudit(), None
+    features = dict(audit.features)
+    if held.audit:
+        was = unpack_shared(held.audit)
+        if was.rules == audit.rules:
+            features = dict.fromkeys(dict(was.features), False) | features
+        types = {*lost_types(was, audit)}
+        nodes = tuple(node for node in was.nodes if types.intersection(node.types))
+        gone = tuple(f for f in was.findings if types.intersection(f.path.split(".")[0].split("+")))
+        lost = PageAudit(nodes, gone)
+    if is_out_of_search(seen):
+        features = dict.fromkeys(features, False)
+    audit = replace(audit, features=tuple(map(Eligibility._make, features.items())))
+    return replace(view, audit=audit, regressions=held.regressions, lost=lost)
 
 
 def _coverage(page: KnownPage, run_id: str) -> Coverage:
@@ -70,4 +171,10 @@ def _coverage(page: KnownPage, run_id: str) -> Coverage:
         return Coverage.NOT_SEEN if seen.status is PageStatus.UNSEEN else Coverage(seen.status)
     if seen.missed:
         return Coverage.NOT_RECHECKED
-    return Coverage.CHECKED if page.run_id == run_id else Coverage.KEPT
+    if seen.status in (PageStatus.NOINDEX, PageStatus.FOLDED):
+        return Coverage(seen.status)
+    if page.run_id != run_id:
+        return Coverage.KEPT
+    # A replay and an export, which set `crawl`, fetch nothing and so skip nothing.
+    skipped = not seen.crawl and (seen.seen_in or 0) < page.run_number
+    return Coverage.NOT_FETCHED if skipped else Coverage.CHECKED

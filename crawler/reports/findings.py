@@ -11,10 +11,9 @@ from crawler.checks.model import Finding, finding_json
 from crawler.formats.files import atomic
 from crawler.formats.workbook import Table, write_table
 from crawler.formats.workbook.cells import Value
-from crawler.reports.changes import page_views, site_wide_findings
+from crawler.reports.changes import AuditedSite
 from crawler.reports.summary import AuditSummary
-from crawler.reports.view import AuditView, Coverage
-from crawler.store.queries import Audit, Queries
+from crawler.reports.view import AuditView, Coverage, PageView
 
 Rows = Iterator[tuple[Value, ...]]
 
@@ -34,14 +33,23 @@ _SHARES = {
 _PAGES = {"url": 60, "coverage": 15, "seen_at": 28, "note": 50, "pattern": 22, "findings": 10}
 
 
-def open_findings(queries: Queries, audit: Audit, domain: str) -> Iterator[dict[str, Any]]:
-    """The lines of the JSONL file, for exports and mail."""
-    for finding in site_wide_findings(queries):
-        yield finding_json(finding, domain, None) | _state(False, Coverage.CHECKED)
-    for page in page_views(queries, audit):
-        served = (page.audit and page.audit.url) or page.url
-        for f in page.audit.findings if page.audit else ():
-            yield finding_json(f, page.url, served) | _state(f.cause in page.new, page.coverage)
+def open_findings(site: AuditedSite) -> Iterator[dict[str, Any]]:
+    """The lines of the JSONL file, for exports."""
+    yield from site_wide_findings(site)
+    for page in site.pages():
+        yield from page_findings(page)
+
+
+def site_wide_findings(site: AuditedSite) -> Iterator[dict[str, Any]]:
+    for finding in site.site_wide():
+        yield finding_json(finding, site.domain, None) | _state(False, Coverage.CHECKED)
+
+
+def page_findings(page: PageView) -> Iterator[dict[str, Any]]:
+    served = (page.audit and page.audit.url) or page.url
+    for f in page.audit.findings if page.audit else ():
+        state = _state(f.cause in page.new, page.coverage, page.is_regression(f))
+        yield finding_json(f, page.url, served) | state
 
 
 def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary:
@@ -75,7 +83,9 @@ def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
         served = page.audit.url or url
         for f in page.audit.findings:
             is_new = f.cause in new if new else False
-            ends.append(_line_end(f, is_new, coverage))
+            ends.append(
+                _line_end(f, is_new, coverage, bool(page.regressions) and page.is_regression(f))
+            )
             yield url, *f[:8], "yes" if is_new else "no", coverage, f.rule, served, f.emitter
         lines.write(_line_start(url, served).join(ends))
 
@@ -85,14 +95,20 @@ def _line_start(url: str, page_url: str | None) -> bytes:
 
 
 @lru_cache(maxsize=2048)  # most findings repeat from page to page
-def _line_end(finding: Finding, new: bool, coverage: Coverage) -> bytes:
-    fields = finding_json(finding, "", None) | _state(new, coverage)
+def _line_end(finding: Finding, new: bool, coverage: Coverage, regression: bool = False) -> bytes:
+    fields = finding_json(finding, "", None) | _state(new, coverage, regression)
     del fields["url"], fields["page_url"]
     return orjson.dumps(fields)[1:] + b"\n"
 
 
-def _state(new: bool, coverage: Coverage) -> dict[str, Any]:
-    return {"new": new, "rechecked": coverage is Coverage.CHECKED, "coverage": coverage.value}
+def _state(new: bool, coverage: Coverage, regression: bool = False) -> dict[str, Any]:
+    rechecked = coverage is Coverage.CHECKED
+    return {
+        "new": new,
+        "rechecked": rechecked,
+        "coverage": coverage.value,
+        "regression": regression,
+    }
 
 
 def _shares(view: AuditView, summary: AuditSummary) -> Rows:

@@ -18,6 +18,7 @@ from crawler.reports.view import AuditView, Coverage
 
 TOP_TYPES = 10
 TOP_ERRORS = 5
+REGRESSIONS_LISTED = 20
 SNIPPET_LENGTH = 400
 
 
@@ -33,6 +34,7 @@ def write_html(path: Path, view: AuditView, summary: AuditSummary) -> None:
         totals=summary.totals(),
         errors=[i for i in issues if i.findings and i.finding.severity is Severity.ERROR],
         top_errors=TOP_ERRORS,
+        listed=REGRESSIONS_LISTED,
         labels=COVERAGE,
         features=eligibility(summary),
         types=summary.types.most_common(TOP_TYPES),

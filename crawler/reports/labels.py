@@ -8,6 +8,7 @@ from crawler.reports.view import Coverage
 
 COVERAGE = {
     Coverage.CHECKED: "Checked in this run",
+    Coverage.NOT_FETCHED: "Not fetched: its stored copy was used",
     Coverage.KEPT: "Kept from an earlier run",
     Coverage.NOT_RECHECKED: "Not rechecked",
     Coverage.NOT_SEEN: "Never seen",

@@ -17,6 +17,7 @@ from crawler.markup.model import ProblemCode
 from crawler.reports.view import AuditView, Coverage, PageView
 
 _BROKEN = frozenset({ProblemCode.INVALID_JSON, ProblemCode.UNREADABLE_MARKUP})
+_SEEN = (Coverage.CHECKED, Coverage.NOT_FETCHED, Coverage.KEPT)
 _URGENCY = {severity: rank for rank, severity in enumerate(Severity)}
 
 Pages = MutableSequence[int]  # ascending
@@ -114,7 +115,7 @@ class AuditSummary:
 
     @property
     def seen(self) -> int:
-        return self.coverage[Coverage.CHECKED] + self.coverage[Coverage.KEPT]
+        return sum(self.coverage[coverage] for coverage in _SEEN)
 
     @property
     def not_seen(self) -> int:
@@ -138,7 +139,7 @@ class AuditSummary:
         )
 
     def _add_audit(self, number: int, audit: PageAudit) -> None:
-        if self.pages[number].coverage is not Coverage.NOT_RECHECKED:
+        if self.pages[number].coverage in _SEEN:
             self.with_markup += bool(audit.types)
         for name in audit.types:
             self.types[name] += 1

@@ -1,18 +1,24 @@
 """An audit as its reports see it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import NamedTuple
 
-from crawler.checks.model import Cause, Finding, PageAudit, SheetRow
+from crawler.checks.model import Cause, Finding, PageAudit, Severity, SheetRow
+from crawler.wording import counted
+
+REGRESSIONS_SHOWN = 10
+URLS_SHOWN = 5
 
 
 class Coverage(StrEnum):
-    CHECKED = "checked"  # audited in this run, or confirmed unchanged
+    CHECKED = "checked"  # audited in this run
+    NOT_FETCHED = "not_fetched"  # this run skipped it, and used its stored copy
     KEPT = "kept"  # audited earlier, and no part of this run
     NOT_RECHECKED = "not_rechecked"  # this run could not see it, so its findings are older
     NOT_SEEN = "not_seen"  # no run has seen it
-    # The rest have no audit.
+    # The rest have no audit, except that a regressed page keeps its last.
     REDIRECTED = "redirected"
     FOLDED = "folded"  # into its canonical
     NOINDEX = "noindex"
@@ -29,6 +35,64 @@ class PageView:
     audit: PageAudit | None = None
     new: frozenset[Cause] = frozenset()  # of its findings, since the audit before this one
     fixed: tuple[Finding, ...] = ()
+    regressions: tuple[Finding, ...] = ()  # of its findings
+    lost: PageAudit | None = None  # what a regression took, whose rows stay in the sheet
+    template: str = ""
+    in_run: bool = True  # this audit's run looked at it
+    run_number: int = 0  # of the last run that did
+    moved_from: str | None = None  # its address at the audit that it is compared with
+
+    def is_regression(self, finding: Finding) -> bool:
+        return any(finding.cause == each.cause for each in self.regressions)
+
+    def keeping(self, wanted: Callable[[Finding], bool]) -> "PageView":
+        return replace(
+            self,
+            audit=self.audit and self.audit.keeping(wanted),
+            lost=self.lost and self.lost.keeping(wanted),
+            fixed=tuple(filter(wanted, self.fixed)),
+            regressions=tuple(filter(wanted, self.regressions)),
+        )
+
+
+class Regression(NamedTuple):
+    """One loss, and the pages on which it is open."""
+
+    code: str
+    severity: Severity
+    message: str
+    urls: list[str]  # as served
+
+
+def by_reach(found: Iterable[tuple[str, Finding]]) -> list[Regression]:
+    """Errors first, then by the number of pages."""
+    pages: dict[tuple[str, Severity, str], list[str]] = {}
+    for url, finding in found:
+        pages.setdefault((finding.code, finding.severity, finding.message), []).append(url)
+    regressions = (Regression(*loss, sorted(urls)) for loss, urls in pages.items())
+    return sorted(regressions, key=lambda r: (r.severity is not Severity.ERROR, -len(r.urls), r))
+
+
+def regression_lines(regressions: Sequence[Regression]) -> Iterator[str]:
+    """For a terminal."""
+    for _, _, message, urls in regressions[:REGRESSIONS_SHOWN]:
+        yield f"{message} ({counted(len(urls), 'page')})"
+        yield from (f"  {url[:200]}" for url in urls[:URLS_SHOWN])
+        if len(urls) > URLS_SHOWN:
+            yield f"  … and {len(urls) - URLS_SHOWN:,} more"
+    if len(regressions) > REGRESSIONS_SHOWN:
+        yield f"… and {counted(len(regressions) - REGRESSIONS_SHOWN, 'other loss', 'other losses')}"
+
+
+def regression_summary(regressions: Sequence[Regression], project: str) -> Iterator[str]:
+    if regressions:
+        yield f"Regressions are open on {counted(regressed_pages(regressions), 'page')}:"
+        yield from (f"  {line}" for line in regression_lines(regressions))
+        yield f"  If they were meant: tiercrawl accept {project} [--match REGEX]"
+
+
+def regressed_pages(regressions: Iterable[Regression]) -> int:
+    return len({url for regression in regressions for url in regression.urls})
 
 
 @dataclass(frozen=True)
@@ -43,3 +107,4 @@ class AuditView:
     rows: Sequence[SheetRow]  # the sheet
     behind: Sequence[tuple[SheetRow, Sequence[str]]]  # its `N URLs` rows, with their pages
     notices: Sequence[str]
+    regressions: Sequence[Regression] = ()

@@ -9,7 +9,7 @@ from crawler.errors import Exit, Fault
 from crawler.run.run import Run
 from crawler.store.frontier import Tally
 from crawler.store.runs import RunStatus
-from crawler.wording import counted
+from crawler.wording import counted, printable
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +33,7 @@ def summarise(run: Run) -> None:
     ending = "halted" if halted else state.status.replace("_", " ")
     ending = "REFUSED" if state.notes.get("refused") else ending
     lines = [f"Run {run.id}: {ending} after {_duration((ended - started).total_seconds())}."]
+    lines += [f"  {printable(line)}" for line in state.notes.get("regressions", ())]
     with suppress(Fault):  # the database may be why the run failed
         tally = run.frontier.tally()
         if tally.unread:

@@ -23,11 +23,43 @@ class Audits:
         last = select(func.max(audits.c.number)).where(audits.c.project == self._project)
         return (self._database.value(last) or 0) + 1
 
-    def add(self, run_id: str, domain: str, found: Iterable[SiteFinding], *, first: bool) -> None:
+    def add(
+        self,
+        run_id: str,
+        domain: str,
+        found: Iterable[SiteFinding],
+        *,
+        first: bool,
+        replayed: bool = False,
+        fingerprint: str | None = None,
+    ) -> None:
         """In the transaction that merged its pages. `found` is all that the site checks find."""
         row = {"project": self._project, "number": self.next_number(), "run_id": run_id}
+        row |= {"audited_at": timestamp(), "is_first": first, "fingerprint": fingerprint}
+        row |= {"replayed": replayed, "against": self._against(replayed, fingerprint)}
         self._keep(found, domain, self.next_number(), run_id)
-        self._database.upsert(audits, [row | {"audited_at": timestamp(), "is_first": first}])
+        self._database.upsert(audits, [row])
+
+    def _against(self, replayed: bool, fingerprint: str | None) -> int:
+        """A replay repeats the last crawl's comparison. A crawl is compared with the last crawl,
+        or with a replay of it if only that had the same rules."""
+        c, ours = audits.c, audits.c.project == self._project
+        crawled = c.is_first | c.replayed.is_not(True)
+        last = self._database.value(select(func.max(c.number)).where(ours, crawled)) or 0
+        since = self._database.rows(select(audits).where(ours, c.number >= last).order_by(c.number))
+        if replayed and since and not since[0].is_first:
+            return int(since[0].against)
+        return next(
+            (int(audit.number) for audit in since if audit.fingerprint == fingerprint), last
+        )
+
+    def withdraw(self, urls: Iterable[str], rules: Iterable[str]) -> None:
+        """As if these findings had never been made, so that no audit calls them fixed."""
+        c, f = site_findings.c, findings.c
+        ours = select(f.id).where(f.project == self._project, f.rule.in_(list(rules)))
+        keys = c.url_key.in_([url_key(url) for url in urls])
+        still_open = (c.project == self._project) & c.until.is_(None)
+        self._database.execute(site_findings.delete().where(still_open, keys, c.finding.in_(ours)))
 
     def set_totals(self, number: int, totals: Mapping[str, Any]) -> None:
         """They count the pages as they are now, so only the latest audit takes them."""

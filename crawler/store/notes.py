@@ -71,6 +71,7 @@ RunNotes = TypedDict(
         "closed": bool,  # its working rows are gone
         "results": dict[str, str],  # lines for the summary
         "tables": dict[str, dict[str, int]],  # for the run report
+        "regressions": list[str],  # the lines that lead the summary
         "preview": list[str],
         "first_audit": bool,  # present once its pages are merged
         "record_counts": dict[str, int],

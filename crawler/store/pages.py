@@ -1,7 +1,8 @@
 """What each run saw of pages, and how that changes what the project knows of them."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache, cached_property
 from itertools import groupby
@@ -9,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, literal, select
+from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, func, literal, select
 
 from crawler.checks.packing import split
 from crawler.checks.page_results import (
@@ -20,7 +21,7 @@ from crawler.checks.page_results import (
     prevailing,
     updated,
 )
-from crawler.discovery.patterns import url_pattern
+from crawler.checks.regressions import RULE_IDS, accepted, moves, template, watched
 from crawler.store import tables
 from crawler.store.audits import Audits
 from crawler.store.database import BATCH, Database, url_key
@@ -45,16 +46,16 @@ def known_pages(table: Table) -> Select[Any]:
     c, shared = table.c, shared_audits.c
     held = {"audit": shared.packed, "extracts": literal(None)}
     columns = (held[name] if name in held else c[name] for name in _COLUMNS)
-    rest = c["own_audit", "run_id", "run_number", "since", "audit", "url_key"]
+    rest = c["own_audit", "run_id", "run_number", "since", "template", "audit", "url_key"]
     joined = (shared.project == c.project) & (shared.id == c.audit)
     return select(*columns, *rest).outerjoin_from(table, shared_audits, joined)
 
 
 def known_page(row: Row[Any], earlier: PageResult | None = None) -> KnownPage:
     url, status, seen_at, note, shared, *rest = row[: len(_FIELDS)]
-    own, *lasting = row[len(_FIELDS) : len(_FIELDS) + 4]
+    own, run_id, run_number, since, template = row[len(_FIELDS) : len(_FIELDS) + 5]
     result = PageResult(url, PageStatus(status), seen_at, note, whole(own, shared), *rest)
-    return KnownPage(result, lasting[0], lasting[1], lasting[2], earlier)
+    return KnownPage(result, run_id, run_number, since, earlier, template)
 
 
 def whole(own: bytes | None, shared: bytes | None) -> bytes | None:
@@ -112,15 +113,43 @@ class Pages:
     def lookup(self, urls: Iterable[str]) -> dict[str, KnownPage]:
         return {row.url: known_page(row) for row in self._rows(urls)}
 
-    def merge(self, run: RunState, seen: Iterable[PageResult]) -> None:
-        """What changes becomes part of the project's next audit."""
+    def statuses(self, run_id: str) -> Counter[PageStatus]:
+        """How many pages the run met in each state."""
+        c = page_results.c
+        query = select(c.standing, func.count(c.url_key.distinct())).where(c.run_id == run_id)
+        return Counter(
+            {PageStatus(s): n for s, n in self._database.rows(query.group_by(c.standing))}
+        )
+
+    def moved(self, run_id: str) -> dict[str, PageResult]:
+        """By where the run found them redirected to: audited pages, as they were known."""
+        c, known = page_results.c, dict[str, PageResult]()
+        query = select(c.url, c.note).where(c.run_id == run_id, c.standing == PageStatus.REDIRECTED)
+        redirects = {row.url: row.note for row in self._database.rows(query)}
+        for batch in chunked(redirects, BATCH):
+            known |= {url: p.result for url, p in self.lookup(batch).items() if p.result.audit}
+        return {new: known[old] for new, old in moves((u, redirects[u]) for u in known).items()}
+
+    def merge(
+        self,
+        run: RunState,
+        seen: Iterable[PageResult],
+        formerly: Mapping[str, PageResult] | None = None,
+        *,
+        staging: bool = False,
+    ) -> None:
+        """What changes becomes part of the project's next audit.
+
+        A page that is new to the project is held to its state in `formerly`, if it is there.
+        """
         behind_redirects = []
         with self._database.transaction():
             audit = self._audits.next_number()
             for batch in chunked(seen, BATCH):
+                merged = self._merge(run, audit, batch, formerly or {}, staging)
                 behind_redirects += [
                     replace(attempt, url=page.result.note or "")
-                    for attempt, page in zip(batch, self._merge(run, audit, batch), strict=True)
+                    for attempt, page in zip(batch, merged, strict=True)
                     if attempt.status is PageStatus.UNSEEN
                     and page.result.status is PageStatus.REDIRECTED
                 ]
@@ -128,7 +157,20 @@ class Pages:
             for missed in behind_redirects:
                 target = self.lookup([missed.url]).get(missed.url)
                 if target and target.run_id != run.run_id:
-                    self._merge(run, audit, [missed])
+                    self._merge(run, audit, [missed], {}, staging)
+
+    def accept(self, regressed: Iterable[PageResult]) -> None:
+        """In place: it is no change of the pages, so it is no part of any audit."""
+        with self._database.transaction():
+            for batch in chunked(map(accepted, regressed), BATCH):
+                rows = [
+                    {"of": self._project, "key": url_key(page.url), "template": template(page)}
+                    for page in batch
+                ]
+                self._database.execute_many(_LOOKED.values(baseline=None), rows)
+                hidden = [row for row, page in zip(rows, batch, strict=True) if not page.audit]
+                self._database.execute_many(_LOOKED.values(audit=None, own_audit=None), hidden)
+                self._audits.withdraw((page.url for page in batch), RULE_IDS)
 
     def forget(self, before: int) -> None:
         """Every page that no run numbered above `before` has looked at. Its history stays."""
@@ -140,14 +182,25 @@ class Pages:
         wanted = pages.c.url_key.in_([url_key(url) for url in urls])
         return self._database.rows(known_pages(pages).where(self._ours, wanted))
 
-    def _merge(self, run: RunState, audit: int, batch: list[PageResult]) -> list[KnownPage]:
+    def _merge(
+        self,
+        run: RunState,
+        audit: int,
+        batch: list[PageResult],
+        formerly: Mapping[str, PageResult],
+        staging: bool,
+    ) -> list[KnownPage]:
         """A page that is as it was gets only the mark of this look."""
         rows = {row.url: row for row in self._rows(seen.url for seen in batch)}
         merged, looks, changed = [], [], []
         for seen in batch:
             row = rows.get(seen.url)
             known = known_page(row) if row else None
-            merged.append(page := updated(known, seen, run.run_id, run.number))
+            page = updated(known, seen, run.run_id, run.number)
+            before = known.result if known else formerly.get(seen.url)
+            if before and page is not known:
+                page = replace(page, result=watched(before, page.result, staging=staging))
+            merged.append(page)
             if known is None or _facts(known.result) != _facts(page.result):
                 changed.append((page.result, row.audit if row else None))
             elif row and page is not known:
@@ -177,7 +230,7 @@ class Pages:
             row = _columns(result) | _by(run) | {"project": self._project, "since": audit}
             row |= {"audit": packed and id_of(packed, before), "own_audit": own}
             del row["extracts"]
-            rows.append(row | {"template": url_pattern(result.url)})
+            rows.append(row | {"template": template(result)})
         self._archive(pages.c.url_key.in_([row["url_key"] for row in rows]), audit)
         self._database.insert_new(tables.findings, shared.finding_rows())
         self._database.insert_new(shared_audits, shared.audit_rows())

@@ -1,6 +1,7 @@
 """Questions about the site, now or at any audit. Every output asks here. Nothing writes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, Table, or_, select
@@ -37,6 +38,9 @@ class Audit(NamedTuple):
     fixed: int | None
     not_rechecked: int | None
     eligibility: dict[str, dict[str, int]] | None
+    against: int = 0  # the audit since which its findings are new or fixed
+    replayed: bool | None = None  # it read the inbox again, and asked the site nothing
+    fingerprint: str | None = None  # of its rules and settings
 
 
 class Queries:
@@ -63,21 +67,45 @@ class Queries:
             yield from map(known_page, self._database.stream(query, table.c.url_key))
 
     def compared(self, audit: Audit) -> Iterator[KnownPage]:
-        """Every page as it is now. One that `audit` changed has its `earlier` status and audit."""
+        """Every page as it is now. One that changed since `audit.against` has its `earlier`."""
         old, shared = page_history.c, shared_audits.alias()
         replaced = (old.project == pages.c.project) & (old.url_key == pages.c.url_key)
         query = (
             self._of(pages)
             .add_columns(old.standing, old.seen_at, old.own_audit, shared.c.packed)
-            .outerjoin(page_history, replaced & (old.until == audit.number))
+            .add_columns(old.blocks, old.baseline)
+            .outerjoin(page_history, replaced & _held(page_history, audit.against))
             .outerjoin(shared, (shared.c.project == old.project) & (shared.c.id == old.audit))
         )
         for row in self._database.stream(query, pages.c.url_key):
-            status, seen_at, own, packed = [*row][-4:]
+            status, seen_at, own, packed, blocks, baseline = [*row][-6:]
             earlier = None
             if status and not audit.is_first:
                 earlier = PageResult(row[0], PageStatus(status), seen_at, audit=whole(own, packed))
+                earlier = replace(earlier, blocks=blocks, baseline=baseline)
             yield known_page(row, earlier)
+
+    def regressed(self) -> Iterator[KnownPage]:
+        """The pages that have an open regression."""
+        query = self._of(pages).where(pages.c.baseline.is_not(None))
+        return map(known_page, self._database.stream(query, pages.c.url_key))
+
+    def regressed_urls(self) -> set[str]:
+        """Normalised."""
+        return {page.result.url for page in self.regressed()}
+
+    def redirected_since(self, at: int) -> list[tuple[str, str]]:
+        """The pages that had an audit then and redirect now, each with its target."""
+        c, old = pages.c, page_history.c
+        query = select(c.url, c.note).where(
+            (c.project == self._project) & (c.standing == PageStatus.REDIRECTED),
+            (old.project == c.project) & (old.url_key == c.url_key),
+            _held(page_history, at) & old.audit.is_not(None),
+        )
+        return [(url, target) for url, target in self._database.rows(query)]
+
+    def page_at(self, url: str, at: int) -> PageResult | None:
+        return next((page.result for page in self.history(url)[::-1] if page.since <= at), None)
 
     def history(self, url: str) -> list[KnownPage]:
         """Each state that a page has had, oldest first. `url` is normalised."""

@@ -154,6 +154,8 @@ def _page_result() -> list[Column[Any]]:
         Column("canonical", Text),
         Column("indexable", Boolean),
         Column("links", LargeBinary),
+        Column("blocks", Integer),
+        Column("baseline", LargeBinary),
     ]
 
 
@@ -257,6 +259,9 @@ audits = Table(
     *(Column(name, Integer) for name in ("pages", "errors", "warnings", "infos")),
     *(Column(name, Integer) for name in ("new", "fixed", "not_rechecked")),
     Column("eligibility", JSON(none_as_null=True)),
+    _number("against"),
+    Column("replayed", Boolean),
+    Column("fingerprint", Text),
 )
 
 # Every URL that `site` has found, and what lets the next crawl skip it.

@@ -14,6 +14,7 @@ from crawler.checks.packing import pack, pack_links, unpack_links
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.site import SiteFinding
 from crawler.records.changes import Record
+from crawler.reports.changes import AuditedSite
 from crawler.reports.findings import open_findings
 from crawler.store.records import Records
 from crawler.store.runs import RunState, RunStatus
@@ -78,7 +79,7 @@ def test_a_finding_keeps_its_first_run_while_it_is_open_whatever_its_value(store
 
 def test_a_site_checks_finding_is_new_once_and_is_kept_for_the_audits_that_had_it(store):
     def lines():
-        found = open_findings(store.queries, store.queries.audit(), SITE)
+        found = open_findings(AuditedSite(store.queries, store.queries.audit(), SITE))
         return [(line["url"], line["rule"], line["new"]) for line in found]
 
     broken = SiteFinding(f"{SITE}/a", PRICE)

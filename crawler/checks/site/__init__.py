@@ -16,6 +16,22 @@ class SitePage(NamedTuple):
     status: PageStatus
     audit: PageAudit | None
     note: str | None = None  # where it leads, or why it was not seen
+    template: str = ""
+    # As in PageResult, where None is unknown.
+    page_url: str | None = None
+    http_status: int | None = None
+    canonical: str | None = None
+    indexable: bool | None = None
+    redirects: Sequence[str] | None = None
+    packed_links: bytes | None = None
+    regressions: Sequence[Finding] = ()  # the open ones
+
+    @property
+    def links(self) -> list[str] | None:
+        """Unpacked when asked for, since few checks read them."""
+        from crawler.checks.packing import unpack_links  # which needs the rules of this package
+
+        return unpack_links(self.packed_links) if self.packed_links else None
 
 
 class SiteFinding(NamedTuple):

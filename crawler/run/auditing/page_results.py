@@ -8,6 +8,7 @@ from crawler.checks.page_results import EARLIER, PageResult, PageStatus
 from crawler.discovery.directives import Directives, directives
 from crawler.discovery.urls import normalise
 from crawler.items import Page
+from crawler.markup.model import Markup
 from crawler.store.tasks import Kind
 
 
@@ -41,6 +42,7 @@ def results_of(page: Page) -> Iterator[PageResult]:
             http_status=outcome.http_status,
             canonical=said.canonical,
             indexable=not said.noindex,
+            blocks=page.markup and _blocks(page.markup),
             links=pack_links(page.links) if page.links else None,
         )
         if context.get("noindex"):
@@ -49,3 +51,8 @@ def results_of(page: Page) -> Iterator[PageResult]:
             into = context.get("canonical")
             status = PageStatus.FOLDED if into else PageStatus.AUDITED
             yield result(ended, status, note=into, audit=pack(page.audit), extracts=page.extracts)
+
+
+def _blocks(markup: Markup) -> int:
+    unread = {problem.block for problem in markup.problems if not problem.repaired}
+    return sum(bool(block.nodes) for block in markup.blocks) + len(unread)

@@ -1,6 +1,6 @@
 """From what a run saw to the project's state, its sheet and its audit reports."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
@@ -8,27 +8,30 @@ from itertools import chain
 from typing import Final
 
 from crawler.checks.canonicals import settle_fold
-from crawler.checks.model import Commerce, Finding, Severity
+from crawler.checks.model import Commerce
 from crawler.checks.packing import unpack
 from crawler.checks.page_results import PageResult, PageStatus
-from crawler.checks.ruleset import check_site
+from crawler.checks.regressions import Baseline
+from crawler.checks.ruleset import check_site, fingerprint, site_checks
 from crawler.checks.sampling import sample_price_parity
-from crawler.checks.site import Site, SitePage
+from crawler.checks.site import Site, SiteFinding, SitePage
 from crawler.errors import Exit
 from crawler.reports.audit import ReportPaths, write_audit_reports
-from crawler.reports.changes import page_views, site_wide_findings
+from crawler.reports.changes import AuditedSite, audited_site
 from crawler.reports.labels import eligibility
 from crawler.reports.sheet.revision import Revision
-from crawler.reports.view import AuditView
+from crawler.reports.view import AuditView, regression_summary
 from crawler.run import dated
+from crawler.run.auditing.gate import Gate
+from crawler.run.auditing.open_regressions import read_copy, save_copy
 from crawler.run.auditing.run_audit import audit_options
 from crawler.run.auditing.sheet_writer import SheetPage, SheetWriter, row_counts
 from crawler.run.run import Run
+from crawler.store.database import url_key
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
 
 PREVIEW_ROWS = 15
-FAILURES_SHOWN = 10
 # By page: in a run's notes, and with that run's number in the store.
 LIVE_TYPES: Final = "dfs/live_types"
 _REPLACED_AT = "sheet/replaced_at"
@@ -38,7 +41,6 @@ _REPORTS = {
     "findings_workbook": "schema-findings.xlsx",
     "findings": "schema-findings.jsonl",
 }
-_FAILING = {"error": [Severity.ERROR], "warning": [Severity.ERROR, Severity.WARNING]}
 
 
 def settled_results(run: Run) -> Iterator[PageResult]:
@@ -63,33 +65,32 @@ class Publication:
         self._config = run.project.config
         self._pages, self._key_value = run.store.pages, run.store.key_value
         self._queries = run.store.queries
-        self._failing = _FAILING.get(self._config.audit.fail_on or "", ())
-        self._failures = 0  # findings that meet `fail_on`, on the pages that this run checked
-        self._first_failures: list[str] = []
 
     def publish(self) -> Exit:
         run = self._run
         with self._lock():
             self._merge_once()
+            save_copy(run.folder, self._queries)
+            site, gate = self._site(), Gate(run)
             if self._config.approval == "report-only":
-                revision = self._sheet().draft()
+                revision = self._sheet(site, gate).draft()
                 run.result(
                     "sheet", f"Report only: the sheet would have {row_counts(revision.ours)}."
                 )
             else:
                 with run.step("write_excel"):
-                    revision = self._sheet().write(self._source_kind)
+                    revision = self._sheet(site, gate).write(self._source_kind)
                     self._release_stuck_runs()
-            if not revision.ours:
+            if not (revision.ours or gate.audited_nothing):
                 run.notice("No readable structured data was found on any page that was seen.")
             with run.step("render_report"):
-                self._write_reports(revision)
-        return self._exit_code()
+                self._write_reports(site, revision)
+                return gate.close()
 
     def preview(self) -> list[str]:
         with self._lock(), self._run.store.database.rehearsal():
             self._merge()
-            rows = self._sheet().draft().ours
+            rows = self._sheet(self._site()).draft().ours
         self._run.state.outputs["row_count"] = str(len(rows))
         lines = [f"Approval would write {row_counts(rows)}."]
         lines += [
@@ -134,8 +135,18 @@ class Publication:
         """Makes an audit of this run's pages. Returns whether it has none to be compared with."""
         run, first = self._run, self._replaces or self._queries.audit() is None
         self._merge_pages()
-        found = check_site(Site(self._site_pages, audit_options(run)))
-        run.store.audits.add(run.id, self._config.domain, found, first=first)
+        site = Site(self._site_pages, audit_options(run))
+        rules = [
+            (r.id, r.revision) for c in site_checks().values() if c.applies(site) for r in c.rules
+        ]
+        run.store.audits.add(
+            run.id,
+            self._config.domain,
+            check_site(site),
+            first=first,
+            replayed=self._source_kind == "tool_computed",
+            fingerprint=url_key(fingerprint(site.options), rules).hex(),
+        )
         return first
 
     def _merge_pages(self) -> None:
@@ -143,40 +154,62 @@ class Publication:
         if (self._key_value.get(_REPLACED_AT) or 0) > number:
             run.notice("A later run replaced the sheet, so this run's pages were left out of it.")
             return
+        regressed = [] if self._queries.audit() else read_copy(run)
         if self._replaces:
+            regressed += (page.result for page in self._queries.regressed())
             self._pages.forget(before=number)
             self._key_value.set(_REPLACED_AT, number)
         seen = settled_results(run)
         if size := self._config.audit.parity_pages:
             seen = sample_price_parity(seen, size)
-        self._pages.merge(run.state, seen)
+        formerly = self._pages.moved(run.id) | {page.url: page for page in regressed}
+        self._pages.merge(run.state, seen, formerly, staging=bool(self._config.staging_of))
         if live := run.state.notes.get(LIVE_TYPES):
             checks = self._key_value.get(LIVE_TYPES) or {}
             for url, types in live.items():
                 checks[url] = max(checks.get(url, []), [number, types])
             self._key_value.set(LIVE_TYPES, checks)
 
-    def _sheet(self) -> SheetWriter:
-        found = self._queries.site_findings()
-        for url, finding in found:
-            if url and finding.severity in self._failing and self._pages.result(self._run.id, url):
-                self._count_failures(url, [finding])
-        return SheetWriter(self._run, self._sheet_pages(), found)
+    def _site(self) -> AuditedSite:
+        # Of the audits that version 1 made, only the last is kept.
+        audit = self._queries.audit(self._run.id) or self._queries.audit()
+        assert audit is not None
+        return audited_site(self._queries, audit, self._config)
+
+    def _sheet(self, site: AuditedSite, gate: Gate | None = None) -> SheetWriter:
+        found = [SiteFinding(None, finding) for finding in site.site_wide()]
+        return SheetWriter(self._run, self._sheet_pages(site, gate), found)
 
     def _site_pages(self) -> Iterator[SitePage]:
-        for seen in (page.result for page in self._queries.pages()):
-            audit = unpack(seen.audit) if seen.audit else None
-            yield SitePage(seen.url, seen.status, audit, seen.note)
-
-    def _sheet_pages(self) -> Iterator[SheetPage]:
-        checks = self._key_value.get(LIVE_TYPES) or {}
         for page in self._queries.pages():
-            if page.result.audit:
-                url, audit = page.result.url, unpack(page.result.audit)
-                if page.run_id == self._run.id and not page.result.missed:
-                    self._count_failures(url, audit.findings)
-                checked_at, types = checks.get(url, (-1, ()))
-                yield SheetPage(url, audit, types if checked_at >= page.run_number else None)
+            seen = page.result
+            yield SitePage(
+                seen.url,
+                seen.status,
+                unpack(seen.audit) if seen.audit else None,
+                seen.note,
+                page.template,
+                seen.page_url,
+                seen.http_status,
+                seen.canonical,
+                seen.indexable,
+                seen.redirects,
+                seen.links,
+                Baseline.of(seen).regressions,
+            )
+
+    def _sheet_pages(self, site: AuditedSite, gate: Gate | None) -> Iterator[SheetPage]:
+        """The gate shares this pass over the pages."""
+        checks = self._key_value.get(LIVE_TYPES) or {}
+        for page in site.pages():
+            if gate:
+                gate.add(page)
+            if audit := page.audit:
+                if lost := page.lost:
+                    nodes, findings = audit.nodes + lost.nodes, audit.findings + lost.findings
+                    audit = replace(audit, nodes=nodes, findings=findings)
+                checked_at, types = checks.get(page.url, (-1, ()))
+                yield SheetPage(page.url, audit, types if checked_at >= page.run_number else None)
 
     def _release_stuck_runs(self) -> None:
         """Their rows are in the sheet now."""
@@ -186,23 +219,22 @@ class Publication:
             if state.stuck and halted and state.run_id != self._run.id:
                 runs.close(state)
 
-    def _write_reports(self, revision: Revision) -> None:
-        run, state = self._run, self._run.state
-        # Of the audits that version 1 made, only the last is kept.
-        audit = self._queries.audit(run.id) or self._queries.audit()
-        assert audit is not None
+    def _write_reports(self, site: AuditedSite, revision: Revision) -> None:
+        run, state, audit = self._run, self._run.state, site.audit
         view = AuditView(
             domain=self._config.domain,
             run_id=run.id,
             started_at=state.started_at,
             rules=self._config.audit.rules,
             first=state.notes["first_audit"],
-            pages=lambda: page_views(self._queries, audit),
-            site_findings=site_wide_findings(self._queries),
+            pages=site.pages,
+            site_findings=site.site_wide(),
             rows=revision.ours,
             behind=revision.behind,
             notices=state.notices,
+            regressions=site.regressions(),
         )
+        state.notes["regressions"] = [*regression_summary(view.regressions, state.project)]
         paths = (
             dated.claim(run, name, run.folder.reports / f"{state.date}-{file}")
             for name, file in _REPORTS.items()
@@ -221,20 +253,3 @@ class Publication:
             line += f" Since the last audit: {totals.new:,} new, {totals.fixed:,} fixed"
             line += f", {totals.not_rechecked:,} not rechecked." if totals.not_rechecked else "."
         run.result("findings", line)
-
-    def _count_failures(self, url: str, findings: Iterable[Finding]) -> None:
-        for finding in findings:
-            if finding.severity in self._failing:
-                self._failures += 1
-                if self._failures <= FAILURES_SHOWN:
-                    self._first_failures.append(f"{url[:200]}: {finding.message}")
-
-    def _exit_code(self) -> Exit:
-        """A build's log may be all that anyone reads, so it names the pages."""
-        if not self._failures:
-            return Exit.OK
-        level, found = self._config.audit.fail_on, counted(self._failures, "finding")
-        self._run.result("fail_on", f"fail_on={level}: {found} on this run's pages, so exit 4.")
-        for number, failure in enumerate(sorted(self._first_failures)):
-            self._run.result(f"failure {number}", f"  {failure}")
-        return Exit.FINDINGS

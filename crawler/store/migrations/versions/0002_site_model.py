@@ -17,7 +17,7 @@ from crawler.checks.model import AuditOptions, Commerce, PageAudit
 from crawler.checks.packing import split, unpack
 from crawler.checks.page_results import PageStatus
 from crawler.checks.site import Site, SitePage, shop_policies
-from crawler.discovery.patterns import url_pattern
+from crawler.checks.templates import template_of
 from crawler.store.migrations.v1_audits import convert
 from crawler.store.shared_audits import SharedAudits
 from crawler.store.tables import Text
@@ -119,7 +119,8 @@ def _make_tables() -> None:
             sa.Column("http_status", sa.Integer),
             sa.Column("redirects", sa.JSON),
             sa.Column("indexable", sa.Boolean),
-            sa.Column("links", sa.LargeBinary),
+            sa.Column("blocks", sa.Integer),
+            *columns(sa.LargeBinary, "links baseline"),
         ]
 
     def create(name: str, key: str, *groups: list[sa.Column[Any]]) -> None:
@@ -170,6 +171,8 @@ def _make_tables() -> None:
         columns(sa.Text, "run_id audited_at", nullable=False),
         columns(sa.Boolean, "is_first", nullable=False),
         columns(sa.JSON, "eligibility"),
+        columns(sa.Integer, "against", nullable=False, server_default="0"),
+        [sa.Column("replayed", sa.Boolean), sa.Column("fingerprint", sa.Text)],
     )
 
 
@@ -199,7 +202,10 @@ def _cached_result(packed: bytes) -> bytes:
 def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
     """The last audit becomes audit 1, and what its pages were before it becomes history."""
     pages, runs, connection = tables["pages"], tables["ingest_runs"], op.get_bind()
-    ours = connection.execute(sa.select(runs).where(runs.c.project == project))
+    ours = connection.execute(sa.select(runs).where(runs.c.project == project)).all()
+    # A site's crawl audited only indexable pages. A list's run audited any.
+    spiders = {run.run_id: run.spider for run in ours}
+    crawls = ("site", "audit") if "site" in spiders.values() else ()
     merged = (run for run in ours if "first_audit" in run.notes)
     last = max(merged, key=lambda run: run.finished_at or run.updated_at, default=None)
     totals: Counter[str] = Counter(pages=0, errors=0, warnings=0, infos=0)
@@ -207,9 +213,11 @@ def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
     for batch in _batches(pages, pages.c.project == project):
         shared, changes, history = SharedAudits(project), [], []
         for row in batch:
-            now = _split(shared, row["audit"], row["run_id"]) | {
-                "template": url_pattern(row["url"])
-            }
+            audit = unpack(convert(row["audit"])) if row["audit"] else None
+            now = _split(shared, row["audit"], row["run_id"])
+            now["template"] = template_of(row["url"], audit.types if audit else ())
+            read = row["standing"] in ("audited", "rendered")
+            now["indexable"] = (read and spiders.get(row["run_id"]) in crawls) or None
             changed = bool(last and last.run_id == row["run_id"] and row["earlier"] != row["audit"])
             changes.append((row, now | {"since": int(changed)}))
             if changed and row["earlier"]:
@@ -225,8 +233,7 @@ def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
                 }
                 was |= {"run_id": row["run_id"], "template": now["template"]}
                 history.append(was | _split(shared, row["earlier"], row["run_id"]))
-            if row["audit"]:
-                audit = unpack(convert(row["audit"]))
+            if audit:
                 shown, home = shown | audit.commerce, home or urljoin(row["url"], "/")[:-1]
                 totals["pages"] += row["standing"] != "consulted"
                 totals.update(f"{finding.severity}s" for finding in audit.findings)

@@ -1,0 +1,33 @@
+import argparse
+import re
+
+from crawler.cli.command import PlainCommand
+from crawler.config.project import load_project
+from crawler.errors import BadInput, Exit
+
+
+class Command(PlainCommand):
+    """Close open regressions that were meant, so that each page is held to what it is now.
+
+    The sheet and the reports follow at the next crawl or audit.
+
+    Examples:
+      tiercrawl accept shop
+      tiercrawl accept shop --match /outlet/
+    """
+
+    usage = "PROJECT [--match REGEX]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--match", metavar="REGEX", help="only pages whose URL it is found in")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.run.auditing.open_regressions import accept
+
+        try:
+            match = re.compile(opts.match or "")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise BadInput(f"--match is not a regular expression: {error}.") from None
+        print(accept(load_project(opts.project), match))
+        return Exit.OK
