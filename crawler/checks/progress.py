@@ -60,6 +60,8 @@ def _node_remains(finding: Finding, before: PageAudit, now: PageAudit) -> bool:
     if not holders:  # it is about the page itself, or the earlier shape is unknown
         return not finding.type or any(_is_like(node.type, finding.type) for node in shape)
     node = max(holders, key=lambda node: (len(node.path), node.type == finding.type))
+    if node in shape and before.fingerprint != now.fingerprint:
+        return False  # the node is as it was, so the other rules may be why the finding went
     retyped = set(shape).difference(before.shape or ()) if finding.code in _RETYPING else set()
     return any(_is_same_node(other, node, other in retyped) for other in shape)
 

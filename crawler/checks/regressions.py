@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import orjson
 
 from crawler.checks.model import Finding, PageAudit, Severity
-from crawler.checks.packing import split, unpack, unpack_finding, unpack_shared
+from crawler.checks.packing import pack, split, unpack, unpack_finding, unpack_shared
 from crawler.checks.page_results import READ, PageResult, PageStatus
 from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.rule import Rule
@@ -85,7 +85,14 @@ def watched(before: PageResult, now: PageResult, *, staging: bool = False) -> Pa
     else:
         found = _baseline(before, now, staging)
         baseline = found.pack() if found.regressions else None
-    return replace(now, baseline=baseline, audit=now.audit or before.audit) if baseline else now
+    if baseline is None:
+        return now
+    now = replace(now, baseline=baseline, audit=now.audit or before.audit)
+    if now.audit and Baseline.of(now).having(SOFT_404):
+        audit = unpack(now.audit)
+        graver = (_as_error(f) if f.code == SOFT_404 else f for f in audit.findings)
+        now = replace(now, audit=pack(replace(audit, findings=tuple(graver))))
+    return now
 
 
 def accepted(page: PageResult) -> PageResult:
@@ -168,7 +175,7 @@ def _baseline(before: PageResult, now: PageResult, staging: bool) -> Baseline:
 def _markup(was: PageAudit, now: PageAudit, held: Baseline) -> Iterator[Finding]:
     lost, same_rules = lost_types(was, now), was.fingerprint == now.fingerprint
     if (soft := _soft_404(now)) and (lost or SOFT_404 in (was.checks or ())):
-        yield soft
+        yield _as_error(soft)
         return
     yield from (MARKUP_LOST.finding(name, name) for name in lost)
     already = {finding.feature: finding for finding in held.having(ELIGIBILITY_LOST.code)}
@@ -183,6 +190,10 @@ def _markup(was: PageAudit, now: PageAudit, held: Baseline) -> Iterator[Finding]
             yield ELIGIBILITY_LOST.finding(None, name, name, why, feature=name, title=title)
         elif name in already:
             yield already[name]
+
+
+def _as_error(finding: Finding) -> Finding:
+    return finding._replace(severity=Severity.ERROR)
 
 
 def _soft_404(audit: PageAudit) -> Finding | None:
