@@ -21,4 +21,5 @@ class AuditPipeline(PagePipeline):
         served = page.capture.document.url
         url = normalise(served)
         shown = self._audit.ignoring.applied(page.audit, url)
-        return {"findings": [finding_json(each, url, served) for each in shown.findings]}
+        found = [finding_json(f, url, served, shown.places.get(f)) for f in shown.findings]
+        return {"findings": found}

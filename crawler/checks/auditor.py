@@ -5,8 +5,18 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
+from crawler.checks.causes import causes
 from crawler.checks.facts import facts_of
-from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, PageAudit, TopNode
+from crawler.checks.model import (
+    AuditOptions,
+    Commerce,
+    Eligibility,
+    Finding,
+    PageAudit,
+    Place,
+    Placed,
+    TopNode,
+)
 from crawler.checks.page import Page, Part
 from crawler.checks.ruleset import fingerprint, page_checks
 from crawler.markup.document import Document
@@ -52,14 +62,17 @@ class Auditor:
 
     def _audit(self, page: Page) -> PageAudit:
         checks = {name: check for name, check in page_checks().items() if check.applies(page)}
-        findings: dict[Finding, None] = {}
+        findings: dict[Finding, Place | None] = {}
         nodes: dict[TopNode, None] = {}
         features: dict[str, bool] = {}
         commerce = Commerce.NONE
         for check in checks.values():
             for seen in check.run(page):
                 if isinstance(seen, Finding):
-                    findings[seen] = None
+                    if seen not in findings:
+                        findings |= causes(page, seen)
+                elif isinstance(seen, Placed):
+                    findings.setdefault(*seen)
                 elif isinstance(seen, TopNode):
                     nodes[seen] = None
                 elif isinstance(seen, Eligibility):
@@ -77,8 +90,10 @@ class Auditor:
             fingerprint=self.fingerprint,
             checks=tuple(checks),
             shape=shape,
+            emitters=tuple(dict.fromkeys(b.emitter for b in page.markup.blocks if b.emitter)),
             entities=entities,
             url=page.url,
+            places={finding: place for finding, place in findings.items() if place},
         )
 
     def _parts(self, markup: Markup, url: str) -> list[Part]:

@@ -1,7 +1,7 @@
 """What an audit says about a page."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import Flag, StrEnum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -59,9 +59,27 @@ class Finding(NamedTuple):
         return self.rule, self.feature, self.type, self.subject
 
 
-def finding_json(finding: Finding, url: str, page_url: str | None) -> dict[str, Any]:
+class Place(NamedTuple):
+    """Where a finding stands in its page. Pages that share the finding differ in this."""
+
+    syntax: str | None = None
+    block: int | None = None  # from 1, within its syntax
+    line: int | None = None
+    excerpt: str | None = None  # the page's own markup there
+
+
+class Placed(NamedTuple):
+    """A finding whose check knows its place, which its path would not lead to."""
+
+    finding: Finding
+    place: Place
+
+
+def finding_json(
+    finding: Finding, url: str, page_url: str | None, place: Place | None = None
+) -> dict[str, Any]:
     """As in schemas/finding.schema.json. `url` is normalised, and `page_url` is as served."""
-    public = {"url": url, **finding._asdict(), "page_url": page_url}
+    public = {"url": url, **finding._asdict(), "page_url": page_url, **(place or Place())._asdict()}
     del public["subject"]
     return public | {"severity": finding.severity.value}
 
@@ -136,9 +154,11 @@ class PageAudit:
     fingerprint: str | None = None  # of the rules and the options
     checks: tuple[str, ...] | None = None  # the page checks that ran
     shape: tuple[NodeShape, ...] | None = None
+    emitters: tuple[str, ...] | None = None  # of its blocks, with or without findings
     # The rest differs between pages of one template.
     entities: tuple[EntityFacts, ...] | None = None
     url: str | None = None  # as served
+    places: Mapping[Finding, Place] = field(default_factory=dict, compare=False)
 
     @property
     def types(self) -> tuple[str, ...]:

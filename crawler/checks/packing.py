@@ -17,6 +17,7 @@ from crawler.checks.model import (
     Finding,
     NodeShape,
     PageAudit,
+    Place,
     Severity,
     Status,
     TopNode,
@@ -27,19 +28,39 @@ from crawler.checks.ruleset import all_rules
 
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
+_MOST_EXCERPTS = 20  # of a page
 
 
 def pack(audit: PageAudit) -> bytes:
-    own = orjson.dumps([audit.url, audit.entities], default=tuple)
-    return own + b"\n" + _pack_shared(replace(audit, url=None, entities=None))
+    own = orjson.dumps([audit.url, audit.entities, *_pack_places(audit)], default=tuple)
+    return own + b"\n" + _pack_shared(replace(audit, url=None, entities=None, places={}))
 
 
 def unpack(packed: bytes) -> PageAudit:
     own, shared = split(packed)
-    url, given = orjson.loads(own)
+    url, given, *placed = orjson.loads(own)
     entities = given and (EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given)
     entities = None if given is None else tuple(entities)
-    return replace(unpack_shared(shared), url=url, entities=entities)
+    audit = unpack_shared(shared)
+    places = {}
+    if placed:
+        distinct, numbers = [Place(*place) for place in placed[0]], placed[1]
+        places = {
+            f: distinct[n] for f, n in zip(audit.findings, numbers, strict=True) if n is not None
+        }
+    return replace(audit, url=url, entities=entities, places=places)
+
+
+def _pack_places(audit: PageAudit) -> tuple[Any, ...]:
+    """Each distinct place, and then for each finding which of them it has. Errors go first."""
+    numbers: dict[Place, int] = {}
+    chosen: dict[Finding, int] = {}
+    for finding in sorted(audit.findings, key=lambda found: found.severity is not Severity.ERROR):
+        if place := audit.places.get(finding):
+            if place not in numbers and len(numbers) >= _MOST_EXCERPTS:
+                place = place._replace(excerpt=None)
+            chosen[finding] = numbers.setdefault(place, len(numbers))
+    return (list(numbers), list(map(chosen.get, audit.findings))) if numbers else ()
 
 
 def pack_links(links: Iterable[str]) -> bytes:
@@ -80,9 +101,9 @@ def _pack_shared(audit: PageAudit) -> bytes:
 
 @lru_cache(maxsize=512)
 def unpack_shared(shared: bytes) -> PageAudit:
-    """The audit without its `url` and `entities`."""
+    """The audit without its `url`, `entities` and `places`."""
     data = orjson.loads(_decompress(shared))
-    shape, checks = data["shape"], data["checks"]
+    shape, checks, emitters = data["shape"], data["checks"], data.get("emitters")
     return PageAudit(
         nodes=tuple(
             TopNode(tuple(types), tuple(map(unpack_finding, found)), assumed and Status(assumed))
@@ -95,6 +116,7 @@ def unpack_shared(shared: bytes) -> PageAudit:
         fingerprint=data["fingerprint"],
         checks=None if checks is None else tuple(checks),
         shape=None if shape is None else tuple(NodeShape(p, t, tuple(n)) for p, t, n in shape),
+        emitters=None if emitters is None else tuple(emitters),
     )
 
 

@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 from crawler.markup import jsonld, rdfa
 from crawler.markup.document import Document
+from crawler.markup.emitters import Emitters
 from crawler.markup.model import Block, Markup, Problem, ProblemCode, Syntax
 from crawler.markup.page_tags import json_ld_scripts
+from crawler.markup.scripts import Script, find_scripts
 
 
-def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
-    """Never raises. A block's line takes a tree, so it is found for a problem, or `with_lines`."""
+def extract_markup(document: Document) -> Markup:
+    """Never raises."""
     if not document.is_html:
         return Markup()
     blocks: list[Block] = []
@@ -34,20 +36,36 @@ def extract_markup(document: Document, *, with_lines: bool = False) -> Markup:
                     syntax=syntax,
                 )
             )
-    found = markup_from_json(document.tags.json_ld)
-    if found.problems or with_lines:
-        scripts = json_ld_scripts(document.tree)
-        found = _read_json_ld((s.text or "", s.sourceline) for s in scripts)  # type: ignore[misc]
+    emitters = Emitters(lowered)
+    found = _read_json_ld(
+        (text, script.line, emitters.of(script, text))
+        for text, script in zip(document.tags.json_ld, _scripts(document), strict=True)
+    )
     return Markup((*found.blocks, *blocks), (*found.problems, *problems), of_a_page=True)
 
 
 def markup_from_json(texts: Iterable[str]) -> Markup:
     """JSON-LD that arrives without a page, one text a block."""
-    return _read_json_ld((text, None) for text in texts)
+    return _read_json_ld((text, None, None) for text in texts)
 
 
-def _read_json_ld(sources: Iterable[tuple[str, int | None]]) -> Markup:
-    read = [jsonld.read_block(text, index, line) for index, (text, line) in enumerate(sources, 1)]
+def _scripts(document: Document) -> list[Script]:
+    """One for each block. The tree settles it where odd HTML misleads the quick search."""
+    count = len(document.tags.json_ld)
+    scripts = list(find_scripts(document.utf8)) if count else []
+    if len(scripts) != count:
+        scripts = [
+            Script((*s.get("id", "").split(), *s.get("class", "").split()), s.sourceline)  # type: ignore[arg-type]
+            for s in json_ld_scripts(document.tree)
+        ]
+    return scripts if len(scripts) == count else [Script()] * count
+
+
+def _read_json_ld(sources: Iterable[tuple[str, int | None, str | None]]) -> Markup:
+    read = [
+        jsonld.read_block(text, index, line, emitter)
+        for index, (text, line, emitter) in enumerate(sources, 1)
+    ]
     return Markup(
         tuple(block for block, _ in read), tuple(problem for _, problem in read if problem)
     )

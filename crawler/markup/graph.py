@@ -48,6 +48,8 @@ class Entity:
     top_level: bool = False
     extended: bool = False  # a remote context, which is never fetched, may define its terms
     allowance: Allowance = field(default_factory=Allowance)  # shared by a graph's entities
+    # Each description of it as written, after the top-level node that holds that description.
+    sources: list[tuple[Node, Node]] = field(default_factory=list)
 
     @property
     def dangling(self) -> bool:
@@ -138,7 +140,9 @@ class Graph:
         self._said: dict[tuple[Entity, str], set[object]] = {}
         self._links: set[tuple[Entity, str, Entity]] = set()
         self._allowance = Allowance()
-        self._add_roots(list(nodes), _NO_CONTEXT)
+        for node in nodes:
+            self._root = node
+            self._add_roots(node, _NO_CONTEXT)
 
     @property
     def roots(self) -> list[Entity]:
@@ -171,8 +175,9 @@ class Graph:
         types = _types(keywords.get("@type"), context)
         path = path or "+".join(types) or "(untyped)"
         entity = self._entity(keywords.get("@id"), path, context)
-        if entity.dangling and (types or properties):
-            entity.path = path
+        if types or properties:
+            entity.path = path if entity.dangling else entity.path
+            entity.sources.append((self._root, node))
         if entity.types:
             types = tuple(sorted({*entity.types, *types}))[: limits.NODE_TYPES]
         entity.types = types

@@ -35,7 +35,9 @@ _EXPLANATIONS = {
 _UNEXPECTED = "unexpected character: look for a missing comma, quote or value"
 
 
-def read_block(source: str, index: int, line: int | None) -> tuple[Block, Problem | None]:
+def read_block(
+    source: str, index: int, line: int | None, emitter: str | None = None
+) -> tuple[Block, Problem | None]:
     """Read the block whose text starts on `line` of its page."""
 
     def problem(
@@ -69,7 +71,7 @@ def read_block(source: str, index: int, line: int | None) -> tuple[Block, Proble
     if found is None and not nodes:
         found = problem(ProblemCode.EMPTY_BLOCK, "the block is empty")
     repaired = found is not None and found.repaired
-    return Block(Syntax.JSON_LD, index, line, nodes, repaired, source), found
+    return Block(Syntax.JSON_LD, index, line, nodes, repaired, source, emitter), found
 
 
 def _extract(valid_json: str) -> Any:

@@ -29,6 +29,7 @@ class Block:
     nodes: tuple[Node, ...]
     repaired: bool = False
     source: str | None = None  # JSON-LD only; equal sources give equal nodes
+    emitter: str | None = None  # what wrote it, where that is known
 
 
 @dataclass(frozen=True, slots=True)

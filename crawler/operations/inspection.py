@@ -12,7 +12,7 @@ from twisted.python.failure import Failure
 
 from crawler import limits
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.model import Finding, PageAudit, Severity, finding_json
+from crawler.checks.model import Finding, PageAudit, Place, Severity, finding_json
 from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput
 from crawler.formats.text_files import open_input
@@ -94,9 +94,7 @@ def read_file(path: Path) -> Source:
 def inspect(source: Source, options: AuditOptions) -> Inspection:
     document, status, headers = source
     is_json = _is_json(document)
-    markup = (
-        markup_from_json([document.text]) if is_json else extract_markup(document, with_lines=True)
-    )
+    markup = markup_from_json([document.text]) if is_json else extract_markup(document)
     audit = Auditor(options).audit(
         markup, document.url, None if is_json else document, status=status, headers=headers
     )
@@ -118,7 +116,7 @@ def as_json(inspection: Inspection) -> str:
         "url": url,
         "structured_data": markup.nodes,
         "features": [{"feature": name, "eligible": ok} for name, ok in audit.features],
-        "findings": [finding_json(finding, url, audit.url) for finding in audit.findings],
+        "findings": [finding_json(f, url, audit.url, audit.places.get(f)) for f in audit.findings],
     }
     return json.dumps(result, indent=2)
 
@@ -128,6 +126,7 @@ def as_text(inspection: Inspection) -> str:
     lines = [url, "", counted(len(markup.nodes), "node")]
     for block in markup.blocks:
         place = f"{block.syntax}, line {block.line}" if block.line else block.syntax
+        place += f", by {block.emitter}" if block.emitter else ""
         for node in block.nodes:
             lines.append(f"  {_short('+'.join(types_of(node))) or '(untyped)'} ({place})")
             lines += _outline(node, "    ")
@@ -138,7 +137,7 @@ def as_text(inspection: Inspection) -> str:
         ]
     lines += ["", counted(len(audit.findings), "finding")]
     for finding in sorted(audit.findings, key=lambda found: list(Severity).index(found.severity)):
-        lines += _described(finding)
+        lines += _described(finding, audit.places.get(finding, Place()))
     return "\n".join(printable(line.replace("\n", " ")) for line in lines)
 
 
@@ -154,10 +153,17 @@ def _outline(node: dict[str, Any], indent: str) -> Iterator[str]:
                 yield f"{indent}{_short(name)}: {_short(value)}"
 
 
-def _described(finding: Finding) -> Iterator[str]:
+def _described(finding: Finding, place: Place) -> Iterator[str]:
     feature = f" ({finding.feature})" if finding.feature else ""
     yield f"  {finding.severity} {finding.code}{feature}: {finding.message}"
     yield f"    at:    {finding.path}"
+    if place.block:
+        line = f", line {place.line}" if place.line else ""
+        yield f"    in:    {place.syntax} block {place.block}{line}"
+    if finding.emitter:
+        yield f"    by:    {finding.emitter}"
+    if place.excerpt and place.excerpt != finding.value:
+        yield f"    near:  {place.excerpt}"
     if finding.value:
         yield f"    value: {_short(finding.value)}"
     yield f"    fix:   {finding.fix}"

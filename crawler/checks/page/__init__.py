@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, TopNode
+from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, Placed, TopNode
 from crawler.checks.rule import Rule
 from crawler.markup.document import Document
-from crawler.markup.graph import Graph
-from crawler.markup.model import Markup, Node
+from crawler.markup.graph import Entity, Graph
+from crawler.markup.model import Block, Markup, Node
 
 T = TypeVar("T")
-Observation = Finding | TopNode | Eligibility | Commerce
+Observation = Finding | Placed | TopNode | Eligibility | Commerce
 
 
 @dataclass
@@ -51,6 +51,19 @@ class Page:
     def graph(self) -> Graph:
         whole = len(self.parts) == 1 and self.parts[0].url
         return self.parts[0].graph if whole else Graph(self.markup.nodes, self.url)
+
+    def block_of(self, root: Node) -> Block:
+        """The block that has this top-level node."""
+        return self._blocks[id(root)]
+
+    def blocks_of(self, entity: Entity) -> list[Block]:
+        """Those that describe a node of `graph`. Each has its emitter, number and line."""
+        blocks = (self.block_of(root) for root, _ in entity.sources)
+        return list({id(block): block for block in blocks}.values())
+
+    @cached_property
+    def _blocks(self) -> dict[int, Block]:
+        return {id(node): block for block in self.markup.blocks for node in block.nodes}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from crawler.checks.model import Finding, Severity
+from crawler.checks.model import Place, Placed, Severity
 from crawler.checks.page import Page, PageCheck
 from crawler.checks.rule import OnSheet, Rule
 from crawler.markup.model import ProblemCode
@@ -44,16 +44,21 @@ _RULES = {
 }
 
 
-def _run(page: Page) -> Iterator[Finding]:
+def _run(page: Page) -> Iterator[Placed]:
     """The position goes in the path, so that like messages group across pages."""
+    emitters = {(block.syntax, block.index): block.emitter for block in page.markup.blocks}
     for problem in page.markup.problems:
         reason, path = problem.message, str(problem.syntax)
         if problem.repaired:
             reason += f" (repaired for this audit: {'; '.join(problem.repairs)})"
+        place = Place(problem.syntax.value)
         if problem.code is not ProblemCode.UNREADABLE_MARKUP:
             path = f"block {problem.block}, line {problem.line}, column {problem.column}"
+            place = Place(place.syntax, problem.block, problem.line, problem.snippet or None)
         sentence, snippet = reason[0].upper() + reason[1:], problem.snippet or None
-        yield _RULES[problem.code].finding(None, path, "", snippet, reason=reason, Reason=sentence)
+        rule = _RULES[problem.code]
+        finding = rule.finding(None, path, "", snippet, reason=reason, Reason=sentence)
+        yield Placed(finding._replace(emitter=emitters.get((problem.syntax, problem.block))), place)
 
 
 CHECK = PageCheck(_run, [*_RULES.values()], order=10)

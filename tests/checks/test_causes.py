@@ -1,0 +1,146 @@
+import json
+import random
+
+import pytest
+
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.model import PageAudit, Place
+from crawler.checks.packing import pack, split, unpack
+from crawler.checks.page import Page
+from crawler.markup.document import Document
+from crawler.markup.excerpts import LONGEST, excerpt
+from crawler.markup.extract import extract_markup
+from crawler.markup.page_tags import json_ld_scripts
+
+URL = "https://shop.example/p/stool"
+SCHEMA = {"@context": "https://schema.org"}
+STOOL = SCHEMA | {"@type": "Product", "name": "Stool"}
+OFFER = {"@type": "Offer", "price": "9.99", "priceCurrency": "EUR"}
+WOO = '<head><meta name="generator" content="WooCommerce 10.0"></head>'
+APP = "<!-- BEGIN app block: shopify://apps/starry/blocks/rating/1f0 -->"
+SECTION = '<div class="a" id="shopify-section-template--1839__main"><div></div>'
+
+
+def script(node=STOOL, attributes=""):
+    text = node if isinstance(node, str) else json.dumps(node)
+    return f'<script type="application/ld+json" {attributes}>{text}</script>'
+
+
+def read(html):
+    return extract_markup(Document(URL, f"<html>{html}".encode(), "text/html"))
+
+
+def audit(html, auditor=None):
+    return (auditor or Auditor(AuditOptions())).audit(read(html), URL)
+
+
+def at(found, path):
+    return {(f.emitter, *found.places[f][:3]) for f in found.findings if f.path == path}
+
+
+@pytest.mark.parametrize(
+    ("html", "emitter"),
+    [
+        (script(attributes='class="x yoast-schema-graph"'), "Yoast SEO"),
+        (script(attributes="id=a CLASS='rank-math-schema-pro'"), "Rank Math"),
+        (script(attributes='data-a="b>c" class=aioseo-schema'), "All in One SEO"),
+        (APP + script(attributes='class="jdgm-aggregate-rating-jld"'), "Judge.me"),
+        (WOO + script(STOOL | {"@id": f"{URL}#product"}), "WooCommerce"),
+        (WOO + script(), None),
+        ("<head></head>" + script(STOOL | {"@id": f"{URL}#product"}), None),
+        (SECTION + APP + script(), "Shopify app starry"),
+        (SECTION + APP + "<!-- END app block -->" + script(), "Shopify theme, section main"),
+        (SECTION + "</div><div>" + script(), None),
+        (script(attributes='class="seo" id="product-48213"'), "product-*"),
+        (f"<!-- {script(attributes='class=yoast-schema-graph')} -->{script()}", None),
+        (f"<xmp>{script(attributes='id=shown')}</xmp>{script(attributes='id=real')}", "real"),
+    ],
+)
+def test_a_finding_names_what_wrote_its_block(html, emitter):
+    found = audit(html)
+    assert {finding.emitter for finding in found.findings} == {emitter}
+    assert found.emitters == ((emitter,) if emitter else ())
+
+
+@pytest.mark.parametrize("linked", [{}, {"brand": {"@id": "#us"}}])
+def test_of_two_like_nodes_the_one_with_the_fault_is_named(linked):
+    sound = script(STOOL | linked | {"offers": OFFER}, "id=theme")
+    broken = script(STOOL | linked | {"offers": OFFER | {"price": "9,99"}, "sku": "a"}, "id=app")
+    found = audit(f"{sound}\n\n{broken}")
+    assert at(found, "Product.offers.price") == {("app", "json-ld", 2, 3)}
+    assert at(found, "Product.sku") == {("theme", "json-ld", 1, 1)}
+    assert at(found, "Product.image") == {("theme", "json-ld", 1, 1), ("app", "json-ld", 2, 3)}
+    shown = {found.places[f].excerpt for f in found.findings if f.value == "9,99"}
+    assert shown == {'{"@type": "Offer", "price": "9,99", …}'}
+
+
+def test_a_node_described_twice_blames_the_block_that_has_the_value():
+    first = script(STOOL | {"@id": "#p"}, "id=theme")
+    second = script(SCHEMA | {"@id": "#p", "releaseDate": "soon"}, "id=app")
+    found = audit(first + second)
+    assert at(found, "Product.releaseDate") == {("app", "json-ld", 2, 1)}
+    assert at(found, "Product.image") == {("theme", "json-ld", 1, 1)}
+    page = Page(URL, read(first + second), AuditOptions(), ())
+    assert [block.emitter for block in page.blocks_of(page.graph.roots[0])] == ["theme", "app"]
+
+
+def test_a_remembered_block_is_placed_afresh_on_each_page():
+    auditor = Auditor(AuditOptions())
+    audit(script(attributes="id=a"), auditor)
+    found = audit(script({}) + "\r\n" + script(attributes="id=b"), auditor)
+    assert at(found, "Product.image") == {("b", "json-ld", 2, 2)}
+
+
+def test_broken_blocks_and_microdata_have_places_too():
+    item = '\n<p itemscope itemtype="https://schema.org/Product"><b itemprop="name">A</b></p>'
+    found = audit(script('{"a"\n 1}', "class=aioseo-schema") + item)
+    assert found.findings[0].emitter == "All in One SEO"
+    assert found.places[found.findings[0]] == Place("json-ld", 1, 2, '{"a" 1}')
+    assert at(found, "Product.image") == {(None, "microdata", 1, 3)}
+
+
+def test_pages_of_one_template_still_share_their_findings_and_keep_their_own_places():
+    one, other = audit(script()), audit("\n" + script(STOOL | {"name": "Bench"}))
+    assert split(pack(one))[1] == split(pack(other))[1]
+    assert unpack(pack(other)).places == other.places != one.places
+    assert unpack(pack(PageAudit())).emitters is None
+
+
+def test_a_page_stores_few_excerpts_and_those_of_errors_first():
+    offers = [OFFER | {"sku": f"n{n}"} for n in range(200)] + [OFFER | {"price": "1,5"}]
+    stored = unpack(pack(audit(script(STOOL | {"offers": offers}))))
+    excerpts = {place.excerpt for place in stored.places.values()} - {None}
+    assert len(excerpts) == 20
+    assert any('"price": "1,5"' in text for text in excerpts)
+    assert {stored.places[finding].line for finding in stored.findings} == {1}
+
+
+def test_an_excerpt_is_short_whatever_the_node():
+    rng = random.Random(1)
+    values = ["\n" * 500, "a", 1.5, None, {}, ["x" * 90] * 9, [[["é" * 300]]]]
+    for _ in range(300):
+        keys = rng.sample(
+            ["@type", "name", "@context", "k" * 400, "a", "b", "c"], rng.randint(1, 7)
+        )
+        node = {key: rng.choice(values) for key in keys}
+        assert len(excerpt(node, rng.choice([*keys, ""]))) <= LONGEST + 3
+
+
+def test_lines_and_names_agree_with_the_tree_in_any_tag_soup():
+    rng = random.Random(2)
+    noise = [
+        "\n",
+        "<!--",
+        "-->",
+        "<!-->",
+        "<title>",
+        "</title>",
+        "<p a='>'>",
+        "<script>",
+        "</SCRIPT>",
+    ]
+    for _ in range(300):
+        pieces = [rng.choice([*noise, script({}, f"id=s{n}")]) for n in range(12)]
+        document = Document(URL, ("<html>" + "".join(pieces)).encode(), "text/html")
+        found = [(block.emitter, block.line) for block in extract_markup(document).blocks]
+        assert found == [(s.get("id"), s.sourceline) for s in json_ld_scripts(document.tree)]
