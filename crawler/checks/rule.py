@@ -6,6 +6,9 @@ from functools import lru_cache
 
 from crawler.checks.model import Finding, Severity
 
+GTIN = "gtin/gtin8/gtin12/gtin13/gtin14/isbn"
+_IDENTIFIERS = {f"{GTIN}/mpn": "a GTIN or MPN", f"sku/{GTIN}/mpn/productID": "a SKU, GTIN or MPN"}
+
 
 class OnSheet(StrEnum):
     """Where a rule's findings stand in sheet `schema`."""
@@ -16,6 +19,7 @@ class OnSheet(StrEnum):
     REQUIRED = auto()
     FIX = auto()
     RECOMMENDED = auto()
+    CHECK = auto()  # a warning about what is there; so is a FIX that was in doubt
     NOWHERE = auto()
 
 
@@ -23,7 +27,8 @@ class OnSheet(StrEnum):
 class Rule:
     """Findings and people's statuses hang on `id`, so it never changes. The words may.
 
-    The templates can use `{type}`, `{subject}`, `{wanted}`, which is the subject in words.
+    The templates can use `{type}`, `{subject}`, `{wanted}`, which is the subject in words, and
+    `{named}`, which is "property" and those words.
     `message` and `fix` can also use whatever else the check passes to `finding`.
     """
 
@@ -61,10 +66,14 @@ class Rule:
 
 @lru_cache(maxsize=8192)
 def worded(template: str, type: str | None, subject: str, **words: str) -> str:
-    return template.format(type=type or "A node", subject=subject, wanted=spoken(subject), **words)
+    wanted = spoken(subject)
+    named = f"identifier, {wanted}" if subject in _IDENTIFIERS else f"property {wanted}"
+    return template.format(
+        type=type or "A node", subject=subject, wanted=wanted, named=named, **words
+    )
 
 
 def spoken(subject: str) -> str:
     """`a/b` is a or b, `a+b` is a with b, and `a[].b` is b on each a."""
-    either = subject.replace("/", " or ").replace("+", " with ")
+    either = _IDENTIFIERS.get(subject, subject).replace("/", " or ").replace("+", " with ")
     return " on each ".join(reversed(either.split("[]."))) or "this name"

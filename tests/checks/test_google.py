@@ -26,7 +26,7 @@ def verdicts(*nodes):
         ({"@type": "Product", "name": "A"}, "TODO", "Add required: image, offers"),
         ({"@type": "Restaurant", "name": "A", "address": "B"}, "TODO", "Add required: telephone"),
         ({"@type": "ProductGroup", "name": "A", "productGroupID": "g"}, "DONE", ""),
-        ({"@type": ["Person", "Organization"], "name": "A"}, "TODO", "Add required: url"),
+        ({"@type": ["Person", "Organization"], "name": "A"}, "DONE", ""),
         ({"@type": ["Product", "Event"]}, "BLOCKED", "Resolve conflicting types: Event, Product"),
         (
             PRODUCT | {"offers": {"price": 5, "priceCurrency": "EUR"}},

@@ -105,8 +105,9 @@ REQUIRED = {
         "SeekToAction": "target startOffset-input",
     },
 }
+SITE = "https://site.example"
 OFFER = {"@type": "Offer", "price": "5.00", "priceCurrency": "EUR"}
-STOOL = {"@type": "Product", "name": "Stool", "image": "a.jpg", "offers": OFFER}
+STOOL = {"@type": "Product", "name": "Stool", "image": f"{SITE}/a.jpg", "offers": OFFER}
 
 
 def findings(*nodes, home=False):
@@ -341,8 +342,8 @@ def listed(*items):
             },
             "productGroupID",
         ),
-        (listed({"position": 0, "url": "/a"}, {"position": 1, "url": "/b"}), "position"),
-        (listed({"position": 1, "url": "/a"}, {"position": 2, "url": "/a"}), "itemListElement"),
+        (listed({"position": 0, "url": SITE}, {"position": 1, "url": f"{SITE}/b"}), "position"),
+        (listed({"position": 1, "url": SITE}, {"position": 2, "url": SITE}), "itemListElement"),
         ({"@type": "JobPosting", "title": "Cook", "description": "Cook"}, "description"),
         ({"@type": "WebApplication", "applicationCategory": "Games"}, "applicationCategory"),
         ({"@type": "WebPage", "speakable": {"cssSelector": "p", "xPath": "//p"}}, "cssSelector"),

@@ -10,15 +10,18 @@ from crawler.checks.model import Eligibility, Finding, Severity, TopNode
 from crawler.checks.page import Observation, Page, PageCheck, Part, baseline
 from crawler.checks.rich_results import engine
 from crawler.checks.rich_results.query import has_content
-from crawler.checks.rich_results.subjects import product_groups, with_inherited
+from crawler.checks.rich_results.subjects import is_business, product_groups, with_inherited
 from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary import checks as vocabulary
 from crawler.checks.vocabulary.hierarchy import ancestors, table
 from crawler.markup.graph import Entity, Graph
 
-# Subtypes that Google has other rules for, and that so inherit nothing from the baseline's table.
+# Subtypes that inherit nothing from the baseline's table: Google has other rules for them, or they
+# are kinds of their parent only in name.
 OWN_RULES = frozenset(
     {"ProductGroup", "ProfilePage", "QAPage", "SocialMediaPosting", "VacationRental"}
+    | {"CourseInstance", "DeliveryEvent", "EventSeries", "PublicationEvent", "UserInteraction"}
+    | {"DietarySupplement", "Drug", "ProductModel", "Vehicle"}
 )
 
 # What one node may be at once. Each type stands for its subtypes too, and order does not matter.
@@ -48,19 +51,22 @@ _FROM_TABLE = [
         f"table.{sheet.name.lower()}",
         "missing_recommended",
         Severity.WARNING,
-        "{type} lacks {wanted}, which the baseline table asks for",
+        "{type} lacks {wanted}, which is usual for its type",
         baseline.ADD,
         "tiercrawl",
         sheet,
+        revision=2,
     )
     for sheet in (OnSheet.REQUIRED, OnSheet.RECOMMENDED)
 ]
+_GENERAL = {rule.id for rule in (*_FROM_TABLE, *engine.RECOMMENDING)}
 
 
 class Judgement(NamedTuple):
     nodes: list[TopNode]
     findings: list[Finding]
     features: list[Eligibility]  # once for each node that aims at one
+    rates_a_business: bool  # so the verdict depends on whose site it is
 
 
 def _run(page: Page) -> Iterator[Observation]:
@@ -70,9 +76,11 @@ def _run(page: Page) -> Iterator[Observation]:
     read = None
     if unread:
         graph = Graph((node for node in page.markup.nodes if id(node) not in unread), page.url)
-        read = judge(graph, page.parts[0].home).features
+        read = judge(graph, page.parts[0].home, page.url).features
     for part in page.parts:
-        nodes, findings, features = part.once(_judge_part)
+        nodes, findings, features, rates_a_business = part.once(_judge_part)
+        if rates_a_business and not part.url:
+            nodes, findings, features, _ = judge(part.graph, part.home, page.url)
         yield from nodes
         yield from findings
         for seen in features:
@@ -80,19 +88,19 @@ def _run(page: Page) -> Iterator[Observation]:
 
 
 def _judge_part(part: Part) -> Judgement:
-    return judge(part.graph, part.home)
+    return judge(part.graph, part.home, part.url)
 
 
-def judge(graph: Graph, home: bool = False) -> Judgement:
+def judge(graph: Graph, home: bool = False, url: str = "") -> Judgement:
     """Each typed top-level node answers for the nodes nested in it."""
-    outcomes = engine.check_rich_results(graph, home)
+    outcomes = engine.check_rich_results(graph, home, url)
     errors: dict[Entity, list[Finding]] = {}
     findings: list[Finding] = []
     reported: set[tuple[str, str]] = set()
     for outcome in outcomes:
         findings += outcome.findings
+        reported.update((f.code, f.path) for f in outcome.findings)
         if found := [f for f in outcome.findings if f.severity is Severity.ERROR]:
-            reported.update((f.code, f.path) for f in found)
             for root in _roots_of([outcome.subject]):
                 errors.setdefault(root, []).extend(found)
     by_place: dict[tuple[str, str | None], list[Entity]] = {}
@@ -110,8 +118,14 @@ def judge(graph: Graph, home: bool = False) -> Judgement:
         found = _by_table(with_inherited(root, groups))
         nodes.append(TopNode(root.types, (*found, *errors.get(root, ()))))
         findings += [finding for finding in found if finding.path not in said]
-    features = [Eligibility(o.feature.id, o.eligible) for o in outcomes if o.feature.rules]
-    return Judgement(nodes, _without_echoes(findings), features)
+    features = [
+        Eligibility(o.feature.id, o.eligible)
+        for o in outcomes
+        if o.feature.rules and o.eligible is not None
+    ]
+    rated = any(f.feature == "review-snippet" for f in features)
+    rates_a_business = rated and any(map(is_business, graph.entities))
+    return Judgement(nodes, _without_echoes(findings), features, rates_a_business)
 
 
 def _by_table(root: Entity) -> list[Finding]:
@@ -140,6 +154,8 @@ def _asked_by_table(types: tuple[str, ...], place: str) -> list[Finding]:
     """The union of the table's nearest rows: a Restaurant's is LocalBusiness, not Organization."""
     rows = {kind for name in types for kind in ancestors(name)} & {*baseline.TABLE, *OWN_RULES}
     nearest = rows - {kind for row in rows for kind in ancestors(row) if kind != row}
+    if types != ("Organization",):  # a band, or a person who publishes a site, needs no URL
+        nearest.discard("Organization")
     rules = [baseline.TABLE[row] for row in sorted(nearest - OWN_RULES)]
     required = dict.fromkeys(path for rule in rules for path in rule.required)
     recommended = dict.fromkeys(p for rule in rules for p in rule.recommended if p not in required)
@@ -160,10 +176,10 @@ def _lacks(entity: Entity, path: str) -> bool:
 
 def _without_echoes(findings: list[Finding]) -> list[Finding]:
     """Drops a recommendation that another rule requires, or has already made."""
-    said = {finding.path for finding in findings if finding.code == "missing_required"}
+    said = {f.path for f in findings if f.code.startswith("missing_") and f.rule not in _GENERAL}
     kept = []
     for finding in findings:
-        if finding.code == "missing_recommended":
+        if finding.rule in _GENERAL:
             if finding.path in said:
                 continue
             said.add(finding.path)

@@ -7,18 +7,26 @@ from crawler.checks.rich_results.value_limits import (
     GROUP_ID,
     NOTES,
     RATING,
+    SHIPPING_CURRENCY,
+    absolute,
+    agents,
     among,
     at_most,
     each,
+    gtin,
     length,
     like,
+    link,
     never,
+    node,
     one_of,
+    ordered,
     price,
+    single,
     whole,
 )
+from crawler.checks.rule import GTIN
 
-_GTIN = "gtin/gtin8/gtin12/gtin13/gtin14/isbn"
 _PRICE = "price/priceSpecification.price"
 _CURRENCY = "priceCurrency/priceSpecification.priceCurrency"
 # A group is judged through its variants, and a variant that is only a URL links to another page.
@@ -26,18 +34,32 @@ _ONE_PRODUCT = "!@ProductGroup !^hasVariant/!url/offers/sku/image"
 _VARIANTS = "hasVariant"
 # Markup cannot show that a page sells its product, but a mere reviewer has no use for these.
 _SOLD_HERE = (
-    f"sku/mpn/{_GTIN}/hasCertification/subjectOf/offers.itemCondition/offers.shippingDetails"
+    f"sku/mpn/{GTIN}/hasCertification/subjectOf/offers.itemCondition/offers.shippingDetails"
     "/offers.hasMerchantReturnPolicy/offers.seller/offers.url/offers.priceSpecification"
 )
 _FINITE = "returnPolicyCategory=MerchantReturnFiniteReturnWindow"
 _RETURNS = "offers.hasMerchantReturnPolicy"
 _SHIPPING = "offers.shippingDetails"
-_REVIEWED = (
-    "Book|Course|CreativeWorkSeason|CreativeWorkSeries|Episode|Event|Game|HowTo|MediaObject|Movie"
-    "|MusicPlaylist|MusicRecording|Organization|Product|Recipe|SoftwareApplication"
-)
 # Review apps write a count of 0 on a product that nobody has rated yet.
-_COUNTS = [each(name, "zero", "0".__ne__, "above zero") for name in ("ratingCount", "reviewCount")]
+_COUNTS = [
+    check
+    for name in ("ratingCount", "reviewCount")
+    for check in (each(name, "zero", "0".__ne__, "above zero"), whole(name, False), at_most(name))
+]
+_RATING = (
+    RATING,
+    at_most("ratingValue"),
+    each("ratingValue", "comma", lambda text: "," not in text, "written with a dot for decimals"),
+)
+_GTINS = tuple(
+    check
+    for name in GTIN.split("/")
+    if name != "isbn"
+    for check in (like(name, r"\d+", "digits only"), gtin(name))
+)
+_VALIDITY = (ordered("validFrom", "validThrough"), ordered("validFrom", "priceValidUntil"))
+_RANGE = ordered("minValue", "maxValue")
+_OFFERS = node("offers", "Offer Demand", error=True)
 _CONDITIONS = "shippingConditions"
 _AVAILABILITY = among(
     "availability",
@@ -46,22 +68,36 @@ _AVAILABILITY = among(
 )
 _PRODUCT_LIMITS = (
     each("sku", "form", lambda text: len(text.split()) == 1, "free of spaces"),
-    *(like(name, r"\d+", "digits only") for name in _GTIN.split("/") if name != "isbn"),
-    *map(at_most, ("sku", "size", "inProductGroupWithID")),
+    *_GTINS,
+    *single("sku size inProductGroupWithID brand"),
+    length("name", 1, 150, kind="listing-length"),
+    length("description", 1, 5000, kind="listing-length"),
+    length("category", 1, 749),
+    node("brand", "Brand Organization"),
+    link("image"),
+    *absolute("image"),
     at_most("hasCertification", 10),
 )
 _OFFER_LIMITS = (
     among("itemCondition", "NewCondition RefurbishedCondition UsedCondition"),
-    *map(at_most, ("availability", "itemCondition", "url")),
+    *single("availability itemCondition url price priceCurrency"),
+    *absolute("url"),
+    *_GTINS,
+    *_VALIDITY,
+    node("shippingDetails", "OfferShippingDetails"),
+    node("hasMerchantReturnPolicy", "MerchantReturnPolicy"),
+    SHIPPING_CURRENCY,
 )
 _COUNTRY = "[A-Za-z]{2}", "a two-letter ISO 3166-1 code"
 _REGION = (
     like("addressCountry", *_COUNTRY),
+    like("addressRegion", r"\w{1,3}", "an ISO 3166-2 code without its country, such as NY"),
     never("postalCode", "addressRegion", "absent where addressRegion is given"),
 )
 _DAYS = (
     one_of("unitCode", "DAY d", "days"),
     *(whole(name, error=False) for name in ("value", "minValue", "maxValue")),
+    _RANGE,
 )
 _ONE_RATE = (never("maxValue", "value", "absent where value is given"),)
 _RETURN_LIMITS = (
@@ -101,6 +137,11 @@ COMMERCE = (
         via=_VARIANTS,
         rules=(
             Needs("name offers/review/aggregateRating", "aggregateRating offers review"),
+            Needs(when="!review !aggregateRating", checks=(_OFFERS,)),
+            Needs(when="!offers !review", checks=(node("aggregateRating", "Rating", error=True),)),
+            Needs(when="!offers !aggregateRating", checks=(node("review", "Review", error=True),)),
+            Needs(checks=(node("aggregateRating", "AggregateRating"), node("review", "Review"))),
+            Needs(when="!offers/offers@AggregateOffer", checks=_GTINS),  # no merchant listing
             Needs(
                 _PRICE,
                 f"availability {_CURRENCY} priceValidUntil",
@@ -113,7 +154,7 @@ COMMERCE = (
                 "highPrice offerCount",
                 at="offers",
                 when="@AggregateOffer",
-                checks=(price("lowPrice"), CURRENCY),
+                checks=(price("lowPrice"), CURRENCY, ordered("lowPrice", "highPrice")),
             ),
             Needs(at="offers.priceSpecification", checks=(price("price"),)),
             Needs(at="review", checks=NOTES),
@@ -141,8 +182,8 @@ COMMERCE = (
         rules=(
             Needs(
                 "name image offers",
-                f"brand description {_GTIN}/mpn sku",
-                checks=_PRODUCT_LIMITS,
+                f"brand description {GTIN}/mpn sku",
+                checks=(_OFFERS, *_PRODUCT_LIMITS),
             ),
             Needs(recommended="name", at="brand", checks=(at_most("name"),)),
             Needs(
@@ -157,6 +198,32 @@ COMMERCE = (
                 when="@UnitPriceSpecification !membershipPointsEarned "
                 "!^priceSpecification.price/priceType/validForMemberTier "
                 "!^priceSpecification.priceCurrency",
+            ),
+            Needs(
+                at="offers.priceSpecification",
+                when="!^priceSpecification.price !priceType !validForMemberTier",
+                checks=(price("price"), ABOVE_ZERO),
+            ),
+            Needs(
+                at="offers.priceSpecification",
+                when="!^priceSpecification.priceCurrency !priceType !validForMemberTier",
+                checks=(CURRENCY,),
+            ),
+            Needs(
+                at="offers.priceSpecification",
+                checks=(among("priceType", "StrikethroughPrice ListPrice"), *_VALIDITY),
+            ),
+            Needs(at="size", checks=(at_most("sizeGroup", 2),)),
+            Needs(
+                at="audience",
+                checks=(
+                    like("suggestedGender", "(?i)male|female|unisex", "male, female or unisex"),
+                    ordered("suggestedMinAge", "suggestedMaxAge"),
+                ),
+            ),
+            Needs(
+                at="hasCertification.issuedBy",
+                checks=(one_of("name", "EC European_Commission ADEME BMWK", "certifier"),),
             ),
             Needs("unitCode value", at="offers.priceSpecification.referenceQuantity", extra=True),
             Needs("encoding.contentUrl", at="subjectOf", when="@3DModel", extra=True),
@@ -231,7 +298,7 @@ COMMERCE = (
                 ),
             ),
             Needs(
-                f"sku/{_GTIN}/mpn/productID", at="hasVariant ^isVariantOf", when="name/offers/image"
+                f"sku/{GTIN}/mpn/productID", at="hasVariant ^isVariantOf", when="name/offers/image"
             ),
         ),
     ),
@@ -242,21 +309,39 @@ COMMERCE = (
         via="review aggregateRating hasVariant.review hasVariant.aggregateRating "
         "itemReviewed.aggregateRating",
         when="!@ClaimReview|EmployerAggregateRating "
-        f"!^review+!^aggregateRating/^review@{_REVIEWED}/^aggregateRating@{_REVIEWED} "
+        "!^review+!^aggregateRating/^review@Thing/^aggregateRating@Thing "
         "reviewRating/!positiveNotes+!negativeNotes",
         # Google lets a dated review go without a rating in one passage, and not in another.
         certain="@AggregateRating/reviewRating/reviewRating@Rating/!datePublished/!author",
         rules=(
-            Needs("itemReviewed", when="!^review !^aggregateRating"),
+            Needs(
+                "itemReviewed",
+                when="!^review !^aggregateRating",
+                checks=(node("itemReviewed", "Thing", error=True),),
+            ),
             Needs("name", at="itemReviewed"),
-            Needs("name", at="^review ^aggregateRating", when="!^hasVariant !isVariantOf"),
-            Needs("author reviewRating", "datePublished", when="@Review"),
+            Needs(
+                "name",
+                at="^review ^aggregateRating",
+                when="!^hasVariant !isVariantOf !review.itemReviewed.name !aggregateRating.itemReviewed.name",
+            ),
+            Needs(
+                "author reviewRating",
+                "datePublished",
+                when="@Review",
+                checks=(
+                    *agents("author"),
+                    node("reviewRating", "Rating", error=True),
+                    *single("reviewRating itemReviewed"),
+                ),
+            ),
+            Needs(at="^aggregateRating", checks=single("aggregateRating")),
             Needs(at="author", checks=(length("name", 1, 100),)),
-            Needs("ratingValue", at="reviewRating", checks=(RATING,)),
+            Needs("ratingValue", at="reviewRating", checks=_RATING),
             Needs(
                 "ratingValue ratingCount/reviewCount",
                 when="@AggregateRating",
-                checks=(RATING, *_COUNTS),
+                checks=(*_RATING, *_COUNTS),
             ),
         ),
     ),
@@ -268,7 +353,7 @@ COMMERCE = (
             Needs(
                 "itemReviewed ratingValue ratingCount/reviewCount",
                 "bestRating worstRating",
-                checks=(RATING,),
+                checks=(*_RATING, *_COUNTS, node("itemReviewed", "Organization", error=True)),
             ),
         ),
     ),
@@ -279,7 +364,7 @@ COMMERCE = (
         when="^hasMemberProgram",
         via="hasMemberProgram",
         rules=(
-            Needs("name description hasTiers", "url"),
+            Needs("name description hasTiers", "url", checks=single("url")),
             Needs(
                 "name hasTierBenefit",
                 "hasTierRequirement url",
@@ -323,9 +408,26 @@ COMMERCE = (
                 at=f"handlingTime.duration {_CONDITIONS}.transitTime.duration",
                 checks=_DAYS,
             ),
-            Needs(at=f"{_CONDITIONS}.weight", checks=(one_of("unitCode", "LBR KGM", "weight"),)),
-            Needs(at=f"{_CONDITIONS}.numItems", checks=(one_of("unitCode", "H87", "count"),)),
-            Needs("currency minValue/maxValue", at=f"{_CONDITIONS}.orderValue"),
+            Needs(
+                at=f"{_CONDITIONS}.weight", checks=(one_of("unitCode", "LBR KGM", "weight"), _RANGE)
+            ),
+            Needs(
+                at=f"{_CONDITIONS}.numItems", checks=(one_of("unitCode", "H87", "count"), _RANGE)
+            ),
+            Needs("currency minValue/maxValue", at=f"{_CONDITIONS}.orderValue", checks=(_RANGE,)),
+            Needs(recommended="validFrom/validThrough", at=f"{_CONDITIONS}.seasonalOverride"),
+            Needs(
+                recommended="orderPercentage/weightPercentage",
+                at=f"{_CONDITIONS}.shippingRate",
+                when="@ShippingRateSettings",
+            ),
+            Needs(
+                at=_CONDITIONS,
+                checks=tuple(
+                    never(name, "doesNotShip=true", "absent where doesNotShip is true")
+                    for name in ("shippingRate", "transitTime")
+                ),
+            ),
             Needs(
                 "currency value/maxValue",
                 at=f"{_CONDITIONS}.shippingRate",
@@ -348,7 +450,7 @@ COMMERCE = (
             Needs(
                 "name offers aggregateRating/review",
                 "applicationCategory operatingSystem",
-                checks=(_APP_CATEGORY,),
+                checks=(_APP_CATEGORY, _OFFERS),
             ),
             Needs(_PRICE, at="offers", when="!@AggregateOffer", checks=(price("price"),)),
             Needs(recommended=_CURRENCY, at="offers", when="!price=0|0.0|0.00"),

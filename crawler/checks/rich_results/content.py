@@ -2,15 +2,22 @@
 
 from crawler.checks.rich_results.definitions import Feature, Needs
 from crawler.checks.rich_results.value_limits import (
+    absolute,
+    agents,
     at_most,
     date,
     distinct,
     each,
     length,
     like,
+    link,
     never,
+    node,
     one_of,
+    ordered,
+    single,
     whole,
+    zoned,
 )
 
 _BODY = "text/image/video"
@@ -18,6 +25,8 @@ _COMMENTS = "comment comment.comment comment.comment.comment"
 _ANSWERS = "mainEntity.acceptedAnswer mainEntity.suggestedAnswer"
 _STEPS = "recipeInstructions recipeInstructions.itemListElement"
 _CREDIT = "creator/creditText/copyrightNotice/license"
+_DATES = zoned("datePublished dateModified")
+_INTERACTIONS = "LikeAction DislikeAction ViewAction CommentAction ReplyAction ShareAction"
 _SECOND = "seek_to_second_number"
 _SEEK = (
     like("target", rf".*\{{{_SECOND}\}}.*", f"a URL that holds {{{_SECOND}}}"),
@@ -31,8 +40,11 @@ CONTENT = (
         "Article",
         when="!@SocialMediaPosting/@BlogPosting",
         rules=(
-            Needs(recommended="author dateModified datePublished headline image"),
-            Needs(recommended="name url/sameAs", at="author"),
+            Needs(
+                recommended="author dateModified datePublished headline image",
+                checks=(*_DATES, *agents("author"), *absolute("image")),
+            ),
+            Needs(recommended="name url/sameAs", at="author", checks=absolute("url sameAs")),
         ),
     ),
     Feature(
@@ -45,7 +57,7 @@ CONTENT = (
             Needs(
                 "name description",
                 "creator identifier keywords license url distribution",
-                checks=(length("description", 50, 5000, error=True),),
+                checks=(length("description", 50, 5000, error=True), *agents("creator funder")),
             ),
             Needs("contentUrl", "encodingFormat", at="distribution"),
         ),
@@ -57,10 +69,20 @@ CONTENT = (
         when="!@BlogPosting",
         rules=(
             Needs(
-                "author datePublished", "url interactionStatistic", checks=(date("datePublished"),)
+                "author datePublished",
+                "url interactionStatistic",
+                checks=(date("datePublished"), *_DATES, *agents("author")),
             ),
             Needs(f"{_BODY}/articleBody/url"),
             Needs("name", "url", at="author"),
+            Needs(at=_COMMENTS, checks=(*_DATES, *agents("author"))),
+            Needs(
+                at="interactionStatistic comment.interactionStatistic",
+                checks=(
+                    one_of("interactionType", _INTERACTIONS, "post"),
+                    whole("userInteractionCount", error=False),
+                ),
+            ),
             Needs(
                 f"author datePublished {_BODY}", at=_COMMENTS, when="!creativeWorkStatus=Deleted"
             ),
@@ -95,10 +117,19 @@ CONTENT = (
         "ClaimReview",
         retired="being phased out since 2025-06-12",
         rules=(
-            Needs("claimReviewed reviewRating url", "author itemReviewed"),
+            Needs(
+                "claimReviewed reviewRating url",
+                "author itemReviewed",
+                checks=(length("claimReviewed", 1, 74),),
+            ),
             Needs("name/url", at="author"),
             Needs("name", at="itemReviewed.author"),
-            Needs("alternateName/name", "bestRating ratingValue worstRating", at="reviewRating"),
+            Needs(
+                "alternateName/name",
+                "bestRating ratingValue worstRating",
+                at="reviewRating",
+                checks=(ordered("worstRating", "bestRating"),),
+            ),
         ),
     ),
     Feature(
@@ -111,6 +142,7 @@ CONTENT = (
             Needs(
                 f"contentUrl/url {_CREDIT}",
                 "acquireLicensePage creator creditText copyrightNotice license",
+                checks=(*absolute("contentUrl license acquireLicensePage"), *agents("creator")),
             ),
         ),
     ),
@@ -148,7 +180,28 @@ CONTENT = (
         "Profile page",
         "ProfilePage",
         rules=(
-            Needs("mainEntity", "dateCreated dateModified"),
+            Needs(
+                "mainEntity",
+                "dateCreated dateModified",
+                checks=(
+                    node("mainEntity", "Person Organization", error=True),
+                    *zoned("dateCreated dateModified"),
+                ),
+            ),
+            Needs(
+                at="mainEntity.interactionStatistic",
+                checks=(
+                    one_of("interactionType", "FollowAction LikeAction BefriendAction", "received"),
+                ),
+            ),
+            Needs(
+                at="mainEntity.agentInteractionStatistic",
+                checks=(
+                    one_of(
+                        "interactionType", "FollowAction LikeAction WriteAction ShareAction", "made"
+                    ),
+                ),
+            ),
             Needs("name/alternateName", "description image sameAs", at="mainEntity"),
         ),
     ),
@@ -157,7 +210,15 @@ CONTENT = (
         "Q&A page",
         "QAPage",
         rules=(
-            Needs("mainEntity", checks=(at_most("mainEntity"),)),
+            Needs(
+                "mainEntity",
+                checks=(at_most("mainEntity"), node("mainEntity", "Question", error=True)),
+            ),
+            Needs(at=f"mainEntity {_ANSWERS}", checks=(*_DATES, *agents("author"))),
+            Needs(
+                at="mainEntity",
+                checks=(node("acceptedAnswer", "Answer"), node("suggestedAnswer", "Answer")),
+            ),
             Needs(
                 "name answerCount",
                 "author datePublished text upvoteCount",
@@ -191,6 +252,14 @@ CONTENT = (
                 "aggregateRating author datePublished description keywords nutrition.calories "
                 "recipeCategory recipeCuisine recipeIngredient recipeInstructions recipeYield "
                 "totalTime/prepTime+cookTime video",
+                checks=(
+                    link("image"),
+                    *absolute("image"),
+                    *agents("author"),
+                    node("nutrition", "NutritionInformation"),
+                    node("video", "VideoObject Clip"),
+                    node("aggregateRating", "AggregateRating"),
+                ),
             ),
             Needs(
                 "url/contentUrl",
@@ -217,7 +286,7 @@ CONTENT = (
         "WebSite",
         home_only=True,
         page="site-names",
-        rules=(Needs("name url", "alternateName"),),
+        rules=(Needs("name url", "alternateName", checks=absolute("url")),),
     ),
     Feature(
         "speakable",
@@ -244,6 +313,10 @@ CONTENT = (
                 "contentUrl/embedUrl description duration",
                 checks=(
                     date("uploadDate"),
+                    *zoned("uploadDate expires"),
+                    *single("uploadDate"),
+                    link("thumbnailUrl"),
+                    *absolute("thumbnailUrl contentUrl embedUrl"),
                     distinct("hasPart", "startOffset", "clips that start at different times"),
                 ),
             ),
@@ -252,9 +325,17 @@ CONTENT = (
                 "endDate",
                 at="publication",
                 when="@BroadcastEvent",
+                checks=(*zoned("startDate endDate"), ordered("startDate", "endDate")),
                 extra=True,
             ),
-            Needs("name startOffset url", "endOffset", at="hasPart", when="@Clip", extra=True),
+            Needs(
+                "name startOffset url",
+                "endOffset",
+                at="hasPart",
+                when="@Clip",
+                checks=(ordered("startOffset", "endOffset"),),
+                extra=True,
+            ),
             Needs(
                 "target startOffset-input",
                 at="potentialAction",

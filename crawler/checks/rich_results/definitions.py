@@ -32,7 +32,7 @@ class Check(NamedTuple):
             f"{self.name} must be {expected}",
             f"Make {self.name} {expected}.",
             GALLERY,
-            OnSheet.FIX if self.error else OnSheet.NOWHERE,
+            OnSheet.FIX if self.error else OnSheet.CHECK,
         )
 
 

@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from crawler.checks.model import Finding, Severity
+from crawler.checks.rich_results import obstacles
 from crawler.checks.rich_results.definitions import GALLERY, Feature, Needs
 from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.rich_results.query import (
@@ -12,14 +13,19 @@ from crawler.checks.rich_results.query import (
     compile_test,
     follow,
     has_content,
-    is_any,
     is_reference,
     steps_of,
     word,
 )
-from crawler.checks.rich_results.subjects import main_entities, product_groups, with_inherited
+from crawler.checks.rich_results.subjects import (
+    main_entities,
+    names_its_main_entity,
+    product_groups,
+    with_inherited,
+)
 from crawler.checks.rule import OnSheet, Rule, spoken
 from crawler.checks.vocabulary.checks import needs_node
+from crawler.checks.vocabulary.hierarchy import is_a
 from crawler.markup.graph import Entity, Graph
 
 _SHOWN = 200  # characters of an offending value
@@ -31,15 +37,16 @@ _REQUIRED = Rule(
     "google.required",
     "missing_required",
     Severity.ERROR,
-    "{type} lacks the required property {wanted}",
+    "{type} lacks the required {named}",
     _ADD,
     GALLERY,
     OnSheet.REQUIRED,
+    revision=2,
 )
 _RECOMMENDED, _IF_AIMED = (
-    Rule(name, "missing_recommended", Severity.WARNING, message, _ADD, GALLERY, OnSheet.NOWHERE)
+    Rule(name, "missing_recommended", Severity.WARNING, message, _ADD, GALLERY, OnSheet.RECOMMENDED)
     for name, message in (
-        ("google.recommended", "{type} lacks the recommended property {wanted}"),
+        ("google.recommended", "{type} lacks the recommended {named}"),
         ("google.if-aimed", "{type} lacks {wanted}, needed only if the page aims at: {title}"),
     )
 )
@@ -52,6 +59,15 @@ _DEAD_END = Rule(
     GALLERY,
     OnSheet.FIX,
 )
+_INVERSE = Rule(
+    "google.inverse-main-entity",
+    "missing_recommended",
+    Severity.WARNING,
+    "{type} has no mainEntity, and Google may not read mainEntityOfPage in its place",
+    "Add mainEntity, with the @id of the node that the page is about.",
+    GALLERY,
+    OnSheet.RECOMMENDED,
+)
 _RETIRED = Rule(
     "google.retired",
     "retired_feature",
@@ -62,7 +78,17 @@ _RETIRED = Rule(
     OnSheet.NOWHERE,
 )
 _LIMITS = {c: c.rule for f in FEATURES.values() for needs in f.rules for c in needs.checks}
-RULES = (_REQUIRED, _RECOMMENDED, _IF_AIMED, _DEAD_END, _RETIRED, *_LIMITS.values())
+RECOMMENDING = (_RECOMMENDED, _IF_AIMED)
+RULES = (
+    _REQUIRED,
+    _RECOMMENDED,
+    _IF_AIMED,
+    _DEAD_END,
+    _INVERSE,
+    _RETIRED,
+    *obstacles.RULES,
+    *_LIMITS.values(),
+)
 
 
 class Outcome(NamedTuple):
@@ -70,7 +96,7 @@ class Outcome(NamedTuple):
 
     feature: Feature
     subject: Entity
-    eligible: bool
+    eligible: bool | None  # None where the page cannot aim at the feature
     findings: list[Finding]
 
 
@@ -90,7 +116,7 @@ class _Feature(NamedTuple):
     rules: list[_Needs]
 
 
-def check_rich_results(graph: Graph, home: bool = False) -> list[Outcome]:
+def check_rich_results(graph: Graph, home: bool = False, url: str = "") -> list[Outcome]:
     """`home` says that the page is the root of its host."""
     main = main_entities(graph)
     is_main = set(main)
@@ -111,13 +137,30 @@ def check_rich_results(graph: Graph, home: bool = False) -> list[Outcome]:
                 if entity not in reached[source.id]:
                     continue
             if not (entity.holders and is_reference(entity)) and feature.when(entity):
-                outcomes.append(_judge(feature, entity, with_inherited(entity, groups), dead_ends))
+                outcome = _judge(feature, entity, with_inherited(entity, groups), dead_ends, url)
+                outcomes.append(_excused(outcome, graph, home))
     return outcomes
+
+
+def _excused(outcome: Outcome, graph: Graph, home: bool) -> Outcome:
+    feature, subject, _, findings = outcome
+    if home and feature.id == "breadcrumb" and len(subject.values("itemListElement")) == 1:
+        # A home page's trail cannot be longer.
+        errors = [finding for finding in findings if finding.severity is Severity.ERROR]
+        return Outcome(feature, subject, False if errors else None, errors)
+    for index, found in enumerate(findings):
+        lacking = found.rule == _REQUIRED.id and found.subject == "mainEntity"
+        if lacking and names_its_main_entity(subject, graph):
+            findings[index] = _INVERSE.finding(
+                found.type, found.path, found.subject, feature=feature.id
+            )
+    return outcome
 
 
 @lru_cache(maxsize=2048)
 def _features_for(types: tuple[str, ...]) -> list[_Feature]:
-    return [_compiled(f.id) for f in FEATURES.values() if is_any(types, tuple(f.types.split()))]
+    wanted = (f for f in FEATURES.values() if any(is_a(types, kind) for kind in f.types.split()))
+    return [_compiled(feature.id) for feature in wanted]
 
 
 @cache
@@ -141,17 +184,27 @@ def _compiled(feature_id: str) -> _Feature:
     return _Feature(feature, via, compile_test(feature.when), compile_test(feature.certain), rules)
 
 
-def _judge(feature: _Feature, entity: Entity, subject: Entity, dead_ends: set[Entity]) -> Outcome:
+def _judge(
+    feature: _Feature, entity: Entity, subject: Entity, dead_ends: set[Entity], url: str
+) -> Outcome:
     source = feature.source
     findings = [_retired(source, entity)] if source.retired else []
     eligible, certain = bool(source.rules), feature.certain(subject)
+    for found in obstacles.before(source.id, subject, url):
+        kind, severity = _kind(found.node), None if certain else Severity.WARNING
+        findings.append(
+            found.rule.finding(
+                kind, found.path, found.subject, feature=source.id, severity=severity
+            )
+        )
+        eligible &= not found.disqualifies
+        if found.final:
+            return Outcome(source, entity, False, findings)
     has = subject.properties.keys()
     for rule, at, starts, when, wanted in feature.rules:
         if starts and has.isdisjoint(starts):
             continue
-        for node in _nodes(rule, at, subject) if at else (subject,):
-            if when and not when(node):
-                continue
+        for node in filter(when, _nodes(rule, at, subject) if at else (subject,)):
             for text, test, required in wanted:
                 if not test(node) and not (required and _miscased(node, text)):
                     findings.append(
@@ -161,12 +214,11 @@ def _judge(feature: _Feature, entity: Entity, subject: Entity, dead_ends: set[En
                 elif dead_ends and required and (dead := _dead_end(node, text, dead_ends)):
                     findings.append(_breach(_DEAD_END, source, node, *dead, certain))
                     eligible &= rule.extra
-            for check in rule.checks:
-                if check.name in node.properties:
-                    for value in check.offenders(node):
-                        limit = _LIMITS[check]
-                        findings.append(_breach(limit, source, node, check.name, value, certain))
-                        eligible &= not (check.error or check.disqualifies) or rule.extra
+            for check in (check for check in rule.checks if check.name in node.properties):
+                for value in check.offenders(node):
+                    limit = _LIMITS[check]
+                    findings.append(_breach(limit, source, node, check.name, value, certain))
+                    eligible &= not (check.error or check.disqualifies) or rule.extra
     return Outcome(source, entity, eligible, findings)
 
 

@@ -5,12 +5,25 @@ carries more than a name and a link.
 """
 
 from crawler.checks.rich_results.definitions import Feature, Needs
-from crawler.checks.rich_results.value_limits import at_least, distinct, each, whole
+from crawler.checks.rich_results.value_limits import (
+    ONE_TYPE,
+    absolute,
+    at_least,
+    distinct,
+    each,
+    length,
+    link,
+    node,
+    single,
+    whole,
+)
 
 _ITEM = "itemListElement.item"
 _LIST = "!@BreadcrumbList|HowToSection|HowToStep|OfferCatalog"
 _FROM_ONE = each("position", "zero", "0".__ne__, "counted from 1")
-_POSITION = Needs("position", at="itemListElement", checks=(whole("position"), _FROM_ONE))
+_POSITION = Needs(
+    "position", at="itemListElement", checks=(whole("position"), _FROM_ONE, *single("position"))
+)
 _OWN_URLS = "a list in which no URL repeats"
 _SUMMARY = f"itemListElement@ListItem+itemListElement.url+!{_ITEM}"
 _MOVIE = Needs("name image", "aggregateRating dateCreated director review", when="@Movie")
@@ -23,10 +36,16 @@ LISTS = (
         "BreadcrumbList",
         via="breadcrumb",
         rules=(
-            Needs("itemListElement", checks=(at_least("itemListElement", 2),)),
+            Needs(
+                "itemListElement",
+                checks=(
+                    at_least("itemListElement", 2),
+                    node("itemListElement", "Thing", error=True),
+                ),
+            ),
             _POSITION,
-            Needs("name/item.name", at="itemListElement"),
-            Needs("item", at="itemListElement", but_last=True),
+            Needs("name/item.name", at="itemListElement", checks=absolute("item")),
+            Needs("item", at="itemListElement", checks=(link("item"),), but_last=True),
         ),
     ),
     Feature(
@@ -41,10 +60,11 @@ LISTS = (
                 checks=(
                     at_least("itemListElement", 2),
                     distinct("itemListElement", "url", _OWN_URLS),
+                    ONE_TYPE,
                 ),
             ),
             _POSITION,
-            Needs("url", at="itemListElement", when="!item"),
+            Needs("url", at="itemListElement", when="!item", checks=absolute("url")),
             Needs("name url/^item.url", at=_ITEM),
             Needs("image", at=_ITEM, when="@Movie|Recipe|Restaurant"),
         ),
@@ -65,6 +85,7 @@ LISTS = (
             _POSITION,
             Needs("item", at="itemListElement"),
             Needs("name image url/^item.url", "aggregateRating", at=_ITEM),
+            Needs(at=_ITEM, checks=(length("priceRange", 1, 12, kind="carousel-length"),)),
             Needs(recommended="offers", at=_ITEM, when="@Product|Event"),
         ),
     ),

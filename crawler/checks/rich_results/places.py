@@ -3,14 +3,33 @@
 from crawler.checks.rich_results.definitions import Feature, Needs
 from crawler.checks.rich_results.value_limits import (
     NOT_THE_TITLE,
+    absolute,
+    agents,
     among,
     at_least,
     at_most,
     date,
+    each,
     length,
+    like,
     never,
+    node,
     one_of,
+    ordered,
+    single,
     whole,
+    zoned,
+)
+
+_CREDENTIALS = (
+    "high school|associate degree|bachelor degree|professional certificate|postgraduate degree"
+)
+_AMENITIES = (
+    "ac airportShuttle balcony beachAccess childFriendly crib elevator fireplace freeBreakfast "
+    "gymFitnessEquipment heating hotTub instantBookable ironingBoard kitchen microwave "
+    "outdoorGrill ovenStove patio petsAllowed pool privateBeachAccess selfCheckinCheckout "
+    "smokingAllowed tv washerDryer wheelchairAccessible wifi internetType parkingType poolType "
+    "licenseNum"
 )
 
 PLACES = (
@@ -25,7 +44,16 @@ PLACES = (
             Needs(
                 "name startDate location",
                 "description endDate eventStatus image offers organizer performer",
-                checks=(date("startDate"),),
+                checks=(
+                    date("startDate"),
+                    *zoned("startDate endDate"),
+                    *single("startDate endDate"),
+                    ordered("startDate", "endDate"),
+                    node("location", "Place PostalAddress VirtualLocation"),
+                    node("offers", "Offer"),
+                    *agents("organizer performer"),
+                    *absolute("image"),
+                ),
             ),
             Needs("address", "name", at="location", when="!@VirtualLocation|PostalAddress"),
             Needs(
@@ -42,7 +70,10 @@ PLACES = (
             Needs(
                 recommended="availability price/lowPrice priceCurrency url",
                 at="offers",
-                checks=(among("availability", "InStock SoldOut PreOrder", "tickets"),),
+                checks=(
+                    among("availability", "InStock SoldOut PreOrder", "tickets"),
+                    *absolute("url"),
+                ),
             ),
             Needs(recommended="name url", at="organizer"),
         ),
@@ -59,6 +90,11 @@ PLACES = (
                 checks=(
                     date("datePosted"),
                     NOT_THE_TITLE,
+                    *single("title datePosted"),
+                    ordered("datePosted", "validThrough"),
+                    node("hiringOrganization", "Organization Person"),
+                    node("jobLocation", "Place"),
+                    node("baseSalary", "MonetaryAmount"),
                     one_of("jobLocationType", "TELECOMMUTE"),
                     one_of(
                         "employmentType",
@@ -78,7 +114,23 @@ PLACES = (
                 when="experienceInPlaceOfEducation=true",
                 extra=True,
             ),
-            Needs(at="baseSalary.value", checks=(one_of("unitText", "HOUR DAY WEEK MONTH YEAR"),)),
+            Needs(
+                at="baseSalary.value",
+                checks=(
+                    one_of("unitText", "HOUR DAY WEEK MONTH YEAR"),
+                    ordered("minValue", "maxValue"),
+                ),
+            ),
+            Needs(
+                at="educationRequirements",
+                checks=(
+                    like(
+                        "credentialCategory",
+                        f"(?i){_CREDENTIALS}",
+                        f"one of {_CREDENTIALS.replace('|', ', ')}",
+                    ),
+                ),
+            ),
         ),
     ),
     Feature(
@@ -90,7 +142,11 @@ PLACES = (
             Needs(
                 "name address",
                 "geo openingHoursSpecification/openingHours priceRange telephone url",
-                checks=(length("priceRange", 1, 99),),
+                checks=(
+                    length("priceRange", 1, 99),
+                    node("geo", "GeoCoordinates GeoShape"),
+                    *absolute("url menu"),
+                ),
             ),
             Needs(recommended="menu/hasMenu servesCuisine", when="@FoodEstablishment"),
             Needs(recommended="latitude longitude", at="geo"),
@@ -102,7 +158,7 @@ PLACES = (
         "Organization",
         "Organization",
         rules=(
-            Needs(recommended="name url logo sameAs"),
+            Needs(recommended="name url logo sameAs", checks=absolute("url logo sameAs")),
             Needs("contentUrl/url", at="logo", when="@ImageObject", extra=True),
         ),
     ),
@@ -115,7 +171,11 @@ PLACES = (
                 "name identifier image latitude/geo.latitude longitude/geo.longitude containsPlace",
                 "additionalType address aggregateRating brand checkinTime checkoutTime "
                 "description knowsLanguage review",
-                checks=(at_least("image", 8), at_most("containsPlace")),
+                checks=(
+                    at_least("image", 8),
+                    at_most("containsPlace"),
+                    node("containsPlace", "Place", error=True),
+                ),
             ),
             Needs(
                 "occupancy.value",
@@ -128,6 +188,18 @@ PLACES = (
             Needs(
                 at="containsPlace.floorSize",
                 checks=(one_of("unitCode", "FTK SQFT MTK SQM", "area"),),
+            ),
+            Needs(
+                at="containsPlace.amenityFeature",
+                checks=(
+                    each(
+                        "name",
+                        "amenity",
+                        _AMENITIES.split().__contains__,
+                        "an amenity that Google lists, such as wifi",
+                        bounds=_AMENITIES,
+                    ),
+                ),
             ),
             Needs("datePublished", at="review"),
         ),

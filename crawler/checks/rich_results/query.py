@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from crawler.checks.vocabulary.hierarchy import is_a
+from crawler.checks.vocabulary.hierarchy import is_a, spelt
 from crawler.markup.graph import Entity, Literal
 from crawler.markup.terms import bare
 
@@ -35,7 +35,8 @@ def has_content(value: Value) -> bool:
 
 @lru_cache(maxsize=8192)
 def is_any(types: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
-    return any(is_a(types, other) for other in wanted)
+    """Google may read a nested type in the wrong case, so that brings no error of its own."""
+    return any(is_a(map(spelt, types), other) for other in wanted)
 
 
 def follow(entity: Entity, steps: tuple[str, ...]) -> list[Value]:

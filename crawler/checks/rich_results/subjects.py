@@ -1,12 +1,15 @@
 """Which nodes a page is about, as against those that it only mentions."""
 
+import re
 from dataclasses import replace
+from urllib.parse import urljoin, urlsplit
 
-from crawler.checks.rich_results.query import is_any
+from crawler.checks.rich_results.query import is_any, word
 from crawler.markup.graph import Entity, Graph
 
 _NAMING = {"name", "url", "sameAs"}
 _OWN_TO_A_GROUP = {"hasVariant", "variesBy", "productGroupID", "url"}
+_LOCAL_HOST = re.compile(r"[^.]*|[\d.]+")  # a file, localhost or an IP address
 
 
 def main_entities(graph: Graph) -> list[Entity]:
@@ -24,6 +27,39 @@ def _is_only_reviewed(root: Entity) -> bool:
     """A `@graph` lifts even a mention to the top, where it does no more than name a thing."""
     roles = {name for _, name in root.holders}
     return roles == {"itemReviewed"} and root.properties.keys() <= _NAMING
+
+
+def names_its_main_entity(page: Entity, graph: Graph) -> bool:
+    """Whether some node says, by `mainEntityOfPage`, that this page is about it."""
+    addresses = {page.id, *map(word, page.values("url"))} - {None, ""}
+    page.allowance.spend(len(graph.entities))
+    return any(
+        value is page or word(value) in addresses
+        for entity in graph.entities
+        for value in entity.properties.get("mainEntityOfPage", ())
+    )
+
+
+def is_business(entity: Entity) -> bool:
+    return is_any(entity.types, ("Organization",)) and "VacationRental" not in entity.types
+
+
+def is_own_business(entity: Entity, url: str) -> bool:
+    """Whether it runs the site at `url`. A directory gives a business a page, and not its root."""
+    if not is_business(entity):
+        return False
+    entity.allowance.spend(len(entity.holders))
+    if any(n == "publisher" and is_any(h.types, ("WebSite", "WebPage")) for h, n in entity.holders):
+        return True
+    address = next(filter(None, map(word, entity.values("url"))), entity.id or "")
+    try:
+        page, own = urlsplit(url), urlsplit(urljoin(url, address))
+    except ValueError:
+        return False
+    here, there = ((parts.hostname or "").removeprefix("www.") for parts in (page, own))
+    # A local copy does not show whose site it is, so there the markup's word is taken.
+    same_site = f".{here}".endswith(f".{there}") or _LOCAL_HOST.fullmatch(here)
+    return bool(there and same_site) and own.path in ("", "/") and not own.query
 
 
 def product_groups(graph: Graph) -> list[Entity]:

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from crawler.checks.rich_results.definitions import Check
-from crawler.checks.rich_results.query import compile_test, has_content, word
-from crawler.checks.vocabulary.hierarchy import table
-from crawler.checks.vocabulary.values import is_currency, parse_date, parse_price
+from crawler.checks.rich_results.query import Value, compile_test, has_content, is_any, word
+from crawler.checks.vocabulary.hierarchy import ancestors, table
+from crawler.checks.vocabulary.values import is_currency, is_url, parse_date, parse_price
 from crawler.markup.graph import Entity
 
 _NUMBER = r"-?\d{1,12}(?:\.\d+)?"
 _SCALED = re.compile(rf"{_NUMBER}\s*(?:%|/\s*{_NUMBER})")
+_LOCAL_TIME = re.compile(r"[\d-]{8,10}[T ][\d:.,]+", re.IGNORECASE)
+_ABSOLUTE = re.compile(r"(?:https?:)?//", re.IGNORECASE)
+_REFERENCE = re.compile(r"(?:https?:|[/#])\S*")
 
 
 def each(
@@ -102,15 +105,103 @@ def at_least(name: str, count: int) -> Check:
     )
 
 
-def length(name: str, least: int, most: int, error: bool = False) -> Check:
+def length(name: str, least: int, most: int, error: bool = False, kind: str = "length") -> Check:
     expected = f"{least} to {most} characters long"
-    return each(
-        name, "length", lambda text: least <= len(text) <= most, expected, error, (least, most)
-    )
+    return each(name, kind, lambda text: least <= len(text) <= most, expected, error, (least, most))
 
 
 def date(name: str) -> Check:
     return each(name, "date", parse_date, "an ISO 8601 date", error=True)
+
+
+def zoned(names: str) -> tuple[Check, ...]:
+    """A bare date passes, as in Google's examples."""
+    expected = "given with a time zone, as in 2025-03-31T09:30:00+01:00"
+    return tuple(
+        each(name, "zone", lambda text: not _LOCAL_TIME.fullmatch(text), expected)
+        for name in names.split()
+    )
+
+
+def absolute(names: str) -> tuple[Check, ...]:
+    """The vocabulary reports what is no URL at all."""
+
+    def check(name: str) -> Check:
+        def offenders(entity: Entity) -> list[str]:
+            return [t for t in _texts(entity, name) if not _ABSOLUTE.match(t) and is_url(t)]
+
+        return Check(name, offenders, "relative", "a full URL, starting with https://")
+
+    return tuple(map(check, names.split()))
+
+
+def link(name: str) -> Check:
+    """A required URL. One usable value is enough."""
+
+    def offenders(entity: Entity) -> list[str]:
+        wrong = [text for text in _texts(entity, name) if not is_url(text)]
+        return wrong[:1] if len(wrong) == len(entity.properties[name]) else []
+
+    return Check(name, offenders, "url", "a URL", error=True)
+
+
+def node(name: str, types: str, error: bool = False) -> Check:
+    """Neither text nor a node of another type. As an error, it spares what Google may still use:
+    a text that could be an `@id`, and any value that stands beside a fitting one."""
+    wanted = tuple(types.split())
+
+    def misfits(value: Value) -> bool:
+        if not isinstance(value, Entity):
+            return has_content(value) and not (error and _REFERENCE.fullmatch(word(value)))
+        known = value.types and all(map(ancestors, value.types))
+        return bool(known) and not is_any(value.types, (*wanted, "Role"))
+
+    def offenders(entity: Entity) -> list[object]:
+        values = entity.properties[name]
+        wrong = ["+".join(v.types) if isinstance(v, Entity) else v for v in values if misfits(v)]
+        return [] if error and len(wrong) < len(values) else [*wrong[:1]]
+
+    kind = "-".join(["needs" if error else "takes", *wanted])
+    return Check(name, offenders, kind, f"a node of type {' or '.join(wanted)}", error)
+
+
+def agents(names: str) -> tuple[Check, ...]:
+    return tuple(node(name, "Person Organization") for name in names.split())
+
+
+def single(names: str) -> tuple[Check, ...]:
+    return tuple(map(at_most, names.split()))
+
+
+def ordered(first: str, last: str) -> Check:
+    """Two numbers, or two dates by their days, since their zones may differ or be missing."""
+
+    def offenders(entity: Entity) -> list[str]:
+        low, high = (next(iter(_texts(entity, name)), "") for name in (first, last))
+        if (least := parse_price(low)) is not None and (most := parse_price(high)) is not None:
+            return [high] if least > most else []
+        start, end = parse_date(low), parse_date(high)
+        return [high] if start and end and start > end else []
+
+    return Check(last, offenders, f"before-{first}", f"equal to {first} or beyond it")
+
+
+def gtin(name: str) -> Check:
+    lengths = (int(name[4:]),) if name[4:] else (8, 12, 13, 14)
+
+    def accepts(text: str) -> bool:
+        if not text.isdecimal():  # another limit reports that
+            return True
+        total = sum(int(digit) * (3 if n % 2 else 1) for n, digit in enumerate(reversed(text)))
+        return len(text) in lengths and total % 10 == 0
+
+    digits = name[4:] or "8, 12, 13 or 14"
+    return each(name, "check-digit", accepts, f"{digits} digits that end in the right check digit")
+
+
+def _texts(entity: Entity, name: str) -> list[str]:
+    plain = (value for value in entity.properties.get(name, ()) if not isinstance(value, Entity))
+    return [text for value in plain if (text := str(value).strip())]
 
 
 def price(name: str) -> Check:
@@ -137,6 +228,23 @@ def _off_scale(rating: Entity) -> Iterator[object]:
             yield text
 
 
+def _is_free(text: str) -> bool:
+    amount = parse_price(text)
+    return amount is not None and amount <= 0
+
+
+def _other_currency(offer: Entity) -> list[str]:
+    own = {word(value).upper() for value in offer.values("priceCurrency")} - {""}
+    rates = map(word, offer.values("shippingDetails.shippingRate.currency"))
+    return [code for code in rates if own and code and code.upper() not in own][:1]
+
+
+def _mixed_types(entity: Entity) -> list[str]:
+    items = entity.entities("itemListElement.item")
+    kinds = [k for k in CAROUSEL_TYPES if any(is_any(item.types, (k,)) for item in items)]
+    return [", ".join(kinds)] if len(kinds) > 1 else []
+
+
 def _same_as_title(job: Entity) -> list[object]:
     titles = set(map(word, job.values("title"))) - {""}
     return [text for text in map(word, job.properties["description"]) if text in titles]
@@ -156,6 +264,9 @@ def _other_group_id(group: Entity) -> list[str]:
     return [text for text in named if own and text and text not in own][:1]
 
 
+CAROUSEL_TYPES = ("Course", "Movie", "Recipe", "Restaurant")
+ONE_TYPE = Check("itemListElement", _mixed_types, "mixed", "a list of one type", disqualifies=True)
+SHIPPING_CURRENCY = Check("shippingDetails", _other_currency, "currency", "in the offer's currency")
 _NOTES = ("positiveNotes", "negativeNotes")
 NOTES = tuple(map(_lone_note, _NOTES))
 NOT_THE_TITLE = Check("description", _same_as_title, "same-as-title", "different from the title")
@@ -170,6 +281,6 @@ RATING = Check(
     True,
 )
 CURRENCY = each("priceCurrency", "code", is_currency, "an ISO 4217 code", True)
-ABOVE_ZERO = each("price", "zero", lambda text: parse_price(text) != 0, "above zero")._replace(
+ABOVE_ZERO = each("price", "zero", lambda text: not _is_free(text), "above zero")._replace(
     disqualifies=True
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crawler.checks.model import Finding, Severity
 from crawler.checks.rule import OnSheet, Rule
-from crawler.checks.vocabulary.hierarchy import ancestors, is_a, table
+from crawler.checks.vocabulary.hierarchy import ancestors, is_a, spelt, table
 from crawler.checks.vocabulary.ranges import Form, fix_for, form_of
 from crawler.checks.vocabulary.spelling import closest
 from crawler.markup.graph import Entity, Graph, Literal
@@ -25,10 +25,10 @@ _LINKS = frozenset({"item", "hasPart", "about", "mentions"})
 
 def _rule(name: str, code: str, message: str, fix: str) -> Rule:
     error = code == "unknown_type"
-    severity, sheet = (
-        (Severity.ERROR, OnSheet.FIX) if error else (Severity.WARNING, OnSheet.NOWHERE)
+    severity, sheet = (Severity.ERROR, OnSheet.FIX) if error else (Severity.WARNING, OnSheet.CHECK)
+    return Rule(
+        f"vocabulary.{name}", code, severity, message, fix, SCHEMA_ORG, sheet, revision=1 + error
     )
-    return Rule(f"vocabulary.{name}", code, severity, message, fix, SCHEMA_ORG, sheet)
 
 
 _RULES = {
@@ -61,6 +61,12 @@ _RULES = {
         ),
         ("invalid-value", "invalid_value", "{subject} is not {terms}", "Write it as {terms}."),
         (
+            "wrong-type",
+            "invalid_value",
+            "{subject} holds a node of a type that it does not take",
+            "Give it one of these types: {terms}.",
+        ),
+        (
             "unresolved-reference",
             "unresolved_reference",
             "{subject} refers to a node that the page does not describe",
@@ -76,6 +82,7 @@ class _Fault(NamedTuple):
     subject: str = ""
     terms: str = ""
     fix: str | None = None  # where there is better advice than the rule's
+    severity: Severity | None = None
 
 
 def check_vocabulary(graph: Graph) -> list[Finding]:
@@ -108,16 +115,30 @@ def _check_properties(entity: Entity) -> Iterator[Finding]:
         fault, form = _judge(entity.types, name)
         if fault and not _excused(fault, entity, name):
             yield _finding(fault, entity, f"{entity.path}.{name}", _shown(values[0]))
-        if form is None:
-            continue
         for index, value in enumerate(values):
+            step = f"{name}[{index}]" if len(values) > 1 else name
+            if isinstance(value, Entity) and (misfit := _misfit(name, value.types)):
+                yield _finding(misfit, entity, f"{entity.path}.{step}", "+".join(value.types))
+            if form is None:
+                continue
             text = _text(value, form)
             # An empty value is a missing one, which the rules for rich results report.
             if text and not form.accepts(text):
                 fix = fix_for(form, text[:_VALUE_LENGTH]) if form.choices else form.fix
-                step = f"{name}[{index}]" if len(values) > 1 else name
                 invalid = _Fault("invalid-value", name, form.name, fix)
                 yield _finding(invalid, entity, f"{entity.path}.{step}", text)
+
+
+@lru_cache(maxsize=8192)
+def _misfit(name: str, types: tuple[str, ...]) -> _Fault | None:
+    """A Role may stand in for any value, and a page for its URL."""
+    if name not in table().properties or not types or not all(map(ancestors, types)):
+        return None
+    ranges = table().properties[name][1]
+    fitting = [*ranges, "Role", *(["WebPage", "WebSite"] if "URL" in ranges else [])]
+    if not ranges or any(is_a(types, kind) for kind in fitting):
+        return None
+    return _Fault("wrong-type", name, ", ".join(ranges))
 
 
 def _excused(fault: _Fault, entity: Entity, name: str) -> bool:
@@ -147,6 +168,9 @@ def _type_fault(name: str) -> _Fault | None:
         return _Fault("data-vocabulary")
     if ":" in name or name in table().members:
         return None
+    if (meant := spelt(name)) != name:  # reports differ on whether Google reads it
+        fix = f"Write it as {meant}: letter case matters in a type's name."
+        return _Fault("unknown-type", name, fix=fix, severity=Severity.WARNING)
     return _Fault("unknown-type", _named(name), fix=_suggest(name, list(table().types)))
 
 
@@ -206,4 +230,6 @@ def _suggest(name: str, terms: list[str]) -> str | None:
 def _finding(fault: _Fault, entity: Entity, path: str, value: str | None) -> Finding:
     kind, shown = "+".join(entity.types) or None, value and value[:_VALUE_LENGTH]
     rule = _RULES[fault.rule]
-    return rule.finding(kind, path, fault.subject, shown, fix=fault.fix, terms=fault.terms)
+    return rule.finding(
+        kind, path, fault.subject, shown, fix=fault.fix, severity=fault.severity, terms=fault.terms
+    )

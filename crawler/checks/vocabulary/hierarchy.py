@@ -28,6 +28,16 @@ def ancestors(type: str) -> frozenset[str]:
     return frozenset() if parents is None else frozenset({type}).union(*map(ancestors, parents))
 
 
+def spelt(type: str) -> str:
+    """A type in schema.org's letter case; any other name as it is."""
+    return type if type in table().types else _by_lower_case().get(type.lower(), type)
+
+
+@cache
+def _by_lower_case() -> dict[str, str]:
+    return {name.lower(): name for name in table().types}
+
+
 def is_a(types: Iterable[str], ancestor: str) -> bool:
     return any(ancestor in ancestors(name) for name in types)
 

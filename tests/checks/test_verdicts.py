@@ -1,0 +1,190 @@
+"""Markup from public bug reports, and other forms of each fault, with Google's verdict."""
+
+import json
+
+import pytest
+
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from tests.support.inputs import CASES
+from tests.support.verdicts import rows
+
+URL = "https://shop.example/p"
+IMAGE = "https://shop.example/a.jpg"
+OFFER = {"@type": "Offer", "price": "5.00", "priceCurrency": "EUR"}
+STOOL = {"@type": "Product", "name": "Stool", "sku": "1", "image": IMAGE, "offers": OFFER}
+STARS = {"@type": "AggregateRating", "ratingValue": 4, "ratingCount": 9}
+ANN = {"@type": "Person", "name": "Ann"}
+REVIEW = {"@type": "Review", "author": ANN, "reviewRating": {"ratingValue": 4}}
+DENTIST = {"@type": "Dentist", "name": "Smile", "address": "1 A St", "aggregateRating": STARS}
+HALL = {"@type": "Place", "address": "1 A St"}
+EVENT = {"@type": "Event", "name": "Fair", "startDate": "2027-03-01", "location": HALL}
+STRUCK = {"priceType": "StrikethroughPrice", "price": 9, "priceCurrency": "EUR"}
+MEMBERS = {"validForMemberTier": {"name": "Gold"}, "price": 4, "priceCurrency": "EUR"}
+SNIPPETS = "product-snippet merchant-listing"
+USUAL = {"google.recommended", "google.retired", "table.recommended", "table.required"}
+
+
+def audit(source, url=URL, auditor=None):
+    if isinstance(source, str):
+        page = (CASES / "verdicts" / f"{source}.html").read_bytes()
+    else:
+        block = json.dumps({"@context": "https://schema.org", "@graph": source})
+        page = f'<script type="application/ld+json">{block}</script>'.encode()
+    auditor = auditor or Auditor(AuditOptions())
+    return auditor.audit(extract_markup(Document(url, page, "text/html")), url)
+
+
+def faults(found):
+    return {f"{f.severity} {f.code} {f.path}" for f in found.findings if f.rule not in USUAL}
+
+
+def sold(**offer):
+    return [STOOL | {"offers": OFFER | offer}]
+
+
+def specified(*specifications):
+    return [STOOL | {"offers": {"@type": "Offer", "priceSpecification": list(specifications)}}]
+
+
+def trail(*items):
+    crumbs = [{"position": n, "name": "A", "item": item} for n, item in enumerate(items, 1)]
+    return [{"@type": "BreadcrumbList", "itemListElement": crumbs}]
+
+
+# The markup, each fault that it has, and the features that it aims at in vain.
+VERDICTS = [
+    ("brand-typed-thing", "warning invalid_value Product.brand", ""),
+    ("car-not-product", "warning invalid_value Car.@type", SNIPPETS),
+    ("comments-are-no-event", "warning superseded_term UserComments", ""),
+    ("inverse-main-entity", "warning missing_recommended ProfilePage.mainEntity", "profile-page"),
+    (
+        "one-fault-once",
+        "error missing_required Product.name, error invalid_value Product.offers.price",
+        SNIPPETS,
+    ),
+    ("only-struck-price", "error missing_required Product.offers.price", "merchant-listing"),
+    ("rating-on-article", "error invalid_value Article.aggregateRating", "review-snippet"),
+    ("reviews-without-aggregate", "warning missing_recommended Product.aggregateRating", ""),
+    (
+        "self-serving-review",
+        "warning self_serving_review Dentist.aggregateRating",
+        "review-snippet",
+    ),
+    ("upload-date-no-zone", "warning invalid_value VideoObject.uploadDate", ""),
+    ("wrong-case-nested-type", "warning unknown_type Recipe.nutrition", ""),
+    # Types.
+    ([STOOL | {"brand": "Acme"}], "warning invalid_value Product.brand", ""),
+    (sold(seller={"@type": "Place"}), "warning invalid_value Product.offers.seller", ""),
+    ([STOOL | {"offers": "5.00"}], "error invalid_value Product.offers", SNIPPETS),
+    ([STOOL | {"@type": ["Car", "Product"]}], "", ""),
+    ([STOOL | {"@type": "product"}], "warning unknown_type product", ""),
+    (
+        [STOOL | {"offers": {"@type": "aggregateOffer", "lowPrice": 1, "priceCurrency": "EUR"}}],
+        "warning unknown_type Product.offers",
+        "",
+    ),
+    ([{"@type": "ProfilePage"}], "error missing_required ProfilePage.mainEntity", "profile-page"),
+    (
+        [{"@type": "ProfilePage", "url": URL}, ANN | {"mainEntityOfPage": URL}],
+        "warning missing_recommended ProfilePage.mainEntity",
+        "profile-page",
+    ),
+    # Stars.
+    (
+        [{"@type": "Service", "review": REVIEW}],
+        "error invalid_value Service.review",
+        "review-snippet",
+    ),
+    (
+        [REVIEW | {"itemReviewed": {"@type": "Thing", "name": "A"}}],
+        "error invalid_value Review.itemReviewed",
+        "review-snippet",
+    ),
+    ([{"@type": "WebPage", "review": REVIEW | {"itemReviewed": STOOL}}], "", ""),
+    ([STOOL | {"review": REVIEW}], "", ""),
+    ([STOOL | {"review": [REVIEW, REVIEW], "aggregateRating": STARS}], "", ""),
+    (
+        [STOOL | {"aggregateRating": [STARS, STARS | {"ratingValue": 3}]}],
+        "warning invalid_value Product.aggregateRating",
+        "",
+    ),
+    # Values.
+    (sold(price=["5.00", "6.00"]), "warning invalid_value Product.offers.price", ""),
+    (sold(price=-5), "warning invalid_value Product.offers.price", "merchant-listing"),
+    (sold(url="/p"), "warning invalid_value Product.offers.url", ""),
+    (specified(MEMBERS), "error missing_required Product.offers.price", "merchant-listing"),
+    (
+        specified({"price": 5}, STRUCK),
+        "error missing_required Product.offers.priceCurrency",
+        "merchant-listing",
+    ),
+    (specified({"price": 5, "priceCurrency": "EUR"}, STRUCK), "", ""),
+    ([STOOL | {"gtin13": "5012345678900", "gtin": "96385074"}], "", ""),
+    ([STOOL | {"gtin13": "5012345678901"}], "warning invalid_value Product.gtin13", ""),
+    ([STOOL | {"gtin": "123456784"}], "warning invalid_value Product.gtin", ""),
+    ([STOOL | {"name": "A" * 151}], "warning invalid_value Product.name", ""),
+    ([STOOL | {"image": "no image"}], "error invalid_value Product.image", "merchant-listing"),
+    ([STOOL | {"image": "//cdn.example/a.jpg"}], "", ""),
+    ([EVENT], "", ""),
+    ([EVENT | {"startDate": "2027-03-01T10:00"}], "warning invalid_value Event.startDate", ""),
+    ([EVENT | {"endDate": "2027-02-28"}], "warning invalid_value Event.endDate", ""),
+    (trail("/", URL), "warning invalid_value BreadcrumbList.itemListElement[0].item", ""),
+    (trail(URL), "warning invalid_value BreadcrumbList.itemListElement", "breadcrumb"),
+]
+
+
+@pytest.mark.parametrize(("source", "expected", "lost"), VERDICTS)
+def test_markup_has_just_its_faults_and_loses_just_their_features(source, expected, lost):
+    found = audit(source)
+    assert faults(found) == set(filter(None, expected.split(", ")))
+    assert {feature for feature, eligible in found.features if not eligible} == set(lost.split())
+
+
+@pytest.mark.parametrize(
+    ("more", "url", "own"),
+    [
+        ({"url": "https://www.shop.example"}, URL, True),
+        ({"@id": "https://shop.example/#org"}, "https://blog.shop.example/a", True),
+        ({}, "https://shop.example/", True),
+        ({"url": "https://shop.example/"}, "file:///saved.html", True),
+        ({"url": "https://smile.example/"}, URL, False),
+        ({"url": URL}, URL, False),
+        ({}, URL, False),
+    ],
+)
+def test_a_rating_is_self_serving_only_on_the_business_s_own_site(more, url, own):
+    found = audit([DENTIST | more], url)
+    assert any(f.code == "self_serving_review" for f in found.findings) == own
+    assert dict(found.features)["review-snippet"] != own
+
+
+def test_one_block_is_judged_by_the_site_that_it_stands_on():
+    auditor, block = Auditor(AuditOptions()), [DENTIST | {"url": "https://shop.example/"}]
+    assert faults(audit(block, URL, auditor))
+    assert not faults(audit(block, "https://guide.example/p", auditor))
+
+
+def test_a_home_page_s_trail_of_one_is_no_fault():
+    found = audit(trail("https://shop.example/"), "https://shop.example/")
+    assert (found.findings, found.features) == ((), ())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "comments-are-no-event",
+        "wrong-case-nested-type",
+        [{"@type": ["Person", "Organization"], "name": "Ann"}],
+        [{"@type": "BroadcastEvent", "name": "Live"}],
+    ],
+)
+def test_a_row_is_not_todo_for_what_its_type_has_no_use_for(source):
+    assert "TODO" not in [status for _, status, _ in rows(audit(source))]
+
+
+def test_messages_use_plain_words():
+    messages = [finding.message for finding in audit([STOOL, {"@type": "Article"}]).findings]
+    assert "Product lacks the recommended identifier, a GTIN or MPN" in messages
+    assert "Article lacks publisher, which is usual for its type" in messages
