@@ -323,7 +323,8 @@ COMMERCE = (
             Needs(
                 "name",
                 at="^review ^aggregateRating",
-                when="!^hasVariant !isVariantOf !review.itemReviewed.name !aggregateRating.itemReviewed.name",
+                when="!^hasVariant !isVariantOf !review.itemReviewed.name "
+                "!aggregateRating.itemReviewed.name",
             ),
             Needs(
                 "author reviewRating",
