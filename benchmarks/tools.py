@@ -4,10 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import Cost, measure
+from crawler.config.fetching import Site
+from crawler.discovery.patterns import url_pattern
+from crawler.spiders.site.template_sample import ONE_IN
 
 HERE = Path(__file__).parent
 TIERCRAWL = Path(sys.executable).with_name("tiercrawl")
@@ -63,14 +67,18 @@ def require_same_markup(ours: Path, others: list[Path], pages: int) -> None:
 
 
 def require_staged(folder: Path, pages: int, *, fetched_before: str | None = None) -> None:
-    """That the latest crawl has every page. A re-crawl must have them all from earlier."""
+    """That the latest crawl has every page. A re-crawl may fetch only its templates' sample."""
     tables = (folder / "projects" / "shop" / "_state" / "staging").glob("*_shop.json")
     rows = json.loads(max(tables).read_bytes())["rows"]
     good = [row for row in rows if row["status"] == "ok"]
     if len(good) != pages:
         raise SystemExit(f"tiercrawl staged {len(good)} pages of {pages}.")
-    if fetched_before and any(row["fetched_at"] >= fetched_before for row in good):
-        raise SystemExit("tiercrawl fetched unchanged pages again.")
+    if fetched_before:
+        sizes = Counter(url_pattern(row["url"]) for row in good).values()
+        size = Site().template_sample
+        sample = sum(max(size, pages // ONE_IN) + size for pages in sizes)
+        if sum(row["fetched_at"] >= fetched_before for row in good) > sample:
+            raise SystemExit("tiercrawl fetched more unchanged pages than its sample.")
 
 
 def _markup(folder: Path) -> dict[str, list[str]]:

@@ -11,6 +11,9 @@ class Freshness(StrEnum):
     LASTMOD_ADVANCED = "lastmod-advanced"
     MAX_AGE = "max-age"
     FULL = "full"
+    OPEN_REGRESSION = "open-regression"
+    TEMPLATE_SAMPLE = "template-sample"
+    TEMPLATE_CHANGED = "template-changed"
     UNCHANGED = "unchanged"  # the only one that skips the page
 
     @property

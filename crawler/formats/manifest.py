@@ -36,6 +36,11 @@ class Heading:
         named = (state.run_id, state.spider, state.source, state.started_at)
         return cls(*named, facts, number=state.number)
 
+    @property
+    def distrusted(self) -> bool:
+        """The run halted because its responses were not the site's real pages."""
+        return bool(self.facts.get("site_changed"))
+
 
 def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
     with atomic(path) as file:

@@ -22,4 +22,4 @@ def read_cache(run: Run, tasks: Sequence[Task]) -> None:
 
 def write_cache(run: Run) -> None:
     if run.project.config.cache == "read-write":
-        run.store.cache.keep(run.frontier.tasks())
+        run.store.cache.keep(t for t in run.frontier.tasks() if "stood_in" not in t.context)

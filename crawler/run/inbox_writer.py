@@ -33,7 +33,8 @@ def seal(run: Run, facts: dict[str, Any]) -> None:
         heading = Heading.of(state, facts)
         with _inbox_errors(run):
             write_manifest(path, heading, run.frontier.tasks())
-        write_cache(run)
+        if not heading.distrusted:
+            write_cache(run)
     state.sealed = True
     run.save()
 

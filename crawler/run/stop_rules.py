@@ -8,6 +8,7 @@ from crawler.ladder.tiers import Reason, Tier
 from crawler.store.tasks import Outcome
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
+KNOWN_PAGES_BEFORE_JUDGING = 10
 
 _REMEDIES: dict[str, str] = {
     "http_403": "The site refuses this crawler: ask its owner to allow it, or raise max_tier.",
@@ -55,6 +56,19 @@ def require_majority_of_live(ok: int, failed: Iterable[Outcome]) -> None:
         if outcome.error_message and not (ok and (outcome.gone or outcome.disallowed))
     )
     require_majority(ok, messages)
+
+
+def changed_site(known: int, fates: Counter[str], example: str) -> Halt | None:
+    """`fates` counts the known pages by what became of them, such as "answer 404 or 410"."""
+    if known < KNOWN_PAGES_BEFORE_JUDGING or fates.total() * 2 <= known:
+        return None
+    seen = "; ".join(f"{pages:,} {fate}" for fate, pages in fates.most_common())
+    return Halt(
+        f"{fates.total():,} of {known:,} known pages changed at once: {seen}. One of them is "
+        f"{example[:200]}. The sheet and the stored pages were left alone. Crawl again once the "
+        "site is back or, if this is meant, add -a accept_change=true.",
+        code="site_changed",
+    )
 
 
 def broken_browser(attempts: Counter[Tier], errors: Counter[Tier]) -> Halt | None:

@@ -14,8 +14,7 @@ from crawler.config.project import Project
 from crawler.errors import Fault
 from crawler.formats import envelope, manifest
 from crawler.formats.folder import Folder
-from crawler.run.auditing.extracts import feeds_sheet
-from crawler.run.auditing.inbox_history import newest_first
+from crawler.run.auditing.inbox_history import may_count, newest_first
 from crawler.run.liveness import killed_runs
 from crawler.store.database import url_key
 from crawler.store.inbox_refs import parts_of_run, reusable_parts
@@ -65,7 +64,7 @@ def _superseded(project: Project, store: Store) -> list[Spare]:
     runs = []
     for heading, path in newest_first(headings, store):
         facts, own = heading.facts, set()
-        counts = feeds_sheet(facts.get("scenario", "")) and not manifest.is_rejected(path)
+        counts = may_count(heading, path)
         whole = heading.run_id in untouchable
         # These two shape the sheet without any task.
         stays = whole or facts.get("sheet") == "replace" or "export" in facts

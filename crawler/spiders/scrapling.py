@@ -51,6 +51,9 @@ class ScraplingSpider(AuditSpider):
 
     def judge(self) -> None:
         """Every URL was asked for by name, so a dead one counts against the run too."""
+        if self.project.options.accept_change:
+            super().judge()
+            return
         failures, ok = [], 0
         for _, _, outcome in self.run.frontier.staged():
             ok += outcome.ok

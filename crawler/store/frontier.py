@@ -138,6 +138,15 @@ class Frontier:
                     claimed += sorted(map(_task, rows), key=lambda task: task.id)
         return claimed
 
+    def bring_forward(self, task_ids: Iterable[int]) -> None:
+        """Move waiting pages to the queue of samples, until they are finished."""
+        rows = [{"task_id": task_id, "kind": Kind.SAMPLE} for task_id in task_ids]
+        self._database.execute_many(_BY_ID, rows)
+
+    def annotate(self, contexts: Iterable[tuple[int, TaskContext]]) -> None:
+        rows = [{"task_id": task_id, "context": context} for task_id, context in contexts]
+        self._database.execute_many(_BY_ID, rows)
+
     def holders(self) -> set[str]:
         """Whoever has rows in hand."""
         query = select(c.holder).where(self._ours, _UNDONE, c.holder > "")  # a range of the index
@@ -162,6 +171,7 @@ class Frontier:
         for task, problem in tasks:
             row = {"task_id": task.id, "done": True, "context": task.context, "problem": problem}
             row |= {"reused": task.reused, "free": task.free, "derived": task.derived}
+            row["kind"] = task.kind
             if task.reused:
                 reused.append(
                     row | _outcome_columns(task.outcome) | _location_columns(task.location)
@@ -195,6 +205,11 @@ class Frontier:
         """Each with its context, fetched or not."""
         query = select(c.id, c.url, c.context).where(self._ours, c.kind == kind)
         return ((row.url, row.context) for row in self._database.stream(query, c.id))
+
+    def queued(self, kind: Kind) -> Iterator[Task]:
+        """Those that have no outcome yet."""
+        query = select(frontier).where(self._ours, c.kind == kind, c.fetched_at.is_(None))
+        return map(_task, self._database.stream(query, c.id))
 
     def lacking(self, kind: Kind, urls: Sequence[str]) -> list[str]:
         keys = {url_key(kind, url): url for url in urls}
@@ -288,7 +303,7 @@ def _outcome(row: Row[Any]) -> Outcome:
 def _task(row: Row[Any]) -> Task:
     return Task(
         url=row.url,
-        kind=Kind(row.kind),
+        kind=Kind.PAGE if row.kind == Kind.SAMPLE else Kind(row.kind),
         supplied=row.supplied,
         depth=row.depth,
         context=row.context,
@@ -300,4 +315,5 @@ def _task(row: Row[Any]) -> Task:
         id=row.id,
         position=row.position,
         attempts=row.attempts,
+        sampled=row.kind == Kind.SAMPLE,
     )

@@ -7,6 +7,9 @@ class TaskContext(TypedDict, total=False):
     guessed: bool  # it may well not exist, so that is no failure
     cached: bool  # the cache answered it
 
+    marks: str  # what tells its page from others
+    stood_in: int  # some other page was served in its place, as the mark of this index shows
+
     # A page that is not simply to be audited.
     canonical: str  # the page of this site that it names instead
     noindex: bool
@@ -15,11 +18,14 @@ class TaskContext(TypedDict, total=False):
     # A site's crawl.
     lastmod: str
     reason: str  # why it was fetched or skipped
+    sampled: list[str]  # its template, shape and errors before, and the key of their rules
     damaged: bool  # its copy in the inbox is, so the next crawl must fetch it
     trouble: str | None  # why a sitemap's list is incomplete
     foreign: int  # a sitemap's URLs on other hosts
     why: str  # a link was not followed
     still_found: list[str]  # an orphan's addresses that the crawl reached another way
+    former_home: bool  # an orphan lies at an origin that the user gave to an earlier crawl
+    maybe_linked: bool  # it is asked whether it moved, but discovery was too short to orphan it
     raw_fetched_at: str  # of the response that a rendering is compared with
 
     # A replay.

@@ -66,7 +66,8 @@ class SitemapLog:
         }
         damaged = task.context.get("damaged")
         if task.location and not damaged:
-            row |= {"lastmod": task.context.get("lastmod"), "copy": copy_of(task)}
+            copy = None if "stood_in" in task.context else copy_of(task)
+            row |= {"lastmod": task.context.get("lastmod"), "copy": copy}
             return row | {"derived": task.derived} if task.derived else row
         if damaged or (task.outcome and task.outcome.gone):
             return row | {"lastmod": None, "copy": None, "derived": None}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
+from crawler.discovery.urls import normalise
 from crawler.ladder.tiers import Reason, Tier
 from crawler.store.notes import TaskContext
 
@@ -14,12 +15,13 @@ class Kind(StrEnum):
     """What a URL is fetched for."""
 
     PAGE = "page"
+    SAMPLE = "sample"  # a queue of pages that go before the others; as tasks they are pages
     RENDER = "render"  # a page that `get` served, again in a browser
     HOME = "home"  # the home page, only for what it says of the organisation
     ROBOTS = "robots"  # robots.txt, for the sitemaps that it names
     SITEMAP = "sitemap"
     BEYOND = "beyond"  # linked, but too deep or in a trap; never fetched
-    ORPHAN = "orphan"  # found by earlier crawls and not by this one; never fetched
+    ORPHAN = "orphan"  # found by earlier crawls and not by this one; asked only where it leads
     LISTING = "listing"  # a page of a roster's search results, or of a feed's rows
     DETAIL = "detail"
     PHOTO = "photo"
@@ -95,6 +97,15 @@ class Task:
     id: int = 0
     position: int | None = None  # the staging row's id
     attempts: int = 0
+    sampled: bool = False  # it comes from the queue of samples
+
+    def redirected(self, outcome: Outcome) -> bool:
+        """Whether its request led to another page that is not known to be dead."""
+        ended = outcome.final_url
+        if not ended or ended == self.url or outcome.gone:
+            return False
+        asked = self.kind is not Kind.ORPHAN or "guessed" in self.context
+        return asked and normalise(ended) != normalise(self.url)
 
     def reuse(self, copy: "Copy") -> None:
         self.outcome, self.location, self.reused = copy.outcome, copy.location, True

@@ -51,7 +51,7 @@ def test_a_page_that_is_dropped_before_its_audit_keeps_its_findings(serve, works
 
 def test_a_users_pipeline_gets_every_listing_and_every_unchanged_page(serve, workspace):
     shop = Catalogue(serve, 3)
-    project = workspace.project(shop.site, urls=["/p/1", "/p/1"])
+    project = workspace.project(shop.site, urls=["/p/1", "/p/1"], site={"template_sample": 0})
     project.crawl("site").expect(0)
     shop.fetched()
 

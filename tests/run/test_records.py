@@ -76,7 +76,7 @@ def test_a_site_keeps_the_records_of_pages_that_it_skips(serve, workspace):
         f"<url><loc>{site.origin}{p}</loc><lastmod>2020-01-01</lastmod></url>" for p in pages
     )
     pages["/sitemap.xml"] = f"<urlset>{''.join(entries)}</urlset>"
-    project = workspace.project(site, concepts=CONCEPTS)
+    project = workspace.project(site, concepts=CONCEPTS, site={"template_sample": 0})
     project.crawl("site").expect(0, "2 inserted")
     project.crawl("site").expect(0, "0 updated, 2 skipped")
     project.configure(concepts={"thing": {"fields": {"title": {"css": "title"}}}})

@@ -67,7 +67,7 @@ def test_a_late_approval_and_an_earlier_replacement_give_way_to_the_later_run(sh
 def test_a_skipped_page_does_not_undo_a_later_recheck(serve, workspace, clocks):
     earlier, later = clocks
     shop = Catalogue(serve, 3)
-    project = workspace.project(shop.site, audit={"rules": "baseline"})
+    project = workspace.project(shop.site, audit={"rules": "baseline"}, site={"template_sample": 0})
     project.crawl("site", prepare=earlier).expect(0, "0 errors")
     shop.site.routes["/p/1"] = BAD
     project.crawl("scrapling", urls="/p/1", prepare=later).expect(0, ONE_ERROR)

@@ -24,7 +24,7 @@ def inactive(project):
 @pytest.fixture
 def crawled(serve, workspace):
     shop = Catalogue(serve, 6)
-    project = workspace.project(shop.site)
+    project = workspace.project(shop.site, site={"template_sample": 0})
     project.crawl("site").expect(0)
     shop.fetched()
     return shop, project
@@ -32,7 +32,7 @@ def crawled(serve, workspace):
 
 def test_only_edited_pages_are_fetched_and_the_sheet_is_that_of_a_full_crawl(serve, workspace):
     shop = Catalogue(serve, PAGES)
-    project = workspace.project(shop.site)
+    project = workspace.project(shop.site, site={"template_sample": 0})
     project.crawl("site").expect(0)
     assert len(shop.fetched()) == PAGES
     whole = project.sheet()

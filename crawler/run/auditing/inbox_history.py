@@ -36,6 +36,12 @@ def _may_audit(path: Path) -> bool:
         return False
 
 
+def may_count(heading: manifest.Heading, path: Path) -> bool:
+    """Whether the run's pages may ever reach the sheet."""
+    on_sheet = feeds_sheet(heading.facts.get("scenario", ""))
+    return on_sheet and not (heading.distrusted or manifest.is_rejected(path))
+
+
 def newest_first(manifests: Iterable[Manifest], store: Store) -> list[Manifest]:
     """One without a number takes its run's. If that is lost too, only the clock is left."""
     numbers = dict(store.runs.starts())
@@ -77,8 +83,7 @@ class InboxHistory:
         for heading, path in newest_first(self._headings(), self._run.store):
             state = self._run.store.runs.get(heading.run_id)
             waiting = state is not None and state.status is RunStatus.AWAITING_APPROVAL
-            off_sheet = not feeds_sheet(heading.facts.get("scenario", ""))
-            if waiting or off_sheet or manifest.is_rejected(path):
+            if waiting or not may_count(heading, path):
                 continue
             yield heading, path
             took_effect = state is None or "first_audit" in state.notes

@@ -18,7 +18,11 @@ def results_of(page: Page) -> Iterator[PageResult]:
     seen_in = context.get("seen_in", EARLIER if task.reused else None)
     result = partial(PageResult, seen_at=outcome.fetched_at, seen_in=seen_in)
     asked, ended = normalise(task.url), normalise(served)
-    if task.kind is Kind.ORPHAN or outcome.gone:
+    if task.kind is Kind.ORPHAN and task.redirected(outcome):
+        yield result(
+            asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=[served]
+        )
+    elif task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED
         lost = {asked, ended}.difference(context.get("still_found", ()))
         yield from (result(url, status, http_status=outcome.http_status) for url in sorted(lost))

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from crawler.errors import Exit
+from crawler.errors import Exit, Halt
 from crawler.items import Page
+from crawler.run.auditing.change_guard import ChangeGuard, note_marks
 from crawler.run.auditing.extracts import Extracts
 from crawler.run.auditing.publication import Publication, settled_results
 from crawler.run.auditing.run_audit import RunAudit
@@ -23,17 +24,37 @@ class AuditPublisher(Publisher):
     def extracts(self) -> Extracts:
         return Extracts(self.run.project)
 
+    @cached_property
+    def guard(self) -> ChangeGuard:
+        return ChangeGuard(self.run)
+
+    @property
+    def _site_changed(self) -> Halt | None:
+        return self.guard.halt if self._guarded else None
+
+    @property
+    def _guarded(self) -> bool:
+        """What a replay reads was judged when it was fetched."""
+        return self.extracts.feeds_sheet and "persist_inbox" in self.run.state.steps
+
     def collect(self, page: Page) -> None:
         if page.task.kind in (Kind.ROBOTS, Kind.SITEMAP, Kind.FORM):
             return
-        if page.capture and page.audit is None:
+        if page.capture and page.audit is None and page.task.kind.audited:
             page.problem = page.problem or "its item was dropped before it was audited"
         page.results = self.audit.results(page)
+        if page.task.kind in (Kind.PAGE, Kind.ORPHAN):
+            note_marks(page)
 
     def facts(self) -> dict[str, Any]:
-        return {"sheet": self.run.project.options.sheet, "scenario": self.config.scenario}
+        if self._guarded:
+            self.guard.flag_stand_ins()
+        facts = {"sheet": self.run.project.options.sheet, "scenario": self.config.scenario}
+        return facts | ({"site_changed": True} if self._site_changed else {})
 
     def judge(self, spiders_judgement: Callable[[], None]) -> None:
+        if halt := self._site_changed:
+            raise halt
         spiders_judgement()
         if self.config.audit.strict_parse:
             self.audit.require_valid_json()
@@ -50,10 +71,13 @@ class AuditPublisher(Publisher):
 
     def publish(self) -> Exit:
         self.extracts.publish(self.run, settled_results(self.run))
-        return self.publication().publish() if self.extracts.feeds_sheet else Exit.OK
+        if not self.extracts.feeds_sheet:
+            return Exit.OK
+        self.guard.remember()
+        return self.publication().publish()
 
     def halted(self) -> None:
-        if self.extracts.feeds_sheet:
+        if self.extracts.feeds_sheet and not self._site_changed:
             self.publication().note_pages_gone()
 
     def publication(self) -> Publication:

@@ -8,6 +8,7 @@ import orjson
 import zstandard
 
 from crawler.checks.page_results import EARLIER, PageResult, PageStatus
+from crawler.spiders.site.template_sample import Build
 from crawler.store.notes import TaskContext
 
 _compress = zstandard.ZstdCompressor(level=1).compress
@@ -22,14 +23,20 @@ class CachedResult:
     results: list[PageResult]
     notes: TaskContext  # what the page says of itself
     conditions: dict[str, str] = field(default_factory=dict)  # headers that ask "has it changed?"
+    build: Build | None = None
 
     def pack(self) -> bytes:
-        return _compress(orjson.dumps(self, default=lambda raw: b64encode(raw).decode()))
+        return _compress(orjson.dumps(self, default=_plain))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
         data = orjson.loads(_decompress(packed))
+        data["build"] = Build(*data["build"]) if data.get("build") else None
         return cls(**data | {"results": [_result(seen) for seen in data["results"]]})
+
+
+def _plain(value: bytes | Build) -> object:
+    return b64encode(value).decode() if isinstance(value, bytes) else tuple(value)
 
 
 def _result(data: dict[str, Any]) -> PageResult:

@@ -4,11 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from more_itertools import chunked
+from more_itertools import chunked, ilen
 
 from crawler.clock import timestamp
+from crawler.discovery.scope import SiteScope
 from crawler.discovery.urls import normalise
+from crawler.ladder.politeness.addresses import origin_of
+from crawler.run.auditing.change_guard import live_pages
 from crawler.run.run import Run
+from crawler.run.stop_rules import KNOWN_PAGES_BEFORE_JUDGING
 from crawler.store.database import BATCH
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Outcome, Task
@@ -25,23 +29,36 @@ class Coverage:
         self._log = log
         self._memo = f"{source}/last_crawl"
 
-    def orphans(self) -> Iterator[Task]:
+    def orphans(self, scope: SiteScope) -> Iterator[Task]:
         """Also tells the user of whatever cut the crawl short."""
         run = self._run
         gaps = [self._sitemap_gaps(), self._budget_gaps(), self._link_gaps()]
         last = run.store.key_value.get(self._memo)
-        if any(gaps) or not last or last["arguments"] != self._arguments():
-            if last and any(gaps):
-                run.notice("Discovery was incomplete, so no page was orphaned.")
+        if last and any(gaps):
+            run.notice("Discovery was incomplete, so no page was orphaned.")
+        if not last or last["arguments"] != self._arguments():
             return
-        for batch in chunked(self._log.active_urls(), BATCH):
-            lost = run.frontier.lacking(Kind.BEYOND, run.frontier.lacking(Kind.PAGE, batch))
-            for url, logged in self._log.lookup(lost).items():
-                ended = logged.copy.outcome.final_url if logged.copy else None
-                yield self._orphan(url, ended)
-        for url in self._former_destinations():
-            if normalise(url) not in self._reached:
-                yield self._orphan(url, None)
+        if not any(gaps):
+            for batch in chunked(self._lost(), BATCH):
+                yield from self._orphans(batch, scope)
+            return
+        # However short a crawl falls, it can ask where the pages of another origin have gone.
+        origins = set(map(origin_of, self._reached))
+        left = (url for url in self._unreached() if origin_of(url) not in origins)
+        for batch in chunked(left, BATCH):
+            for task in self._orphans(batch, scope):
+                if task.outcome is None:
+                    task.context |= {"maybe_linked": True, "still_found": [normalise(task.url)]}
+                    yield task
+
+    def behind_failed_sitemaps(self) -> list[str]:
+        """The known pages that were not reached, if a sitemap failed and they are most of all."""
+        read = (t.url for t in self._run.frontier.tasks(Kind.SITEMAP) if "trouble" not in t.context)
+        if not self._expected().difference(read):
+            return []
+        known, unreached = ilen(self._log.active_urls()), list(self._unreached())
+        most = known >= KNOWN_PAGES_BEFORE_JUDGING and len(unreached) * 2 > known
+        return unreached if most else []
 
     def remember(self) -> None:
         """A sitemap stays expected for as long as it fails, unless the site says it is gone."""
@@ -54,12 +71,46 @@ class Coverage:
         if any(map(_is_down, self._unread_robots())):
             sitemaps = sorted({*sitemaps, *expected})
         memo = {"arguments": self._arguments(), "sitemaps": sitemaps}
-        self._run.store.key_value.set(self._memo, memo)
+        self._run.store.key_value.set(
+            self._memo, memo | {"domain": self._run.project.config.domain}
+        )
 
-    def _orphan(self, url: str, ended: str | None) -> Task:
-        found = sorted({normalise(url), normalise(ended or url)} & self._reached)
-        outcome = Outcome(None, ended, None, None, 0, timestamp(), None)
-        return Task(url, Kind.ORPHAN, context={"still_found": found}, outcome=outcome)
+    def _unreached(self) -> Iterator[str]:
+        frontier = self._run.frontier
+        for batch in chunked(self._log.active_urls(), BATCH):
+            yield from frontier.lacking(Kind.BEYOND, frontier.lacking(Kind.PAGE, batch))
+
+    def _lost(self) -> Iterator[str]:
+        """With the pages that only a redirect led to, which have no row of their own in the log."""
+        led_to = list(self._former_destinations())
+        for batch in chunked(self._unreached(), BATCH):
+            yield from batch
+            for url, logged in self._log.lookup(batch).items():
+                ended = (logged.copy and logged.copy.outcome.final_url) or url
+                led_to += [ended] * (normalise(ended) != normalise(url))
+        yield from (url for url in led_to if normalise(url) not in self._reached)
+
+    def _orphans(self, urls: list[str], scope: SiteScope) -> Iterator[Task]:
+        """One that was a page is asked for, since it may have moved."""
+        live, logged = dict(live_pages(self._run, urls)), self._log.lookup(urls)
+        production = origin_of(self._run.project.config.staging_of or "")
+        for url in urls:
+            task = Task(url, Kind.ORPHAN)
+            task.context["still_found"] = found = sorted({normalise(url)} & self._reached)
+            if scope.owns(url) and not scope.admits(url):
+                task.context["unwanted"] = True
+            if (
+                found
+                or url not in live
+                or "unwanted" in task.context
+                or origin_of(url) == production
+            ):
+                task.outcome = Outcome(None, None, None, None, 0, timestamp(), None)
+            else:
+                task.context["guessed"] = True
+                if url in logged and not scope.owns(url):
+                    task.context["former_home"] = True
+            yield task
 
     @cached_property
     def _reached(self) -> set[str]:
@@ -67,7 +118,6 @@ class Coverage:
         return {normalise(url) for task in tasks for url in (task.url, _destination(task))}
 
     def _former_destinations(self) -> Iterator[str]:
-        """A page found only through a redirect has no row of its own in the log."""
         tasks = self._run.frontier.tasks(Kind.PAGE)
         for batch in chunked((t for t in tasks if not (t.reused or _is_down(t))), BATCH):
             logged = self._log.lookup(task.url for task in batch)
@@ -78,7 +128,12 @@ class Coverage:
                     yield ended
 
     def _expected(self) -> set[str]:
-        return set((self._run.store.key_value.get(self._memo) or {}).get("sitemaps", []))
+        """A new domain does not owe the sitemaps of the old one."""
+        last, domain = (
+            self._run.store.key_value.get(self._memo) or {},
+            self._run.project.config.domain,
+        )
+        return set(last.get("sitemaps", []) if last.get("domain", domain) == domain else [])
 
     def _unread_robots(self) -> list[Task]:
         tasks = self._run.frontier.tasks(Kind.ROBOTS)

@@ -1,18 +1,27 @@
 """Which pages a crawl may skip, from what earlier crawls logged."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 
+from more_itertools import chunked
+
+from crawler.checks.likeness import digest
 from crawler.clock import now, timestamp
 from crawler.discovery.freshness import Freshness, freshness
+from crawler.discovery.urls import normalise
 from crawler.items import Page
 from crawler.ladder.tiers import Tier
+from crawler.run.auditing.change_guard import ChangeGuard
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.publisher import SitePublisher
+from crawler.spiders.site.template_sample import Build, Candidate, changed_templates, choose
+from crawler.store.database import BATCH
 from crawler.store.sitemap_log import Logged, SitemapLog
-from crawler.store.tasks import Outcome, Task
+from crawler.store.tasks import Kind, Outcome, Task
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +39,10 @@ class Prior:
         plain = outcome.tier is Tier.GET and outcome.final_url == self.logged.url
         return self.derived.conditions if plain else {}
 
+    @property
+    def may_be_skipped(self) -> bool:
+        return self.reason is Freshness.UNCHANGED or bool(self.conditions)
+
 
 class Incremental:
     def __init__(self, publisher: SitePublisher, *, parse_all: bool) -> None:
@@ -39,10 +52,19 @@ class Incremental:
         self._parse_all = parse_all
         self._priors: dict[int, Prior] = {}
 
+    def draw_sample(self, waiting: Iterable[Task]) -> None:
+        """Queue some pages that would be skipped ahead of the rest. Safe to repeat."""
+        run, size = self._run, self._run.project.config.site.template_sample
+        if not size or run.frontier.waiting([Kind.SAMPLE]):
+            return
+        chosen = {page.task_id for page in choose(self._candidates(waiting), size)}
+        run.frontier.bring_forward(chosen)
+
     def reuse(self, tasks: Sequence[Task]) -> list[Page]:
         """Unchanged pages get their stored copy. Returns those whose result stands too."""
         skipped = []
         for task, prior in zip(tasks, _recall(self._run, self._publisher.log, tasks), strict=True):
+            prior = self._overruled(task, prior)
             task.context["reason"] = prior.reason
             task.stored = prior.logged.copy if prior.logged else None
             if prior.reason is Freshness.UNCHANGED and task.stored and task.outcome is None:
@@ -60,6 +82,58 @@ class Incremental:
         """Once the task has its answer. Returns the links that its page last had."""
         prior = self._priors.pop(task.id)
         return prior.derived.links if prior.derived else []
+
+    def _candidates(self, waiting: Iterable[Task]) -> Iterator[Candidate]:
+        run = self._run
+        starts, budget = run.store.runs.starts(), run.project.config.site.max_pages
+        for batch in chunked(waiting, BATCH):
+            for task, prior in zip(batch, _recall(run, self._publisher.log, batch), strict=True):
+                cached, copy = prior.derived, prior.logged and prior.logged.copy
+                budget -= not (cached and cached.notes.keys() & {"canonical", "noindex"})
+                if budget < 0:
+                    return
+                if cached and cached.build and copy and prior.may_be_skipped:
+                    fetched_in = bisect(starts, (copy.outcome.fetched_at,))
+                    yield Candidate(fetched_in, digest(task.url), task.id, cached.build)
+
+    def _overruled(self, task: Task, prior: Prior) -> Prior:
+        """A lastmod says nothing of a page's template."""
+        cached = prior.derived
+        if task.sampled and cached and cached.build:
+            task.context["sampled"] = [*cached.build, cached.cache_key]
+            return replace(prior, reason=Freshness.TEMPLATE_SAMPLE)
+        if prior.may_be_skipped and not task.reused:
+            if self._regressed and normalise(task.url) in self._regressed:
+                return replace(prior, reason=Freshness.OPEN_REGRESSION)
+            if cached and cached.build and cached.build.template in self._changed:
+                return replace(prior, reason=Freshness.TEMPLATE_CHANGED)
+        return prior
+
+    @cached_property
+    def _regressed(self) -> set[str]:
+        return self._run.store.queries.regressed_urls()
+
+    @cached_property
+    def _changed(self) -> set[str]:
+        """Every worker, and a resumed run, works it out from the finished sample."""
+        return changed_templates(self._verdicts())
+
+    def _verdicts(self) -> Iterator[tuple[str, bool | None]]:
+        sample = [task for task in self._run.frontier.tasks(Kind.PAGE) if "sampled" in task.context]
+        stand_ins = ChangeGuard(self._run, sample).stand_ins if sample else {}
+        for task in sample:
+            *before, cache_key = task.context["sampled"]
+            was, outcome = Build(*before), task.outcome
+            assert outcome is not None
+            if task.url in stand_ins or outcome.gone:
+                yield was.template, True
+            elif task.derived is None:
+                yield was.template, None
+            else:
+                cached = CachedResult.unpack(task.derived)
+                if cached.build and cached.cache_key != cache_key:  # other rules find other errors
+                    was = was._replace(errors=cached.build.errors)
+                yield was.template, cached.build != was
 
     def _still_holds(self, cached: CachedResult) -> bool:
         same_day = cached.day in (None, self._run.state.date)

@@ -16,6 +16,7 @@ from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.coverage import Coverage
+from crawler.spiders.site.template_sample import build_of
 from crawler.spiders.site.walk import start_urls
 from crawler.store.notes import TaskContext
 from crawler.store.sitemap_log import SitemapLog
@@ -58,6 +59,7 @@ class SitePublisher(AuditPublisher):
             page.results,
             cast(TaskContext, {k: v for k, v in task.context.items() if k in _SAID_BY_PAGE}),
             {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
+            build_of(page),
         ).pack()
 
     def publish(self) -> Exit:
@@ -69,12 +71,19 @@ class SitePublisher(AuditPublisher):
                 # The cache may predate the lastmod that would be stored with it.
                 yield replace(task, location=None) if task.context.get("cached") else task
 
-        orphans = [task.url for task in run.frontier.tasks(Kind.ORPHAN)]
+        moved, orphans = [], []
+        for task in run.frontier.tasks(Kind.ORPHAN):
+            if task.outcome and task.redirected(task.outcome):
+                moved.append(task.url)
+            elif not task.context.get("maybe_linked"):
+                orphans.append(task.url)
         with run.store.database.transaction():
             self.log.record(fetched(), run.state)
-            self.log.deactivate(orphans, run.state)
+            self.log.deactivate(moved + orphans, run.state)
             self.coverage.remember()
         run.state.notes["tables"] = {"Why pages were fetched or skipped": dict(reasons)}
+        if moved:
+            run.result("moved", f"Moved: {counted(len(moved), 'URL')} now redirecting.")
         if orphans:
             run.result("orphans", f"Orphaned: {counted(len(orphans), 'URL')} no longer found.")
         return super().publish()

@@ -1,7 +1,8 @@
 """A site's crawl: sitemaps, then pages breadth first, then orphans."""
 
 import math
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
@@ -15,6 +16,8 @@ from crawler.discovery.scope import SiteScope
 from crawler.errors import Halt
 from crawler.items import Page
 from crawler.ladder.outcome import NO_ROBOTS, RAW
+from crawler.ladder.politeness.url_policy import UrlPolicy
+from crawler.run.auditing.change_guard import ChangeGuard
 from crawler.run.run import Run
 from crawler.run.scrapy_settings import has_item_consumers
 from crawler.spiders.auditing import AuditSpider
@@ -63,8 +66,10 @@ class SiteSpider(AuditSpider):
     def phases(self) -> Sequence[Phase]:
         return [
             Phase("sitemaps", [Kind.ROBOTS, Kind.SITEMAP], self._sitemaps),
+            Phase("sample", [Kind.SAMPLE], self._sample),
             Phase("pages", [Kind.PAGE], self.start, allowance=self._allowance),
-            Phase("orphans", [Kind.ORPHAN], self.publisher.coverage.orphans),
+            Phase("unlisted", [Kind.PAGE], self._unlisted, allowance=self._allowance),
+            Phase("orphans", [Kind.ORPHAN], partial(self.publisher.coverage.orphans, self._site)),
             *self.closing_phases(),
         ]
 
@@ -85,6 +90,8 @@ class SiteSpider(AuditSpider):
         if task.kind in (Kind.ROBOTS, Kind.SITEMAP):
             meta = {RAW: True, "download_maxsize": limits.SITEMAP_BYTES}
             return {"meta": meta | {NO_ROBOTS: task.kind is Kind.ROBOTS}}
+        if task.context.get("former_home"):
+            UrlPolicy.of(self.crawler).name(task.url)
         return super().request_options(task)
 
     def parse_robots(self, response: Response, page: Page) -> Output:
@@ -132,6 +139,26 @@ class SiteSpider(AuditSpider):
         named = [Task(url, Kind.SITEMAP) for url in self.sitemap_urls]
         robots = (urljoin(url, "/robots.txt") for url in self.start_urls)
         return named or [Task(url, Kind.ROBOTS, context={"guessed": True}) for url in robots]
+
+    def _sample(self) -> list[Task]:
+        """Its pages are in the frontier already, since only a sitemap gives a lastmod."""
+
+        def waiting() -> Iterator[Task]:
+            for task in self.run.frontier.queued(Kind.PAGE):
+                self._walk.settle_lastmod(task)
+                yield task
+
+        if next(self.publisher.log.active_urls(), None):
+            self._incremental.draw_sample(waiting())
+        return []
+
+    def _unlisted(self) -> Iterator[Task]:
+        """A holding page in place of the sitemap and the start page would hide every other."""
+        guard = ChangeGuard(self.run)
+        starts = filter(None, (self.run.frontier.find(Kind.PAGE, url) for url in self.start_urls))
+        unlisted = self.publisher.coverage.behind_failed_sitemaps()
+        if unlisted and any(t.outcome and (t.outcome.gone or guard.differs(t)) for t in starts):
+            yield from map(Task, filter(self._site.admits, unlisted))
 
     def _allowance(self) -> int:
         """Counting reads the whole run, so it is done only when the last count is used up."""

@@ -1,0 +1,107 @@
+"""Whether pages that were different have become one and the same page."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import blake2b
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from crawler.checks.model import EntityFacts
+from crawler.markup.document import Document
+
+# A tree would cost more than the page's whole audit.
+_NOT_TEXT = re.compile(
+    rb"<(?:(script|style|textarea)\b(?:[^<]++|<(?!/\1))*+|!--.*?(?:-->|\Z)|[^>]*+>?)", re.I | re.S
+)
+# Of ASCII alone, since some languages put no space between words.
+_ASCII_WORD = re.compile(rb"[!-~]+")
+_ADDRESS_OR_TIME = re.compile(rb"/|%2[Ff]|\d:\d\d")
+_WAY_BACK_OR_TOKEN = re.compile(r"/|^(?=.*\d).{16}")
+_DIGIT = re.compile(rb"\d")
+_TOKEN_LENGTH = 8  # from here on, a word with a digit is a date or a token
+_LONGEST_WORD = 24
+
+
+class Marks(NamedTuple):
+    """Digests, any one of which makes two responses the same page."""
+
+    place: str  # where the request ended
+    content: str  # its text and what its markup names, without addresses, times and tokens
+    words: str  # its text without any number
+
+
+def digest(value: object) -> str:
+    return blake2b(repr(value).encode(), digest_size=6).hexdigest()
+
+
+def marks_of(asked: str, document: Document, entities: Iterable[EntityFacts]) -> Marks:
+    place = digest(place_of(asked, document.url))
+    if not document.is_html:
+        whole = blake2b(document.body, digest_size=6).hexdigest()
+        return Marks(place, whole, whole)
+    text = _NOT_TEXT.sub(b" ", document.utf8)
+    if len(path := unquote(urlsplit(asked).path)) > 1:
+        text = text.replace(path.encode(), b"/")
+    words, numbers = [], []
+    for word in dict.fromkeys(text.split()):
+        if word.isalpha() and len(word) <= _LONGEST_WORD:
+            words.append(word)
+            continue
+        if not word.isascii():
+            words.append(_ASCII_WORD.sub(b"", word))
+        for part in _ASCII_WORD.findall(word):
+            if len(part) > _LONGEST_WORD or _ADDRESS_OR_TIME.search(part):
+                continue
+            if not _DIGIT.search(part):
+                words.append(part)
+            elif len(part) < _TOKEN_LENGTH:
+                numbers.append(part)
+    wording = blake2b(b" ".join(words), digest_size=6).hexdigest()
+    named = [(entity.name, entity.sku, entity.gtin) for entity in entities]
+    return Marks(place, digest((wording, numbers, named)), wording)
+
+
+def marks_of_redirect(asked: str, ended: str) -> Marks:
+    """For one to a page that was not read, such as a sign-in that robots.txt forbids."""
+    place = digest(place_of(asked, ended))
+    return Marks(place, place, place)
+
+
+def place_of(asked: str, ended: str) -> tuple[str, list[tuple[str, str]]]:
+    """Without a parameter that a redirect added to carry a way back or a token."""
+    page, _, query = ended.partition("?")
+    own = parse_qsl(asked.partition("?")[2], keep_blank_values=True)
+    pairs = parse_qsl(query, keep_blank_values=True)
+    return page, [pair for pair in pairs if pair in own or not _WAY_BACK_OR_TOKEN.search(pair[1])]
+
+
+class Alike(NamedTuple):
+    mark: int  # the index of the one that they share
+    changed: list[str]  # pages that were something else before
+    new: list[str]  # pages of which nothing was known
+
+
+def became_alike(before: Mapping[str, Marks], now: Mapping[str, Marks]) -> Iterator[Alike]:
+    """Pages that most of their group already resembled are merely alike, and are left out."""
+    for mark in range(len(Marks._fields)):
+        arrived = {m[mark] for url, m in now.items() if before.get(url, m)[mark] != m[mark]}
+        groups = defaultdict(list)
+        for url, marks in now.items():
+            if marks[mark] in arrived:
+                groups[marks[mark]].append(url)
+        for shared, urls in groups.items():
+            was = {url: before[url][mark] for url in urls if url in before}
+            alike = Counter(was.values())
+            changed = [
+                url
+                for url, old in was.items()
+                if old != shared and alike[old] * 2 <= len(was) and _replaced(before[url], now[url])
+            ]
+            if changed:
+                yield Alike(mark, changed, [url for url in urls if url not in before])
+
+
+def _replaced(before: Marks, now: Marks) -> bool:
+    """A page that is where it was and reads as it did has at most lost its markup."""
+    return (before.place, before.words) != (now.place, now.words)

@@ -1,0 +1,155 @@
+"""Holding a run's pages against what was known of them, to tell a bad night from news."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from more_itertools import chunked
+
+from crawler.checks.likeness import Alike, Marks, became_alike, digest, marks_of, marks_of_redirect
+from crawler.checks.packing import unpack
+from crawler.checks.page_results import PageResult, PageStatus
+from crawler.discovery.urls import normalise
+from crawler.errors import Halt
+from crawler.items import Page
+from crawler.run import stop_rules
+from crawler.run.run import Run
+from crawler.store.database import BATCH
+from crawler.store.tasks import Kind, Task
+
+# By a digest of each URL: its marks and, if another page stood in for it, which mark told.
+_MEMO = "page_marks"
+_LIVE = (PageStatus.RENDERED, PageStatus.AUDITED, PageStatus.FOLDED, PageStatus.NOINDEX)
+
+
+def note_marks(page: Page) -> None:
+    task, ended = page.task, page.outcome.final_url
+    if page.capture and page.audit:
+        marks = marks_of(task.url, page.document, page.audit.entities or ())
+        task.context["marks"] = " ".join(marks)
+    elif ended and task.redirected(page.outcome):
+        task.context["marks"] = " ".join(marks_of_redirect(task.url, ended))
+
+
+def live_pages(run: Run, urls: Iterable[str]) -> Iterator[tuple[str, PageResult]]:
+    """Those that gave a page of their own when they were last seen."""
+    for batch in chunked(urls, BATCH):
+        names = {url: normalise(url) for url in batch}
+        known = run.store.pages.lookup(names.values())
+        for url, name in names.items():
+            if name in known and known[name].result.status in _LIVE:
+                yield url, known[name].result
+
+
+class ChangeGuard:
+    """It reads the run's pages once, when it is first asked."""
+
+    def __init__(self, run: Run, among: Iterable[Task] = ()) -> None:
+        """`among` limits the search for stand-ins to some of the run's pages."""
+        self._run = run
+        self._among = among
+
+    def differs(self, task: Task) -> bool:
+        """Whether a known page is not as it was."""
+        before = self._memo.get(digest(task.url), "").split()[:3]
+        return bool(before) and task.context.get("marks", "").split() not in (before, [])
+
+    @cached_property
+    def stand_ins(self) -> dict[str, int]:
+        """The URLs that gave some other page, each with the mark that shows it."""
+        found = {}
+        for url, marks in self._now.items():
+            *before, told = self._memo.get(digest(url), "-").split()
+            if len(before) == len(marks) and before[int(told)] == marks[int(told)]:
+                found[url] = int(told)
+        for group in self._groups:
+            found |= dict.fromkeys(group.changed + group.new, group.mark)
+        return found
+
+    def flag_stand_ins(self) -> None:
+        """Before the manifest is written, so that nothing rebuilt from it trusts them either."""
+        if self.stand_ins:
+            tasks = (t for t in self._run.frontier.tasks(Kind.PAGE) if t.url in self.stand_ins)
+            self._run.frontier.annotate(
+                (task.id, task.context | {"stood_in": self.stand_ins[task.url]}) for task in tasks
+            )
+
+    def remember(self) -> None:
+        store = self._run.store
+        seen = {
+            digest(task.url): f"{marks} {task.context.get('stood_in', '')}".strip()
+            for task in self._run.frontier.tasks(Kind.PAGE)
+            if (marks := task.context.get("marks"))
+        }
+        with store.database.transaction():
+            memo = store.key_value.get(_MEMO) or {}
+            if not seen.items() <= memo.items():
+                store.key_value.set(_MEMO, memo | seen)
+
+    @cached_property
+    def halt(self) -> Halt | None:
+        if self._run.project.options.accept_change:
+            return None
+        urls, fates = [], {}
+        for task in self._run.frontier.tasks(Kind.PAGE, Kind.ORPHAN):
+            assert task.outcome is not None
+            moved = task.redirected(task.outcome)
+            if task.kind is Kind.PAGE or moved or _is_orphan(task):
+                urls.append(task.url)
+                if task.outcome.gone:
+                    fates[task.url] = "answer 404 or 410"
+                elif task.kind is Kind.ORPHAN and not moved:
+                    fates[task.url] = "are no longer linked or listed"
+        suspects = len(fates) + sum(len(group.changed) for group in self._groups)
+        if suspects * 2 <= stop_rules.KNOWN_PAGES_BEFORE_JUDGING:
+            return None
+        known = {url: seen.url for url, seen in live_pages(self._run, urls)}
+        pages = len(set(known.values()))
+        for group in reversed(self._groups):
+            # Many small groups are duplicates being merged.
+            if len(group.changed) >= max(3, pages / 10):
+                fates |= dict.fromkeys(group.changed, self._describe(group))
+        by_page = {known[url]: fate for url, fate in fates.items() if url in known}
+        return stop_rules.changed_site(pages, Counter(by_page.values()), min(by_page, default=""))
+
+    def _describe(self, group: Alike) -> str:
+        frontier, url = self._run.frontier, group.changed[-1]
+        task = frontier.find(Kind.PAGE, url) or frontier.find(Kind.ORPHAN, url)
+        assert task is not None
+        if task.outcome and task.redirected(task.outcome):
+            return f"redirect to {(task.outcome.final_url or '').partition('?')[0][:200]}"
+        capture = self._run.capture(task)
+        text = capture.document.visible_text[:80] if capture and capture.document.is_html else ""
+        return "give one and the same page" + (f" ({text!r})" if text else "")
+
+    @cached_property
+    def _memo(self) -> dict[str, str]:
+        return self._run.store.key_value.get(_MEMO) or {}
+
+    @cached_property
+    def _now(self) -> dict[str, Marks]:
+        tasks = self._among or self._run.frontier.tasks(Kind.PAGE, Kind.ORPHAN)
+        return {t.url: Marks(*t.context["marks"].split()) for t in tasks if "marks" in t.context}
+
+    @cached_property
+    def _groups(self) -> list[Alike]:
+        kept = ((url, self._memo.get(digest(url))) for url in self._now)
+        before = {url: Marks(*marks.split()[:3]) for url, marks in kept if marks}
+        # A page that is known without marks was another page if it had types and this has none.
+        shared = Counter(marks.words for marks in self._now.values())
+        unmarked = (u for u, m in self._now.items() if u not in before and shared[m.words] > 1)
+        for url, known in live_pages(self._run, unmarked):
+            if _typed(known) and not _typed(self._run.store.pages.result(self._run.id, known.url)):
+                was = digest(known.url)
+                before[url] = self._now[url]._replace(place=was, content=was)
+        return list(became_alike(before, self._now))
+
+
+def _is_orphan(task: Task) -> bool:
+    """Through the site's doing, and not a pattern's."""
+    found = normalise(task.url) in task.context.get("still_found", ())
+    return not (found or task.context.get("unwanted"))
+
+
+def _typed(seen: PageResult | None) -> bool:
+    return bool(seen and seen.audit and unpack(seen.audit).types)

@@ -1,0 +1,111 @@
+import shutil
+from urllib.parse import quote
+
+import pytest
+
+from crawler.demo.server import NOT_FOUND, Reply
+from tests.support.pages import page
+from tests.support.sites import Catalogue
+
+STATE = "SELECT url, standing, seen_at FROM pages ORDER BY url"
+
+
+def holding(visit):
+    return page(title="We are updating our store", body=f"<p>You asked for {visit.path}</p>")
+
+
+def moved(to):
+    return Reply("", 301, headers={"Location": to})
+
+
+def sign_in(visit):
+    return holding(visit) if visit.path == "/login" else moved(f"/login?next={quote(visit.path)}")
+
+
+def redirects(project):
+    return dict(project.sql("SELECT url, note FROM pages WHERE standing = 'redirected'"))
+
+
+@pytest.fixture
+def crawled(serve, workspace):
+    shop = Catalogue(serve, 16)
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    return shop, project
+
+
+def test_each_kind_of_bad_night_halts_and_nothing_later_believes_it(crawled):
+    shop, project = crawled
+    routes = shop.site.routes
+    sheet, state, sound = project.sheet(), project.sql(STATE), dict(routes)
+    nights = {
+        "16 give one and the same page": {"*": holding},
+        "16 redirect to": {"*": sign_in},
+        "16 answer 404": {"*": NOT_FOUND},
+        "updating our store": {"*": holding, "/sitemap.xml": holding},
+    }
+    for said, night in nights.items():
+        routes |= night
+        project.crawl("site", cache="read-write").expect(3, said, "accept_change")
+        assert project.runs()[-1]["failure_reason"]["code"] == "site_changed"
+        assert (project.sheet(), project.sql(STATE)) == (sheet, state)
+        routes |= sound
+    assert not project.sql("SELECT * FROM cache")
+
+    project.command("prune", "--max-size", "0B").expect(0)
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    assert (project.sheet(), project.sql(STATE)) == (sheet, state)
+
+
+def test_mass_orphans_halt_until_the_change_is_accepted(crawled):
+    shop, project = crawled
+    shop.site.routes |= {path: page(title=path[3:]) for path in list(shop.lastmods)[4:]}
+    shop.lastmods = dict(list(shop.lastmods.items())[:4])
+    project.crawl("site").expect(3, "12 are no longer linked or listed")
+    project.crawl("site", accept_change="true").expect(0, "Orphaned: 12 URLs")
+
+
+def test_a_list_whose_known_pages_all_die_halts_and_keeps_them(crawled):
+    shop, project = crawled
+    state = project.sql(STATE)
+    shop.site.routes["*"] = NOT_FOUND
+    project.crawl("scrapling", urls=",".join(shop.lastmods)).expect(3, "16 of 16 known pages")
+    assert project.sql(STATE) == state
+
+
+def test_a_page_that_stood_in_for_a_few_is_not_kept_as_their_copy(crawled):
+    shop, project = crawled
+    project.configure(site={"template_sample": 0})
+    few = ["/p/2", "/p/3", "/p/4"]
+    shop.edit(*few)
+    shop.site.routes |= dict.fromkeys(few, holding)
+    project.crawl("site").expect(0)
+    shutil.rmtree(project.root / "_state")  # and with it their open regressions
+    project.command("audit").expect(0)
+    for path in few:
+        del shop.site.routes[path]
+    shop.fetched()
+    project.crawl("site").expect(0)
+    assert shop.fetched() == few
+
+
+def test_the_pages_of_a_former_domain_are_asked_where_they_went(crawled, serve):
+    old, project = crawled
+    new = Catalogue(serve, 16)
+    old.site.routes["*"] = lambda visit: moved(new.site.url(visit.path))
+    project.configure(domain=new.site.origin)
+    project.crawl("site").expect(0, "Moved: 16 URLs")
+    expected = {old.site.url(path): new.site.url(path) for path in old.lastmods}
+    assert redirects(project) == expected
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    assert redirects(project) == expected
+
+
+def test_a_page_that_leaves_the_sitemap_and_redirects_has_moved(crawled):
+    shop, project = crawled
+    shop.lastmods["/p/new"] = shop.lastmods.pop("/p/5")
+    shop.site.routes["/p/5"] = moved("/p/new")
+    project.crawl("site").expect(0, "Moved: 1 URL")
+    assert redirects(project) == {shop.site.url("/p/5"): shop.site.url("/p/new")}

@@ -1,0 +1,63 @@
+from collections import Counter
+
+from crawler.spiders.site.template_sample import Build, Candidate, changed_templates, choose
+from tests.support.pages import page, product
+from tests.support.sites import Catalogue
+from tests.support.wordpress import deploy, load, needs_wordpress
+
+
+def candidates(template, shapes):
+    return [Candidate(0, f"{n:05}", n, Build(template, s, "")) for n, s in enumerate(shapes)]
+
+
+def test_the_sample_is_five_of_each_template_or_a_fiftieth_of_a_large_one():
+    pages = candidates("a", "x" * 3) + candidates("b", "x" * 40) + candidates("c", "x" * 1000)
+    assert Counter(c.build.template for c in choose(pages, 5)) == {"a": 3, "b": 5, "c": 20}
+
+
+def test_the_sample_reaches_rare_shapes_but_stays_bounded():
+    chosen = choose(candidates("a", "x" * 20 + "abcdefghij"), 5)
+    assert "".join(c.build.shape for c in chosen) == "xxxxxabcde"
+
+
+def test_one_change_or_a_mostly_failed_sample_marks_a_template():
+    verdicts = {"a": [False, False, True], "b": [False, False, None], "c": [False, None, None]}
+    assert changed_templates((t, v) for t in verdicts for v in verdicts[t]) == {"a", "c"}
+
+
+def test_other_pages_are_sampled_each_run_and_only_a_new_shape_refetches_the_template(
+    serve, workspace
+):
+    shop = Catalogue(serve, 13)
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    shop.fetched()
+    project.crawl("site").expect(0)
+    first = set(shop.fetched())
+    for n in range(1, 13):
+        shop.site.routes[f"/p/{n}"] = page(product(f"/p/{n}", price="9.00"))
+    project.crawl("site").expect(0)
+    second = set(shop.fetched())
+    assert (len(first), len(second), first & second) == (6, 6, {"/"})
+
+    for n in range(1, 13):
+        shop.site.routes[f"/p/{n}"] = page(product(f"/p/{n}", without=["offers"]))
+    project.crawl("site").expect(0)
+    assert len(shop.fetched()) == 13
+    assert "template-changed" in project.report("site-ops.md")
+
+
+@needs_wordpress
+def test_every_page_that_a_deploy_changed_is_fetched_though_no_lastmod_did(serve, workspace):
+    site = serve({})
+    project = workspace.project(site)
+    served = {}
+    for state in ("before", "after", "before", "noindex", "before"):
+        deploy(site, state)
+        site.visits = []
+        project.crawl("site").expect(0)
+        routes = load(state)["routes"]
+        now = {path: route["body"] for path, route in routes.items() if route["status"] == 200}
+        changed = {path for path in served if now[path] != served[path]}
+        assert changed <= {visit.target for visit in site.visits}, state
+        served = now
