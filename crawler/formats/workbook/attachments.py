@@ -17,18 +17,32 @@ _BOX_ROW = re.compile(rb"(<(?:\w+:)?Row>)\s*(\d+)")
 _BOX_CORNERS = re.compile(rb"(<(?:\w+:)?Anchor>)([\d\s,]+)")
 
 
+def comments_of(sheet: Worksheet) -> list[Element]:
+    package = sheet.book.package
+    links = package.links(sheet.tab.link.part, "comments", "threadedComment")
+    return [found for link in links for found in package.xml(link.part).iterfind(".//*[@ref]")]
+
+
+def comment_texts(comments: Sequence[Element]) -> dict[int, list[str]]:
+    """By row. A thread's replies count, and not the copy of it that is kept for old programs."""
+    threads = {c.get("ref") for c in comments if name_of(c) == "threadedComment"}
+    found = defaultdict(list)
+    for comment in comments:
+        if name_of(comment) == "threadedComment" or comment.get("ref") not in threads:
+            pieces = (piece.text or "" for piece in comment.iter("{*}t", "{*}text"))
+            found[Area.parse(comment.get("ref", "")).top].append("".join(pieces).strip())
+    return {row: sorted(said) for row, said in found.items()}
+
+
 def follow_lines(sheet: Worksheet, old: Mapping[int, SheetLine], new: Sequence[SheetLine]) -> None:
     """Move comments, links and merged cells to the rows that their lines now take."""
     package, part = sheet.book.package, sheet.tab.link.part
     ranges = list(sheet.frame.iterchildren("{*}hyperlinks", "{*}mergeCells"))
-    comments = [
-        comment
-        for link in package.links(part, "comments", "threadedComment")
-        for comment in package.xml(link.part).iterfind(".//*[@ref]")
-    ]
+    comments = comments_of(sheet)
     if not ranges and not comments:
         return
     moves = _moves(old, new)
+    moves |= _returns(comments, new, taken=moves)
     for container in ranges:
         _move_ranges(container, moves)
     # A comment outlives its line: it goes under the last one, where it mislabels nothing.
@@ -66,14 +80,28 @@ def resize_tables(sheet: Worksheet, last_row: int, where: str) -> bool:
 
 
 def _moves(old: Mapping[int, SheetLine], new: Sequence[SheetLine]) -> dict[int, int]:
-    """Old row number to new. A line is known by what it said when read, or else says now."""
+    """Old row number to new. A line is known by what it said when it was read."""
     rows: defaultdict[object, deque[int]] = defaultdict(deque)
     for number, line in old.items():
         rows[_as_read(line)].append(number)
     moves = {number: number for number in range(1, FIRST_ROW)}
     for number, line in enumerate(new, FIRST_ROW):
-        if candidates := rows.get(_as_read(line)) or rows.get(line.row):
+        if candidates := rows.get(_as_read(line)):
             moves[candidates.popleft()] = number
+    return moves
+
+
+def _returns(
+    comments: Sequence[Element], new: Sequence[SheetLine], taken: Mapping[int, int]
+) -> dict[int, int]:
+    """From under the last line to the lines that have returned, for comments that read the same."""
+    spare = {row: said for row, said in comment_texts(comments).items() if row not in taken}
+    moves = {}
+    for number, line in enumerate(new, FIRST_ROW):
+        if line.returning and (wanted := line.returning["comments"]):
+            for row in [row for row, said in spare.items() if said == wanted][:1]:
+                moves[row] = number
+                del spare[row]
     return moves
 
 

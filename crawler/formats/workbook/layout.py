@@ -49,6 +49,10 @@ def width_of(sheet: Worksheet, column: int) -> float:
     return 0
 
 
+def list_of(sheet: Worksheet, name: str) -> Element:
+    return ensure(sheet.frame, name, _ORDER)
+
+
 def set_extent(sheet: Worksheet, area: Area) -> None:
     ensure(sheet.frame, "dimension", _ORDER).set("ref", str(area))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from crawler.checks.model import SheetRow, Status
 from crawler.errors import Halt
@@ -23,6 +24,8 @@ class Extra:
     notes: tuple[Cell, ...] = ()  # right of our columns; on a line with no status, every cell
     own: tuple[Cell, ...] = field(default=(), compare=False, repr=False)  # our columns, as read
     height: str = field(default="", compare=False, repr=False)
+    # Of a row with notes or comments: their text, and JSON for `SheetLine.returning`.
+    detached: tuple[str, dict[str, Any]] | None = field(default=None, compare=False, repr=False)
 
     def __bool__(self) -> bool:
         return not all(cell.is_blank for cell in self.notes)
@@ -37,6 +40,7 @@ class SheetLine:
 
     row: SheetRow | None
     extra: Extra = Extra()
+    returning: dict[str, Any] | None = None  # notes that an earlier sheet had, in place of `extra`
 
     def xml(self, number: int, style: int, styles_known: int, widths: Sequence[float]) -> str:
         """The line as row `number`. Cells of ours that have no format yet get `style`."""

@@ -10,7 +10,7 @@ from lxml import etree
 
 from crawler.errors import Halt
 from crawler.formats.files import atomic
-from crawler.formats.workbook import attachments, layout, safety
+from crawler.formats.workbook import attachments, detached, layout, safety
 from crawler.formats.workbook.book import Book
 from crawler.formats.workbook.cells import Cell
 from crawler.formats.workbook.lines import (
@@ -43,9 +43,10 @@ def read_sheet(path: Path) -> list[SheetLine]:
     """The lines now in the sheet; none if the file or the sheet is absent."""
     with _naming_damage(path):
         book = _open(_content(path))
-        tab = book.find(SHEET)
-        rows = Worksheet(book, tab).rows if tab else []
-    return list(read_lines(rows, _where(path)).values())
+        if not (tab := book.find(SHEET)):
+            return []
+        sheet = Worksheet(book, tab)
+        return detached.with_detached(sheet, read_lines(sheet.rows, _where(path)))
 
 
 def write_sheet(path: Path, lines: Sequence[SheetLine], *, backups: Path, title: str) -> None:
@@ -65,7 +66,7 @@ def write_sheet(path: Path, lines: Sequence[SheetLine], *, backups: Path, title:
         if layout.offers_statuses(sheet) and _has_header(sheet) and _say_the_same(old, lines):
             return
         attachments.follow_lines(sheet, old, lines)
-        _rewrite(sheet, _head(sheet, title), lines, _where(path))
+        _rewrite(sheet, _head(sheet, title), detached.attach(sheet, lines), _where(path))
     if before is not None:
         safety.back_up(path, before, backups)
     _replace(path, book, before)
@@ -127,7 +128,7 @@ def _has_header(sheet: Worksheet) -> bool:
 
 def _say_the_same(old: Mapping[int, SheetLine], new: Sequence[SheetLine]) -> bool:
     return len(old) == len(new) and all(
-        was.says(number) == now.says(number)
+        was.says(number) == now.says(number) and not now.returning
         for (number, was), now in zip(old.items(), new, strict=True)
     )
 

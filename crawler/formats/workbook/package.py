@@ -65,16 +65,26 @@ class Package:
         )
         return [link for link in links if not kinds or link.kind in kinds]
 
-    def add(self, source: str, link_type: str, part: str, content_type: str, xml: str) -> Link:
-        self.parts[part] = xml.encode()
-        self._forget_content_type(part)
-        append(self.xml(CONTENT_TYPES), "Override", PartName=f"/{part}", ContentType=content_type)
+    def relationship(self, source: str, link_id: str) -> dict[str, str]:
+        """Its attributes, as `relate` takes them."""
+        found = (e for e in self.xml(_relationships_of(source)) if e.get("Id") == link_id)
+        return {str(k): str(value) for entry in found for k, value in entry.items() if k != "Id"}
+
+    def relate(self, source: str, **attributes: str) -> str:
+        """Returns the new relationship's id."""
         self.parts.setdefault(_relationships_of(source), _NO_RELATIONSHIPS)
         entries = self.xml(_relationships_of(source))
         taken = {entry.get("Id") for entry in entries}
         link_id = next(f"rId{n}" for n in count(1) if f"rId{n}" not in taken)
+        append(entries, "Relationship", Id=link_id, **attributes)
+        return link_id
+
+    def add(self, source: str, link_type: str, part: str, content_type: str, xml: str) -> Link:
+        self.parts[part] = xml.encode()
+        self._forget_content_type(part)
+        append(self.xml(CONTENT_TYPES), "Override", PartName=f"/{part}", ContentType=content_type)
         target = posixpath.relpath(f"/{part}", posixpath.dirname(f"/{source}"))
-        append(entries, "Relationship", Id=link_id, Type=link_type, Target=target)
+        link_id = self.relate(source, Type=link_type, Target=target)
         return Link(link_id, link_type, part)
 
     def delete(self, source: str, link: Link) -> None:

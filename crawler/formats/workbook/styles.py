@@ -1,8 +1,11 @@
 """Our formats, found in a workbook's styles or added at their end, so no index ever shifts."""
 
+from html import escape
 from typing import NamedTuple
 
-from crawler.formats.workbook.elements import Element, ensure, fragment, name_of
+from lxml import etree
+
+from crawler.formats.workbook.elements import Element, ensure, fragment, name_of, parse
 
 DEFAULT_STYLES = (
     '<styleSheet xmlns="{}">'
@@ -16,6 +19,8 @@ DEFAULT_STYLES = (
     "</styleSheet>"
 )
 _ORDER = ("numFmts", "fonts", "fills", "borders", "cellStyleXfs", "cellXfs", "cellStyles", "dxfs")
+_PARTS = {"fontId": "fonts", "fillId": "fills", "borderId": "borders"}
+_FIRST_CUSTOM_NUMBER_FORMAT = 164
 
 
 class Format(NamedTuple):
@@ -70,6 +75,42 @@ class Styles:
         """The `dxfId` by which a conditional format gives a cell these colours."""
         font = f'<font><b/><color rgb="FF{colour}"/></font>'
         return self._find_or_add("dxfs", f"<dxf>{font}{_solid_fill(fill)}</dxf>")
+
+    def describe(self, index: int) -> dict[str, str]:
+        """A format in full, since a program that saves the workbook numbers them anew."""
+        if index >= len(self):
+            return {}
+        look = self._root.findall("{*}cellXfs/*")[index]
+        parts = {"xf": look}
+        for key, collection in _PARTS.items():
+            number = int(look.get(key, 0))
+            for entry in self._root.findall(f"{{*}}{collection}/*")[number : number + 1]:
+                parts[key] = entry
+        described = {key: etree.tostring(part, encoding="unicode") for key, part in parts.items()}
+        for entry in self._root.iterfind("{*}numFmts/*"):
+            if entry.get("numFmtId") == look.get("numFmtId"):
+                described["formatCode"] = entry.get("formatCode", "")
+        return described
+
+    def restore(self, described: dict[str, str]) -> int:
+        """The index of a format that `describe` gave."""
+        if not described:
+            return 0
+        look = parse(described["xf"].encode())
+        look.set("xfId", "0")
+        for key, collection in _PARTS.items():
+            look.set(
+                key, str(self._find_or_add(collection, described[key]) if key in described else 0)
+            )
+        if code := described.get("formatCode"):
+            entries = self._root.iterfind("{*}numFmts/*")
+            ids = {entry.get("formatCode"): int(entry.get("numFmtId", 0)) for entry in entries}
+            if code not in ids:
+                ids[code] = max([_FIRST_CUSTOM_NUMBER_FORMAT - 1, *ids.values()]) + 1
+                xml = f'<numFmt numFmtId="{ids[code]}" formatCode="{escape(code)}"/>'
+                self._find_or_add("numFmts", xml)
+            look.set("numFmtId", str(ids[code]))
+        return self._find_or_add("cellXfs", etree.tostring(look, encoding="unicode"))
 
     def _find_or_add(self, collection: str, xml: str) -> int:
         entries = ensure(self._root, collection, _ORDER)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from crawler.checks.model import SheetRow
 from crawler.reports.sheet.collapse import (
@@ -13,8 +14,10 @@ from crawler.reports.sheet.collapse import (
     row_of,
     sheet_order,
 )
-from crawler.reports.sheet.ledger import Ledger, Mark, Meaning, Work, row_key
-from crawler.reports.sheet.marks import SET_BY_PEOPLE, Marks, carried, waiting, with_required_work
+from crawler.reports.sheet.ledger import Ledger, Mark, Meaning, Note, Work, row_key
+from crawler.reports.sheet.marks import SET_BY_PEOPLE, Marks, carried
+from crawler.reports.sheet.notes import Typed, gathered, place
+from crawler.reports.sheet.progress import WHOLE_SITE, History, Progress, destination
 from crawler.reports.sheet.verdicts import Verdict
 from crawler.store.migrations.v1_audits import live_in, tasks_in
 
@@ -25,6 +28,7 @@ class Revision:
     ours: list[SheetRow]
     behind: list[tuple[SheetRow, list[str]]]  # each `N URLs` row with its pages
     ledger: Ledger
+    returned: dict[int, Note]  # by their place in `rows`
 
 
 def revise(
@@ -32,12 +36,18 @@ def revise(
     ledger: Ledger,
     pages: Mapping[str, Sequence[Verdict]],
     of_site: Sequence[Verdict] = (),
+    typed: Mapping[int, Typed] | None = None,
+    history: History | None = None,
 ) -> Revision:
-    """A status set on one page's row keeps that row apart; one set on `N URLs` holds for all."""
+    """A status set on one page's row keeps that row apart; one set on `N URLs` holds for all.
+
+    `typed` has the notes, by their place in `sheet`.
+    """
+    typed, history = typed or {}, history or History()
+    belongs_to = partial(destination, audited=pages, history=history)
     old = _identified(sheet, ledger, [of_site, *pages.values()])
-    marks = Marks(old, ledger)
+    marks = Marks(old, ledger, belongs_to)
     apart: list[tuple[str, Verdict]] = []
-    kept: list[Mark] = []
 
     def unmarked(url: str) -> Iterator[Verdict]:
         verdicts = marks.divided(url, pages[url])
@@ -45,7 +55,6 @@ def revise(
             yield from verdicts
             return
         statuses = carried(marked, {verdict.work for verdict in verdicts})
-        kept.extend(waiting(url, marked, verdicts))
         for verdict in verdicts:
             status = statuses.get(verdict.work)
             if status and status != marks.wide.get(verdict.work):
@@ -56,14 +65,8 @@ def revise(
     shared = by_verdict((url, unmarked(url)) for url in pages)
     fresh = collapse(shared) + [row_of(verdict, "org-level", "site-wide") for verdict in of_site]
     new = [verdict for verdict in (*shared, *of_site) if verdict.work not in marks.listed]
-    # Required work that was there all along has pushed nothing off.
-    pushed = with_required_work(new)
-    pushed |= {mark.work.type for mark in ledger.marks if mark.waiting and not mark.page}
-    hidden = waiting(None, marks.wide, [*shared, *(verdict for _, verdict in apart)])
-    kept += (mark for mark in hidden if mark.work.type in pushed)
     # Work that is new to the sheet may be what is left of work that had a site-wide status.
     wide = carried(marks.wide, {verdict.work for verdict in new})
-    kept += (Mark(None, work, status) for work, status in wide.items())
     # Where a cross-check has split the work into two `N URLs` rows, each keeps its own status.
     own = {_exact(row): row.cells.status for row in old if row.page is None}
     said = (own.get(_exact(row)) or wide.get(row.work) for row in fresh)
@@ -72,21 +75,48 @@ def revise(
         for row, status in zip(fresh, said, strict=True)
     ] + [row_of(verdict, url) for url, verdict in apart]
 
+    covered = _with_pages(ours, shared)
+    shown: defaultdict[Work, set[str]] = defaultdict(set)
+    for row, urls in covered:
+        shown[row.work] |= urls
+    progress = Progress(ledger, shown, history)
+    kept = [Mark(None, work, status) for work, status in wide.items()]
+    kept += marks.remembered(apart, progress)
+
     written = {(row.work, row.page) for row in ours}
     earlier = {
         index: row
         for index, row in enumerate(old)
         if row_key(row.cells) in ledger.rows or (row.work, row.page) in written
     }
-    rows = [*zip(ours, _predecessors(ours, earlier), strict=True)]
-    rows += [(row, index) for index, row in enumerate(old) if index not in earlier]
+    notes, off = place(
+        gathered(earlier, typed, ledger), covered, progress, belongs_to, history.today
+    )
+    plain = _predecessors(ours, {i: row for i, row in earlier.items() if i not in typed})
+    rows = [
+        (row, notes[n].line, notes[n].note) if n in notes else (row, plain[n], None)
+        for n, row in enumerate(ours)
+    ]
+    rows += [(row, index, None) for index, row in enumerate(old) if index not in earlier]
+    rows.sort(key=lambda line: sheet_order(line[0]))
     ours.sort(key=sheet_order)
+    meanings = {row_key(row.cells): Meaning(row.work.tasks, row.live) for row in ours}
+    all_notes = [found.note for found in notes.values()] + off
     return Revision(
-        [(row.cells, index) for row, index in sorted(rows, key=lambda pair: sheet_order(pair[0]))],
+        [(row.cells, index) for row, index, _ in rows],
         [row.cells for row in ours],
         list(_behind(ours, shared)),
-        Ledger({row_key(row.cells): Meaning(row.work.tasks, row.live) for row in ours}, kept),
+        Ledger({**meanings}, kept, all_notes, progress.pages(), history.audit),
+        {n: note for n, (_, index, note) in enumerate(rows) if note and index is None},
     )
+
+
+def _with_pages(rows: Sequence[Row], shared: dict[Verdict, set[str]]) -> list[tuple[Row, set[str]]]:
+    many = {(v.work, v.live): urls for v, urls in shared.items() if len(urls) >= SITE_WIDE_FROM}
+    return [
+        (row, {row.page} if row.page else many.get((row.work, row.live), {WHOLE_SITE}))
+        for row in rows
+    ]
 
 
 def _identified(

@@ -74,8 +74,11 @@ def verdicts_of(audit: PageAudit) -> tuple[Verdict, ...]:
     return _verdicts(audit.nodes, audit.findings, audit.rules)
 
 
-def is_recommended(task: str) -> bool:
-    return task.startswith(f"{OnSheet.RECOMMENDED}:")
+def tasks_of(audit: PageAudit) -> set[tuple[str, str]]:
+    """By `schema_type` and id, with those that more urgent work keeps off the sheet."""
+    alone = [node._replace(findings=(f,)) for node in audit.nodes for f in node.findings]
+    verdicts = _verdicts(tuple(alone), audit.findings, audit.rules)
+    return {(verdict.schema_type, task.id) for verdict in verdicts for task in verdict.tasks}
 
 
 @lru_cache(maxsize=512)  # pages of one template often have the same findings

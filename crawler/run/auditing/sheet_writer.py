@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crawler.checks.model import PageAudit, SheetRow, Status
 from crawler.checks.site import SiteFinding
+from crawler.errors import Halt
 from crawler.formats.workbook import SheetLine, read_sheet, storable, write_sheet
-from crawler.reports.sheet.ledger import Ledger, Mark, Work, row_key
+from crawler.reports.sheet.ledger import Ledger, Mark, Note, Work, row_key
 from crawler.reports.sheet.revision import Revision, revise
 from crawler.reports.sheet.verdicts import Verdict, own_row, verdicts_of
+from crawler.run.auditing.sheet_history import StoredHistory
 from crawler.run.run import Run
 from crawler.store.migrations.v1_audits import read_ledger
 from crawler.wording import counted
 
-_LEDGER = "sheet/ledger"
+LEDGER = "sheet/ledger"
 
 
 class SheetPage(NamedTuple):
@@ -43,26 +45,24 @@ class SheetWriter:
 
     def draft(self) -> Revision:
         """The rows of a new sheet. It reads and writes no workbook."""
-        return revise([], self._ledger([]), self._pages, self._of_site)
+        return self._revise([], self._ledger([]))
 
     def write(self, source_kind: str) -> Revision:
         run, path = self._run, self._run.folder.workbook
         lines = read_sheet(path)
         old = [line for line in lines if line.row]
-        rows = [line.row for line in old if line.row]
-        ledger = self._ledger(rows)
-        revision = revise(rows, ledger, self._pages, self._of_site)
+        ledger = self._ledger(old)
+        revision = self._revise(old, ledger)
+        returning = {number: note.cells for number, note in revision.returned.items()}
         new = [
-            SheetLine(row) if index is None else SheetLine(row, old[index].extra)
-            for row, index in revision.rows
+            SheetLine(row, returning=returning.get(number))
+            if index is None
+            else SheetLine(row, old[index].extra)
+            for number, (row, index) in enumerate(revision.rows)
         ]
         new += [line for line in lines if not line.row]
-        # Whichever sheet a crash leaves, its rows must be known as ours.
-        either = replace(revision.ledger, rows=ledger.rows | revision.ledger.rows)
-        self._key_value.set(_LEDGER, either.as_json())
-        title = f"Structured data audit: {run.project.config.domain}"
-        write_sheet(path, new, backups=run.folder.backups, title=title)
-        self._key_value.set(_LEDGER, revision.ledger.as_json())
+        self._write(new, old, ledger, revision)
+        self._tell_of_notes(ledger.notes, revision)
 
         run.output("workbook", path)
         run.result("sheet", f"Sheet: {row_counts(revision.ours)}.")
@@ -81,9 +81,64 @@ class SheetWriter:
         known = self._pages.get(url := storable(url))
         self._pages[url] = list(dict.fromkeys([*known, *verdicts])) if known else verdicts
 
-    def _ledger(self, rows: Sequence[SheetRow]) -> Ledger:
-        stored = self._key_value.get(_LEDGER)
-        return ledger_from(stored, rows) if stored else Ledger()
+    def _revise(self, old: Sequence[SheetLine], ledger: Ledger) -> Revision:
+        rows = [line.row for line in old if line.row]
+        typed = {index: note for index, line in enumerate(old) if (note := line.extra.detached)}
+        history = StoredHistory(self._run, ledger.audit)
+        return revise(rows, ledger, self._pages, self._of_site, typed, history)
+
+    def _write(
+        self, new: Sequence[SheetLine], old: Sequence[SheetLine], ledger: Ledger, revision: Revision
+    ) -> None:
+        """A crash may leave either sheet, so both ledgers are stored until the new one is safe."""
+        run, written = self._run, revision.ledger.as_json()
+        either = replace(ledger, rows=ledger.rows | revision.ledger.rows).as_json()
+        before, after = _traits(old), _traits(new)
+        after |= {f"{row_key(note.row)} {note.text}" for note in revision.returned.values()}
+        pending = {"ledger": written, "adds": [*after - before], "drops": [*before - after]}
+        self._key_value.set(LEDGER, either | {"pending": pending})
+        title = f"Structured data audit: {run.project.config.domain}"
+        try:
+            write_sheet(run.folder.workbook, new, backups=run.folder.backups, title=title)
+        except Halt:
+            self._key_value.set(LEDGER, either)
+            raise
+        self._key_value.set(LEDGER, written)
+
+    def _ledger(self, lines: Sequence[SheetLine]) -> Ledger:
+        stored: dict[str, Any] | None = self._key_value.get(LEDGER)
+        if not stored:
+            return Ledger()
+        if pending := stored.get("pending"):
+            # By likeness, since a person may have typed in the sheet after the crash.
+            adds, drops = set(pending["adds"]), set(pending["drops"])
+            found = _traits(lines) & (adds | drops)
+            if len(found ^ adds) < len(found ^ drops):
+                stored = pending["ledger"] | {"rows": stored["rows"]}
+        return ledger_from(stored, [line.row for line in lines if line.row])
+
+    def _tell_of_notes(self, before: Sequence[Note], revision: Revision) -> None:
+        def off(notes: Sequence[Note]) -> Counter[tuple[str, SheetRow]]:
+            return Counter((note.text, note.row) for note in notes if note.left)
+
+        left, back = (off(revision.ledger.notes) - off(before)).total(), len(revision.returned)
+        said = [f"{back:,} returned to the sheet"] * bool(back)
+        if left:
+            command = f"tiercrawl notes {self._run.project.slug}"
+            said.append(f"{left:,} left the sheet, and can be read with `{command}`")
+        if said:
+            self._run.result("notes", f"Notes: {'; '.join(said)}.")
+
+
+def _traits(lines: Iterable[SheetLine]) -> set[str]:
+    """What tells one version of the sheet from another."""
+    traits = set()
+    for line in lines:
+        if row := line.row:
+            key = row_key(row)
+            traits |= {key, f"{key} {row.status} {row.location}"}
+            traits |= {f"{key} {line.extra.detached[0]}"} if line.extra.detached else set()
+    return traits
 
 
 def ledger_from(stored: dict[str, object], rows: Sequence[SheetRow]) -> Ledger:
@@ -93,7 +148,10 @@ def ledger_from(stored: dict[str, object], rows: Sequence[SheetRow]) -> Ledger:
     ours, marks = read_ledger(stored, rows)
     return Ledger(
         dict.fromkeys(map(row_key, ours)),
-        [Mark(page, Work(name, tasks), *rest) for page, name, tasks, *rest in marks],
+        [
+            Mark(page, Work(name, tasks), status, waits)
+            for page, name, tasks, status, waits in marks
+        ],
     )
 
 

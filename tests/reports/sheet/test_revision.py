@@ -2,6 +2,7 @@ import pytest
 
 from crawler.checks.model import SheetRow, Status
 from crawler.reports.sheet.ledger import Ledger
+from crawler.reports.sheet.progress import History
 from crawler.reports.sheet.revision import revise
 from crawler.reports.sheet.verdicts import Verdict
 from tests.support.verdicts import exists, todo
@@ -10,12 +11,26 @@ TODO = todo("image")
 BOTH = todo("image", "offers")
 
 
+class Fixes(History):
+    """Work is done on a page that is still there without it, unless an error hides it."""
+
+    def __init__(self, urls, verdict):
+        self.urls, self.verdict = urls, verdict
+
+    def done(self, url, name):
+        tasks = {"required:image", "required:offers"}
+        if self.verdict.status is not Status.TODO:
+            tasks.add("recommended:brand")
+        return tasks - self.verdict.work.tasks if url in set(self.urls) else ()
+
+
 class Sheet:
     def __init__(self):
         self.rows, self.ledger = [], Ledger()
 
     def audit(self, urls, verdict=TODO):
-        revision = revise(self.rows, self.ledger, {url: [verdict] for url in urls})
+        pages = {url: [verdict] for url in urls}
+        revision = revise(self.rows, self.ledger, pages, history=Fixes(urls, verdict))
         self.rows, self.behind = [row for row, _ in revision.rows], revision.behind
         self.ledger = Ledger.from_json(revision.ledger.as_json())
         return [(row.location, row.status) for row in self.rows]
@@ -34,6 +49,8 @@ def test_a_site_wide_status_lasts_as_the_pages_shrink_and_grow_and_ends_with_the
     assert sheet.audit("ab") == [("a", "ONGOING"), ("b", "ONGOING")]
     assert sheet.audit("abcd") == [("4 URLs", "ONGOING")]
     assert sheet.audit("") == []
+    assert sheet.audit("abc") == [("3 URLs", "ONGOING")]
+    assert sheet.audit("abcd", Verdict("Product", Status.DONE)) == [("4 URLs", "DONE")]
     assert sheet.audit("abc") == [("3 URLs", "TODO")]
 
 

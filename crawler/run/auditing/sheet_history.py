@@ -1,0 +1,110 @@
+"""What the store says of work that has left the sheet: where its page went, or that it was done."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+
+from crawler.checks.facts import place_of
+from crawler.checks.model import Finding, PageAudit
+from crawler.checks.packing import unpack
+from crawler.checks.page_results import KnownPage, PageStatus
+from crawler.checks.ruleset import all_rules
+from crawler.formats.workbook import storable
+from crawler.reports.sheet.progress import WHOLE_SITE, History
+from crawler.reports.sheet.verdicts import own_row, tasks_of
+from crawler.run.run import Run
+
+Tasks = set[tuple[str, str]]  # by `schema_type` and id
+
+
+class StoredHistory(History):
+    def __init__(self, run: Run, since: int) -> None:
+        """`since` is the number of the audit that the sheet shows."""
+        self._queries, self._rules = run.store.queries, run.project.config.audit.rules
+        latest = self._queries.audit()
+        self.audit, self.today = latest.number if latest else 0, run.state.date
+        self._since = since or self.audit - 1
+        self._done: dict[str, Tasks] = {}
+
+    def leads_to(self, url: str) -> str | None:
+        redirects, passed = self._pages[0], {url}
+        while (target := redirects.get(url)) and target not in passed:
+            passed.add(url := target)
+        return url if len(passed) > 1 else None
+
+    def done(self, url: str, name: str) -> Collection[str]:
+        if url not in self._done:
+            self._done[url] = self._of_page(url) | self._of_site_checks(url)
+        return {task for schema_type, task in self._done[url] if schema_type == name}
+
+    @cached_property
+    def _pages(self) -> tuple[dict[str, str], set[str]]:
+        """Where each redirect leads, and which pages have a new audit."""
+        redirects, changed = {}, set()
+        for page in self._queries.pages():
+            seen = page.result
+            if seen.status is PageStatus.REDIRECTED and seen.note:
+                redirects[storable(seen.url)] = storable(seen.note)
+            elif seen.audit and page.since > self._since:
+                changed.add(seen.url)
+        return redirects, changed
+
+    def _of_page(self, url: str) -> Tasks:
+        """Each task is judged from the last time that the page had it, however long ago."""
+        if url not in self._pages[1]:
+            return set()
+        *earlier, now = _audits(self._queries.history(url))
+        judged, done = tasks_of(now), Tasks()
+        for before in reversed(earlier):
+            left = tasks_of(before.keeping(lambda finding: not _fixed(finding, before, now)))  # noqa: B023
+            done |= tasks_of(before) - left - judged
+            judged |= tasks_of(before)
+        return done
+
+    def _of_site_checks(self, url: str) -> Tasks:
+        """A site check's finding was put right if it went while its pages lost nothing."""
+        if not (gone := self._site_tasks_gone.get(url)):
+            return set()
+        if url == WHOLE_SITE:
+            pages = self._queries.pages(self._since)
+            urls: Iterable[str] = (page.result.url for page in pages if page.result.audit)
+        else:
+            urls = [url]
+        return gone if all(map(self._is_intact, urls)) else set()
+
+    @cached_property
+    def _site_tasks_gone(self) -> dict[str, Tasks]:
+        def tasks(at: int | None) -> defaultdict[str, Tasks]:
+            found = defaultdict[str, Tasks](set)
+            for url, finding in self._queries.site_findings(at):
+                if verdict := own_row(finding, self._rules):
+                    found[url or WHOLE_SITE] |= {(verdict.schema_type, t.id) for t in verdict.tasks}
+            return found
+
+        now = tasks(None)
+        return {url: before - now[url] for url, before in tasks(self._since).items()}
+
+    def _is_intact(self, url: str) -> bool:
+        states = self._queries.history(url)
+        before = _audits(page for page in states if page.since <= self._since)
+        if not before or not states[-1].result.audit:
+            return False
+        was, now = before[-1], unpack(states[-1].result.audit)
+        return was.fingerprint == now.fingerprint and set(was.types) <= set(now.types)
+
+
+def _audits(states: Iterable[KnownPage]) -> list[PageAudit]:
+    return [unpack(page.result.audit) for page in states if page.result.audit]
+
+
+def _fixed(finding: Finding, before: PageAudit, now: PageAudit) -> bool:
+    place = place_of(finding.path)
+    nodes = {(n.path, n.type) for n in before.shape or () if f"{place}.".startswith(f"{n.path}.")}
+    return (
+        finding.rule in all_rules()
+        and before.rules == now.rules
+        and set(before.checks or ()) <= set(now.checks or ())
+        and bool(now.nodes)
+        and nodes <= {(n.path, n.type) for n in now.shape or ()}
+        and (before.shape is not None or set(before.types) <= set(now.types))
+    )
