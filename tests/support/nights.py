@@ -10,6 +10,7 @@ from crawler.checks.auditor import Auditor
 from crawler.checks.packing import pack
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.clock import timestamp
+from crawler.config.arguments import Scope
 from crawler.config.project import load_project
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
@@ -45,7 +46,7 @@ class Nights:
         steps = {"write_excel": "pending", "render_report": "pending"}
         names = f"shop-{at[:10]}-0000", "shop", "site", "site", "schema-audit", "test", "same"
         state = RunState(*names, {}, at, at, steps, notes={"events_from": 0, "sittings": 1})
-        run = Run(load_project("shop", arguments), self.store, state)
+        run = Run(load_project("shop", arguments, Scope(options=("sheet",))), self.store, state)
         self.store.runs.save(state)
         auditor = Auditor(audit_options(run))
         results = [[_result(ORIGIN + path, seen, at, auditor)] for path, seen in pages.items()]

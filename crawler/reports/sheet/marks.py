@@ -41,7 +41,7 @@ class Marks:
 
     def divided(self, url: str, verdicts: Sequence[Verdict]) -> Sequence[Verdict]:
         """Marked work stays as it was, and what has joined it stands alone, where it is seen."""
-        if own := self.of_page.get(url):
+        if own := self.of_page.get(url, {}):
             changed = own.keys() - {verdict.work for verdict in verdicts}
             verdicts = [part for v in verdicts for part in _parts(v, changed, whole=own)]
         if not self.wide:
@@ -49,7 +49,9 @@ class Marks:
         for verdict in verdicts:
             if verdict not in self._divided:
                 self._divided[verdict] = _parts(verdict, self.wide, whole=self.listed)
-        return [part for verdict in verdicts for part in self._divided[verdict]]
+        return [
+            part for v in verdicts for part in ([v] if own and v.work in own else self._divided[v])
+        ]
 
     def remembered(
         self, apart: Sequence[tuple[str, Verdict]], progress: Progress
