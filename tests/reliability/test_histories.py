@@ -5,7 +5,6 @@ from random import Random
 
 import pytest
 
-from crawler.reports.changes import page_views
 from tests.support.nights import GONE, NO_MARKUP, NOINDEX, ORIGIN, ORPHANED, lacking, nights_in
 from tests.support.pages import page
 
@@ -109,8 +108,7 @@ class Shop:
         assert covered == {product for product in self.products if product.shown and product.broken}
 
     def check_fixed(self):
-        queries = self.nights.store.queries
-        for view in page_views(queries, queries.audit()):
+        for view in self.nights.pages():
             if any(
                 finding.type == "Product" and finding.code.startswith("missing")
                 for finding in view.fixed

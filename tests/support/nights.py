@@ -15,6 +15,7 @@ from crawler.config.project import load_project
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.operations.notes import notes_off_sheet
+from crawler.reports.changes import audited_site
 from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.run_audit import audit_options
 from crawler.run.run import Run
@@ -89,6 +90,11 @@ class Nights:
     def notes(self):
         sheet = openpyxl.load_workbook(self.workbook)["schema"]
         return [note for (note,) in sheet.iter_rows(4, None, 6, 6, True) if note]
+
+    def pages(self):
+        """As tonight's reports show them."""
+        queries = self.store.queries
+        return audited_site(queries, queries.audit(), load_project("shop").config).pages()
 
     def off_sheet(self):
         return notes_off_sheet(load_project("shop"))

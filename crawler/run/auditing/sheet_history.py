@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cached_property
 
-from crawler.checks.facts import place_of
 from crawler.checks.model import Finding, PageAudit
 from crawler.checks.packing import unpack
-from crawler.checks.page_results import KnownPage, PageStatus
-from crawler.checks.ruleset import all_rules
+from crawler.checks.page_results import KnownPage, PageResult, PageStatus
+from crawler.checks.progress import is_fixed
+from crawler.checks.regressions import RULE_IDS, Baseline
 from crawler.formats.workbook import storable
 from crawler.reports.sheet.progress import WHOLE_SITE, History
 from crawler.reports.sheet.verdicts import own_row, tasks_of
@@ -53,12 +54,12 @@ class StoredHistory(History):
         """Each task is judged from the last time that the page had it, however long ago."""
         if url not in self._pages[1]:
             return set()
-        *earlier, now = _audits(self._queries.history(url))
+        *earlier, (seen, now) = _audited(self._queries.history(url))
         judged, done = tasks_of(now), Tasks()
-        for before in reversed(earlier):
-            left = tasks_of(before.keeping(lambda finding: not _fixed(finding, before, now)))  # noqa: B023
-            done |= tasks_of(before) - left - judged
-            judged |= tasks_of(before)
+        for before, was in reversed(earlier):
+            if was.rules == now.rules and (tasks := tasks_of(was) - judged):
+                done |= tasks - _left(before, was, seen, now)
+                judged |= tasks
         return done
 
     def _of_site_checks(self, url: str) -> Tasks:
@@ -86,25 +87,29 @@ class StoredHistory(History):
 
     def _is_intact(self, url: str) -> bool:
         states = self._queries.history(url)
-        before = _audits(page for page in states if page.since <= self._since)
+        before = _audited(page for page in states if page.since <= self._since)
         if not before or not states[-1].result.audit:
             return False
-        was, now = before[-1], unpack(states[-1].result.audit)
+        was, now = before[-1][1], unpack(states[-1].result.audit)
         return was.fingerprint == now.fingerprint and set(was.types) <= set(now.types)
 
 
-def _audits(states: Iterable[KnownPage]) -> list[PageAudit]:
-    return [unpack(page.result.audit) for page in states if page.result.audit]
+def _left(before: PageResult, was: PageAudit, seen: PageResult, now: PageAudit) -> Tasks:
+    """The tasks of `was` that are not known to be done. A regression is done once it closes."""
+    lost_block = (seen.blocks or 0) < (before.blocks or 0)
+
+    def remains(finding: Finding) -> bool:
+        return finding.rule not in RULE_IDS and not is_fixed(finding, was, now, lost_block)
+
+    return tasks_of(was.keeping(remains))
 
 
-def _fixed(finding: Finding, before: PageAudit, now: PageAudit) -> bool:
-    place = place_of(finding.path)
-    nodes = {(n.path, n.type) for n in before.shape or () if f"{place}.".startswith(f"{n.path}.")}
-    return (
-        finding.rule in all_rules()
-        and before.rules == now.rules
-        and set(before.checks or ()) <= set(now.checks or ())
-        and bool(now.nodes)
-        and nodes <= {(n.path, n.type) for n in now.shape or ()}
-        and (before.shape is not None or set(before.types) <= set(now.types))
-    )
+def _audited(states: Iterable[KnownPage]) -> list[tuple[PageResult, PageAudit]]:
+    """Each audit with its page's open regressions among its findings."""
+    found = []
+    for seen in (page.result for page in states):
+        if seen.audit:
+            audit = unpack(seen.audit)
+            findings = audit.findings + Baseline.of(seen).regressions
+            found.append((seen, replace(audit, findings=findings)))
+    return found
