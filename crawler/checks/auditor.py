@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from crawler.checks.causes import causes
+from crawler.checks.causes import causes, injected
 from crawler.checks.facts import facts_of
 from crawler.checks.model import (
     AuditOptions,
@@ -20,6 +20,7 @@ from crawler.checks.model import (
 from crawler.checks.page import Page, Part
 from crawler.checks.ruleset import fingerprint, page_checks
 from crawler.markup.document import Document
+from crawler.markup.escapes import unescaped
 from crawler.markup.graph import GraphTooComplex
 from crawler.markup.model import Markup, Node, Problem, ProblemCode
 
@@ -53,6 +54,8 @@ class Auditor:
         rendered: Markup | None = None,
     ) -> PageAudit:
         response = document, status, headers or {}
+        if self.options.rules == "google":
+            markup, rendered = unescaped(markup), rendered and unescaped(rendered)
         try:
             parts = self._parts(markup, url)
             return self._audit(Page(url, markup, self.options, parts, *response, rendered))
@@ -66,11 +69,12 @@ class Auditor:
         nodes: dict[TopNode, None] = {}
         features: dict[str, bool] = {}
         commerce = Commerce.NONE
-        for check in checks.values():
+        for name, check in checks.items():
+            blamed = self._after_scripts(page) if name == "rendering" else page
             for seen in check.run(page):
                 if isinstance(seen, Finding):
                     if seen not in findings:
-                        findings |= causes(page, seen)
+                        findings |= causes(blamed, seen)
                 elif isinstance(seen, Placed):
                     findings.setdefault(*seen)
                 elif isinstance(seen, TopNode):
@@ -95,6 +99,12 @@ class Auditor:
             url=page.url,
             places={finding: place for finding, place in findings.items() if place},
         )
+
+    def _after_scripts(self, page: Page) -> Page:
+        """The blocks that scripts wrote, or the page as served if they only took some away."""
+        added = injected(page.markup, page.rendered or page.markup)
+        parts = self._parts(added, page.url)
+        return Page(page.url, added, self.options, parts) if added.blocks else page
 
     def _parts(self, markup: Markup, url: str) -> list[Part]:
         """A block that can link to no other stands alone, so a repeated one is judged once."""

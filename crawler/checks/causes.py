@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from crawler.checks.model import Finding, Place
 from crawler.checks.page import Page, Part
 from crawler.checks.rich_results.query import has_content
+from crawler.markup.emitters import INJECTED
+from crawler.markup.escapes import as_written
 from crawler.markup.excerpts import excerpt
 from crawler.markup.graph import Entity
-from crawler.markup.model import Block, Node
+from crawler.markup.model import Block, Markup, Node
 
-_MOST_COMPARED = 50  # nodes that share a path
+_MOST_COMPARED = 50  # nodes that share a path, or values of a property
+_ALIKE = 80  # characters, since a finding's value may be cut short
 
 
 class _Match(NamedTuple):
@@ -66,6 +70,13 @@ def causes(page: Page, finding: Finding) -> dict[Finding, Place | None]:
     return found
 
 
+def injected(served: Markup, rendered: Markup) -> Markup:
+    """The blocks that scripts added or rewrote. They have no line in the page that is served."""
+    sources = {block.source for block in served.blocks}
+    added = (block for block in rendered.blocks if block.source and block.source not in sources)
+    return Markup(tuple(replace(b, line=None, emitter=b.emitter or INJECTED) for b in added))
+
+
 def _by(finding: Finding, block: Block) -> Finding:
     unnamed = block.emitter and not finding.emitter
     return finding._replace(emitter=block.emitter) if unnamed else finding
@@ -96,4 +107,5 @@ def _has_fault(entity: Entity, node: Node, name: str, finding: Finding) -> bool:
 def _holds(node: Node, name: str, value: str | None) -> bool:
     given = node.get(name, [])
     values = given if isinstance(given, list) else [given]
-    return value is not None and any(str(each).strip() == value.strip() for each in values[:20])
+    texts = (str(form) for each in values[:_MOST_COMPARED] for form in (each, as_written(each)))
+    return value is not None and value.strip()[:_ALIKE] in (t.strip()[:_ALIKE] for t in texts)

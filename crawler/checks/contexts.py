@@ -43,6 +43,8 @@ def find_strays(markup: Markup) -> Iterator[tuple[Node, Finding]]:
             context = node.get("@context")
             if context in _USUAL or _SCHEMA_ORG.search(str(context)):
                 continue
+            if not isinstance(context, str | dict | list | None):
+                continue  # the whole block is unparsable, which another check says
             if kind := _bare_types(node):
                 yield node, _finding(kind, context, in_page=markup.of_a_page)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import orjson
 
+from crawler.markup.escapes import as_written
 from crawler.markup.model import Node
 
 LONGEST = 160  # characters
@@ -18,7 +19,7 @@ def excerpt(node: Node, focus: str = "") -> str:
     room = LONGEST - len("{, …}")
     for key in dict.fromkeys([*first[: 1 if focus in node else 2], *keys]):
         reach = LONGEST // 2 if key == focus else _LONGEST_VALUE
-        pair = f"{_brief(key, _LONGEST_VALUE)}: {_brief(node[key], reach)}"
+        pair = f"{brief(key, _LONGEST_VALUE)}: {brief(node[key], reach)}"
         if len(pair) > room and shown and key != focus:
             break
         shown.append(_cut(pair, max(room, 1)))
@@ -28,13 +29,14 @@ def excerpt(node: Node, focus: str = "") -> str:
     return "{" + ", ".join(shown) + "}"
 
 
-def _brief(value: Any, reach: int) -> str:
+def brief(value: Any, reach: int) -> str:
+    """As JSON, without the insides of objects."""
     if isinstance(value, str):
-        return orjson.dumps(_cut(value, reach)).decode()
+        return orjson.dumps(_cut(as_written(value), reach)).decode()
     if isinstance(value, dict):
         return "{…}" if value else "{}"
     if isinstance(value, list):
-        return _cut(f"[{', '.join(_brief(item, reach) for item in value[:4])}]", reach)
+        return _cut(f"[{', '.join(brief(item, reach) for item in value[:4])}]", reach)
     return _cut(orjson.dumps(value).decode(), reach)
 
 

@@ -30,6 +30,7 @@ class Block:
     repaired: bool = False
     source: str | None = None  # JSON-LD only; equal sources give equal nodes
     emitter: str | None = None  # what wrote it, where that is known
+    unescaped: bool = False  # its nodes are a copy, with HTML entities read as Google reads them
 
 
 @dataclass(frozen=True, slots=True)

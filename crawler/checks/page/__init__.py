@@ -9,7 +9,8 @@ from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, P
 from crawler.checks.rule import Rule
 from crawler.markup.document import Document
 from crawler.markup.graph import Entity, Graph
-from crawler.markup.model import Block, Markup, Node
+from crawler.markup.keywords import Fault, find_faults
+from crawler.markup.model import Block, Markup, Node, ProblemCode
 
 T = TypeVar("T")
 Observation = Finding | Placed | TopNode | Eligibility | Commerce
@@ -51,6 +52,22 @@ class Page:
     def graph(self) -> Graph:
         whole = len(self.parts) == 1 and self.parts[0].url
         return self.parts[0].graph if whole else Graph(self.markup.nodes, self.url)
+
+    @cached_property
+    def faults(self) -> list[tuple[Block, Fault]]:
+        """Of the blocks that are valid JSON."""
+        broken = {p.block for p in self.markup.problems if p.code is ProblemCode.INVALID_JSON}
+        sound = (b for b in self.markup.blocks if b.index not in broken)
+        return [
+            (b, f) for b in sound if b.source and b.source.strip() for f in find_faults(b.source)
+        ]
+
+    @property
+    def unparsable(self) -> set[int]:
+        """The `id` of each top-level node that the audit read, but that Google would not."""
+        faulty = {id(block) for block, _ in self.faults}
+        blocks = (b for b in self.markup.blocks if b.repaired or id(b) in faulty)
+        return {id(node) for block in blocks for node in block.nodes}
 
     def block_of(self, root: Node) -> Block:
         """The block that has this top-level node."""

@@ -73,6 +73,7 @@ def _run(page: Page) -> Iterator[Observation]:
     strays = list(contexts.find_strays(page.markup))
     yield from (finding for _, finding in strays)
     unread = {id(node) for node, finding in strays if finding.severity is Severity.ERROR}
+    unread |= page.unparsable
     read = None
     if unread:
         graph = Graph((node for node in page.markup.nodes if id(node) not in unread), page.url)
