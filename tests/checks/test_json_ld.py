@@ -6,6 +6,7 @@ from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.packing import pack, unpack
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
+from tests.support.inputs import CORPUS, needs_corpus
 
 URL = "https://blog.example/oil"
 ARTICLE = {"@context": "https://schema.org", "@type": "Article", "headline": "Oiling a stool"}
@@ -131,3 +132,22 @@ def test_what_only_rendering_shows_is_put_down_to_a_script():
     [finding] = [f for f in found.findings if f.code == "js_only_markup"]
     assert finding.emitter == "a tag manager or other script"
     assert found.places[finding][:3] == ("json-ld", 2, None)
+
+
+@needs_corpus
+@pytest.mark.parametrize(
+    ("case", "expected", "features"),
+    [
+        ("context-without-scheme", {("error", "@context")}, {"article": False}),
+        ("id-is-false", {("error", "@id")}, {"breadcrumb": False}),
+        ("duplicate-json-key", {("error", "url")}, {"dataset": False}),
+        ("entity-in-date", set(), {"event": True}),
+        ("double-escaped-name", {("warning", "name")}, {"merchant-listing": True}),
+    ],
+)
+def test_cases_from_bug_reports_get_search_consoles_verdict(case, expected, features):
+    body = (CORPUS.parent / "cases" / "verdicts" / f"{case}.html").read_bytes()
+    found = Auditor(AuditOptions()).audit(extract_markup(Document(URL, body, "text/html")), URL)
+    faults = (f for f in found.findings if f.code != "missing_recommended")
+    assert {(f.severity, f.subject) for f in faults} == expected
+    assert features.items() <= dict(found.features).items()
