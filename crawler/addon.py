@@ -67,6 +67,8 @@ class Tiercrawl:
             return None
         # The spider's other arguments are its own.
         ours = {name: given[name] for name in given.keys() & RecordedSpider.scope.targets()}
+        if "user_agent" in ours:  # Scrapy would send a preset's name as it stands
+            delattr(spider, "user_agent")
         project = load_project(slug, ours, RecordedSpider.scope)
         apply_project(settings, project, [project.config.domain], hosted=True)
         return RecordedSpider(project, spider)

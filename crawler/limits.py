@@ -13,6 +13,7 @@ RDFA_STEPS = 1_000_000  # elements and runs of text, counted again for each prop
 NODE_TYPES = 50
 REFERENCE_STEPS = 1_000_000  # values that the rules look up, beyond 200 for each on the page
 PAGES_PER_BROWSER = 300  # then it is replaced, which returns whatever it leaked
+RENDER_WAIT_SECONDS = 60
 CRAWL_DELAY_SECONDS = 300  # a robots.txt that asks for more is read as a refusal
 SITEMAP_BYTES = 50 * MIB  # unpacked; this and the next are the sitemap protocol's own limits
 SITEMAP_URLS = 50_000

@@ -155,6 +155,7 @@ class PageAudit:
     checks: tuple[str, ...] | None = None  # the page checks that ran
     shape: tuple[NodeShape, ...] | None = None
     emitters: tuple[str, ...] | None = None  # of its blocks, with or without findings
+    fetched_as: str = ""  # audits that differ in this say nothing of how the page changed
     # The rest differs between pages of one template.
     entities: tuple[EntityFacts, ...] | None = None
     url: str | None = None  # as served

@@ -113,6 +113,7 @@ def unpack_shared(shared: bytes) -> PageAudit:
         features=tuple(map(Eligibility._make, data["features"])),
         commerce=Commerce(data["commerce"]),
         rules=data["rules"],
+        fetched_as=data.get("fetched_as", ""),
         fingerprint=data["fingerprint"],
         checks=None if checks is None else tuple(checks),
         shape=None if shape is None else tuple(NodeShape(p, t, tuple(n)) for p, t, n in shape),

@@ -31,21 +31,31 @@ class Command(CrawlingCommand):
         add("--json", action="store_true", help="print JSON")
         add("--rules", choices=["google", "baseline"], default="google", help="default: google")
         add("--max-tier", choices=[tier.value for tier in Tier], help="the highest tier to use")
+        add("--min-tier", choices=[tier.value for tier in Tier], help="fetch renders the page")
+        add("--render-wait", metavar="SECONDS", help="how long a browser leaves scripts running")
+        add("--user-agent", metavar="NAME", help="googlebot-mobile, googlebot-desktop or a string")
         add("--merchant", action="store_true", help="run the merchant checks too")
         add("--currency", metavar="CODE", help="the shop's currency; implies --merchant")
         add("--contact", metavar="EMAIL", help="default: $TIERCRAWL_CONTACT_EMAIL")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.checks.page.rendering import tag_manager
         from crawler.operations import inspection
 
         options = _audit_options(opts)
         url = inspection.url_named(opts.target)
+        if not url and (opts.min_tier not in (None, Tier.GET) or opts.render_wait):
+            raise BadInput("A file is read as it was saved. To render a page, give its URL.")
         source = self._fetch(url, opts) if url else inspection.read_file(Path(opts.target))
         result = inspection.inspect(source, options)
         # A Windows pipe's own encoding cannot hold every site's text.
         text = inspection.as_json(result) if opts.json else inspection.as_text(result)
         sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
         sys.stdout.flush()
+        waited = opts.min_tier not in (None, Tier.GET) and opts.render_wait
+        if not waited and (name := tag_manager(result.markup, source.document)):
+            advice = "To see what it adds, inspect the URL with --min-tier fetch --render-wait 5."
+            sys.stderr.write(f"The page has no structured data and loads {name}. {advice}\n")
         return Exit.OK
 
     def _fetch(self, url: str, opts: argparse.Namespace) -> "Source":
@@ -57,6 +67,9 @@ class Command(CrawlingCommand):
             ("TIERCRAWL_CONTACT_EMAIL", opts.contact or os.environ.get("TIERCRAWL_CONTACT_EMAIL")),
             ("TIERCRAWL_PROXY", os.environ.get("TIERCRAWL_PROXY")),
             ("TIERCRAWL_MAX_TIER", opts.max_tier),
+            ("TIERCRAWL_MIN_TIER", opts.min_tier),
+            ("TIERCRAWL_RENDER_WAIT", opts.render_wait),
+            ("TIERCRAWL_USER_AGENT", opts.user_agent),
         ):
             if given:
                 self.settings.set(name, given, priority="project")

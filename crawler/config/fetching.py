@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
+from crawler import limits
 from crawler.ladder.tiers import Tier
 from crawler.records.keys import (
     ADDED,
@@ -66,11 +67,42 @@ class Ladder:
     verify_certificates: Annotated[
         bool, about("Refuse a site whose TLS certificate is not valid.")
     ] = True
+    min_tier: Annotated[
+        Tier,
+        about("The first tier to try. `fetch` audits every page as rendered."),
+        about(enum=[t.value for t in Tier]),
+        ADDED,
+    ] = Tier.GET
+    render_wait: Annotated[
+        Annotated[Amount, about(maximum=limits.RENDER_WAIT_SECONDS)] | None,
+        about(
+            "Seconds that a browser leaves a page's scripts to run, at least. "
+            "By default, until they go quiet, and 5 for `render_sample`.",
+            nullable=True,
+        ),
+        ADDED,
+    ] = None
+    user_agent: Annotated[
+        Annotated[str, about(format="header-value")] | None,
+        about(
+            "`googlebot-mobile`, `googlebot-desktop` or a whole user agent, for every tier and "
+            "for robots.txt. It is for your own sites.",
+            nullable=True,
+        ),
+        ADDED,
+    ] = None
+
+    @property
+    def fetched_as(self) -> str:
+        """Pages fetched under another value may differ though the site did not change."""
+        wait = self.render_wait if self.render_wait is None else float(self.render_wait)
+        chosen = (self.min_tier.value, wait, self.user_agent)
+        return "" if chosen == (Tier.GET, None, None) else "|".join(map(str, chosen))
 
 
 _ORDER = {
     "description": f"The order of the tiers is fixed as {', '.join(Tier)}; "
-    "use max_tier to cut it short.",
+    "use min_tier and max_tier to cut it short.",
     "const": [tier.value for tier in Tier],
 }
 LADDER_RULES = about(properties={"order": _ORDER})

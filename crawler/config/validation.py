@@ -19,6 +19,7 @@ from crawler.config.model import Config
 from crawler.config.schedules import next_time, schedule_problems
 from crawler.config.schema import as_config, config_schema, types_of
 from crawler.discovery.urls import fetchable
+from crawler.ladder.politeness.identity import is_header_value
 from crawler.records.taxonomy import Taxonomy
 from crawler.wording import did_you_mean, nearest
 
@@ -60,6 +61,7 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
     "css": ("a CSS selector", _css),
     "xpath": ("an XPath expression", _xpath),
     "email": ("an e-mail address", lambda text: bool(_EMAIL.fullmatch(text))),
+    "header-value": ("one line of ASCII text", is_header_value),
     "date": ("a date such as 2027-06-30", lambda text: str(date.fromisoformat(text)) == text),
     "timezone": ("a time zone such as America/Chicago", _timezone),
     "cron": ("a cron expression such as */30 * * * *", lambda text: next_time(text, "UTC", now())),
@@ -89,6 +91,11 @@ def problems(data: Any) -> Problems:
     for path, complaint in Taxonomy(config.concepts).problems():
         yield ("concepts", *path), complaint
     yield from mirror_problems(config, data)
+    if config.ladder.min_tier.is_above(ceiling := config.ladder.max_tier):
+        yield (
+            ("ladder", "min_tier"),
+            f"is above max_tier ({ceiling}). Lower one or raise the other.",
+        )
     for number, entry in enumerate(config.audit.ignore):
         if not any((entry.rule, entry.code, entry.type, entry.path, entry.match)):
             yield ("audit", "ignore", number), "needs a rule, code, type, path or match."

@@ -1,17 +1,21 @@
 """The ladder as a Scrapy add-on: `ADDONS = {"crawler.ladder.addon.Ladder": 0}`."""
 
+from contextlib import suppress
 from typing import Any
 
 from scrapy.settings import BaseSettings
 
 from crawler import limits
 from crawler.errors import BadInput
-from crawler.ladder.politeness.identity import user_agent
+from crawler.ladder.politeness.identity import is_header_value, user_agent
 from crawler.ladder.tiers import Tier
 
 DEFAULTS: dict[str, Any] = {
     "TIERCRAWL_CONTACT_EMAIL": None,
     "TIERCRAWL_MAX_TIER": Tier.STEALTHY_FETCH.value,
+    "TIERCRAWL_MIN_TIER": Tier.GET.value,
+    "TIERCRAWL_RENDER_WAIT": None,
+    "TIERCRAWL_USER_AGENT": None,
     "TIERCRAWL_REQUIRE": [],
     "TIERCRAWL_RETRIES": 2,
     "TIERCRAWL_BACKOFF": 1.0,
@@ -71,21 +75,36 @@ class Ladder:
         settings.setdict(DEFAULTS, "addon")
         for name, components in COMPONENTS.items():
             settings[name].update(components, "addon")
-        if settings["TIERCRAWL_MAX_TIER"] not in list(Tier):
-            raise BadInput(
-                f"TIERCRAWL_MAX_TIER is {settings['TIERCRAWL_MAX_TIER']!r}. "
-                f"Use one of {', '.join(Tier)}."
-            )
+        _check(settings)
 
         contact = (settings["TIERCRAWL_CONTACT_EMAIL"] or "").strip()
         if not contact.isprintable():
             raise BadInput("TIERCRAWL_CONTACT_EMAIL must be one address, on one line.")
         if contact:
             settings["DEFAULT_REQUEST_HEADERS"].set("From", contact, "addon")
+        if chosen := settings["TIERCRAWL_USER_AGENT"]:
+            priority = settings.getpriority("TIERCRAWL_USER_AGENT") or "addon"
+            settings.set("USER_AGENT", user_agent(contact, chosen), priority)
+            settings.set("ROBOTSTXT_USER_AGENT", settings["USER_AGENT"], priority)
         derived = {
-            "USER_AGENT": user_agent(contact),
+            "USER_AGENT": user_agent(contact, chosen),
             "AUTOTHROTTLE_TARGET_CONCURRENCY": settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"),
             # A project that lists what was named may be feeding found links through `start()`.
             "TIERCRAWL_NAME_START_REQUESTS": settings["TIERCRAWL_NAMED_URLS"] is None,
         }
         settings.setdict(derived, "addon")
+
+
+def _check(settings: BaseSettings) -> None:
+    for name in ("TIERCRAWL_MIN_TIER", "TIERCRAWL_MAX_TIER"):
+        if settings[name] not in list(Tier):
+            raise BadInput(f"{name} is {settings[name]!r}. Use one of {', '.join(Tier)}.")
+    lowest, highest = Tier(settings["TIERCRAWL_MIN_TIER"]), Tier(settings["TIERCRAWL_MAX_TIER"])
+    if lowest.is_above(highest):
+        raise BadInput(f"The first tier ({lowest}) is above the last ({highest}). Change one.")
+    if (chosen := settings["TIERCRAWL_USER_AGENT"]) and not is_header_value(chosen):
+        raise BadInput("The user agent must be one line of ASCII text.")
+    with suppress(ValueError):
+        if 0 <= float(settings["TIERCRAWL_RENDER_WAIT"] or 0) <= limits.RENDER_WAIT_SECONDS:
+            return
+    raise BadInput(f"The render wait must be from 0 to {limits.RENDER_WAIT_SECONDS} seconds.")

@@ -39,6 +39,7 @@ class LadderMiddleware:
         self._crawler = crawler
         self._policy = UrlPolicy.of(crawler)
         self._clearances = Clearances()
+        self._min_tier = Tier(settings["TIERCRAWL_MIN_TIER"])
         self._max_tier = Tier(settings["TIERCRAWL_MAX_TIER"])
         self._requirements = escalation.read_requirements(
             settings.getdictorlist("TIERCRAWL_REQUIRE")
@@ -57,6 +58,8 @@ class LadderMiddleware:
         if self._names_start_requests and _is_start_request(request):
             self._policy.name(url)
         page = not (meta.get(outcome.NO_ROBOTS) or ROBOTS_FILE in meta)
+        if page and self._min_tier is not Tier.GET:
+            self._start_higher(request)
         if refusal := await self._policy.refusal(url, page=page):
             raise self._durur(request, refusal)
         if page and (delay := await self._policy.crawl_delay(url)):
@@ -184,6 +187,13 @@ class LadderMiddleware:
             durur.url = response.url  # a browser follows redirects by itself
             durur.body = response.body
         return durur
+
+    def _start_higher(self, request: Request) -> None:
+        """Only a page is rendered, and a tier that the spider chose stands."""
+        meta = request.meta
+        if request.method == "GET" and not (meta.get(outcome.RAW) or meta.get(outcome.TIER)):
+            own_ceiling = Tier(meta.get(outcome.MAX_TIER) or self._max_tier)
+            meta[outcome.TIER] = min(self._min_tier, own_ceiling, key=TIERS.index)
 
     def _tier_above(self, request: Request, climb: Climb) -> Tier | None:
         if climb.method != "GET":  # a browser can only be sent to an address

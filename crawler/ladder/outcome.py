@@ -15,6 +15,7 @@ RAW = "tiercrawl_raw"  # not a page (a sitemap, an API, a photo): only a challen
 NO_ROBOTS = "tiercrawl_no_robots"  # a documented API, to which robots.txt does not speak
 PATIENCE = "tiercrawl_patience"  # an API's 202 means "ask again": repeats after that or a 429
 WAIT_FOR = "tiercrawl_wait_for"  # CSS selectors for a browser to wait for
+RENDER_WAIT = "tiercrawl_render_wait"  # seconds for a browser to leave scripts running, at least
 CLEARANCE = "tiercrawl_clearance"  # set by a browser tier: its user agent and cookies
 CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not enough
 PASS = "tiercrawl_pass"  # the clearance that a `get` was sent with

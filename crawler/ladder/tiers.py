@@ -12,6 +12,9 @@ class Tier(StrEnum):
     FETCH = "fetch"
     STEALTHY_FETCH = "stealthy_fetch"
 
+    def is_above(self, other: "Tier") -> bool:
+        return list(Tier).index(self) > list(Tier).index(other)
+
 
 class Reason(StrEnum):
     """Why a tier failed, where an HTTP status (`http_reason`) does not say it."""

@@ -13,7 +13,8 @@ def read_cache(run: Run, tasks: Sequence[Task]) -> None:
     if config.cache == "off":
         return
     oldest = timestamp(now() - timedelta(seconds=config.cache_ttl))
-    for task, copy in zip(tasks, run.store.cache.lookup(tasks), strict=True):
+    copies = run.store.cache.lookup(tasks, config.ladder.fetched_as)
+    for task, copy in zip(tasks, copies, strict=True):
         wanted = task.outcome is None and copy and copy.outcome.fetched_at >= oldest
         if copy and wanted and run.holds(copy.location):
             task.reuse(copy)
@@ -22,4 +23,5 @@ def read_cache(run: Run, tasks: Sequence[Task]) -> None:
 
 def write_cache(run: Run) -> None:
     if run.project.config.cache == "read-write":
-        run.store.cache.keep(t for t in run.frontier.tasks() if "stood_in" not in t.context)
+        sound = (task for task in run.frontier.tasks() if "stood_in" not in task.context)
+        run.store.cache.keep(sound, run.project.config.ladder.fetched_as)

@@ -8,7 +8,7 @@ from crawler.checks.model import Commerce
 from crawler.checks.sampling import spread
 from crawler.config.arguments import Scope
 from crawler.discovery.urls import fetchable, normalise
-from crawler.ladder.outcome import TIER
+from crawler.ladder.outcome import RENDER_WAIT, TIER
 from crawler.ladder.tiers import Tier
 from crawler.run import stop_rules
 from crawler.run.auditing.cross_check import check_inputs
@@ -18,6 +18,7 @@ from crawler.run.auditing.publisher import AuditPublisher
 from crawler.spiders.base import FETCHING, Phase, SourceSpider
 from crawler.store.tasks import Kind, Task
 
+SAMPLE_WAIT = 5  # seconds; a tag manager fires well after the page has gone quiet
 AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet", "accept_change", "junit"))
 
 
@@ -56,7 +57,10 @@ class AuditSpider(SourceSpider):
         ]
 
     def request_options(self, task: Task) -> dict[str, Any]:
-        return {"meta": {TIER: Tier.FETCH}} if task.kind is Kind.RENDER else {}
+        if task.kind is not Kind.RENDER:
+            return {}
+        wait = self.settings["TIERCRAWL_RENDER_WAIT"]
+        return {"meta": {TIER: Tier.FETCH, RENDER_WAIT: SAMPLE_WAIT if wait is None else wait}}
 
     def judge(self) -> None:
         """Links are followed on trust, so dead and forbidden ones do not count against the run."""

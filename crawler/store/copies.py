@@ -16,17 +16,18 @@ class Cache:
         self._database = database
         self._project = project
 
-    def lookup(self, tasks: Sequence[Task]) -> list[Copy | None]:
-        keys = [url_key(task.kind, task.url) for task in tasks]
+    def lookup(self, tasks: Sequence[Task], fetched_as: str = "") -> list[Copy | None]:
+        keys = [url_key(task.kind + fetched_as, task.url) for task in tasks]
         query = select(cache).where(cache.c.project == self._project, cache.c.url_key.in_(keys))
         found = {row.url_key: row.copy for row in self._database.rows(query)}
         return [copy_from(found.get(key)) for key in keys]
 
-    def keep(self, tasks: Iterable[Task]) -> None:
+    def keep(self, tasks: Iterable[Task], fetched_as: str = "") -> None:
         """Only a success has a place in the inbox, so no block page is ever replayed."""
         for batch in chunked((task for task in tasks if task.location), BATCH):
             rows = [
-                {"project": self._project, "url_key": url_key(t.kind, t.url), "copy": copy_of(t)}
+                {"project": self._project, "copy": copy_of(t)}
+                | {"url_key": url_key(t.kind + fetched_as, t.url)}
                 for t in batch
             ]
             self._database.upsert(cache, rows)
@@ -34,8 +35,9 @@ class Cache:
 
 def copy_of(task: Task) -> list[Any] | None:
     """As a JSON column takes it."""
-    return [task.outcome, [*task.location]] if task.location else None
+    fetched_as = task.context.get("fetched_as", "")
+    return [task.outcome, [*task.location], fetched_as] if task.location else None
 
 
 def copy_from(column: list[Any] | None) -> Copy | None:
-    return Copy(Outcome.from_json(column[0]), Location(*column[1])) if column else None
+    return Copy(Outcome.from_json(column[0]), Location(*column[1]), *column[2:]) if column else None

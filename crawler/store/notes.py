@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 class TaskContext(TypedDict, total=False):
     guessed: bool  # it may well not exist, so that is no failure
     cached: bool  # the cache answered it
+    fetched_as: str  # the ladder's settings that shape a page, unless they are the defaults
 
     marks: str  # what tells its page from others
     stood_in: int  # some other page was served in its place, as the mark of this index shows
@@ -14,6 +15,7 @@ class TaskContext(TypedDict, total=False):
     canonical: str  # the page of this site that it names instead
     noindex: bool
     unwanted: bool  # outside `target`, or no HTML
+    tag_manager: str  # it has no markup as served, and loads this
 
     # A site's crawl.
     lastmod: str

@@ -116,3 +116,4 @@ class Copy(NamedTuple):
 
     outcome: Outcome
     location: Location
+    fetched_as: str = ""

@@ -1,12 +1,15 @@
 """What JavaScript does to a page's markup: the served page against the rendered one."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from decimal import Decimal
 
+from crawler.checks.auditor import Auditor
 from crawler.checks.model import Finding, Severity
-from crawler.checks.page import PageCheck
+from crawler.checks.page import Page, PageCheck
 from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.document import Document
 from crawler.markup.graph import Entity, Graph, Literal
 from crawler.markup.model import Markup
 from crawler.markup.terms import bare
@@ -43,7 +46,47 @@ _ADDED, _REMOVED, _CHANGED = (
         ),
     )
 )
+# Its findings keep the code, severity and fix of the rule that the rendered markup breaks.
+_BROKEN = Rule(
+    "rendering.invalid",
+    "js_invalid_markup",
+    Severity.ERROR,
+    "After JavaScript has run: {fault}",
+    "Mend the script or the tag that writes this markup.",
+    _ADDED.source,
+    baseline_row=False,
+)
 _SHOWN_CHARACTERS = 120
+_TAG_MANAGERS = {
+    "Google Tag Manager": (b"googletagmanager.com/gtm.js", b"gtm.start"),
+    "Tealium": (b"tags.tiqcdn.com",),
+    "Adobe Tags": (b"assets.adobedtm.com",),
+    "Matomo Tag Manager": (b"mtm.start",),
+    "Commanders Act": (b"cdn.tagcommander.com",),
+}
+
+
+def tag_manager(markup: Markup, document: Document) -> str | None:
+    """The one that a page without markup loads."""
+    if markup.nodes or markup.problems or not document.is_html:
+        return None
+    text = document.lowered
+    return next((n for n, signs in _TAG_MANAGERS.items() if any(s in text for s in signs)), None)
+
+
+def _run(page: Page) -> Iterator[Finding]:
+    """A fault that only the rendering has is this check's, so no unrendered audit can fix it."""
+    assert page.rendered is not None
+    yield from compare_rendering(page.markup, page.rendered, page.url)
+    auditor = Auditor(page.options)
+    served = {finding.cause for finding in auditor.audit(page.markup, page.url).findings}
+    for finding in auditor.audit(page.rendered, page.url).findings:
+        if finding.cause not in served and finding.severity is not Severity.INFO:
+            yield finding._replace(
+                rule=_BROKEN.id,
+                subject=f"{finding.code}:{finding.subject}",
+                message=_BROKEN.message.format(fault=finding.message),
+            )
 
 
 def compare_rendering(raw: Markup, rendered: Markup, url: str) -> list[Finding]:
@@ -109,8 +152,8 @@ def _finding(rule: Rule, path: Path, value: str) -> Finding:
 
 
 CHECK = PageCheck(
-    lambda page: compare_rendering(page.markup, page.rendered or page.markup, page.url),
-    [_ADDED, _REMOVED, _CHANGED],
+    _run,
+    [_ADDED, _REMOVED, _CHANGED, _BROKEN],
     applies=lambda page: page.rendered,
     order=90,
 )

@@ -12,6 +12,10 @@ from typing import Any, Self
 LOCALES = ("en-US", "en-GB", "en-CA", "en-AU")
 SCREENS = ((1920, 1080), (1536, 864), (1440, 900), (1366, 768), (1680, 1050), (2560, 1440))
 TOOLBAR_HEIGHTS = range(110, 160)  # the browser's bars and the desktop's, in pixels
+# For a chosen user agent that says Mobile: scripts tell a phone by its width too.
+PHONE = {"is_mobile": True} | {
+    name: {"width": 412, "height": 732} for name in ("screen", "viewport")
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from scrapy import Request
 from scrapy.settings import BaseSettings
 
 from crawler.ladder.browsers.results import WAIT_FOR
+from crawler.ladder.outcome import RENDER_WAIT
 from crawler.ladder.tiers import Tier
 
 DEFAULT_CHALLENGE_WAIT = 15
@@ -50,6 +51,7 @@ class RenderRequest:
     max_bytes: float
     selectors: tuple[str, ...]
     challenge_wait: float
+    render_wait: float
 
     @classmethod
     def of(cls, request: Request, tier: Tier, settings: BaseSettings) -> Self:
@@ -57,15 +59,19 @@ class RenderRequest:
         stealthy = tier is Tier.STEALTHY_FETCH
         wait = settings.getfloat("TIERCRAWL_CHALLENGE_WAIT", DEFAULT_CHALLENGE_WAIT)
         max_bytes = meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
+        render_wait = float(meta.get(RENDER_WAIT, settings.get("TIERCRAWL_RENDER_WAIT")) or 0)
+        timeout = meta.get("download_timeout") or settings.getfloat("DOWNLOAD_TIMEOUT")
+        anonymous = stealthy and not settings.get("TIERCRAWL_USER_AGENT")
         return cls(
             url=request.url,
             method=request.method,
             body=request.body,
             content_type=headers.get("Content-Type"),
-            contact=None if stealthy else headers.get("From"),
+            contact=None if anonymous else headers.get("From"),
             proxy=Proxy.of(request),
-            timeout=meta.get("download_timeout") or settings.getfloat("DOWNLOAD_TIMEOUT"),
+            timeout=timeout + render_wait,
             max_bytes=max_bytes or float("inf"),
             selectors=tuple(meta.get(WAIT_FOR) or ()),
             challenge_wait=wait if stealthy else 0,
+            render_wait=render_wait,
         )

@@ -18,7 +18,7 @@ from scrapy.responsetypes import responsetypes
 from crawler import limits
 from crawler.compat.playwright_handler import Driver
 from crawler.ladder.browsers.driver import NO_SANDBOX, PROVIDERS, launch_config
-from crawler.ladder.browsers.fingerprint import Fingerprint
+from crawler.ladder.browsers.fingerprint import PHONE, Fingerprint
 from crawler.ladder.browsers.locate import find_browser, named_browser
 from crawler.ladder.browsers.navigation import BrowserResponse
 from crawler.ladder.browsers.render_request import RenderRequest
@@ -146,13 +146,16 @@ class BrowserTier:
         raise TierFailed(Reason.BROWSER_UNAVAILABLE) from None
 
     def _context_options(self, session: Session) -> dict[str, Any]:
-        options = {
+        options: dict[str, Any] = {
             "user_agent": self._settings.get("USER_AGENT") or session.user_agent,
             "ignore_https_errors": not self._settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"),
             "accept_downloads": False,
         }
+        own = options["user_agent"]
         if self._tier is Tier.STEALTHY_FETCH:
-            return options | self._fingerprint.context_options(session.user_agent)
+            options |= self._fingerprint.context_options(session.user_agent)
+        if self._settings.get("TIERCRAWL_USER_AGENT"):
+            options |= {"user_agent": own} | (PHONE if "Mobile" in own else {})
         return options
 
 

@@ -25,6 +25,7 @@ class Visit:
         self._navigation = navigation
         self._request = request
         self._last_call = monotonic() + request.timeout * LAST_CALL
+        self._last_call += request.render_wait * (1 - LAST_CALL)  # which is not to be cut short
         self._source: BrowserResponse | None = None  # the response that `_page` was rendered from
         self._page: BrowserResponse | None = None
         self._block: Reason | None = None
@@ -136,4 +137,6 @@ class Visit:
             quiet=now - self._stirred_at >= QUIET_SECONDS,
             challenge_wait=self._request.challenge_wait,
         )
+        if state.active and self._block is not Reason.CHALLENGE:
+            worth = max(worth, self._request.render_wait)
         return now >= min((since or self._parsed_at) + worth, self._last_call)

@@ -24,7 +24,7 @@ from crawler.ladder.politeness.addresses import (
     origin_of,
 )
 from crawler.ladder.politeness.backoff import backoff, retry_after
-from crawler.ladder.politeness.identity import PRODUCT
+from crawler.ladder.politeness.identity import PRODUCT, product_token
 from crawler.ladder.politeness.lookup_cache import LookupCache
 from crawler.ladder.politeness.network import never_connected, reason_for
 from crawler.ladder.politeness.robots import Robots, read_robots
@@ -157,7 +157,7 @@ class UrlPolicy:
                 host_is_down = hop == 0 and never_connected(error)
                 reason = reason_for(error) if host_is_down else Reason.ROBOTS_UNREACHABLE
                 return Robots(refuses_all=reason), 0
-        agent = self._crawler.settings["ROBOTSTXT_USER_AGENT"] or PRODUCT
+        agent = product_token(self._crawler.settings["ROBOTSTXT_USER_AGENT"] or PRODUCT)
         pause = retry_after(response.headers.get("Retry-After"))
         return read_robots(response.status, response.body, agent), pause
 

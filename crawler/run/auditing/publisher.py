@@ -10,6 +10,7 @@ from crawler.run.auditing.change_guard import ChangeGuard, note_marks
 from crawler.run.auditing.extracts import Extracts
 from crawler.run.auditing.publication import Publication, settled_results
 from crawler.run.auditing.run_audit import RunAudit
+from crawler.run.auditing.tag_managers import advise_rendering, note_tag_manager
 from crawler.run.publisher import Publisher
 from crawler.store.tasks import Kind
 from crawler.wording import counted
@@ -45,6 +46,7 @@ class AuditPublisher(Publisher):
         page.results = self.audit.results(page)
         if page.task.kind in (Kind.PAGE, Kind.ORPHAN):
             note_marks(page)
+        note_tag_manager(page)
 
     def facts(self) -> dict[str, Any]:
         if self._guarded:
@@ -58,6 +60,7 @@ class AuditPublisher(Publisher):
         spiders_judgement()
         if self.config.audit.strict_parse:
             self.audit.require_valid_json()
+        advise_rendering(self.run)
         rendered = self.run.frontier.tasks(Kind.RENDER)
         if failed := sum(not (task.outcome and task.outcome.ok) for task in rendered):
             self.run.notice(f"{counted(failed, 'page')} of the sample could not be rendered.")

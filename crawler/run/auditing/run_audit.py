@@ -54,6 +54,11 @@ class RunAudit:
 
     def results(self, page: Page) -> list[PageResult]:
         see = {Kind.RENDER: self._compare, Kind.HOME: self._consult}.get(page.task.kind, results_of)
+        context, chosen = page.task.context, self._run.project.config.ladder.fetched_as
+        if chosen and "source" not in context:  # a replay's tasks say how they were fetched
+            context["fetched_as"] = chosen
+        if page.audit and "fetched_as" in context:
+            page.audit = replace(page.audit, fetched_as=context["fetched_as"])
         crawl = page.task.context.get("crawl")
         return [replace(seen, crawl=crawl) if crawl else seen for seen in see(page)]
 
@@ -65,7 +70,8 @@ class RunAudit:
             config = self._run.project.config
             raw = rehosted(raw, to_staging(config.domain, config.staging_of))
             document = raw.document
-            whole = pack(self.check(raw, extract_markup(document), rendered.markup))
+            audit = self.check(raw, extract_markup(document), rendered.markup)
+            whole = pack(replace(audit, fetched_as=at.get("fetched_as", "")))
             seen = self._run.store.pages.result(self._run.id, normalise(document.url))
             if seen:
                 yield replace(seen, status=PageStatus.RENDERED, note=None, audit=whole)

@@ -166,7 +166,8 @@ def _recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
 def _prior(run: Run, task: Task, logged: Logged | None, oldest: str) -> Prior:
     if logged is None:
         return Prior(Freshness.FIRST_SEEN)
-    if logged.copy and not run.holds(logged.copy.location):
+    alike = logged.copy and logged.copy.fetched_as == run.project.config.ladder.fetched_as
+    if logged.copy and not (alike and run.holds(logged.copy.location)):
         logged = logged._replace(copy=None)
     fetched_at = logged.copy.outcome.fetched_at if logged.copy else None
     reason = freshness(logged.lastmod, task.context.get("lastmod"), fetched_at, oldest)

@@ -23,7 +23,7 @@ from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
-_SAID_BY_PAGE = ("canonical", "noindex", "unwanted")
+_SAID_BY_PAGE = ("canonical", "noindex", "unwanted", "tag_manager")
 _CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
