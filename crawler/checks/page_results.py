@@ -49,6 +49,7 @@ class PageResult:
     links: bytes | None = None  # for `unpack_links`
     blocks: int | None = None  # of markup, whether or not they can be read
     baseline: bytes | None = None  # a packed Baseline, while it has an open regression
+    fetched_as: str | None = None  # as in its audit, which a page may lack
 
 
 @dataclass(frozen=True, slots=True)

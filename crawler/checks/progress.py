@@ -18,7 +18,10 @@ def is_new(finding: Finding, before: PageAudit, now: PageAudit) -> bool:
     if _has(before, finding) or not _comparable(before, now):
         return False
     checks = _FIRST_CHECKS if before.checks is None else before.checks
-    return before.fingerprint == now.fingerprint or _check_of().get(finding.rule) in (None, *checks)
+    check = _check_of().get(finding.rule)
+    # Rendering joins a page's checks with the sample, which the fingerprint knows nothing of.
+    same_checks = before.fingerprint == now.fingerprint and check != "rendering"
+    return same_checks or check in (None, *checks)
 
 
 def is_fixed(finding: Finding, before: PageAudit, now: PageAudit, lost_block: bool = False) -> bool:
@@ -33,6 +36,9 @@ def is_fixed(finding: Finding, before: PageAudit, now: PageAudit, lost_block: bo
         return False
     if check == "syntax":
         return bool(now.shape) and not lost_block and not lost_types(before, now)
+    added = (f.path for f in now.findings if f.code == "js_only_markup")
+    if check == "rendering" and any(map(place_of(finding.path).startswith, added)):
+        return True  # its node is in no shape, since a script writes it
     return _node_remains(finding, before, now)
 
 
@@ -47,7 +53,8 @@ def _has(audit: PageAudit, finding: Finding) -> bool:
 
 def _comparable(before: PageAudit, now: PageAudit) -> bool:
     changed = (before.shape, before.entities) != (now.shape, now.entities)
-    return before.rules == now.rules and (changed or before.fingerprint == now.fingerprint)
+    alike = (before.rules, before.fetched_as) == (now.rules, now.fetched_as)
+    return alike and (changed or before.fingerprint == now.fingerprint)
 
 
 def _node_remains(finding: Finding, before: PageAudit, now: PageAudit) -> bool:

@@ -83,7 +83,7 @@ def watched(before: PageResult, now: PageResult, *, staging: bool = False) -> Pa
     elif before.baseline is None and _watched_facts(before) == _watched_facts(now):
         baseline = None
     else:
-        found = _baseline(before, now, staging)
+        found = _of_the_page(_baseline(before, now, staging), before, now)
         baseline = found.pack() if found.regressions else None
     if baseline is None:
         return now
@@ -170,6 +170,23 @@ def _baseline(before: PageResult, now: PageResult, staging: bool) -> Baseline:
     rule = CANONICAL_LEFT_HOST if foreign else CANONICAL_CHANGED
     changed = rule.finding(None, "canonical", value=f"{now.canonical or named} (was {expected})")
     return Baseline((*found, changed), moved, shared)
+
+
+def _of_the_page(found: Baseline, before: PageResult, now: PageResult) -> Baseline:
+    """What was fetched in another way opens no regression, though one that is open stays so."""
+    held = Baseline.of(before)
+    if before.fetched_as != now.fetched_as:
+        unsure, found = (
+            {f.code for f in found.regressions},
+            found._replace(canonical=held.canonical),
+        )
+    elif found.audit and unpack_shared(found.audit).fetched_as != (now.fetched_as or ""):
+        unsure = {MARKUP_LOST.code, ELIGIBILITY_LOST.code}
+    else:
+        return found
+    already = {finding.cause for finding in held.regressions}
+    kept = (f for f in found.regressions if f.code not in unsure or f.cause in already)
+    return found._replace(regressions=tuple(kept))
 
 
 def _markup(was: PageAudit, now: PageAudit, held: Baseline) -> Iterator[Finding]:

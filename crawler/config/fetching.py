@@ -83,7 +83,7 @@ class Ladder:
         ADDED,
     ] = None
     user_agent: Annotated[
-        Annotated[str, about(format="header-value")] | None,
+        Annotated[str, about(format="user-agent")] | None,
         about(
             "`googlebot-mobile`, `googlebot-desktop` or a whole user agent, for every tier and "
             "for robots.txt. It is for your own sites.",

@@ -19,7 +19,7 @@ from crawler.config.model import Config
 from crawler.config.schedules import next_time, schedule_problems
 from crawler.config.schema import as_config, config_schema, types_of
 from crawler.discovery.urls import fetchable
-from crawler.ladder.politeness.identity import is_header_value
+from crawler.ladder.politeness.identity import is_user_agent
 from crawler.records.taxonomy import Taxonomy
 from crawler.wording import did_you_mean, nearest
 
@@ -61,7 +61,7 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
     "css": ("a CSS selector", _css),
     "xpath": ("an XPath expression", _xpath),
     "email": ("an e-mail address", lambda text: bool(_EMAIL.fullmatch(text))),
-    "header-value": ("one line of ASCII text", is_header_value),
+    "user-agent": ("one line of ASCII text that begins with a name", is_user_agent),
     "date": ("a date such as 2027-06-30", lambda text: str(date.fromisoformat(text)) == text),
     "timezone": ("a time zone such as America/Chicago", _timezone),
     "cron": ("a cron expression such as */30 * * * *", lambda text: next_time(text, "UTC", now())),

@@ -7,7 +7,7 @@ from scrapy.settings import BaseSettings
 
 from crawler import limits
 from crawler.errors import BadInput
-from crawler.ladder.politeness.identity import is_header_value, user_agent
+from crawler.ladder.politeness.identity import is_user_agent, user_agent
 from crawler.ladder.tiers import Tier
 
 DEFAULTS: dict[str, Any] = {
@@ -102,8 +102,8 @@ def _check(settings: BaseSettings) -> None:
     lowest, highest = Tier(settings["TIERCRAWL_MIN_TIER"]), Tier(settings["TIERCRAWL_MAX_TIER"])
     if lowest.is_above(highest):
         raise BadInput(f"The first tier ({lowest}) is above the last ({highest}). Change one.")
-    if (chosen := settings["TIERCRAWL_USER_AGENT"]) and not is_header_value(chosen):
-        raise BadInput("The user agent must be one line of ASCII text.")
+    if (chosen := settings["TIERCRAWL_USER_AGENT"]) and not is_user_agent(chosen):
+        raise BadInput("The user agent must be one line of ASCII text that begins with a name.")
     with suppress(ValueError):
         if 0 <= float(settings["TIERCRAWL_RENDER_WAIT"] or 0) <= limits.RENDER_WAIT_SECONDS:
             return

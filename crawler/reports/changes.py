@@ -115,8 +115,9 @@ class AuditedSite:
     ) -> Changes:
         """Under other rules or settings, only a regression is news."""
         old, causes = {f.cause: f for f in before}, {f.cause for f in now}
-        came = (f for f in now if f.cause not in old and (self._same_rules or f.rule in RULE_IDS))
         was, audit = (page.audit and unpack(page.audit) for page in (earlier, seen))
+        alike = self._same_rules and not (was and audit and was.fetched_as != audit.fetched_as)
+        came = (f for f in now if f.cause not in old and (alike or f.rule in RULE_IDS))
 
         def put_right(finding: Finding) -> bool:
             if finding.rule in RULE_IDS:

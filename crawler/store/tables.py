@@ -155,6 +155,7 @@ def _page_result() -> list[Column[Any]]:
         Column("indexable", Boolean),
         Column("links", LargeBinary),
         Column("blocks", Integer),
+        Column("fetched_as", Text),
         Column("baseline", LargeBinary),
     ]
 

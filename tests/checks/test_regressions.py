@@ -169,3 +169,21 @@ def test_a_misspelt_type_is_fixed_by_its_right_name_and_not_by_its_removal():
 def test_a_new_rules_finding_on_an_unchanged_page_is_not_new():
     assert is_new(LACK, GOOD, NO_CURRENCY)
     assert not is_new(LACK, replace(NO_CURRENCY, findings=(), fingerprint="older"), NO_CURRENCY)
+
+
+def seen_as(how, of, **facts):
+    return seen(replace(of, fetched_as=how), fetched_as=how, **facts)
+
+
+@pytest.mark.parametrize("night", NIGHTS)
+def test_what_other_fetch_settings_show_is_no_regression(night):
+    of, facts, _ = NIGHTS[night]
+    assert codes(seen(GOOD), seen_as("bot", of, **facts)) == set()
+    assert codes(seen(GOOD), seen_as("bot", of, **facts), seen_as("bot", of, **facts)) == set()
+
+
+def test_other_fetch_settings_neither_close_nor_widen_an_open_regression():
+    assert codes(seen(GOOD), seen(GOOD, fetched_as="bot", **HIDDEN)) == set()
+    bare = [seen_as("bot", BARE) for _ in range(2)]
+    assert codes(seen(GOOD), seen(BARE), *bare) == {"markup_lost", "eligibility_lost"}
+    assert codes(seen(GOOD), seen(audit(node("Product"))), *bare) == {"eligibility_lost"}

@@ -49,7 +49,7 @@ _ADDED, _REMOVED, _CHANGED = (
 # Its findings keep the code, severity and fix of the rule that the rendered markup breaks.
 _BROKEN = Rule(
     "rendering.invalid",
-    "js_invalid_markup",
+    "invalid_value",
     Severity.ERROR,
     "After JavaScript has run: {fault}",
     "Mend the script or the tag that writes this markup.",

@@ -39,5 +39,5 @@ def product_token(header: str) -> str:
     return next((found[1] for found in named if found), PRODUCT)
 
 
-def is_header_value(text: str) -> bool:
-    return text.isascii() and text.isprintable() and bool(text.strip())
+def is_user_agent(text: str) -> bool:
+    return text.isascii() and text.isprintable() and text.strip()[:1].isalnum()

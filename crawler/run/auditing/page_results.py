@@ -45,6 +45,7 @@ def results_of(page: Page) -> Iterator[PageResult]:
             page_url=served,
             http_status=outcome.http_status,
             canonical=said.canonical,
+            fetched_as=context.get("fetched_as"),
             indexable=not said.noindex,
             blocks=page.markup and _blocks(page.markup),
             links=pack_links(page.links) if page.links else None,

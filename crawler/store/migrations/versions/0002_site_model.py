@@ -115,7 +115,7 @@ def _make_tables() -> None:
 
     def served() -> list[sa.Column[Any]]:
         return [
-            *columns(sa.Text, "page_url canonical"),
+            *columns(sa.Text, "page_url canonical fetched_as"),
             sa.Column("http_status", sa.Integer),
             sa.Column("redirects", sa.JSON),
             sa.Column("indexable", sa.Boolean),
