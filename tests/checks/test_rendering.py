@@ -1,6 +1,8 @@
 import json
 
+from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.page.rendering import compare_rendering
+from crawler.checks.progress import is_fixed, is_new
 from crawler.markup.extract import markup_from_json
 
 SHOP = {"@type": "Organization", "@id": "#shop", "name": "Shop", "owns": {"@id": "#p"}}
@@ -36,3 +38,29 @@ def test_differences_are_reported_property_by_property():
         ("js_only_markup", "Product.offers.priceCurrency", "EUR"),
         ("js_removed_markup", "Product.offers.sku", "a"),
     ]
+
+
+def audited(raw, rendered=None):
+    served, after = (markup_from_json(blocks or []) for blocks in (raw, rendered))
+    return Auditor(AuditOptions()).audit(served, "https://a.test/p", rendered=rendered and after)
+
+
+def only_rendered(audit):
+    return [f for f in audit.findings if f.rule == "rendering.invalid" and f.severity == "error"]
+
+
+def block(**properties):
+    return json.dumps({"@context": "https://schema.org", "@type": "Recipe"} | properties)
+
+
+def test_a_fault_is_blamed_on_javascript_only_if_the_served_page_lacks_it():
+    assert [f.code for f in only_rendered(audited([], ['{"a": ']))] == ["invalid_json"]
+    assert only_rendered(audited([block(name="Soup")], [block(name="Soup")])) == []
+
+
+def test_an_injected_fault_is_new_or_fixed_only_between_two_renderings():
+    broken = audited([], [block(name="Soup")])
+    mended = audited([], [block(name="Soup", image="https://a.test/soup.jpg")])
+    fault, unrendered = only_rendered(broken)[0], audited([])
+    assert (is_new(fault, mended, broken), is_new(fault, unrendered, broken)) == (True, False)
+    assert (is_fixed(fault, broken, mended), is_fixed(fault, broken, unrendered)) == (True, False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from crawler.checks.auditor import Auditor
-from crawler.checks.model import Finding, Severity
+from crawler.checks.model import Finding, Place, Placed, Severity
 from crawler.checks.page import Page, PageCheck
 from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.values import parse_price
@@ -74,19 +74,23 @@ def tag_manager(markup: Markup, document: Document) -> str | None:
     return next((n for n, signs in _TAG_MANAGERS.items() if any(s in text for s in signs)), None)
 
 
-def _run(page: Page) -> Iterator[Finding]:
+def _run(page: Page) -> Iterator[Finding | Placed]:
     """A fault that only the rendering has is this check's, so no unrendered audit can fix it."""
     assert page.rendered is not None
     yield from compare_rendering(page.markup, page.rendered, page.url)
     auditor = Auditor(page.options)
     served = {finding.cause for finding in auditor.audit(page.markup, page.url).findings}
-    for finding in auditor.audit(page.rendered, page.url).findings:
+    rendered = auditor.audit(page.rendered, page.url)
+    for finding in rendered.findings:
         if finding.cause not in served and finding.severity is not Severity.INFO:
-            yield finding._replace(
+            broken = finding._replace(
                 rule=_BROKEN.id,
                 subject=f"{finding.code}:{finding.subject}",
                 message=_BROKEN.message.format(fault=finding.message),
             )
+            # The page as served has no such block or line.
+            place = (rendered.places or {}).get(finding, Place())
+            yield Placed(broken, place._replace(block=None, line=None))
 
 
 def compare_rendering(raw: Markup, rendered: Markup, url: str) -> list[Finding]:
