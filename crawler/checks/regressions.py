@@ -14,6 +14,7 @@ from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.rule import Rule
 from crawler.checks.templates import template_of
 from crawler.checks.vocabulary.hierarchy import is_a, table
+from crawler.discovery.patterns import url_pattern
 from crawler.discovery.urls import normalise
 
 SOFT_404 = "soft_404"  # a page check's name and code; its own finding is the regression's error
@@ -137,7 +138,7 @@ def is_out_of_search(page: PageResult) -> bool:
 def template(page: PageResult) -> str:
     """A page that lost its markup stays with its template."""
     shared = Baseline.of(page).audit or (page.audit and split(page.audit)[1])
-    return template_of(page.url, unpack_shared(shared).types if shared else ())
+    return template_of(page.url, unpack_shared(shared).types) if shared else url_pattern(page.url)
 
 
 def _watched_facts(page: PageResult) -> tuple[object, ...]:

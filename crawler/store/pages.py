@@ -12,7 +12,7 @@ from typing import Any
 from more_itertools import chunked
 from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, func, literal, select
 
-from crawler.checks.packing import split
+from crawler.checks.packing import split, unpack_shared
 from crawler.checks.page_results import (
     EARLIER,
     KnownPage,
@@ -199,6 +199,7 @@ class Pages:
             page = updated(known, seen, run.run_id, run.number)
             before = known.result if known else formerly.get(seen.url)
             if before and page is not known:
+                before = self._under_rules_of(page.result, before)
                 page = replace(page, result=watched(before, page.result, staging=staging))
             merged.append(page)
             if known is None or _facts(known.result) != _facts(page.result):
@@ -210,6 +211,18 @@ class Pages:
         if changed:
             self._change(run, audit, changed)
         return merged
+
+    def _under_rules_of(self, now: PageResult, before: PageResult) -> PageResult:
+        """A replay under another rule set must not hide what the page was eligible for."""
+        if now.seen_at == before.seen_at or _rules(now) in (None, _rules(before)):
+            return before
+        c = page_history.c
+        same = (c.url_key == url_key(before.url)) & (c.seen_at == before.seen_at)
+        rows = self._database.rows(
+            known_pages(page_history).where(c.project == self._project, same)
+        )
+        alike = (old for row in rows if _rules(old := known_page(row).result) == _rules(now))
+        return replace(before, audit=next(alike, before).audit) if before.audit else before
 
     def _change(
         self, run: RunState, audit: int, changed: list[tuple[PageResult, bytes | None]]
@@ -244,6 +257,10 @@ class Pages:
 
 def _columns(result: PageResult) -> dict[str, Any]:
     return dict(zip(_COLUMNS, _values(result), strict=True), url_key=url_key(result.url))
+
+
+def _rules(result: PageResult) -> str | None:
+    return unpack_shared(split(result.audit)[1]).rules if result.audit else None
 
 
 def _by(run: RunState) -> dict[str, Any]:

@@ -106,6 +106,16 @@ def test_a_page_that_moved_is_compared_with_its_old_address(serve, workspace):
     assert regressed(project) == {("became_noindex", "2b")}
 
 
+def test_an_offline_audit_under_other_rules_hides_nothing_from_the_next_crawl(serve, workspace):
+    site = serve({"/p/1": GOOD})
+    project = workspace.project(site, urls=["/p/1"])
+    project.crawl("scrapling").expect(0)
+    project.command("audit", "-a", "rules=baseline").expect(0, "0 new, 0 fixed")
+    site.routes["/p/1"] = NO_IMAGE
+    project.crawl("scrapling", fail_on="regression").expect(4, "2 new errors", "no longer eligible")
+    project.command("notify").expect(0, "1 regression and 1 new audit error")
+
+
 def test_a_gate_that_audited_nothing_fails_and_says_why(serve, workspace):
     site = serve({"/": NOINDEX})
     project = workspace.project(site, audit={"fail_on": "error"})
@@ -120,3 +130,15 @@ def test_a_page_from_the_cache_is_reported_as_not_fetched(serve, workspace):
     for expected in (("checked", True), ("not_fetched", False)):
         project.crawl("scrapling", cache="read-write").expect(0)
         assert {(f["coverage"], f["rechecked"]) for f in findings(project)} == {expected}
+
+
+def test_a_broken_block_is_fixed_by_mending_it_and_not_by_removing_it(serve, workspace):
+    def with_block(text):
+        return page(product(), head=f'<script type="application/ld+json">{text}</script>')
+
+    site = serve(dict.fromkeys(["/p/1", "/p/2"], with_block('{"@type": "WebSite" "name" ::')))
+    project = workspace.project(site, urls=list(site.routes))
+    project.crawl("scrapling").expect(0)
+    mended = with_block('{"@context": "https://schema.org", "@type": "WebSite", "name": "Shop"}')
+    site.routes |= {"/p/1": mended, "/p/2": GOOD}
+    project.crawl("scrapling").expect(0, " 1 fixed")

@@ -12,6 +12,7 @@ from sqlalchemy import text
 from crawler.checks.model import Eligibility, Finding, PageAudit, Severity, TopNode
 from crawler.checks.packing import pack, pack_links, unpack_links
 from crawler.checks.page_results import PageResult, PageStatus
+from crawler.checks.regressions import Baseline
 from crawler.checks.site import SiteFinding
 from crawler.records.changes import Record
 from crawler.reports.changes import AuditedSite
@@ -92,6 +93,23 @@ def test_a_site_checks_finding_is_new_once_and_is_kept_for_the_audits_that_had_i
     assert lines() == sql(store, "SELECT url FROM mart_findings") == []
     open_then = {broken: "run-2"}
     assert [store.queries.site_findings(n) for n in (1, 2, 3, 4)] == [{}, open_then, open_then, {}]
+
+
+def test_an_accepted_regression_leaves_the_views_and_is_never_called_fixed(store):
+    hidden = PageResult(f"{SITE}/a", PageStatus.NOINDEX, AT, indexable=False)
+    publish(store, audited("/a", NO_NAME, indexable=True), audited("/b"))
+    publish(store, hidden)
+    assert store.queries.regressed_urls() == {hidden.url}
+    (page,) = store.queries.regressed()
+    found = [SiteFinding(hidden.url, f) for f in Baseline.of(page.result).regressions]
+    publish(store, hidden, found=found)
+    assert sql(store, "SELECT code FROM mart_findings") == [("became_noindex",), ("missing",)]
+
+    store.pages.accept([page.result])
+    assert sql(store, "SELECT code FROM mart_findings") == []
+    publish(store, hidden)
+    assert store.queries.regressed_urls() == set()
+    assert not any(p.fixed for p in AuditedSite(store.queries, store.queries.audit(), SITE).pages())
 
 
 def test_a_recheck_that_reads_no_links_keeps_them(store):

@@ -18,6 +18,7 @@ from crawler.checks.packing import split, unpack
 from crawler.checks.page_results import PageStatus
 from crawler.checks.site import Site, SitePage, shop_policies
 from crawler.checks.templates import template_of
+from crawler.discovery.patterns import url_pattern
 from crawler.store.migrations.v1_audits import convert
 from crawler.store.shared_audits import SharedAudits
 from crawler.store.tables import Text
@@ -215,7 +216,8 @@ def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
         for row in batch:
             audit = unpack(convert(row["audit"])) if row["audit"] else None
             now = _split(shared, row["audit"], row["run_id"])
-            now["template"] = template_of(row["url"], audit.types if audit else ())
+            url = row["url"]
+            now["template"] = template_of(url, audit.types) if audit else url_pattern(url)
             read = row["standing"] in ("audited", "rendered")
             now["indexable"] = (read and spiders.get(row["run_id"]) in crawls) or None
             changed = bool(last and last.run_id == row["run_id"] and row["earlier"] != row["audit"])
