@@ -111,9 +111,11 @@ def test_an_offline_audit_under_other_rules_hides_nothing_from_the_next_crawl(se
     project = workspace.project(site, urls=["/p/1"])
     project.crawl("scrapling").expect(0)
     project.command("audit", "-a", "rules=baseline").expect(0, "0 new, 0 fixed")
-    site.routes["/p/1"] = NO_IMAGE
-    project.crawl("scrapling", fail_on="regression").expect(4, "2 new errors", "no longer eligible")
-    project.command("notify").expect(0, "1 regression and 1 new audit error")
+    site.routes["/p/1"] = page(product(without=["name"]))
+    project.crawl("scrapling", fail_on="regression").expect(
+        4, "property name", "no longer eligible"
+    )
+    project.command("notify").expect(0, "2 regressions and 1 new audit error")
 
 
 def test_a_gate_that_audited_nothing_fails_and_says_why(serve, workspace):
