@@ -252,7 +252,7 @@ def test_a_shop_that_was_noindex_for_a_night_has_its_statuses_and_notes_again(se
 
     def crawl(state):
         deploy(site, state)
-        return project.crawl("site", full="true", max_tier="get")
+        return project.crawl("site", max_tier="get")
 
     crawl("before").expect(0)
     book = openpyxl.load_workbook(project.workbook)
@@ -263,7 +263,7 @@ def test_a_shop_that_was_noindex_for_a_night_has_its_statuses_and_notes_again(se
     book.save(project.workbook)
     before = filled(sheet)
     assert len(before) > 10
-    crawl("noindex")
+    crawl("noindex").expect(0, "noindex")
     crawl("before").expect(0)
     sheet = openpyxl.load_workbook(project.workbook)["schema"]
     assert filled(sheet) == before
