@@ -6,11 +6,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
-from lxml import etree
-
+from crawler.checks.shown import shown_in
 from crawler.markup.document import Document
-from crawler.markup.tree import Element
-from crawler.markup.visible_text import UNSEEN
 
 _HALF_CENT = Decimal("0.005")
 _EDGE = "|"  # stands where a tag parts two pieces of text
@@ -27,24 +24,27 @@ _NUMBERS = re.compile(_NUMBER)
 _CENTS = r"(?:[ |]*+[.,€$£][ |]*+| ?\|[ |]*+)(\d\d)(?![.,']?\d)"
 _CENTS_APART = re.compile(rf"({_NUMBER})(?:(?={_CENTS})|)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,' ])(?:\d{2,3}\1)*\d{3}")
+_CURRENCY = r"(?:[$€£¥₹₽₩₺₪฿]|\b(?:USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|CZK|kr|zł|Kč|Rs|руб)\b)"
+_MONEY = re.compile(
+    rf"{_CURRENCY}\.? ?[0.,]{{0,4}}[1-9]|[1-9][\d.,-]{{0,9}} ?{_CURRENCY}"
+    r"|[1-9]0*[.,]\d\d(?![.,]?\d)"
+)
 _LONGEST = 40  # characters; anything longer is no price
 
 
 def visible_amounts(document: Document) -> set[Decimal]:
     """Style sheets are not consulted, so text that they hide counts as seen."""
-    return amounts_in(_EDGE.join(filter(None, _seen_texts(document.tree))))
+    return amounts_among(shown_in(document.tree).everything)
 
 
-def _seen_texts(root: Element) -> Iterator[str | None]:
-    """XPath would look at every ancestor of every text, which a deep page makes slow."""
-    walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
-    for event, node in walk:
-        if event != "start":
-            yield node.tail
-        elif node.tag in UNSEEN:
-            walk.skip_subtree()
-        else:
-            yield node.text
+def amounts_among(texts: Iterable[str]) -> set[Decimal]:
+    """In the pieces of text that tags part."""
+    return amounts_in(_EDGE.join(texts))
+
+
+def shows_money(texts: Iterable[str]) -> bool:
+    """Whether an amount above zero stands beside a currency, or has cents."""
+    return _MONEY.search(" ".join(" ".join(texts).split())) is not None
 
 
 def amounts_in(text: str) -> set[Decimal]:

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from crawler.checks.model import Commerce
 from crawler.checks.packing import pack, unpack
-from crawler.checks.page.price_parity import NOT_VISIBLE
+from crawler.checks.page.price_parity import CHECK
 from crawler.checks.page_results import PageResult
 from crawler.discovery.patterns import url_pattern
 
@@ -32,7 +32,7 @@ def sample_price_parity(sightings: Iterable[PageResult], size: int) -> Iterator[
         audit = unpack(seen.audit) if seen.audit else None
         if audit and Commerce.PRICE_COMPARED in audit.commerce and (size := size - 1) < 0:
             unsampled = replace(
-                audit.keeping(lambda finding: finding.rule != NOT_VISIBLE.id),
+                audit.keeping(lambda finding: all(finding.rule != r.id for r in CHECK.rules)),
                 commerce=audit.commerce & ~Commerce.PRICE_COMPARED,
                 checks=audit.checks and tuple(c for c in audit.checks if c != "price_parity"),
             )

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from crawler.config.project import Project
-from crawler.records.keys import ADDED
+from crawler.records.keys import ADDED, Formerly
 
 # Stopping a crawl to slow it down, or editing these meanwhile, should not restart it.
 _FREE_TO_CHANGE = (
@@ -44,8 +44,12 @@ def stable(value: Any, added: bool = False) -> Any:
         return value
     kept = {}
     for key in fields(value):
-        new = added or ADDED in getattr(key.type, "__metadata__", ())
+        marks, given = getattr(key.type, "__metadata__", ()), getattr(value, key.name)
+        new = added or ADDED in marks
         default = key.default if key.default_factory is MISSING else key.default_factory()
-        if not new or getattr(value, key.name) != default:
-            kept[key.name] = stable(getattr(value, key.name), new)
+        if given != default:
+            kept[key.name] = stable(given, new)
+        elif not new:
+            former = (mark.default for mark in marks if isinstance(mark, Formerly))
+            kept[key.name] = stable(next(former, given))
     return _block(type(value).__name__, tuple(kept))(**kept)

@@ -18,6 +18,7 @@ from crawler.records.keys import (
     Amount,
     Count,
     Email,
+    Formerly,
     Number,
     OneOrMore,
     Positive,
@@ -103,13 +104,14 @@ class Audit:
         about("Turns the merchant checks on or off, whatever `profiles` says.", nullable=True),
     ] = None
     price_parity_sample: Annotated[
-        bool | Amount,
+        bool | Amount | None,
         about(
-            "Look for the marked-up price in the visible text of this many product pages; "
-            "true means ten.",
+            "Look for the marked-up price in the visible text of only this many product pages. "
+            "True means ten, and false none. Unless it is set, every product page is checked.",
             type=["boolean", "integer"],
         ),
-    ] = False
+        Formerly(False),
+    ] = None
     cross_validate_dfs: Annotated[
         bool,
         about(
@@ -121,8 +123,10 @@ class Audit:
     ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
 
     @property
-    def parity_pages(self) -> int:
-        return 10 if self.price_parity_sample is True else int(self.price_parity_sample)
+    def parity_pages(self) -> int | None:
+        """None is all of them."""
+        given = self.price_parity_sample
+        return None if given is None else 10 if given is True else int(given)
 
 
 @dataclass(frozen=True)

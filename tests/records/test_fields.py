@@ -108,10 +108,10 @@ def test_the_html_hash_sees_the_template_and_not_the_request():
 
 
 def test_an_older_look_changes_no_record():
-    known = Record("u", "c", {}, "new", "h", True, "2", "2", "2")
-    late = Record("u", "c", {}, "old", "h", True, "3", "1", "3")
+    known = Record("u", "c", {}, "new", "h", True, "2", 2, "2", 2)
+    late = Record("u", "c", {}, "old", "h", True, "3", 1, "1", 3)
     assert upserted(known, late) == (known, Change.SKIPPED)
-    assert retired(known, Look("1", "3"), "3") == (known, None)
+    assert retired(known, Look(1, "1", 3), "3") == (known, None)
 
 
 @given(st.text())

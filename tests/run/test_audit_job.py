@@ -48,8 +48,8 @@ def test_prices_are_compared_on_as_many_pages_as_asked(serve, workspace):
     site = serve({"*": page(product(), SELLER, body="<p>Now 59,00 €</p>")})
     urls = [f"/p/{number}" for number in range(12)]
     project = workspace.project(site, urls=urls, audit={"merchant_checks": True})
-    for asked, pages in (("true", "10 URLs"), (4, "4 URLs")):
-        project.crawl("scrapling", price_parity_sample=asked).expect(0)
+    for asked, pages in (({}, "12 URLs"), ({"price_parity_sample": "true"}, "10 URLs")):
+        project.crawl("scrapling", **asked).expect(0)
         assert [row[2] for row in merchant_rows(project) if "M7" in row[4]] == [pages]
 
 

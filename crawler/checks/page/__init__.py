@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, Placed, TopNode
 from crawler.checks.rule import Rule
+from crawler.checks.shown import Shown, shown_in
 from crawler.markup.document import Document
 from crawler.markup.graph import Entity, Graph
 from crawler.markup.keywords import Fault, find_faults
@@ -81,6 +82,11 @@ class Page:
     @cached_property
     def _blocks(self) -> dict[int, Block]:
         return {id(node): block for block in self.markup.blocks for node in block.nodes}
+
+    @cached_property
+    def shown(self) -> Shown:
+        """This builds the page's tree, which most pages are spared."""
+        return shown_in(self.document.tree) if self.document else Shown()
 
 
 @dataclass(frozen=True)

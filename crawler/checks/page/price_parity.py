@@ -1,19 +1,30 @@
 """M7: whether a reader sees the price that the markup gives."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 
 from crawler.checks.merchant import merchant_rule, offers_of, prices_of, products_of
 from crawler.checks.model import Commerce
 from crawler.checks.page import Observation, Page, PageCheck
-from crawler.checks.prices import any_among, visible_amounts
+from crawler.checks.prices import amounts_among, any_among, shows_money
+from crawler.checks.shown import Shown
 from crawler.checks.vocabulary.values import parse_price
 
 _SHOWN_PRICES = 5
+_IN_CODE = re.compile(r"[pP]rice[\w\\\"' :=-]{1,20}?(\d+(?:\.\d+)?)")
 NOT_VISIBLE = merchant_rule(
     "price-not-visible",
     "M7",
     "the marked-up price is absent from the page's visible text",
     "Mark up the price that the page shows, and serve both in its HTML.",
+)
+STRUCK_OUT = merchant_rule(
+    "price-struck-out",
+    "M7",
+    "the marked-up price is visible only struck out",
+    "Mark up the price that the buyer pays. The old one belongs in a priceSpecification "
+    "whose priceType is StrikethroughPrice.",
 )
 
 
@@ -30,12 +41,26 @@ def _run(page: Page) -> Iterator[Observation]:
         for path, value in prices_of(offer)
         if (price := parse_price(value)) is not None and price > 0
     }
-    if prices and page.document:
-        yield Commerce.PRICE_COMPARED
-        # A page shows the price of one variant at a time, so any one of them will do.
-        if not any_among(prices, visible_amounts(page.document)):
-            shown = ", ".join(map(str, list(prices)[:_SHOWN_PRICES]))
-            yield NOT_VISIBLE.finding("Product", next(iter(prices.values())), value=shown)
+    if not prices:
+        return
+    yield Commerce.PRICE_COMPARED
+    shown = page.shown
+    # A page shows the price of one variant at a time, so any one of them will do.
+    if any_among(prices, amounts_among(shown.plain)):
+        return
+    path, value = next(iter(prices.values())), ", ".join(map(str, list(prices)[:_SHOWN_PRICES]))
+    if any_among(prices, amounts_among(shown.struck)):
+        yield STRUCK_OUT.finding("Product", path, value=value)
+    elif not any_among(prices, amounts_among(shown.everything)) and not _drawn(prices, shown):
+        yield NOT_VISIBLE.finding("Product", path, value=value)
 
 
-CHECK = PageCheck(_run, [NOT_VISIBLE], _applies, order=40)
+def _drawn(prices: Iterable[Decimal], shown: Shown) -> bool:
+    """Whether a script may draw it: the page shows no price at all, or its code has this one."""
+    if shown.scripts and not shows_money(shown.plain):
+        return True
+    coded = {Decimal(text) for code in shown.scripts for text in _IN_CODE.findall(code)}
+    return any(price in coded or price * 100 in coded for price in prices)
+
+
+CHECK = PageCheck(_run, [NOT_VISIBLE, STRUCK_OUT], _applies, order=40)

@@ -27,7 +27,7 @@ def audit_options(run: Run) -> AuditOptions:
     config, merchant = run.project.config, None
     if config.checks_merchant:
         today = date.fromisoformat(run.state.date)
-        merchant = MerchantOptions(today, config.currency, config.audit.parity_pages > 0)
+        merchant = MerchantOptions(today, config.currency, config.audit.parity_pages != 0)
     return AuditOptions(config.audit.rules, merchant, config.audit.expect)
 
 

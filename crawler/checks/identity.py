@@ -1,0 +1,92 @@
+"""What identifies a thing, and what a node says of it, in forms that can be compared."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+from crawler.checks.merchant import is_aggregate, offers_of, prices_of
+from crawler.checks.rich_results.query import word
+from crawler.checks.vocabulary.hierarchy import is_a
+from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.graph import Entity
+from crawler.markup.model import Block
+
+GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn")
+_NOT_WORDS = re.compile(r"[\W_]+")
+_SAME_STOCK = {
+    "limitedavailability": "instock",
+    "onlineonly": "instock",
+    "soldout": "outofstock",
+    "discontinued": "outofstock",
+    "presale": "preorder",
+}
+
+
+def gtin_key(text: str) -> str | None:
+    """The same for a GTIN of any length. Placeholders such as `0` and `N/A` have none."""
+    digits = re.sub(r"[\s-]", "", text)
+    sound = digits.isascii() and digits.isdigit() and len(set(digits)) > 1
+    return digits.zfill(14) if sound and 8 <= len(digits) <= 14 else None
+
+
+def name_key(text: str) -> str:
+    return _NOT_WORDS.sub("", text.casefold())
+
+
+def names_agree(one: str, other: str) -> bool:
+    """The name "Acme" agrees with "ACME Ltd." and with "Home | Acme"."""
+    one, other = name_key(one), name_key(other)
+    return one in other or other in one
+
+
+def is_publisher(types: tuple[str, ...]) -> bool:
+    """An organisation that may own a site. One site may well have many branches and brands."""
+    return is_a(types, "Organization") and not is_a(types, "Place")
+
+
+@dataclass(eq=False)
+class Claim:
+    """What one top-level node says of a thing."""
+
+    kind: str
+    entity: Entity
+    block: Block
+
+    def texts(self, *paths: str) -> set[str]:
+        return {text for p in paths for v in self.entity.values(p)[:50] if (text := word(v))}
+
+    @cached_property
+    def offers(self) -> list[Entity]:
+        products = [self.entity, *self.entity.entities("hasVariant")]
+        return [offer for product in products for offer in offers_of(product)]
+
+    @cached_property
+    def facts(self) -> dict[str, set[str]]:
+        """Two claims disagree on a fact if both give it, and they share no value."""
+
+        def of_offers(*paths: str) -> set[str]:
+            return {word(v) for o in self.offers for p in paths for v in o.values(p)} - {""}
+
+        currencies = of_offers("priceCurrency", "priceSpecification.priceCurrency")
+        return {
+            "priceCurrency": {currency.upper() for currency in currencies},
+            "availability": {
+                _SAME_STOCK.get(state := given.lower(), state)
+                for given in of_offers("availability")
+            },
+            "gtin": set(filter(None, map(gtin_key, self.texts(*GTINS)))),
+            "datePublished": {day[:7] for day in self.texts("datePublished") if day[:4].isdigit()},
+        }
+
+    @cached_property
+    def prices(self) -> set[Decimal]:
+        given = (parse_price(value) for offer in self.offers for _, value in prices_of(offer))
+        return {price for price in given if price is not None}
+
+    def admits(self, price: Decimal) -> bool:
+        ranged = any(map(is_aggregate, self.offers))
+        return price in self.prices or (ranged and min(self.prices) <= price <= max(self.prices))
+
+    def number(self, name: str) -> Decimal | None:
+        return next(filter(None, map(parse_price, self.texts(f"aggregateRating.{name}"))), None)

@@ -1,0 +1,177 @@
+"""Nodes of one page that are the same thing, and disagree."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import combinations, islice
+from urllib.parse import urlsplit
+
+from crawler.checks.identity import GTINS, Claim, is_publisher, name_key, names_agree
+from crawler.checks.merchant import is_subject
+from crawler.checks.model import Finding, Severity
+from crawler.checks.page import Page, PageCheck, Part
+from crawler.checks.rich_results.definitions import DOCS
+from crawler.checks.rich_results.query import word
+from crawler.checks.rule import Rule
+from crawler.checks.vocabulary.hierarchy import is_a
+from crawler.markup.graph import Entity, Graph
+
+DISAGREE = Rule(
+    "conflict.page",
+    "conflicting_entities",
+    Severity.WARNING,
+    "Two nodes describe the same {type} and disagree on its {subject}{writers}",
+    "Let one plugin or template write the {type}, and turn the other's markup off.",
+    f"{DOCS}structured-data/sd-policies",
+    row_work="Remove or correct the second {type}, whose {subject} differs",
+    baseline_row=False,
+)
+_KINDS = ("Product", "Recipe", "Event", "Article", "JobPosting", "Organization")
+_VARIES_BY = ("color", "size", "material", "pattern", "inLanguage", "startDate", "itemCondition")
+_RATINGS = ("ratingValue", "reviewCount", "ratingCount")
+_COMPARED = 20  # nodes that share one identifier
+
+
+def _kind(entity: Entity) -> str | None:
+    kind = next((kind for kind in _KINDS if is_a(entity.types, kind)), None)
+    return kind if kind and is_subject(entity) else None
+
+
+def _kinds(part: Part) -> list[str]:
+    """Each as often as it may be described: nodes with one id are merged by now."""
+    kinds = []
+    for entity in part.graph.entities:
+        if kind := _kind(entity):
+            told = ("name", "offers", "aggregateRating", "datePublished", *GTINS)
+            merged = entity.id and any(len(entity.properties.get(n, ())) > 1 for n in told)
+            offers = entity.entities("offers") if entity.id else ()
+            merged = merged or any(len(v) > 1 for o in offers for v in o.properties.values())
+            kinds += [kind] * (2 if merged else 1)
+    return kinds
+
+
+def _run(page: Page) -> Iterator[Finding]:
+    kinds = [kind for part in page.parts for kind in part.once(_kinds)]
+    if len(kinds) == len(set(kinds)):
+        return
+    alike: defaultdict[object, list[Claim]] = defaultdict(list)
+    for claim in _claims(page):
+        for key in _identifiers(claim, page):
+            alike[claim.kind, key].append(claim)
+    pairs = (pair for claims in alike.values() for pair in combinations(claims[:_COMPARED], 2))
+    for one, other in dict.fromkeys(pairs):
+        if _are_the_same(one, other):
+            for name, values in islice(_disagreements(one, other), 3):
+                yield _finding(page, one, other, name, values)
+
+
+def _claims(page: Page) -> Iterator[Claim]:
+    for block in page.markup.blocks:
+        for node in block.nodes:
+            for entity in Graph([node], page.url).entities:
+                if kind := _kind(entity):
+                    yield Claim(kind, entity, block)
+
+
+def _identifiers(claim: Claim, page: Page) -> Iterator[tuple[str, str]]:
+    entity = claim.entity
+    if entity.id:
+        yield "id", entity.id
+    if claim.kind != "Organization":
+        yield from (("sku", sku) for sku in claim.texts("sku"))
+        yield from (("gtin", gtin) for gtin in claim.facts["gtin"])
+        yield from (("name", name_key(name)) for name in claim.texts("name", "headline"))
+        if not claim.texts("name", "headline"):  # as review apps write it
+            yield "name", _only_name(page, claim.kind)
+    elif is_publisher(entity.types) and _claims_the_site(claim, page):
+        yield "site", ""
+
+
+def _only_name(page: Page, kind: str) -> str:
+    names = (word(n) for e in page.graph.roots if is_a(e.types, kind) for n in e.values("name"))
+    keys = set(map(name_key, islice(names, _COMPARED)))
+    return keys.pop() if len(keys) == 1 else ""
+
+
+def _claims_the_site(claim: Claim, page: Page) -> bool:
+    """It gives the site's address as its own, or stands on the home page for no other reason."""
+    here = urlsplit(page.url)
+    home = f"{here.scheme}://{here.netloc}"
+    if any(url.rstrip("/") == home for url in claim.texts("url")):
+        return True
+    merged = next((e for e in page.graph.roots if e.id and e.id == claim.entity.id), claim.entity)
+    roles = {role for _, role in merged.holders}
+    return page.url.rstrip("/") == home and roles <= {"publisher", "about", "copyrightHolder"}
+
+
+def _are_the_same(one: Claim, other: Claim) -> bool:
+    """Variants share a name, and some share a SKU."""
+    if one.entity.id and one.entity.id == other.entity.id:
+        return True
+    if any(_differ(one.texts(name), other.texts(name)) for name in _VARIES_BY):
+        return False
+    if one.facts["gtin"] & other.facts["gtin"]:
+        return True
+    if one.texts("sku") & other.texts("sku"):
+        return one.block is not other.block or not _differ(*(c.facts["gtin"] for c in (one, other)))
+    grouped = any(claim.texts("inProductGroupWithID") for claim in (one, other))
+    grouped = grouped or any("isVariantOf" in claim.entity.properties for claim in (one, other))
+    apart = _differ(one.texts("sku"), other.texts("sku")) or (
+        one.kind != "Organization"
+        and (
+            _differ(one.facts["gtin"], other.facts["gtin"])
+            or _differ(
+                *({u for u in c.texts("url", "offers.url") if "?" in u} for c in (one, other))
+            )
+        )
+    )
+    return one.block is not other.block and not apart and not grouped
+
+
+def _differ(one: set[str], other: set[str]) -> bool:
+    return bool(one and other) and one.isdisjoint(other)
+
+
+def _disagreements(one: Claim, other: Claim) -> Iterator[tuple[str, tuple[object, object]]]:
+    facts = {n: (v, other.facts[n]) for n, v in one.facts.items() if _differ(v, other.facts[n])}
+    agree = any(map(one.admits, other.prices)) if one.prices else True
+    agree = agree or not other.prices or any(map(other.admits, one.prices))
+    if not agree and "priceCurrency" not in facts:
+        yield "price", (min(one.prices), min(other.prices))
+    for name, (mine, theirs) in facts.items():
+        yield name, (_as_written(one, name, mine), _as_written(other, name, theirs))
+    for name in _RATINGS:
+        first, second = one.number(name), other.number(name)
+        same_scale = one.number("bestRating") in (other.number("bestRating"), None) or not (
+            other.number("bestRating")
+        )
+        if first and second and same_scale and abs(first - second) >= Decimal("0.1"):
+            yield name, (first, second)
+            break
+    names = [claim.texts("name", "alternateName", "legalName") for claim in (one, other)]
+    named_alike = one.kind == "Organization" or (one.entity.id or "") == other.entity.id
+    if named_alike and all(claim.texts("name") for claim in (one, other)):
+        translated = _differ(one.texts("inLanguage"), other.texts("inLanguage"))
+        if not translated and not any(names_agree(a, b) for a in names[0] for b in names[1]):
+            yield "name", (min(one.texts("name")), min(other.texts("name")))
+
+
+def _as_written(claim: Claim, name: str, compared: set[str]) -> str:
+    offered = {word(value) for offer in claim.offers for value in offer.values(name)}
+    return min(claim.texts(name) or offered or compared)
+
+
+def _finding(
+    page: Page, one: Claim, other: Claim, name: str, values: tuple[object, object]
+) -> Finding:
+    sides = (
+        f"{str(value)[:100]} in {claim.block.syntax} block {claim.block.index}"
+        for claim, value in zip((one, other), values, strict=True)
+    )
+    holder = {"price": "offers.", "priceCurrency": "offers.", "availability": "offers."}
+    within = "aggregateRating." if name in _RATINGS else holder.get(name, "")
+    path = f"{other.entity.path}.{within}{name}"
+    return DISAGREE.finding(one.kind, path, name, ", but ".join(sides), writers="")
+
+
+CHECK = PageCheck(_run, [DISAGREE], order=32)

@@ -1,0 +1,94 @@
+"""What a page shows to a reader, sorted by how it is shown. Style sheets are not consulted."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+
+from lxml import etree
+
+from crawler.markup.tree import Element
+from crawler.markup.visible_text import UNSEEN
+
+_STRUCK_TAGS = frozenset({"del", "s", "strike"})
+_STRUCK = re.compile(
+    r"line-through|strike|(?:old|was|compare)[-_]*(?:at[-_]*)?price|price[-_]*(?:old|was|compare)",
+    re.I,
+)
+_HIDDEN = re.compile(
+    r"(?:^|\s)(?:hidden|hide|d-none|sr-only|screen-reader-text|visually-?hidden)(?:\s|$)"
+    r"|display\s*:\s*none|visibility\s*:\s*hidden",
+    re.I,
+)
+_NUMBER = re.compile(r"\d+(?:[.,' ]\d+)*")
+_SHORT = 5  # elements within a price's own
+
+
+@dataclass
+class Shown:
+    """Pieces of text, in page order. Each ends at a tag."""
+
+    plain: list[str] = field(default_factory=list)
+    struck: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)  # for screen readers, or until a script acts
+    everything: list[str] = field(default_factory=list)
+    scripts: list[str] = field(default_factory=list)  # the code or address of each, but JSON-LD
+    buttons: list[str] = field(default_factory=list)  # the labels of those that can be pressed
+
+
+def shown_in(root: Element) -> Shown:
+    shown = Shown()
+    within = [shown.plain]
+    walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
+    for event, node in walk:
+        if event == "start":
+            within.append(_kind(node, within[-1], shown))
+            text = node.text
+            if node.tag in UNSEEN:
+                walk.skip_subtree()
+                if node.tag == "script" and "ld+json" not in node.get("type", "").lower():
+                    shown.scripts.append(text or node.get("src", ""))
+                continue
+            if node.tag in ("button", "input") and within[-1] is shown.plain and _works(node):
+                shown.buttons.append(_label(node))
+        else:
+            if event == "end":
+                within.pop()
+            text = node.tail
+        if text:
+            within[-1].append(text)
+            shown.everything.append(text)
+    return shown
+
+
+def _kind(node: Element, outer: list[str], shown: Shown) -> list[str]:
+    if outer is not shown.plain:
+        return outer
+    if node.tag in _STRUCK_TAGS:
+        return shown.struck
+    looks = f"{node.get('class', '')} {node.get('style', '')}"
+    if node.get("hidden") is not None or (len(looks) > 1 and _HIDDEN.search(looks)):
+        return shown.hidden
+    return shown.struck if len(looks) > 1 and _STRUCK.search(looks) and _one_price(node) else outer
+
+
+def _one_price(node: Element) -> bool:
+    """Such a class may also stand on a box that holds the old price and the new."""
+    texts = []
+    for count, inner in enumerate(node.iter()):
+        if count > _SHORT:
+            return False
+        texts += [inner.text or "", "" if inner is node else inner.tail or ""]
+    return len(_NUMBER.findall("".join(texts))) == 1
+
+
+def _works(node: Element) -> bool:
+    disabled = node.get("disabled") is not None or node.get("aria-disabled") == "true"
+    pressed = node.tag == "button" or node.get("type", "").lower() in ("submit", "button")
+    return pressed and not disabled and "disabled" not in node.get("class", "")
+
+
+def _label(node: Element) -> str:
+    texts = (
+        map(str, islice(node.itertext(), 20)) if node.tag == "button" else [node.get("value", "")]
+    )
+    return " ".join(" ".join(texts).split())

@@ -1,0 +1,111 @@
+import json
+from datetime import date
+
+import pytest
+
+from crawler.checks.auditor import Auditor
+from crawler.checks.model import AuditOptions, MerchantOptions
+from crawler.checks.page import Page, Part, not_visible
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from crawler.markup.graph import Entity
+from tests.support.inputs import CORPUS, needs_corpus, read_page
+
+OPTIONS = AuditOptions(merchant=MerchantOptions(date(2020, 1, 1), price_parity=True))
+CODES = ("merchant_m7", "not_visible", "conflicting_entities")
+BUY = "<button>Add to <b>basket</b></button>"
+
+
+def rules(body, stock="InStock", **more):
+    offer = {"price": "65.00", "availability": stock}
+    node = {"@context": "https://schema.org", "@type": "Product", "offers": offer} | more
+    html = f'<script type="application/ld+json">{json.dumps(node)}</script>{body}'
+    page = Document("https://shop.example/p/belt", html.encode(), "text/html")
+    audit = Auditor(OPTIONS).audit(extract_markup(page), page.url, page)
+    return [found.rule.partition(".")[2] for found in audit.findings if found.code in CODES]
+
+
+@pytest.mark.parametrize(
+    ("body", "found"),
+    [
+        ("<del>£65.00</del> <ins>£55.00</ins>", ["price-struck-out"]),
+        ("<s>£65</s><b class=sr-only>Was £65</b> £55", ["price-struck-out"]),
+        ("<b style='text-decoration: line-through'>£65</b> £55", ["price-struck-out"]),
+        ("<b class=price--old>65,00 €</b> 55,00 €", ["price-struck-out"]),
+        ("<p class=has-old-price><s>£75</s> <b>£65</b></p>", []),
+        ("<del>£75</del> £65", []),
+        ("<b class=sr-only>£65</b>", []),
+        ("£55<script>track()</script>", ["price-not-visible"]),
+        ("<p id=price></p>Basket: £0.00<script src=app.js></script>", []),
+        ('Free delivery over £50<script>show({"price": 6500})</script>', []),
+    ],
+)
+def test_the_price_must_be_shown_and_not_struck_out(body, found):
+    assert rules(body) == found
+
+
+@pytest.mark.parametrize(
+    ("body", "found"),
+    [
+        ("", ["rating"]),
+        ("<a href=#reviews>Reviews (0)</a>", ["rating"]),
+        ("4.8 from 7 reviews", ["rating-count"]),
+        ("4,8 (1.204)", []),
+        ("<img alt='Rated 4.8 by 1,204 buyers'>", []),
+        ("★★★★★ 1204", []),
+        ("<div class=jdgm-widget></div>", []),
+        ("<script src=//cdn.example/yotpo.js></script>", []),
+    ],
+)
+def test_a_rating_must_be_shown_unless_a_widget_may_draw_it(body, found):
+    assert rules(f"£65 {body}", aggregateRating={"ratingValue": 4.76, "reviewCount": 1204}) == found
+
+
+@pytest.mark.parametrize(
+    ("stock", "body", "found"),
+    [
+        ("OutOfStock", BUY, ["marked-out-of-stock"]),
+        ("SoldOut", "<input type=submit value='In den Warenkorb'>", ["marked-out-of-stock"]),
+        ("OutOfStock", "<p>In stock</p>", ["marked-out-of-stock"]),
+        ("OutOfStock", f"<p>Available on backorder</p>{BUY}", []),
+        ("OutOfStock", "<button disabled>Add to cart</button>", []),
+        ("InStock", "<button disabled>Sold out</button>", ["marked-in-stock"]),
+        ("InStock", f"{BUY}<li>Sold out</li>", []),
+        ("InStock", "<p hidden>Out of stock</p>", []),
+        ("PreOrder", "<p>Out of stock</p>", []),
+    ],
+)
+def test_stock_is_faulted_only_where_the_page_plainly_contradicts_it(stock, body, found):
+    assert rules(f"<p>£65</p>{body}", stock) == found
+
+
+@needs_corpus
+def test_real_pages_are_sound_until_their_markup_is_falsified():
+    alarms, caught = [], {"ratingValue": [], "availability": []}
+    for path in [*CORPUS.glob("products/*.html.gz"), *CORPUS.glob("recipes/*.html.gz")]:
+        document = Document("https://shop.example/p/a", read_page(path), "text/html")
+        markup = extract_markup(document)
+        audit = Auditor(OPTIONS).audit(markup, document.url, document)
+        alarms += [(path.name, found.rule) for found in audit.findings if found.code in CODES]
+        page = Page(document.url, markup, OPTIONS, [Part(markup.nodes, "x", False)], document)
+        falsified = {name for entity in page.graph.entities for name in falsify(entity)}
+        paths = [found.path for found in not_visible.CHECK.run(page)]
+        for name in falsified:
+            caught[name].append(
+                any(("availability" in p) == (name == "availability") for p in paths)
+            )
+    print({name: f"{sum(found)} of {len(found)}" for name, found in caught.items()})
+    assert alarms == []
+    assert all(map(any, caught.values()))
+
+
+def falsify(entity: Entity):
+    given = entity.properties
+    if "AggregateRating" in entity.types and "ratingValue" in given:
+        given.update(ratingValue=["3.37"], reviewCount=["8713"], ratingCount=["8713"])
+        yield "ratingValue"
+    if "availability" in given:
+        given["availability"] = [
+            "OutOfStock" if "InStock" in str(given["availability"]) else "InStock"
+        ]
+        yield "availability"
