@@ -1,10 +1,12 @@
 """The stored site as an audit's outputs show it: how well it was covered, and what changed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
 
+from crawler import clock
+from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Cause, Eligibility, Finding, PageAudit
 from crawler.checks.packing import unpack, unpack_shared
 from crawler.checks.page_results import KnownPage, PageResult, PageStatus
@@ -17,30 +19,48 @@ from crawler.checks.regressions import (
     lost_types,
     moves,
 )
-from crawler.config.model import Config
+from crawler.config.model import Config, Ignore
 from crawler.reports.view import Coverage, PageView, Regression, by_reach
 from crawler.store.queries import Audit, Queries
 
-Wanted = Callable[[str | None, Finding], bool]  # by normalised URL; None is the whole site
 Changes = tuple[frozenset[Cause], tuple[Finding, ...]]  # what is new, and what is fixed
 
 
 def audited_site(queries: Queries, audit: Audit, config: Config) -> "AuditedSite":
     """Where the sheet, the reports, the gate, the status, mail and exports get their findings."""
-    return AuditedSite(queries, audit, config.domain)
+    ignoring = Ignoring.on(clock.now().date(), config.audit.ignore)
+    return AuditedSite(queries, audit, config.domain, ignoring)
 
 
 class AuditedSite:
-    """A finding that is not `wanted` is left out of every answer."""
+    """An ignored finding is left out of every answer but `ignored`."""
 
     def __init__(
-        self, queries: Queries, audit: Audit, domain: str, wanted: Wanted | None = None
+        self, queries: Queries, audit: Audit, domain: str, ignoring: Ignoring | None = None
     ) -> None:
-        self._queries, self._wanted = queries, wanted
+        self._queries, self._ignoring = queries, ignoring or Ignoring()
         self.audit, self.domain = audit, domain
 
     def site_wide(self) -> list[Finding]:
-        return [f for f in self._found.get(None, ()) if not self._wanted or self._wanted(None, f)]
+        return [f for f in self._found.get(None, ()) if not self._ignoring.entry_for(f)]
+
+    def ignored(self) -> dict[Ignore, int]:
+        """How many findings each entry mutes."""
+        counts = dict.fromkeys(self._ignoring.entries, 0)
+        for page in self._queries.compared(self.audit) if counts else ():
+            audit = self._view(page).audit
+            for finding in audit.findings if audit else ():
+                if entry := self._entry_for(page.result, finding):
+                    counts[entry] += 1
+        for entry in filter(None, map(self._ignoring.entry_for, self._found.get(None, ()))):
+            counts[entry] += 1
+        return counts
+
+    def _entry_for(self, seen: PageResult, finding: Finding) -> Ignore | None:
+        return self._ignoring.entry_for(finding, seen.url, seen.page_url)
+
+    def _wanted(self, seen: PageResult, finding: Finding) -> bool:
+        return self._entry_for(seen, finding) is None
 
     def regressions(self) -> list[Regression]:
         """It reads only the pages that have one."""
@@ -48,7 +68,7 @@ class AuditedSite:
             (page.result.page_url or page.result.url, finding)
             for page in self._queries.regressed()
             for finding in Baseline.of(page.result).regressions
-            if not self._wanted or self._wanted(page.result.url, finding)
+            if self._wanted(page.result, finding)
         )
 
     def pages(self) -> Iterator[PageView]:
@@ -56,7 +76,8 @@ class AuditedSite:
         for page in self._queries.compared(self.audit):
             if page.result.status is not PageStatus.CONSULTED:
                 view = self._view(page)
-                yield view.keeping(partial(self._wanted, view.url)) if self._wanted else view
+                muting = self._ignoring.entries
+                yield view.keeping(partial(self._wanted, page.result)) if muting else view
 
     @cached_property
     def _found(self) -> dict[str | None, list[Finding]]:

@@ -1,11 +1,12 @@
 """An audit as its reports see it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from crawler.checks.model import Cause, Finding, PageAudit, Severity, SheetRow
+from crawler.config.model import Ignore
 from crawler.wording import counted
 
 REGRESSIONS_SHOWN = 10
@@ -108,3 +109,4 @@ class AuditView:
     behind: Sequence[tuple[SheetRow, Sequence[str]]]  # its `N URLs` rows, with their pages
     notices: Sequence[str]
     regressions: Sequence[Regression] = ()
+    ignored: Mapping[Ignore, int] = field(default_factory=dict)  # findings, by what mutes them

@@ -8,12 +8,13 @@ from urllib.parse import urlsplit
 
 from crawler.checks.identity import GTINS, Claim, is_publisher, name_key, names_agree
 from crawler.checks.merchant import is_subject
-from crawler.checks.model import Finding, Severity
+from crawler.checks.model import Place, Placed, Severity
 from crawler.checks.page import Page, PageCheck, Part
 from crawler.checks.rich_results.definitions import DOCS
 from crawler.checks.rich_results.query import word
 from crawler.checks.rule import Rule
 from crawler.checks.vocabulary.hierarchy import is_a
+from crawler.markup.excerpts import excerpt
 from crawler.markup.graph import Entity, Graph
 
 DISAGREE = Rule(
@@ -29,6 +30,7 @@ DISAGREE = Rule(
 _KINDS = ("Product", "Recipe", "Event", "Article", "JobPosting", "Organization")
 _VARIES_BY = ("color", "size", "material", "pattern", "inLanguage", "startDate", "itemCondition")
 _RATINGS = ("ratingValue", "reviewCount", "ratingCount")
+_OF_OFFERS = ("price", "priceCurrency", "availability")
 _COMPARED = 20  # nodes that share one identifier
 
 
@@ -50,7 +52,7 @@ def _kinds(part: Part) -> list[str]:
     return kinds
 
 
-def _run(page: Page) -> Iterator[Finding]:
+def _run(page: Page) -> Iterator[Placed]:
     kinds = [kind for part in page.parts for kind in part.once(_kinds)]
     if len(kinds) == len(set(kinds)):
         return
@@ -62,7 +64,7 @@ def _run(page: Page) -> Iterator[Finding]:
     for one, other in dict.fromkeys(pairs):
         if _are_the_same(one, other):
             for name, values in islice(_disagreements(one, other), 3):
-                yield _finding(page, one, other, name, values)
+                yield _finding(one, other, name, values)
 
 
 def _claims(page: Page) -> Iterator[Claim]:
@@ -161,17 +163,22 @@ def _as_written(claim: Claim, name: str, compared: set[str]) -> str:
     return min(claim.texts(name) or offered or compared)
 
 
-def _finding(
-    page: Page, one: Claim, other: Claim, name: str, values: tuple[object, object]
-) -> Finding:
+def _finding(one: Claim, other: Claim, name: str, values: tuple[object, object]) -> Placed:
+    """It stands at the later node."""
     sides = (
         f"{str(value)[:100]} in {claim.block.syntax} block {claim.block.index}"
+        + (f" ({claim.block.emitter})" if claim.block.emitter else "")
         for claim, value in zip((one, other), values, strict=True)
     )
-    holder = {"price": "offers.", "priceCurrency": "offers.", "availability": "offers."}
-    within = "aggregateRating." if name in _RATINGS else holder.get(name, "")
-    path = f"{other.entity.path}.{within}{name}"
-    return DISAGREE.finding(one.kind, path, name, ", but ".join(sides), writers="")
+    emitters = [claim.block.emitter or "an unnamed source" for claim in (one, other)]
+    named = one.block.emitter or other.block.emitter
+    writers = f", as written by {' and '.join(dict.fromkeys(emitters))}" if named else ""
+    holder = "aggregateRating" if name in _RATINGS else "offers" if name in _OF_OFFERS else ""
+    path = ".".join(filter(None, (other.entity.path, holder, name)))
+    found = DISAGREE.finding(one.kind, path, name, ", but ".join(sides), writers=writers)
+    block, (_, node) = other.block, other.entity.sources[0]
+    place = Place(block.syntax.value, block.index, block.line, excerpt(node, holder or name))
+    return Placed(found._replace(emitter=block.emitter), place)
 
 
 CHECK = PageCheck(_run, [DISAGREE], order=32)

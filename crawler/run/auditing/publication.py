@@ -233,6 +233,7 @@ class Publication:
             behind=revision.behind,
             notices=state.notices,
             regressions=site.regressions(),
+            ignored=site.ignored(),
         )
         state.notes["regressions"] = [*regression_summary(view.regressions, state.project)]
         paths = (
