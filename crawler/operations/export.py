@@ -34,7 +34,7 @@ def export(
 ) -> None:
     format_ = _format(what, format_, path)
     if path:
-        _check_target(project.folder, path)
+        check_target(project.folder, path)
     if what == "inbox":
         captures = exportable.inbox(project, source)
         with _opened(path) as file:
@@ -72,9 +72,9 @@ def _format(what: str, named: str | None, path: Path | None) -> str:
     return chosen
 
 
-def _check_target(folder: Folder, path: Path) -> None:
+def check_target(folder: Folder, path: Path) -> None:
     if path.exists() and not path.is_file():
-        raise BadInput(f"{path} is not a file. Name one, or leave out -o for standard output.")
+        raise BadInput(f"{path} is not a file. Name one to write.")
     ours = (folder.config, folder.workbook, folder.inbox, folder.state, folder.data(""))
     if any(path.resolve().is_relative_to(place.resolve()) for place in ours):
         raise BadInput(f"{path} is part of the project's own data. Export to another place.")

@@ -1,0 +1,54 @@
+import argparse
+import sys
+from pathlib import Path
+
+from crawler.cli.command import PlainCommand
+from crawler.errors import Exit
+
+
+class Command(PlainCommand):
+    """Show what changed between two audits, or between production and its staging copy.
+
+    By default it compares the last two crawls. A date, such as 2026-03-31, stands for the last
+    crawl on or before that day in UTC. With --with, --from names an audit of PROJECT and --to one
+    of STAGING. It exits with 4 if it finds a regression.
+
+    Examples:
+      tiercrawl compare shop
+      tiercrawl compare shop --from 2026-03-31 --json
+      tiercrawl compare shop --with shop-staging --junit compare.xml
+    """
+
+    usage = "PROJECT [--from RUN|DATE] [--to RUN|DATE] [--with STAGING] [--json] [--junit FILE]"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--from", dest="earlier", metavar="RUN|DATE", help="the earlier audit")
+        parser.add_argument("--to", dest="later", metavar="RUN|DATE", help="the later audit")
+        parser.add_argument("--with", dest="staging", metavar="STAGING", help="a staging project")
+        parser.add_argument("--json", action="store_true", help="print JSON, with every page")
+        parser.add_argument("--junit", metavar="FILE", help="also write JUnit XML")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
+        from crawler.operations.compare import compare_audits, compare_with_staging
+        from crawler.operations.export import check_target
+        from crawler.reports.comparison import as_cases, as_json, as_text
+        from crawler.reports.junit import write_junit
+
+        project = load_project(opts.project)
+        staging = None if opts.staging is None else load_project(opts.staging)
+        junit = None if opts.junit is None else Path(opts.junit).expanduser()
+        if junit:
+            for each in filter(None, (project, staging)):
+                check_target(each.folder, junit)
+        if staging:
+            report = compare_with_staging(project, staging, opts.earlier, opts.later)
+        else:
+            report = compare_audits(project, opts.earlier, opts.later)
+        if junit:
+            write_junit(junit, f"tiercrawl compare {project.slug}", as_cases(report))
+        text = as_json(report) if opts.json else as_text(report)
+        sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
+        sys.stdout.flush()
+        return Exit.FINDINGS if report.comparison.regressions else Exit.OK

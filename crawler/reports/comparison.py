@@ -1,0 +1,125 @@
+"""A comparison as text, as JSON and as tests."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import orjson
+
+from crawler.checks.comparison import Comparison, Line
+from crawler.checks.differences import Group
+from crawler.reports.junit import Case
+from crawler.wording import counted, printable
+
+EXAMPLES = 3
+LINES_SHOWN = 40  # under a heading, except that of the regressions
+LONGEST_LINE = 300
+_HEADINGS = {
+    Group.REGRESSION: "Regressions",
+    Group.STRUCTURE: "Structure",
+    Group.FINDING: "Findings",
+    Group.PAGE: "Pages",
+    Group.VALUE: "Prices, stock and dates",
+    Group.UNSEEN: "Not seen",
+}
+
+
+class Side(NamedTuple):
+    project: str
+    run_id: str
+    audited_at: str
+
+
+class Report(NamedTuple):
+    earlier: Side
+    later: Side
+    comparison: Comparison
+    notices: list[str]
+
+
+def sentence(line: Line) -> str:
+    """`412 pages under /p/ lost offers.price in Product`"""
+    template, text = line.template, line.change.text
+    if template is None:
+        return f"The site {text}"
+    section = template.removesuffix("*")
+    where = f"under {section}" if "*" not in section and section != template else f"at {template}"
+    return f"{counted(len(line.pages), 'page')} {where} {text}"
+
+
+def as_text(report: Report) -> str:
+    comparison = report.comparison
+    lines = [
+        f"{label:<5}{side.run_id}, {side.audited_at[:16].replace('T', ' ')} UTC"
+        for label, side in (("From", report.earlier), ("To", report.later))
+    ]
+    lines += [f"Warning: {notice}" for notice in report.notices]
+    for group, of_group in groupby(comparison.lines, lambda line: line.change.group):
+        every = list(of_group)
+        shown = every if group is Group.REGRESSION else every[:LINES_SHOWN]
+        lines += ["", _HEADINGS[group]]
+        for line in shown:
+            lines.append(f"  {sentence(line)}")
+            for url, detail in sorted(line.pages.items())[:EXAMPLES]:
+                lines.append(f"      {url}  {detail or ''}".rstrip())
+            lines += _more("     ", len(line.pages) - EXAMPLES, "page")
+        lines += _more(" ", len(every) - len(shown), "line")
+    regressed = comparison.regressions
+    verdict = f"Regressions on {counted(regressed, 'page')}" if regressed else "No regression"
+    lines += ["", f"{verdict}. Compared {counted(len(comparison.paired), 'page')}."]
+    return "\n".join(map(_one_line, lines))
+
+
+def _more(indent: str, number: int, noun: str) -> list[str]:
+    return [f"{indent} … and {counted(number, f'more {noun}')}"] * (number > 0)
+
+
+def _one_line(text: str) -> str:
+    """A site's text cannot start a line, where a build server would read it as a command."""
+    whole = printable(" ".join(text.splitlines()))
+    return whole if len(whole) <= LONGEST_LINE else f"{whole[:LONGEST_LINE]}…"
+
+
+def as_json(report: Report) -> str:
+    """As in schemas/comparison.schema.json."""
+    comparison = report.comparison
+    whole = {
+        "schema_version": "1.0",
+        "from": report.earlier._asdict(),
+        "to": report.later._asdict(),
+        "notices": report.notices,
+        "pages_compared": len(comparison.paired),
+        "pages_regressed": comparison.regressions,
+        "changes": [
+            {
+                "group": line.change.group,
+                "code": line.change.code,
+                "type": line.change.type,
+                "subject": line.change.subject,
+                "template": line.template,
+                "message": sentence(line),
+                "count": len(line.pages),
+                "pages": [{"url": u, "detail": detail} for u, detail in sorted(line.pages.items())],
+            }
+            for line in comparison.lines
+        ],
+    }
+    return orjson.dumps(whole, option=orjson.OPT_INDENT_2).decode()
+
+
+def as_cases(report: Report) -> Iterator[Case]:
+    """A test for each page. It fails on a regression, and is skipped if the page was not seen."""
+    templates, failures, unseen = dict(report.comparison.paired), defaultdict(list), {}
+    for line in report.comparison.lines:
+        for url, detail in line.pages.items():
+            said = f"The page {line.change.text}" + (f": {detail}" if detail else "")
+            if line.change.group is Group.REGRESSION:
+                failures[url].append(said)
+            elif line.change.group is Group.UNSEEN:
+                unseen[url] = said
+            else:
+                continue
+            templates.setdefault(url, line.template or "site")
+    for url, template in sorted(templates.items(), key=lambda pair: pair[::-1]):
+        yield Case(template, url, tuple(failures.get(url, ())), unseen.get(url))
