@@ -166,6 +166,6 @@ def _audited(state: State) -> bool:
 
 
 def _rank(line: Line) -> tuple[object, ...]:
-    """A new error follows the loss that it explains."""
+    """A loss comes before a new error."""
     group, code, text, *_ = line.change
     return _ORDER.index(group), code == "new_error", -len(line.pages), line.template or "", text

@@ -41,7 +41,8 @@ def page_changes(
 ) -> Iterator[Difference]:
     """`before` has an audit. What was open or accepted meanwhile plays no part."""
     lost = Baseline.of(watched(accepted(before.page), accepted(after.page), staging=staging))
-    yield from map(_regression, filter(wanted, lost.regressions))
+    shown = [*filter(wanted, lost.regressions)]
+    yield from map(_regression, shown)
     was, now = before.audit, after.audit
     # An export's type names are not those of the top-level nodes.
     alike = (before.page.status in READ) == (after.page.status in READ)
@@ -55,8 +56,10 @@ def page_changes(
 
     held = Baseline.of(before.page).audit  # what returns with restored markup is not new
     returned = {finding.cause for finding in unpack_shared(held).findings} if held else set()
+    explained = {(f.feature, Severity.ERROR) for f in shown if f.feature}  # by that line's detail
     for finding in _by_cause(filter(wanted, now.findings)):
-        if is_new(finding, was, now) and finding.cause not in returned and finding.type not in told:
+        repeats = finding.type in told or (finding.feature, finding.severity) in explained
+        if is_new(finding, was, now) and finding.cause not in returned and not repeats:
             yield came(finding)
     lost_block = (after.page.blocks or 0) < (before.page.blocks or 0)
     for finding in _by_cause(filter(wanted, was.findings)):

@@ -34,6 +34,8 @@ def is_fixed(finding: Finding, before: PageAudit, now: PageAudit, lost_block: bo
         return False
     if (check and check not in (now.checks or ())) or any(f.code == SOFT_404 for f in now.findings):
         return False
+    if finding.feature in dict(before.features).keys() - dict(now.features):
+        return False  # the page no longer aims at that rich result, so it was not judged for it
     if check == "syntax":
         return bool(now.shape) and not lost_block and not lost_types(before, now)
     added = (f.path for f in now.findings if f.code == "js_only_markup")
@@ -48,7 +50,9 @@ def _check_of() -> dict[str, str]:
 
 
 def _has(audit: PageAudit, finding: Finding) -> bool:
-    return any(each.cause == finding.cause for each in audit.findings)
+    """A node may list one that the page leaves out, for only repeating another."""
+    lists = (audit.findings, *(node.findings for node in audit.nodes))
+    return any(each.cause == finding.cause for found in lists for each in found)
 
 
 def _comparable(before: PageAudit, now: PageAudit) -> bool:

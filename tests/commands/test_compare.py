@@ -63,10 +63,15 @@ def test_a_wordpress_shop_against_its_staging_copy_and_its_bad_deploy(workspace,
     result = shop.command("compare", "--with", "staging", "--json").expect(4)
     products = sorted(p.rstrip("/") for p in load("before")["routes"] if p.startswith("/product/"))
     (structure,) = (change for change in changes(result) if change["group"] == "structure")
-    assert structure["message"] == "18 pages under /product/ lost offers in Product"
-    assert paths([structure], "property_lost", live) == products
+    assert structure["message"] == "17 pages under /product/ lost offers in Product"
+    lacking = "/product/hoodie-with-pocket"  # the saved staging copy has no such page
+    assert paths(changes(result), "page_missing", live) == [lacking]
+    assert paths([structure], "property_lost", live) == [p for p in products if p != lacking]
+    assert paths(changes(result), "finding_fixed", live) == []
     assert {change["template"] for change in changes(result)} == {"/product/*"}
-    assert {change["group"] for change in changes(result)} <= {"regression", "structure", "finding"}
+    assert {change["code"] for change in changes(result)} == {
+        *("eligibility_lost", "property_lost", "new_warning", "page_missing")
+    }
     assert f":{copy.port}" not in result.out
     staging.command("compare", "--with", "shop").expect(2, "Name production first")
 
