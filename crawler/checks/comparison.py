@@ -166,6 +166,6 @@ def _audited(state: State) -> bool:
 
 
 def _rank(line: Line) -> tuple[object, ...]:
-    """A loss comes before a new error."""
+    """Lost markup comes before the eligibility that went with it."""
     group, code, text, *_ = line.change
-    return _ORDER.index(group), code == "new_error", -len(line.pages), line.template or "", text
+    return _ORDER.index(group), code != "markup_lost", -len(line.pages), line.template or "", text
