@@ -110,6 +110,11 @@ VERDICTS = [
         "warning invalid_value Product.aggregateRating",
         "",
     ),
+    (
+        [STOOL | {"aggregateRating": STARS | {"ratingCount": "(9 reviews)"}}],
+        "error invalid_value Product.aggregateRating.ratingCount",
+        "review-snippet",
+    ),
     # Values.
     (sold(price=["5.00", "6.00"]), "warning invalid_value Product.offers.price", ""),
     (sold(price=-5), "warning invalid_value Product.offers.price", "merchant-listing"),

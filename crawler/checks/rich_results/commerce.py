@@ -12,6 +12,7 @@ from crawler.checks.rich_results.value_limits import (
     agents,
     among,
     at_most,
+    count,
     each,
     gtin,
     length,
@@ -44,7 +45,7 @@ _SHIPPING = "offers.shippingDetails"
 _COUNTS = [
     check
     for name in ("ratingCount", "reviewCount")
-    for check in (each(name, "zero", "0".__ne__, "above zero"), whole(name, False), at_most(name))
+    for check in (each(name, "zero", "0".__ne__, "above zero"), at_most(name))
 ]
 _RATING = (
     RATING,
@@ -336,6 +337,8 @@ COMMERCE = (
                     *single("reviewRating itemReviewed"),
                 ),
             ),
+            Needs(when="!reviewCount", checks=(count("ratingCount"),)),
+            Needs(when="!ratingCount", checks=(count("reviewCount"),)),
             Needs(at="^aggregateRating", checks=single("aggregateRating")),
             Needs(at="author", checks=(length("name", 1, 100),)),
             Needs("ratingValue", at="reviewRating", checks=_RATING),

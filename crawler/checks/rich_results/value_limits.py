@@ -213,6 +213,11 @@ def whole(name: str, error: bool = True) -> Check:
     return each(name, "whole", re.compile(r"\d+(?:\.0+)?").fullmatch, "a whole number", error)
 
 
+def count(name: str) -> Check:
+    """Google may well read `1,200`."""
+    return each(name, "number", re.compile(r"\d[\d., ]*").fullmatch, "a number alone", error=True)
+
+
 def _number(entity: Entity, name: str, default: float) -> float:
     text = next(map(word, entity.properties.get(name, ())), "")
     return float(text) if re.fullmatch(_NUMBER, text) else default
