@@ -65,7 +65,7 @@ def test_a_project_moves_to_postgres_with_a_waiting_run_and_stays_incremental(
 ):
     shop, there = Catalogue(serve, 5), {"TIERCRAWL_DATABASE_URL": postgres}
     workspace.project(shop.site, slug="other").crawl("site", approval="manual", env=there).expect(0)
-    project = workspace.project(shop.site)
+    project = workspace.project(shop.site, site={"template_sample": 0})
     project.crawl("site", approval="manual").expect(0)
     project.command("migrate").expect(2, "TIERCRAWL_DATABASE_URL")
 
