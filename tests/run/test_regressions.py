@@ -30,13 +30,11 @@ def test_a_bad_deploy_of_a_real_shop_is_named_and_nothing_is_fixed(serve, worksp
     project = workspace.project(site, profiles=["e-commerce"])
     project.crawl("site").expect(0)
     rows = project.sheet()
-    project.crawl("site", full="true", fail_on="regression").expect(0, "0 new, 0 fixed")
+    project.crawl("site", fail_on="regression").expect(0, "0 new, 0 fixed")
     before = json.loads(last_audit(project, "eligibility")[0])
 
     deploy(site, "after")
-    project.crawl("site", full="true", fail_on="regression").expect(
-        4, "open on 9 pages", " 0 fixed"
-    )
+    project.crawl("site", fail_on="regression").expect(4, "open on 9 pages", " 0 fixed")
     faults = json.loads((FOLDER / "index.json").read_bytes())["after"]
     codes = {
         "markup_lost": "Product block dropped",
@@ -54,11 +52,11 @@ def test_a_bad_deploy_of_a_real_shop_is_named_and_nothing_is_fixed(serve, worksp
     assert '<main>\n<section id="regressions">' in project.report("schema-audit.html")
 
     deploy(site, "before")
-    project.crawl("site", full="true", fail_on="regression").expect(0, " 0 new")
+    project.crawl("site", fail_on="regression").expect(0, " 0 new")
     assert project.sheet() == rows
 
     deploy(site, "noindex")
-    project.crawl("site", full="true", fail_on="error").expect(4, "became noindex", " 0 fixed")
+    project.crawl("site", fail_on="error").expect(4, "became noindex", " 0 fixed")
     assert set(rows) < set(project.sheet())
     project.command("notify").expect(0, "regressions", "regression.noindex")
 
