@@ -49,7 +49,13 @@ def test_only_edited_pages_are_fetched_and_the_sheet_is_that_of_a_full_crawl(ser
 
     fresh = workspace.project(shop.site, slug="fresh")
     fresh.crawl("site").expect(0)
-    assert project.sheet() == fresh.sheet() != whole
+    regression, *rest = project.sheet()  # which a first crawl cannot know of
+    assert regression[2:] == (
+        "10 URLs",
+        "site-wide",
+        "The page is no longer eligible for: Merchant listing",
+    )
+    assert rest == fresh.sheet() != whole
 
 
 def test_a_lastmod_is_stored_only_once_its_fetch_has_succeeded(crawled):
