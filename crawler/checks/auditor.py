@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from crawler.checks.causes import causes, injected
+from crawler.checks.causes import Causes, injected
 from crawler.checks.facts import facts_of
 from crawler.checks.model import (
     AuditOptions,
@@ -69,12 +69,12 @@ class Auditor:
         nodes: dict[TopNode, None] = {}
         features: dict[str, bool] = {}
         commerce = Commerce.NONE
+        served = Causes(page)
         for name, check in checks.items():
-            blamed = self._after_scripts(page) if name == "rendering" else page
-            for seen in check.run(page):
+            causes = Causes(self._after_scripts(page)) if name == "rendering" else served
+            for seen in dict.fromkeys(check.run(page)):
                 if isinstance(seen, Finding):
-                    if seen not in findings:
-                        findings |= causes(blamed, seen)
+                    findings |= causes.of(seen)
                 elif isinstance(seen, Placed):
                     findings.setdefault(*seen)
                 elif isinstance(seen, TopNode):

@@ -1,9 +1,8 @@
 """From a finding's path to the markup that caused it."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 
 from crawler.checks.model import Finding, Place
 from crawler.checks.page import Page, Part
@@ -14,60 +13,70 @@ from crawler.markup.excerpts import excerpt
 from crawler.markup.graph import Entity
 from crawler.markup.model import Block, Markup, Node
 
-_MOST_COMPARED = 50  # nodes that share a path, or values of a property
+# An entity of a repeated block may date from an earlier page. With it go this page's top-level
+# nodes, by the `id` of that page's.
+_Rooted = tuple[Entity, dict[int, Node]]
+
+_COMPARISONS = 50_000  # for a page, or like nodes with unlike faults would cost their square
+_MOST_COMPARED = 50  # descriptions of a node, or values of a property
 _ALIKE = 80  # characters, since a finding's value may be cut short
 
 
-class _Match(NamedTuple):
-    fit: tuple[int, bool, bool]  # how much of the path it has, whether it has the fault and type
-    root: int  # which of its part's nodes holds it
-    excerpt: str
+class Causes:
+    """Of one page's findings. Nothing is worked out for a page that has none."""
 
-
-class _Index:
-    """A part's nodes by path. It lasts as long as a repeated block's other results do."""
-
-    def __init__(self, part: Part) -> None:
-        self._roots = {id(node): number for number, node in enumerate(part.nodes)}
-        self._entities: defaultdict[str, list[Entity]] = defaultdict(list)
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        self._left = _COMPARISONS
         self._excerpts: dict[tuple[int, str], str] = {}
-        for entity in part.graph.entities:
-            if entity.sources:
-                self._entities[entity.path].append(entity)
 
-    def matches(self, finding: Finding) -> Iterator[_Match]:
+    def of(self, finding: Finding) -> dict[Finding, Place | None]:
+        """The finding with its emitter and place: once for each emitter that makes the mistake.
+
+        Like top-level nodes share a path, so they are told apart by which has the fault.
+        """
         path = finding.path
-        while path and path not in self._entities:
+        while path and path not in self._by_path:
             path = path.rpartition(".")[0]
         name = finding.path[len(path) + 1 :].partition(".")[0].partition("[")[0]
-        for entity in self._entities[path][:_MOST_COMPARED] if path else ():
+        entities = self._by_path.get(path, [])
+        if len(entities) > 1:
+            self._left -= len(entities)
+            entities = self._likeliest(entities, name, finding) if self._left > 0 else []
+        found: dict[Finding, Place | None] = {}
+        for entity, roots in entities:
             root, node = _source(entity, name, finding.value)
-            key = id(node), name if name in node else ""
-            if key not in self._excerpts:
-                self._excerpts[key] = excerpt(node, name)
-            typed = finding.type == "+".join(entity.types)
-            fit = len(path), _has_fault(entity, node, name, finding), typed
-            yield _Match(fit, self._roots[id(root)], self._excerpts[key])
+            block = self._page.block_of(roots[id(root)])
+            if (named := _by(finding, block)) not in found:
+                shown = self._excerpt(node, name if name in node else "")
+                found[named] = Place(block.syntax.value, block.index, block.line, shown)
+        return found or {finding: None}
+
+    def _likeliest(self, entities: list[_Rooted], name: str, finding: Finding) -> list[_Rooted]:
+        typed = [each for each in entities if "+".join(each[0].types) == finding.type] or entities
+        faulty = [each for each in typed if _has_fault(each[0], name, finding)]
+        if self._page.options.rules == "baseline":  # its findings stay as many as they were
+            faulty = faulty[:1]
+        return faulty or typed[:1]
+
+    @cached_property
+    def _by_path(self) -> dict[str, list[_Rooted]]:
+        by_path: dict[str, list[_Rooted]] = {}
+        for part in self._page.parts:
+            first_roots, entities = part.once(_described)
+            roots = dict(zip(map(id, first_roots), part.nodes, strict=True))
+            for entity in entities:
+                by_path.setdefault(entity.path, []).append((entity, roots))
+        return by_path
+
+    def _excerpt(self, node: Node, focus: str) -> str:
+        if (key := (id(node), focus)) not in self._excerpts:
+            self._excerpts[key] = excerpt(node, focus)
+        return self._excerpts[key]
 
 
-def causes(page: Page, finding: Finding) -> dict[Finding, Place | None]:
-    """The finding with its emitter and place: once for each emitter that makes the mistake.
-
-    Like top-level nodes share a path, so they are told apart by which has the fault.
-    """
-    matches = [(part, m) for part in page.parts for m in part.once(_Index).matches(finding)]
-    if not matches:
-        return {finding: None}
-    best = max(match.fit for _, match in matches)
-    found: dict[Finding, Place | None] = {}
-    for part, match in matches:
-        if match.fit == best:
-            block = page.block_of(part.nodes[match.root])
-            place = Place(block.syntax.value, block.index, block.line, match.excerpt)
-            found.setdefault(_by(finding, block), place)
-            if not best[1] or page.options.rules == "baseline":
-                break
-    return found
+def _described(part: Part) -> tuple[Sequence[Node], list[Entity]]:
+    return part.nodes, [entity for entity in part.graph.entities if entity.sources]
 
 
 def injected(served: Markup, rendered: Markup) -> Markup:
@@ -92,7 +101,8 @@ def _source(entity: Entity, name: str, value: str | None) -> tuple[Node, Node]:
     )
 
 
-def _has_fault(entity: Entity, node: Node, name: str, finding: Finding) -> bool:
+def _has_fault(entity: Entity, name: str, finding: Finding) -> bool:
+    _, node = _source(entity, name, finding.value)
     if finding.value is not None:
         return _holds(node, name, finding.value)
     if name in node and not finding.code.startswith("missing_"):

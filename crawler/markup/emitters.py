@@ -33,6 +33,7 @@ _SECTION_ID = b'id="shopify-section-'
 _SECTION = re.compile(rb'<(\w+)[^<>]*?\sid="shopify-section-(?:[\w-]*?__)?([\w-]+)')
 # Numbers and hashes in a name differ between pages, which would keep like findings apart.
 _SERIAL = re.compile(r"\d{3,}|(?<![a-z\d])(?:\d\d|(?=[a-f]*\d)[a-f\d]{6,})(?![a-z\d])", re.I)
+_MOST_SEARCHED = 200  # blocks of a page, since each search may read all of it
 _LONGEST = 60  # characters
 
 
@@ -41,10 +42,14 @@ class Emitters:
 
     def __init__(self, page: bytes) -> None:
         self._page = page
+        self._asked = 0
 
     def of(self, script: Script, source: str) -> str | None:
         known = next((_BY_NAME[name] for name in script.names if name in _BY_NAME), None)
-        if known := known or self._shopify(script.offset):
+        self._asked += 1
+        if known or self._asked > _MOST_SEARCHED:
+            return known
+        if known := self._shopify(script.offset):
             return known
         if script.names:
             return _steady(script.names[0])

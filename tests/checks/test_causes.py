@@ -144,3 +144,9 @@ def test_lines_and_names_agree_with_the_tree_in_any_tag_soup():
         document = Document(URL, ("<html>" + "".join(pieces)).encode(), "text/html")
         found = [(block.emitter, block.line) for block in extract_markup(document).blocks]
         assert found == [(s.get("id"), s.sourceline) for s in json_ld_scripts(document.tree)]
+
+
+def test_the_faulty_one_among_many_like_blocks_is_found():
+    prices = ["9,99" if n == 150 else n for n in range(1, 181)]
+    found = audit("\n".join(script(STOOL | {"offers": OFFER | {"price": p}}) for p in prices))
+    assert at(found, "Product.offers.price") == {(None, "json-ld", 150, 150)}
