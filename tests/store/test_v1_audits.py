@@ -19,6 +19,7 @@ from tests.support.cli import read_lines
 from tests.support.verdicts import exists, rows, todo
 
 RELEASED = read_lines(Path(__file__).parent / "fixtures" / "v1_audits.jsonl")
+LATER_RULES = {"limit.item.relative"}
 
 
 @pytest.mark.parametrize("case", RELEASED)
@@ -28,6 +29,7 @@ def test_a_converted_audit_has_the_causes_and_the_work_of_a_fresh_one(case):
     audit = unpack(packed)
     auditor = Auditor(AuditOptions(old["rules"], MerchantOptions(date(2026, 1, 1))))
     fresh = auditor.audit(markup_from_json(case["blocks"]), "https://shop.example/a")
+    fresh = fresh.keeping(lambda finding: finding.rule not in LATER_RULES)
 
     assert [f.cause for f in audit.findings] == [f.cause for f in fresh.findings]
     assert set(verdicts_of(audit)) == set(verdicts_of(fresh))
