@@ -36,8 +36,8 @@ class Shop:
 
     def night(self, kind):
         random, pages, audit, arguments = self.random, {"/login": NO_MARKUP}, {}, {}
-        some = random.sample(self.products, random.choice([1, 2, 3, 6]))
-        mishap = random.choice(MISHAPS)
+        some = random.sample(self.products, random.choice([1, 2, 4, 6]))
+        mishap = random.choice(MISHAPS) if random.random() < 0.5 else None  # or each its own
         self.fixed = set()
         for product in self.products:
             if product in some and kind == "edit":
@@ -50,7 +50,7 @@ class Shop:
                 pages[product.path] = lacking(product.fault) if product.broken else lacking()
                 self._saw(product)
             elif kind == "mishap":
-                pages[product.path] = mishap
+                pages[product.path] = mishap or random.choice(MISHAPS)
         if kind == "rules":
             audit = {"rules": "google"}
         if kind == "replace":
@@ -130,5 +130,5 @@ def test_nothing_typed_is_lost_and_nothing_is_called_fixed_that_was_not(
             shop.check_fixed()
             if kind != "rules":
                 shop.check_rows()
-                if random.random() < 0.6:
+                if random.random() < 0.9:
                     shop.type()

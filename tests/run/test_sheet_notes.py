@@ -54,6 +54,18 @@ def test_they_return_after_the_sheet_was_replaced(nights, paths, place):
     assert nights.typed() == [(place, "DEFERRED", "ask Ana")]
 
 
+@PLACES
+@pytest.mark.parametrize("muted", [{"code": "missing_required"}, {"path": "Product.offers"}])
+def test_they_return_when_a_finding_is_no_longer_ignored(nights, paths, place, muted):
+    nights.publish(every(paths, WORSE))
+    nights.type(place, "DEFERRED", "ask Ana")
+    before, audit = nights.rows(), {"ignore": [muted | {"reason": "later"}]}
+    nights.publish(every(paths, WORSE), audit)
+    assert nights.rows() != before
+    nights.publish(every(paths, WORSE))
+    assert nights.rows() == before
+
+
 def test_every_row_is_as_it_was_after_other_rules_and_settings(nights):
     shop = every(THREE, BAD) | {"/d": WORSE, "/e": GOOD}
     strict = {"rules": "google", "merchant_checks": True}
