@@ -50,7 +50,8 @@ def _record(writer: Any, capture: Capture) -> Any:
     else:
         headers = [
             (name, _CONTROLS.sub(" ", value))
-            for name, value in capture.headers.items()
+            for name, values in capture.headers.items()
+            for value in (values.split("\n") if name == "x-robots-tag" else [values])
             if name not in _OF_THE_WIRE and _HEADER_NAME.fullmatch(name)
         ]
         headers.append(("content-length", str(len(body))))

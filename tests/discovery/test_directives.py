@@ -1,6 +1,8 @@
 import pytest
+from scrapy.http import Response
 
 from crawler.discovery.directives import directives
+from crawler.ladder.headers import plain_headers
 from crawler.markup.document import Document
 
 A = "https://shop.example/a"
@@ -40,3 +42,17 @@ def test_noindex_counts_when_addressed_to_everyone_or_google(agent, rules, expec
     assert read(f'<meta name="{agent}" content="{rules}">', {}).noindex is expected
     header = rules if agent.lower() == "robots" else f"{agent}: {rules}"
     assert read("", {"x-robots-tag": header}).noindex is expected
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        (["bingbot: nofollow", "noindex"], True),
+        (["bingbot: nofollow, noindex", "nosnippet"], False),
+        (["googlebot: nofollow", "bingbot: noindex"], False),
+        (["unavailable_after: Friday, 25-Jun-27 15:00:00 PST", "none"], True),
+    ],
+)
+def test_repeated_headers_are_read_one_by_one(sent, expected):
+    headers = plain_headers(Response(A, headers={"X-Robots-Tag": sent}))
+    assert read("", headers).noindex is expected

@@ -1,40 +1,140 @@
-"""What one robots.txt means for us (RFC 9309)."""
+"""What one robots.txt means for us (RFC 9309).
 
-from dataclasses import dataclass
+Protego takes `tier` for `tiercrawl`, ends a group at a Crawl-delay, and lets `/d/index.html`
+allow `/d/`, with no way to turn any of that off.
+"""
 
-from protego import Protego
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote_to_bytes
+
 from w3lib.encoding import html_to_unicode
 
 from crawler import limits
 from crawler.ladder.tiers import Reason
+
+# With the misspellings and the missing colon that Google's parser forgives.
+_LINE = re.compile(
+    r"(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<delay>crawl[- ]delay)"
+    r"|(?P<disallow>diss?all?ow|diasllow|disallaw))(?:\s*:|\s|$)",
+    re.I,
+)
+_NAME = re.compile(r"\*(?!\S)|\*?([a-z0-9_-]*)")
+_SECONDS = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.I)
+_PATH = re.compile(r"(?:[^:/?#]+://[^/?#]*)?([^#]*)")
+_ESCAPED_SLASH = re.compile("%2f", re.I)
+
+
+class _Rule(NamedTuple):
+    length: int  # the longest match decides, and Allow wins a tie (§2.2.2)
+    allows: bool
+    pieces: tuple[str, ...]  # between its wildcards
+
+    @classmethod
+    def of(cls, pattern: str, *, allows: bool) -> Self:
+        pieces = tuple(map(_normal, pattern.removesuffix("$").split("*")))
+        anchored = pattern.endswith("$")
+        return cls(len("*".join(pieces)) + anchored, allows, pieces if anchored else (*pieces, ""))
+
+    def matches(self, path: str) -> bool:
+        """No regular expression, which a pattern with many wildcards would stall."""
+        if len(self.pieces) == 1:
+            return path == self.pieces[0]
+        first, *middle, last = self.pieces
+        if not path.startswith(first):
+            return False
+        at = len(first)
+        for piece in middle:
+            if (at := path.find(piece, at)) < 0:
+                return False
+            at += len(piece)
+        return path.endswith(last, at)
 
 
 @dataclass(frozen=True, slots=True)
 class Robots:
     """With no arguments, the rules of a site that has no robots.txt."""
 
-    parser: Protego | None = None
-    agent: str = ""
+    rules: tuple[_Rule, ...] = ()  # the strongest first
     crawl_delay: float = 0.0
     refuses_all: Reason | None = None
 
     def refusal(self, url: str) -> Reason | None:
-        if self.refuses_all or not self.parser or self.parser.can_fetch(url, self.agent):
+        if self.refuses_all or not self.rules:
             return self.refuses_all
-        return Reason.ROBOTS_DISALLOWED
+        path = _path(url)
+        found = (r.allows for r in self.rules if path.startswith(r.pieces[0]) and r.matches(path))
+        return None if path == "/robots.txt" or next(found, True) else Reason.ROBOTS_DISALLOWED
+
+
+@dataclass
+class _Group:
+    """All that the file says to one name."""
+
+    rules: set[_Rule] = field(default_factory=set)
+    delay: float = 0.0
 
 
 def read_robots(status: int, body: bytes, agent: str) -> Robots:
-    """The rules that follow from the last response to a request for robots.txt (§2.3.1)."""
-    if status >= 500 or status == 429:
+    """The rules for a product token, from the last response to a request for robots.txt."""
+    if status >= 500 or status == 429:  # §2.3.1
         return Robots(refuses_all=Reason.ROBOTS_UNREACHABLE)
     if status >= 300:
         return Robots()
-    parser = Protego.parse(_text(body))
-    delay = parser.crawl_delay(agent) or 0.0
-    if delay > limits.CRAWL_DELAY_SECONDS:
-        return Robots(crawl_delay=delay, refuses_all=Reason.ROBOTS_DISALLOWED)
-    return Robots(parser, agent, delay)
+    group = _group(_text(body), agent.lower())
+    if group.delay > limits.CRAWL_DELAY_SECONDS:
+        return Robots(crawl_delay=group.delay, refuses_all=Reason.ROBOTS_DISALLOWED)
+    return Robots(tuple(sorted(group.rules, reverse=True)), group.delay)
+
+
+def _group(text: str, agent: str) -> _Group:
+    """Only Allow and Disallow end a run of User-agent lines (§2.2.4)."""
+    groups: dict[str, _Group] = {}
+    addressed: dict[str, _Group] = {}
+    undelayed: dict[str, _Group] = {}  # a Crawl-delay is for the names since the last one
+    previous, ended = "", False
+    for key, value in _lines(text):
+        if key == "agent":
+            addressed = {} if ended else addressed
+            undelayed = undelayed if previous == "agent" else {}
+            ended = False
+            if (name := _name(value)) in (agent, "*"):
+                addressed[name] = undelayed[name] = groups.setdefault(name, _Group())
+        elif key == "delay":
+            for group in undelayed.values() if _SECONDS.fullmatch(value) else ():
+                group.delay = float(value)
+        else:
+            ended = True
+            for group in addressed.values() if value else ():
+                group.rules.add(_Rule.of(value, allows=key == "allow"))
+        previous = key
+    return groups.get(agent) or groups.get("*") or _Group()
+
+
+def _lines(text: str) -> Iterator[tuple[str, str]]:
+    for whole in re.split(r"[\r\n]", text):
+        line = whole.partition("#")[0].strip()
+        if found := _LINE.match(line):
+            yield found.lastgroup or "", line[found.end() :].strip()
+
+
+def _name(value: str) -> str:
+    """`tiercrawl/0.1.0` names tiercrawl."""
+    found = _NAME.match(value.lower())
+    return found[1] if found and found[1] is not None else "*"
+
+
+def _path(url: str) -> str:
+    found = _PATH.match(url)
+    return _normal("/" + (found[1] if found else "").removeprefix("/"))
+
+
+def _normal(text: str) -> str:
+    """One spelling for each character, except that `%2F` is no separator."""
+    parts = (quote(unquote_to_bytes(part), safe="/?=&") for part in _ESCAPED_SLASH.split(text))
+    return "%2F".join(parts)
 
 
 def _text(body: bytes) -> str:

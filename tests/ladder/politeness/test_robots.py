@@ -1,8 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler import limits
+from crawler.ladder.politeness.identity import PRESETS, product_token, user_agent
 from crawler.ladder.politeness.robots import read_robots
 from crawler.ladder.tiers import Reason
 from tests.support.inputs import CORPUS, needs_corpus, read_json
@@ -54,3 +57,61 @@ def test_rubbish_after_a_rule_costs_only_itself(rubbish):
 def test_a_server_error_closes_the_site_and_a_missing_file_opens_it():
     for status, refusal in ((404, None), (499, None), (500, Reason.ROBOTS_UNREACHABLE)):
         assert read_robots(status, b"", "tiercrawl").refusal("https://shop.example/") is refusal
+
+
+@pytest.mark.parametrize("name", ["tiercrawl/0.1.0", "TierCrawl", "tiercrawl (+a)", "tiercrawl*"])
+def test_a_group_for_our_whole_token_is_ours(name):
+    assert not allows(f"User-agent: *\nAllow: /\nUser-agent: {name}\nDisallow: /".encode(), "/a")
+
+
+@pytest.mark.parametrize("name", ["tier", "crawl", "tiercrawler", "tiercrawl-news", "t", "", "*x"])
+def test_a_group_for_another_token_is_not(name):
+    assert allows(f"User-agent: {name}\nDisallow: /".encode(), "/a")
+
+
+@pytest.mark.parametrize("between", ["Crawl-delay: 2", "Sitemap: /s.xml", "Noindex: /b", "", "# c"])
+def test_only_a_rule_ends_a_group(between):
+    assert not allows(
+        f"User-agent: tiercrawl\n{between}\nUser-agent: b\nDisallow: /".encode(), "/a"
+    )
+    assert allows(b"User-agent: tiercrawl\nDisallow:\nUser-agent: b\nDisallow: /", "/a")
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        ("User-agent: b\nCrawl-delay: 900\nUser-agent: *\nDisallow: /x", 0),
+        ("User-agent: *\nCrawl-delay: 2\nUser-agent: b\nCrawl-delay: 900", 2),
+        ("User-agent: *\nUser-agent: b\nDisallow: /x\nCrawl-delay: .5", 0.5),
+        ("User-agent: *\nCrawl-delay: nan\nCrawl-delay: -1\nCrawl-delay: soon", 0),
+    ],
+)
+def test_a_crawl_delay_is_for_the_names_just_above_it(text, seconds):
+    assert read_robots(200, text.encode(), "tiercrawl").crawl_delay == seconds
+
+
+def test_allowing_an_index_page_does_not_allow_its_folder():
+    body = b"User-agent: *\nDisallow: /d/\nAllow: /d/index.html"
+    assert (allows(body, "/d/"), allows(body, "/d/index.html")) == (False, True)
+
+
+@given(st.text("ab/*", max_size=6), st.booleans(), st.text("ab/", max_size=6))
+def test_a_pattern_matches_as_its_regular_expression_does(pattern, anchored, path):
+    rule = f"/{pattern}{'$' * anchored}"
+    expected = re.match(rule.replace("*", ".*"), f"/{path}") is None
+    assert allows(f"User-agent: *\nDisallow: {rule}".encode(), f"/{path}") == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "token"),
+    [
+        *((header, "googlebot") for header in PRESETS.values()),
+        (user_agent("robot@shop.example"), "tiercrawl"),
+        ("MyAudit/1.0 (+https://a.example/bot)", "myaudit"),
+        ("Mozilla/5.0 (compatible; bingbot/2.0; +http://www.bing.com/bingbot.htm)", "bingbot"),
+        ("Mozilla/5.0 (X11) Chrome/120.0 Safari/537.36 ShopBot/2", "shopbot"),
+        ("Mozilla/5.0 (X11; Linux x86_64) Gecko/20100101 Firefox/140.0", "tiercrawl"),
+    ],
+)
+def test_a_user_agent_obeys_the_group_of_the_crawler_that_it_names(header, token):
+    assert product_token(header) == token
