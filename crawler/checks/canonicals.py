@@ -10,7 +10,7 @@ _HOPS = 5
 
 def settle_fold(seen: PageResult, lookup: Callable[[str], PageResult | None]) -> PageResult:
     """A page whose canonical is dead, hidden or in a loop is audited itself, not lost."""
-    if seen.status is not PageStatus.FOLDED:
+    if seen.status is not PageStatus.FOLDED or seen.audit is None:  # an export names no canonical
         return seen
     target: PageResult | None = seen
     for _ in range(_HOPS):

@@ -40,7 +40,7 @@ class PageResult:
     missed: str | None = None  # why a later look failed; the rest is then older
     extracts: bytes | None = None  # its record and scenario row, until the run publishes
     seen_in: int | None = None  # the newest run's number when it was seen; None is now
-    # None means unknown: an export tells none of these, and a list's run reads no links.
+    # None means unknown: an export tells few of these, and a list's run reads no links.
     page_url: str | None = None  # as the site serves it
     http_status: int | None = None
     redirects: list[str] | None = None  # each hop's target
@@ -77,7 +77,7 @@ def updated(known: KnownPage | None, seen: PageResult, run_id: str, number: int)
     if known is None:
         return KnownPage(seen, run_id, number)
     before = known.result
-    if seen.status is PageStatus.TYPED and before.status in READ and not seen.missed:
+    if _outweighs(before, seen) and not seen.missed:
         return known
     if seen.seen_at == before.seen_at:  # the same response, read again
         seen = replace(seen, seen_in=before.seen_in) if seen.seen_in != before.seen_in else seen
@@ -89,11 +89,17 @@ def updated(known: KnownPage | None, seen: PageResult, run_id: str, number: int)
     return known
 
 
+def _outweighs(before: PageResult, now: PageResult) -> bool:
+    """Type names say less than markup, but an export may add that a page is indexable again."""
+    returned = now.indexable and before.status in (PageStatus.FOLDED, PageStatus.NOINDEX)
+    return now.status is PageStatus.TYPED and before.status in READ and not returned
+
+
 def _after(before: PageResult, now: PageResult) -> PageResult:
     """A page that could not be seen keeps its findings, as does one seen only by its types."""
     if now.status is PageStatus.UNSEEN and before.status is not PageStatus.UNSEEN:
         return replace(before, missed=now.note)
-    if now.status is PageStatus.TYPED and before.status in READ:
+    if _outweighs(before, now):
         return replace(before, missed=now.missed or before.missed)
     if now.links is None and before.links and now.status in READ:
         return replace(now, links=before.links)

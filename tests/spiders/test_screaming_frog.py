@@ -13,6 +13,7 @@ from crawler.errors import BadInput
 from crawler.formats.screaming_frog.columns import EXCEL_CELL_LIMIT, Triple, markup_of, read_entry
 from crawler.formats.screaming_frog.export_rows import read_rows
 from crawler.formats.screaming_frog.triples import rebuild
+from tests.support.cli import read_lines
 from tests.support.frog import Frog
 from tests.support.outputs import validate, validate_outputs
 from tests.support.pages import page, product
@@ -266,3 +267,55 @@ def test_any_triples_even_in_cycles_rebuild_into_valid_markup(triples):
     markup = rebuild(root + triples)
     assert markup.nodes[0]["url"] == "/"
     assert "invalid_json" not in [problem.code for problem in markup.problems]
+
+
+STATUSES = ["Address", "Errors", "Total Types", "Type-1", "Indexability", "Indexability Status"]
+
+
+def errors_by_path(project):
+    lines = read_lines(project.file("outputs/reports/*-schema-findings.jsonl"))
+    return {f["url"].split("/", 3)[3]: f["code"] for f in lines if f["severity"] == "error"}
+
+
+def test_the_exports_errors_are_errors_and_its_hidden_pages_are_not_audited(site, workspace):
+    project = workspace.project(site)
+    rows = [
+        ["/broken", "1", "0", "", "Indexable", ""],
+        ["/invalid", "2", "1", "Recipe", "Indexable", ""],
+        ["/p/1", "1", "1", "Product", "Indexable", ""],
+        ["/p/2", "3", "1", "Product", "Non-Indexable", "noindex"],
+        ["/copy", "1", "1", "Event", "Non-Indexable", "Canonicalised"],
+        ["/course/", "0", "1", "Recipe", "Non-Indexable", "Canonicalised"],
+        ["/course", "0", "1", "Recipe", "Indexable", ""],
+    ]
+    drop(project, [STATUSES, *([site.url(path), *rest] for path, *rest in rows)])
+    drop(project, triples_table(site, {p: MARKUP[p] for p in ("/p/1", "/p/2")}), name=DETAILED)
+    project.command("audit", "--sf", "-a", "fail_on=error").expect(4)
+    expected = {"broken": "invalid_json", "invalid": "export_errors", "p/1": "export_errors"}
+    assert errors_by_path(project) == expected
+    located = {row[2] for row in project.sheet()}
+    assert located == {site.url(path) for path in ("/broken", "/invalid", "/p/1", "/course")}
+    validate_outputs(project)
+
+    back = [site.url("/copy"), "0", "1", "Event", "Indexable", ""]
+    drop(project, [STATUSES, back], day="2020-01-02")
+    project.command("audit", "--sf").expect(0)
+    assert site.url("/copy") in unverified(project)
+
+
+def test_a_hidden_page_that_is_fetched_is_judged_by_what_it_says_now(site, workspace):
+    site.routes["/p/2"] = Reply(page(product()), headers={"X-Robots-Tag": "noindex"})
+    project = workspace.project(site)
+    rows = (
+        [site.url(p), "0", "1", "Product", "Non-Indexable", "noindex"] for p in ("/p/1", "/p/2")
+    )
+    drop(project, [STATUSES, *rows])
+    project.command("audit", "--sf", "--fetch").expect(0)
+    assert {row[2] for row in project.sheet()} == {site.url("/p/1")}
+
+
+@pytest.mark.parametrize(
+    ("cell", "errors"), [("0", False), ("", False), ("0.0", False), (2, True), (" 1,204", True)]
+)
+def test_a_count_of_errors_is_read_however_it_was_saved(cell, errors):
+    assert read_entry({"Address": "https://a.test/", " ERRORS": cell}).errors is errors

@@ -20,6 +20,7 @@ Row = Mapping[str, Any]
 EXCEL_CELL_LIMIT = 32_767  # characters; Excel drops the rest without a word
 _BETWEEN_TYPES = re.compile(r"""[\s,;|+\[\]"']+""")
 _BETWEEN_BLOCKS = re.compile(r"[\s,;|]*")
+_ABOVE_ZERO = re.compile(r"0*[1-9]")
 _NOTHING = frozenset({"", "-", "n/a", "none", "null", "nan", "[]"})
 
 
@@ -30,6 +31,9 @@ class Column(Enum):
     MARKUP = r"(jsonld|structureddata)\d*"
     TYPES = r"(schema)?types?\d*"
     TYPE_COUNT = "(total|unique)types"
+    ERRORS = "(parse|validation|richresult)?errors"
+    INDEXABILITY = "indexability"
+    WHY_NOT_INDEXABLE = "indexabilitystatus"
     SUBJECT = "subject"
     PREDICATE = "predicate"
     OBJECT = "object"
@@ -49,10 +53,21 @@ class Entry:
     triple: Triple | None
     cut_short: bool  # Excel truncated its markup, which is therefore left out
     bare: bool  # it has a markup column, and says that the page has no markup
+    errors: bool | None = None  # whether Screaming Frog counted any, if the row says
+    indexable: bool = False  # the row says so
+    obstacle: str = ""  # why it is not, in lower case: `noindex`, `canonicalised`, `redirected`…
+
+    @property
+    def noindex(self) -> bool:
+        return "noindex" in self.obstacle.replace(" ", "")
+
+    @property
+    def canonicalised(self) -> bool:
+        return "canonicali" in self.obstacle
 
     @property
     def has_data(self) -> bool:
-        return bool(self.types or self.markup or self.triple)
+        return bool(self.types or self.markup or self.triple or self.errors)
 
 
 @lru_cache(maxsize=4096)
@@ -78,6 +93,7 @@ def read_entry(row: Row) -> Entry:
     triple = Triple(first(Column.SUBJECT), first(Column.PREDICATE), first(Column.OBJECT))
     markup = filled(Column.MARKUP)
     cut_short = any(map(_is_cut_short, markup))
+    obstacle = " ".join(filled(Column.WHY_NOT_INDEXABLE)).lower()
     return Entry(
         url=fetchable(first(Column.ADDRESS)),
         types=tuple(dict.fromkeys(filter(None, types))),
@@ -86,6 +102,11 @@ def read_entry(row: Row) -> Entry:
         cut_short=cut_short,
         bare=not (markup or filled(Column.TYPES) or set(filled(Column.TYPE_COUNT)) - {"0"})
         and Column.MARKUP in map(column_of, row),
+        errors=any(map(_ABOVE_ZERO.match, filled(Column.ERRORS)))
+        if Column.ERRORS in map(column_of, row)
+        else None,
+        indexable=first(Column.INDEXABILITY).lower() == "indexable",
+        obstacle=obstacle if obstacle != "indexable" else "",
     )
 
 

@@ -4,19 +4,24 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 
+from scrapy.http import Response
+
 from crawler.checks.page_results import PageStatus
 from crawler.clock import timestamp
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
+from crawler.discovery.directives import directives
+from crawler.discovery.urls import normalise
 from crawler.errors import BadInput
 from crawler.formats.envelope import next_free
 from crawler.formats.manifest import Heading, write_manifest
 from crawler.formats.screaming_frog.columns import Row, read_entry
 from crawler.formats.screaming_frog.export_rows import ndjson_rows, read_rows, write_envelope
 from crawler.formats.screaming_frog.exports import NEWEST, Export, find_export
+from crawler.items import Page
 from crawler.run import stop_rules
 from crawler.spiders.auditing import AuditSpider
-from crawler.spiders.base import Phase
+from crawler.spiders.base import Output, Phase
 from crawler.spiders.screaming_frog.publisher import ExportPublisher
 from crawler.spiders.screaming_frog.transform import Transform
 from crawler.store.notes import SavedExport
@@ -54,6 +59,7 @@ class ExportSpider(AuditSpider):
     def __init__(self, project: Project, source: str) -> None:
         super().__init__(project, source)
         self._from_files = cache(self._find_files)
+        self._hidden = cache(self._find_hidden)
         self._fetches = project.options.fetch
         self.steps = [step for step in STEPS if self._fetches or step not in _FETCHING]
 
@@ -97,6 +103,22 @@ class ExportSpider(AuditSpider):
         )
         for url in _urls(read_rows(path)) if self._fetches else ():
             yield Task(url, context={"crawl": run.state.started_at})
+
+    def parse(self, response: Response, page: Page) -> Output:
+        """A page that the export left out stays out, if it still asks to be."""
+        task, capture = page.task, page.capture
+        if capture and page.document.is_html and task.url in self._hidden():
+            said = directives(page.document, capture.headers)
+            if said.noindex:
+                task.context["noindex"] = True
+            elif said.canonical and normalise(said.canonical) != normalise(page.document.url):
+                task.context["canonical"] = normalise(said.canonical)
+        yield page
+
+    def _find_hidden(self) -> set[str | None]:
+        rows = read_rows(self.run.folder.root / self.run.state.notes["export"]["part"])
+        hidden = {e.url for e in map(read_entry, rows) if e.noindex or e.canonicalised}
+        return set() if self.config.staging_of else hidden
 
     def phases(self) -> Sequence[Phase]:
         export = Phase("export", [Kind.PAGE], self.start)

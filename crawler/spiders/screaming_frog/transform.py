@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -12,14 +13,14 @@ from more_itertools import chunked
 from crawler.checks.auditor import Auditor
 from crawler.checks.model import Status
 from crawler.checks.packing import pack
+from crawler.checks.page.export_errors import with_export_errors
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.type_only import audit_types
 from crawler.discovery.urls import normalise
-from crawler.formats.screaming_frog.columns import EXCEL_CELL_LIMIT, markup_of, read_entry
+from crawler.formats.screaming_frog.columns import EXCEL_CELL_LIMIT, Entry, markup_of, read_entry
 from crawler.formats.screaming_frog.export_rows import read_rows
 from crawler.formats.screaming_frog.grouping import TriplesByPage
 from crawler.formats.screaming_frog.triples import rebuild
-from crawler.markup.model import Markup
 from crawler.run.auditing.inbox_history import InboxHistory, crawl_key
 from crawler.run.run import Run
 from crawler.store.database import BATCH, url_key
@@ -35,6 +36,7 @@ class Transform:
         times = saved["made_at"], saved["saved_at"]
         self._seen_in = InboxHistory(run).number_at(*times)
         self._crawl = crawl_key(self._seen_in, *times)
+        self._staging = bool(run.project.config.staging_of)
         self._by_types = lru_cache(maxsize=1024)(self._audit_types)
 
     async def note(self) -> None:
@@ -49,35 +51,68 @@ class Transform:
         self._give_notices()
 
     def _results(self) -> Iterator[PageResult]:
-        site = _host(normalise(self._run.project.config.domain))
+        """The detailed report has only triples, so its pages wait for what the table says."""
+        hidden: dict[str, Entry] = {}
+        errors: dict[int, bool | None] = {}  # by a hash of the URL
+        shown: set[int] = set()
         with closing(TriplesByPage()) as triples:
-            for entry in map(read_entry, read_rows(self._run.folder.root / self._saved["part"])):
-                self.counts["rows"] += 1
-                self.counts["cut_short"] += entry.cut_short
-                if entry.url is None:
-                    self.counts["no_address"] += 1
-                    continue
-                if not self.counts["on_site"]:
-                    self.counts["on_site"] += f".{_host(entry.url)}".endswith(f".{site}")
+            for url, entry in self._entries():
                 if entry.triple:
-                    triples.add(entry.url, entry.triple)
-                elif entry.markup or entry.bare:
-                    yield self._in_full(entry.url, markup_of(entry.markup, entry.url))
+                    triples.add(url, entry.triple)
+                elif self._hides(entry):
+                    hidden[url] = entry
                 else:
-                    audit = self._by_types(entry.types)
-                    yield self._result(entry.url, PageStatus.TYPED, audit, "type names only")
+                    errors[hash(url)] = entry.errors
+                    shown.add(hash(normalise(url)))
+                    yield self._of_row(url, entry)
             for url, of_page in triples.pages():
-                yield self._in_full(url, rebuild(of_page))
+                if url not in hidden:
+                    audit = self._auditor.audit(rebuild(of_page), url)
+                    audit = with_export_errors(audit, errors.get(hash(url)))
+                    yield self._result(url, PageStatus.AUDITED, pack(audit))
+        for url, entry in hidden.items():
+            if hash(normalise(url)) in shown:  # as `/a/` is, when it names `/a`
+                continue
+            if entry.noindex:
+                yield replace(self._result(url, PageStatus.NOINDEX), indexable=False)
+            else:
+                yield self._result(url, PageStatus.FOLDED)
 
-    def _in_full(self, url: str, markup: Markup) -> PageResult:
-        return self._result(url, PageStatus.AUDITED, pack(self._auditor.audit(markup, url)))
+    def _entries(self) -> Iterator[tuple[str, Entry]]:
+        site = _host(normalise(self._run.project.config.domain))
+        for entry in map(read_entry, read_rows(self._run.folder.root / self._saved["part"])):
+            self.counts["rows"] += 1
+            self.counts["cut_short"] += entry.cut_short
+            if entry.url is None:
+                self.counts["no_address"] += 1
+                continue
+            if not self.counts["on_site"]:
+                self.counts["on_site"] += f".{_host(entry.url)}".endswith(f".{site}")
+            yield entry.url, entry
 
-    def _audit_types(self, types: tuple[str, ...]) -> bytes:
+    def _hides(self, entry: Entry) -> bool:
+        """A staging copy is noindex whole, and its canonicals name production."""
+        return (entry.noindex or entry.canonicalised) and not self._staging
+
+    def _of_row(self, url: str, entry: Entry) -> PageResult:
+        if entry.obstacle and not (entry.has_data or entry.noindex or entry.canonicalised):
+            return self._result(url, PageStatus.UNSEEN, note=f"the export says: {entry.obstacle}")
+        if entry.markup or entry.bare:
+            audit = self._auditor.audit(markup_of(entry.markup, url), url)
+            packed = pack(with_export_errors(audit, entry.errors, whole=True))
+            seen = self._result(url, PageStatus.AUDITED, packed)
+        else:
+            packed = self._by_types(entry.types, entry.errors)
+            seen = self._result(url, PageStatus.TYPED, packed, "type names only")
+        return replace(seen, indexable=True) if entry.indexable else seen
+
+    def _audit_types(self, types: tuple[str, ...], errors: bool | None) -> bytes:
         settings = self._run.project.config.audit
-        return pack(audit_types(types, settings.rules, Status(settings.default_status)))
+        audit = audit_types(types, settings.rules, Status(settings.default_status))
+        return pack(with_export_errors(audit, errors))
 
     def _result(
-        self, url: str, status: PageStatus, audit: bytes, note: str | None = None
+        self, url: str, status: PageStatus, audit: bytes | None = None, note: str | None = None
     ) -> PageResult:
         seen = (self._saved["made_at"], note, audit, self._crawl)
         return PageResult(normalise(url), status, *seen, seen_in=self._seen_in, page_url=url)
