@@ -95,3 +95,13 @@ def test_a_page_fetched_under_other_settings_is_not_reused(serve, workspace, cac
 def test_settings_that_cannot_work_are_refused_before_any_request(late, workspace, arguments, said):
     workspace.project(late, urls=["/p"]).crawl("scrapling", **arguments).expect(2, said)
     assert late.visits == []
+
+
+@pytest.mark.parametrize("tier", ["get", "fetch"])
+def test_a_noindex_header_counts_after_one_for_another_crawler(serve, workspace, tier):
+    twice = {"X-Robots-Tag": "bingbot: nofollow", "x-robots-tag": "noindex"}
+    site = serve({"/": Reply(page(product()), headers=twice)})
+    project = workspace.project(site, ladder={"min_tier": tier, "max_tier": tier})
+    project.crawl("site").expect(0)
+    assert [row["tier_used"] for row in project.staging("site")] == [tier]
+    assert project.sheet() == []
