@@ -1,5 +1,6 @@
 """All that a project holds, without what differs between any two runs: times and ids."""
 
+from crawler.checks.packing import unpack_results
 import json
 import re
 from collections import Counter
@@ -46,6 +47,8 @@ def _read(path):
                 return [list(sheet.values) for sheet in book]
         case ".md" | ".html":
             return path.read_text("utf-8")
+        case ".zst" if path.stem == "open-regressions":
+            return [(page.url, page.status) for page in unpack_results(path.read_bytes())]
     return path.read_bytes().hex()
 
 

@@ -18,7 +18,6 @@ SOFT_404 = Rule(
     "https://developers.google.com/search/docs/crawling-indexing/http-network-errors",
     row_type="(soft 404)",
     row_work="Restore the page, or answer 404",
-    baseline_row=False,
 )
 
 # Read from the bytes, since most pages need no tree.

@@ -20,7 +20,7 @@ MISSING = Rule(
 )
 FEWEST_PAGES = 10
 NEARLY_ALL = 0.9
-_EXPLAINS = frozenset({"soft_404", "unreadable_markup"})
+_EXPLAINS = frozenset({"soft_404", "unreadable_markup", "markup_lost"})
 
 
 def _run(site: Site) -> Iterator[SiteFinding]:
@@ -45,8 +45,9 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 
 def _typed(site: Site) -> Iterator[tuple[str, str, set[str]]]:
     for page in site.pages():
-        # What cannot be read, or is not there at all, has a finding of its own.
-        if page.audit and not any(f.code in _EXPLAINS for f in page.audit.findings):
+        # What cannot be read, was lost or is not there at all has a finding of its own.
+        found = (*page.regressions, *(page.audit.findings if page.audit else ()))
+        if page.audit and not any(finding.code in _EXPLAINS for finding in found):
             types = {"Product" if name == "ProductGroup" else name for name in page.audit.types}
             yield page.url, url_pattern(page.url), types
 

@@ -1,5 +1,6 @@
 """Publishing the audit of an export, unless the export said nothing."""
 
+from crawler.run.auditing.gate import Gate
 from collections.abc import Callable
 from typing import Any
 
@@ -21,7 +22,7 @@ class ExportPublisher(AuditPublisher):
             super().judge(spiders_judgement)
 
     def publish(self) -> Exit:
-        return Exit.OK if self.found_nothing else super().publish()
+        return Gate(self.run).close() if self.found_nothing else super().publish()
 
     def publication(self) -> Publication:
         """The sheet's source is the export; `source_kind` is that of the fetched pages."""
