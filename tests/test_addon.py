@@ -248,3 +248,11 @@ def test_a_spider_that_fetches_nothing_is_no_good_news(serve, workspace, scrapy)
     project = workspace.project(site)
     ended(crawl(scrapy, "idle", site, "-a", "project=shop"), 3, "fetched no page")
     assert [run["status"] for run in project.runs()] == ["failed"]
+
+
+def test_a_presets_name_is_not_sent_as_the_user_agent(serve, workspace, scrapy):
+    site = serve({"/": page(product())})
+    workspace.project(site)
+    flags = ["-a", "project=shop", "-a", "user_agent=googlebot-desktop"]
+    ended(crawl(scrapy, "walker", site, *flags), 0)
+    assert {"Googlebot/2.1" in visit.headers["User-Agent"] for visit in site.visits} == {True}

@@ -127,6 +127,8 @@ class Comparer:
             yield Difference(_MISSING if self._across else _LEFT[page.status])
         elif page.status is PageStatus.NOINDEX and self._staging:
             yield Difference(_NOT_SEEN, "it is noindex, and was crawled without staging_of")
+        elif page.status is not PageStatus.UNSEEN and page.fetched_as != was.fetched_as:
+            yield Difference(_NOT_SEEN, "min_tier, render_wait or user_agent differs")
         elif page.status is not PageStatus.UNSEEN:
             if page.missed in (None, NOT_FETCHED):
                 self._paired[was.url] = template(was)

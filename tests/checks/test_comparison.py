@@ -187,3 +187,8 @@ def test_the_order_of_pages_plays_no_part():
     assert found.regressions
     assert compare(chance.sample(before, 30), chance.sample(after, 30)) == found
     assert compare(before, [replace(each, seen_at="later") for each in before]).lines == []
+
+
+def test_pages_fetched_under_other_settings_are_said_not_to_be_compared():
+    (line,) = compare([seen("/p/1", product())], [seen("/p/1", fetched_as="bot")]).lines
+    assert "user_agent differs" in repr(line)
