@@ -1,10 +1,10 @@
 """Publishing the audit of an export, unless the export said nothing."""
 
-from crawler.run.auditing.gate import Gate
 from collections.abc import Callable
 from typing import Any
 
 from crawler.errors import Exit
+from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.publisher import AuditPublisher
 
