@@ -69,7 +69,8 @@ def test_a_repaired_block_is_audited_and_still_an_error():
 
 
 def test_under_google_a_broken_block_has_a_row_of_its_own():
-    found = audit('{"a" 1}', {"@type": "Person", "name": "A"}, rules="google")
+    person = {"@context": "https://schema.org", "@type": "Person", "name": "A"}
+    found = audit('{"a" 1}', person, rules="google")
     assert [v[:2] for v in rows(found)] == [("Person", "DONE"), ("(invalid JSON-LD)", "TODO")]
 
 

@@ -9,7 +9,13 @@ from tests.support.verdicts import rows
 
 RECIPE = {"@type": "Recipe", "name": "A", "recipeIngredient": "B", "recipeInstructions": "C"}
 BLANK_IMAGE = {"@type": "ImageObject", "url": ""}
-PRODUCT = {"@type": "Product", "name": "A", "image": "a.jpg"}
+IMAGE = "https://shop.example/a.jpg"
+PRODUCT = {"@type": "Product", "name": "A", "image": IMAGE}
+FOR_A_RECIPE = (
+    "Add recommended: aggregateRating, author, datePublished, description, keywords, "
+    "nutrition.calories, recipeCategory, recipeCuisine, recipeYield, "
+    "totalTime or prepTime with cookTime, video"
+)
 
 
 def verdicts(*nodes):
@@ -20,13 +26,21 @@ def verdicts(*nodes):
     ("node", "status", "work"),
     [
         (RECIPE, "TODO", "Add required: image"),
-        (RECIPE | {"image": "a.jpg"}, "DONE", ""),
-        (RECIPE | {"image": [BLANK_IMAGE, BLANK_IMAGE | {"url": "a.jpg"}]}, "DONE", ""),
+        (RECIPE | {"image": IMAGE}, "EXISTS", FOR_A_RECIPE),
+        (RECIPE | {"image": [BLANK_IMAGE, BLANK_IMAGE | {"url": IMAGE}]}, "EXISTS", FOR_A_RECIPE),
         (RECIPE | {"image": BLANK_IMAGE}, "TODO", "Add required: url or contentUrl on ImageObject"),
         ({"@type": "Product", "name": "A"}, "TODO", "Add required: image, offers"),
         ({"@type": "Restaurant", "name": "A", "address": "B"}, "TODO", "Add required: telephone"),
-        ({"@type": "ProductGroup", "name": "A", "productGroupID": "g"}, "DONE", ""),
-        ({"@type": ["Person", "Organization"], "name": "A"}, "DONE", ""),
+        (
+            {"@type": "ProductGroup", "name": "A", "productGroupID": "g"},
+            "EXISTS",
+            "Add recommended: brand, description, variesBy",
+        ),
+        (
+            {"@type": ["Person", "Organization"], "name": "A"},
+            "EXISTS",
+            "Add recommended: logo, sameAs, url",
+        ),
         ({"@type": ["Product", "Event"]}, "BLOCKED", "Resolve conflicting types: Event, Product"),
         (
             PRODUCT | {"offers": {"price": 5, "priceCurrency": "EUR"}},

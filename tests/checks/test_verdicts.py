@@ -189,6 +189,21 @@ def test_a_row_is_not_todo_for_what_its_type_has_no_use_for(source):
     assert "TODO" not in [status for _, status, _ in rows(audit(source))]
 
 
+@pytest.mark.parametrize(
+    ("node", "work"),
+    [
+        ({"@type": "Organization", "name": "A", "url": URL}, "Add recommended: logo, sameAs"),
+        (ANN | {"birthDate": "May"}, "Check: birthDate is not an ISO 8601 date"),
+        (ANN | {"worksFor": {"@type": "store"}}, "Check: store is not a schema.org type"),
+        (ANN | {"name": "A &amp;amp; B"}, "Check: "),
+    ],
+)
+def test_a_row_is_done_only_once_its_warnings_are_gone(node, work):
+    found = audit([node])
+    assert [(status, text[: len(work)]) for _, status, text in rows(found)] == [("EXISTS", work)]
+    assert [status for _, status, _ in rows(found.keeping(lambda _: False))] == ["DONE"]
+
+
 def test_messages_use_plain_words():
     messages = [finding.message for finding in audit([STOOL, {"@type": "Article"}]).findings]
     assert "Product lacks the recommended identifier, a GTIN or MPN" in messages

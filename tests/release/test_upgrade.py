@@ -22,6 +22,7 @@ from tests.support.inputs import FULL_SIZE
 CRAWL = "crawl site -a project=shop"
 RESUME_LIST = f"crawl scrapling -a project=shop -a urls={','.join(PAUSED)}"
 LAMP_ERROR = ("/p/lamp", "missing_required")
+DONE_DESPITE_A_WARNING = {("Organization", "/"), ("WebPage", "/blog/news")}
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
@@ -56,7 +57,11 @@ def assert_nothing_changed(frozen):
     assert frozen.latest("schema-findings.jsonl").name.startswith("2026-03-05")
     assert (frozen.new(), frozen.fixed()) == (set(), set())
     assert identities(frozen.released_findings) - identities(frozen.findings()) == set()
-    assert Counter(frozen.released_sheet) - Counter(frozen.sheet()) == Counter()
+    expected = Counter(
+        (kind, "EXISTS" if (kind, place) in DONE_DESPITE_A_WARNING else status, place, *rest)
+        for kind, status, place, *rest in frozen.released_sheet
+    )
+    assert expected - Counter(frozen.sheet()) == Counter()
     book = frozen.book()
     assert [cell.value for cell in book["schema"][3][5:7]] == ["note", "owner"]
     assert list(book["budget"].values)[-1] == ("total", "=SUM(B2:B3)")

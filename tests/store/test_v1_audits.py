@@ -30,10 +30,14 @@ def test_a_converted_audit_has_the_causes_and_the_work_of_a_fresh_one(case):
     auditor = Auditor(AuditOptions(old["rules"], MerchantOptions(date(2026, 1, 1))))
     fresh = auditor.audit(markup_from_json(case["blocks"]), "https://shop.example/a")
     fresh = fresh.keeping(lambda finding: finding.rule not in LATER_RULES)
+    warned_of = {f[3] for f in old["findings"] if f[1] == "warning" and old["rules"] == "google"}
 
     assert [f.cause for f in audit.findings] == [f.cause for f in fresh.findings]
     assert set(verdicts_of(audit)) == set(verdicts_of(fresh))
-    assert {row[:2] for row in rows(audit)} == {tuple(row[:2]) for row in old["verdicts"]}
+    assert {row[:2] for row in rows(audit)} == {
+        (kind, "EXISTS" if status == "DONE" and kind in warned_of else status)
+        for kind, status, _ in old["verdicts"]
+    }
     assert len(rows(audit)) == len(old["verdicts"])
     assert (audit.shape, audit.entities, audit.checks, audit.fingerprint) == (None,) * 4
     assert convert(packed) == packed

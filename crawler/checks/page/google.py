@@ -95,29 +95,23 @@ def _judge_part(part: Part) -> Judgement:
 def judge(graph: Graph, home: bool = False, url: str = "") -> Judgement:
     """Each typed top-level node answers for the nodes nested in it."""
     outcomes = engine.check_rich_results(graph, home, url)
-    errors: dict[Entity, list[Finding]] = {}
-    findings: list[Finding] = []
-    reported: set[tuple[str, str]] = set()
-    for outcome in outcomes:
-        findings += outcome.findings
-        reported.update((f.code, f.path) for f in outcome.findings)
-        if found := [f for f in outcome.findings if f.severity is Severity.ERROR]:
-            for root in _roots_of([outcome.subject]):
-                errors.setdefault(root, []).extend(found)
-    by_place: dict[tuple[str, str | None], list[Entity]] = {}
-    for finding in dict.fromkeys(vocabulary.check_vocabulary(graph)):
-        if (finding.code, finding.path) not in reported:
-            findings.append(finding)
-        if finding.severity is Severity.ERROR:
-            by_place = by_place or _by_place(graph)
-            for root in _roots_of(by_place.get((finding.path, finding.type), [])):
-                errors.setdefault(root, []).append(finding)
+    placed = [(outcome.subject, outcome.findings) for outcome in outcomes]
+    reported = {(f.code, f.path) for _, found in placed for f in found}
+    for entity in graph.entities:
+        found = [f for f in vocabulary.check_node(entity) if (f.code, f.path) not in reported]
+        placed.append((entity, found))
+    findings = [finding for _, found in placed for finding in found]
+    held: dict[Entity, dict[Finding, None]] = {}
+    for entity, found in placed:
+        if faults := dict.fromkeys(f for f in found if f.severity is not Severity.INFO):
+            for root in _roots_of(entity):
+                held.setdefault(root, {}).update(faults)
     said = {finding.path for finding in findings if finding.code.startswith("missing_")}
     groups, roots = product_groups(graph), [root for root in graph.roots if root.types]
     nodes = []
     for root in roots:
         found = _by_table(with_inherited(root, groups))
-        nodes.append(TopNode(root.types, (*found, *errors.get(root, ()))))
+        nodes.append(TopNode(root.types, (*found, *_without_echoes(list(held.get(root, ()))))))
         findings += [finding for finding in found if finding.path not in said]
     features = [
         Eligibility(o.feature.id, o.eligible)
@@ -188,22 +182,15 @@ def _without_echoes(findings: list[Finding]) -> list[Finding]:
     return kept
 
 
-def _by_place(graph: Graph) -> dict[tuple[str, str | None], list[Entity]]:
-    """Like top-level nodes share a path, so the type is needed to tell their parts apart."""
-    places: dict[tuple[str, str | None], list[Entity]] = {}
-    for entity in graph.entities:
-        places.setdefault((entity.path, "+".join(entity.types) or None), []).append(entity)
-    return places
-
-
-def _roots_of(entities: list[Entity]) -> list[Entity]:
-    """The nearest top-level nodes that hold these, or are these."""
-    roots, seen, pending = [], set(entities), list(entities)
+def _roots_of(node: Entity) -> list[Entity]:
+    """The nearest top-level nodes that hold it, or itself."""
+    roots, seen, pending = [], {node}, [node]
     while pending:
         entity = pending.pop()
         if entity.top_level:
             roots.append(entity)
             continue
+        entity.allowance.spend(len(entity.holders))
         fresh = {holder for holder, _ in entity.holders} - seen
         seen |= fresh
         pending += fresh

@@ -86,18 +86,19 @@ class _Fault(NamedTuple):
 
 
 def check_vocabulary(graph: Graph) -> list[Finding]:
-    findings: list[Finding] = []
-    for entity in graph.entities:
-        if entity.dangling:
-            findings += _unresolved(entity)
-            continue
-        for name in entity.types:
-            fault = _type_fault(name)
-            if fault and not (entity.extended and fault.rule == "unknown-type"):
-                findings.append(_finding(fault, entity, entity.path, name))
-        if _is_ours(entity):
-            findings += _check_properties(entity)
-    return findings
+    return [finding for entity in graph.entities for finding in check_node(entity)]
+
+
+def check_node(entity: Entity) -> Iterator[Finding]:
+    if entity.dangling:
+        yield from _unresolved(entity)
+        return
+    for name in entity.types:
+        fault = _type_fault(name)
+        if fault and not (entity.extended and fault.rule == "unknown-type"):
+            yield _finding(fault, entity, entity.path, name)
+    if _is_ours(entity):
+        yield from _check_properties(entity)
 
 
 def _is_ours(entity: Entity) -> bool:

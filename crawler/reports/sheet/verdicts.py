@@ -18,6 +18,7 @@ _CLAUSES = {
     OnSheet.REQUIRED: ("Add required: ", ", "),
     OnSheet.FIX: ("Fix: ", "; "),
     OnSheet.RECOMMENDED: ("Add recommended: ", ", "),
+    OnSheet.CHECK: ("Check: ", "; "),
 }
 _NOTES = {
     None: "",
@@ -77,6 +78,7 @@ def verdicts_of(audit: PageAudit) -> tuple[Verdict, ...]:
 def tasks_of(audit: PageAudit) -> set[tuple[str, str]]:
     """By `schema_type` and id, with those that more urgent work keeps off the sheet."""
     alone = [node._replace(findings=(f,)) for node in audit.nodes for f in node.findings]
+    alone += [node._replace(findings=()) for node in audit.nodes if not node.assumed]
     verdicts = _verdicts(tuple(alone), audit.findings, audit.rules)
     return {(verdict.schema_type, task.id) for verdict in verdicts for task in verdict.tasks}
 
@@ -88,7 +90,10 @@ def _verdicts(
     if rules == TYPES_ONLY:  # nothing is known to be done
         nodes = tuple(node for node in nodes if node.assumed)
     own_rows = (own_row(finding, rules) for finding in findings)
-    return tuple(dict.fromkeys([*map(_of_node, nodes), *filter(None, own_rows)]))
+    held = {(f.rule, f.path) for node in nodes for f in node.findings}
+    others = [f for f in findings if (f.rule, f.path) not in held and f.severity != Severity.INFO]
+    of_nodes = (_of_node(node, others if rules == "google" else ()) for node in nodes)
+    return tuple(dict.fromkeys([*of_nodes, *filter(None, own_rows)]))
 
 
 def own_row(finding: Finding, rules: str) -> Verdict | None:
@@ -104,35 +109,48 @@ def own_row(finding: Finding, rules: str) -> Verdict | None:
     return Verdict(storable(rule.row_type or finding.type or "(page)"), Status.TODO, (task,))
 
 
-def _of_node(node: TopNode) -> Verdict:
+def _of_node(node: TopNode, others: Iterable[Finding]) -> Verdict:
+    """`others` are listed by no node, and keep the one that their path starts at from DONE."""
     name = storable("+".join(node.types))
     if node.assumed:
         return Verdict(name, node.assumed, (_VERIFY,))
     found: dict[OnSheet, list[Finding]] = {kind: [] for kind in OnSheet}
     for finding in node.findings:
         rule = all_rules().get(finding.rule)
-        found[rule.sheet if rule else OnSheet.NOWHERE].append(finding)
+        kind = rule.sheet if rule else OnSheet.NOWHERE
+        in_doubt = kind is OnSheet.FIX and finding.severity is not Severity.ERROR
+        found[OnSheet.CHECK if in_doubt else kind].append(finding)
     for conflict in found[OnSheet.CONFLICT]:
         task = Task(conflict.rule, OnSheet.CONFLICT, conflict.subject)
         return Verdict(name, Status.BLOCKED, (task,))
-    fixes = (Task(_id(finding), OnSheet.FIX, finding.message) for finding in found[OnSheet.FIX])
-    if urgent := (*_required(found[OnSheet.REQUIRED], "+".join(node.types)), *_sorted(fixes)):
+    root = "+".join(node.types)
+    required = _missing(OnSheet.REQUIRED, found[OnSheet.REQUIRED], root)
+    if urgent := (*required, *_as_said(OnSheet.FIX, found[OnSheet.FIX])):
         return Verdict(name, Status.TODO, urgent)
-    wishes = tuple(_to_add(OnSheet.RECOMMENDED, f.subject) for f in found[OnSheet.RECOMMENDED])
-    return Verdict(name, Status.EXISTS if wishes else Status.DONE, wishes)
+    # Google's many recommendations wait until the table's few are met.
+    from_table = [finding for finding in found[OnSheet.RECOMMENDED] if not finding.feature]
+    recommended = _missing(OnSheet.RECOMMENDED, from_table or found[OnSheet.RECOMMENDED], root)
+    wishes = [*recommended, *_as_said(OnSheet.CHECK, found[OnSheet.CHECK])]
+    if not wishes:
+        wishes = _as_said(OnSheet.CHECK, (f for f in others if f.path.partition(".")[0] == root))
+    return Verdict(name, Status.EXISTS if wishes else Status.DONE, tuple(wishes))
 
 
-def _required(findings: Sequence[Finding], root: str) -> list[Task]:
+def _as_said(kind: OnSheet, findings: Iterable[Finding]) -> list[Task]:
+    return _sorted(Task(_id(finding), kind, finding.message) for finding in findings)
+
+
+def _missing(kind: OnSheet, findings: Sequence[Finding], root: str) -> list[Task]:
     """What the type needs, then what its rich results need besides."""
     basic = [finding.subject for finding in findings if not finding.feature]
     further = []
     for finding in findings:
         if finding.type != root:
             holder = finding.type or finding.path.rsplit(".", 2)[-2].partition("[")[0]
-            further.append(_to_add(OnSheet.REQUIRED, finding.subject, holder))
+            further.append(_to_add(kind, finding.subject, holder))
         elif set(basic).isdisjoint(finding.subject.split("/")):  # one alternative settles all
-            further.append(_to_add(OnSheet.REQUIRED, finding.subject))
-    return [*(_to_add(OnSheet.REQUIRED, subject) for subject in basic), *_sorted(further)]
+            further.append(_to_add(kind, finding.subject))
+    return [*(_to_add(kind, subject) for subject in basic), *_sorted(further)]
 
 
 def _to_add(kind: OnSheet, subject: str, holder: str | None = None) -> Task:
