@@ -32,26 +32,31 @@ _MOST_EXCERPTS = 20  # of a page
 
 
 def pack(audit: PageAudit) -> bytes:
-    own = orjson.dumps([audit.url, audit.entities, *_pack_places(audit)], default=tuple)
+    """The first line is JSON, which `mart_findings` reads. A tab sets its places apart."""
+    facts = orjson.dumps([audit.url, audit.entities], default=tuple)
+    own = b"%b,\t%b" % (facts[:-1], orjson.dumps(_pack_places(audit), default=tuple)[1:])
     return own + b"\n" + _pack_shared(replace(audit, url=None, entities=None, places={}))
 
 
 def unpack(packed: bytes) -> PageAudit:
     own, shared = split(packed)
-    url, given, *placed = orjson.loads(own)
+    url, given, distinct, numbers = orjson.loads(own)
     entities = given and (EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given)
     entities = None if given is None else tuple(entities)
     audit = unpack_shared(shared)
-    places = {}
-    if placed:
-        distinct, numbers = [Place(*place) for place in placed[0]], placed[1]
-        places = {
-            f: distinct[n] for f, n in zip(audit.findings, numbers, strict=True) if n is not None
-        }
+    distinct = [Place(*place) for place in distinct]
+    placed = zip(audit.findings, numbers, strict=True)
+    places = {finding: distinct[number] for finding, number in placed if number is not None}
     return replace(audit, url=url, entities=entities, places=places)
 
 
-def _pack_places(audit: PageAudit) -> tuple[Any, ...]:
+def without_places(packed: bytes) -> tuple[bytes, bytes]:
+    """For comparing: a page whose markup only moved to another line has not changed."""
+    own, shared = split(packed)
+    return own.partition(b"\t")[0], shared
+
+
+def _pack_places(audit: PageAudit) -> tuple[list[Place], list[int | None]]:
     """Each distinct place, and then for each finding which of them it has. Errors go first."""
     numbers: dict[Place, int] = {}
     chosen: dict[Finding, int] = {}
@@ -60,7 +65,7 @@ def _pack_places(audit: PageAudit) -> tuple[Any, ...]:
             if place not in numbers and len(numbers) >= _MOST_EXCERPTS:
                 place = place._replace(excerpt=None)
             chosen[finding] = numbers.setdefault(place, len(numbers))
-    return (list(numbers), list(map(chosen.get, audit.findings))) if numbers else ()
+    return list(numbers), list(map(chosen.get, audit.findings))
 
 
 def pack_links(links: Iterable[str]) -> bytes:

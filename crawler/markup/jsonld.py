@@ -19,20 +19,33 @@ from crawler.markup.repair import repair
 _EXTRACTOR = import_syntax("jsonld").JsonLdExtractor()
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _SNIPPET_REACH = 30
-_TOO_DEEP = f"the JSON is nested more than {limits.JSON_DEPTH} deep"
-# Words in the parser's message, and what they mean to the person who must fix the block.
-_EXPLANATIONS = {
-    "control character": "a string holds a raw line break or control character",
-    "after document": "text follows the end of the JSON",
-    "trailing comma": "a comma stands before a closing bracket",
-    "end of data": "the JSON ends before its brackets or quotes are closed",
-    "surrogate": "a string holds half of a Unicode character",
-    "escape": "a string holds a backslash that starts no valid escape",
-    "number": "a number is malformed or too large",
-    "depth": _TOO_DEEP,
-    "recursion": _TOO_DEEP,
+# Each kind of problem in plain words. Findings hang on these ids, so they never change.
+_MESSAGES = {
+    "control-character": "a string holds a raw line break or control character",
+    "text-after": "text follows the end of the JSON",
+    "trailing-comma": "a comma stands before a closing bracket",
+    "unclosed": "the JSON ends before its brackets or quotes are closed",
+    "half-character": "a string holds half of a Unicode character",
+    "bad-escape": "a string holds a backslash that starts no valid escape",
+    "bad-number": "a number is malformed or too large",
+    "too-deep": f"the JSON is nested more than {limits.JSON_DEPTH} deep",
+    "comment": "a comment or CDATA wrapper is not JSON",
+    "lone-value": "the block holds a lone value, not an object",
+    "unexpected": "unexpected character: look for a missing comma, quote or value",
+    "": "the block is empty",
 }
-_UNEXPECTED = "unexpected character: look for a missing comma, quote or value"
+# By words in the parser's message, since it has no error codes.
+_KINDS = {
+    "control character": "control-character",
+    "after document": "text-after",
+    "trailing comma": "trailing-comma",
+    "end of data": "unclosed",
+    "surrogate": "half-character",
+    "escape": "bad-escape",
+    "number": "bad-number",
+    "depth": "too-deep",
+    "recursion": "too-deep",
+}
 
 
 def read_block(
@@ -41,7 +54,7 @@ def read_block(
     """Read the block whose text starts on `line` of its page."""
 
     def problem(
-        code: ProblemCode, message: str, at: int = 0, repairs: tuple[str, ...] = ()
+        code: ProblemCode, kind: str = "", at: int = 0, repairs: tuple[str, ...] = ()
     ) -> Problem:
         snippet = source[max(at - _SNIPPET_REACH, 0) : at + _SNIPPET_REACH]
         return Problem(
@@ -49,9 +62,10 @@ def read_block(
             block=index,
             line=(line or 1) + source.count("\n", 0, at),
             column=at - source.rfind("\n", 0, at),
-            message=message,
+            message=_MESSAGES[kind],
             snippet=" ".join(snippet.encode(errors="replace").decode().split()),
             repairs=repairs,
+            kind=kind,
         )
 
     value: Any = None
@@ -60,16 +74,16 @@ def read_block(
         value = orjson.loads(source) if source and not source.isspace() else None
     except orjson.JSONDecodeError as error:
         value, repairs = repair(source) or (None, ())
-        found = problem(ProblemCode.INVALID_JSON, _explain(error, source), error.pos, repairs)
+        found = problem(ProblemCode.INVALID_JSON, _kind(error, source), error.pos, repairs)
     # Counting brackets spares most blocks the walk. Those that were repaired may have had more.
     if (found or source.count("{") + source.count("[") > limits.JSON_DEPTH) and _too_deep(value):
-        value, found = None, problem(ProblemCode.INVALID_JSON, _TOO_DEEP)
+        value, found = None, problem(ProblemCode.INVALID_JSON, "too-deep")
     elif found is None and isinstance(value, str | int | float):
-        found = problem(ProblemCode.INVALID_JSON, "the block holds a lone value, not an object")
+        found = problem(ProblemCode.INVALID_JSON, "lone-value")
     valid = source if found is None and _is_plain(source) else json.dumps(value)
     nodes = tuple(_top_level(_extract(valid), None)) if value else ()
     if found is None and not nodes:
-        found = problem(ProblemCode.EMPTY_BLOCK, "the block is empty")
+        found = problem(ProblemCode.EMPTY_BLOCK)
     repaired = found is not None and found.repaired
     return Block(Syntax.JSON_LD, index, line, nodes, repaired, source, emitter), found
 
@@ -86,11 +100,11 @@ def _is_plain(source: str) -> bool:
     return b"0" * 19 not in digits and "\ufffe" not in source and "\uffff" not in source
 
 
-def _explain(error: orjson.JSONDecodeError, source: str) -> str:
+def _kind(error: orjson.JSONDecodeError, source: str) -> str:
     if source.startswith(("//", "/*", "<!"), error.pos):
-        return "a comment or CDATA wrapper is not JSON"
+        return "comment"
     said = error.msg.lower()
-    return next((plain for words, plain in _EXPLANATIONS.items() if words in said), _UNEXPECTED)
+    return next((kind for words, kind in _KINDS.items() if words in said), "unexpected")
 
 
 def _too_deep(value: Any) -> bool:

@@ -45,6 +45,7 @@ class Problem:
     snippet: str = ""
     repairs: tuple[str, ...] = ()  # what was done to recover the block
     syntax: Syntax = Syntax.JSON_LD
+    kind: str = ""  # of invalid JSON: an id that survives rewording
 
     @property
     def repaired(self) -> bool:

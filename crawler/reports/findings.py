@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from crawler.checks.model import Finding, finding_json
+from crawler.checks.model import Finding, PageAudit, Place, finding_json
 from crawler.formats.files import atomic
 from crawler.formats.workbook import Table, write_table
 from crawler.formats.workbook.cells import Value
@@ -21,7 +21,9 @@ Rows = Iterator[tuple[Value, ...]]
 _NAMES = ("url", "code", "severity", "feature", "type", "path", "message", "value", "fix")
 _FINDING = dict(zip(_NAMES, (50, 22, 10, 18, 18, 28, 60, 30, 60), strict=True))
 _ORIGIN = {"rule": 26, "page_url": 50, "emitter": 18}
-_FINDINGS = {**_FINDING, "new": 7, "coverage": 15, **_ORIGIN}
+_PLACE = dict(zip(Place._fields, (10, 7, 7, 60), strict=True))
+_NOWHERE = Place()
+_FINDINGS = {**_FINDING, "new": 7, "coverage": 15, **_ORIGIN, **_PLACE}
 _SHARES = {
     "schema_type": 22,
     "status": 11,
@@ -46,10 +48,10 @@ def site_wide_findings(site: AuditedSite) -> Iterator[dict[str, Any]]:
 
 
 def page_findings(page: PageView) -> Iterator[dict[str, Any]]:
-    served = (page.audit and page.audit.url) or page.url
-    for f in page.audit.findings if page.audit else ():
+    audit = page.audit or PageAudit()
+    for f in audit.findings:
         state = _state(f.cause in page.new, page.coverage, page.is_regression(f))
-        yield finding_json(f, page.url, served) | state
+        yield finding_json(f, page.url, audit.url or page.url, audit.places.get(f)) | state
 
 
 def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary:
@@ -73,8 +75,9 @@ def _table(columns: dict[str, int], rows: Rows) -> Table:
 def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
     """The only pass over the pages."""
     for f in view.site_findings:
-        lines.write(_line_start(view.domain, None) + _line_end(f, False, Coverage.CHECKED))
-        yield view.domain, *f[:8], "no", Coverage.CHECKED, f.rule, None, f.emitter
+        line = _line_middle(f, False, Coverage.CHECKED) + _line_end(_NOWHERE)
+        lines.write(_line_start(view.domain, None) + line)
+        yield view.domain, *f[:8], "no", Coverage.CHECKED, f.rule, None, f.emitter, *_NOWHERE
     for page in view.pages():
         summary.add(page)
         if not page.audit or not page.audit.findings:
@@ -83,10 +86,11 @@ def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
         served = page.audit.url or url
         for f in page.audit.findings:
             is_new = f.cause in new if new else False
-            ends.append(
-                _line_end(f, is_new, coverage, bool(page.regressions) and page.is_regression(f))
-            )
-            yield url, *f[:8], "yes" if is_new else "no", coverage, f.rule, served, f.emitter
+            regression = bool(page.regressions) and page.is_regression(f)
+            place = page.audit.places.get(f, _NOWHERE)
+            ends.append(_line_middle(f, is_new, coverage, regression) + _line_end(place))
+            origin = f.rule, served, f.emitter
+            yield url, *f[:8], "yes" if is_new else "no", coverage, *origin, *place
         lines.write(_line_start(url, served).join(ends))
 
 
@@ -95,10 +99,18 @@ def _line_start(url: str, page_url: str | None) -> bytes:
 
 
 @lru_cache(maxsize=2048)  # most findings repeat from page to page
-def _line_end(finding: Finding, new: bool, coverage: Coverage, regression: bool = False) -> bytes:
+def _line_middle(
+    finding: Finding, new: bool, coverage: Coverage, regression: bool = False
+) -> bytes:
     fields = finding_json(finding, "", None) | _state(new, coverage, regression)
-    del fields["url"], fields["page_url"]
-    return orjson.dumps(fields)[1:] + b"\n"
+    for own in ("url", "page_url", *Place._fields):
+        del fields[own]
+    return orjson.dumps(fields)[1:-1] + b","
+
+
+@lru_cache(maxsize=64)  # a node has several findings
+def _line_end(place: Place) -> bytes:
+    return orjson.dumps(place._asdict())[1:] + b"\n"
 
 
 def _state(new: bool, coverage: Coverage, regression: bool = False) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any
 from more_itertools import chunked
 from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, func, literal, select
 
-from crawler.checks.packing import split, unpack_shared
+from crawler.checks.packing import split, unpack_shared, without_places
 from crawler.checks.page_results import (
     EARLIER,
     KnownPage,
@@ -33,7 +33,7 @@ _FIELDS = [field.name for field in fields(PageResult)]
 _COLUMNS = ["standing" if name == "status" else name for name in _FIELDS]
 _LOOK = ("seen_at", "seen_in", "crawl", "missed")  # these change though the page does not
 _values = attrgetter(*_FIELDS)
-_facts = attrgetter(*(name for name in _FIELDS if name not in (*_LOOK, "extracts")))
+_plain_facts = attrgetter(*(name for name in _FIELDS if name not in (*_LOOK, "extracts", "audit")))
 _RESULTS = select(*page_results.c[*_COLUMNS])
 _LOOKED = pages.update().where(
     pages.c.project == bindparam("of"), pages.c.url_key == bindparam("key")
@@ -56,6 +56,10 @@ def known_page(row: Row[Any], earlier: PageResult | None = None) -> KnownPage:
     own, run_id, run_number, since, template = row[len(_FIELDS) : len(_FIELDS) + 5]
     result = PageResult(url, PageStatus(status), seen_at, note, whole(own, shared), *rest)
     return KnownPage(result, run_id, run_number, since, earlier, template)
+
+
+def _facts(result: PageResult) -> object:
+    return _plain_facts(result), result.audit and without_places(result.audit)
 
 
 def whole(own: bytes | None, shared: bytes | None) -> bytes | None:
@@ -206,6 +210,7 @@ class Pages:
                 changed.append((page.result, row.audit if row else None))
             elif row and page is not known:
                 look = {name: getattr(page.result, name) for name in _LOOK}
+                look["own_audit"] = page.result.audit and split(page.result.audit)[0]
                 looks.append(look | _by(run) | {"of": self._project, "key": row.url_key})
         self._database.execute_many(_LOOKED, looks)
         if changed:

@@ -167,7 +167,7 @@ def _page() -> list[Column[Any]]:
         *_page_result(),
         Column("template", Text),
         Column("audit", LargeBinary),  # an id in `shared_audits`
-        Column("own_audit", LargeBinary),  # the rest: its entities
+        Column("own_audit", LargeBinary),  # the rest: its entities and places
         Column("run_id", Text, nullable=False),  # the last that looked
         _number("run_number"),
         _number("since"),  # the first audit that showed it like this

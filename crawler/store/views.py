@@ -21,7 +21,16 @@ def create_views(connection: Connection) -> None:
 def _queries(postgres: bool) -> dict[str, str]:
     time = ("CAST({} AS timestamptz)" if postgres else "{}").format
     json = (_JSONB if postgres else "{}").format
-    each = "json_each_text" if postgres else "json_each"
+    each = "json_each_text(a.findings) WITH ORDINALITY" if postgres else "json_each(a.findings)"
+    # A page's own audit ends with its places, and then with which of them each finding has.
+    if postgres:
+        own = json("convert_from(p.own_audit, 'UTF8')")
+        which = f"CAST({own} -> 3 ->> CAST(found.ordinality - 1 AS integer) AS integer)"
+        place = f"{own} -> 2 -> {which} ->> {{}}".format
+    else:
+        own = "CAST(p.own_audit AS text)"
+        which = f"json_extract({own}, '$[3][' || found.rowid || ']')"
+        place = f"json_extract({own}, '$[2][' || {which} || '][{{}}]')".format
     return {
         "mart_ingest_health": """
             SELECT source AS source_id, finished_at AS last_run_at,
@@ -37,14 +46,16 @@ def _queries(postgres: bool) -> dict[str, str]:
         # SQLite keeps the order of a CROSS JOIN. Left to itself, it scans the pages for each audit.
         "mart_findings": f"""
             SELECT p.project, p.url, COALESCE(p.page_url, p.url) AS page_url,
-                   {_FINDING}, f.fix, found.value AS first_seen_run
+                   {_FINDING}, f.fix, found.value AS first_seen_run,
+                   {place(0)} AS syntax, CAST({place(1)} AS integer) AS block,
+                   CAST({place(2)} AS integer) AS line, {place(3)} AS excerpt
             FROM pages AS p CROSS JOIN shared_audits AS a
-            CROSS JOIN {each}(a.findings) AS found CROSS JOIN findings AS f
+            CROSS JOIN {each} AS found CROSS JOIN findings AS f
             WHERE a.project = p.project AND a.id = p.audit
               AND f.project = p.project AND f.id = found.key
             UNION ALL
             SELECT s.project, s.url, COALESCE(p.page_url, p.url),
-                   {_FINDING}, f.fix, s.first_seen_run
+                   {_FINDING}, f.fix, s.first_seen_run, NULL, NULL, NULL, NULL
             FROM site_findings AS s
             JOIN findings AS f ON f.project = s.project AND f.id = s.finding
             LEFT JOIN pages AS p ON p.project = s.project AND p.url_key = s.url_key

@@ -149,4 +149,4 @@ def test_lines_and_names_agree_with_the_tree_in_any_tag_soup():
 def test_the_faulty_one_among_many_like_blocks_is_found():
     prices = ["9,99" if n == 150 else n for n in range(1, 181)]
     found = audit("\n".join(script(STOOL | {"offers": OFFER | {"price": p}}) for p in prices))
-    assert at(found, "Product.offers.price") == {(None, "json-ld", 150, 150)}
+    assert {found.places[f].block for f in found.findings if f.code == "invalid_value"} == {150}

@@ -1,11 +1,14 @@
 import json
 
 import pytest
+import zstandard
 
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.packing import pack, unpack
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
+from crawler.reports.sheet.verdicts import verdicts_of
+from crawler.store.migrations.v1_audits import convert
 from tests.support.inputs import CORPUS, needs_corpus
 
 URL = "https://blog.example/oil"
@@ -73,7 +76,7 @@ def article_with(text):
 )
 def test_invalid_json_ld_is_one_error_and_costs_only_its_own_block(block, rule, path):
     found = audit(EVENT, block)
-    assert errors(found) == [(f"json-ld.{rule}", path)]
+    assert errors(found) == [(f"jsonld.{rule}", path)]
     assert dict(found.features) == {"article": False, "event": True}
     assert found.places[found.findings[0]].block == 2
     assert found.findings[0].subject in found.places[found.findings[0]].excerpt
@@ -151,3 +154,29 @@ def test_cases_from_bug_reports_get_search_consoles_verdict(case, expected, feat
     faults = (f for f in found.findings if f.code != "missing_recommended")
     assert {(f.severity, f.subject) for f in faults} == expected
     assert features.items() <= dict(found.features).items()
+
+
+BROKEN = [
+    '{"a": "\n"}',
+    "{} {}",
+    '{"a": 1,}',
+    "[",
+    r'"\ud800"',
+    r'"\x"',
+    "[1e999]",
+    "[" * 70 + "]" * 70,
+]
+BROKEN += ["// a\n{}", "7", "{a}"]
+
+
+def test_each_kind_of_broken_json_is_a_cause_of_its_own_and_all_are_one_task():
+    found = audit(*BROKEN)
+    assert len({finding.cause for finding in found.findings}) == len(BROKEN)
+    assert [task.id for row in verdicts_of(found) for task in row.tasks] == ["syntax.invalid-json"]
+
+
+def test_broken_json_that_version_1_stored_keeps_its_cause():
+    now = audit(*BROKEN).findings
+    old = {"rules": "google", "types": [], "verdicts": [], "features": [], "commerce": 0}
+    stored = zstandard.compress(json.dumps(old | {"findings": [f[:8] for f in now]}).encode())
+    assert [f.cause for f in unpack(convert(stored)).findings] == [f.cause for f in now]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import text
 
-from crawler.checks.model import Eligibility, Finding, PageAudit, Severity, TopNode
+from crawler.checks.model import Eligibility, Finding, PageAudit, Place, Severity, TopNode
 from crawler.checks.packing import pack, pack_links, unpack_links
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.regressions import Baseline
@@ -65,6 +65,22 @@ def test_shared_findings_are_stored_once_and_an_unchanged_site_adds_nothing(stor
     assert sql(store, "SELECT DISTINCT last_run, changed_in_audit FROM mart_pages") == [
         ("run-3", 1)
     ]
+
+
+def test_findings_have_their_own_pages_places_and_a_move_is_no_change(store):
+    def placed(path, line):
+        places = {PRICE: Place("json-ld", 2, line, '{"price": "9 €"}')}
+        audit = PageAudit(findings=(NO_NAME, PRICE._replace(rule="other"), PRICE), places=places)
+        return replace(audited(path), audit=pack(audit))
+
+    publish(store, placed("/a", 10), placed("/b", 20))
+    publish(store, placed("/a", 11), placed("/b", 20))
+    expected = [("price", "json-ld", 2, line, '{"price": "9 €"}') for line in (11, 20)]
+    columns = ("rule", *Place._fields)
+    assert sql(store, f"SELECT {', '.join(columns)} FROM mart_findings WHERE line > 0") == expected
+    lines = open_findings(AuditedSite(store.queries, store.queries.audit(), SITE))
+    assert sorted(tuple(map(line.get, columns)) for line in lines if line["line"]) == expected
+    assert sizes(store) == [2, 0, 1, 3, 0]
 
 
 def test_a_finding_keeps_its_first_run_while_it_is_open_whatever_its_value(store):

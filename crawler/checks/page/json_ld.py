@@ -11,7 +11,7 @@ from crawler.markup.terms import types_of
 
 _RULES = {
     kind: Rule(
-        f"json-ld.{name}",
+        f"jsonld.{name}",
         "invalid_json_ld",
         Severity.ERROR,
         f"{fault}, so Google cannot parse the block",

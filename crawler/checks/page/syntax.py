@@ -20,6 +20,7 @@ _RULES = {
         row_type="(invalid JSON-LD)",
         row_work="Fix the JSON-LD block that does not parse",
         baseline_row=False,
+        revision=2,
     ),
     ProblemCode.EMPTY_BLOCK: Rule(
         "syntax.empty-block",
@@ -57,7 +58,7 @@ def _run(page: Page) -> Iterator[Placed]:
             place = Place(place.syntax, problem.block, problem.line, problem.snippet or None)
         sentence, snippet = reason[0].upper() + reason[1:], problem.snippet or None
         rule = _RULES[problem.code]
-        finding = rule.finding(None, path, "", snippet, reason=reason, Reason=sentence)
+        finding = rule.finding(None, path, problem.kind, snippet, reason=reason, Reason=sentence)
         yield Placed(finding._replace(emitter=emitters.get((problem.syntax, problem.block))), place)
 
 

@@ -105,7 +105,9 @@ def own_row(finding: Finding, rules: str) -> Verdict | None:
     if rule.severity is Severity.ERROR and finding.severity is not Severity.ERROR:
         return None  # the check was not sure that the rule holds here
     text = worded(rule.row_work, finding.type, finding.subject) or finding.message
-    task = Task(_id(finding), rule.sheet, text)
+    # Words that are the same for every subject are one task, on which one status hangs.
+    alike = rule.row_work and "{" not in rule.row_work
+    task = Task(rule.id if alike else _id(finding), rule.sheet, text)
     return Verdict(storable(rule.row_type or finding.type or "(page)"), Status.TODO, (task,))
 
 

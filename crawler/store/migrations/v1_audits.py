@@ -36,10 +36,22 @@ _OWN_ROWS = {
     "Verify required properties (the export has only the type's name)": "verify",
 }
 _BY_CODE = {
-    "invalid_json": "syntax.invalid-json",
     "empty_block": "syntax.empty-block",
     "unreadable_markup": "syntax.unreadable",
     "retired_feature": "google.retired",
+}
+# Each kind of invalid JSON, by how its reason began. Any other is `unexpected`.
+_BROKEN_JSON = {
+    "control-character": "a string holds a raw",
+    "text-after": "text follows",
+    "trailing-comma": "a comma stands",
+    "unclosed": "the JSON ends",
+    "half-character": "a string holds half",
+    "bad-escape": "a string holds a backslash",
+    "bad-number": "a number",
+    "too-deep": "the JSON is nested",
+    "comment": "a comment",
+    "lone-value": "the block holds",
 }
 # Each rule's message. A group is the subject.
 _MESSAGES = {
@@ -187,7 +199,11 @@ def _digest(*texts: str) -> str:
 
 def _finding(rules: str, code: str, severity: str, *rest: Any) -> Finding:
     feature, kind, path, message, value, fix = rest
-    if code in _BY_CODE:
+    if code == "invalid_json":
+        reason = message.removeprefix("Invalid JSON-LD: ")
+        kinds = (name for name, start in _BROKEN_JSON.items() if reason.startswith(start))
+        rule, subject = "syntax.invalid-json", next(kinds, "unexpected")
+    elif code in _BY_CODE:
         rule, subject = _BY_CODE[code], ""
     else:
         merchant = code.startswith("merchant_")
