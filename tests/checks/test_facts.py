@@ -48,7 +48,8 @@ def test_entities_are_the_subjects_and_whatever_has_an_id():
 
 def test_a_page_without_markup_has_empty_facts_and_not_unknown_ones():
     found = unpack(pack(audit()))
-    assert (found.shape, found.entities, found.checks) == ((), (), ("syntax", "google"))
+    assert (found.shape, found.entities) == ((), ())
+    assert found.checks == ("syntax", "json_ld", "google", "escaping", "conflicts")
 
 
 def test_pages_of_one_template_share_all_but_their_own_values_when_packed():
