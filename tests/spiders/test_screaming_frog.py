@@ -168,6 +168,9 @@ def test_an_empty_markup_cell_clears_the_page_unless_the_row_counts_types(site, 
     rows = [[site.url("/p/1"), "", "0", ""], [site.url("/p/2"), "", "1", "Product"]]
     drop(project, [["Address", "JSON-LD", "Total Types", "Type-1"], *rows], day="2020-02-02")
     project.command("audit", "--sf").expect(0, "type names for 1 page")
+    assert errors_by_path(project).keys() == {"p/1"}  # it lost its markup
+    project.command("accept").expect(0)
+    project.command("audit").expect(0)
     assert [row[2] for row in project.sheet()] == [site.url("/p/2")]
 
 
