@@ -132,15 +132,8 @@ def test_rows_that_collapse_get_their_own_notes_back_when_they_split(nights):
 
 
 def test_a_note_on_a_done_row_returns_with_it(nights):
-    offer = {"price": 5, "priceCurrency": "EUR", "priceValidUntil": "2999-01-01"}
-    offer |= {
-        "availability": "InStock",
-        "itemCondition": "NewCondition",
-        "url": "https://a.example",
-    }
-    whole = product() | {"description": "Oak", "brand": {"name": "Ana"}, "sku": "1", "mpn": "1"}
-    whole |= {"image": "https://a.example/a.jpg", "offers": offer, "review": {"name": "Fine"}}
-    whole = page(whole | {"aggregateRating": {"ratingValue": 5}})
+    whole = product() | {"description": "Oak", "brand": "Ana", "sku": "1", "review": "Fine"}
+    whole = page(whole | {"aggregateRating": {"ratingValue": 5}, "gtin": "4006381333931"})
     nights.publish({"/a": whole})
     nights.type("/a", note="checked by Ana")
     for state in (BAD, GONE, whole):
