@@ -1,4 +1,5 @@
 import argparse
+from configparser import ConfigParser
 
 from scrapy.commands import BaseRunSpiderCommand
 
@@ -11,6 +12,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
 
     Only --fetch, --sf-live and the DataForSEO cross-check use the network.
     -a NAME=VALUE overrides the configuration key of that name.
+    -a sf_export_date=DATE is --sf DATE, and -a use_sf_mcp_live=true is --sf-live.
 
     Examples:
       tiercrawl audit shop
@@ -42,7 +44,13 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
         from crawler.spiders.screaming_frog.spider import ExportSpider
 
         arguments = opts.spargs | {"project": opts.project}
-        if opts.sf is not None or opts.sf_live:
+        for synonym, name in (("sf_export_date", "sf"), ("use_sf_mcp_live", "sf_live")):
+            if synonym in arguments:
+                arguments[name] = arguments.pop(synonym)
+        live = arguments.get("sf_live", "no").strip().lower()
+        if ConfigParser.BOOLEAN_STATES.get(live) is False:
+            arguments.pop("sf_live", None)
+        if opts.sf is not None or opts.sf_live or arguments.keys() & {"sf", "sf_live"}:
             given = {"sf": opts.sf, "sf_live": opts.sf_live, "fetch": opts.fetch}
             return self.crawl(ExportSpider, arguments | {k: v for k, v in given.items() if v})
         if opts.fetch:

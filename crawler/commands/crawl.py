@@ -13,19 +13,21 @@ from crawler.errors import BadInput, Exit, TiercrawlError
 class Command(CrawlingCommand, BaseRunSpiderCommand):
     """Run a spider.
 
+    The project may also be given as -a project=NAME.
     Any other -a NAME=VALUE overrides the configuration key of that name.
 
     Examples:
-      tiercrawl crawl site -a project=shop
+      tiercrawl crawl site shop
       tiercrawl crawl scrapling -a project=shop -a urls_file=urls.csv
       tiercrawl crawl scrapling -a project=shop -a max_tier=get -O items.jsonl
       tiercrawl crawl socrata -a project=city -a source=calls
     """
 
-    usage = "SPIDER -a project=NAME [options]"
+    usage = "SPIDER PROJECT [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("spider", help=", ".join(CRAWLED))
+        parser.add_argument("project", nargs="?")
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         announce_start()
@@ -33,6 +35,13 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
         announce_end(Exit(self.exitcode))
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        if opts.project and "=" in opts.project:
+            raise BadInput(f"Put -a before each argument: -a {opts.project}")
+        named = opts.spargs.get("project_slug") or opts.spargs.get("project")
+        if opts.project and named not in (None, opts.project):
+            raise BadInput(f"Name one project, not both {opts.project} and {named}.")
+        if opts.project:
+            opts.spargs["project"] = opts.project
         try:
             return self.crawl(opts.spider, opts.spargs)
         except BadInput as error:

@@ -59,8 +59,10 @@ class Command(CrawlingCommand):
         return Exit.OK
 
     def _fetch(self, url: str, opts: argparse.Namespace) -> "Source":
+        from crawler.config.model import Config
         from crawler.ladder.outcome import Durur
         from crawler.operations.inspection import SinglePage
+        from crawler.run.auth import credentials_for, unauthorised
 
         assert self.settings is not None
         for name, given in (
@@ -73,15 +75,18 @@ class Command(CrawlingCommand):
         ):
             if given:
                 self.settings.set(name, given, priority="project")
+        secrets = credentials_for(Config("inspect", url, ""), os.environ)
+        if secrets:
+            self.settings.set("TIERCRAWL_CREDENTIALS", secrets, priority="project")
         outcomes: list[Source | Durur] = []
         self.crawl(SinglePage, {"url": url, "outcomes": outcomes})
         if not outcomes:
             raise KeyboardInterrupt
         if isinstance(outcomes[0], Durur):
-            raise Halt(
-                f"{url} could not be fetched: {outcomes[0]}. "
-                "Check the address, or save the page from a browser and inspect that file."
-            )
+            remedy = "Check the address, or save the page from a browser and inspect that file."
+            if outcomes[0].http_status == 401:
+                remedy = unauthorised(bool(secrets))
+            raise Halt(f"{url} could not be fetched: {outcomes[0]}. {remedy}")
         return outcomes[0]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from crawler.records.guards import Guards
 from crawler.records.keys import (
+    ADDED,
     CENTURY,
     Amount,
     Count,
@@ -54,6 +55,9 @@ class Feed(Mirror):
     key: Annotated[
         _Column, about("The API field name of the column that identifies a row, or :id.")
     ]
+    api: Annotated[
+        str, about("Socrata's API. `soda3` needs an app token.", enum=["soda2", "soda3"]), ADDED
+    ] = "soda2"
     where: Annotated[Text | None, about("A SoQL condition, sent as $where.")] = None
     select: Annotated[
         Text | None, about("SoQL columns, sent as $select. The key and the date field are added.")

@@ -47,3 +47,13 @@ def _secret(variable: str, environment: Mapping[str, str]) -> str:
     if not value.strip():
         raise BadInput(f"Signing in to the site needs {variable}. Set it in the environment.")
     return value
+
+
+def unauthorised(signed_in: bool) -> str:
+    """The remedy for a 401."""
+    if signed_in:
+        return "The site refused the credentials that were sent: the user or password is wrong."
+    return (
+        f"The site wants a password, and none was sent: set {USER_VARIABLE} and "
+        f"{PASSWORD_VARIABLE}, or see `auth` in SECURITY.md."
+    )

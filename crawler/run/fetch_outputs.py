@@ -1,5 +1,6 @@
 """What every crawl leaves, published or not: its staging table, failures and run report."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,10 @@ def write_staging(run: Run, source_kind: str) -> None:
     except BaseException:
         del run.state.outputs["staging"]
         raise
+    tiers = run.frontier.tally().tiers
+    run.state.outputs["tier_counts"] = json.dumps({tier.value: tiers[tier] for tier in Tier})
+    if run.state.skill != "schema-audit":  # whose rows are the sheet's
+        run.state.outputs["row_count"] = str(count)
     run.event(
         "provenance",
         "staging",

@@ -162,8 +162,20 @@ class Run:
             "updated_at": state.updated_at,
             "ended_at": state.finished_at,
             "steps": [{"name": name, "status": status} for name, status in state.steps.items()],
-            "outputs": state.outputs,
+            "outputs": _with_synonyms(state.outputs, state.skill == "schema-audit"),
         }
         if state.failure and state.status is RunStatus.FAILED:
             record["failure_reason"] = state.failure
         return record
+
+
+def _with_synonyms(outputs: dict[str, str], audit: bool) -> dict[str, str]:
+    """Scripts written for other tools expect these names. Each takes the first that there is."""
+    inbox = ("inbox_sf", *sorted(name for name in outputs if name.startswith("inbox_")))
+    synonyms = {
+        "staging_path": ("staging",),
+        "report_path": ("audit_report",) if audit else ("run_report",),
+        "raw_inbox": inbox,
+    }
+    known = {name: [outputs[n] for n in names if n in outputs] for name, names in synonyms.items()}
+    return outputs | {name: paths[0] for name, paths in known.items() if paths}

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from crawler.errors import Halt
 from crawler.ladder.tiers import Reason, Tier
+from crawler.run.auth import unauthorised
 from crawler.store.tasks import Outcome
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
@@ -13,7 +14,6 @@ KNOWN_PAGES_BEFORE_JUDGING = 10
 _REMEDIES: dict[str, str] = {
     "http_403": "The site refuses this crawler: ask its owner to allow it, or raise max_tier.",
     "http_404": "Those pages do not exist: check the URLs.",
-    "http_401": "The site wants credentials: see `auth` in SECURITY.md.",
     "http_429": "The site asks for a slower pace: raise politeness.delay.",
     Reason.CHALLENGE: "The site shows a bot challenge: ask its owner to allow this crawler.",
     Reason.JS_SHELL: "The pages are empty without JavaScript: allow the fetch tier (max_tier).",
@@ -32,13 +32,14 @@ _REMEDIES: dict[str, str] = {
 }
 
 
-def require_majority(ok: int, failures: Iterable[str]) -> None:
+def require_majority(ok: int, failures: Iterable[str], signed_in: bool = False) -> None:
     """`failures` holds the error message of each URL that counts against the run."""
     last_reasons = Counter(message.rpartition("=")[2] for message in failures)
     failed = last_reasons.total()
     if failed > ok:
         reason, times = last_reasons.most_common(1)[0]
         remedy = _REMEDIES.get(reason, "The run report gives each URL's reasons.")
+        remedy = unauthorised(signed_in) if reason == "http_401" else remedy
         raise Halt(
             f"{failed:,} of {ok + failed:,} URLs could not be fetched, which is more than half. "
             f"The commonest reason is {reason} ({times:,}). {remedy}"
@@ -48,14 +49,14 @@ def require_majority(ok: int, failures: Iterable[str]) -> None:
         )
 
 
-def require_majority_of_live(ok: int, failed: Iterable[Outcome]) -> None:
+def require_majority_of_live(ok: int, failed: Iterable[Outcome], signed_in: bool = False) -> None:
     """Dead links and forbidden pages are findings, unless they are all that there is."""
     messages = (
         outcome.error_message
         for outcome in failed
         if outcome.error_message and not (ok and (outcome.gone or outcome.disallowed))
     )
-    require_majority(ok, messages)
+    require_majority(ok, messages, signed_in)
 
 
 def changed_site(known: int, fates: Counter[str], example: str) -> Halt | None:

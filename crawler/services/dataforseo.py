@@ -20,6 +20,7 @@ VARIABLES = ("DATAFORSEO_LOGIN", "DATAFORSEO_PASSWORD")
 _OK = 20000
 _OF_THE_ACCOUNT = (40100, *range(40200, 40300))  # sign-in; payment and limits
 _OF_THE_SERVICE = 50000
+_DUPLICATE_HOST = 40501  # from `instant_pages`, while another task crawls the same host
 _TIMEOUT = 150  # the service itself waits 120 seconds for a page
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _SHORTEST_HIDDEN = 8  # hiding a shorter password would garble replies that hold it by chance
@@ -118,6 +119,10 @@ class Answer:
         if not isinstance(code, int):
             return "something other than a task"
         return _status(self._task) if code in (*_OF_THE_ACCOUNT, _OF_THE_SERVICE) else None
+
+    @property
+    def host_is_busy(self) -> bool:
+        return self._task.get("status_code") == _DUPLICATE_HOST and not self.charged
 
     @property
     def unfinished(self) -> bool:

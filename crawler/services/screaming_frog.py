@@ -30,6 +30,7 @@ _BUSY = re.compile(r"\bbusy\b|cannot be called currently", re.IGNORECASE)
 _TIMED_OUT = re.compile(r"timed? ?out", re.IGNORECASE)
 _WORKING = re.compile(r"load(?!ed)|(?<!in)active|analysis|running|busy", re.IGNORECASE)
 _TASK_FAILED = re.compile(r"\b(FAILED|CANCELLED)\b")
+_TASK_RUNNING = re.compile(r"\b(RUNNING|PENDING|IN_PROGRESS)\b")
 _SDK_LOGGERS = ("mcp", "client", "httpx2", "httpcore2")
 
 
@@ -127,6 +128,7 @@ class _Frog:
     def __init__(self, client: "Client", server: FrogServer) -> None:
         self._client = client
         self._server = server
+        self._has_tasks = False
 
     async def export(self, domain: str, folder: Path) -> Path:
         tools = await self._tools()
@@ -134,7 +136,9 @@ class _Frog:
         limit = tools[LIST].get("properties", {}).get("limit")
         most = {} if limit is None else {"limit": int(limit.get("maximum", _MOST_CRAWLS))}
         crawl = newest_crawl(await self._call(LIST, most), domain)
-        await self._load(crawl)
+        self._has_tasks = TASK_STATUS in tools
+        if not await self._is_ready(crawl, named=True):
+            await self._load(crawl)
         # A name of its own, so that no earlier export can pass for this one. The server
         # refuses an absolute path.
         file = folder / f"tiercrawl-{uuid4().hex}.ndjson"
@@ -144,8 +148,8 @@ class _Frog:
         )
         # Some releases answer at once and write in the background.
         await self._until_ready(crawl)
-        if TASK_STATUS in tools and _TASK_FAILED.search(said := await self._call(TASK_STATUS)):
-            raise _ToolError(EXPORT, said)
+        while await self._task_is_running(EXPORT):
+            await asyncio.sleep(self._server.poll_seconds)
         if not file.is_file():
             raise LiveUnavailable(
                 f"Screaming Frog reported an export, but it is not in {_brief(str(folder))}. "
@@ -179,7 +183,8 @@ class _Frog:
                 error = loading.exception() if loading.done() else None
                 if error and not (isinstance(error, _ToolError) and _TIMED_OUT.search(error.said)):
                     raise error
-                if await self._is_ready(crawl):
+                running = loading.done() and await self._task_is_running(LOAD)
+                if not running and await self._is_ready(crawl):
                     return
                 await asyncio.sleep(self._server.poll_seconds)
         finally:
@@ -190,8 +195,18 @@ class _Frog:
         while not await self._is_ready(crawl):
             await asyncio.sleep(self._server.poll_seconds)
 
-    async def _is_ready(self, crawl: str) -> bool:
-        """Whether the application is at rest, and holds this crawl rather than an earlier one."""
+    async def _task_is_running(self, tool: str) -> bool:
+        """Loads and exports go on in the background, and only this tells of their failure."""
+        said = await self._call(TASK_STATUS) if self._has_tasks else ""
+        if _TASK_FAILED.search(said):
+            raise _ToolError(tool, said)
+        return bool(_TASK_RUNNING.search(said))
+
+    async def _is_ready(self, crawl: str, named: bool = False) -> bool:
+        """Whether the application is at rest, and holds this crawl rather than an earlier one.
+
+        Some releases do not say which they hold, which will do unless it must be `named`.
+        """
         try:
             progress = _decode(await self._call(PROGRESS))
         except _ToolError:  # it refuses or stalls while it works
@@ -200,7 +215,7 @@ class _Frog:
             raise _ToolError(PROGRESS, "the reply is not a JSON object")
         state = str(progress.get("stateName") or progress.get("status") or "")
         held = [progress[key] for key in _ID_KEYS if key in progress]
-        return not _WORKING.search(state) and (not held or crawl in held)
+        return not _WORKING.search(state) and (crawl in held or not (held or named))
 
     async def _call(
         self, tool: str, arguments: dict[str, Any] | None = None, timeout: float | None = None

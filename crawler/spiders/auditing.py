@@ -1,5 +1,6 @@
 """The base of the spiders whose pages are audited."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urljoin
@@ -15,6 +16,7 @@ from crawler.run.auditing.cross_check import check_inputs
 from crawler.run.auditing.extracts import Extracts, feeds_sheet
 from crawler.run.auditing.publication import settled_results
 from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.auth import credentials_for
 from crawler.spiders.base import FETCHING, Phase, SourceSpider
 from crawler.store.tasks import Kind, Task
 
@@ -62,10 +64,16 @@ class AuditSpider(SourceSpider):
         wait = self.settings["TIERCRAWL_RENDER_WAIT"]
         return {"meta": {TIER: Tier.FETCH, RENDER_WAIT: SAMPLE_WAIT if wait is None else wait}}
 
+    @property
+    def signed_in(self) -> bool:
+        return bool(credentials_for(self.config, os.environ))
+
     def judge(self) -> None:
         """Links are followed on trust, so dead and forbidden ones do not count against the run."""
         failed = [task.outcome for task, _ in self.run.frontier.troubles() if task.kind.staged]
-        stop_rules.require_majority_of_live(self.run.frontier.tally().ok, filter(None, failed))
+        stop_rules.require_majority_of_live(
+            self.run.frontier.tally().ok, filter(None, failed), self.signed_in
+        )
 
     def _render_sample(self) -> Iterator[Task]:
         size = self.config.audit.render_sample

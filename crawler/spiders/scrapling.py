@@ -58,7 +58,7 @@ class ScraplingSpider(AuditSpider):
         for _, _, outcome in self.run.frontier.staged():
             ok += outcome.ok
             failures += [outcome.error_message] if outcome.error_message else []
-        stop_rules.require_majority(ok, failures)
+        stop_rules.require_majority(ok, failures, self.signed_in)
 
     @cached_property
     def _list(self) -> UrlList:

@@ -1,6 +1,6 @@
 """What a task and a run remember as JSON. The keys are stored, so they are never renamed."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class TaskContext(TypedDict, total=False):
@@ -60,6 +60,7 @@ class SavedExport(TypedDict):
     kind: str  # for provenance events
     made_at: str
     saved_at: str
+    folder: NotRequired[str]  # where the user put it
 
 
 class WrittenSnapshot(TypedDict):

@@ -59,3 +59,14 @@ def test_bad_input_is_explained(workspace, arguments, said):
 def test_a_json_file_that_does_not_open_as_json_gives_a_finding(workspace):
     (workspace.root / "p.json").write_text(f"// pasted\n{json.dumps(PRODUCT)}")
     workspace.run("inspect", "p.json").expect(0, "invalid_json")
+
+
+def test_the_environments_password_is_sent_and_a_401_says_if_it_was_missing(workspace, serve):
+    def guarded(visit):
+        return PAGE if visit.headers.get("Authorization") == "Basic YTpi" else Reply("No", 401)
+
+    url = f"{serve({'/p': guarded}).origin}/p"
+    workspace.run("inspect", url).expect(3, "none was sent")
+    for password, code, said in (("x", 3, "is wrong"), ("b", 0, "Product")):
+        env = {"TIERCRAWL_HTTP_USER": "a", "TIERCRAWL_HTTP_PASSWORD": password}
+        workspace.run("inspect", url, env=env).expect(code, said)

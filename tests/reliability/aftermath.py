@@ -1,6 +1,5 @@
 """All that a project holds, without what differs between any two runs: times and ids."""
 
-from crawler.checks.packing import unpack_results
 import json
 import re
 from collections import Counter
@@ -8,6 +7,7 @@ from contextlib import closing
 
 import openpyxl
 
+from crawler.checks.packing import unpack_results
 from tests.support.cli import read_lines
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z| UTC)?")

@@ -118,8 +118,9 @@ def test_failed_calls_are_told_and_what_was_paid_for_is_kept(project, service):
     check(project, env=CREDENTIALS | {"DATAFORSEO_PASSWORD": "wrong"}).expect(3, "40100")
     service.errors["/p/2"] = (40200, "Payment Required.")
     check(project).expect(3, "40200 Payment Required")
-    service.errors["/p/2"] = (40501, "Invalid Field: 'url'.")
-    check(project).expect(0, "did not check 1 page", "40501")
+    service.errors["/p/2"] = (40503, "POST Data Is Invalid.")
+    service.busy = 1  # for the first page, which is then asked for again
+    check(project).expect(0, "did not check 1 page", "40503")
     assert (service.charged, notes(project)) == (PATHS[:1], [CONFIRMED])
     assert sum(cost["credits"] for cost in costs(project)) == 3
 

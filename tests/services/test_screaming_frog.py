@@ -84,7 +84,7 @@ def test_a_refused_load_is_reported_in_the_servers_words_made_printable(frog):
     frog.errors[LOAD] = ["Crawl is open\nelsewhere\x1b[2J"]
     with pytest.raises(LiveUnavailable, match="Crawl is open elsewhere\ufffd"):
         export(frog)
-    assert frog.calls == [LIST, LOAD]
+    assert frog.calls == [LIST, PROGRESS, LOAD]
 
 
 def test_busy_is_retried_a_few_times_and_no_more(frog):
@@ -145,3 +145,15 @@ def test_unknown_keys_under_sf_only_warn_at_any_depth():
     assert outer.startswith("sf.licence ")
     assert inner.startswith("sf.mcp.timeuot ")
     assert "timeout" in inner
+
+
+def test_a_crawl_that_is_already_loaded_is_not_loaded_again(frog):
+    frog.held = "ours"
+    assert read_lines(export(frog)) == ROWS
+    assert LOAD not in frog.calls
+
+
+def test_a_load_that_fails_in_the_background_is_reported_at_once(frog):
+    frog.load_polls, frog.task_status = 10**6, "FAILED"
+    with pytest.raises(LiveUnavailable, match=LOAD):
+        export(frog)

@@ -81,7 +81,11 @@ def test_a_second_run_of_the_day_adds_to_the_inbox_and_repeats_no_row(serve, wor
     first, second = project.runs()
     assert first["run_id"] in first["outputs"]["staging"]
     assert second["outputs"]["staging"].endswith("_shop.json")
-    assert all((project.root / name).exists() for name in first["outputs"].values())
+    outputs = first["outputs"]
+    assert all((project.root / v).exists() for k, v in outputs.items() if "count" not in k)
+    assert outputs["staging_path"] == outputs["staging"]
+    assert outputs["report_path"] == outputs["run_report"]
+    assert json.loads(outputs["tier_counts"])["get"] == int(outputs["row_count"])
     assert read_lines(workspace.root / "items.jsonl")[0]["content"] == page(product())
 
 

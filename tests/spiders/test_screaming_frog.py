@@ -95,7 +95,7 @@ def test_type_names_give_rows_after_approval_and_again_from_the_inbox_alone(site
     validate(saved, "sf.envelope")
     validate_outputs(project)
 
-    project.command("audit", "--sf", "2019-01-01", "-a", "approval=manual").expect(0)
+    project.command("audit", "-a", "sf_export_date=2019-01-01", "-a", "approval=manual").expect(0)
     project.command("reject").expect(0)
     project.workbook.unlink()
     project.file("_state/state.sqlite3").unlink()

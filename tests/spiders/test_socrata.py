@@ -1,3 +1,4 @@
+import json
 import threading
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
@@ -239,3 +240,20 @@ def test_the_window_is_local_time_and_binds_the_whole_condition():
 def test_any_body_is_rows_or_nothing(body):
     assert all(isinstance(row, dict) for row in soda.read_rows(body) or ())
     assert isinstance(soda.complaint(body), str | None)
+
+
+def test_soda3_posts_its_query_page_by_page_and_needs_a_token(serve, workspace):
+    def query(visit):
+        asked = json.loads(visit.body)
+        assert visit.headers["X-App-Token"] == TOKEN
+        assert asked["query"] == "SELECT * WHERE kind = 'dog' ORDER BY :id"
+        number, size = asked["page"]["pageNumber"], asked["page"]["pageSize"]
+        return Reply(json.dumps(rows(5)[(number - 1) * size :][:size]), 200, "application/json")
+
+    site = serve({"/api/v3/views/abcd-1234/query.json": query})
+    calls = feed(site, api="soda3", page_size=2, where="kind = 'dog'")
+    project = workspace.project(site, feeds={"calls": calls})
+    workspace.environment.pop("SOCRATA_APP_TOKEN", None)
+    project.crawl("socrata").expect(2, "needs an app token")
+    workspace.run("crawl", "socrata", "shop", env={"SOCRATA_APP_TOKEN": TOKEN}).expect(0)
+    assert ids(project) == [row["n"] for row in rows(5)]

@@ -19,6 +19,7 @@ class DataForSeo:
     def __init__(self, serve):
         self.types = {}  # by path; any other page shows a Product
         self.errors = {}  # by path: its task's status code and message
+        self.busy = 0  # calls that find the host taken by another task
         self.charged = []  # paths
         self.on_charge = lambda: None
         self._tasks = {}
@@ -38,6 +39,9 @@ class DataForSeo:
         return _reply(20000, "Ok.", [task | endpoint(task["id"], data, urlsplit(data["url"]).path)])
 
     def _instant_pages(self, task_id, data, path):
+        if self.busy:
+            self.busy -= 1
+            return {"status_code": 40501, "status_message": "Duplicate crawl host."}
         if path in self.errors:
             return dict(zip(("status_code", "status_message"), self.errors[path], strict=True))
         self.charged.append(path)

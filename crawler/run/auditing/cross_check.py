@@ -19,7 +19,7 @@ from crawler.wording import counted
 
 logger = logging.getLogger(__name__)
 
-_WAITS = (1, 3, 10)  # seconds, for a result that is still in progress
+_WAITS = (1, 3, 10)  # seconds, for a host that is busy or a result that is still in progress
 _EXAMPLES = 3
 
 
@@ -75,7 +75,7 @@ def _attempt(run: Run) -> str | None:
         calls, pages = PaidCalls(run), _pages(run)
         if excess := _over_budget(run, calls, pages):
             return excess
-        client, missed = _client(run.project), []
+        client, missed, was_busy = _client(run.project), [], False
         live = run.state.notes.setdefault(LIVE_TYPES, {})
         run.mark(STEP, "running")
         logger.info("Cross-checking %s with DataForSEO.", counted(len(pages), "page"))
@@ -84,6 +84,10 @@ def _attempt(run: Run) -> str | None:
                 answer = _markup(calls, client, page, url)
             except Unavailable as outage:
                 return f"{outage}. Check the account, its credentials and dataforseo.base_url"
+            # Its code also stands for an invalid field, which is one page's fault alone.
+            if answer.host_is_busy and was_busy:
+                return f"DataForSEO stays busy with this host ({answer.problem}). Try later"
+            was_busy = answer.host_is_busy
             if answer.problem:
                 missed.append(f"{page} ({answer.problem})")
             else:
@@ -100,7 +104,11 @@ def _attempt(run: Run) -> str | None:
 
 
 def _markup(calls: PaidCalls, client: Client, page: str, url: str) -> Answer:
-    loaded = calls.ask(client, INSTANT_PAGES, page, {"url": url, "validate_micromarkup": True})
+    for wait in (0, *_WAITS):
+        time.sleep(wait)
+        loaded = calls.ask(client, INSTANT_PAGES, page, {"url": url, "validate_micromarkup": True})
+        if not loaded.host_is_busy:
+            break
     if loaded.problem:
         return loaded
     for wait in (0, *_WAITS):

@@ -1,6 +1,7 @@
 """From what a run saw to the project's state, its sheet and its audit reports."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
@@ -8,7 +9,7 @@ from itertools import chain
 from typing import Final
 
 from crawler.checks.canonicals import settle_fold
-from crawler.checks.model import Commerce
+from crawler.checks.model import Commerce, SheetRow, Status
 from crawler.checks.packing import unpack
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.regressions import Baseline
@@ -81,6 +82,7 @@ class Publication:
                 with run.step("write_excel"):
                     revision = self._sheet(site, gate).write(self._source_kind)
                     self._release_stuck_runs()
+            self._count_rows(revision.ours)
             if not (revision.ours or gate.audited_nothing):
                 run.notice("No readable structured data was found on any page that was seen.")
             with run.step("render_report"):
@@ -114,6 +116,13 @@ class Publication:
             if Commerce.ORGANISATION in shown:
                 break
         return shown
+
+    def _count_rows(self, rows: Sequence[SheetRow]) -> None:
+        state, statuses = self._run.state, Counter(row.status for row in rows)
+        state.outputs["blocked_count"] = str(statuses[Status.BLOCKED])
+        state.outputs["todo_count"] = str(statuses[Status.TODO])
+        if state.skill == "schema-audit":  # a crawl's rows are those of its staging table
+            state.outputs["row_count"] = str(len(rows))
 
     def _lock(self) -> AbstractContextManager[bool]:
         return self._run.store.database.lock("_publish")

@@ -95,7 +95,8 @@ class ExportSpider(AuditSpider):
         run.event(
             "provenance",
             "export",
-            source={"kind": saved["kind"], "row_count": rows},
+            source={"kind": saved["kind"], "row_count": rows}
+            | ({"source_folder": saved["folder"]} if "folder" in saved else {}),
             operation="ingest",
             target_table=None,
             target_excel_sheet=None,
@@ -129,7 +130,7 @@ class ExportSpider(AuditSpider):
         if self._fetches:
             outcomes = [outcome for _, _, outcome in run.frontier.staged()]
             failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
-            stop_rules.require_majority(len(outcomes) - len(failures), failures)
+            stop_rules.require_majority(len(outcomes) - len(failures), failures, self.signed_in)
         elif not (path := run.folder.manifest(self.source, run.id)).exists():
             # Sealing writes a manifest only for a run that fetches.
             heading = Heading.of(state, self.publisher.facts())
@@ -189,6 +190,8 @@ class ExportSpider(AuditSpider):
             made_at=min(export.made_at, timestamp(before_run)),
             saved_at=state.started_at,
         )
+        if export.kind == "sf_csv":
+            saved["folder"] = run.folder.relative(export.files[0].parent)
         run.save()  # announced first, so that a run killed after the rename does not save it twice
         head = {"schema_version": "1.0", "run_id": run.id, "project": self.project.slug}
         write_envelope(path, head | {"files": [file.name for file in export.files]}, export.rows())

@@ -1,4 +1,4 @@
-"""Socrata's SODA 2 protocol: what to ask, and how to read the answer."""
+"""Socrata's SODA 2 and 3: what to ask, and how to read the answer."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -23,15 +23,34 @@ def window_start(feed: Feed, moment: datetime) -> str | None:
 
 
 def page_url(feed: Feed, since: str | None, offset: int) -> str:
-    where = feed.where
-    if since:
-        window = f"{feed.date_field} >= '{since}'"
-        where = f"({where}) AND {window}" if where else window
-    query = {"$select": _selection(feed), "$where": where, "$order": ":id"}
+    if feed.api == "soda3":  # the body says which page; the fragment tells the tasks apart
+        return f"{feed.portal.rstrip('/')}/api/v3/views/{feed.dataset}/query.json#{offset}"
+    query = {"$select": _selection(feed), "$where": _condition(feed, since), "$order": ":id"}
     query = {name: value for name, value in query.items() if value}
     paging = {"$limit": feed.page_size, "$offset": offset}
     encoded = urlencode(query | paging, safe="$:,*", quote_via=quote)
     return f"{feed.portal.rstrip('/')}/resource/{feed.dataset}.json?{encoded}"
+
+
+def page_body(feed: Feed, since: str | None, offset: int) -> bytes:
+    """For SODA 3. `offset` counts whole pages, however short they were."""
+    selection, condition = _selection(feed) or "*", _condition(feed, since)
+    where = f" WHERE {condition}" if condition else ""
+    return orjson.dumps(
+        {
+            "query": f"SELECT {selection}{where} ORDER BY :id",
+            "page": {"pageNumber": offset // feed.page_size + 1, "pageSize": feed.page_size},
+            "includeSystem": any(name[0] == ":" for name in _output_names(selection)),
+            "includeSynthetic": False,
+        }
+    )
+
+
+def _condition(feed: Feed, since: str | None) -> str | None:
+    if not since:
+        return feed.where
+    window = f"{feed.date_field} >= '{since}'"
+    return f"({feed.where}) AND {window}" if feed.where else window
 
 
 def read_rows(body: bytes) -> list[Fields] | None:

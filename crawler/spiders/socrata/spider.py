@@ -11,7 +11,7 @@ from scrapy.http import Response
 from crawler.clock import now, timestamp
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
-from crawler.errors import Refusal
+from crawler.errors import BadInput, Refusal
 from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, NO_ROBOTS, PATIENCE, RAW
 from crawler.ladder.tiers import Reason, Tier
@@ -66,6 +66,11 @@ class SocrataSpider(SnapshotSpider):
         return spider
 
     def read_inputs(self) -> object:
+        if self.feed.api == "soda3" and self._token is None:
+            raise BadInput(
+                f"The feed {self.source} uses SODA3, which needs an app token. "
+                f"Put one in {self.feed.token_env or tokens.VARIABLES[0]}."
+            )
         return self.source
 
     def not_due(self) -> str | None:
@@ -101,10 +106,13 @@ class SocrataSpider(SnapshotSpider):
     def request_options(self, task: Task) -> dict[str, Any]:
         timeout = self.timeout_within(max(self._seconds_left(), _SHORTEST_TIMEOUT))
         meta = {RAW: True, NO_ROBOTS: True, MAX_TIER: Tier.GET, PATIENCE: self.feed.patience}
-        return {
-            "headers": {"Accept": "application/json"},
-            "meta": meta | {"download_timeout": timeout},
-        }
+        headers = {"Accept": "application/json"}
+        options: dict[str, Any] = {"headers": headers, "meta": meta | {"download_timeout": timeout}}
+        if self.feed.api == "soda3":
+            headers["Content-Type"] = "application/json"
+            body = soda.page_body(self.feed, self._since(), task.context["offset"])
+            options |= {"method": "POST", "body": body}
+        return options
 
     def parse(self, response: Response, page: Page) -> Output:
         notes, rows = page.task.context, soda.read_rows(response.body)
@@ -118,7 +126,8 @@ class SocrataSpider(SnapshotSpider):
             page.observations = [(0, Observation(key, row)) for key, row in keyed if key]
             notes |= {"rows": len(rows), "keyless": len(rows) - len(page.observations)}
             # A short page is not the end: a portal may give fewer rows than were asked for.
-            yield self._task(notes["offset"] + len(rows), page.outcome.content_hash)
+            step = self.feed.page_size if self.feed.api == "soda3" else len(rows)
+            yield self._task(notes["offset"] + step, page.outcome.content_hash)
         yield page
 
     def errback(self, page: Page) -> Output:
