@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from crawler.cli import console
 from crawler.extensions.batch_writer import Finished
+from crawler.reports.reasons import in_words
 from crawler.run.run import Run
 from crawler.run.summary import tier_counts
 from crawler.store.frontier import Tally
@@ -48,7 +49,8 @@ class Progress:
     def _log_failure(self, page: Finished) -> None:
         self._failures_logged += 1
         if self._failures_logged <= FAILURES_LOGGED:
-            logger.warning("Not fetched: %s (%s)", page.task.url[:200], page.outcome.error_message)
+            why = in_words(page.outcome.error_message or "")
+            logger.warning("Not fetched: %s: %s", page.task.url[:200], why)
         elif self._failures_logged == FAILURES_LOGGED + 1:
             logger.warning("Further failures are listed in the run report.")
 

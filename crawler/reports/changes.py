@@ -64,11 +64,13 @@ class AuditedSite:
 
     def regressions(self) -> list[Regression]:
         """It reads only the pages that have one."""
+        regressed = (page.result for page in self._queries.regressed())
         return by_reach(
-            (page.result.page_url or page.result.url, finding)
-            for page in self._queries.regressed()
-            for finding in Baseline.of(page.result).regressions
-            if self._wanted(page.result, finding)
+            (
+                seen.page_url or seen.url,
+                filter(partial(self._wanted, seen), Baseline.of(seen).regressions),
+            )
+            for seen in regressed
         )
 
     def pages(self) -> Iterator[PageView]:
@@ -128,6 +130,10 @@ class AuditedSite:
             in_run=page.run_id == of.run_id,
             run_number=page.run_number,
             moved_from=moved_from,
+            page_url=seen.page_url,
+            http_status=seen.http_status,
+            canonical=seen.canonical,
+            indexable=seen.indexable,
         )
         return _regressed(view, seen) if seen.baseline else view
 

@@ -10,7 +10,8 @@ from typing import Any
 import orjson
 
 from crawler.checks.model import Severity
-from crawler.reports.labels import COVERAGE, eligibility, feature_title
+from crawler.reports.faults import feature_title
+from crawler.reports.labels import COVERAGE, eligibility
 from crawler.reports.snippets import to_add
 from crawler.reports.summary import AuditSummary, Examples, Issue, Pages
 from crawler.reports.templating import render_to, template_text

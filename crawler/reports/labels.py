@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from crawler.checks.rich_results.features import FEATURES
+from crawler.reports.faults import feature_title
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import Coverage
 
@@ -26,11 +27,6 @@ class Eligibility(NamedTuple):
     url: str | None
     eligible: int
     pages: int
-
-
-def feature_title(name: str) -> str:
-    """A retired feature has only its id."""
-    return FEATURES[name].title if name in FEATURES else name
 
 
 def eligibility(summary: AuditSummary) -> list[Eligibility]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from crawler.formats.files import atomic
+from crawler.reports.reasons import in_words
 from crawler.wording import counted
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def _environment(markdown: bool) -> "Environment":
         keep_trailing_newline=True,
     )
     environment.filters["counted"] = counted
+    environment.filters["in_words"] = in_words
     environment.filters["thousands"] = "{:,}".format
     return environment
 

@@ -6,7 +6,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from crawler.checks.model import Cause, Finding, PageAudit, Severity, SheetRow
+from crawler.checks.regressions import MARKUP_LOST
 from crawler.config.model import Ignore
+from crawler.reports.faults import faults, feature_titles
 from crawler.wording import counted
 
 REGRESSIONS_SHOWN = 10
@@ -42,6 +44,15 @@ class PageView:
     in_run: bool = True  # this audit's run looked at it
     run_number: int = 0  # of the last run that did
     moved_from: str | None = None  # its address at the audit that it is compared with
+    page_url: str | None = None
+    http_status: int | None = None
+    canonical: str | None = None
+    indexable: bool | None = None
+
+    @property
+    def served(self) -> str:
+        """Its address as the site writes it."""
+        return self.page_url or (self.audit and self.audit.url) or self.url
 
     def is_regression(self, finding: Finding) -> bool:
         return any(finding.cause == each.cause for each in self.regressions)
@@ -65,11 +76,15 @@ class Regression(NamedTuple):
     urls: list[str]  # as served
 
 
-def by_reach(found: Iterable[tuple[str, Finding]]) -> list[Regression]:
-    """Errors first, then by the number of pages."""
+def by_reach(found: Iterable[tuple[str, Iterable[Finding]]]) -> list[Regression]:
+    """From each page's regressions. Errors first, then by the number of pages."""
     pages: dict[tuple[str, Severity, str], list[str]] = {}
-    for url, finding in found:
-        pages.setdefault((finding.code, finding.severity, finding.message), []).append(url)
+    for url, findings in found:
+        for finding, _, costs, *_ in faults(findings):
+            message = finding.message
+            if costs and finding.code == MARKUP_LOST.code:
+                message += f", and with it {feature_titles(costs)}"
+            pages.setdefault((finding.code, finding.severity, message), []).append(url)
     regressions = (Regression(*loss, sorted(urls)) for loss, urls in pages.items())
     return sorted(regressions, key=lambda r: (r.severity is not Severity.ERROR, -len(r.urls), r))
 

@@ -86,7 +86,7 @@ def test_a_site_in_maintenance_with_status_200_does_not_empty_the_sheet(shop):
     site, project = shop
     before = project.sheet()
     site.routes |= dict.fromkeys(PATHS, "<title>Under maintenance</title><p>Back by noon.</p>")
-    project.crawl("scrapling").expect(3, "get=missing_content", "announces an outage")
+    project.crawl("scrapling").expect(3, "lacks the content", "announces an outage")
     assert project.sheet() == before
 
     project.configure(ladder={"require": [{"match": "/p/", "css": "p"}]})

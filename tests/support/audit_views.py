@@ -1,6 +1,7 @@
 """A shop's audit, as the reports receive it."""
 
 from crawler.checks.model import Finding, PageAudit, Severity, SheetRow, Status, TopNode
+from crawler.discovery.patterns import url_pattern
 from crawler.reports.audit import ReportPaths, write_audit_reports
 from crawler.reports.view import AuditView, Coverage, PageView
 
@@ -55,12 +56,14 @@ NO_SHIPPING = Finding(
 ROW = SheetRow("Product", Status.ONGOING, "3 URLs", "site-wide", "Correct the price")
 
 
-def page(path, *findings, coverage=Coverage.CHECKED, **rest):
+def page(path, *findings, coverage=Coverage.CHECKED, places=None, **rest):
     audit = PageAudit(
         nodes=(TopNode(("Recipe",)),),
         findings=findings,
         features=(("recipe", NO_IMAGE not in findings),),
+        places=places or {},
     )
+    rest.setdefault("template", url_pattern(path))
     return PageView(SITE + path, coverage, SEEN_AT, audit=audit, **rest)
 
 

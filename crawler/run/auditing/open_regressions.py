@@ -56,7 +56,7 @@ def accept(project: Project, match: re.Pattern[str]) -> str:
     if not pages:
         return "No regression is open."
     lines = [f"Accepted the regressions of {counted(len(meant), 'page')}."]
-    found = by_reach((p.page_url or p.url, f) for p in meant for f in Baseline.of(p).regressions)
+    found = by_reach((p.page_url or p.url, Baseline.of(p).regressions) for p in meant)
     lines += (f"  {line}" for line in regression_lines(found))
     if left := len(pages) - len(meant):
         lines.append(f"Still open: those of {counted(left, 'page')} that --match did not find.")

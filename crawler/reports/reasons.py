@@ -1,0 +1,57 @@
+"""Why a page was not seen, in words. Machine outputs keep the codes."""
+
+import re
+from functools import lru_cache
+
+from crawler.ladder.tiers import Reason, Tier
+
+_ATTEMPT = re.compile(rf"({'|'.join(Tier)})=(\w+)")
+_WORDS: dict[str, str] = {
+    Reason.CHALLENGE: "a bot challenge stood in the way",
+    Reason.JS_SHELL: "the page is empty without JavaScript",
+    Reason.MISSING_CONTENT: "the page lacks the content that the project requires",
+    Reason.EMPTY_BODY: "the answer was empty",
+    Reason.TIMEOUT: "the server did not answer in time",
+    Reason.DNS_ERROR: "the host's name was not found",
+    Reason.CONNECTION_ERROR: "the connection failed",
+    Reason.TLS_ERROR: "the secure connection failed",
+    Reason.TOO_LARGE: "the page is too large",
+    Reason.TOO_MANY_REDIRECTS: "it redirects too often",
+    Reason.ROBOTS_DISALLOWED: "robots.txt closes it to crawlers",
+    Reason.ROBOTS_UNREACHABLE: "robots.txt could not be read",
+    Reason.REFUSED_ADDRESS: "its address is private or denied",
+    Reason.INVALID_URL: "it is not a valid URL",
+    Reason.BROWSER_UNAVAILABLE: "no browser could be started",
+    Reason.BROWSER_ERROR: "the browser failed",
+    Reason.CRASHED: "fetching it crashed the crawler",
+    "http_401": "the server asks for a sign-in",
+    "http_403": "the server refused it",
+    "http_404": "the page was not found",
+    "http_410": "the page is gone",
+    "http_429": "the server asked for fewer requests",
+}
+
+
+@lru_cache(maxsize=256)
+def in_words(note: str) -> str:
+    """For `get=http_403; fetch=challenge`. Any other note is in words already."""
+    attempts = [_ATTEMPT.fullmatch(part) for part in note.split("; ")]
+    if not all(attempts):
+        return note
+    first_tier: dict[str, str] = {}
+    for tier, reason in (attempt.groups() for attempt in attempts if attempt):
+        first_tier.setdefault(reason, tier)
+    return "; ".join(
+        _words(reason) if tier == Tier.GET else f"in a browser, {_words(reason)}"
+        for reason, tier in first_tier.items()
+    )
+
+
+def is_closed_by_robots(note: str | None) -> bool:
+    return (note or "").endswith(f"={Reason.ROBOTS_DISALLOWED}")
+
+
+def _words(reason: str) -> str:
+    if reason.startswith("http_"):
+        return f"{_WORDS.get(reason, 'the server answered with an error')} (HTTP {reason[5:]})"
+    return _WORDS.get(reason, reason.replace("_", " "))
