@@ -51,11 +51,11 @@ def _run(page: Page) -> Iterator[Observation]:
     path, value = next(iter(prices.values())), ", ".join(map(str, list(prices)[:_SHOWN_PRICES]))
     if any_among(prices, amounts_among(shown.struck)):
         yield STRUCK_OUT.finding("Product", path, value=value)
-    elif not any_among(prices, amounts_among(shown.everything)) and not _drawn(prices, shown):
+    elif not any_among(prices, amounts_among(shown.everything)) and not may_be_drawn(prices, shown):
         yield NOT_VISIBLE.finding("Product", path, value=value)
 
 
-def _drawn(prices: Iterable[Decimal], shown: Shown) -> bool:
+def may_be_drawn(prices: Iterable[Decimal], shown: Shown) -> bool:
     """Whether a script may draw it: the page shows no price at all, or its code has this one."""
     if shown.scripts and not shows_money(shown.plain):
         return True

@@ -186,14 +186,17 @@ def ordered(first: str, last: str) -> Check:
     return Check(last, offenders, f"before-{first}", f"equal to {first} or beyond it")
 
 
+def has_check_digit(gtin: str) -> bool:
+    return sum(int(digit) * (3 if n % 2 else 1) for n, digit in enumerate(reversed(gtin))) % 10 == 0
+
+
 def gtin(name: str) -> Check:
     lengths = (int(name[4:]),) if name[4:] else (8, 12, 13, 14)
 
     def accepts(text: str) -> bool:
         if not text.isdecimal():  # another limit reports that
             return True
-        total = sum(int(digit) * (3 if n % 2 else 1) for n, digit in enumerate(reversed(text)))
-        return len(text) in lengths and total % 10 == 0
+        return len(text) in lengths and has_check_digit(text)
 
     digits = name[4:] or "8, 12, 13 or 14"
     return each(name, "check-digit", accepts, f"{digits} digits that end in the right check digit")

@@ -1,0 +1,1 @@
+"""A Merchant Center product feed, held against its pages."""

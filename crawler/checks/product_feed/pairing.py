@@ -1,0 +1,183 @@
+"""Finding a feed item's offer on its page, as Google does, and holding the two together."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
+
+from crawler.checks.identity import GTINS, gtin_key
+from crawler.checks.merchant import is_aggregate, offers_of, price_holders, prices_of, products_of
+from crawler.checks.model import Finding
+from crawler.checks.page.price_parity import may_be_drawn
+from crawler.checks.prices import amounts_among, any_among, shows_money
+from crawler.checks.product_feed import rules
+from crawler.checks.product_feed.items import (
+    AVAILABILITY,
+    CONDITION,
+    FeedItem,
+    Money,
+    keyword,
+    read_money,
+)
+from crawler.checks.rich_results.query import word
+from crawler.checks.shown import Shown
+from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.graph import Entity, Graph
+
+_OFFERS = "Product.offers"
+_LISTED = 5
+
+
+class Verdict(NamedTuple):
+    finding: Finding
+    prices: tuple[float, float] | None = None  # the feed's and the markup's, where they differ
+
+
+class Offer(NamedTuple):
+    """With what it inherits from its product."""
+
+    skus: set[str]
+    gtins: set[str]
+    prices: set[Decimal]
+    former_prices: set[Decimal]
+    currencies: set[str]
+    availability: set[str]
+    condition: set[str]
+
+
+@dataclass
+class LandingPage:
+    graph: Graph
+    shown: Shown
+
+    def compare(self, item: FeedItem, now: datetime) -> Iterator[Verdict]:
+        on_sale = item.on_sale(now)
+        written = item.sale_price if on_sale else item.price
+        due, paired = read_money(written), self._pair(item)
+        if not self._offers:
+            yield Verdict(item.finding(rules.NO_OFFER, _OFFERS))
+        elif not paired:
+            skus = _listed(sku for offer in self._offers for sku in offer.skus)
+            detail = f"the page's SKUs are {skus}" if skus else "the page has no SKUs"
+            yield Verdict(item.finding(rules.NO_MATCH, _OFFERS, detail))
+        else:
+            paired = [o for o in paired if due and due.currency in o.currencies] or paired
+            offer = Offer._make(set().union(*values) for values in zip(*paired, strict=True))
+            yield from map(Verdict, _compare_facts(item, offer))
+            if due and due.currency and offer.currencies and due.currency not in offer.currencies:
+                detail = _both(due.currency, offer.currencies)
+                yield Verdict(item.finding(rules.CURRENCY, f"{_OFFERS}.priceCurrency", detail))
+                return  # amounts in two currencies say nothing of each other
+            if due and (verdict := _compare_prices(item, offer, due, on_sale)):
+                yield verdict
+                if any_among(offer.prices, self._amounts):
+                    return  # the page sides with its markup, so this is the one fault
+        if due and self._hides(due):
+            yield Verdict(item.finding(rules.NOT_SHOWN, f"{_OFFERS}.price", f"feed {written}"))
+
+    def _pair(self, item: FeedItem) -> list[Offer]:
+        """Several where the page repeats an offer, in two syntaxes or two currencies."""
+        offers, name, gtins = self._offers, item.id.casefold(), item.gtins
+        by_sku = [offer for offer in offers if name in map(str.casefold, offer.skus)]
+        by_gtin = [offer for offer in by_sku or offers if gtins & offer.gtins]
+        return by_gtin or by_sku or (offers if self._one_offer else [])
+
+    def _hides(self, due: Money) -> bool:
+        """Only where the page shows some price, and no script may put this one in its place."""
+        shown = self.shown
+        if any_among(due.amounts, self._amounts) or not shows_money(shown.plain):
+            return False
+        chosen_by_script = shown.scripts and self._offers and not self._one_offer
+        waiting = any_among(due.amounts, amounts_among(shown.hidden))
+        struck = any_among(due.amounts, amounts_among(shown.struck))
+        return not chosen_by_script and (
+            struck or not (waiting or may_be_drawn(due.amounts, shown))
+        )
+
+    @cached_property
+    def _amounts(self) -> set[Decimal]:
+        return amounts_among(self.shown.plain)
+
+    @cached_property
+    def _one_offer(self) -> bool:
+        facts = ((offer.skus, offer.gtins, offer.prices) for offer in self._offers)
+        return all(len({frozenset(v) for v in each if v}) <= 1 for each in zip(*facts, strict=True))
+
+    @cached_property
+    def _offers(self) -> list[Offer]:
+        return [
+            _read_offer(offer, product)
+            for product in products_of(self.graph)
+            for offer in offers_of(product)
+            # One that only sums up others is none of its own.
+            if not (
+                is_aggregate(offer) and (offer.values("offers") or product.values("hasVariant"))
+            )
+        ]
+
+
+def _read_offer(offer: Entity, product: Entity) -> Offer:
+    def said(*paths: str) -> set[str]:
+        own, inherited = ({word(v) for p in paths for v in e.values(p)} for e in (offer, product))
+        return own - {""} or inherited - {""}
+
+    # Google reads a range as its lowest price.
+    prices = (value for path, value in prices_of(offer) if not path.endswith(".highPrice"))
+    former = set(offer.entities("priceSpecification")).difference(price_holders(offer))
+    return Offer(
+        said("sku"),
+        set(filter(None, map(gtin_key, said(*GTINS)))),
+        _numbers(prices),
+        _numbers(value for holder in former for value in holder.values("price")),
+        set(map(str.upper, said("priceCurrency") or said("priceSpecification.priceCurrency"))),
+        said("availability"),
+        said("itemCondition"),
+    )
+
+
+def _numbers(values: Iterable[object]) -> set[Decimal]:
+    return {price for price in map(parse_price, values) if price is not None}
+
+
+def _compare_facts(item: FeedItem, offer: Offer) -> Iterator[Finding]:
+    """A value that either side lacks, or that means nothing to Google, disagrees with nothing."""
+    for rule, name, meanings, written, given in (
+        (rules.AVAILABILITY, "availability", AVAILABILITY, item.availability, offer.availability),
+        (rules.CONDITION, "itemCondition", CONDITION, item.condition, offer.condition),
+    ):
+        marked = {meant for meant, terms in meanings.items() if terms & {*map(keyword, given)}}
+        if marked and keyword(written) in meanings.keys() - marked:
+            yield item.finding(rule, f"{_OFFERS}.{name}", _both(written, given))
+    if item.gtins and offer.gtins and item.gtins.isdisjoint(offer.gtins):
+        shown = (gtin.removeprefix("0") for gtin in offer.gtins)
+        yield item.finding(rules.GTIN, "Product.gtin", _both(item.gtin, shown))
+
+
+def _compare_prices(item: FeedItem, offer: Offer, due: Money, on_sale: bool) -> Verdict | None:
+    path, regular = f"{_OFFERS}.price", read_money(item.price)
+    if offer.prices and not any_among(due.amounts, offer.prices):
+        detail = _both(item.sale_price if on_sale else item.price, offer.prices)
+        idle = regular if on_sale else read_money(item.sale_price)
+        # One side has begun or ended a sale without the other.
+        if (idle and any_among(idle.amounts, offer.prices)) or (
+            not on_sale and any_among(due.amounts, offer.former_prices)
+        ):
+            return Verdict(item.finding(rules.SALE_PRICE, path, detail))
+        finding = item.finding(rules.SALE_PRICE if on_sale else rules.PRICE, path, detail)
+        return Verdict(finding, (float(max(due.amounts)), float(min(offer.prices))))
+    former = offer.former_prices
+    if on_sale and regular and former and not any_among(regular.amounts, former):
+        path = f"{_OFFERS}.priceSpecification.price"
+        return Verdict(item.finding(rules.REGULAR_PRICE, path, _both(item.price, former)))
+    return None
+
+
+def _both(written: str, given: Iterable[object]) -> str:
+    return f"feed {written[:100]}, markup {_listed(given)}"
+
+
+def _listed(values: Iterable[object]) -> str:
+    texts = sorted({str(value)[:100] for value in values})
+    return ", ".join(texts[:_LISTED]) + ", …" * (len(texts) > _LISTED)

@@ -1,0 +1,137 @@
+"""A feed's items, and their pairing with a page's offers."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from crawler.checks.product_feed.items import FeedItem, faults
+from crawler.checks.product_feed.pairing import LandingPage
+from crawler.checks.product_feed.tax import TaxRates
+from crawler.checks.shown import shown_in
+from crawler.markup.document import Document
+from crawler.markup.graph import Graph
+
+URL = "https://shop.example/p"
+ITEM = FeedItem(1, "line 2", "", "A", URL, "20.00 EUR", availability="in stock", condition="new")
+NOW = datetime(2030, 6, 15, 12, tzinfo=UTC)
+GTIN, OTHER_GTIN = "036000291452", "4006381333931"
+
+
+def offer(price="20.00", **more):
+    known = {"priceCurrency": "EUR", "availability": "https://schema.org/InStock"}
+    return {"@type": "Offer", "price": price, **known, **more}
+
+
+def product(*offers, **more):
+    return {"@type": "Product", "name": "Mug", "offers": [*offers] or offer(), **more}
+
+
+def was(price):
+    return {"priceSpecification": {"priceType": "StrikethroughPrice", "price": price}}
+
+
+def compare(*nodes, body="", **values):
+    tree = Document(URL, f"<html><body><p>Mug</p>{body}".encode(), "text/html", "utf-8").tree
+    return list(
+        LandingPage(Graph(nodes, URL), shown_in(tree)).compare(ITEM._replace(**values), NOW)
+    )
+
+
+def found(*nodes, **values):
+    return [verdict.finding.rule.removeprefix("feed.") for verdict in compare(*nodes, **values)]
+
+
+VARIANTS = {
+    "@type": "ProductGroup",
+    "hasVariant": [product(offer("30"), sku="B", gtin13=f"0{GTIN}"), product(sku="a")],
+}
+SALE = {"sale_price": "15.00 EUR"}
+OVER = SALE | {"sale_price_effective_date": "2030-06-01T00:00+0100/2030-06-15T12:00+0100"}
+RANGE = {"@type": "AggregateOffer", "lowPrice": 10, "highPrice": 20}
+CASES = {
+    "one offer needs no sku": ([product(sku="other")], {}, []),
+    "by sku": ([VARIANTS], {}, []),
+    "by gtin of another length": ([VARIANTS], {"id": "x", "gtin": GTIN}, ["price"]),
+    "by an offer's own sku": ([product(offer("9", sku="B"), offer(sku="A"), sku="A")], {}, []),
+    "no identifier fits": ([VARIANTS], {"id": "gla_A"}, ["no-match"]),
+    "one offer in two syntaxes": ([product(), product(sku="Z")], {}, []),
+    "no offer": ([{"@type": "Product", "name": "Mug"}], {}, ["no-offer"]),
+    "a range is its lowest price": ([product(RANGE)], {}, ["price"]),
+    "local format": ([product(offer("1480"))], {"price": "1.480,00 EUR"}, []),
+    "currency alone": ([product(offer("23", priceCurrency="USD"))], {}, ["currency"]),
+    "one of two currencies": (
+        [product(offer("20", priceCurrency="USD"), offer("19"), sku="A")],
+        {},
+        ["price"],
+    ),
+    "sale on both sides": ([product(offer("15", **was(20)))], SALE, []),
+    "sale only in the feed": ([product()], SALE, ["sale-price"]),
+    "sale only on the page": ([product(offer("15", **was(20)))], {}, ["sale-price"]),
+    "sale is over": ([product()], OVER, []),
+    "sale is over only in the feed": ([product(offer("15"))], OVER, ["sale-price"]),
+    "last day counts whole": (
+        [product(offer("15"))],
+        SALE | {"sale_price_effective_date": "2030-06-01/2030-06-15"},
+        [],
+    ),
+    "price before the sale": ([product(offer("15", **was(25)))], SALE, ["regular-price"]),
+    "limited is in stock": ([product(offer(availability="LimitedAvailability"))], {}, []),
+    "in store only is not": ([product(offer(availability="InStoreOnly"))], {}, ["availability"]),
+    "condition": ([product(itemCondition="https://schema.org/UsedCondition")], {}, ["condition"]),
+    "gtin": ([product(gtin=OTHER_GTIN)], {"gtin": GTIN}, ["gtin"]),
+    "shown": ([product()], {"body": "<p>20,00 €</p>"}, []),
+    "another price is shown": ([product()], {"body": "<p>€22.00</p>"}, ["price-not-shown"]),
+    "shown struck out": ([product()], {"body": "<s>€20</s> €15"}, ["price-not-shown"]),
+    "a script may draw it": ([product()], {"body": "€22 <script>price: 2000</script>"}, []),
+    "a script picks the variant": ([VARIANTS], {"body": "€30 <script src=a.js></script>"}, []),
+    "a stale feed is one fault": ([product(offer("22"))], {"body": "€22"}, ["price"]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_item_is_paired_and_compared_as_google_does(case):
+    nodes, values, expected = CASES[case]
+    assert found(*nodes, **values) == expected
+
+
+def test_a_finding_names_the_item_and_both_values():
+    [verdict] = compare(product(offer("22.50")))
+    assert verdict.finding.value == "item A: feed 20.00 EUR, markup 22.50"
+
+
+def named(*pairs):
+    verdicts = [compare(product(offer(net)), price=f"{gross} EUR")[0] for gross, net in pairs]
+    rates = TaxRates(verdict.prices for verdict in verdicts)
+    return [rates.named(verdict).value.partition("; ")[2] for verdict in verdicts]
+
+
+def test_a_ratio_that_items_share_is_named_as_tax():
+    taxed = [("4.99", "4.19"), ("119", "100"), ("29.90", "25.13")]
+    assert named(*taxed, ("50", "45")) == [*["the feed adds 19%"] * 3, ""]
+    assert named(*(pair[::-1] for pair in taxed)) == ["the markup adds 19%"] * 3
+
+
+def test_one_stale_price_on_three_variants_is_no_tax():
+    assert named(*[("24", "20")] * 3) == [""] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("id", ""),
+        ("link", "/p/mug"),
+        ("price", "20.00"),
+        ("price", "-20.00 EUR"),
+        ("sale_price", "free"),
+        ("sale_price_effective_date", "01/06/2030"),
+        ("availability", "yes"),
+        ("condition", "mint"),
+        ("gtin", "4.00638E+12"),
+        ("gtin", GTIN[1:]),
+        ("gtin", GTIN[:-1] + "3"),
+    ],
+)
+def test_a_bad_value_is_one_finding_on_its_attribute(name, text):
+    assert not list(faults(ITEM._replace(gtin=f"{GTIN}, {OTHER_GTIN}")))
+    [finding] = faults(ITEM._replace(**{name: text}))
+    assert (finding.code, finding.path) == ("feed_invalid", f"feed.{name}")
