@@ -16,9 +16,17 @@ class Command(CrawlingCommand):
       tiercrawl demo
     """
 
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--feed", action="store_true", help="check the shop's product feed against its pages"
+        )
+
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.demo.project import demo_project
 
         with demo_project() as (slug, origin):
+            if opts.feed:
+                logger.info("The demo shop is at %s, and its feed at /feed.xml.", origin)
+                return self.crawl("merchant", {"project": slug})
             logger.info("The demo shop is at %s. One of its pages blocks every tier.", origin)
             return self.crawl("scrapling", {"project": slug})

@@ -271,6 +271,11 @@ class Config:
         about("The address of the production site, if `domain` is a staging copy of it."),
         ADDED,
     ] = None
+    product_feed: Annotated[
+        Text | None,
+        about("The Merchant Center feed that `merchant` checks: a file or a URL.", nullable=True),
+        ADDED,
+    ] = None
     politeness: Politeness = field(default_factory=Politeness)
     ladder: Annotated[Ladder, LADDER_RULES] = field(default_factory=Ladder)
     auth: Annotated[

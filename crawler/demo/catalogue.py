@@ -146,3 +146,17 @@ PRODUCTS = (
         quirk=Quirk.INTERSTITIAL,
     ),
 )
+
+# The shop's product feed: each item's id, link, price and other attributes.
+FEED: tuple[tuple[str, str, str, dict[str, str]], ...] = (
+    ("GP-101", "/p/oak-dining-table", "1480.00 EUR", {"sale_price": "1290.00 EUR"}),
+    ("GP-101-US", "/p/oak-dining-table?currency=USD", "1590.00 USD", {}),
+    ("GP-102", "/p/walnut-writing-desk", "890.00 EUR", {}),  # as stale as the markup
+    ("GP-103", "/p/cherry-side-table", "260.00 EUR", {"gtin": "8.71235E+12"}),
+    ("GP-104", "/p/ash-coffee-table", "395.00 EUR", {"availability": "out_of_stock"}),
+    ("GP-106", "/p/elm-console-table", "640.00 EUR", {}),  # no longer made
+    # The seating is exported without its 21% of VAT.
+    ("GP-201", "/p/ash-spindle-chair", "239.67 EUR", {}),
+    ("GP-202", "/p/oak-hall-bench", "314.05 EUR", {"condition": "used"}),
+    ("GP-203", "/p/cherry-milking-stool", "99.17 EUR", {}),
+)

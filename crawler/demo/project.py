@@ -39,6 +39,7 @@ def demo_config(origin: str) -> dict[str, Any]:
         "profiles": ["e-commerce"],
         "currency": "EUR",
         "urls": [origin + path for path in SHOP_PATHS],
+        "product_feed": f"{origin}/feed.xml",
         "ladder": {"challenge_wait": 8},
         "sweeps": {"pets": shelter_sweep(origin)},
         "feeds": {"calls": calls_feed(origin)},

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-from crawler.demo.catalogue import CATEGORIES, NAME, PRODUCTS, Product, Quirk
+from crawler.demo.catalogue import CATEGORIES, FEED, NAME, PRODUCTS, Product, Quirk
 from crawler.demo.interstitial import behind_interstitial
 from crawler.demo.server import Reply, Route
 from crawler.demo.shop_markup import Markup
@@ -71,6 +71,7 @@ class _Shop:
         return {
             "/robots.txt": self._asset("robots.txt", "text/plain"),
             "/sitemap.xml": self._asset("sitemap.xml", "application/xml", paths=SHOP_PATHS),
+            "/feed.xml": self._asset("feed.xml", "application/xml", items=FEED),
             "/assets/shop.css": Reply(_source("shop.css"), content_type="text/css"),
             "/assets/app.js": Reply(_source("app.js"), content_type="text/javascript"),
             "/images/logo.svg": self._asset("drawing.svg", svg, drawing="stool", wood="oak"),

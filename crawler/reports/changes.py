@@ -115,6 +115,8 @@ class AuditedSite:
                     earlier = self._queries.page_at(moved_from, of.against)
                 new, fixed = _changes(earlier, seen, audit)
             before = self._found_before.get(moved_from or seen.url, [])
+            if moved_from:  # what is still open at the old address has not gone
+                before = [f for f in before if f not in self._found.get(moved_from, ())]
             if found != before:
                 more = self._site_changes(before, found, earlier or seen, seen)
                 new, fixed = new | more[0], fixed + more[1]

@@ -1,10 +1,15 @@
 """`tiercrawl audit`: the inbox through the pipelines again, without asking the site."""
 
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
+from crawler.checks.site import SiteFinding
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit
+from crawler.formats.manifest import read_tasks
+from crawler.run.auditing.feed_findings import findings_of
 from crawler.run.auditing.inbox_history import InboxHistory, audited_manifests
+from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.spiders.auditing import AUDITING, AuditSpider
 from crawler.spiders.base import SHARING, Phase
@@ -13,12 +18,24 @@ from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
 
 
+class ReplayPublication(Publication):
+    def _feed_findings(self) -> list[SiteFinding]:
+        """After `_state/` was lost, the last feed's manifest still has them."""
+        for heading, path in () if self._queries.audit() else InboxHistory(self._run).in_force():
+            if feed := heading.facts.get("product_feed"):
+                return [*findings_of(partial(read_tasks, path), feed["unlinked"], [])]
+        return super()._feed_findings()
+
+
 class ReplayPublisher(AuditPublisher):
     source_kind = "tool_computed"
 
     def publish(self) -> Exit:
         self._restore_sitemap_log()
         return super().publish()
+
+    def publication(self) -> Publication:
+        return ReplayPublication(self.run, self.source_kind)
 
     def _restore_sitemap_log(self) -> None:
         """After `_state/` was lost, so that the next crawl is still incremental."""

@@ -30,6 +30,8 @@ class TaskContext(TypedDict, total=False):
     maybe_linked: bool  # it is asked whether it moved, but discovery was too short to orphan it
     raw_fetched_at: str  # of the response that a rendering is compared with
 
+    verdicts: list[Any]  # on the items of a product feed that link to it
+
     # A replay.
     source: str
     crawl: str  # sorts the crawls and exports that it reads
@@ -88,6 +90,7 @@ RunNotes = TypedDict(
         "dfs/live_types": dict[str, list[str]],  # by page
         "export": SavedExport,
         "export/nothing_found": bool,
+        "product_feed": dict[str, Any],  # its count of items, and the verdicts on unlinked ones
         "out_of_time": bool,
         "refused": bool,
         "snapshot_since": str,

@@ -43,6 +43,7 @@ class SiteFinding(NamedTuple):
 class Site:
     pages: Callable[[], Iterable[SitePage]]  # a fresh pass each time: they are too many to hold
     options: AuditOptions
+    feed_findings: Sequence[SiteFinding] = ()
 
 
 @dataclass(frozen=True)

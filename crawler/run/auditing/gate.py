@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from crawler.checks.model import Finding, Severity
+from crawler.checks.model import Finding, PageAudit, Severity
 from crawler.checks.page_results import PageStatus
+from crawler.checks.product_feed.rules import RULES as FEED_RULES
 from crawler.errors import Exit
 from crawler.reports.junit import Case, write_junit
 from crawler.reports.view import Coverage, PageView
@@ -52,6 +53,12 @@ class Gate:
             failures = tuple(f"{f.message} ({f.code}). {f.fix}" for f in failing)
             self._cases.append(Case(page.template, page.url, failures, skipped))
 
+    def add_unlinked(self, site_wide: list[Finding]) -> None:
+        """Items of the product feed that have no page to stand on."""
+        if found := tuple(finding for finding in site_wide if finding.rule in FEED_RULES):
+            audit = PageAudit(findings=found)
+            self.add(PageView("product feed", Coverage.CHECKED, "", audit=audit, in_run=False))
+
     def close(self) -> Exit:
         """A build's log may be all that anyone reads, so it names the pages."""
         run, level = self._run, self._level
@@ -72,6 +79,8 @@ class Gate:
         error = finding.severity is Severity.ERROR
         if self._level == "regression":
             return error and finding.cause in page.new
+        if finding.rule in FEED_RULES:  # only a run that reads the feed looks at it
+            looked_at = "product_feed" in self._run.state.notes
         return looked_at and (error or finding.severity == self._level)
 
 

@@ -23,6 +23,7 @@ from crawler.reports.labels import eligibility
 from crawler.reports.sheet.revision import Revision
 from crawler.reports.view import AuditView, regression_summary
 from crawler.run import dated
+from crawler.run.auditing.feed_findings import feed_findings
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.open_regressions import read_copy, save_copy
 from crawler.run.auditing.run_audit import audit_options
@@ -73,6 +74,7 @@ class Publication:
             self._merge_once()
             save_copy(run.folder, self._queries)
             site, gate = self._site(), Gate(run)
+            gate.add_unlinked(site.site_wide())
             if self._config.approval == "report-only":
                 revision = self._sheet(site, gate).draft()
                 run.result(
@@ -144,7 +146,7 @@ class Publication:
         """Makes an audit of this run's pages. Returns whether it has none to be compared with."""
         run, first = self._run, self._replaces or self._queries.audit() is None
         self._merge_pages()
-        site = Site(self._site_pages, audit_options(run))
+        site = Site(self._site_pages, audit_options(run), feed_findings=self._feed_findings())
         rules = [
             (r.id, r.revision) for c in site_checks().values() if c.applies(site) for r in c.rules
         ]
@@ -157,6 +159,9 @@ class Publication:
             fingerprint=url_key(fingerprint(site.options), rules).hex(),
         )
         return first
+
+    def _feed_findings(self) -> list[SiteFinding]:
+        return feed_findings(self._run)
 
     def _merge_pages(self) -> None:
         run, number = self._run, self._run.state.number

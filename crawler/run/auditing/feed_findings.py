@@ -1,0 +1,57 @@
+"""The product feed's findings, as each audit is to hold them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from crawler.checks.model import Finding
+from crawler.checks.packing import unpack_finding
+from crawler.checks.product_feed import rules
+from crawler.checks.product_feed.pairing import Verdict
+from crawler.checks.product_feed.tax import TaxRates
+from crawler.checks.site import SiteFinding
+from crawler.discovery.urls import normalise
+from crawler.run.run import Run
+from crawler.store.tasks import Kind, Task
+
+_READ_BY = "product_feed/read_by"  # the number of the run whose findings stand
+_NOT_COMPARED = {rules.NOT_READ.id, rules.UNREADABLE.id}
+
+
+def pack_verdicts(verdicts: Iterable[Verdict]) -> list[Any]:
+    return [[[*finding], prices] for finding, prices in verdicts]
+
+
+def feed_findings(run: Run) -> list[SiteFinding]:
+    """A run that read no feed passes on what is open. Call it before its audit is added."""
+    store, feed = run.store, run.state.notes.get("product_feed")
+    earlier = [
+        found for found in store.queries.site_findings() if found.finding.rule in rules.RULES
+    ]
+    if feed is not None and run.state.number >= (store.key_value.get(_READ_BY) or 0):
+        store.key_value.set(_READ_BY, run.state.number)
+        return [*findings_of(lambda: run.frontier.tasks(Kind.PAGE), feed["unlinked"], earlier)]
+    return [] if run.project.options.sheet == "replace" else earlier
+
+
+def findings_of(
+    tasks: Callable[[], Iterable[Task]], unlinked: list[Any], earlier: list[SiteFinding]
+) -> Iterator[SiteFinding]:
+    """Under the link as the feed gives it, wherever that redirects and whatever its canonical."""
+    yield from (SiteFinding(None, verdict.finding) for verdict in _unpack(unlinked))
+    verdicts = (v for task in tasks() for v in _unpack(task.context.get("verdicts", ())))
+    tax = TaxRates(verdict.prices for verdict in verdicts if verdict.prices)
+    not_compared = set()
+    for task in (task for task in tasks() if task.kind is Kind.PAGE):
+        url, found = normalise(task.url), _unpack(task.context.get("verdicts", ()))
+        if "verdicts" not in task.context or any(v.finding.rule in _NOT_COMPARED for v in found):
+            not_compared.add(url)
+        yield from (SiteFinding(url, tax.named(verdict)) for verdict in found)
+    yield from (old for old in earlier if old.url in not_compared and _needs_page(old.finding))
+
+
+def _needs_page(finding: Finding) -> bool:
+    return finding.code != rules.INVALID.code and finding.rule != rules.NOT_READ.id
+
+
+def _unpack(packed: Iterable[Any]) -> list[Verdict]:
+    return [Verdict(unpack_finding(fields), prices and tuple(prices)) for fields, prices in packed]

@@ -1,0 +1,1 @@
+"""`scrapy crawl merchant`: a product feed, against its pages."""

@@ -1,0 +1,117 @@
+"""Reading the feed, and asking for each of its links."""
+
+import asyncio
+import hashlib
+import io
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from more_itertools import chunked
+
+from crawler import limits
+from crawler.checks.product_feed.items import FeedItem, faults
+from crawler.checks.product_feed.pairing import Verdict
+from crawler.config.arguments import Scope
+from crawler.config.project import Project
+from crawler.discovery.rehosting import to_staging
+from crawler.discovery.urls import fetchable
+from crawler.errors import BadInput, Halt
+from crawler.formats.product_feed import read_feed
+from crawler.formats.text_files import open_input
+from crawler.formats.url_lists.typed_urls import has_credentials, has_scheme
+from crawler.items import Page
+from crawler.ladder.outcome import MAX_TIER, RAW
+from crawler.ladder.tiers import Tier
+from crawler.run.auditing.feed_findings import pack_verdicts
+from crawler.spiders.auditing import AuditSpider
+from crawler.spiders.base import SHARING, Phase
+from crawler.spiders.merchant.publisher import MerchantPublisher
+from crawler.store.database import BATCH
+from crawler.store.tasks import Kind, Task
+
+UNLINKED_LISTED = 1000
+
+
+class MerchantSpider(AuditSpider):
+    name = "merchant"
+    skill = "merchant-ops"
+    scope = AuditSpider.scope + SHARING + Scope(("product_feed",))
+    publisher_class = MerchantPublisher
+    publisher: MerchantPublisher
+
+    def __init__(self, project: Project, source: str) -> None:
+        super().__init__(project, source)
+        self._named = self.config.product_feed or ""
+        self._to_staging = to_staging(self.config.domain, self.config.staging_of)
+        self._url = fetchable(self._to_staging(self._named))
+
+    def named_urls(self) -> Iterable[str]:
+        return filter(None, [self.config.domain, self._url])
+
+    def read_inputs(self) -> object:
+        if not self._named:
+            raise BadInput(
+                "There is no feed to check. Add -a product_feed=FILE or -a product_feed=URL, or "
+                f'set "product_feed" in {self.project.folder.config}.'
+            )
+        if has_credentials(self._named):
+            raise BadInput("product_feed holds a password. Take it out, and sign in with `auth`.")
+        if self._url:
+            return super().read_inputs()
+        if has_scheme(self._named):
+            raise BadInput(f"product_feed, {self._named}, is no file and no http or https URL.")
+        with open_input(path := self.project.folder.find(self._named)) as file:
+            if not file.seekable():
+                raise BadInput(f"{path} is a pipe. Save the feed as a file, and name that.")
+            next(read_feed(file, path))
+            file.seek(0)
+            return [hashlib.file_digest(file, "sha256").hexdigest(), super().read_inputs()]
+
+    def phases(self) -> Sequence[Phase]:
+        # A feed is fetched and kept as a sitemap is: it lists pages, and is none itself.
+        download = [Task(self._url, Kind.SITEMAP)] if self._url else []
+        return [Phase("feed", [Kind.SITEMAP], lambda: download), *super().phases()]
+
+    def request_options(self, task: Task) -> dict[str, Any]:
+        if task.kind is not Kind.SITEMAP:
+            return super().request_options(task)
+        most = limits.FEED_DOWNLOAD_BYTES
+        return {"meta": {RAW: True, MAX_TIER: Tier.GET, "download_maxsize": most}}
+
+    def reuse(self, tasks: Sequence[Task]) -> list[Page]:
+        """Never from the cache: yesterday's price proves nothing about today's feed."""
+        return []
+
+    async def start(self) -> AsyncIterator[Task]:
+        stored, count = self.publisher.items, 0
+        for batch in chunked(self._read(), BATCH):
+            linked = [((url := item.url) and self._to_staging(url), item) for item in batch]
+            stored.add(linked)
+            count += len(batch)
+            for url in dict.fromkeys(url for url, _ in linked if url):
+                yield Task(url)
+            await asyncio.sleep(0)  # for an interrupt
+        unlinked = stored.linking_to(None, UNLINKED_LISTED + 1)
+        if len(unlinked) > UNLINKED_LISTED:
+            self.run.notice(f"Only the first {UNLINKED_LISTED:,} items without a link are listed.")
+        found = (Verdict(fault) for item in unlinked[:UNLINKED_LISTED] for fault in faults(item))
+        self.run.state.notes["product_feed"] = {"items": count, "unlinked": pack_verdicts(found)}
+
+    def _read(self) -> Iterator[FeedItem]:
+        if not self._url:
+            with open_input(path := self.project.folder.find(self._named)) as file:
+                yield from read_feed(file, path)
+            return
+        task = self.run.frontier.find(Kind.SITEMAP, self._url)
+        if not (task and (capture := self.run.capture(task))):
+            why = task and task.outcome and task.outcome.error_message
+            raise Halt(
+                f"The feed could not be fetched from {self._url} ({why}). "
+                "Check the address, or download the feed and name the file.",
+                code="feed_unavailable",
+            )
+        try:
+            yield from read_feed(io.BytesIO(capture.document.body), Path("The downloaded feed"))
+        except BadInput as unfit:
+            raise Halt(str(unfit), code="feed_unreadable") from None
