@@ -20,6 +20,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
       tiercrawl crawl site shop
       tiercrawl crawl scrapling -a project=shop -a urls_file=urls.csv
       tiercrawl crawl scrapling -a project=shop -a max_tier=get -O items.jsonl
+      tiercrawl crawl merchant -a project=shop -a product_feed=feed.xml
       tiercrawl crawl socrata -a project=city -a source=calls
     """
 

@@ -41,7 +41,7 @@ def node(tmp_path_factory, workspace, checkout):
 
 def test_deploying_offers_every_spider_and_leaves_the_checkout_clean(node, checkout):
     spiders = node.get("listspiders", project=PROJECT)["spiders"]
-    assert spiders == ["scrapling", "site", "socrata", "sweep"]
+    assert spiders == ["merchant", "scrapling", "site", "socrata", "sweep"]
     assert run("git", "ls-files", "-mo", "--exclude-standard", cwd=checkout).expect(0).out == ""
 
 
