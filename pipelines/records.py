@@ -17,5 +17,7 @@ class RecordsPipeline(PagePipeline):
     def process_page(self, page: Page) -> dict[str, Any]:
         if self._extracts and page.task.kind is Kind.PAGE:
             source = page.task.context.get("source", self._source)
+            # A feed's pages are the site's, so their records need the site's lookups.
+            source = "site" if source == "merchant" else source
             page.extracts = self._extracts.extract(page, source)
         return {}

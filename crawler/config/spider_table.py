@@ -17,7 +17,7 @@ class Listed(NamedTuple):
 SPIDER_TABLE = {
     "scrapling": Listed("scrapling.ScraplingSpider", concepts=True),
     "site": Listed("site.spider.SiteSpider", concepts=True),
-    "merchant": Listed("merchant.spider.MerchantSpider", concepts=True),
+    "merchant": Listed("merchant.spider.MerchantSpider"),
     "sweep": Listed("sweep.spider.SweepSpider", block="sweeps"),
     "socrata": Listed("socrata.spider.SocrataSpider", block="feeds"),
     "audit": Listed("replay.ReplaySpider", command="audit"),

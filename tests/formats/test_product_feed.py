@@ -76,7 +76,7 @@ FORMS = {
     "capitals": table([[name.upper() for name in ROWS[0]], *ROWS[1:]]),
     "utf-16": table().encode("utf-16"),
     "windows-1252": table().encode("cp1252"),
-    "control character": table().replace("Mug", "M\x03g"),
+    "control character": table().replace("Mug", "M\x03\0g"),
     "stray quotes": table().replace("Mug", '"Mug').replace("Jug", 'Jug 7"'),
     "unclosed quote": table().replace("Mug", '"Mug'),
     "cell of two lines": table(delimiter=",").replace("Mug", '"A mug,\nblue"'),

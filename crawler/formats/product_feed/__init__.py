@@ -21,7 +21,7 @@ _LAYERS = 2  # a server may compress a .gz file again
 _ZIP = b"PK\x03\x04"
 _OLE = b"\xd0\xcf\x11\xe0"
 _XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
-_CONTROLS = bytes(set(range(1, 32)) - set(b"\t\n\r"))
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _LONGEST_VALUE = 2 * limits.URL_CHARACTERS
 # zipfile raises RuntimeError for a password, and for a method that it lacks.
 _DAMAGE = (EOFError, OSError, zlib.error, BadZipFile, RuntimeError)
@@ -60,7 +60,8 @@ def _entries(file: Any, name: Path) -> Iterator[tuple[str, str, dict[str, str]]]
         if head.startswith(_OLE):
             raise BadInput(f"{name} is an old Excel file (.xls). Save it as .xlsx or as CSV.")
         is_xml = _XML.match(head) is not None
-        bounded = _Bounded(file, name, by_lines=not is_xml, wide=b"\0" in head)
+        wide = head.count(0) * 10 > len(head)  # UTF-16 or UTF-32
+        bounded = _Bounded(file, name, by_lines=not is_xml, wide=wide)
         yield from (xml_entries if is_xml else text_entries)(io.BufferedReader(bounded), name)
 
 
