@@ -44,6 +44,7 @@ class TaskContext(TypedDict, total=False):
     read: bool  # the listing was fetched and understood
     ids: list[str]  # the records that share a detail page
     named: bool
+    lacking: dict[str, list[str]]  # by required field: the ids that could not be read without it
     photo: str
     usable: bool  # absent if the photo is worth asking for again in the next run
 
@@ -86,6 +87,8 @@ RunNotes = TypedDict(
         "preview": list[str],
         "first_audit": bool,  # present once its pages are merged
         "record_counts": dict[str, int],
+        "fill": dict[str, tuple[int, int]],  # by field: records with a value, and records
+        "collapse": str,  # what fell by more than half since the last good run
         "dfs_sending": dict[str, Any],  # a paid call that may be on its way
         "dfs/live_types": dict[str, list[str]],  # by page
         "export": SavedExport,

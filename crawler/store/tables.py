@@ -292,7 +292,7 @@ cache = Table(
     Column("copy", JSON, nullable=False),
 )
 
-# The latest record of every page that has had one.
+# The latest state of every record. `url_key` is a digest of its page's URL and of its key, if any.
 records = Table(
     "records",
     metadata,
@@ -308,6 +308,22 @@ records = Table(
     Column("seen_at", Text, nullable=False),
     _number("seen_in"),
     _number("run_number"),
+    Column("key", Text),
+    Column("page_key", LargeBinary),  # a digest of the URL alone
+    Column("missed", Boolean),
+    Index("records_by_page", "project", "page_key"),
+)
+
+# Every change to a record, with the fields that it had afterwards.
+record_changes = Table(
+    "record_changes",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("id", LargeBinary, primary_key=True),  # sorts by run
+    *(Column(name, Text, nullable=False) for name in ("run_id", "at", "event", "concept", "url")),
+    Column("key", Text),
+    Column("changed", JSON, nullable=False),
+    Column("fields", JSON, nullable=False),
 )
 
 # When each host may next be asked, for every process that uses this database.

@@ -77,6 +77,10 @@ def _queries(postgres: bool) -> dict[str, str]:
             WHERE a.pages IS NOT NULL""",
         "mart_records": f"""
             SELECT project, concept, url, {json("fields")} AS fields, is_active,
-                   {time("loaded_at")} AS loaded_at, {time("seen_at")} AS last_seen_at
+                   {time("loaded_at")} AS loaded_at, {time("seen_at")} AS last_seen_at, key
             FROM records""",
+        "mart_record_changes": f"""
+            SELECT project, concept, url, key, event, {time("at")} AS changed_at, run_id,
+                   {json("changed")} AS changed, {json("fields")} AS fields
+            FROM record_changes""",
     }

@@ -53,6 +53,27 @@ def upgrade() -> None:
     op.drop_column("pages", "earlier")
     for table in ("pages", "records"):
         op.drop_column(table, "run_started_at")
+    _extend_records()
+
+
+def _extend_records() -> None:
+    for name, kind in (
+        ("key", sa.Text()),
+        ("page_key", sa.LargeBinary()),
+        ("missed", sa.Boolean()),
+    ):
+        op.add_column("records", sa.Column(name, kind))
+    op.execute("UPDATE records SET page_key = url_key")
+    op.create_index("records_by_page", "records", ["project", "page_key"])
+    texts = ("run_id", "at", "event", "concept", "url")
+    op.create_table(
+        "record_changes",
+        sa.Column("project", sa.Text, primary_key=True),
+        sa.Column("id", sa.LargeBinary, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in texts),
+        sa.Column("key", sa.Text),
+        *(sa.Column(name, sa.JSON, nullable=False) for name in ("changed", "fields")),
+    )
 
 
 def _number_runs() -> None:
