@@ -43,7 +43,7 @@ class Halt(TiercrawlError):
 
 
 class Refusal(Halt):
-    """A guard forbids replacing a snapshot. The source's `on_refusal` decides the exit code."""
+    """A guard forbids replacing a snapshot or records. `on_refusal` decides the exit code."""
 
     code = "refused"
 

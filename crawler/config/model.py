@@ -292,6 +292,12 @@ class Config:
     concepts: Annotated[
         Mapping[_ConceptName, Concept], about("The kinds of page that become records, by name.")
     ] = field(default_factory=dict)
+    on_refusal: Annotated[
+        str,
+        about("`fail` makes a refusal of the concepts' records exit with 3."),
+        about(enum=["warn", "fail"]),
+        ADDED,
+    ] = "warn"
     sweeps: Annotated[
         Mapping[_SourceName, Sweep], about("Searchable rosters to mirror, by source name.")
     ] = field(default_factory=dict)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from crawler.records.snapshots import changed_fields
+
 
 class Change(StrEnum):
     INSERTED = "inserted"
@@ -36,6 +38,8 @@ class Record:
     seen_in: int
     seen_at: str
     run_number: int
+    key: str | None = None  # tells it from its page's other records
+    missed: bool | None = None  # its page was last fetched, but did not give it
 
     @property
     def look(self) -> Look:
@@ -60,3 +64,24 @@ def retired(known: Record, look: Look, now: str) -> tuple[Record, Change | None]
     if not known.is_active:
         return seen, None
     return replace(seen, is_active=False, loaded_at=now), Change.RETIRED
+
+
+class Event(NamedTuple):
+    """A line of the changelog, in the words of a snapshot's."""
+
+    event: str
+    at: str
+    concept: str
+    url: str
+    key: str | None
+    changed: list[str]
+    fields: dict[str, Any]
+
+
+def event_of(known: Record | None, new: Record, change: Change | None) -> Event | None:
+    if change not in (Change.INSERTED, Change.UPDATED, Change.RETIRED):
+        return None
+    event, changed = "added" if new.is_active else "removed", []
+    if known and known.is_active and new.is_active:
+        event, changed = "updated", changed_fields(known.fields, new.fields)
+    return Event(event, new.loaded_at, new.concept, new.url, new.key, changed, new.fields)

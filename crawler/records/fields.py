@@ -21,7 +21,11 @@ _NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
 
 
 class NoRecord(Exception):
-    """Why a page gives no record."""
+    """Why a page gives no record. `field` is the one that it could not do without."""
+
+    def __init__(self, reason: str, field: str | None = None) -> None:
+        super().__init__(reason)
+        self.field = field
 
 
 class PageView:
@@ -139,5 +143,5 @@ class Fields:
             if field.spec.required and record[name] in (None, "", []):
                 seen = next(field.texts(page, within), None)
                 why = f"is not a {field.spec.type}: {seen[:60]!r}" if seen else "is missing"
-                raise NoRecord(f"required field {name} {why}")
+                raise NoRecord(f"required field {name} {why}", name)
         return record

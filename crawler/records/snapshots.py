@@ -50,17 +50,27 @@ def reconcile(
 
     `finish` adds to a record's fields whatever is computed from them.
     """
-    both: Iterable[Entry | Observation] = merge(previous, observed, key=lambda each: each.id)
-    for _, pair in groupby(both, key=lambda each: each.id):
-        first, *others = pair
-        old = first if isinstance(first, Entry) else None
-        seen = next((each for each in (first, *others) if isinstance(each, Observation)), None)
+    for old, seen in paired(previous, observed):
         if seen is not None:
             yield _renewed(old, seen, at, finish)
         elif old and complete and old.provenance is None:
             yield None, Change("removed", old.id, at, [])
         else:
             yield old, None
+
+
+def paired(
+    previous: Iterable[Entry], observed: Iterable[Observation]
+) -> Iterator[tuple[Entry | None, Observation | None]]:
+    both: Iterable[Entry | Observation] = merge(previous, observed, key=lambda each: each.id)
+    for _, pair in groupby(both, key=lambda each: each.id):
+        first, *others = pair
+        old = first if isinstance(first, Entry) else None
+        yield old, next((each for each in (first, *others) if isinstance(each, Observation)), None)
+
+
+def changed_fields(old: Fields, new: Fields) -> list[str]:
+    return sorted(name for name in {*old, *new} if old.get(name) != new.get(name))
 
 
 def _renewed(
@@ -70,9 +80,7 @@ def _renewed(
         new = Entry(seen.id, finish(seen.fields), at, at, seen.detailed_at, seen.provenance)
         return new, Change("added", seen.id, at, [])
     fields = finish(seen.fields if seen.whole else old.fields | seen.fields)
-    changed = sorted(
-        name for name in {*old.fields, *fields} if old.fields.get(name) != fields.get(name)
-    )
+    changed = changed_fields(old.fields, fields)
     entry = replace(
         old,
         fields=fields,

@@ -21,7 +21,9 @@ from crawler.spiders.base import FETCHING, Phase, SourceSpider
 from crawler.store.tasks import Kind, Task
 
 SAMPLE_WAIT = 5  # seconds; a tag manager fires well after the page has gone quiet
-AUDITING = Scope(("audit", "profiles", "currency", "approval"), ("sheet", "accept_change", "junit"))
+AUDITING = Scope(
+    ("audit", "profiles", "currency", "approval", "on_refusal"), ("sheet", "accept_change", "junit")
+)
 
 
 class AuditSpider(SourceSpider):

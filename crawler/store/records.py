@@ -1,4 +1,4 @@
-"""The latest record of every page that has had one."""
+"""The latest state of every record, and the log of their changes."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from crawler.records.changes import Record
+from crawler.records.changes import Event, Record
 from crawler.store.database import Database, url_key
-from crawler.store.tables import records
+from crawler.store.tables import record_changes, records
 
 _NAMES = [field.name for field in fields(Record)]
 
@@ -19,20 +19,39 @@ class Records:
         self._project = project
         self._ours = select(records).where(records.c.project == project)
 
-    def lookup(self, urls: Iterable[str]) -> dict[str, Record]:
-        query = self._ours.where(records.c.url_key.in_([url_key(url) for url in urls]))
-        return {row.url: _record(row) for row in self._database.rows(query)}
+    def lookup(self, urls: Iterable[str]) -> dict[str, dict[str | None, Record]]:
+        """By page, then by key."""
+        query = self._ours.where(records.c.page_key.in_([url_key(url) for url in urls]))
+        found: dict[str, dict[str | None, Record]] = {}
+        for record in map(_record, self._database.rows(query)):
+            found.setdefault(record.url, {})[record.key] = record
+        return found
 
     def all(self) -> Iterator[Record]:
         return map(_record, self._database.stream(self._ours, records.c.url_key))
 
     def save(self, changed: Iterable[Record]) -> None:
         rows = [
-            {"project": self._project, "url_key": url_key(record.url)}
+            {"project": self._project, "url_key": _id(record), "page_key": url_key(record.url)}
             | {name: getattr(record, name) for name in _NAMES}
             for record in changed
         ]
         self._database.upsert(records, rows)
+
+    def log(self, run_id: str, number: int, events: Iterable[Event]) -> None:
+        ours = {"project": self._project, "run_id": run_id}
+        rows = [ours | {"id": number.to_bytes(4) + _id(e)} | e._asdict() for e in events]
+        self._database.upsert(record_changes, rows)
+
+    def changes(self) -> Iterator[tuple[str, Event]]:
+        """Each with its run's id, in the order of the runs."""
+        query = select(record_changes).where(record_changes.c.project == self._project)
+        for row in self._database.stream(query, record_changes.c.id):
+            yield row.run_id, Event(*(row._mapping[name] for name in Event._fields))
+
+
+def _id(record: Record | Event) -> bytes:
+    return url_key(record.url, *filter(None, [record.key]))
 
 
 def _record(row: Row[*tuple[Any, ...]]) -> Record:

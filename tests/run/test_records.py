@@ -191,3 +191,29 @@ def test_an_orphans_record_is_inactive_until_its_page_returns(serve, workspace):
     listed.append("/p/1")
     project.crawl("site").expect(0, "1 updated")
     assert [record["is_active"] for record in records(project)] == [True, True]
+
+
+def test_a_changed_layout_keeps_the_records_and_fails_the_source_until_accepted(serve, workspace):
+    layout = {"body": "<b>red</b><i>7</i>"}
+    site = serve({"*": lambda request: page(product(), title=request.path, **layout)})
+    fields = {"colour": {"css": "b"}, "size": {"css": "i", "required": True}}
+    concepts = {"product": {"match": "/p/", "fields": fields}}
+    project = workspace.project(site, urls=[f"/p/{n}" for n in range(20)], concepts=concepts)
+    project.crawl("scrapling").expect(0, "20 inserted")
+    good = records(project)
+
+    def health():
+        return project.sql("SELECT last_status FROM mart_ingest_health")[0][0]
+
+    layout["body"] = "<u>red</u><i>7</i>"
+    project.crawl("scrapling").expect(0, "REFUSED", "product.colour has a value in 0 of 20")
+    assert (records(project), health()) == (good, "fail")
+    assert project.sql("SELECT count(*) FROM mart_audit_history") == [(2,)]
+    assert "| product.colour | 0 | 20 |" in project.report("scrapling-ops.md")
+
+    layout["body"] = "<b>red</b>"
+    project.crawl("scrapling", on_refusal="fail").expect(3, "20 records to 0", "size is missing")
+    project.crawl("scrapling", accept_change="true").expect(0, "Let through")
+    project.crawl("scrapling", on_refusal="fail").expect(0, "20 pages gave no record")
+    assert (records(project), health()) == (good, "ok")
+    assert project.sql("SELECT DISTINCT event FROM mart_record_changes") == [("added",)]

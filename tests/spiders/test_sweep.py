@@ -314,3 +314,28 @@ def test_a_mistyped_source_name_is_a_configuration_error(block, path):
     assert dotted(where).endswith(path)
     assert "'pest', which is no source" in why
     assert "pets" in why
+
+
+def test_a_lost_field_or_an_empty_promised_page_changes_no_record(serve, workspace):
+    def listing(ids, tag="b", more=""):
+        return "<h1>Goods</h1>" + "".join(f"<p id={n}><{tag}>5</{tag}></p>" for n in ids) + more
+
+    link = "<a href=/2>Next</a>"
+    site = serve({"/1": listing(range(25), more=link), "/2": listing(range(25, 30))})
+    sweep = {
+        "search_url": site.url("/1"),
+        "item": {"css": "p[id]"},
+        "id": {"css": "::attr(id)"},
+        "next_page": {"css": "a::attr(href)"},
+        "list_fields": {"price": {"css": "b", "type": "price"}},
+    }
+    project = workspace.project(site, sweeps={"goods": sweep})
+    project.crawl("sweep").expect(0, "30 added")
+    good = project.json("data/goods/current.json")
+
+    site.routes["/2"] = REDESIGNED
+    project.crawl("sweep").expect(0, "1 of 1 queries failed")
+    site.routes.update({"/1": listing(range(25), "i", link), "/2": listing(range(25, 30))})
+    project.crawl("sweep", on_refusal="fail").expect(3, "goods.price has a value in 5 of 30")
+    assert project.json("data/goods/current.json") == good
+    project.crawl("sweep", accept_change="true").expect(0, "Let through", "25 updated")

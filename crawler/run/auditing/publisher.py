@@ -9,6 +9,7 @@ from crawler.items import Page
 from crawler.run.auditing.change_guard import ChangeGuard, note_marks
 from crawler.run.auditing.extracts import Extracts
 from crawler.run.auditing.publication import Publication, settled_results
+from crawler.run.auditing.records import refusal
 from crawler.run.auditing.run_audit import RunAudit
 from crawler.run.auditing.tag_managers import advise_rendering, note_tag_manager
 from crawler.run.publisher import Publisher
@@ -77,10 +78,17 @@ class AuditPublisher(Publisher):
         if not self.extracts.feeds_sheet:
             return Exit.OK
         self.guard.remember()
-        return self.publication().publish()
+        # The audit stands: markup that a new layout lost is just what it must report.
+        exit_code = self.publication().publish()
+        if refused := refusal(self.run, exit_code):
+            self.run.state.notes["refused"] = True
+            self.run.blame(refused, "transform")
+            raise refused
+        return exit_code
 
     def halted(self) -> None:
-        if self.extracts.feeds_sheet and not self._site_changed:
+        merged = self.run.state.notes.get("refused")
+        if self.extracts.feeds_sheet and not (merged or self._site_changed):
             self.publication().note_pages_gone()
 
     def publication(self) -> Publication:

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import orjson
@@ -10,8 +12,11 @@ from more_itertools import chunked
 
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.clock import timestamp
+from crawler.errors import Exit, Refusal
 from crawler.formats.record_files import mirror
-from crawler.records.changes import Change, Look, Record, retired, upserted
+from crawler.records.changes import Change, Look, Record, event_of, retired, upserted
+from crawler.records.layout_guard import LayoutGuard
+from crawler.records.taxonomy import Taxonomy
 from crawler.run.auditing.publication import settled_results
 from crawler.run.run import Run
 from crawler.store.database import BATCH
@@ -28,20 +33,43 @@ _ABSENT = (
     PageStatus.REDIRECTED,
 )
 _FAILED = "failed"
+_Step = tuple[Record | None, Record, Change | None]
+
+
+class _Collapsed(Exception):
+    """Undoes the transaction."""
 
 
 def publish_records(run: Run, results: Iterable[PageResult]) -> None:
+    """If a field or a concept has collapsed, it changes nothing, and `refusal` says why."""
     database, notes = run.store.database, run.state.notes
     records = Records(database, run.project.slug)
     with database.lock("_records"):
         if "record_counts" not in notes:
             # The counts are committed with the rows, so a repeat neither redoes nor loses them.
-            with database.transaction():
-                noted: RunNotes = {"record_counts": _upsert(records, results, run.state.number)}
+            with suppress(_Collapsed), database.transaction():
+                noted = _upsert(run, records, results)
+                if "collapse" in noted and not run.project.options.accept_change:
+                    raise _Collapsed
                 run.store.runs.save(replace(run.state, notes=notes | noted))
             notes.update(noted)
         mirror(run.folder.records, records.all())
     _report(run, Counter(notes["record_counts"]))
+
+
+def refusal(run: Run, exit_code: Exit) -> Refusal | None:
+    """`exit_code` is the audit's, which stands unless `on_refusal` is `fail`."""
+    collapse = run.state.notes.get("collapse")
+    if not collapse or run.project.options.accept_change:
+        return None
+    refused = Refusal(
+        f"The new records were refused, and the old ones kept. {collapse} If the layout changed, "
+        f"mend the selectors under concepts and run: tiercrawl audit {run.project.slug}. If the "
+        "values are really gone, run once with -a accept_change=true.",
+        code="collapse",
+    )
+    refused.exit_code = Exit.HALTED if run.project.config.on_refusal == "fail" else exit_code
+    return refused
 
 
 def record_failures(run: Run) -> Iterator[tuple[str, str]]:
@@ -56,30 +84,60 @@ def _extracted(seen: PageResult) -> dict[str, Any]:
     return dict(orjson.loads(seen.extracts)) if seen.extracts and seen.status in _PRESENT else {}
 
 
-def _upsert(records: Records, results: Iterable[PageResult], number: int) -> dict[str, int]:
+def _upsert(run: Run, records: Records, results: Iterable[PageResult]) -> RunNotes:
     counts: Counter[str] = Counter()
-    now = timestamp()
+    guard = LayoutGuard(Taxonomy(run.project.config.concepts))
+    now, number = timestamp(), run.state.number
     for batch in chunked(results, BATCH):
-        known, changed = records.lookup(seen.url for seen in batch), []
+        by_page = records.lookup(seen.url for seen in batch)
+        steps: list[_Step] = []
         for seen in batch:
-            extracted, before = _extracted(seen), known.get(seen.url)
-            same = before and before.seen_at == seen.seen_at  # the same response, read again
-            look = Look((before if before and same else seen).seen_in or 0, seen.seen_at, number)
-            change: Change | None
-            if "record" in extracted:
-                given = extracted["record"] | look._asdict()
-                new = Record(url=seen.url, is_active=True, loaded_at=now, **given)
-                after, change = upserted(before, new)
-            elif before and seen.status in _ABSENT:
-                after, change = retired(before, look, now)
-            else:
-                counts[_FAILED] += "failure" in extracted
-                continue
-            changed.append(after)
-            if change:
-                counts[change.value] += 1
-        records.save(changed)
-    return dict(counts)
+            counts[_FAILED] += "failure" in _extracted(seen)
+            steps += _steps(seen, by_page.get(seen.url, {}), guard, number, now)
+        counts.update(change.value for _, _, change in steps if change)
+        records.save(after for _, after, _ in steps)
+        records.log(run.id, number, filter(None, starmap(event_of, steps)))
+    noted: RunNotes = {"record_counts": dict(counts), "fill": guard.rates()}
+    if collapse := guard.collapse():
+        noted["collapse"] = collapse
+    return noted
+
+
+def _steps(
+    seen: PageResult, known: dict[str | None, Record], guard: LayoutGuard, number: int, now: str
+) -> Iterator[_Step]:
+    """Each of a page's records as it was, as it is to be, and how it changed."""
+    extracted = _extracted(seen)
+    given, failure = given_records(extracted), extracted.get("failure")
+    if not (given or failure or seen.status in _ABSENT):
+        return
+    last = max((record.look for record in known.values()), default=None)
+    same = last and last.seen_at == seen.seen_at  # the same response, read again
+    look = Look((last if last and same else seen).seen_in or 0, seen.seen_at, number)
+    new = {
+        each.get("key"): Record(
+            url=seen.url, is_active=True, loaded_at=now, **each | look._asdict()
+        )
+        for each in given
+    }
+    if last and look < last:
+        yield from ((known[key], known[key], Change.SKIPPED) for key in new if key in known)
+        return
+    guard.add(known.values(), new.values(), failure, bool(extracted) and not same)
+    for key, record in new.items():
+        yield known.get(key), *upserted(known.get(key), record)
+    for key, before in known.items():
+        if key in new:
+            continue
+        if failure and (not new or key in extracted.get("unread", ())):
+            yield before, replace(before, missed=True), None
+        else:
+            yield before, *retired(before, look, now)
+
+
+def given_records(extracted: dict[str, Any]) -> list[dict[str, Any]]:
+    """The first release stored a page's one record under another name."""
+    return [extracted["record"]] if "record" in extracted else extracted.get("records", [])
 
 
 def _report(run: Run, counts: Counter[str]) -> None:
@@ -92,6 +150,11 @@ def _report(run: Run, counts: Counter[str]) -> None:
         line += f" ({drifted} with changed HTML)"
     if counts[Change.RETIRED]:
         line += f", {counts[Change.RETIRED]} made inactive"
+    if collapse := run.state.notes.get("collapse"):
+        if run.project.options.accept_change:
+            run.notice(f"Let through by accept_change: {collapse}")
+        else:
+            line = "Records: refused, so none was changed"
     run.result("records", f"{line}.")
     if run.folder.records.exists():
         run.output("records", run.folder.records)

@@ -66,6 +66,8 @@ class Details:
                 raise NoRecord(f"the field {self._name} is missing")
         except NoRecord as why:
             page.problem = str(why)
+            if why.field and why.field != self._name:  # names have guards of their own
+                context["lacking"] = {why.field: context["ids"]}
             return
         context["named"] = True
         at = page.outcome.fetched_at

@@ -1,7 +1,6 @@
 """A roster's search results: a query for each term, and a chain of pages for each query."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from hashlib import sha256
 from urllib.parse import quote
@@ -96,7 +95,9 @@ class Listing:
         if not items:
             self._check_empty(page, view, may_be_blank=may_be_blank)
         rank = -page.task.context["query"]  # the earliest query prevails, and details over all
-        page.observations += [(rank, self._observe(i, view, item)) for i, item in items.items()]
+        page.observations += [
+            (rank, self._observe(page, i, view, item)) for i, item in items.items()
+        ]
         if link := self._detail_url:
             urls = {i: url for i, item in items.items() if (url := link.read(view, item))}
             page.task.derived = orjson.dumps(urls)
@@ -105,6 +106,8 @@ class Listing:
     def _check_empty(self, page: Page, view: PageView, *, may_be_blank: bool) -> None:
         """An empty result removes records, so the page must really be one."""
         marker = self._no_results
+        if page.task.depth and self._next:
+            raise NoRecord("the page before it promised more results, but it has no item")
         if marker and (any(marker.texts(view)) or marker.elements(view)):
             return
         reject_soft_error(view.document)
@@ -117,12 +120,16 @@ class Listing:
                 "it leads to another page with no item (if that is usual, set no_results)"
             )
 
-    def _observe(self, record_id: str, view: PageView, item: Element) -> Observation:
+    def _observe(self, page: Page, record_id: str, view: PageView, item: Element) -> Observation:
         """An item that cannot be read still shows that its record exists."""
-        with suppress(NoRecord):
+        lacking = self._sweep.name_field
+        try:
             fields = self._fields.read(view, item, self._lookups)
-            if fields.get(self._sweep.name_field, "") not in (None, []):
+            if fields.get(lacking, "") not in (None, []):
                 return Observation(record_id, fields, whole=not self._sweep.fields)
+        except NoRecord as why:
+            lacking = why.field or lacking
+        page.task.context.setdefault("lacking", {}).setdefault(lacking, []).append(record_id)
         return Observation(record_id, whole=False)
 
     def _turn(self, page: Page, view: PageView, ids: list[str]) -> Task | None:
@@ -140,6 +147,7 @@ class Listing:
         url = link.read(view) if link and not numbered else search_url(sweep, term, number)
         if url is None:
             raise NoRecord("next_page found something that is not a web address")
-        context = task.context | {"earlier": [*task.context["earlier"], digest]}
+        earlier = [*task.context["earlier"], digest]
+        context = TaskContext(query=task.context["query"], term=term, earlier=earlier)
         context |= {} if link else {"guessed": True}
         return Task(fetchable(url) or url, Kind.LISTING, depth=number, context=context)

@@ -1,13 +1,16 @@
 """Publishing a roster's snapshot, with its photos."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from crawler.records.snapshots import Observation
+from crawler.records.fill import Comparison, told
+from crawler.records.snapshots import Observation, paired
 from crawler.run.mirroring.publisher import SnapshotPublisher
 from crawler.run.run import Run
 from crawler.spiders.sweep.listing import query_counts
 from crawler.spiders.sweep.photos import Photos
+from crawler.store.tasks import Kind
 
 
 class SweepPublisher(SnapshotPublisher):
@@ -31,6 +34,27 @@ class SweepPublisher(SnapshotPublisher):
                 photo = folder.reference(seen.id) if held else None
                 seen = replace(seen, fields=seen.fields | {"photo": photo})
             yield seen
+
+    def collapse(self) -> str:
+        """The fields that lost most of their values, in the snapshot or among the records read."""
+        lacking = defaultdict[str, dict[str, None]](dict)
+        for kind in (Kind.LISTING, Kind.DETAIL):
+            for _, context in self.run.frontier.urls(kind):
+                for name, ids in context.get("lacking", {}).items():
+                    for record_id in ids:
+                        lacking[record_id][name] = None
+        whole, read = Comparison(), Comparison()
+        names = [*self.sweep.list_fields, *self.sweep.fields]
+        for old, seen in paired(self.snapshot.entries(), self.run.observations):
+            was = {name: old.fields[name] for name in names if name in old.fields} if old else {}
+            now = lacking.get(seen.id, {}) | seen.fields if seen else {}
+            whole.before.add(was)
+            if seen:
+                whole.after.add(was | now)
+                read.before.add({name: was[name] for name in now if name in was})
+                read.after.add({name: now[name] for name in now if name in was})
+        self.run.state.notes["fill"] = whole.after.rates(self.source)
+        return told([*whole.lost_values(self.source), *read.lost_values(self.source)])
 
     def before_snapshot(self) -> None:
         self.photos.write()

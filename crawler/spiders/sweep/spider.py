@@ -32,7 +32,7 @@ class SweepSpider(SnapshotSpider):
     name = "sweep"
     skill = "sweep-ops"
     block = "sweeps"
-    scope = FETCHING + Scope(("sweeps",), ("source", "dry_run", "accept_shrink"))
+    scope = FETCHING + Scope(("sweeps",), ("source", "dry_run", "accept_shrink", "accept_change"))
     callbacks = {Kind.DETAIL: "parse_detail", Kind.PHOTO: "parse_photo"}
     publisher_class = SweepPublisher
     publisher: SweepPublisher
@@ -106,6 +106,14 @@ class SweepSpider(SnapshotSpider):
         advice = f"See the run report, and check the selectors under sweeps.{self.source}."
         if amiss := guards.names_refusal(named, attempts):
             raise Refusal(f"{amiss} {advice}", code="detail_watchdog")
+        if collapse := self.publisher.collapse():
+            if not self.project.options.accept_change:
+                raise Refusal(
+                    f"{collapse} {advice} If the values are really gone, run once with "
+                    "-a accept_change=true.",
+                    code="collapse",
+                )
+            run.notice(f"Let through by accept_change: {collapse}")
         warnings = [
             guards.names_warning(named, attempts),
             self.sweep.photo and guards.photos_warning(pictured, attempts),
