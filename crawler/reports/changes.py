@@ -73,9 +73,9 @@ class AuditedSite:
             for seen in regressed
         )
 
-    def pages(self) -> Iterator[PageView]:
-        """A page's findings include its regressions, and what site checks found on it."""
-        for page in self._queries.compared(self.audit):
+    def pages(self, url: str | None = None) -> Iterator[PageView]:
+        """All, or that of a normalised URL. Findings include regressions and site checks'."""
+        for page in self._queries.compared(self.audit, url):
             if page.result.status is not PageStatus.CONSULTED:
                 view = self._view(page)
                 muting = self._ignoring.entries

@@ -91,7 +91,11 @@ def source_lock(store: Store, source: str) -> Iterator[None]:
 
 
 def this_process() -> str:
-    return f"process {os.getpid()} on {platform.node()}"
+    return local_process(os.getpid())
+
+
+def local_process(pid: int) -> str:
+    return f"process {pid} on {platform.node()}"
 
 
 def open_run(spider: Source, store: Store, fingerprint: str) -> Run:

@@ -66,8 +66,8 @@ class Queries:
             query = self._of(table) if at is None else self._of(table).where(_held(table, at))
             yield from map(known_page, self._database.stream(query, table.c.url_key))
 
-    def compared(self, audit: Audit) -> Iterator[KnownPage]:
-        """Every page as it is now. One that changed since `audit.against` has its `earlier`."""
+    def compared(self, audit: Audit, url: str | None = None) -> Iterator[KnownPage]:
+        """Every page, or one, as it is now. If changed since `audit.against`, with `earlier`."""
         old, shared = page_history.c, shared_audits.alias()
         replaced = (old.project == pages.c.project) & (old.url_key == pages.c.url_key)
         query = (
@@ -77,6 +77,8 @@ class Queries:
             .outerjoin(page_history, replaced & _held(page_history, audit.against))
             .outerjoin(shared, (shared.c.project == old.project) & (shared.c.id == old.audit))
         )
+        if url is not None:
+            query = query.where(pages.c.url_key == url_key(url))
         for row in self._database.stream(query, pages.c.url_key):
             status, seen_at, own, packed, blocks, baseline = [*row][-6:]
             earlier = None
