@@ -84,7 +84,7 @@ def read_file(path: Path) -> Source:
     document = Document(path.absolute().as_uri(), body, "text/html")
     if not body.strip():
         raise BadInput(f"{path} is empty. It should hold HTML or JSON-LD.")
-    if not document.is_text or not (_is_json(document) or "<" in document.text):
+    if not is_markup(document):
         raise BadInput(f"{path} holds neither HTML nor JSON-LD. Save the page as HTML only.")
     if document.text.lstrip().startswith(("{\\rtf", "From:", "MIME-Version:")):
         raise BadInput(f"{path} is rich text or a web archive. Save the page as HTML only.")
@@ -100,6 +100,10 @@ def inspect(source: Source, options: AuditOptions) -> Inspection:
     )
     url = normalise(document.url) if fetchable(document.url) else document.url
     return Inspection(url, markup, audit)
+
+
+def is_markup(document: Document) -> bool:
+    return document.is_text and (_is_json(document) or "<" in document.text)
 
 
 def _is_json(document: Document) -> bool:

@@ -127,7 +127,7 @@ def source_statuses(project: Project, store: Store) -> list[SourceStatus]:
     limits = project.config.stale_after_hours
     sources = []
     for source in sorted({*ended, *limits, *(state.source for state in unfinished)}):
-        open_runs = [_open_run(store, s, killed) for s in unfinished if s.source == source]
+        open_runs = [open_run(store, s, killed) for s in unfinished if s.source == source]
         at = published[source].finished_at if source in published else None
         stale = _stale(at, limits.get(source))
         status = SourceStatus(source, None, None, None, open_runs, at, stale)
@@ -152,7 +152,7 @@ def _last_run(state: RunState) -> LastRun:
     if state.stuck:
         commands["finish"] = _decision("approve", state)
     elif state.exit_code == Exit.FAULT:
-        commands["resume"] = _same_command(state)
+        commands["resume"] = same_command(state)
     return LastRun(
         state.run_id,
         state.started_at,
@@ -164,13 +164,13 @@ def _last_run(state: RunState) -> LastRun:
     )
 
 
-def _open_run(store: Store, state: RunState, killed: set[str]) -> OpenRun:
+def open_run(store: Store, state: RunState, killed: set[str]) -> OpenRun:
     condition = Condition.KILLED if state.run_id in killed else Condition(state.status.value)
     commands = {}
     if condition is Condition.AWAITING_APPROVAL:
         commands = {verb: _decision(verb, state) for verb in ("approve", "reject")}
     elif condition is not Condition.RUNNING:
-        commands = {"resume": _same_command(state)}
+        commands = {"resume": same_command(state)}
     tally = Frontier(store.database, state.run_id).tally()
     done = tally.ok + tally.failed
     known = done + tally.waiting
@@ -181,7 +181,7 @@ def _decision(verb: str, state: RunState) -> str:
     return f"tiercrawl {verb} {state.project} {state.run_id}"
 
 
-def _same_command(state: RunState) -> str:
+def same_command(state: RunState) -> str:
     words = ["tiercrawl", "crawl", state.spider, "-a", f"project={state.project}"]
     if state.spider not in SPIDER_TABLE:
         words[0] = "scrapy"  # in the project that has the spider

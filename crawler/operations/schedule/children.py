@@ -38,13 +38,17 @@ def stop(children: Sequence[Child]) -> None:
     for child in children:
         child.process.terminate()
     for child in children:
-        try:
-            child.process.wait(max(0, deadline - time.monotonic()))
-        except subprocess.TimeoutExpired:
-            with suppress(psutil.Error):
-                for browser in psutil.Process(child.process.pid).children(recursive=True):
-                    with suppress(psutil.Error):
-                        browser.kill()
-            child.process.kill()
-            child.process.wait()
+        wait_or_kill(child.process, max(0, deadline - time.monotonic()))
         child.claim.close()
+
+
+def wait_or_kill(process: "subprocess.Popen[bytes]", seconds: float = STOP_SECONDS) -> None:
+    try:
+        process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        with suppress(psutil.Error):
+            for browser in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    browser.kill()
+        process.kill()
+        process.wait()

@@ -10,6 +10,7 @@ from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import MerchantOptions, PageAudit
 from crawler.checks.packing import pack, unpack
 from crawler.checks.page_results import PageResult, PageStatus
+from crawler.config.model import Config
 from crawler.discovery.rehosting import to_staging
 from crawler.discovery.urls import normalise
 from crawler.errors import Halt
@@ -24,9 +25,12 @@ from crawler.wording import counted
 
 
 def audit_options(run: Run) -> AuditOptions:
-    config, merchant = run.project.config, None
+    return options_on(date.fromisoformat(run.state.date), run.project.config)
+
+
+def options_on(today: date, config: Config) -> AuditOptions:
+    merchant = None
     if config.checks_merchant:
-        today = date.fromisoformat(run.state.date)
         merchant = MerchantOptions(today, config.currency, config.audit.parity_pages != 0)
     return AuditOptions(config.audit.rules, merchant, config.audit.expect)
 
