@@ -1,0 +1,289 @@
+"""The tools that read what is stored. They answer from the latest audit, also during a crawl."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from crawler.checks.model import Eligibility
+from crawler.checks.packing import unpack
+from crawler.checks.page_results import KnownPage
+from crawler.config.project import Project, load_project
+from crawler.discovery.urls import normalise
+from crawler.errors import BadInput
+from crawler.formats.folder import find_workspace, project_slugs
+from crawler.mcp_server.addresses import web_url
+from crawler.mcp_server.results import (
+    Limit,
+    Offset,
+    Result,
+    Slug,
+    described,
+    located,
+    paged,
+    site_text,
+)
+from crawler.operations.status import project_status, source_statuses
+from crawler.reports.changes import AuditedSite, audited_site
+from crawler.reports.issues import Issue, Issues, issues_of
+from crawler.reports.view import Coverage, PageView, regressed_pages
+from crawler.run.start import has_state, open_store
+from crawler.store.state import Store
+
+SHOWN = 10  # of a list that is not paged
+
+
+class Reading:
+    """A project's latest audit."""
+
+    def __init__(self, project: Project, store: Store, site: AuditedSite) -> None:
+        self.project, self.store, self.site = project, store, site
+        self._pages: Counter[Coverage] = Counter()
+        self.features: Counter[Eligibility] = Counter()
+
+    def issues(self) -> list[Issue]:
+        """In one pass, which also counts the pages and their features."""
+        issues = Issues(self.site.site_wide(), first=self.site.audit.is_first)
+        for page in self.site.pages():
+            issues.add(page)
+            self._pages[page.coverage] += 1
+            self.features.update(page.audit.features if page.audit else ())
+        return issues.ranked()
+
+    def page(self, url: str) -> PageView | None:
+        return next(self.site.pages(normalise(url)), None)
+
+    def issues_on(self, page: PageView) -> list[Issue]:
+        return issues_of([page], first=self.site.audit.is_first)
+
+    def coverage(self) -> Result:
+        """With whatever keeps the audit from being the whole, present truth."""
+        audit, warnings = self.site.audit, []
+        for source in source_statuses(self.project, self.store):
+            last = source.last_run
+            warnings += [f"The source {source.source_id} {it}." for it in source.troubles]
+            warnings += [last.failure.message] if last and last.failure else []
+            warnings += [
+                f"The run {run.run_id} is {run.condition}, and its pages are not in this result."
+                for run in source.open_runs
+                if run.run_id != audit.run_id
+            ]
+            warnings += [f"{last.run_id}: {notice}" for notice in last.notices] if last else []
+        pages = {coverage.value: count for coverage, count in self._pages.most_common()}
+        return {
+            "audit": audit.run_id,
+            "audited_at": audit.audited_at,
+            "first_audit": audit.is_first,
+            "pages": pages or None,
+            "warnings": warnings,
+        }
+
+
+def _read(slug: str, answer: Callable[[Reading], Result]) -> Result:
+    project = load_project(slug)
+    if has_state(project):
+        with open_store(project) as store:
+            while audit := store.queries.audit():
+                site = audited_site(store.queries, audit, project.config)
+                reading = Reading(project, store, site)
+                result = answer(reading) | {"coverage": reading.coverage()}
+                # A crawl that published meanwhile changed the pages between two batches.
+                if store.audits.next_number() == audit.number + 1:
+                    return result
+    raise BadInput(f"The project {slug} has no audit yet. start_crawl makes one.")
+
+
+def list_projects(offset: Offset = 0, limit: Limit = 20) -> Result:
+    """List the projects, each with its open regressions, last runs and unfinished runs."""
+
+    def shown(slug: str) -> Result:
+        status = project_status(slug)
+        if status.problem:
+            return {"project": slug, "problem": status.problem.message}
+        return {
+            "project": slug,
+            "domain": load_project(slug).config.domain,
+            "pages_regressed": regressed_pages(status.regressions),
+            "sources": [asdict(source) for source in status.sources],
+        }
+
+    workspace = find_workspace()
+    projects = paged(project_slugs(workspace), shown, offset, limit)
+    return {"workspace": str(workspace), "projects": projects}
+
+
+def audit_summary(project: Slug) -> Result:
+    """Say how a site stands: open issues, rich-result eligibility, what to fix first, the trend."""
+
+    def answer(reading: Reading) -> Result:
+        issues = reading.issues()
+        standing, features = [issue for issue in issues if issue.is_open], reading.features
+        severities = Counter(issue.finding.severity.value for issue in standing)
+        totals = ("run_id", "audited_at", "pages", "errors", "warnings", "new", "fixed")
+        return {
+            "domain": reading.site.domain,
+            "issues": {name: severities[name] for name in ("error", "warning", "info")}
+            | {name: sum(map(_STATES[name], issues)) for name in ("regression", "new", "fixed")},
+            "ignored_findings": sum(reading.site.ignored().values()),
+            "eligible_pages": {
+                name: {"eligible": features[Eligibility(name, True)]}
+                | {"not_eligible": features[Eligibility(name, False)]}
+                for name in sorted({name for name, _ in features})
+            },
+            "fix_first": [_issue(issue) for issue in standing[:5]],
+            "findings_by_audit": [
+                {name: getattr(audit, name) for name in totals}
+                for audit in reading.store.queries.audits()[-5:]
+            ],
+        }
+
+    return _read(project, answer)
+
+
+_STATES: dict[str, Callable[[Issue], bool]] = {
+    "open": lambda issue: issue.is_open,
+    "regression": lambda issue: issue.regression,
+    "new": lambda issue: bool(issue.new),
+    "fixed": lambda issue: bool(issue.fixed),
+}
+
+
+def list_issues(
+    project: Slug,
+    state: Annotated[
+        Literal["open", "regression", "new", "fixed"],
+        Field(description="`new` and `fixed` mean on some page, since the previous audit."),
+    ] = "open",
+    severity: Literal["error", "warning", "info"] | None = None,
+    feature: Annotated[str | None, Field(description="A rich result, from audit_summary.")] = None,
+    offset: Offset = 0,
+    limit: Limit = 20,
+) -> Result:
+    """List issues, gravest first. An issue is one fault from one emitter, with its fix.
+
+    Its `id` is the same in every audit. `costs` names the rich results that it rules out.
+    """
+
+    def answer(reading: Reading) -> Result:
+        issues = reading.issues()
+        known = sorted({name for name, _ in reading.features}.union(*map(_features, issues)))
+        if feature is not None and feature not in known:
+            raise BadInput(f"No page aims at {feature!r}. There are: {', '.join(known) or 'none'}.")
+        wanted = [
+            issue
+            for issue in filter(_STATES[state], issues)
+            if severity in (None, issue.finding.severity) and feature in (None, *_features(issue))
+        ]
+        return {"issues": paged(wanted, _issue, offset, limit)}
+
+    return _read(project, answer)
+
+
+def issue_pages(project: Slug, issue_id: str, offset: Offset = 0, limit: Limit = 20) -> Result:
+    """List the pages that have one issue, each with its own value and place in the markup."""
+
+    def answer(reading: Reading) -> Result:
+        issue = next((each for each in reading.issues() if each.id == issue_id), None)
+        if issue is None:
+            raise BadInput(f"{project} has no issue {issue_id!r} now. list_issues gives the ids.")
+
+        def shown(url: str) -> Result:
+            page = reading.page(url)
+            here = [each for each in reading.issues_on(page) if each.id == issue_id] if page else []
+            return {"url": url} | (_seen(page) | _on_page(here[0]) if page and here else {})
+
+        return {
+            "issue": _issue(issue),
+            "templates": dict(Counter(issue.templates).most_common(SHOWN)),
+            "pages": paged(issue.urls, shown, offset, limit),
+        }
+
+    return _read(project, answer)
+
+
+def get_page(
+    project: Slug,
+    url: Annotated[str, Field(description="A URL, or a path on the project's site.")],
+    offset: Offset = 0,
+    limit: Limit = 20,
+) -> Result:
+    """Show what is stored of one page: status, canonical, entities, issues and history.
+
+    It fetches nothing: for the page as it is now, use inspect. `offset` pages the issues.
+    """
+
+    def answer(reading: Reading) -> Result:
+        page = reading.page(web_url(url, reading.project))
+        if page is None:
+            raise BadInput(
+                f"No crawl of {project} has met {url}, so nothing is known of it. "
+                "Look at it with inspect, or add it with start_crawl."
+            )
+        states = reading.store.queries.history(page.url)
+        result = _state(states[-1]) | _seen(page) | {"url": page.served, "template": page.template}
+        result["history"] = [_state(state) for state in states[:-1][-SHOWN:]]
+        if page.audit is None:  # an empty list of issues would call it clean
+            return result | {"audited": False}
+
+        def shown(issue: Issue) -> Result:
+            return {"id": issue.id} | _fault(issue) | _on_page(issue)
+
+        entities = [
+            site_text({k: v for k, v in entity._asdict().items() if v and k != "subject"})
+            for entity in page.audit.entities or ()
+            if entity.subject
+        ]
+        return result | {
+            "audited": True,
+            "eligible": dict(page.audit.features),
+            "entities_total": len(entities),
+            "entities": entities[:SHOWN],
+            "issues": paged(reading.issues_on(page), shown, offset, limit),
+            "fixed": [*dict.fromkeys(finding.message for finding in page.fixed)][:SHOWN],
+        }
+
+    return _read(project, answer)
+
+
+def _features(issue: Issue) -> set[str]:
+    return issue.costs | issue.weakens
+
+
+def _fault(issue: Issue) -> Result:
+    return described(issue.finding) | {
+        "feature": None,  # `costs` and `weakens` have them all
+        "emitter": issue.finding.emitter,
+        "regression": issue.regression or None,
+        "costs": sorted(issue.costs) or None,
+        "weakens": sorted(issue.weakens - issue.costs) or None,
+    }
+
+
+def _issue(issue: Issue) -> Result:
+    reach = {"new_on": issue.new, "fixed_on": issue.fixed, "not_rechecked_on": issue.not_rechecked}
+    return (
+        {"id": issue.id, "where": issue.where if issue.is_open else "Nowhere now"}
+        | _fault(issue)
+        | {"pages": None if issue.site_wide else len(issue.pages)}
+        | {name: len(pages) or None for name, pages in reach.items()}
+    )
+
+
+def _on_page(issue: Issue) -> Result:
+    """Of an issue that was gathered from one page."""
+    finding, place, places = issue.examples[0]
+    marks = {"places": places if places > 1 else None, "new": bool(issue.new) or None}
+    return located(finding, place) | marks
+
+
+def _seen(page: PageView) -> Result:
+    return {"state": page.coverage, "seen_at": page.seen_at, "note": page.note}
+
+
+def _state(page: KnownPage) -> Result:
+    seen = page.result
+    names = ("seen_at", "status", "http_status", "canonical", "indexable", "note")
+    types = unpack(seen.audit).types[:SHOWN] if seen.audit else None
+    return {"run_id": page.run_id, "types": types} | {name: getattr(seen, name) for name in names}

@@ -1,0 +1,175 @@
+"""The tools that start a crawl and follow it. The crawl is the command that a person would run."""
+
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, field
+from tempfile import TemporaryFile
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from crawler.clock import now, timestamp
+from crawler.config.project import Project, load_project
+from crawler.errors import BadInput, Fault, Locked
+from crawler.formats.url_lists.url_list import parse_urls
+from crawler.mcp_server.addresses import names, web_url
+from crawler.mcp_server.results import Result, Slug, site_text
+from crawler.operations.status import Condition, open_run, same_command
+from crawler.run.liveness import killed_runs
+from crawler.run.start import RESUME_WITHIN, has_state, local_process, open_store
+from crawler.store.runs import RunState, RunStatus
+
+MOST_URLS = 50
+WAIT_SECONDS = 50  # many clients give up on a call after a minute
+_POLL_SECONDS = 0.2
+_LOG_CHARACTERS = 1500
+
+
+@dataclass(frozen=True)
+class Crawls:
+    settings: dict[str, str]
+    _children: dict[str, "subprocess.Popen[bytes]"] = field(default_factory=dict)  # by run id
+
+    def start_crawl(
+        self,
+        project: Slug,
+        urls: Annotated[
+            list[str] | None,
+            Field(min_length=1, max_length=MOST_URLS, description="URLs or paths to recheck."),
+        ] = None,
+        full: Annotated[bool, Field(description="Also fetch pages that seem unchanged.")] = False,
+    ) -> Result:
+        """Crawl a project's whole site or, given `urls`, recheck only those to confirm a fix.
+
+        It returns once the run has begun: pass its `run_id` to follow_crawl. The run makes a new
+        audit and updates the project's workbook and reports, unless it needs a person's approval.
+        """
+        loaded = load_project(project)
+        spider = "scrapling" if urls else "site"
+        # A cached copy would confirm nothing.
+        arguments = {"urls": _listed(urls, loaded), "cache": "off"} if urls else {}
+        arguments |= {"full": "true"} if full and not urls else {}
+        _spare_unfinished(loaded, spider, arguments)
+        line = [sys.executable, "-P", "-m", "crawler.cli", "crawl", spider]
+        for flag, pairs in (("-a", {"project": project} | arguments), ("-s", self.settings)):
+            line += [word for name, value in pairs.items() for word in (flag, f"{name}={value}")]
+        began = timestamp()
+        # With its own session and log, it outlives a client that goes away.
+        with TemporaryFile() as log:
+            child = subprocess.Popen(
+                line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+            state = _run_of(child, loaded, spider, began)
+            if state is None:
+                log.seek(0)
+                said = log.read().decode(errors="replace").strip()[-_LOG_CHARACTERS:]
+                raise Fault(f"The crawl did not begin (exit code {child.returncode}). {said}")
+        self._children[state.run_id] = child
+        return self.follow_crawl(project, state.run_id, 0)
+
+    def follow_crawl(
+        self,
+        project: Slug,
+        run_id: str,
+        wait_seconds: Annotated[float, Field(ge=0, le=WAIT_SECONDS)] = 30,
+    ) -> Result:
+        """Wait for a run to end, at most `wait_seconds`, and say how far it is or how it ended.
+
+        Only a person can approve a run that is `awaiting_approval`: show them its `commands`.
+        """
+        loaded, deadline = load_project(project), time.monotonic() + wait_seconds
+        while True:
+            # Our own child says that it is done a moment before it lets go of its lock.
+            busy = run_id in self._children and self._children[run_id].poll() is None
+            progress = _progress(loaded, run_id)
+            if (
+                not (busy or progress["status"] == Condition.RUNNING)
+                or time.monotonic() >= deadline
+            ):
+                return progress
+            time.sleep(_POLL_SECONDS)
+
+
+def _listed(given: list[str], project: Project) -> str:
+    """The spider trusts every URL on its list, so the list is judged as the spider will read it."""
+    urls = [*dict.fromkeys(web_url(text, project) for text in given)]
+    text = "\n".join(urls)
+    read = [listed.url for listed in parse_urls(text, project.config.domain).urls]
+    if strangers := [url for url in read if not names(project, url)]:
+        raise BadInput(
+            f"{strangers[0]} is not on a host that {project.slug}'s configuration names, so "
+            "nothing was fetched. To look at another site's page, use inspect."
+        )
+    if unclear := [url for url in urls if url not in read]:
+        raise BadInput(f"{unclear[0]} reads as a list. Write its , as %2C and its ; as %3B.")
+    return text
+
+
+def _spare_unfinished(project: Project, source: str, arguments: dict[str, str]) -> None:
+    """A run with other arguments would end it for good, which is for a person to decide."""
+    last = _latest(project, source)
+    if last is None or last.status not in (RunStatus.RUNNING, RunStatus.PAUSED):
+        return
+    if _progress(project, last.run_id)["status"] == Condition.RUNNING:
+        raise Locked(f"The run {last.run_id} is in progress. Wait for it with follow_crawl.")
+    if last.arguments != arguments and last.updated_at >= timestamp(now() - RESUME_WITHIN):
+        raise Locked(
+            f"The run {last.run_id} is unfinished, and this one would abandon it. "
+            f"A person can finish it with: {same_command(last)}"
+        )
+
+
+def _run_of(
+    child: "subprocess.Popen[bytes]", project: Project, source: str, began: str
+) -> RunState | None:
+    """The run that it started or resumed. None if it ended without one."""
+    while True:
+        ended = child.poll() is not None
+        state = _latest(project, source)
+        if state and state.holder == local_process(child.pid) and state.updated_at >= began:
+            return state
+        if ended:
+            return None
+        time.sleep(_POLL_SECONDS)
+
+
+def _latest(project: Project, source: str) -> RunState | None:
+    if not has_state(project):
+        return None
+    with open_store(project) as store:
+        return store.runs.latest(source)
+
+
+def _progress(project: Project, run_id: str) -> Result:
+    unknown = BadInput(f"{project.slug} has no run {run_id!r}. list_projects gives its runs.")
+    if not has_state(project):
+        raise unknown
+    with open_store(project) as store:
+        state = store.runs.get(run_id)
+        if state is None:
+            raise unknown
+        result: dict[str, Any] = {"run_id": run_id, "source": state.source, "status": state.status}
+        if state.status not in (RunStatus.DONE, RunStatus.FAILED):
+            run = open_run(store, state, killed_runs(store, [state]))
+            result |= {
+                "status": run.condition,
+                "holder": run.holder,
+                "commands": run.commands or None,
+            }
+            result |= {"urls_done": run.urls_done, "urls_known": run.urls_known}
+        else:
+            result |= {"urls_fetched": state.scraped, "urls_skipped": state.skipped}
+        audit = store.queries.audit(run_id)
+    if audit and audit.pages is not None:
+        totals = ("pages", "errors", "warnings", "new", "fixed", "not_rechecked")
+        result["whole_site"] = {name: getattr(audit, name) for name in totals}
+    notes = state.notes
+    lines = [*notes.get("regressions", ()), *notes.get("results", {}).values(), *state.notices]
+    lines += notes.get("preview", ()) if state.status is RunStatus.AWAITING_APPROVAL else ()
+    return result | {
+        "published": state.published,
+        "exit_code": state.exit_code,
+        "failure": state.failure and state.failure["message"],
+        "summary": site_text("\n".join(lines) or None, 4000),
+    }
