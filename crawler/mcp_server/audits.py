@@ -33,6 +33,7 @@ from crawler.run.start import has_state, open_store
 from crawler.store.state import Store
 
 SHOWN = 10  # of a list that is not paged
+_UNSEEN = (Coverage.NOT_SEEN, Coverage.NOT_RECHECKED)
 
 
 class Reading:
@@ -42,6 +43,7 @@ class Reading:
         self.project, self.store, self.site = project, store, site
         self._pages: Counter[Coverage] = Counter()
         self.features: Counter[Eligibility] = Counter()
+        self.unseen: list[Result] = []  # the first few
 
     def issues(self) -> list[Issue]:
         """In one pass, which also counts the pages and their features."""
@@ -50,6 +52,8 @@ class Reading:
             issues.add(page)
             self._pages[page.coverage] += 1
             self.features.update(page.audit.features if page.audit else ())
+            if page.coverage in _UNSEEN and len(self.unseen) < SHOWN:
+                self.unseen.append({"url": page.served} | _seen(page))
         return issues.ranked()
 
     def page(self, url: str) -> PageView | None:
@@ -133,6 +137,7 @@ def audit_summary(project: Slug) -> Result:
                 for name in sorted({name for name, _ in features})
             },
             "fix_first": [_issue(issue) for issue in standing[:5]],
+            "examples_not_seen": reading.unseen,
             "findings_by_audit": [
                 {name: getattr(audit, name) for name in totals}
                 for audit in reading.store.queries.audits()[-5:]

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from crawler.clock import now, timestamp
 from crawler.config.project import Project, load_project
+from crawler.discovery.urls import normalise
 from crawler.errors import BadInput, Fault, Locked
 from crawler.formats.url_lists.url_list import parse_urls
 from crawler.mcp_server.addresses import names, web_url
@@ -93,7 +94,7 @@ class Crawls:
 
 def _listed(given: list[str], project: Project) -> str:
     """The spider trusts every URL on its list, so the list is judged as the spider will read it."""
-    urls = [*dict.fromkeys(web_url(text, project) for text in given)]
+    urls = [*dict.fromkeys(_as_served([web_url(text, project) for text in given], project))]
     text = "\n".join(urls)
     read = [listed.url for listed in parse_urls(text, project.config.domain).urls]
     if strangers := [url for url in read if not names(project, url)]:
@@ -104,6 +105,16 @@ def _listed(given: list[str], project: Project) -> str:
     if unclear := [url for url in urls if url not in read]:
         raise BadInput(f"{unclear[0]} reads as a list. Write its , as %2C and its ; as %3B.")
     return text
+
+
+def _as_served(urls: list[str], project: Project) -> list[str]:
+    """A site may answer 404 without the trailing slash, which would mark the page as gone."""
+    if not has_state(project):
+        return urls
+    with open_store(project) as store:
+        known = store.pages.lookup(map(normalise, urls)).values()
+    served = {normalise(url): url for page in known if (url := page.result.page_url)}
+    return [served.get(normalise(url), url) for url in urls]
 
 
 def _spare_unfinished(project: Project, source: str, arguments: dict[str, str]) -> None:
@@ -160,6 +171,7 @@ def _progress(project: Project, run_id: str) -> Result:
             result |= {"urls_done": run.urls_done, "urls_known": run.urls_known}
         else:
             result |= {"urls_fetched": state.scraped, "urls_skipped": state.skipped}
+            result["urls_failed"] = max(state.errors - bool(state.failure), 0)
         audit = store.queries.audit(run_id)
     if audit and audit.pages is not None:
         totals = ("pages", "errors", "warnings", "new", "fixed", "not_rechecked")

@@ -99,6 +99,17 @@ def test_only_one_tool_writes_and_none_approves(agent):
     assert "no argument 'approval'" in said
 
 
+def test_a_halted_crawl_is_not_hidden_behind_the_last_good_audit(world, agent, serve):
+    site = serve(shop_routes())
+    project = world.workspace.project(site, "halted")
+    project.crawl("scrapling", urls="/p/stool/").expect(0)
+    site.routes["/p/stool/"] = Reply("", 500)
+    project.crawl("scrapling", urls="/p/stool/").expect(3)
+    warnings = agent("list_issues", project="halted")["coverage"]["warnings"]
+    assert "failed its last run" in warnings[0]
+    assert "http_500" in warnings[1]
+
+
 def test_a_broken_project_does_not_hide_the_others(world, agent):
     (world.workspace.project(world.site, "broken").root / "project.config.json").write_text("{")
     projects = {each["project"]: each for each in agent("list_projects")["projects"]["items"]}
@@ -112,6 +123,7 @@ def test_a_summary_leads_with_the_regression_and_counts_what_was_not_seen(agent)
     assert summary["fix_first"][0]["regression"]
     assert summary["eligible_pages"]["product-snippet"] == {"eligible": 1, "not_eligible": 2}
     assert summary["coverage"]["pages"] == {"checked": 4, "not_seen": 1}
+    assert [each["note"] for each in summary["examples_not_seen"]] == ["get=http_500"]
 
 
 def test_each_page_of_an_issue_has_its_own_value_marked_as_the_sites(world, agent):
@@ -223,7 +235,7 @@ def test_a_fix_is_confirmed_by_a_recheck_during_which_the_audit_can_be_read(worl
     issue, released = bad_price(agent, "mended"), threading.Event()
     site.routes["/p/stool/"] = lambda _: released.wait(120) and page(product())
     try:
-        run = agent("start_crawl", project="mended", urls=["/p/stool/", "/p/bench/"])
+        run = agent("start_crawl", project="mended", urls=["/p/stool", "/p/bench/", "/down"])
         assert run["status"] == "running"
         during = agent("issue_pages", project="mended", issue_id=issue["id"])
         assert during["pages"]["total"] == 1
@@ -233,14 +245,17 @@ def test_a_fix_is_confirmed_by_a_recheck_during_which_the_audit_can_be_read(worl
         released.set()
     run = agent.finish("mended", run)
     assert (run["status"], run["urls_fetched"], run["whole_site"]["errors"]) == ("done", 2, 0)
+    assert (run["urls_failed"], site.hits("/p/stool")) == (1, 0)
     fixed = agent("list_issues", project="mended", state="fixed")["issues"]["items"]
     assert issue["id"] in [each["id"] for each in fixed]
 
 
-def test_approval_stays_with_a_person(world, agent, serve):
+def test_approving_or_abandoning_a_run_stays_with_a_person(world, agent, serve):
     project = world.workspace.project(serve(shop_routes()), "gated", approval="manual")
     run = agent.finish("gated", agent("start_crawl", project="gated"))
     assert run["status"] == "awaiting_approval"
     assert run["commands"]["approve"] == f"tiercrawl approve gated {run['run_id']}"
     assert "no audit yet" in agent.refused("audit_summary", project="gated")
     assert not project.workbook.exists()
+    project.sql("update ingest_runs set status = 'paused'")
+    assert "would abandon it" in agent.refused("start_crawl", project="gated", full=True)
