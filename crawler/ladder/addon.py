@@ -55,6 +55,8 @@ COMPONENTS: dict[str, dict[str, Any]] = {
         f"{_STOCK}.redirect.MetaRefreshMiddleware": None,
         # Responses travel from high numbers to low: the ladder judges a decompressed, final one.
         "crawler.ladder.middleware.LadderMiddleware": 585,
+        # A project's own middlewares lie between these two, and so see a final failure.
+        "crawler.ladder.failures.FailureMiddleware": 10,
         # Subclasses, each in the place of its original.
         f"{_STOCK}.httpcompression.HttpCompressionMiddleware": None,
         "crawler.ladder.compression.Compression": 590,
@@ -76,6 +78,9 @@ class Ladder:
         for name, components in COMPONENTS.items():
             settings[name].update(components, "addon")
         _check(settings)
+        rank = settings.getpriority("RETRY_TIMES") or 0
+        if rank > (settings.getpriority("TIERCRAWL_RETRIES") or 0):
+            settings.set("TIERCRAWL_RETRIES", settings["RETRY_TIMES"], rank)
 
         contact = (settings["TIERCRAWL_CONTACT_EMAIL"] or "").strip()
         if not contact.isprintable():

@@ -4,17 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from scrapy import Request
-from scrapy.http import Headers
+from scrapy.http import Headers, HtmlResponse, Response
 from twisted.python.failure import Failure
 
-from crawler.ladder.outcome import CLEARANCE, CLIMB, TIER, Durur
+from crawler.ladder.headers import plain_headers
+from crawler.ladder.outcome import CLEARANCE, CLIMB, JAR, TIER, Durur, HttpDurur
 from crawler.ladder.politeness.network import reason_for
 from crawler.ladder.tiers import Attempt, Tier
+from crawler.markup.document import Document
 
 # What Scrapy notes in `meta` about one try, and must not carry into the next.
 _TRACES = (
     *("redirect_times", "redirect_ttl", "redirect_urls", "redirect_reasons"),
-    *("download_latency", "download_slot", "cached_response", CLEARANCE),
+    *("download_latency", "download_slot", "cached_response", CLEARANCE, JAR),
 )
 
 
@@ -76,6 +78,21 @@ def give_up(request: Request, reason: str, http_status: int | None = None) -> Du
     climb = request.meta.pop(CLIMB, None)
     attempts = (*(climb.attempts if climb else ()), Attempt(tier_of(request), str(reason)))
     return Durur(attempts, request.url, http_status)
+
+
+def give_up_on(request: Request, reason: str, response: Response) -> Durur:
+    """End the climb with an answer that is not the content."""
+    kind = HttpDurur if response.status >= 300 else Durur
+    # The response's URL, because a browser follows redirects by itself.
+    durur = kind(give_up(request, reason).attempts, response.url, response.status)
+    durur.response, durur.body = response, response.body
+    return durur
+
+
+def document_of(response: Response, tier: Tier, headers: dict[str, str] | None = None) -> Document:
+    rendered = tier is not Tier.GET and isinstance(response, HtmlResponse)
+    content_type = (headers or plain_headers(response)).get("content-type", "")
+    return Document(response.url, response.body, content_type, "utf-8" if rendered else None)
 
 
 def durur_of(failure: Failure) -> Durur:

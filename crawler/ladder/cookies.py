@@ -1,18 +1,30 @@
-"""Scrapy's cookie jar, which also takes the cookies that a browser earned."""
+"""Scrapy's cookie jar, which lends its cookies to a browser and takes those that it earned."""
 
 import time
 from collections.abc import Iterable, Mapping
+from http.cookiejar import Cookie
 from typing import Any
 
 from scrapy import Request, Spider
 from scrapy.http import Response
+from scrapy.utils.httpobj import urlparse_cached
 
 from crawler.compat.cookies import OfflineCookiesMiddleware
+from crawler.ladder.climb import tier_of
+from crawler.ladder.outcome import JAR
+from crawler.ladder.tiers import Tier
 
 BrowserCookie = Mapping[str, Any]  # as Playwright gives them
 
 
 class Cookies(OfflineCookiesMiddleware):
+    def process_request(self, request: Request, spider: Spider | None = None) -> None:
+        super().process_request(request)
+        meta = request.meta
+        if tier_of(request) is not Tier.GET and not meta.get("dont_merge_cookies"):
+            host, jar = urlparse_cached(request).hostname or "", self.jars[meta.get("cookiejar")]
+            meta[JAR] = [_for_browser(cookie, host) for cookie in jar if not cookie.is_expired()]
+
     def process_response(
         self, request: Request, response: Response, spider: Spider | None = None
     ) -> Request | Response:
@@ -28,6 +40,19 @@ class Cookies(OfflineCookiesMiddleware):
             request = Request(url, meta={"cookiejar": jar_key})
             self.process_response(request, Response(url, headers={"Set-Cookie": headers}))
         return bool(headers)
+
+
+def _for_browser(cookie: Cookie, host: str) -> BrowserCookie:
+    # Python files a host without a dot under `.local`.
+    dotless = cookie.domain.lstrip(".") in (f"{host}.local", f"[{host}].local")
+    return {
+        "name": cookie.name,
+        "value": cookie.value or "",
+        "domain": cookie.domain.lstrip(".").removesuffix(".local") if dotless else cookie.domain,
+        "path": cookie.path,
+        "secure": cookie.secure,
+        "httpOnly": any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly"))),
+    }
 
 
 def _is_for(domain: str, host: str) -> bool:

@@ -41,6 +41,7 @@ STEPS: Mapping[str, Step] = {
 TURNED_AWAY = frozenset({Reason.CHALLENGE, http_reason(403), http_reason(429)})
 NOT_YET = frozenset({http_reason(202), http_reason(429)})
 GONE = frozenset({404, 410})
+NO_CONTENT = frozenset({204, 205})
 
 _PSEUDO_ELEMENT = re.compile(r"::(?:text|attr\([^)]*\))")
 
@@ -58,7 +59,7 @@ def fault(
     found = detect_block(document, status, headers)
     if found is Reason.CHALLENGE:
         return found
-    if not 200 <= status < 300:
+    if not 200 <= status < 300 or (status in NO_CONTENT and not raw):
         return http_reason(status)
     return None if raw else found
 

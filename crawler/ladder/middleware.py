@@ -9,11 +9,11 @@ from typing import Self, cast
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import StopDownload
-from scrapy.http import HtmlResponse, Response
+from scrapy.http import Response
 
 from crawler.ladder import escalation, outcome
 from crawler.ladder.clearance import Clearances
-from crawler.ladder.climb import Climb, give_up, tier_of
+from crawler.ladder.climb import Climb, document_of, give_up, give_up_on, tier_of
 from crawler.ladder.cookies import Cookies
 from crawler.ladder.escalation import Step
 from crawler.ladder.handler import TierFailed
@@ -25,6 +25,7 @@ from crawler.ladder.politeness.downloader import PacedDownloader
 from crawler.ladder.politeness.network import reason_for
 from crawler.ladder.politeness.url_policy import ROBOTS_FILE, UrlPolicy
 from crawler.ladder.redirects import Redirects
+from crawler.ladder.retries import Retries
 from crawler.ladder.tiers import Attempt, Reason, Tier, http_reason
 from crawler.markup.document import Document
 
@@ -44,7 +45,7 @@ class LadderMiddleware:
         self._requirements = escalation.read_requirements(
             settings.getdictorlist("TIERCRAWL_REQUIRE")
         )
-        self._retries = settings.getint("TIERCRAWL_RETRIES")
+        self._retries = Retries(crawler)
         self._backoff = settings.getfloat("TIERCRAWL_BACKOFF")
         self._proxy = settings["TIERCRAWL_PROXY"]
         self._names_start_requests = settings.getbool("TIERCRAWL_NAME_START_REQUESTS")
@@ -55,13 +56,14 @@ class LadderMiddleware:
 
     async def process_request(self, request: Request) -> None:
         meta, url = request.meta, request.url
+        meta.pop(outcome.FAILED, None)  # a project's middleware has asked again
         if self._names_start_requests and _is_start_request(request):
             self._policy.name(url)
         page = not (meta.get(outcome.NO_ROBOTS) or ROBOTS_FILE in meta)
         if page and self._min_tier is not Tier.GET:
             self._start_higher(request)
         if refusal := await self._policy.refusal(url, page=page):
-            raise self._durur(request, refusal)
+            raise give_up(request, refusal)
         if page and (delay := await self._policy.crawl_delay(url)):
             self._downloader.keep_apart(request, delay)
         if self._proxy:
@@ -76,8 +78,7 @@ class LadderMiddleware:
             return response
         tier, status = tier_of(request), response.status
         headers = plain_headers(response)
-        encoding = "utf-8" if tier is not Tier.GET and isinstance(response, HtmlResponse) else None
-        document = Document(response.url, response.body, headers.get("content-type", ""), encoding)
+        document = document_of(response, tier, headers)
         if status >= 300 and self._expects(request, status):
             return self._accept(request, response, document)
 
@@ -104,7 +105,7 @@ class LadderMiddleware:
             return None
         logger.debug("%s failed on %s: %r", request, tier_of(request), exception)
         reason = exception.reason if isinstance(exception, TierFailed) else reason_for(exception)
-        return await self._recover(request, reason, None)
+        return await self._next_try(request, reason, exception)
 
     async def _judge_content(
         self, request: Request, response: Response, document: Document, reason: str | None
@@ -127,6 +128,7 @@ class LadderMiddleware:
     def _accept(self, request: Request, response: Response, document: Document) -> Response:
         meta, tier = request.meta, tier_of(request)
         climb: Climb | None = meta.pop(CLIMB, None)
+        meta.pop(outcome.FAILED, None)
         if climb:
             request.dont_filter = climb.dont_filter
         if response.status == 304:
@@ -137,21 +139,29 @@ class LadderMiddleware:
         return response
 
     async def _recover(
-        self, request: Request, reason: str, response: Response | None
+        self, request: Request, reason: str, response: Response
     ) -> Request | Response:
+        return await self._next_try(request, reason, response) or response
+
+    async def _next_try(
+        self, request: Request, reason: str, cause: Response | Exception
+    ) -> Request | Response | None:
+        """None at the ladder's end: `cause` travels on, as far as `FailureMiddleware`."""
         tier, climb, step = tier_of(request), Climb.of(request), escalation.step_after(reason)
-        retries = self._retries
-        if reason in escalation.NOT_YET:
-            retries = request.meta.get(outcome.PATIENCE, retries)
-        if step in (Step.RETRY, Step.RETRY_THEN_CLIMB) and climb.retries < retries:
+        higher = None if step in (Step.STOP, Step.RETRY) else self._tier_above(request, climb)
+        if retry := self._retries.again(request, reason, cause, last_tier=higher is None):
             self._count(f"retried/{reason}")
             with self._downloader.set_aside():
                 await asyncio.sleep(backoff(self._backoff, climb.retries))
-            return replace(climb, retries=climb.retries + 1).restart(request, tier)
+            return retry
 
-        higher = self._tier_above(request, climb)
-        if higher is None or step in (Step.STOP, Step.RETRY):
-            raise self._durur(request, reason, response)
+        if higher is None:
+            request.meta[outcome.FAILED] = (
+                give_up_on(request, reason, cause)
+                if isinstance(cause, Response)
+                else give_up(request, reason)
+            )
+            return None
         if tier is not Tier.GET or step is Step.CLIMB:
             return self._escalate(request, climb, reason, higher)
         climb = replace(climb, blocked=True)
@@ -180,13 +190,6 @@ class LadderMiddleware:
         self._count(f"escalated/{tier}/{reason}")
         logger.debug("%s climbs to %s after %s=%s", request, higher, tier, reason)
         return climb.after(Attempt(tier, str(reason))).restart(request, higher)
-
-    def _durur(self, request: Request, reason: str, response: Response | None = None) -> Durur:
-        durur = give_up(request, reason, response.status if response else None)
-        if response:
-            durur.url = response.url  # a browser follows redirects by itself
-            durur.body = response.body
-        return durur
 
     def _start_higher(self, request: Request) -> None:
         """Only a page is rendered, and a tier that the spider chose stands."""
@@ -222,7 +225,7 @@ class LadderMiddleware:
         if climb and climb.tried_clearance and tier_of(request) is Tier.GET:
             self._clearances.confirm(_host(request.url))
         clearance = request.meta.pop(outcome.CLEARANCE, None)
-        if not (clearance and self._cookies):
+        if not (clearance and self._cookies) or request.meta.get("dont_merge_cookies"):
             return
         past_a_block = bool(climb and climb.blocked)
         for host in {_host(request.url), _host(response.url)}:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from scrapy.exceptions import IgnoreRequest
+from scrapy.http import Response
+from scrapy.spidermiddlewares.httperror import HttpError
 
 from crawler.ladder.tiers import Attempt, Tier, describe
 from crawler.markup.document import Document
@@ -17,6 +19,8 @@ PATIENCE = "tiercrawl_patience"  # an API's 202 means "ask again": repeats after
 WAIT_FOR = "tiercrawl_wait_for"  # CSS selectors for a browser to wait for
 RENDER_WAIT = "tiercrawl_render_wait"  # seconds for a browser to leave scripts running, at least
 CLEARANCE = "tiercrawl_clearance"  # set by a browser tier: its user agent and cookies
+JAR = "tiercrawl_jar"  # the cookies of the request's jar, on their way to a browser
+FAILED = "tiercrawl_failed"  # the `Durur` to raise, unless a later middleware has an answer
 CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not enough
 PASS = "tiercrawl_pass"  # the clearance that a `get` was sent with
 DISPLACED = "tiercrawl_displaced"  # headers to put back once the request has been sent
@@ -37,9 +41,18 @@ class Fetched:
 class Durur(IgnoreRequest):
     """No tier could fetch the URL. This is what a request's errback receives."""
 
+    response: Response | None = None  # to the last attempt
+    reported = False
+
     def __init__(self, attempts: tuple[Attempt, ...], url: str, http_status: int | None) -> None:
-        super().__init__(describe(attempts))
+        IgnoreRequest.__init__(self, describe(attempts))
         self.attempts = attempts
         self.url = url  # where the last attempt ended
         self.http_status = http_status
         self.body = b""  # of the last answer, in which an API explains itself
+
+
+class HttpDurur(Durur, HttpError):
+    """The last answer had a status outside 2xx, so `failure.check(HttpError)` holds too."""
+
+    response: Response

@@ -63,6 +63,10 @@ ROUTES = {
     "/p/priced": (PAGE + '<b class="price">9</b>', "get=ok", 1),
     "/p/manual.pdf": (Reply(b"%PDF-1.7\0", content_type="application/pdf"), "get=ok", 1),
     "/empty.pdf": (Reply(content_type="application/pdf"), "get=ok", 1),
+    "/204": (Reply(status=204), "get=ok", 1),
+    "/500-once": (Reply(PAGE, 500), "get=http_500", 1, {"meta": {"dont_retry": True}}),
+    "/500-twice": (Reply(PAGE, 500), "get=http_500", 2, {"meta": {"max_retry_times": 1}}),
+    "/500-wanted": (Reply(PAGE, 500), "get=ok", 3, {"meta": {"handle_httpstatus_all": True}}),
     "/401": (Reply(PAGE, 401), "get=http_401", 1),
     "/404": (Reply(CHALLENGE, 404), "get=http_404", 1),
     "/410": (Reply(status=410), "get=http_410", 1),
@@ -241,6 +245,7 @@ def test_nothing_listens_for_remote_control(run):
 
 def test_outcomes_are_counted(run):
     ok = sum(result.outcome == "get=ok" for result in run.results.values())
+    ok -= len(["/204", "/500-wanted"])  # handed to the spider, but no content
     assert run.stats["tiercrawl/ok/get"] == ok
     assert run.stats["tiercrawl/retried/http_429"] == 3
 

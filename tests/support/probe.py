@@ -17,6 +17,7 @@ SETTINGS = {
     "ADDONS": {"crawler.ladder.addon.Ladder": 0},
     "TIERCRAWL_CONTACT_EMAIL": "ops@shop.example",
     "TIERCRAWL_BACKOFF": 0.02,
+    "RETRY_GIVE_UP_LOG_LEVEL": "WARNING",
 }
 
 

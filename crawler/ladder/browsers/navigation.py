@@ -12,6 +12,7 @@ from crawler.ladder.browsers.devtools import DevTools, Message
 from crawler.ladder.browsers.neterrors import reason_for
 from crawler.ladder.browsers.render_request import RenderRequest
 from crawler.ladder.browsers.sockets import MAX_ORIGINS
+from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.politeness.url_policy import UrlPolicy
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
@@ -78,23 +79,34 @@ class Navigation:
             self._decide,
             {"resourceType": "Document", "requestStage": "Request"},
             {"resourceType": "Document", "requestStage": "Response"},
+            *({"resourceType": kind} for kind in ("XHR", "Fetch") if self._request.headers),
         )
 
     async def start(self) -> None:
-        error = (await self._devtools.send("Page.navigate", url=self._request.url)).get("errorText")
-        if error and not self.count:
+        url, referrer = self._request.url, self._request.referrer
+        reply = await self._devtools.send("Page.navigate", url=url, referrer=referrer)
+        if (error := reply.get("errorText")) and not self.count:
             self.end(reason_for(error))
 
     def end(self, outcome: BrowserResponse | Reason) -> None:
         self.outcome = self.outcome or outcome
 
     async def _decide(self, paused: Message) -> None:
-        if paused["frameId"] != self.frame or "responseErrorReason" in paused:
+        if paused["resourceType"] != "Document":
+            asked = {name.lower() for name in paused["request"]["headers"]}  # a script's own stand
+            own = self._own_headers(paused).items()
+            await self._devtools.release(paused, {k: v for k, v in own if k.lower() not in asked})
+        elif paused["frameId"] != self.frame or "responseErrorReason" in paused:
             await self._devtools.release(paused)
         elif "responseStatusCode" in paused:
             await self._receive(paused)
         else:
             await self._send(paused)
+
+    def _own_headers(self, paused: Message) -> dict[str, str]:
+        """They may be secret, so no other origin gets them."""
+        at_home = origin_of(paused["request"]["url"]) == origin_of(self._request.url)
+        return dict(self._request.headers) if at_home else {}
 
     async def _send(self, paused: Message) -> None:
         request, first = self._request, not self.count
@@ -108,7 +120,7 @@ class Navigation:
             return await self._devtools.redirect(paused, own)
         if refusal := await self._policy.refusal(paused["request"]["url"], page=True):
             return self.end(refusal)
-        headers = {"From": request.contact} if request.contact else {}
+        headers = self._own_headers(paused) | ({"From": request.contact} if request.contact else {})
         overrides = {}
         if first and request.method != "GET":
             overrides = {"method": request.method, "postData": b64encode(request.body).decode()}

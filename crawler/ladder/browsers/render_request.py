@@ -1,17 +1,24 @@
 """What a Scrapy request and the settings ask of a browser."""
 
 from base64 import b64decode
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from scrapy import Request
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, default_settings
+from scrapy.utils.httpobj import urlparse_cached
 
 from crawler.ladder.browsers.results import WAIT_FOR
-from crawler.ladder.outcome import RENDER_WAIT
+from crawler.ladder.outcome import JAR, RENDER_WAIT
 from crawler.ladder.tiers import Tier
 
 DEFAULT_CHALLENGE_WAIT = 15
+# Headers that a browser writes itself, or is given in another way.
+_NOT_PASSED_ON = (
+    *("accept-encoding", "connection", "content-", "cookie", "from", "host", "if-"),
+    *("proxy-", "referer", "sec-", "user-agent"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,10 @@ class RenderRequest:
     body: bytes
     content_type: str | None  # of `body`
     contact: str | None  # for the `From` header
+    referrer: str
+    headers: Mapping[str, str] = field(repr=False)  # the spider's own, for the URL's origin
+    cookies: Sequence[Mapping[str, Any]] = field(repr=False)  # in Playwright's shape
+    jar: Hashable = field(repr=False)  # requests share cookies if this and the proxy are equal
     proxy: Proxy | None
     timeout: float
     max_bytes: float
@@ -62,12 +73,20 @@ class RenderRequest:
         render_wait = float(meta.get(RENDER_WAIT, settings.get("TIERCRAWL_RENDER_WAIT")) or 0)
         timeout = meta.get("download_timeout") or settings.getfloat("DOWNLOAD_TIMEOUT")
         anonymous = stealthy and not settings.get("TIERCRAWL_USER_AGENT")
+        jar, cookies = meta.get("cookiejar"), meta.pop(JAR, None)
+        if cookies is None:  # Scrapy's jars are not in use, so the header stands as written
+            jar = ("header", written := headers.get("Cookie", ""))
+            cookies = _cookies_in(written, urlparse_cached(request).hostname or "")
         return cls(
             url=request.url,
             method=request.method,
             body=request.body,
             content_type=headers.get("Content-Type"),
             contact=None if anonymous else headers.get("From"),
+            referrer=headers.get("Referer", ""),
+            headers={str(name): value for name, value in headers.items() if _is_own(name, value)},
+            cookies=cookies,
+            jar=jar,
             proxy=Proxy.of(request),
             timeout=timeout + render_wait,
             max_bytes=max_bytes or float("inf"),
@@ -75,3 +94,13 @@ class RenderRequest:
             challenge_wait=wait if stealthy else 0,
             render_wait=render_wait,
         )
+
+
+def _is_own(name: str | bytes, value: str) -> bool:
+    stock = default_settings.DEFAULT_REQUEST_HEADERS.get(str(name))
+    return value != stock and not str(name).lower().startswith(_NOT_PASSED_ON)
+
+
+def _cookies_in(header: str, host: str) -> list[Mapping[str, Any]]:
+    pairs = (pair.strip().partition("=") for pair in header.split(";") if pair.strip())
+    return [{"name": name, "value": value, "domain": host, "path": "/"} for name, _, value in pairs]

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections import defaultdict
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +14,7 @@ from scrapy.crawler import Crawler
 from crawler.compat.playwright_handler import Driver
 from crawler.ladder.browsers.devtools import DevTools
 from crawler.ladder.browsers.guard import guard
+from crawler.ladder.browsers.jar import JarCopy
 from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
 from crawler.ladder.browsers.processes import Processes
 from crawler.ladder.browsers.render_request import Proxy, RenderRequest
@@ -27,7 +30,8 @@ LAUNCH_SECONDS = 60
 CLOSE_PAGE_SECONDS = 5
 CLOSE_SECONDS = 20  # missing it halts the run, so a busy machine must make it too
 
-Jars = dict[Proxy | None, Any]  # each context's cookies, as Playwright's storage state
+Owner = tuple[Proxy | None, Hashable]  # of a context: a proxy and a cookie jar
+Jars = dict[Owner, Any]  # each context's cookies, as Playwright's storage state
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +62,8 @@ class Session:
         self._jars = jars
         self._remote = remote
         self._processes = Processes()
-        self._contexts: dict[Proxy | None, str] = {}  # a proxy belongs to a context
+        self._contexts: dict[Owner, str] = {}
+        self._copies: defaultdict[Owner, JarCopy] = defaultdict(JarCopy)
         self._devtools: DevTools | None = None
         self._deadlines: set[asyncio.Timeout] = set()  # of the visits in flight
 
@@ -85,8 +90,12 @@ class Session:
         self._deadlines.add(deadline)
         try:
             async with deadline:
-                page = await self._new_page(request.proxy, options)
-                return await self._visit(page, request, options["user_agent"])
+                owner = request.proxy, request.jar
+                page = await self._new_page(owner, options)
+                await self._copies[owner].update(page.context, request.cookies)
+                rendering = await self._visit(page, request, options["user_agent"])
+                self._copies[owner].note_earned(rendering.clearance.cookies)
+                return rendering
         except Exception as error:
             failure = error
         finally:
@@ -99,8 +108,8 @@ class Session:
         contexts = self._driver.contexts()
         async with asyncio.timeout(CLOSE_PAGE_SECONDS):
             return self._jars | {
-                proxy: {"cookies": await contexts[name].cookies()}
-                for proxy, name in list(self._contexts.items())
+                owner: {"cookies": await contexts[name].cookies()}
+                for owner, name in list(self._contexts.items())
                 if name in contexts
             }
 
@@ -132,9 +141,9 @@ class Session:
         if self.alive:
             self.kill()
 
-    async def _new_page(self, proxy: Proxy | None, options: dict[str, Any]) -> Page:
-        name = self._contexts.setdefault(proxy, str(len(self._contexts)))
-        own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(proxy)}
+    async def _new_page(self, owner: Owner, options: dict[str, Any]) -> Page:
+        name, proxy = self._contexts.setdefault(owner, str(len(self._contexts))), owner[0]
+        own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(owner)}
         return await self._driver.new_page(name, options | own)
 
     async def _visit(self, page: Page, request: RenderRequest, user_agent: str) -> Rendering:
