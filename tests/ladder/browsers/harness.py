@@ -88,6 +88,9 @@ class ScriptedGate:
             return Reason.REFUSED_ADDRESS
         return Reason.ROBOTS_DISALLOWED if page and "/disallowed" in url else None
 
+    def on_staging(self, url):
+        return None
+
     def credentials(self, url):
         return {"X-Token": "secret"} if url.startswith(f"{self.origin}/") else {}
 
