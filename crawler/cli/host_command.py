@@ -17,7 +17,7 @@ _LOOKING = ("bench", "check", "fetch", "parse", "shell", "view")
 
 def only_looks() -> bool:
     """Whether the command tries something out, which must not count as a run."""
-    return type(_scrapys_command()).__module__.rpartition(".")[2] in _LOOKING
+    return type(_running_command()).__module__.rpartition(".")[2] in _LOOKING
 
 
 def set_exit_code(code: Exit) -> None:
@@ -40,10 +40,15 @@ def plain_failures() -> Iterator[None]:
 
 
 def _scrapys_command() -> ScrapyCommand | None:
+    command = _running_command()
+    return command if type(command).__module__.startswith("scrapy.") else None
+
+
+def _running_command() -> ScrapyCommand | None:
     """Scrapy gives a component no other way to the command that runs it."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
         command = frame.f_locals.get("self") if frame.f_code.co_name == "run" else None
         if isinstance(command, ScrapyCommand):
-            return command if type(command).__module__.startswith("scrapy.") else None
+            return command
     return None

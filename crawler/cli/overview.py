@@ -32,7 +32,7 @@ def answer(arguments: list[str]) -> Exit | None:
     for command in ours:
         print(f"  {command:<10}{import_module(f'{OURS}.{command}').Command().short_desc()}")
     print("\nStart with `tiercrawl demo`. For examples, run: tiercrawl COMMAND --help")
-    print("Scrapy's own commands work too, such as list, settings and shell.")
+    print("Scrapy's own commands work too, such as list, settings and fetch.")
     return Exit.OK
 
 

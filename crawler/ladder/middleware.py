@@ -49,6 +49,8 @@ class LadderMiddleware:
         self._backoff = settings.getfloat("TIERCRAWL_BACKOFF")
         self._proxy = settings["TIERCRAWL_PROXY"]
         self._names_start_requests = settings.getbool("TIERCRAWL_NAME_START_REQUESTS")
+        # Only Scrapy's shell has an engine without a crawl, and its user types every request.
+        self._by_hand = not crawler.crawling
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -57,7 +59,8 @@ class LadderMiddleware:
     async def process_request(self, request: Request) -> None:
         meta, url = request.meta, request.url
         meta.pop(outcome.FAILED, None)  # a project's middleware has asked again
-        if self._names_start_requests and _is_start_request(request):
+        typed = self._by_hand and CLIMB not in meta and ROBOTS_FILE not in meta
+        if typed or (self._names_start_requests and _is_start_request(request)):
             self._policy.name(url)
         page = not (meta.get(outcome.NO_ROBOTS) or ROBOTS_FILE in meta)
         if page and self._min_tier is not Tier.GET:

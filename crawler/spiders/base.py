@@ -71,6 +71,11 @@ class SourceSpider(Spider):
         return [cls.name]
 
     @classmethod
+    def handles_request(cls, request: Request) -> bool:
+        """Scrapy's `shell` and `fetch` would take the name `site` for a top-level domain."""
+        return False
+
+    @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         project, joins = load_project(project_named(arguments), arguments, cls.scope), None
         if project.options.join:
