@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from rich.filesize import decimal
 from scrapy.settings import BaseSettings
+from scrapy.utils.conf import closest_scrapy_cfg
 from sqlalchemy import text
 
 from crawler.config.project import CONTACT_VARIABLE, Project, is_example, load_project
@@ -27,6 +28,7 @@ from crawler.run.start import has_state, open_store
 from crawler.store.database import REBUILD, Database
 from crawler.store.dialects import URL_VARIABLE, Postgres
 
+_PACKAGES = ("crawler", "pipelines", "schemas", "templates")  # which the wheel installs
 _LITTLE_ROOM = 10**9
 _NO_MAILBOX = re.compile(r"[@.](example(\.(com|net|org))?|invalid|test|localhost)$", re.IGNORECASE)
 
@@ -51,6 +53,7 @@ def examine(slug: str | None, settings: BaseSettings) -> Iterator[Check]:
     own = [name for name in project_slugs(root) if not is_example(name)]
     slugs = own if slug is None else [Folder.existing(slug).slug]
     yield _check("workspace", partial(_workspace, root, slugs))
+    yield from _clashes(Path(closest_scrapy_cfg()).parent)
     if url := os.environ.get(URL_VARIABLE):
         yield _check("database", partial(_server, url))
     browsing = not slugs
@@ -94,6 +97,21 @@ def _workspace(root: Path, slugs: list[str]) -> Result:
     if free < _LITTLE_ROOM:
         return Verdict.WARNING, f"{root} has only {decimal(free)} free. See: tiercrawl prune -h"
     return Verdict.OK, f"{root} has {decimal(free)} free."
+
+
+def _clashes(project: Path) -> Iterator[Check]:
+    """Scrapy puts a project's folder last on the path, so an installed namesake wins."""
+    if (project / "crawler/ladder/addon.py").is_file():  # a checkout of ours
+        return
+    for name in _PACKAGES:
+        if any((project / name).glob("*.py")) or (project / f"{name}.py").is_file():
+            yield Check(
+                "package names",
+                Verdict.WARNING,
+                f"Your {project.absolute() / name} clashes with tiercrawl's package `{name}`, "
+                "which `scrapy` imports in its place. Rename yours, or give tiercrawl an "
+                "environment of its own.",
+            )
 
 
 def _folder(folder: Folder) -> Result:

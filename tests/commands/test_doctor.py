@@ -27,3 +27,12 @@ def test_a_missing_browser_is_a_fault_only_where_one_may_be_needed(serve, worksp
     project.command("doctor", env=NO_BROWSER).expect(0, "warning browser")
     project.configure(ladder={"max_tier": "fetch"})
     project.command("doctor", env=NO_BROWSER).expect(1, "Correct or unset it")
+
+
+def test_a_project_that_is_named_as_our_package_is_noticed(serve, workspace):
+    project = workspace.project(serve())
+    for name in ("scrapy.cfg", "crawler/settings.py", "templates/page.html"):
+        (workspace.root / name).parent.mkdir(exist_ok=True)
+        (workspace.root / name).touch()
+    said = project.command("doctor", env=NO_BROWSER).expect(0, "package `crawler`")
+    assert "`templates`" not in said.out
