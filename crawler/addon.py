@@ -6,9 +6,11 @@ from typing import Any, Self
 from scrapy import Spider
 from scrapy.crawler import Crawler
 from scrapy.settings import BaseSettings
+from scrapy.utils.misc import load_object
 
 from crawler.cli.host_command import only_looks, plain_failures
 from crawler.config.project import load_project
+from crawler.errors import BadInput
 from crawler.ladder.addon import Ladder
 from crawler.run.scrapy_settings import apply_project
 from crawler.settings import ITEM_PIPELINES
@@ -46,6 +48,7 @@ class Tiercrawl:
         spider = self._crawler.spider
         with plain_failures():
             if isinstance(spider, SourceSpider):
+                _require_components(settings)
                 self.sources = spider.sources
                 settings.set(
                     "ITEM_PROCESSOR", "crawler.extensions.processor.PageProcessor", "addon"
@@ -72,6 +75,19 @@ class Tiercrawl:
         project = load_project(slug, ours, RecordedSpider.scope)
         apply_project(settings, project, [project.config.domain], hosted=True)
         return RecordedSpider(project, spider)
+
+
+def _require_components(settings: BaseSettings) -> None:
+    for name in ("ITEM_PIPELINES", "SPIDER_MIDDLEWARES", "DOWNLOADER_MIDDLEWARES", "EXTENSIONS"):
+        for path, order in settings.getdict(name).items():
+            try:
+                if order is not None:
+                    load_object(path)
+            except Exception as error:
+                raise BadInput(
+                    f"{name} lists {path}, which cannot be loaded ({error}). "
+                    "Check its spelling, and that its folder is on PYTHONPATH."
+                ) from None
 
 
 def _add(settings: BaseSettings, components: dict[str, dict[str, Any]]) -> None:

@@ -49,6 +49,7 @@ SPIDER_MIDDLEWARES = {
 CONCURRENT_ITEMS = 1
 WARN_ON_GENERATOR_RETURN_VALUE = False
 
+FEED_EXPORTERS = {"csv": "crawler.formats.csv_feed.JsonCellsExporter"}
 FEED_EXPORT_ENCODING = "utf-8"
 LOG_LEVEL = "INFO"
 RETRY_GIVE_UP_LOG_LEVEL = "DEBUG"  # a run sums its failures up

@@ -48,6 +48,13 @@ class Idle(scrapy.Spider):
     name = "idle"
 
 
+class Clumsy(Walker):
+    name = "clumsy"
+
+    def parse_book(self, response):
+        raise KeyError("price")
+
+
 class Searcher(scrapy.Spider):
     name = "searcher"
     handle_httpstatus_list = [500]
@@ -248,6 +255,13 @@ def test_a_spider_that_fetches_nothing_is_no_good_news(serve, workspace, scrapy)
     project = workspace.project(site)
     ended(crawl(scrapy, "idle", site, "-a", "project=shop"), 3, "fetched no page")
     assert [run["status"] for run in project.runs()] == ["failed"]
+
+
+def test_a_callback_that_raises_is_among_the_runs_notices(serve, workspace, scrapy):
+    site = serve(shop())
+    project = workspace.project(site)
+    crawl(scrapy, "clumsy", site, "-a", "project=shop").communicate(timeout=120)
+    assert "A callback raised KeyError" in project.report("clumsy-ops.md")
 
 
 def test_a_presets_name_is_not_sent_as_the_user_agent(serve, workspace, scrapy):

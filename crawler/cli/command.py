@@ -18,8 +18,9 @@ from crawler.cli import console
 from crawler.cli.scrapyd_env import under_scrapyd
 from crawler.cli.signals import finish_undisturbed, on_interruption, unwind
 from crawler.crawling import crawl
-from crawler.errors import Exit
+from crawler.errors import BadInput, Exit
 from crawler.extensions.worker_pool import MAY_START_WORKERS
+from crawler.ladder.addon import require_asyncio
 from crawler.run.finish import plain
 
 logger = logging.getLogger(__name__)
@@ -90,9 +91,15 @@ class CrawlingCommand(PlainCommand):
     requires_crawler_process = True
 
     def crawl(self, spider: str | type[Spider], arguments: Mapping[str, Any]) -> Exit:
-        assert isinstance(self.crawler_process, AsyncCrawlerProcess)
+        assert self.settings is not None
+        require_asyncio(self.settings)
+        if not isinstance(self.crawler_process, AsyncCrawlerProcess):
+            raise BadInput("tiercrawl cannot run with FORCE_CRAWLER_PROCESS. Remove the setting.")
         if self.plain_log:
             console.quieten()
+        if under_scrapyd():
+            console.show_stats()
+        elif self.plain_log:
             # Only Scrapy's own log shows them.
             self.crawler_process.settings.set("DOWNLOADER_STATS", False, priority="default")
         self.crawler_process.settings.set(MAY_START_WORKERS, not under_scrapyd())

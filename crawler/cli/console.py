@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 _OURS = ("crawler", "pipelines")
+_STATS = "scrapy.statscollectors"
 _UNVERIFIED = "while verifying certificate"
 _NAMELESS = "The host name in a server's certificate is missing or could not be read."
 _STYLES = {logging.WARNING: "yellow", logging.ERROR: "bold red"}
@@ -34,9 +35,10 @@ def install(log_file: str | None = None) -> None:
         handler = logging.FileHandler(log_file, encoding="utf-8")
     else:
         handler = _TerminalHandler() if sys.stderr.isatty() else logging.StreamHandler()
+    shown = (*_OURS, _STATS)  # the last is silent until `show_stats`
     stamp = "%(asctime)s " if log_file else ""
     handler.setFormatter(_PlainFormatter(stamp + "%(label)s%(message)s", "%Y-%m-%d %H:%M:%S"))
-    handler.addFilter(lambda log: log.levelno >= logging.WARNING or log.name.startswith(_OURS))
+    handler.addFilter(lambda log: log.levelno >= logging.WARNING or log.name.startswith(shown))
     handler.addFilter(lambda log: not _tells_of_ctrl_c(log))
     logging.root.addHandler(handler)
     quieten()
@@ -50,6 +52,11 @@ def quieten() -> None:
     logging.getLogger("psycopg").setLevel(logging.ERROR)
     for name in _OURS:
         logging.getLogger(name).setLevel(logging.INFO)
+
+
+def show_stats() -> None:
+    """Scrapy's closing stats, which dashboards for Scrapyd read from a job's log."""
+    logging.getLogger(_STATS).setLevel(logging.INFO)
 
 
 def _tells_of_ctrl_c(record: logging.LogRecord) -> bool:

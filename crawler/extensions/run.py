@@ -1,6 +1,7 @@
 """The extension that gives a crawl its runs: one for each source, from its lock to its end."""
 
 import logging
+from collections import Counter
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Self, cast
@@ -9,11 +10,12 @@ from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import CloseSpider
 from scrapy.utils.defer import deferred_from_coro
+from twisted.python.failure import Failure
 
 from crawler.addon import Tiercrawl
 from crawler.cli.host_command import plain_failures, set_exit_code
 from crawler.config.fingerprint import fingerprint
-from crawler.errors import Exit, Fault, Locked
+from crawler.errors import Exit, Fault, Halt, Locked
 from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.item_feeds import probe_feeds, rewind_feeds
 from crawler.extensions.leases import require_joinable
@@ -27,6 +29,7 @@ from crawler.run.run import Run
 from crawler.run.start import open_run, open_store, source_lock
 from crawler.run.summary import summarise
 from crawler.signals import run_opened
+from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SourceSpider
 from crawler.store.rate_limits import take_turn
 from crawler.store.runs import RunStatus
@@ -42,6 +45,7 @@ class RunExtension:
         self.dispatcher: Dispatcher | None = None  # of the run in progress
         self.concluding = False  # True while blocking work keeps the event loop from running
         self.pipelines = PagePipelines(crawler)
+        self.items = Counter[str]()  # of the run in progress: "kept", "dropped" and "raised"
         self._crawler = crawler
         self._interrupted = False
         self._recording = crawler.spider not in sources  # the spider is not one of ours
@@ -60,6 +64,9 @@ class RunExtension:
             self._held = held.pop_all()
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
+        if self._recording:
+            crawler.signals.connect(self._callback_raised, signals.spider_error)
+            crawler.signals.connect(self.pipeline_raised, signals.item_error)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -75,7 +82,7 @@ class RunExtension:
         if (dispatcher := self.dispatcher) is None:
             return
         await self._close_session(dispatcher)
-        if self._interrupted:
+        if self._interrupted or self.dispatcher is not dispatcher:
             return
         if dispatcher.run.following:
             self._leave(dispatcher)
@@ -100,6 +107,17 @@ class RunExtension:
         then = "Other workers go on with" if run.following else "The same command resumes"
         logger.warning("Interrupted. %s run %s.", then, run.id)
 
+    def pipeline_raised(self, failure: Failure) -> None:
+        self._notice_of("An item pipeline", failure)
+
+    def _callback_raised(self, failure: Failure) -> None:
+        self._notice_of("A callback", failure)
+
+    def _notice_of(self, culprit: str, failure: Failure) -> None:
+        if self.dispatcher:
+            kind = type(failure.value).__name__
+            self.dispatcher.run.notice(f"{culprit} raised {kind}. The log names the pages.")
+
     def _spider_opened(self) -> None:
         self._open_next()
         if self._recording and (self.dispatcher is None or self.dispatcher.stopped):
@@ -112,10 +130,30 @@ class RunExtension:
             async for left_over in dispatcher.work():
                 await self.pipelines.process(dispatcher, cast(Page, left_over))
             await self.finish()
+        elif self.dispatcher and reason.startswith("closespider_"):
+            await self._cap(self.dispatcher, reason.upper())
         if self.dispatcher:
             self.interrupt()
         self._held.close()
         set_exit_code(self.exit_code)
+
+    async def _cap(self, dispatcher: Dispatcher, setting: str) -> None:
+        """An audit publishes the pages that it saw. A snapshot waits until it is whole."""
+        run, self._waiting = dispatcher.run, []
+        if not isinstance(dispatcher.spider, AuditSpider):
+            logger.warning("%s ended the crawl before its snapshot was whole.", setting)
+            return
+        if not dispatcher.stopped:
+            dispatcher.writer.commit()
+            tally = run.frontier.tally()
+            too_soon = f"{setting} ended the crawl before its first page. Raise it."
+            dispatcher.stop(
+                None if tally.ok or tally.failed else Halt(too_soon, code="too_few_urls")
+            )
+            if not (run.following or dispatcher.error):
+                run.notice(f"Stopped at {setting}. Pages not reached keep their earlier findings.")
+                run.mark("tier_escalate", "done")
+        await self.finish()
 
     def _lock(
         self, held: ExitStack, marked: list[tuple[SourceSpider, str]]
@@ -190,6 +228,12 @@ class RunExtension:
 
     def _conclude(self, dispatcher: Dispatcher) -> None:
         spider, run = dispatcher.spider, dispatcher.run
+        items, self.items = self.items, Counter()
+        if items and not items["kept"]:
+            run.notice(
+                f"No item got through the pipelines: {items['dropped']:,} dropped, "
+                f"{items['raised']:,} with an error."
+            )
         try:
             self.concluding = True
             with suppress(Fault):  # concluding meets it too, and reports it
@@ -203,6 +247,8 @@ class RunExtension:
                 return
         self.dispatcher = None
         summarise(run)
+        if items.keys() == {"raised"}:
+            self._failed(Fault("An item pipeline raised on every page. Mend it, and crawl again."))
         if run.state.settled:
             self._store.runs.close(run.state)
 

@@ -1,9 +1,14 @@
 """The ladder as a Scrapy add-on: `ADDONS = {"crawler.ladder.addon.Ladder": 0}`."""
 
+import re
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
-from scrapy.settings import BaseSettings
+from scrapy.settings import BaseSettings, default_settings
+from scrapy.utils.conf import closest_scrapy_cfg
+from scrapy.utils.reactor import is_asyncio_reactor_installed, is_reactor_installed
 
 from crawler import limits
 from crawler.errors import BadInput
@@ -42,6 +47,7 @@ DEFAULTS: dict[str, Any] = {
     "REMOTE_CONTROL_ENABLED": False,
 }
 
+_SEVERAL = re.compile(r"\s|://.*://|@.*[,;|].*@|[,;|][^@]*$")
 _STOCK = "scrapy.downloadermiddlewares"
 COMPONENTS: dict[str, dict[str, Any]] = {
     "DOWNLOAD_HANDLERS": {
@@ -81,6 +87,10 @@ class Ladder:
         rank = settings.getpriority("RETRY_TIMES") or 0
         if rank > (settings.getpriority("TIERCRAWL_RETRIES") or 0):
             settings.set("TIERCRAWL_RETRIES", settings["RETRY_TIMES"], rank)
+        if settings.getbool("HTTPCACHE_ENABLED") and not closest_scrapy_cfg():
+            # Scrapy looks for the file whenever a settings module is named.
+            folder = Path(".scrapy", settings["HTTPCACHE_DIR"]).absolute()
+            settings.set("HTTPCACHE_DIR", str(folder), settings.getpriority("HTTPCACHE_DIR") or 0)
 
         contact = (settings["TIERCRAWL_CONTACT_EMAIL"] or "").strip()
         if not contact.isprintable():
@@ -100,7 +110,32 @@ class Ladder:
         settings.setdict(derived, "addon")
 
 
+def require_asyncio(settings: BaseSettings) -> None:
+    wanted, named = default_settings.TWISTED_REACTOR, settings["TWISTED_REACTOR"]
+    running = is_reactor_installed() and is_asyncio_reactor_installed()
+    if settings.getbool("TWISTED_REACTOR_ENABLED") and not (named == wanted or running):
+        raise BadInput(
+            f"TWISTED_REACTOR is {named!r}, but tiercrawl needs asyncio. "
+            f"Remove the setting, or make it {wanted}."
+        )
+
+
+def _is_one_proxy(proxy: object) -> bool:
+    if not isinstance(proxy, str) or _SEVERAL.search(proxy.strip()):
+        return False
+    with suppress(ValueError):
+        parts = urlsplit(proxy.strip() if "://" in proxy else f"http://{proxy.strip()}")
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    return False
+
+
 def _check(settings: BaseSettings) -> None:
+    require_asyncio(settings)
+    if (proxy := settings["TIERCRAWL_PROXY"]) and not _is_one_proxy(proxy):
+        raise BadInput(  # without the value, which may hold a password
+            "TIERCRAWL_PROXY must be one HTTP proxy, such as http://proxy.example:3128. "
+            "To use several, name a proxy that rotates among them."
+        )
     for name in ("TIERCRAWL_MIN_TIER", "TIERCRAWL_MAX_TIER"):
         if settings[name] not in list(Tier):
             raise BadInput(f"{name} is {settings[name]!r}. Use one of {', '.join(Tier)}.")

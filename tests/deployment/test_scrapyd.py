@@ -77,7 +77,8 @@ def test_a_log_says_in_a_few_lines_why_its_job_failed(node, serve, workspace):
 
     log = node.schedule("scrapling", project_slug="walled").wait()
     message = project.runs()[1]["failure_reason"]["message"]
-    assert len(log.expect(3, message).err.splitlines()) < 30
+    said = log.expect(3, message, "Dumping Scrapy stats", "'downloader/response_status_count/403'")
+    assert len([line for line in said.err.splitlines() if not line.startswith((" '", "{'"))]) < 30
     assert message[:30] in project.command("status").out
 
 

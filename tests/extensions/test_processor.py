@@ -78,3 +78,22 @@ def test_changing_an_item_does_not_change_the_audit(serve, workspace, name, prio
     project = workspace.project(serve({"*": page(product(without=["name"]))}), urls=["/keep"])
     result = project.crawl("scrapling", *adding(name, priority), fail_on="error").expect(4)
     assert "could not be read" not in result.err
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "phrase"),
+    [("Chosy", 2, f"lists {OWN}.Chosy"), ("Unconnected", 1, "down') in open_spider")],
+)
+def test_a_pipeline_that_cannot_start_is_named_and_is_no_bug_of_ours(
+    serve, workspace, name, code, phrase
+):
+    project = workspace.project(serve(), urls=["/keep"])
+    assert "bug" not in project.crawl("scrapling", *adding(name, 950)).expect(code, phrase).err
+    assert project.runs() == []
+
+
+@pytest.mark.parametrize(("path", "code"), [("/drop", 0), ("/raise", 1)])
+def test_pipelines_that_let_no_item_through_are_no_good_news(serve, workspace, path, code):
+    project = workspace.project(serve({"*": page(product())}), urls=[path])
+    result = project.crawl("scrapling", *adding("Choosy", 950))
+    assert (result.code, "No item got through" in result.err) == (code, True), result.err

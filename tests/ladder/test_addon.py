@@ -35,3 +35,22 @@ def test_a_bad_setting_is_named(name, value):
 def test_a_bad_require_rule_is_named(rule):
     with pytest.raises(BadInput, match="require rule"):
         read_requirements([rule])
+
+
+@pytest.mark.parametrize(
+    "proxy",
+    [
+        *(f"http://u:secret@a.test:1{gap}http://b.test:2" for gap in (",", ", ", " ", ";", "\n")),
+        *("a.test,b.test", "u:secret@a.test:1,u:secret@b.test:2", ["http://a.test:1"]),
+        *("socks5://a.test:1", "http://a.test:port", "http://"),
+    ],
+)
+def test_anything_but_one_http_proxy_is_refused_without_its_password(proxy):
+    with pytest.raises(BadInput, match="one HTTP proxy") as refusal:
+        applied(TIERCRAWL_PROXY=proxy)
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("proxy", ["a.test:3128", "https://u:p,w@a.test/", "http://[::1]:8"])
+def test_one_proxy_is_taken(proxy):
+    assert applied(TIERCRAWL_PROXY=proxy)["TIERCRAWL_PROXY"] == proxy

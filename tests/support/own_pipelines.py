@@ -57,3 +57,8 @@ class Link:
 class Freezing:
     def process_item(self, item):
         return Link(item["url"])
+
+
+class Unconnected:
+    def open_spider(self):
+        raise ConnectionError("the warehouse is down")
