@@ -64,6 +64,6 @@ class Command(parse.Command):
             yield self.prepare_request(spider, Request(url), opts)
 
         arguments, opts.spargs = opts.spargs, {}
-        options = Preview.configure(self.settings, url, arguments, chosen)
+        options = Preview.configure(self.settings, url, arguments, getattr(chosen, "scope", None))
         self.spidercls = type("Preview", (Preview,), {"start": start, "options": options})
         return None

@@ -12,7 +12,6 @@ from scrapy.crawler import Crawler
 from scrapy.exceptions import DropItem
 from scrapy.extensions.corestats import CoreStats
 from scrapy.pipelines import ItemPipelineManager
-from twisted.python.failure import Failure
 
 from crawler.errors import Fault, TiercrawlError
 from crawler.extensions.run import RunExtension
@@ -54,7 +53,7 @@ class PageProcessor(ItemPipelineManager):
             page.dropped = True
             runs.items["dropped" if isinstance(error, DropItem) else "raised"] += 1
             if not isinstance(error, DropItem):
-                runs.pipeline_raised(Failure(error))
+                runs.note_raised("An item pipeline", error)
             raise
         finally:
             dispatcher.take_back(page)

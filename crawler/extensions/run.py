@@ -66,7 +66,7 @@ class RunExtension:
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
         if self._recording:
             crawler.signals.connect(self._callback_raised, signals.spider_error)
-            crawler.signals.connect(self.pipeline_raised, signals.item_error)
+            crawler.signals.connect(self._pipeline_raised, signals.item_error)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -107,16 +107,16 @@ class RunExtension:
         then = "Other workers go on with" if run.following else "The same command resumes"
         logger.warning("Interrupted. %s run %s.", then, run.id)
 
-    def pipeline_raised(self, failure: Failure) -> None:
-        self._notice_of("An item pipeline", failure)
+    def note_raised(self, culprit: str, error: BaseException | None) -> None:
+        if self.dispatcher:
+            kind = type(error).__name__
+            self.dispatcher.run.notice(f"{culprit} raised {kind}. The log names the pages.")
+
+    def _pipeline_raised(self, failure: Failure) -> None:
+        self.note_raised("An item pipeline", failure.value)
 
     def _callback_raised(self, failure: Failure) -> None:
-        self._notice_of("A callback", failure)
-
-    def _notice_of(self, culprit: str, failure: Failure) -> None:
-        if self.dispatcher:
-            kind = type(failure.value).__name__
-            self.dispatcher.run.notice(f"{culprit} raised {kind}. The log names the pages.")
+        self.note_raised("A callback", failure.value)
 
     def _spider_opened(self) -> None:
         self._open_next()

@@ -11,7 +11,7 @@ from scrapy.settings import BaseSettings
 from crawler import clock
 from crawler.checks.auditor import AuditOptions
 from crawler.checks.model import finding_json
-from crawler.config.arguments import project_named
+from crawler.config.arguments import Scope, project_named
 from crawler.config.project import load_project
 from crawler.ladder.addon import Ladder
 from crawler.ladder.headers import plain_headers
@@ -20,7 +20,6 @@ from crawler.operations.inspection import Source, inspect
 from crawler.run.auditing.run_audit import options_on
 from crawler.run.scrapy_settings import apply_project
 from crawler.spiders.auditing import AuditSpider
-from crawler.spiders.base import SourceSpider
 
 
 def item_for(response: Response, options: AuditOptions) -> dict[str, Any]:
@@ -47,14 +46,12 @@ class Preview(Spider):
         settings: BaseSettings,
         url: str,
         arguments: Mapping[str, str],
-        spider: type[SourceSpider] | None,
+        scope: Scope | None,
     ) -> AuditOptions:
         """Raises BadInput now, which Scrapy would later answer with a traceback."""
         options = AuditOptions()
         if arguments:
-            project = load_project(
-                project_named(arguments), arguments, (spider or AuditSpider).scope
-            )
+            project = load_project(project_named(arguments), arguments, scope or AuditSpider.scope)
             apply_project(settings, project, [project.config.domain, url])
             options = options_on(clock.now().date(), project.config)
         Ladder().update_settings(settings.copy())
