@@ -37,7 +37,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         if opts.project and "=" in opts.project:
-            raise BadInput(f"Put -a before each argument: -a {opts.project}")
+            raise BadInput(f"Put -a before each: -a {opts.project}")
         named = opts.spargs.get("project_slug") or opts.spargs.get("project")
         if opts.project and named not in (None, opts.project):
             raise BadInput(f"Name one project, not both {opts.project} and {named}.")
