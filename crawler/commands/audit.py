@@ -12,7 +12,7 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
 
     Only --fetch, --sf-live and the DataForSEO cross-check use the network.
     -a NAME=VALUE overrides the configuration key of that name.
-    -a sf_export_date=DATE is --sf DATE, and -a use_sf_mcp_live=true is --sf-live.
+    The arguments sf_export_date and use_sf_mcp_live stand for --sf and --sf-live.
 
     Examples:
       tiercrawl audit shop

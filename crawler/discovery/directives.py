@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from crawler.discovery.links import resolve
+from crawler.discovery.links import header_links, resolve
 from crawler.markup.document import Document
 
 _AGENTS = frozenset({"robots", "googlebot"})
@@ -13,8 +13,6 @@ _NOINDEX = frozenset({"noindex", "none"})
 _VALUED = ("max-", "unavailable_after")
 _NAMED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.S)
 _VALUE = re.compile(r":\s*[^\s,;]*")
-_LINK = re.compile(r"<([^<>]*)>([^<]*)")
-_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.I)
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,8 @@ def directives(document: Document, headers: Mapping[str, str]) -> Directives:
 
 
 def _header_canonicals(header: str, url: str) -> Iterator[str | None]:
-    for href, parameters in _LINK.findall(header):
-        rel = _REL.search(parameters)
-        if rel and "canonical" in (rel[1] or rel[2] or "").lower().split():
+    for href, relations, _ in header_links(header):
+        if "canonical" in relations:
             yield resolve(href, url)
 
 

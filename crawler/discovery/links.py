@@ -1,7 +1,8 @@
 """Where a page leads. This runs for every link of every page, so it remembers its answers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from urllib.parse import urljoin
 
 from crawler import limits
@@ -11,6 +12,8 @@ from crawler.markup.document import Document
 _REMEMBERED = 20_000  # hrefs in all
 _BASE = re.compile(r"(?P<folder>(?P<origin>https?://[^/]*)[^?]*/)[^/?]*(?:\?.*)?")
 _ABSOLUTE = ("https://", "http://")
+_LINK = re.compile(r"<([^<>]*)>([^<]*)")
+_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]*))', re.I)
 _NAMES_A_PATH = re.compile(r"[\w.][\w.%~-]*(?:[/?#]|\Z)")
 
 
@@ -27,6 +30,22 @@ def resolve(href: str, base: str) -> str | None:
     return fetchable(href)
 
 
+def header_links(header: str) -> Iterator[tuple[str, list[str], str]]:
+    """Of a `Link` header: each href, its relations and all of its parameters."""
+    for href, parameters in _LINK.findall(header):
+        rel = _REL.search(parameters)
+        yield href, (rel[1] or rel[2] or "").lower().split() if rel else [], parameters
+
+
+def _related(document: Document, link_header: str) -> Iterator[str]:
+    """Translations and next pages, to which no anchor may lead."""
+    yield from document.tags.translations
+    yield from sorted(h for rel, h in document.tags.head_links if "next" in rel.lower().split())
+    for href, relations, parameters in header_links(link_header):
+        if "next" in relations or "hreflang" in parameters.lower():
+            yield resolve(href, document.url) or ""
+
+
 class LinkReader:
     def __init__(self, admits: Callable[[str], bool]) -> None:
         self._admits = admits
@@ -34,7 +53,7 @@ class LinkReader:
         self._memos: dict[str, dict[str, str]] = {}
         self._remembered = 0
 
-    def links(self, document: Document) -> list[str]:
+    def links(self, document: Document, link_header: str = "") -> list[str]:
         """The admitted links, each once and in page order, without fragments or tracking."""
         if self._remembered > _REMEMBERED:
             self._memos.clear()
@@ -47,7 +66,7 @@ class LinkReader:
             url
             if (url := on_site.get(href)) is not None
             else self._link(href, base, origin, folder)
-            for href in document.tags.hrefs
+            for href in chain(document.tags.hrefs, _related(document, link_header))
         )
         found.pop("", None)
         self._remembered += not on_site  # an empty memo takes room too

@@ -43,6 +43,7 @@ class NotASitemap(Exception):
 class Sitemap:
     pages: list[tuple[str, str | None]] = field(default_factory=list)  # URL and lastmod
     children: list[str] = field(default_factory=list)
+    translations: dict[str, None] = field(default_factory=dict)  # named by `hreflang`, in order
     damage: str | None = None  # why the lists may be incomplete
 
 
@@ -207,6 +208,10 @@ class _XmlReader:
             if name in self._format.entries:
                 self._entry_depth, self._prefix = self._depth, prefix
                 self._fields, self._field = {"": ""}, ""
+        elif name == "link" and "hreflang" in attributes and self._format is _XML:
+            href = _unescaped(attributes.get("href", ""))[: limits.URL_CHARACTERS + 1]
+            if len(self._sitemap.translations) < limits.SITEMAP_URLS and (url := fetchable(href)):
+                self._sitemap.translations[url] = None
         elif self._depth == self._entry_depth + 1 and name not in self._fields:
             # `image:loc` and `atom:link` are not the entry's address.
             own = name in self._format.addresses and prefix in ("", self._prefix)
@@ -233,7 +238,7 @@ class _XmlReader:
 
     def _add(self, is_child: bool) -> None:
         assert self._format
-        address = _REFERENCE.sub(lambda m: html.unescape(m[0]), self._first(self._format.addresses))
+        address = _unescaped(self._first(self._format.addresses))
         if len(address) > limits.URL_CHARACTERS:
             return
         # Other text without a scheme is more often a mistake or an ID than a relative URL.
@@ -248,6 +253,10 @@ class _XmlReader:
 
     def _first(self, names: Iterable[str]) -> str:
         return next(filter(None, (self._fields.get(name, "").strip() for name in names)), "")
+
+
+def _unescaped(text: str) -> str:
+    return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
 
 
 def _lastmod(text: str) -> str | None:

@@ -6,6 +6,7 @@ from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.compat.certificates import refuse_nameless_certificates
+from crawler.compat.headers import read_headers_as_browsers_do
 from crawler.ladder.browsers import Browsers, TierFailed
 from crawler.ladder.outcome import TIER
 from crawler.ladder.tiers import Tier
@@ -19,6 +20,7 @@ class TierHandler(HTTP11DownloadHandler):
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
         refuse_nameless_certificates()
+        read_headers_as_browsers_do()
         self._browsers = Browsers.of(crawler)
 
     async def download_request(self, request: Request) -> Response:

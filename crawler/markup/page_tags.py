@@ -19,7 +19,7 @@ _MOST_TAGS_SCANNED = 20_000
 _ABRUPT_COMMENT = re.compile(
     rb"<!---?>(?<![\w)]\]><!-->)"
 )  # but for the end of `<!--[if !IE]><!-->`
-_COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)")
+_COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)", "link[hreflang]::attr(href)")
 _GROUPS = (
     ("script[type]", {"type": "::attr(type)", "text": "::text"}),
     ("meta[name]", {"name": "::attr(name)", "content": "::attr(content)"}),
@@ -28,6 +28,7 @@ _GROUPS = (
 )
 _HREFS = etree.XPath("descendant::a/@href", smart_strings=False)
 _HREFS_WITH_AREAS = etree.XPath("descendant::*[self::a or self::area]/@href", smart_strings=False)
+_TRANSLATIONS = etree.XPath("descendant::link[@hreflang]/@href", smart_strings=False)
 
 
 class PageTags(NamedTuple):
@@ -36,13 +37,14 @@ class PageTags(NamedTuple):
     json_ld: list[str]
     metas: list[tuple[str, str]]  # name and content
     head_links: set[tuple[str, str]]  # rel and href
+    translations: list[str]  # the hrefs of links with `hreflang`
 
 
 def scan(utf8: bytes) -> PageTags | None:
     """None for a page that only a tree reads rightly and in linear time."""
     if utf8.count(b"<") > _MOST_TAGS_SCANNED or _ABRUPT_COMMENT.search(utf8):
         return None
-    (bases, hrefs), groups = frostwork.extract_grouped(
+    (bases, hrefs, translations), groups = frostwork.extract_grouped(
         without_nul(utf8), _COLUMNS, _GROUPS, encoding="utf-8"
     )
     scripts, metas, links, in_body = (
@@ -50,7 +52,7 @@ def scan(utf8: bytes) -> PageTags | None:
     )
     json_ld = [text for kind, text in scripts if _is_json_ld(kind)]
     in_head = Counter(links) - Counter(in_body) if in_body else links
-    return PageTags(bases, hrefs, json_ld, metas, set(in_head))
+    return PageTags(bases, hrefs, json_ld, metas, set(in_head), translations)
 
 
 def read(root: Element) -> PageTags:
@@ -62,6 +64,7 @@ def read(root: Element) -> PageTags:
         [script.text or "" for script in json_ld_scripts(root)],
         [_pair(meta, "name", "content") for meta in root.iter("meta") if "name" in meta.attrib],
         {_pair(link, "rel", "href") for link in links if "rel" in link.attrib},
+        cast("list[str]", _TRANSLATIONS(root)),
     )
 
 

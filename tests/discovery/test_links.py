@@ -29,3 +29,14 @@ def test_an_earlier_page_never_changes_where_a_link_leads(href):
     reader = LinkReader(bool)
     for url in (f"{SITE}/a/b", f"{SITE}/a/c?q=/1", f"{SITE}/d/e/", "http://shop.example/"):
         assert reader.links(page(url, href)) == [resolve(href, url)]
+
+
+def test_translations_and_next_pages_are_links_but_feeds_are_not():
+    head = """<link rel=alternate hreflang=de href=/de/><link rel="Next" href="?page=2">
+    <link rel=alternate type=application/rss+xml href=/feed>"""
+    header = '</fr/>; rel="alternate"; hreflang="fr", </api>; rel="alternate", </3>; rel=next'
+    for built in (False, True):
+        document = page(f"{SITE}/", head=head.replace("/de/>", "'/de/'>"))
+        assert not built or document.tree is not None
+        links = LinkReader(bool).links(document, header)
+        assert links == [SITE + path for path in ("/de/", "/?page=2", "/fr/", "/3")]

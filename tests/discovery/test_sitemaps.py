@@ -163,3 +163,9 @@ def test_stray_bytes_give_fetchable_urls_or_a_refusal(noise, at):
 def test_a_declared_encoding_is_followed(encoding):
     xml = f'<?xml version="1.0" encoding="{encoding}"?>{urlset("/да")}'
     assert parse(xml.encode(encoding)).pages == [("https://shop.example/%D0%B4%D0%B0", None)]
+
+
+def test_an_entrys_translations_are_read_apart_from_the_pages():
+    link = f'<xhtml:link rel="alternate" hreflang="de" href="{SITE}/de?a=1&amp;b=2"/>'
+    sitemap = parse(urlset(f"{SITE}/en", extra=link))
+    assert (listed(sitemap), [*sitemap.translations]) == ([f"{SITE}/en"], [f"{SITE}/de?a=1&b=2"])

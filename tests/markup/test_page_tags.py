@@ -62,6 +62,7 @@ def test_an_ordinary_page_is_read_without_a_tree():
         ['{"a":\n"<a href=/in-json>"}'],
         [("robots", "none")],
         {("canonical", "/c")},
+        [],
     )
     assert "tree" not in vars(document)
 

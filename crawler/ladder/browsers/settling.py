@@ -15,11 +15,27 @@ MARKUP_SECONDS = 1.0  # for JSON-LD that nothing promised
 # It leaves out the HTML when that is too large, or, unless `afresh`, the same as last time.
 LOOK = """(selectors, maxLength, afresh) => {
     if (document.readyState === "loading") return null;
+    // Open shadow roots are written into their hosts, in a copy where nothing runs or loads.
+    let root = document.documentElement;
+    if (root && [...root.querySelectorAll("*")].some(element => element.shadowRoot)) {
+        const inert = document.implementation.createHTMLDocument("");
+        const flat = node => {
+            const copy = inert.importNode(node, true);
+            if (node.nodeType !== Node.ELEMENT_NODE) return copy;
+            const copies = [copy, ...copy.querySelectorAll("*")];
+            [node, ...node.querySelectorAll("*")].forEach((host, at) => {
+                copies[at].prepend(...[...host.shadowRoot?.childNodes ?? []].map(flat));
+            });
+            return copy;
+        };
+        root = flat(root);
+    }
     const has = selector => {
-        try { return document.querySelector(selector) !== null; } catch { return true; }
+        try { return !!(root?.matches(selector) || root?.querySelector(selector)); }
+        catch { return true; }
     };
     const doctype = document.doctype ? new XMLSerializer().serializeToString(document.doctype) : "";
-    const html = doctype + (document.documentElement?.outerHTML ?? "");
+    const html = doctype + (root?.outerHTML ?? "");
     const changed = afresh || html !== globalThis.lastSeen;
     globalThis.lastSeen = html;
     const programs = [...document.querySelectorAll("script")].filter(s => !/json/i.test(s.type));

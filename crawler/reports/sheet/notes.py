@@ -52,11 +52,14 @@ def place(
         for number in of_type[last.type] if page is None else of_page[page] + of_page[None]:
             row, pages = rows[number]
             anywhere = page is None and (row.work in note.works or WHOLE_SITE in had)
-            if any(map(row.work.overlaps, note.works)) and (anywhere or not had.isdisjoint(pages)):
+            related = any(map(row.work.overlaps, note.works))
+            # A note on a DONE row is about the type, and stays in sight when that gets work.
+            fits = related or (not first.tasks and row.work.type == first.type)
+            if fits and (anywhere or not had.isdisjoint(pages)):
                 visiting = page != (note.origin or note.page)
                 same = row.work == first, row.page == page, row.work == last
                 reworded = row.cells.remaining_work != note.row.remaining_work
-                yield (visiting, *(not it for it in same), reworded), number
+                yield (not related, visiting, *(not it for it in same), reworded), number
 
     pages = [note.page and destination(note.page, note.origin) for note, _ in found]
     ranked = sorted(

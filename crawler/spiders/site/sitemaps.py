@@ -37,3 +37,7 @@ def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
     for url, lastmod in pages:
         if scope.admits(url):
             yield Task(url, context={"lastmod": lastmod} if lastmod else {})
+    listed = {url for url, _ in pages} if sitemap.translations else ()
+    for url in map(scope.rehosting, sitemap.translations):
+        if url not in listed and scope.admits(url):
+            yield Task(url)

@@ -62,7 +62,7 @@ class Walk:
             task.context["unwanted"] = True
             return []
         walks = task.url in self._starts or scope.walks(document.url)
-        links = self._links.links(document) if walks else []
+        links = self._links.links(document, page.capture.headers.get("link", "")) if walks else []
         said = directives(document, page.capture.headers)
         if said.noindex and not scope.rehosting:  # a staging copy is kept out of the index whole
             task.context["noindex"] = True

@@ -8,6 +8,7 @@ from base64 import b64encode
 from html import unescape
 
 import pytest
+from parsel import Selector
 
 from crawler.demo.server import Reply
 from crawler.ladder.browsers.neterrors import reason_for
@@ -68,6 +69,17 @@ def test_a_shell_is_given_time_to_fill(crawl, serve, tier):
     fill = "fetch('/api').then(r => r.text()).then(t => root.innerHTML = t)"
     site = serve({"/": f'<!doctype html><div id="root"></div>{later(fill, 1200)}', "/api": ARTICLE})
     assert ARTICLE in crawl.visit(tier, site.url("/")).text
+
+
+def test_what_open_shadow_roots_hold_is_part_of_the_page(crawl, serve):
+    fill = f"""<script>const outer = root.attachShadow({{mode: "open"}});
+        outer.innerHTML = "<div></div><a href='/p/stool'>Stool</a>";
+        outer.firstChild.attachShadow({{mode: "open"}}).append(`{ARTICLE}`.replace(/<.*?>/g, ""));
+        document.currentScript.remove()</script>"""
+    site = serve({"/": f'<!doctype html><div id="root"></div>{fill}'})
+    response = Selector(crawl.visit("fetch", site.url("/")).text)
+    assert response.css("#root > a::attr(href)").getall() == ["/p/stool"]
+    assert len(response.css("#root > div::text").get()) > 50
 
 
 def test_late_json_ld_is_waited_for(crawl, serve):
