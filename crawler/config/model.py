@@ -121,6 +121,12 @@ class Audit:
     ] = False
     expect: Annotated[tuple[Expect, ...], about("House rules."), ADDED] = ()
     ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
+    report_title: Annotated[Text, about("The report's heading."), ADDED] = "Structured data audit"
+    report_logo: Annotated[
+        str | None,
+        about("A picture for the HTML report, as a path from the project's folder."),
+        ADDED,
+    ] = None
 
     @property
     def parity_pages(self) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from sys import intern
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, Table, or_, select
@@ -17,6 +18,7 @@ from crawler.store.records import Records
 from crawler.store.tables import (
     audits,
     findings,
+    frontier,
     page_history,
     pages,
     shared_audits,
@@ -116,6 +118,24 @@ class Queries:
             for table in (page_history, pages)
         )
         return [known_page(row) for query in states for row in self._database.rows(query)]
+
+    def earlier_states(self, after: int) -> Iterator[tuple[str, int, PageStatus, bytes | None]]:
+        """Every replaced state that held after that audit: URL, `since`, status, shared audit."""
+        c, shared = page_history.c, shared_audits.c
+        joined = (shared.project == c.project) & (shared.id == c.audit)
+        query = (
+            select(c.url, c.since, c.standing, shared.packed)
+            .outerjoin_from(page_history, shared_audits, joined)
+            .where(c.project == self._project, c.until > after)
+        )
+        rows = self._database.rows(query.order_by(c.since))
+        return ((url, since, PageStatus(status), packed) for url, since, status, packed in rows)
+
+    def tiers(self, run_id: str) -> dict[str, str]:
+        """By URL as served, until the run is closed."""
+        c = frontier.c
+        query = select(c.final_url, c.tier).where(c.run_id == run_id, c.tier.is_not(None))
+        return {url: intern(tier) for url, tier in self._database.rows(query)}
 
     def site_findings(self, at: int | None = None) -> dict[SiteFinding, str]:
         """What the site checks found, each with the run that first did."""
