@@ -25,11 +25,19 @@ def results_of(page: Page) -> Iterator[PageResult]:
     elif task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED
         lost = {asked, ended}.difference(context.get("still_found", ()))
-        yield from (result(url, status, http_status=outcome.http_status) for url in sorted(lost))
+        for url in sorted(lost):
+            spelt = task.url if url == asked else served
+            yield result(url, status, page_url=spelt, http_status=outcome.http_status)
     elif capture is None or page.audit is None:
         if not context.get("unwanted"):
             why = outcome.error_message or page.problem
-            yield result(asked, PageStatus.UNSEEN, note=why, http_status=outcome.http_status)
+            yield result(
+                asked,
+                PageStatus.UNSEEN,
+                note=why,
+                page_url=task.url,
+                http_status=outcome.http_status,
+            )
     else:
         if ended != asked:
             hops = [served]
