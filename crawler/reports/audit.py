@@ -20,5 +20,5 @@ class ReportPaths(NamedTuple):
 def write_audit_reports(view: AuditView, paths: ReportPaths) -> AuditSummary:
     summary = write_findings(view, paths.workbook, paths.jsonl)
     write_markdown(paths.markdown, view, summary, paths.workbook.name)
-    write_html(paths.html, view, summary)
+    write_html(paths.html, view, summary, paths.workbook.name)
     return summary

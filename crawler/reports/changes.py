@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from crawler import clock
 from crawler.checks.ignoring import Ignoring
@@ -20,7 +20,7 @@ from crawler.checks.regressions import (
     moves,
 )
 from crawler.config.model import Config, Ignore
-from crawler.reports.view import Coverage, PageView, Regression, by_reach
+from crawler.reports.view import Coverage, PageView, PastState, Regression, by_reach
 from crawler.store.queries import Audit, Queries
 
 Changes = tuple[frozenset[Cause], tuple[Finding, ...]]  # what is new, and what is fixed
@@ -72,6 +72,15 @@ class AuditedSite:
             )
             for seen in regressed
         )
+
+    def history(self, after: int) -> dict[str, tuple[PastState, ...]]:
+        """Each page's earlier states, where they differ in status, types or eligibility."""
+        history: dict[str, tuple[PastState, ...]] = {}
+        for url, since, status, shared in self._queries.earlier_states(after):
+            state, states = _past_state(since, status, shared), history.get(url, ())
+            if not states or states[-1][1:] != state[1:]:
+                history[url] = (*states, state)
+        return history
 
     def pages(self, url: str | None = None) -> Iterator[PageView]:
         """All, or that of a normalised URL. Findings include regressions and site checks'."""
@@ -136,6 +145,7 @@ class AuditedSite:
             http_status=seen.http_status,
             canonical=seen.canonical,
             indexable=seen.indexable,
+            since=page.since,
         )
         return _regressed(view, seen) if seen.baseline else view
 
@@ -155,6 +165,14 @@ class AuditedSite:
 
         went = (finding for cause, finding in old.items() if cause not in causes)
         return frozenset(finding.cause for finding in came), tuple(filter(put_right, went))
+
+
+@lru_cache(maxsize=1024)
+def _past_state(since: int, status: PageStatus, shared: bytes | None) -> PastState:
+    audit = unpack_shared(shared) if shared else PageAudit()
+    hidden = status in (PageStatus.NOINDEX, PageStatus.FOLDED)
+    eligible = tuple(name for name, eligible in audit.features if eligible and not hidden)
+    return PastState(since, status.value, audit.types, eligible)
 
 
 def _with(audit: PageAudit, found: list[Finding]) -> PageAudit:

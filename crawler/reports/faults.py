@@ -1,6 +1,6 @@
 """One page's findings as people read them: a fault once, with the features that it costs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,6 +46,12 @@ def feature_title(name: str) -> str:
 
 def feature_titles(names: Iterable[str]) -> str:
     return listed(sorted(map(feature_title, names)))
+
+
+def effect(costs: Set[str], weakens: Set[str]) -> str:
+    """`Costs Merchant listing. Weakens Product snippet.`"""
+    said = ("Costs", costs), ("Weakens", weakens - costs)
+    return " ".join(f"{verb} {feature_titles(names)}." for verb, names in said if names)
 
 
 @lru_cache(maxsize=512)  # pages of one template share their findings

@@ -33,6 +33,8 @@ _SHARES = {
     "coverage": 15,
 }
 _PAGES = {"url": 60, "coverage": 15, "seen_at": 28, "note": 50, "pattern": 22, "findings": 10}
+_INVENTORY = {"page_url": 60, "status": 8, "canonical": 60, "indexable": 10, "template": 30}
+_MARKUP = {"types": 50, "emitters": 30}
 
 
 def open_findings(site: AuditedSite) -> Iterator[dict[str, Any]]:
@@ -61,7 +63,7 @@ def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary
         sheets = {
             "findings": _table(_FINDINGS, _walk(view, summary, lines)),
             "sheet rows": _table(_SHARES, _shares(view, summary)),
-            "pages": _table(_PAGES, _pages(summary)),
+            "pages": _table(_PAGES | _INVENTORY | _MARKUP, _pages(summary)),
             "fixed": _table(_FINDING | _ORIGIN, _fixed(summary)),
         }
         write_table(workbook, sheets)
@@ -131,7 +133,11 @@ def _shares(view: AuditView, summary: AuditSummary) -> Rows:
 
 
 def _pages(summary: AuditSummary) -> Rows:
-    yield from sorted(summary.pages)
+    for page in sorted(summary.pages):
+        indexable = None if page.indexable is None else "yes" if page.indexable else "no"
+        facts = page.served, page.http_status, page.canonical, indexable, page.template
+        types, _, _, emitters = page.markup or ((),) * 4
+        yield *page[:6], *facts, ", ".join(types), ", ".join(emitters)
 
 
 def _fixed(summary: AuditSummary) -> Rows:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import orjson
 
 from crawler.checks.model import Finding, Place, Severity
-from crawler.reports.faults import URGENCY, Fault, faults, feature_titles, kind, precedence
+from crawler.reports.faults import URGENCY, Fault, effect, faults, kind, precedence
 from crawler.reports.view import Coverage, PageView
 from crawler.wording import counted
 
@@ -33,6 +33,8 @@ class Example(NamedTuple):
     finding: Finding
     place: Place
     places: int  # at which the page has it
+    costs: frozenset[str]
+    weakens: frozenset[str]
 
 
 @dataclass(slots=True)
@@ -68,9 +70,12 @@ class Issue:
 
     @property
     def effect(self) -> str:
-        """`Costs Merchant listing. Weakens Product snippet.`"""
-        said = ("Costs", self.costs), ("Weakens", self.weakens - self.costs)
-        return " ".join(f"{verb} {feature_titles(names)}." for verb, names in said if names)
+        return effect(self.costs, self.weakens)
+
+    @property
+    def grade(self) -> str:
+        """`regression`, or else its severity."""
+        return "regression" if self.regression else self.finding.severity.value
 
     def _reach(self) -> str:
         pages = counted(len(self.pages), "page")
@@ -94,7 +99,7 @@ def issues_of(
 
 def example_of(page: PageView, fault: Fault) -> Example:
     place = page.audit and page.audit.places.get(fault.finding)
-    return Example(fault.finding, place or Place(), fault.places)
+    return Example(fault.finding, place or Place(), fault.places, fault.costs, fault.weakens)
 
 
 class Issues:

@@ -3,22 +3,25 @@
 from typing import NamedTuple
 
 from crawler.checks.rich_results.features import FEATURES
+from crawler.config.model import Ignore
 from crawler.reports.faults import feature_title
-from crawler.reports.summary import AuditSummary
-from crawler.reports.view import Coverage
+from crawler.reports.summary import CLOSED, AuditSummary
+from crawler.reports.view import AuditView, Coverage
 
-COVERAGE = {
+_STANDINGS = {
     Coverage.CHECKED: "Checked in this run",
-    Coverage.NOT_FETCHED: "Not fetched: its stored copy was used",
+    Coverage.NOT_FETCHED: "Audited from its stored copy",
     Coverage.KEPT: "Kept from an earlier run",
     Coverage.NOT_RECHECKED: "Not rechecked",
     Coverage.NOT_SEEN: "Never seen",
+    CLOSED: "Closed by robots.txt",
     Coverage.REDIRECTED: "Redirected",
     Coverage.FOLDED: "Folded into a canonical",
     Coverage.NOINDEX: "Marked noindex",
     Coverage.GONE: "Gone",
     Coverage.ORPHANED: "Orphaned",
 }
+STANDINGS = {str(standing): label for standing, label in _STANDINGS.items()}
 
 
 class Eligibility(NamedTuple):
@@ -42,3 +45,21 @@ def eligibility(summary: AuditSummary) -> list[Eligibility]:
         for name in {name for name, _ in counts}
     ]
     return sorted(features, key=lambda feature: (-feature.pages, feature.title))
+
+
+class Ignored(NamedTuple):
+    what: str
+    reason: str
+    until: str
+    findings: int
+
+
+def ignored(view: AuditView) -> list[Ignored]:
+    def what(entry: Ignore) -> str:
+        given = ((key, getattr(entry, key)) for key in ("rule", "code", "type", "path", "match"))
+        return ", ".join(f"{key} {value}" for key, value in given if value) or "every finding"
+
+    return [
+        Ignored(what(entry), entry.reason or "None given", entry.until or "No end", count)
+        for entry, count in view.ignored.items()
+    ]

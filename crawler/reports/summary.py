@@ -1,31 +1,21 @@
-"""The figures of an audit's reports, gathered in one pass.
+"""The figures of an audit's reports, gathered in one pass."""
 
-Pages are numbered as they arrive, and a set of pages is an array of those numbers, so that a
-finding on a page costs four bytes.
-"""
-
-from array import array
-from collections import Counter
-from collections.abc import Iterable, MutableSequence
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from sys import intern
 from typing import NamedTuple
 
-from crawler.checks.model import Cause, Finding, PageAudit, Severity
+from crawler.checks.model import Cause, Eligibility, Finding, NodeShape, PageAudit, Severity
 from crawler.discovery.patterns import url_pattern
 from crawler.markup.model import ProblemCode
+from crawler.reports.issues import Issue, Issues
+from crawler.reports.reasons import in_words, is_closed_by_robots
 from crawler.reports.view import AuditView, Coverage, PageView
 
+CLOSED = "closed"  # never seen, because the site asks crawlers to keep out
 _BROKEN = frozenset({ProblemCode.INVALID_JSON, ProblemCode.UNREADABLE_MARKUP})
 _SEEN = (Coverage.CHECKED, Coverage.NOT_FETCHED, Coverage.KEPT)
-_URGENCY = {severity: rank for rank, severity in enumerate(Severity)}
-
-Pages = MutableSequence[int]  # ascending
-Examples = dict[str, tuple[int, Finding]]  # a page and its finding, by URL pattern
-
-
-def _no_pages() -> Pages:
-    return array("I")
 
 
 class Totals(NamedTuple):
@@ -39,6 +29,15 @@ class Totals(NamedTuple):
     not_rechecked: int = 0
 
 
+class Markup(NamedTuple):
+    """What pages of one template share."""
+
+    types: tuple[str, ...]
+    nodes: tuple[NodeShape, ...]
+    features: tuple[Eligibility, ...]
+    emitters: tuple[str, ...]
+
+
 class Page(NamedTuple):
     url: str
     coverage: Coverage
@@ -46,127 +45,128 @@ class Page(NamedTuple):
     note: str | None
     pattern: str
     findings: int
+    served: str
+    http_status: int | None
+    canonical: str | None
+    indexable: bool | None
+    template: str
+    markup: Markup | None  # None where it has no audit
+    since: int
+
+    @property
+    def standing(self) -> str:
+        """Its coverage, as people are told it."""
+        closed = self.coverage is Coverage.NOT_SEEN and is_closed_by_robots(self.note)
+        return CLOSED if closed else self.coverage.value
 
 
-@dataclass(slots=True)
-class Issue:
-    """The findings that share a cause, a severity and a message."""
+@dataclass
+class Template:
+    """Counts of the pages that have an audit."""
 
-    finding: Finding  # the first of them
-    site_wide: bool = False
-    findings: int = 0
-    pages: Pages = field(default_factory=_no_pages)
-    new: Pages = field(default_factory=_no_pages)
-    not_rechecked: Pages = field(default_factory=_no_pages)
-    fixed: Pages = field(default_factory=_no_pages)
-    examples: Examples = field(default_factory=dict)
-    fixed_examples: Examples = field(default_factory=dict)
+    pages: int = 0
+    without_markup: int = 0
+    with_errors: int = 0
+    types: Counter[str] = field(default_factory=Counter)
+    emitters: Counter[str] = field(default_factory=Counter)
 
 
 class AuditSummary:
     def __init__(self, view: AuditView) -> None:
         self.first = view.first
         self.pages: list[Page] = []
-        self.coverage: Counter[Coverage] = Counter()
+        self.standings: Counter[str] = Counter()
         self.with_markup = 0  # of the pages seen
         self.types: Counter[str] = Counter()
         self.features: Counter[tuple[str, bool]] = Counter()
         self.broken: list[tuple[str, Finding]] = []
         self.fixed: list[tuple[str, str, Finding]] = []  # with the page's URL as served
-        self._issues: dict[tuple[Cause, Severity, str], Issue] = {}
-        self._shared: dict[Finding, Finding] = {}
+        self._templates: dict[str, Template] = defaultdict(Template)
+        self._issues = Issues(view.site_findings, first=view.first)
+        self._severities = Counter(finding.severity for finding in view.site_findings)
+        self._markups: dict[Markup, Markup] = {}
+        self._fixed: dict[Finding, Finding] = {}
         self._new = self._not_rechecked = 0
-        for finding in view.site_findings:
-            issue = self._issue(finding)
-            issue.site_wide = True
-            issue.findings += 1
 
     def add(self, page: PageView) -> None:
-        number, pattern = len(self.pages), intern(url_pattern(page.url))
-        count = len(page.audit.findings) if page.audit else 0
-        self.pages.append(Page(page.url, page.coverage, page.seen_at, page.note, pattern, count))
-        self.coverage[page.coverage] += 1
-        if page.audit:
-            self._add_audit(number, page.audit)
-            self._add_findings(number, page, page.audit.findings)
-        for finding in page.fixed:
-            finding = self._shared.setdefault(finding, finding)
-            self.fixed.append((page.url, (page.audit and page.audit.url) or page.url, finding))
-            issue = self._issue(finding)
-            issue.fixed_examples.setdefault(pattern, (number, finding))
-            if not issue.fixed or issue.fixed[-1] != number:
-                issue.fixed.append(number)
+        audit, served = page.audit, page.served
+        listed = Page(
+            page.url,
+            page.coverage,
+            page.seen_at,
+            page.note,
+            intern(url_pattern(page.url)),
+            len(audit.findings) if audit else 0,
+            page.url if served == page.url else served,
+            page.http_status,
+            page.canonical,
+            page.indexable,
+            intern(page.template),
+            self._add_audit(page, audit) if audit else None,
+            page.since,
+        )
+        self.pages.append(listed)
+        self.standings[listed.standing] += 1
+        self._issues.add(page)
+        self.fixed += ((page.url, served, self._fixed.setdefault(f, f)) for f in page.fixed)
 
     def new_on(self, page: PageView) -> frozenset[Cause]:
         """Nothing is new in a first audit, which has nothing to compare with."""
         return frozenset() if self.first else page.new
 
-    def ranked(self) -> list[Issue]:
-        """Faults, then information, each by pages affected: all, for the organisation's."""
-        audited = self.audited
+    def note_on(self, page: Page) -> str:
+        """Why it was not seen, in words, or where it leads, as the site writes that."""
+        return self._served.get(page.note or "") or in_words(page.note or "")
 
-        def rank(issue: Issue) -> tuple[bool, int, int, int, str]:
-            found, pages = issue.finding, audited if issue.site_wide else len(issue.pages)
-            name = str((found.code, found.feature, found.type, found.message))
-            urgency = _URGENCY[found.severity]
-            return found.severity is Severity.INFO, -pages, urgency, -len(issue.fixed), name
+    @cached_property
+    def _served(self) -> dict[str, str]:
+        return {page.url: page.served for page in self.pages if page.served != page.url}
 
-        return sorted(self._issues.values(), key=rank)
+    @cached_property
+    def issues(self) -> list[Issue]:
+        """Ranked, with those that are wholly fixed. Ask once every page is added."""
+        return self._issues.ranked()
+
+    @property
+    def open_issues(self) -> list[Issue]:
+        return [issue for issue in self.issues if issue.is_open]
+
+    @property
+    def templates(self) -> list[tuple[str, Template]]:
+        return sorted(self._templates.items(), key=lambda pair: (-pair[1].pages, pair[0]))
 
     @property
     def seen(self) -> int:
-        return sum(self.coverage[coverage] for coverage in _SEEN)
+        return sum(self.standings[coverage] for coverage in _SEEN)
 
     @property
     def not_seen(self) -> int:
-        return self.coverage[Coverage.NOT_RECHECKED] + self.coverage[Coverage.NOT_SEEN]
+        return self.standings[Coverage.NOT_RECHECKED] + self.standings[Coverage.NOT_SEEN]
 
     @property
     def audited(self) -> int:
-        return self.seen + self.coverage[Coverage.NOT_RECHECKED]
+        return self.seen + self.standings[Coverage.NOT_RECHECKED]
 
     def totals(self) -> Totals:
-        counts: Counter[Severity] = Counter()
-        for issue in self._issues.values():
-            counts[issue.finding.severity] += issue.findings
-        return Totals(
-            errors=counts[Severity.ERROR],
-            warnings=counts[Severity.WARNING],
-            infos=counts[Severity.INFO],
-            new=self._new,
-            fixed=len(self.fixed),
-            not_rechecked=self._not_rechecked,
-        )
+        errors, warnings, infos = (self._severities[severity] for severity in Severity)
+        return Totals(errors, warnings, infos, self._new, len(self.fixed), self._not_rechecked)
 
-    def _add_audit(self, number: int, audit: PageAudit) -> None:
-        if self.pages[number].coverage in _SEEN:
-            self.with_markup += bool(audit.types)
-        for name in audit.types:
-            self.types[name] += 1
-        for feature in audit.features:
-            self.features[feature] += 1
-
-    def _add_findings(self, number: int, page: PageView, findings: Iterable[Finding]) -> None:
-        pattern, new = self.pages[number].pattern, self.new_on(page)
-        stale = page.coverage is Coverage.NOT_RECHECKED
-        self._not_rechecked += self.pages[number].findings if stale else 0
-        for finding in findings:
-            issue = self._issue(finding)
-            issue.findings += 1
-            if is_new := new and finding.cause in new:
-                self._new += 1
-            if finding.code in _BROKEN:
-                self.broken.append((page.url, finding))
-            if issue.pages and issue.pages[-1] == number:
-                continue
-            issue.pages.append(number)
-            if is_new:
-                issue.new.append(number)
-            if stale:
-                issue.not_rechecked.append(number)
-            if pattern not in issue.examples:
-                issue.examples[pattern] = number, self._shared.setdefault(finding, finding)
-
-    def _issue(self, finding: Finding) -> Issue:
-        key = finding.cause, finding.severity, finding.message
-        return self._issues.get(key) or self._issues.setdefault(key, Issue(finding))
+    def _add_audit(self, page: PageView, audit: PageAudit) -> Markup:
+        markup = Markup(audit.types, audit.shape or (), audit.features, audit.emitters or ())
+        severities = [finding.severity for finding in audit.findings]
+        self._severities.update(severities)
+        self.types.update(markup.types)
+        self.features.update(markup.features)
+        self.with_markup += page.coverage in _SEEN and bool(markup.types)
+        self.broken += ((page.served, f) for f in audit.findings if f.code in _BROKEN)
+        if new := self.new_on(page):
+            self._new += sum(finding.cause in new for finding in audit.findings)
+        if page.coverage is Coverage.NOT_RECHECKED:
+            self._not_rechecked += len(severities)
+        template = self._templates[page.template]
+        template.pages += 1
+        template.without_markup += not markup.types
+        template.with_errors += Severity.ERROR in severities
+        template.types.update(markup.types)
+        template.emitters.update(markup.emitters)
+        return self._markups.setdefault(markup, markup)

@@ -1,5 +1,6 @@
 """An audit as its reports see it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -9,6 +10,7 @@ from crawler.checks.model import Cause, Finding, PageAudit, Severity, SheetRow
 from crawler.checks.regressions import MARKUP_LOST
 from crawler.config.model import Ignore
 from crawler.reports.faults import faults, feature_titles
+from crawler.store.queries import Audit
 from crawler.wording import counted
 
 REGRESSIONS_SHOWN = 10
@@ -48,6 +50,7 @@ class PageView:
     http_status: int | None = None
     canonical: str | None = None
     indexable: bool | None = None
+    since: int = 0  # the number of the first audit that showed it like this
 
     @property
     def served(self) -> str:
@@ -79,13 +82,22 @@ class Regression(NamedTuple):
 def by_reach(found: Iterable[tuple[str, Iterable[Finding]]]) -> list[Regression]:
     """From each page's regressions. Errors first, then by the number of pages."""
     pages: dict[tuple[str, Severity, str], list[str]] = {}
+    costs: dict[str, set[str]] = defaultdict(set)
     for url, findings in found:
-        for finding, _, costs, *_ in faults(findings):
-            message = finding.message
-            if costs and finding.code == MARKUP_LOST.code:
-                message += f", and with it {feature_titles(costs)}"
-            pages.setdefault((finding.code, finding.severity, message), []).append(url)
-    regressions = (Regression(*loss, sorted(urls)) for loss, urls in pages.items())
+        for fault in faults(findings):
+            loss = fault.finding
+            pages.setdefault((loss.code, loss.severity, loss.message), []).append(url)
+            if loss.code == MARKUP_LOST.code:
+                costs[loss.message] |= fault.costs
+
+    def worded(message: str) -> str:
+        lost = feature_titles(costs[message])
+        return f"{message}, and with it {lost}" if lost else message
+
+    regressions = (
+        Regression(code, severity, worded(message), sorted(urls))
+        for (code, severity, message), urls in pages.items()
+    )
     return sorted(regressions, key=lambda r: (r.severity is not Severity.ERROR, -len(r.urls), r))
 
 
@@ -111,6 +123,15 @@ def regressed_pages(regressions: Iterable[Regression]) -> int:
     return len({url for regression in regressions for url in regression.urls})
 
 
+class PastState(NamedTuple):
+    """What a page was, from one audit on."""
+
+    since: int
+    status: str
+    types: tuple[str, ...]
+    eligible: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class AuditView:
     domain: str
@@ -125,3 +146,9 @@ class AuditView:
     notices: Sequence[str]
     regressions: Sequence[Regression] = ()
     ignored: Mapping[Ignore, int] = field(default_factory=dict)  # findings, by what mutes them
+    audits: Sequence[Audit] = ()  # oldest first, and this one last
+    against: int = 0  # the number of the one that it is compared with
+    history: Mapping[str, tuple[PastState, ...]] = field(default_factory=dict)  # by page
+    tiers: Mapping[str, str] = field(default_factory=dict)  # by URL as served, for this run's
+    title: str = "Structured data audit"
+    logo: str | None = None  # a `data:` URL

@@ -1,12 +1,16 @@
 import json
 
+import pytest
 from openpyxl import load_workbook
 
+from crawler.config.model import Ignore
+from crawler.errors import BadInput
 from crawler.formats.json_schemas import check
+from crawler.reports.html import LOGO_BYTES, read_logo
 from crawler.reports.markdown import LISTED
 from crawler.reports.summary import Totals
 from crawler.reports.view import Coverage, PageView
-from tests.support.audit_views import ODD_TEXT, SEEN_AT, SHOP, SITE, write_reports
+from tests.support.audit_views import ODD_TEXT, SEEN_AT, SHOP, SITE, page, write_reports
 
 
 def section(markdown, title):
@@ -71,13 +75,18 @@ def test_the_workbook_has_every_url_behind_a_row_whatever_its_status(tmp_path):
 def test_markdown_opens_with_coverage_and_names_what_changed(tmp_path):
     markdown = write_reports(tmp_path)[0].markdown
     text = markdown.read_text("utf-8")
-    assert text.splitlines()[2].startswith("5 pages seen, 2 not seen")
-    assert "| error | Recipe | No image | 1 |" in section(markdown, "Missing required")
+    assert text.splitlines()[2].startswith(
+        "**2 errors to fix, on 2 pages.** 8 pages: 5 audited, 2 not seen, 1 redirected."
+    )
+    assert "| error | No image | On 1 page under /r/ | Costs Recipe. |" in section(
+        markdown, "Missing required"
+    )
     assert "/r/soup" in section(markdown, "New")
     assert "/r/stew" in section(markdown, "Fixed")
     assert "/p/cup" in section(markdown, "Not rechecked")
     assert "/about | block 1, line 2" in section(markdown, "Broken blocks")
-    assert "| Bad price | 3 (1 not rechecked) |" in section(markdown, "Other issues")
+    assert "| On 3 pages in 2 templates (1 not rechecked) |" in section(markdown, "Other issues")
+    assert "the server refused it (HTTP 403)" in section(markdown, "Not seen")
     assert "/old" in section(markdown, "Redirected")
     assert ODD_TEXT not in text
 
@@ -86,3 +95,47 @@ def test_markdown_cuts_long_lists_and_says_how_long_they_are(tmp_path):
     gone = [PageView(f"{SITE}/{number}", Coverage.GONE, SEEN_AT) for number in range(LISTED + 5)]
     markdown = write_reports(tmp_path, gone)[0].markdown
     assert section(markdown, f"Gone ({LISTED + 5})").count(SITE) == LISTED
+
+
+def test_the_pages_sheet_is_an_inventory(tmp_path):
+    facts = {"page_url": f"{SITE}/r/a/", "canonical": f"{SITE}/r/b/", "indexable": False}
+    paths, _ = write_reports(tmp_path, [page("/r/a", http_status=200, **facts)])
+    (row,) = records(load_workbook(paths.workbook)["pages"])
+    wanted = facts | {"indexable": "no", "status": 200, "template": "/r/*", "types": "Recipe"}
+    assert {name: row[name] for name in wanted} == wanted
+
+
+@pytest.mark.parametrize(
+    ("note", "opening"),
+    [
+        ("get=robots_disallowed", "**No errors found.** 2 pages: 1 audited, 0 not seen, 1 closed"),
+        ("get=robots_unreachable", "**No errors found, but 1 page went unseen.**"),
+    ],
+)
+def test_only_a_page_that_robots_txt_closes_is_no_bad_news(tmp_path, note, opening):
+    pages = [page("/r/a"), PageView(f"{SITE}/wp-admin", Coverage.NOT_SEEN, SEEN_AT, note)]
+    assert opening in write_reports(tmp_path, pages)[0].markdown.read_text("utf-8")
+
+
+def test_ignored_findings_are_listed_apart_in_both_reports(tmp_path):
+    entry = Ignore(code="not_visible", reason="Outlet prices hide", until="2027-06-30")
+    paths, _ = write_reports(tmp_path, ignored={entry: 1204})
+    row = "| code not_visible | Outlet prices hide | 2027-06-30 | 1,204 |"
+    assert row in section(paths.markdown, "Ignored")
+    listed = paths.html.read_text("utf-8").split('id="ignored"')[1].split("</section>")[0]
+    assert all(cell in listed for cell in row.strip("| ").split(" | "))
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "cause"),
+    [
+        ("logo.pdf", 1, "not a PNG"),
+        ("logo.PNG", LOGO_BYTES + 1, "larger"),
+        ("no.png", 0, "no file"),
+    ],
+)
+def test_a_logo_that_cannot_be_used_says_why(tmp_path, name, size, cause):
+    if size:
+        (tmp_path / name).write_bytes(bytes(size))
+    with pytest.raises(BadInput, match=cause):
+        read_logo(tmp_path / name)

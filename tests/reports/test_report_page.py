@@ -1,95 +1,198 @@
+from io import BytesIO
+from urllib.parse import urlencode
+
 import pytest
 from patchright.sync_api import expect, sync_playwright
 
+from crawler.checks.model import Place
+from crawler.checks.regressions import BECAME_NOINDEX
 from crawler.ladder.browsers.locate import find_browser
-from tests.support.audit_views import BAD_PRICE, NO_IMAGE, ODD_TEXT, SITE, page, write_reports
+from crawler.reports.html import read_logo
+from crawler.reports.issues import EXAMPLES
+from crawler.reports.view import PastState
+from crawler.store.queries import Audit
+from tests.support.audit_views import (
+    BAD_PRICE,
+    NO_IMAGE,
+    ODD_TEXT,
+    SEEN_AT,
+    SHOP,
+    SITE,
+    page,
+    write_reports,
+)
 
 pytestmark = pytest.mark.skipif(not find_browser(), reason="needs Chromium")
 
+CALL_US = BAD_PRICE._replace(value="call us")
+NOINDEX = BECAME_NOINDEX.finding(None, "robots")
+CAFE = f"{SITE}/p/caf%C3%A9-cr%C3%A8me/"
+PAGES = [
+    *SHOP,
+    page("/", NOINDEX, regressions=(NOINDEX,)),
+    page(
+        "/p/caf%C3%A9-cr%C3%A8me",
+        CALL_US,
+        places={CALL_US: Place("json-ld", 2, 40, '{"price": "call us"}')},
+        new=frozenset({CALL_US.cause}),
+        page_url=CAFE,
+        http_status=200,
+        canonical=f"{SITE}/{'long' * 30}",
+        indexable=True,
+        since=2,
+    ),
+]
+AUDITS = [
+    Audit(1, "a", "2026-02-01", True, 9, 7, 0, 0, 0, 0, 0, {"recipe": {"eligible": 9}}),
+    Audit(2, "b", SEEN_AT, False, *[None] * 8),
+]
+
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     expect.set_options(timeout=30_000)  # the default of 5 s is short for a busy machine
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_browser())
+        yield playwright.chromium.launch(executable_path=find_browser()).new_page()
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    (folder / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg" width="90"/>')
+    paths, _ = write_reports(
+        folder,
+        PAGES,
+        audits=AUDITS,
+        against=1,
+        history={CAFE.rstrip("/"): (PastState(1, "noindex", (), ()),)},
+        tiers={CAFE: "fetch"},
+        title="Audit by <Us>",
+        logo=read_logo(folder / "logo.svg"),
+    )
+    return paths.html
 
 
 @pytest.fixture
-def tab(browser, tmp_path):
-    with browser.new_page() as opened:
-        opened.goto(write_reports(tmp_path)[0].html.as_uri())
-        yield opened
+def show(tab, shop):
+    def load(view="", report=shop, width=1100, **params):
+        tab.goto("about:blank")
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.goto(f"{report.as_uri()}#{view}?{urlencode(params)}")
+        return tab.locator("#view")
+
+    return load
 
 
-def shows(tab, *messages):
-    expect(tab.locator(".issue > summary")).to_contain_text(list(messages))
-    expect(tab.locator(".issue")).to_have_count(len(messages))
+def lists(view, *messages):
+    expect(view.locator(".issue > div > a")).to_have_text(list(messages))
 
 
-def test_issues_are_ranked_and_grouped_by_pattern(tab):
-    expect(tab.locator("h2")).to_have_text(["Coverage", "Rich results", "Top types", "Issues"])
-    expect(tab.locator("#features")).to_contain_text("5 of 6 eligible")
-    shows(tab, "Bad price", "No image", ODD_TEXT, "No shipping")
-    expect(tab.locator(".issue small").first).to_contain_text("1 not rechecked")
-    tab.get_by_text("Bad price").click()
-    expect(tab.locator(".group > code")).to_have_text(["/p/*", "/sale/*"])
-    expect(tab.locator(".group pre").first).to_contain_text("9 €")
-    expect(tab.locator(".fix")).to_contain_text("Use 9.")
-    expect(tab.locator(".url").first).to_have_text(f"{SITE}/p/cup · not rechecked")
+def test_the_overview_says_how_the_site_stands_and_leads_to_the_first_fix(tab, show):
+    view = show()
+    expect(tab.locator("h1")).to_have_text("Audit by <Us>")
+    expect(tab.locator("header img")).to_have_js_property("naturalWidth", 90)
+    titles = ["Regressions", "Rich results", "Trend", "Templates", "Other issues", "Coverage"]
+    expect(tab.locator("h2")).to_have_text(["1 page got worse", *titles])
+    expect(tab.locator("#summary")).to_contain_text("eligible for Recipe (9 to 7)")
+    expect(tab.locator("#trend figure p")).to_have_text(["3 was 7", "7 was 9"])
+    tab.locator("#first-steps").get_by_text("No image").click()
+    expect(view.locator(".add")).to_contain_text('"image": "https://…"')
 
 
-def test_filters_and_search_narrow_the_issues(tab):
-    for name, choice, messages in [
-        ("severity", "error", ["No image", ODD_TEXT]),
-        ("feature", "retired-id", ["No shipping"]),
-        ("state", "new", ["No image"]),
-        ("state", "fixed", ["fixedNo image"]),
-        ("state", "not_rechecked", ["Bad price"]),
+@pytest.mark.parametrize(
+    "typed", [CAFE, "/p/café-crème", "shop.example/p/cafe\u0301-crème/?utm_source=x#top"]
+)
+def test_any_spelling_of_a_url_finds_that_page_and_only_its_own_markup(show, typed):
+    view = show("issues", q=typed)
+    lists(view, "Bad price")
+    expect(view.locator("pre")).to_have_text('{"price": "call us"}')
+    expect(view).to_contain_text("JSON-LD block 2 · line 40")
+    expect(view).not_to_contain_text("9 €")
+
+
+def test_a_search_tells_clean_unseen_and_unknown_pages_apart(tab, show):
+    view = show("issues", q=SITE)
+    lists(view, NOINDEX.message)
+    for typed, said in [
+        ("/r/stew", "No issues match."),
+        ("/locked", "That page was not audited."),
+        (f"{SITE}/p", "This audit has no page at that address."),
     ]:
-        tab.select_option(f"#{name}", choice)
-        shows(tab, *messages)
-        tab.select_option(f"#{name}", index=0)
-    tab.fill("#search", "PRICE jug")
-    shows(tab, "/sale/*1 page")
+        tab.get_by_role("searchbox").fill(typed)
+        expect(tab.get_by_role("status")).to_have_text(said)
+    tab.get_by_role("searchbox").fill("PRICE jug")
+    expect(view.locator(".issue")).to_have_text("warningBad priceOn 1 page of 4.")
 
 
-def test_the_report_loads_nothing_and_shows_a_sites_text_as_text(tab):
-    requested = []
-    tab.on("request", lambda request: requested.append(request.url))
-    tab.reload()
-    tab.locator(".issue > summary", has_text="=1+1").click()
-    expect(tab.locator("pre")).to_contain_text(ODD_TEXT)
-    tab.get_by_text("Never seen").click()
-    expect(tab.locator("#coverage .url")).to_have_text(f"{SITE}/locked · HTTP 403")
-    assert tab.locator("img").count() == 0
-    assert requested == [tab.url]
+def test_filters_live_in_the_address_so_back_restores_them_with_their_list(tab, show):
+    view = show("issues")
+    everything = NOINDEX.message, ODD_TEXT, "No image", "Bad price", "No shipping"
+    lists(view, *everything)
+    tab.get_by_label("State").select_option("new")
+    tab.get_by_label("Severity").select_option("warning")
+    view.get_by_text("Bad price").click()
+    expect(view.locator("h2")).to_have_text("Bad price")
+    tab.go_back()
+    lists(view, "Bad price")
+    tab.go_back()
+    lists(view, "No image", "Bad price")
+    expect(tab.get_by_label("State")).to_have_value("new")
+    expect(tab.get_by_label("Severity")).to_have_value("")
+    tab.get_by_text("Clear filters").click()
+    lists(view, *everything)
 
 
-def test_a_fixed_value_is_never_shown_as_an_open_one(tab, tmp_path):
-    mended = page("/p/a", fixed=(BAD_PRICE._replace(value="free"),))
-    write_reports(tmp_path, [mended, page("/p/b", BAD_PRICE)])
-    tab.reload()
-    for state, value in [("open", "9 €"), ("fixed", "free")]:
-        tab.select_option("#state", state)
-        tab.get_by_text("Bad price").click()
-        expect(tab.locator("pre")).to_contain_text(value)
+def test_a_feature_opens_to_the_pages_that_are_not_eligible_and_why(tab, show):
+    view = show()
+    tab.get_by_text("7 of 8 eligible").click()
+    barred = view.locator("section", has_text="Not eligible (1)")
+    expect(barred.locator("a")).to_have_text([f"{SITE}/r/soup", "No image"])
 
 
-def test_a_long_list_is_drawn_a_batch_at_a_time(tab, tmp_path):
-    write_reports(tmp_path, (page(f"/p/{number}", BAD_PRICE) for number in range(5000)))
-    tab.reload()
-    tab.get_by_text("Bad price").click()
-    tab.get_by_text("Show more (4,995 left)").click()
-    expect(tab.locator(".url")).to_have_count(205)
+def test_a_page_has_its_status_tier_canonical_nodes_and_history(show):
+    view = show("page", url=CAFE)
+    expect(view.locator("dd")).to_contain_text(["200", "A browser", "longlong"])
+    expect(view.locator("td")).to_contain_text(
+        ["Recipe", "2026-03-01", "Audited", "2026-02-01", "Marked noindex"]
+    )
+    expect(show("page", url="/locked")).to_contain_text("the server refused it (HTTP 403)")
 
 
-def test_rare_errors_stand_above_the_list_and_show_what_to_add(tab, tmp_path):
-    lacking = NO_IMAGE._replace(message="Recipe lacks the required property image")
-    write_reports(tmp_path, [page("/r/a", lacking), *(page(f"/{n}", BAD_PRICE) for n in "ab")])
-    tab.reload()
-    expect(tab.locator("header a")).to_have_text("1 error to fix")
-    expect(tab.locator("#errors p")).to_have_text([f"{lacking.message} 1 page"])
-    tab.get_by_text("Show only errors").click()
-    shows(tab, lacking.message)
-    tab.locator(".issue > summary").click()
-    expect(tab.locator("pre")).to_contain_text('"image": "https://…"')
+def test_the_report_loads_nothing_and_shows_a_sites_text_as_text(tab, show, shop):
+    with tab.expect_request("file://**"):
+        view = show("page", url="/about")
+    expect(view.locator("code")).to_have_text(ODD_TEXT)
+    expect(tab.locator("main img")).to_have_count(0)
+    assert tab.evaluate("performance.getEntriesByType('resource')") == []
+
+
+def test_no_view_is_wider_than_a_phone_and_messages_get_its_width(tab, show):
+    for name, params in [("", {}), ("page", {"url": CAFE}), ("issues", {})]:
+        view = show(name, width=360, **params)
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+    assert view.locator(".issue > div").first.bounding_box()["width"] > 280
+
+
+def test_the_keyboard_keeps_its_place_and_no_page_borrows_markup(tab, show, tmp_path):
+    pages = [page(f"/p/{number:04}", BAD_PRICE) for number in range(EXAMPLES + 1)]
+    report = write_reports(tmp_path, pages)[0].html
+    view = show("issues", report)
+    view.get_by_text("Bad price").press("Enter")
+    expect(view.locator("h2", has_text="Bad price")).to_be_focused()
+    view.get_by_text("Show more").press("Enter")
+    tab.keyboard.press("Tab")
+    expect(view.get_by_text(f"{SITE}/p/0010")).to_be_focused()
+    last = show("page", report, url=pages[-1].url)
+    expect(last).to_contain_text("This page's is in audit.xlsx")
+    expect(last).not_to_contain_text("9 €")
+
+
+def test_any_view_prints_the_whole_report_and_says_where_a_list_is_cut(tab, show, tmp_path):
+    pypdf = pytest.importorskip("pypdf")
+    many = [BAD_PRICE._replace(subject=f"s{n}", fix=f"Remedy {n}.") for n in range(55)]
+    pages = [*SHOP, page("/z/all", *many), *(page(f"/r/{n}", NO_IMAGE) for n in range(12))]
+    show("pages", write_reports(tmp_path, pages)[0].html)
+    sheets = pypdf.PdfReader(BytesIO(tab.pdf())).pages
+    text = "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+    wanted = [*(f.fix for f in many), f"{SITE}/z/all", f"{SITE}/locked", "and 3 more, in the HTML"]
+    assert [words for words in wanted if words.replace(" ", "") not in text] == []

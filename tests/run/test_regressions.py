@@ -49,7 +49,8 @@ def test_a_bad_deploy_of_a_real_shop_is_named_and_nothing_is_fixed(serve, worksp
     now = json.loads(last_audit(project, "eligibility")[0])
     assert {n: f["pages"] for n, f in now.items()} == {n: f["pages"] for n, f in before.items()}
     assert project.report("schema-audit.md").split("\n\n")[1] == "## Regressions"
-    assert '<main>\n<section id="regressions">' in project.report("schema-audit.html")
+    sections = project.report("schema-audit.html").split('<section id="')[1:3]
+    assert [section.partition('"')[0] for section in sections] == ["summary", "regressions"]
 
     deploy(site, "before")
     project.crawl("site", fail_on="regression").expect(0, " 0 new")

@@ -74,12 +74,12 @@ SHOP = [
     page("/r/soup", NO_IMAGE, new=frozenset({NO_IMAGE.cause})),
     page("/r/stew", fixed=(NO_IMAGE,)),
     page("/about", BROKEN),
-    PageView(f"{SITE}/locked", Coverage.NOT_SEEN, SEEN_AT, "HTTP 403"),
+    PageView(f"{SITE}/locked", Coverage.NOT_SEEN, SEEN_AT, "get=http_403; fetch=http_403"),
     PageView(f"{SITE}/old", Coverage.REDIRECTED, SEEN_AT, f"{SITE}/about"),
 ]
 
 
-def write_reports(folder, pages=SHOP, first=False, site_findings=(NO_SHIPPING,)):
+def write_reports(folder, pages=SHOP, first=False, site_findings=(NO_SHIPPING,), **rest):
     """The pages can be read only once."""
     view = AuditView(
         domain="shop.example",
@@ -92,6 +92,7 @@ def write_reports(folder, pages=SHOP, first=False, site_findings=(NO_SHIPPING,))
         rows=[ROW],
         behind=[(ROW, [SITE + path for path in ("/p/cup", "/p/mug", "/sale/jug")])],
         notices=["Prices were not compared."],
+        **rest,
     )
     paths = ReportPaths(*(folder / f"audit.{end}" for end in ("md", "html", "xlsx", "jsonl")))
     return paths, write_audit_reports(view, paths).totals()

@@ -16,11 +16,14 @@ from crawler.checks.regressions import Baseline
 from crawler.checks.ruleset import check_site, fingerprint, site_checks
 from crawler.checks.sampling import sample_price_parity
 from crawler.checks.site import Site, SiteFinding, SitePage
-from crawler.errors import Exit
+from crawler.errors import BadInput, Exit
 from crawler.reports.audit import ReportPaths, write_audit_reports
 from crawler.reports.changes import AuditedSite, audited_site
+from crawler.reports.html import read_logo
 from crawler.reports.labels import eligibility
+from crawler.reports.overview import overview, terminal_lines
 from crawler.reports.sheet.revision import Revision
+from crawler.reports.trend import AUDITS_SHOWN
 from crawler.reports.view import AuditView, regression_summary
 from crawler.run import dated
 from crawler.run.auditing.feed_findings import feed_findings
@@ -235,6 +238,7 @@ class Publication:
 
     def _write_reports(self, site: AuditedSite, revision: Revision) -> None:
         run, state, audit = self._run, self._run.state, site.audit
+        audits = [each for each in self._queries.audits() if each.number <= audit.number]
         view = AuditView(
             domain=self._config.domain,
             run_id=run.id,
@@ -248,6 +252,12 @@ class Publication:
             notices=state.notices,
             regressions=site.regressions(),
             ignored=site.ignored(),
+            audits=audits,
+            against=audit.against,
+            history=site.history(after=audits[-AUDITS_SHOWN:][0].number),
+            tiers=self._queries.tiers(run.id),
+            title=self._config.audit.report_title,
+            logo=self._logo(),
         )
         state.notes["regressions"] = [*regression_summary(view.regressions, state.project)]
         paths = (
@@ -267,4 +277,15 @@ class Publication:
         if not view.first:
             line += f" Since the last audit: {totals.new:,} new, {totals.fixed:,} fixed"
             line += f", {totals.not_rechecked:,} not rechecked." if totals.not_rechecked else "."
+        for number, said in enumerate(terminal_lines(overview(view, summary))):
+            run.result(f"overview {number}", said)
         run.result("findings", line)
+
+    def _logo(self) -> str | None:
+        """A report without its logo is better than none."""
+        if name := self._config.audit.report_logo:
+            try:
+                return read_logo(self._run.folder.root / name)
+            except (BadInput, OSError) as error:
+                self._run.result("logo", f"audit.report_logo was left out: {error}")
+        return None

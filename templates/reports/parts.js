@@ -1,0 +1,156 @@
+// The parts that views are made of. A site's text reaches the page only as text nodes.
+const BATCH = 25;
+const MORE = 200;
+const TIERS = { get: "Plain HTTP", fetch: "A browser", stealthy_fetch: "A stealth browser" };
+const SYNTAXES = { "json-ld": "JSON-LD", microdata: "Microdata", rdfa: "RDFa" };
+const AUDITED = ["checked", "not_fetched", "kept"];
+let printing = false;
+
+const number = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+
+// `el("p.muted", ...)`. Children that are false, empty or missing are left out.
+function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+function address(view, params = {}) {
+  const query = String(new URLSearchParams(Object.entries(params).filter(([, value]) => value)));
+  return `#${view}${query && `?${query}`}`;
+}
+
+const link = (href, ...children) => Object.assign(el("a", ...children), { href });
+const outside = (url, text) => /^https?:\/\//i.test(url) && Object.assign(link(url, text), { target: "_blank" });
+const pageLink = (page) => link(address("page", { url: data.urls[page] }), readable(data.urls[page]));
+const issueLink = (issue, params) => link(address("issue", { id: issue.id, ...params }), issue.message);
+const heading = (...text) => Object.assign(el("h2", ...text), { tabIndex: -1 });
+const part = (title, items, ...content) => items.length > 0 && el("section", el("h3", `${title} (${number(items.length)})`), ...content);
+
+// On screen it grows a batch at a time. On paper it says where it is cut.
+function list(items, draw, { batch = BATCH, printed = batch, into = el("div.list") } = {}) {
+  const more = el("button.more");
+  const whole = el("div", into);
+  let shown = 0;
+  const show = (count) => {
+    const added = items.slice(shown, (shown += count)).map(draw);
+    into.append(...added);
+    more.textContent = `Show more (${number(items.length - shown)} left)`;
+    more.hidden = shown >= items.length;
+    return added[0];
+  };
+  more.addEventListener("click", () => Object.assign(show(MORE), { tabIndex: -1 }).focus());
+  show(printing ? printed : batch);
+  const cut = `… and ${number(items.length - shown)} more, in the HTML report and ${data.workbook}.`;
+  if (!more.hidden) whole.append(printing ? el("p.muted", cut) : more);
+  return whole;
+}
+
+function table(names, items, cells, options) {
+  const labelled = (content, i) => {
+    const cell = el("td", content);
+    if (i) cell.dataset.label = names[i];
+    return cell;
+  };
+  const into = el("table", el("thead", el("tr", names.map((name) => el("th", name)))));
+  return list(items, (item) => el("tr", cells(item).map(labelled)), { ...options, into });
+}
+
+const facts = (pairs) =>
+  el("dl", Object.entries(pairs).flatMap(([name, value]) => (value ? [el("dt", name), el("dd", value)] : [])));
+
+function standingOf(page) {
+  const { standing, note } = factsOf(page);
+  return [data.standings[standing], note && readable(note)].filter(Boolean).join(": ");
+}
+
+function pageLine(page, ...notes) {
+  const { standing } = factsOf(page);
+  return el("div.line", pageLink(page), !AUDITED.includes(standing) && el("small", standingOf(page)), ...notes);
+}
+
+const pageList = (pages, options) => list(byUrl(pages), (page) => pageLine(page), options);
+
+function evidence({ message, path, value, places, syntax, block, line, excerpt }) {
+  const place = joined(
+    syntax && [SYNTAXES[syntax], block && `block ${block}`].filter(Boolean).join(" "),
+    line && `line ${number(line)}`,
+    path,
+    places > 1 && `and ${counted(places - 1, "more place")} on this page`,
+  );
+  return el(
+    "div.evidence",
+    message && el("small", message),
+    (syntax || excerpt || places > 1 || path?.match(/[. ]/)) && el("small", place),
+    value && el("div", el("span.muted", "Found: "), el("code", value)),
+    excerpt && excerpt !== value && el("pre", excerpt),
+  );
+}
+
+// Only ever this page's own markup.
+function evidenceOn(issue, page) {
+  const example = exampleOf(issue, page);
+  const kept = `This file keeps the markup of ${number(data.examplesKept)} pages for each issue. This page's is in ${data.workbook}.`;
+  return example ? evidence(example) : el("small", kept);
+}
+
+const badge = (grade) => el(`span.badge.${grade}`, grade);
+const remedy = (issue) => el("p.fix", el("b", "Fix: "), issue.fix);
+const addition = (issue) => issue.add && el("div.add", el("small", "Add this, with your own values:"), el("pre", issue.add));
+
+function occurrences(issue, pages, options) {
+  const shown = new Set(issue.examples.pages);
+  const sorted = byUrl(pages).sort((a, b) => shown.has(b) - shown.has(a));
+  const draw = (page, i) =>
+    pageLine(page, has(issue.new, page) && el("span.tag", "new"), !(printing && i) && evidenceOn(issue, page));
+  return list(sorted, draw, options);
+}
+
+// `pages` are those of the issue that the view is about, and `params` carry that on.
+function issueRow({ issue, pages = issue.open, state = "open" }, params) {
+  const whole = state === "open" && pages.length === issue.open.length;
+  const only = !whole && state !== "fixed" && pages.length === 1;
+  const among = (others) => (whole ? others.length : pages.filter((page) => has(others, page)).length);
+  const [fresh, stale] = [issue.new, issue.not_rechecked].map(among);
+  const some = `${counted(pages.length, "page")}${state === "open" ? ` of ${number(issue.open.length)}` : ""}`;
+  const where = whole ? issue.where : issue.emitter ? `${issue.emitter}, on ${some}` : `On ${some}`;
+  const effect = (only && exampleOf(issue, pages[0]) || issue).effect;
+  return el(
+    "div.issue",
+    badge(state === "fixed" ? state : issue.grade),
+    el(
+      "div",
+      issueLink(issue, params),
+      fresh > 0 && el("span.tag", fresh === pages.length ? "new" : `new on ${counted(fresh, "page")}`),
+      stale > 0 && el("span.tag", `${number(stale)} not rechecked`),
+      el("small", `${where}. ${state === "fixed" ? "" : effect}`),
+      printing && [remedy(issue), issue.siteWide && evidence(issue.siteWide), occurrences(issue, pages, { printed: 10 })],
+    ),
+  );
+}
+
+const issueList = (issues, options) => list(issues, (issue) => issueRow({ issue }), options);
+
+function commonest(counts, pages) {
+  const names = Object.entries(counts).sort((a, b) => b[1] - a[1]);
+  const shown = names.slice(0, 12).map(([name, count]) => (count < pages ? `${name}\u00a0(${number(count)})` : name));
+  return [...shown, names.length > 12 && `and ${number(names.length - 12)} more`].filter(Boolean).join(", ") || "–";
+}
+
+// `/* (Product+WebPage)` is a pattern, and the types that set its pages apart.
+function templateName(name) {
+  const [, pattern, types] = /^(.*?)(?: \((.*)\))?$/s.exec(name);
+  const own = types?.split("+").filter((type) => !onEveryTemplate().includes(type));
+  return pattern === "/" ? "Home page" : types ? `${pattern} with ${own.join(", ") || types.replaceAll("+", ", ")}` : pattern;
+}
+
+const onEveryTemplate = once(() => {
+  const marked = data.templates.map(({ types }) => Object.keys(types)).filter((types) => types.length);
+  return marked[0]?.filter((type) => marked.every((types) => types.includes(type))) ?? [];
+});
+const templateLink = (name) => link(address("template", { id: name }), templateName(name));
