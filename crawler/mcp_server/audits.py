@@ -278,7 +278,7 @@ def _issue(issue: Issue) -> Result:
 
 def _on_page(issue: Issue) -> Result:
     """Of an issue that was gathered from one page."""
-    finding, place, places = issue.examples[0]
+    finding, place, places, *_ = issue.examples[0]
     marks = {"places": places if places > 1 else None, "new": bool(issue.new) or None}
     return located(finding, place) | marks
 
