@@ -11,7 +11,7 @@ _CENTURY = 36_500
 
 
 class Command(PlainCommand):
-    """Remove inbox files that newer ones have superseded.
+    """Remove inbox files, reports and staging files that newer ones have superseded.
 
     It never removes a page's latest copy, and is safe beside a running crawl.
 
@@ -25,7 +25,9 @@ class Command(PlainCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
         parser.add_argument("--older-than", metavar="AGE", help="such as 12h, 30d or 8w")
-        parser.add_argument("--max-size", metavar="SIZE", help="of the inbox, such as 5GB")
+        parser.add_argument(
+            "--max-size", metavar="SIZE", help="of the inbox and earlier reports, such as 5GB"
+        )
         parser.add_argument("--dry-run", action="store_true", help="list the files and keep them")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
@@ -40,12 +42,19 @@ class Command(PlainCommand):
             raise BadInput("Say what to remove, as with --older-than 30d or --max-size 5GB.")
         project = load_project(opts.project)
         pruned = prune(project, days and min(days, _CENTURY), size, opts.dry_run)
-        for path in pruned.sizes:
+        for path in (*pruned.sizes, *pruned.outputs):
             print(project.folder.relative(path))
         print(
             f"{'Would remove' if opts.dry_run else 'Removed'} {counted(len(pruned.sizes), 'file')} "
             f"({decimal(sum(pruned.sizes.values()))}), leaving {decimal(pruned.left)} in the inbox."
         )
+        if pruned.outputs:
+            files = counted(
+                len(pruned.outputs),
+                "earlier report or staging file",
+                "earlier reports and staging files",
+            )
+            print(f"Also {files} ({decimal(sum(pruned.outputs.values()))}).")
         if size is not None and pruned.left > size:
             print(f"That is more than {opts.max_size}, but the rest is still needed.")
         return Exit.OK

@@ -19,6 +19,7 @@ _FREE_TO_CHANGE = (
     "notify",
     "stale_after_hours",
     "inbox_compression",
+    "retention_days",
 )
 _block = cache(make_dataclass)
 

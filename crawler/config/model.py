@@ -267,6 +267,11 @@ class Config:
     cache_ttl: Annotated[
         Amount, about("Seconds for which a cached response is used.", maximum=1e9)
     ] = 86_400
+    retention_days: Annotated[
+        Amount | None,
+        about("After each run, prune what is superseded and older than this.", maximum=36_500),
+        ADDED,
+    ] = None
     inbox_compression: Annotated[
         str,
         about("`zstd` writes new inbox parts as .json.zst. Parts of either kind are always read."),

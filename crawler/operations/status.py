@@ -13,6 +13,7 @@ from crawler.reports.changes import audited_site
 from crawler.reports.view import Regression
 from crawler.run.finish import plain
 from crawler.run.liveness import killed_runs
+from crawler.run.retention import disk_use
 from crawler.run.start import has_state, open_store
 from crawler.store.frontier import Frontier
 from crawler.store.runs import RunState, RunStatus
@@ -98,6 +99,7 @@ class ProjectStatus:
     sources: list[SourceStatus] = field(default_factory=list)
     problem: Problem | None = None  # why it could not be read
     regressions: list[Regression] = field(default_factory=list)
+    disk_bytes: dict[str, int] = field(default_factory=dict)  # by folder
 
 
 def project_status(slug: str) -> ProjectStatus:
@@ -113,7 +115,8 @@ def project_status(slug: str) -> ProjectStatus:
             found = (
                 audited_site(store.queries, audit, project.config).regressions() if audit else []
             )
-            return ProjectStatus(slug, source_statuses(project, store), regressions=found)
+            sources = source_statuses(project, store)
+            return ProjectStatus(slug, sources, None, found, disk_use(project.folder))
     except Exception as error:
         failure = plain(error)
         return ProjectStatus(slug, problem=Problem(failure.exit_code, str(failure)))

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from textwrap import indent
 
 import orjson
+from rich.filesize import decimal
 
 from crawler.operations.status import Condition, LastRun, OpenRun, ProjectStatus, SourceStatus
 from crawler.reports.view import Regression, regression_summary
@@ -42,6 +43,9 @@ def _project(status: ProjectStatus) -> Iterator[str]:
             at = source.last_published_at
             details.insert(0, f"Stale. Last published: {_minute(at) if at else 'never'}.")
         yield indent("\n".join(details), "    ")
+    if used := {name: size for name, size in status.disk_bytes.items() if size}:
+        parts = ", ".join(f"{name} {decimal(size)}" for name, size in used.items())
+        yield f"  On disk: {decimal(sum(used.values()))} ({parts})."
 
 
 def _headline(source: SourceStatus) -> str:

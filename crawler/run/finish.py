@@ -10,6 +10,7 @@ from crawler.run.auditing.cross_check import cross_check, finish_or_skip
 from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.inbox_writer import seal
 from crawler.run.publisher import Publisher
+from crawler.run.retention import apply_retention
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
 
@@ -103,6 +104,7 @@ def _publish(publisher: Publisher) -> Exit:
             write_run_report(run)
     run.state.published = True
     run.become(RunStatus.DONE, exit_code)
+    apply_retention(run.project)
     return exit_code
 
 

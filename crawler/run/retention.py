@@ -1,19 +1,24 @@
-"""Keeping the disk from filling: a source's `keep_days`, and `tiercrawl prune`."""
+"""Keeping the disk from filling: `keep_days`, `retention_days` and `tiercrawl prune`."""
 
+import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
+from crawler.errors import Fault
 from crawler.formats.folder import Folder
 from crawler.run.start import open_store
 from crawler.run.superseded import superseded
 
-_DATE = r"(\d{4}-\d\d-\d\d)"
+logger = logging.getLogger(__name__)
+
+_DATE = r"(?P<day>\d{4}-\d\d-\d\d)"
 
 
 def expire(folder: Folder, source: str, keep_days: float) -> None:
@@ -35,14 +40,20 @@ def expire(folder: Folder, source: str, keep_days: float) -> None:
 class Pruned:
     sizes: dict[Path, int]  # of the files that went
     left: int  # bytes in the inbox
+    outputs: dict[Path, int]  # the earlier reports and staging files that went
 
 
 def prune(project: Project, days: float | None, max_bytes: float | None, dry_run: bool) -> Pruned:
-    """Remove superseded inbox files, oldest first, while they are too old or too many."""
+    """Remove superseded files, oldest first, while they are too old or too many."""
     oldest = "" if days is None else _ago(days)
     with open_store(project) as store, store.database.lock("_prune"):
         spares = superseded(project, store)
         left = sum(map(_size, project.folder.inbox.rglob("*")))
+        earlier = {path: _size(path) for path in _earlier_outputs(project.folder)}
+        outputs, total = {}, left + sum(earlier.values())
+        for path, size in earlier.items():
+            if _written_at(path) < oldest or (max_bytes is not None and total > max_bytes):
+                outputs[path], total = size, total - size
         sizes: dict[Path, int] = {}
         manifests = []
         for spare in spares:
@@ -53,15 +64,55 @@ def prune(project: Project, days: float | None, max_bytes: float | None, dry_run
                     left -= sizes[path]
                     manifests += [path] * (path in spare.manifest)
         if dry_run:
-            return Pruned(sizes, left)
-        _remove(sizes.keys() - set(manifests))
+            return Pruned(sizes, left, outputs)
+        _remove([*outputs, *sizes.keys() - set(manifests)])
         # An audit reads every manifest that it has listed, so these wait for the next prune.
         with store.database.lock("audit", wait=0) as no_audit:
             if no_audit:
                 _remove(manifests)
             else:
                 left += sum(map(sizes.pop, manifests))
-        return Pruned(sizes, left)
+        return Pruned(sizes, left, outputs)
+
+
+def apply_retention(project: Project) -> None:
+    """After a run that has published, which no failure here may undo."""
+    if project.config.retention_days is not None and not project.options.dry_run:
+        try:
+            prune(project, project.config.retention_days, None, dry_run=False)
+        except (OSError, Fault) as error:
+            logger.warning("retention_days was not applied: %s", error)
+
+
+def disk_use(folder: Folder) -> dict[str, int]:
+    """Bytes, by the folders that tiercrawl fills."""
+    names = ("inbox", "outputs", "_state", "data")
+    return {name: sum(map(_size, (folder.root / name).rglob("*"))) for name in names}
+
+
+def _earlier_outputs(folder: Folder) -> list[Path]:
+    """Reports and staging files that a later run wrote again, oldest first. None is the user's."""
+    slug = re.escape(folder.slug)
+    aside = rf"(?P<aside>\.(?:before-)?{slug}-[\d-]{{11}}[0-9a-f]{{4}})?"
+    report = r"(?:.+-ops|schema-audit|schema-findings)"
+    places = {
+        folder.reports: rf"{_DATE}-(?P<name>{report}){aside}\.(?P<end>md|html|xlsx|jsonl)",
+        folder.staging("", "").parent: rf"(?P<name>.+)_{_DATE}_{slug}{aside}\.(?P<end>json)",
+    }
+    alike: defaultdict[tuple[str, str], list[tuple[str, bool, Path]]] = defaultdict(list)
+    for place, pattern in places.items():
+        for path in place.glob("*.*"):
+            if named := re.fullmatch(pattern, path.name):
+                alike[named["name"], named["end"]].append((named["day"], not named["aside"], path))
+    return sorted(
+        (each[2] for files in alike.values() for each in sorted(files)[:-1]), key=_written_at
+    )
+
+
+def _written_at(path: Path) -> str:
+    with suppress(FileNotFoundError):
+        return timestamp(datetime.fromtimestamp(path.stat().st_mtime, UTC))
+    return timestamp()
 
 
 def _ago(days: float) -> str:

@@ -96,3 +96,18 @@ def test_a_limit_needs_its_unit(serve, workspace):
     project = workspace.project(serve())
     project.command("prune").expect(2, "--older-than 30d")
     project.command("prune", "--older-than", "30").expect(2, "a number and a unit")
+
+
+def test_retention_keeps_the_latest_outputs_and_the_users_own_files(serve, workspace):
+    project = workspace.project(serve({"*": page(product())}), urls=["/p/1"])
+    project.crawl("scrapling").expect(0)
+    report = project.file("outputs/reports/*-schema-audit.html")
+    shutil.copy(report, report.with_name("2020-01-01-schema-audit for Ann.html"))
+    latest = {*project.files("outputs/reports/*"), *project.files("_state/staging/*")}
+    shutil.copy(report, report.with_name("2020-01-01-schema-audit.html"))
+    project.configure(retention_days=0)
+    project.crawl("scrapling").expect(0)
+    left = {*project.files("outputs/reports/*"), *project.files("_state/staging/*")}
+    assert len(left) == len(latest)
+    assert report.with_name("2020-01-01-schema-audit for Ann.html") in left
+    project.command("status").expect(0, "On disk: ")
