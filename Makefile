@@ -32,7 +32,9 @@ quick: lint ## Lint, then run the tests that start no crawl, browser or server p
 test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile
 
-proof: programs setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes and fuzzing
+proof: programs setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes, dbt and fuzzing
+	$(BIN)/python -m venv .venv/dbt && .venv/dbt/bin/pip install --quiet "dbt-core~=1.10.5" dbt-postgres
+	TIERCRAWL_DBT="$$PWD/.venv/dbt/bin/dbt" $(BIN)/pytest tests/deployment/test_dbt.py
 	TIERCRAWL_KILLS=100 TIERCRAWL_POSTGRES_KILLS=10 TIERCRAWL_RENDERS=2000 TIERCRAWL_FULL_SIZE=1 \
 		$(BIN)/pytest -s --timeout=0 \
 		tests/reliability tests/deployment/test_two_nodes.py tests/spiders/test_site_incremental.py

@@ -1,4 +1,4 @@
-"""Writes docs/configuration.md, docs/commands.md and the configuration's schema from the code.
+"""Writes the references of keys, commands and rules, and the configuration's schema.
 
 A test keeps them current.
 """
@@ -12,6 +12,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from crawler import commands
+from crawler.checks.ruleset import all_rules
 from crawler.config.schema import config_schema
 from crawler.spiders.registry import SPIDERS
 
@@ -79,9 +80,21 @@ def command_line() -> Iterator[str]:
                 yield f"| `{', '.join(action.option_strings) or action.dest}` | {action.help} |"
 
 
+def rule_list() -> Iterator[str]:
+    yield from ("", "| id | code | severity | source |", "|---|---|---|---|")
+    for name, rule in sorted(all_rules().items()):
+        page = rule.source.partition("#")[0].rstrip("/").rpartition("/")[2]
+        source = f"[{page}]({rule.source})" if "://" in rule.source else rule.source
+        yield f"| `{name}` | `{rule.code}` | {rule.severity} | {source} |"
+
+
 def pages() -> Iterator[tuple[Path, str]]:
     yield SCHEMA, json.dumps(ROOT, indent=2) + "\n"
-    for name, lines in (("configuration.md", configuration()), ("commands.md", command_line())):
+    for name, lines in (
+        ("configuration.md", configuration()),
+        ("commands.md", command_line()),
+        ("rule-list.md", rule_list()),
+    ):
         opening = (DOCS / name).read_text("utf-8").partition(MARK)[0]
         yield DOCS / name, opening + MARK + "\n".join(lines) + "\n"
 

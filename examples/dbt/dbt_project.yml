@@ -1,0 +1,3 @@
+name: tiercrawl
+config-version: 2
+profile: tiercrawl
