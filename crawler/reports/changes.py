@@ -10,6 +10,7 @@ from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Cause, Eligibility, Finding, PageAudit
 from crawler.checks.packing import unpack, unpack_shared
 from crawler.checks.page_results import KnownPage, PageResult, PageStatus
+from crawler.checks.product_feed.rules import RULES as FEED_RULES
 from crawler.checks.progress import is_fixed, is_new
 from crawler.checks.regressions import (
     RULE_IDS,
@@ -20,6 +21,7 @@ from crawler.checks.regressions import (
     moves,
 )
 from crawler.config.model import Config, Ignore
+from crawler.discovery.urls import normalise
 from crawler.reports.view import Coverage, PageView, PastState, Regression, by_reach
 from crawler.store.queries import Audit, Queries
 
@@ -161,6 +163,8 @@ class AuditedSite:
         def put_right(finding: Finding) -> bool:
             if finding.rule in RULE_IDS:
                 return bool(audit) and not seen.baseline
+            if finding.rule in FEED_RULES:  # only a feed's run drops one, perhaps for another
+                return not any(f.rule in FEED_RULES and f.cause not in old for f in now)
             return bool(self._same_rules and was and audit and is_fixed(finding, was, audit))
 
         went = (finding for cause, finding in old.items() if cause not in causes)
@@ -180,6 +184,8 @@ def _with(audit: PageAudit, found: list[Finding]) -> PageAudit:
 
 
 def _changes(earlier: PageResult | None, seen: PageResult, audit: PageAudit) -> Changes:
+    if earlier and not earlier.audit and _still_hidden(earlier, seen):
+        return frozenset(), ()
     if not (earlier and earlier.audit):
         return frozenset(finding.cause for finding in audit.findings), ()
     before = unpack(earlier.audit)
@@ -193,6 +199,13 @@ def _changes(earlier: PageResult | None, seen: PageResult, audit: PageAudit) -> 
     lost_block = (seen.blocks or 0) < (earlier.blocks or 0)
     old = {finding.cause: finding for finding in before.findings}.values()
     return frozenset(new), tuple(f for f in old if is_fixed(f, before, audit, lost_block))
+
+
+def _still_hidden(earlier: PageResult, seen: PageResult) -> bool:
+    """A feed or a list asks for pages that a site's crawl leaves out, which is no news of them."""
+    elsewhere = seen.canonical is not None and normalise(seen.canonical) != seen.url
+    hidden = {PageStatus.FOLDED: elsewhere, PageStatus.NOINDEX: seen.indexable is False}
+    return hidden.get(earlier.status, False)
 
 
 def _regressed(view: PageView, seen: PageResult) -> PageView:
