@@ -25,20 +25,30 @@ _REMEDIES: dict[str, str] = {
     Reason.TLS_ERROR: "Its certificate fails verification: mend it, or set "
     "ladder.verify_certificates to false.",
     Reason.ROBOTS_DISALLOWED: "robots.txt forbids those pages: have it allow `tiercrawl`.",
-    Reason.ROBOTS_UNREACHABLE: "robots.txt gives a server error, which forbids the whole site "
-    "(RFC 9309): try later.",
+    Reason.ROBOTS_UNREACHABLE: "robots.txt could not be read (a server error, no answer, or a "
+    "redirect to a refused address), which forbids the whole site (RFC 9309): check it.",
     Reason.BROWSER_UNAVAILABLE: "They need a browser: install Chromium, or run `make setup`.",
     Reason.INVALID_URL: "Those are not http or https URLs: mend the list.",
+}
+_AFTER_A_BROWSER: dict[str, str] = {
+    "http_403": "The site refuses this crawler, in a browser too: ask its owner to allow it.",
+    Reason.JS_SHELL: "The pages stay empty in a browser too: open one yourself, and if it fills "
+    "slowly, raise ladder.render_wait.",
 }
 
 
 def require_majority(ok: int, failures: Iterable[str], signed_in: bool = False) -> None:
     """`failures` holds the error message of each URL that counts against the run."""
-    last_reasons = Counter(message.rpartition("=")[2] for message in failures)
+    last_attempts = Counter(tuple(message.split("; ")[-1].split("=")) for message in failures)
+    last_reasons: Counter[str] = Counter()
+    for attempt, times in last_attempts.items():
+        last_reasons[attempt[-1]] += times
     failed = last_reasons.total()
     if failed > ok:
         reason, times = last_reasons.most_common(1)[0]
         remedy = _REMEDIES.get(reason, "The run report gives each URL's reasons.")
+        if any((tier, reason) in last_attempts for tier in (Tier.FETCH, Tier.STEALTHY_FETCH)):
+            remedy = _AFTER_A_BROWSER.get(reason, remedy)
         remedy = unauthorised(signed_in) if reason == "http_401" else remedy
         raise Halt(
             f"{failed:,} of {ok + failed:,} URLs could not be fetched, which is more than half. "

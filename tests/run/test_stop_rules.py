@@ -94,3 +94,10 @@ def test_a_sheet_that_was_changed_is_left_alone(serve, workspace, cell, typed, c
 
     assert failure(project) == (code, "write_excel")
     assert project.workbook.read_bytes() == saved
+
+
+def test_a_tier_that_ran_is_not_offered_as_the_remedy():
+    with pytest.raises(Halt, match="allow the fetch tier"):
+        stop_rules.require_majority(0, ["get=js_shell"])
+    with pytest.raises(Halt, match="in a browser too"):
+        stop_rules.require_majority(0, ["get=js_shell; fetch=js_shell"])
