@@ -1,5 +1,6 @@
 """The item that passes through the pipelines. docs/extending.md describes its fields."""
 
+from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, Self
@@ -47,7 +48,7 @@ class Page(dict[str, Any]):
         self.problem: str | None = None  # why a page that we hold could not be read
         self.dropped = False  # it did not pass every pipeline
 
-        self.links: list[str] = []  # within the site, where a spider read them
+        self.links: list[str] | None = None  # within the site, if a spider read them
         self.found: list[Task] = []  # to add to the frontier
         self.observations: list[tuple[int, Observation]] = []  # each with a rank
         self.markup: Markup | None = None
@@ -57,6 +58,7 @@ class Page(dict[str, Any]):
 
     @classmethod
     def from_response(cls, task: Task, response: Response, fetched: Fetched) -> Self:
+        _note_hops(task, fetched.redirect_urls, response.url)
         capture = Capture(
             task.url,
             fetched.tier,
@@ -70,6 +72,7 @@ class Page(dict[str, Any]):
 
     @classmethod
     def from_durur(cls, task: Task, durur: Durur) -> Self:
+        _note_hops(task, durur.redirect_urls, durur.url)
         outcome = Outcome(None, durur.url, durur.http_status, None, 0, timestamp(), str(durur))
         page = cls(task, outcome)
         page.durur = durur
@@ -114,6 +117,11 @@ class Page(dict[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle is a plain dict of the fields: a parsed page allows neither."""
         return dict, (dict(self),)
+
+
+def _note_hops(task: Task, passed: Sequence[str], ended: str) -> None:
+    if passed:
+        task.context["hops"] = [*passed[1:], ended]
 
 
 def rehosted(capture: Capture, rehosting: Rehosting) -> Capture:

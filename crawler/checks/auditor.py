@@ -7,6 +7,7 @@ from typing import Any
 
 from crawler.checks.causes import Causes, injected
 from crawler.checks.facts import facts_of
+from crawler.checks.mentions import mentions_of
 from crawler.checks.model import (
     AuditOptions,
     Commerce,
@@ -97,6 +98,7 @@ class Auditor:
             emitters=tuple(dict.fromkeys(b.emitter for b in page.markup.blocks if b.emitter)),
             entities=entities,
             url=page.url,
+            mentions=mentions_of(page),
             places={finding: place for finding, place in findings.items() if place},
         )
 

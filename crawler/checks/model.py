@@ -138,6 +138,22 @@ class EntityFacts(NamedTuple):
     values: tuple[tuple[str, str], ...]  # a subject's dates, prices and availability, by property
 
 
+class ImageUse(NamedTuple):
+    url: str
+    type: str  # of the node that names it
+    property: str
+    top_level: bool
+
+
+class Mentions(NamedTuple):
+    """What a page's markup says of things beyond the page, which only site checks can judge."""
+
+    language: str = ""  # the page's, since a translated name is no other name
+    images: tuple[ImageUse, ...] = ()
+    references: tuple[str, ...] = ()  # the ids that it refers to and does not describe
+    owners: tuple[str, ...] = ()  # the names of organisations whose address is the site's
+
+
 @dataclass(frozen=True, slots=True)
 class PageAudit:
     """A page's facts and findings. A fact that is None is unknown, which is not the same as empty.
@@ -159,6 +175,7 @@ class PageAudit:
     # The rest differs between pages of one template.
     entities: tuple[EntityFacts, ...] | None = None
     url: str | None = None  # as served
+    mentions: Mentions | None = None
     places: Mapping[Finding, Place] = field(default_factory=dict, compare=False)
 
     @property

@@ -15,6 +15,8 @@ from crawler.checks.model import (
     Eligibility,
     EntityFacts,
     Finding,
+    ImageUse,
+    Mentions,
     NodeShape,
     PageAudit,
     Place,
@@ -33,21 +35,25 @@ _MOST_EXCERPTS = 20  # of a page
 
 def pack(audit: PageAudit) -> bytes:
     """The first line is JSON, which `mart_findings` reads. A tab sets its places apart."""
-    facts = orjson.dumps([audit.url, audit.entities], default=tuple)
+    facts = orjson.dumps([audit.url, audit.entities, audit.mentions], default=tuple)
     own = b"%b,\t%b" % (facts[:-1], orjson.dumps(_pack_places(audit), default=tuple)[1:])
-    return own + b"\n" + _pack_shared(replace(audit, url=None, entities=None, places={}))
+    shared = replace(audit, url=None, entities=None, mentions=None, places={})
+    return own + b"\n" + _pack_shared(shared)
 
 
 def unpack(packed: bytes) -> PageAudit:
     own, shared = split(packed)
-    url, given, distinct, numbers = orjson.loads(own)
+    url, given, said, distinct, numbers = orjson.loads(own)
     entities = given and (EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given)
     entities = None if given is None else tuple(entities)
     audit = unpack_shared(shared)
     distinct = [Place(*place) for place in distinct]
     placed = zip(audit.findings, numbers, strict=True)
     places = {finding: distinct[number] for finding, number in placed if number is not None}
-    return replace(audit, url=url, entities=entities, places=places)
+    mentions = said and Mentions(
+        said[0], tuple(map(ImageUse._make, said[1])), *map(tuple, said[2:])
+    )
+    return replace(audit, url=url, entities=entities, mentions=mentions, places=places)
 
 
 def without_places(packed: bytes) -> tuple[bytes, bytes]:
@@ -106,7 +112,7 @@ def _pack_shared(audit: PageAudit) -> bytes:
 
 @lru_cache(maxsize=512)
 def unpack_shared(shared: bytes) -> PageAudit:
-    """The audit without its `url`, `entities` and `places`."""
+    """The audit without its `url`, `entities`, `mentions` and `places`."""
     data = orjson.loads(_decompress(shared))
     shape, checks, emitters = data["shape"], data["checks"], data.get("emitters")
     return PageAudit(

@@ -98,7 +98,7 @@ def _outweighs(before: PageResult, now: PageResult) -> bool:
 def _after(before: PageResult, now: PageResult) -> PageResult:
     """A page that could not be seen keeps its findings, as does one seen only by its types."""
     if now.status is PageStatus.UNSEEN and before.status is not PageStatus.UNSEEN:
-        return replace(before, missed=now.note)
+        return replace(before, missed=now.note, redirects=now.redirects or before.redirects)
     if _outweighs(before, now):
         return replace(before, missed=now.missed or before.missed)
     if now.links is None and before.links and now.status in READ:

@@ -119,6 +119,11 @@ class Audit:
             "which types it sees on each page."
         ),
     ] = False
+    check_images: Annotated[
+        bool,
+        about("Request the first bytes of each image that the markup names, and check it."),
+        ADDED,
+    ] = False
     expect: Annotated[tuple[Expect, ...], about("House rules."), ADDED] = ()
     ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
     report_title: Annotated[Text, about("The report's heading."), ADDED] = "Structured data audit"

@@ -23,17 +23,21 @@ class Directives:
 
 def directives(document: Document, headers: Mapping[str, str]) -> Directives:
     """`headers` has lower-case names. Canonicals that disagree count as none."""
-    canonicals = {*_header_canonicals(headers.get("link", ""), document.url)}
+    named = canonicals(document, headers)
     noindex = _header_noindex(headers.get("x-robots-tag", ""))
     for name, content in document.tags.metas:
         if name.strip().lower() in _AGENTS:
             noindex = noindex or _says_noindex(content.lower())
+    return Directives(named.pop() if len(named) == 1 else None, noindex)
+
+
+def canonicals(document: Document, headers: Mapping[str, str]) -> set[str]:
+    named = {*_header_canonicals(headers.get("link", ""), document.url)}
     # A canonical in the body may be a visitor's, and search engines ignore it.
     for rel, href in document.tags.head_links:
         if "canonical" in rel.lower().split() and href.strip():
-            canonicals.add(resolve(href, document.base_url))
-    canonicals.discard(None)
-    return Directives(canonicals.pop() if len(canonicals) == 1 else None, noindex)
+            named.add(resolve(href, document.base_url))
+    return set(filter(None, named))
 
 
 def _header_canonicals(header: str, url: str) -> Iterator[str | None]:

@@ -144,6 +144,11 @@ class SiteScope:
         return bool(self._exclude) and _selects(self._exclude, url)
 
 
+def host_of(url: str) -> str:
+    """The same for every address of one site: without `www.` or a usual port."""
+    return _split(url)[0]
+
+
 def _split(url: str) -> tuple[str, str]:
     """The host without `www.` or a usual port, and the path with the query."""
     parts = _PARTS.fullmatch(url)

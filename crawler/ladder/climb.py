@@ -77,7 +77,9 @@ def give_up(request: Request, reason: str, http_status: int | None = None) -> Du
     """End the climb on the present tier."""
     climb = request.meta.pop(CLIMB, None)
     attempts = (*(climb.attempts if climb else ()), Attempt(tier_of(request), str(reason)))
-    return Durur(attempts, request.url, http_status)
+    durur = Durur(attempts, request.url, http_status)
+    durur.redirect_urls = request.meta.get("redirect_urls", [])
+    return durur
 
 
 def give_up_on(request: Request, reason: str, response: Response) -> Durur:

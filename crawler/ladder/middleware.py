@@ -136,7 +136,8 @@ class LadderMiddleware:
             request.dont_filter = climb.dont_filter
         if response.status == 304:
             meta["handle_httpstatus_list"] = [304]  # or HttpErrorMiddleware would turn it away
-        meta[outcome.FETCHED] = Fetched(tier, climb.attempts if climb else (), document)
+        attempts = climb.attempts if climb else ()
+        meta[outcome.FETCHED] = Fetched(tier, attempts, document, meta.get("redirect_urls", ()))
         self._downloader.speed_up(request)
         self._count(f"ok/{tier}")
         return response

@@ -1,5 +1,6 @@
 """What the ladder tells a spider, and what its parts tell each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scrapy.exceptions import IgnoreRequest
@@ -36,6 +37,7 @@ class Fetched:
     tier: Tier
     attempts: tuple[Attempt, ...]
     document: Document
+    redirect_urls: Sequence[str] = ()  # those that redirected on the way, as in `meta`
 
 
 class Durur(IgnoreRequest):
@@ -49,6 +51,7 @@ class Durur(IgnoreRequest):
         self.attempts = attempts
         self.url = url  # where the last attempt ended
         self.http_status = http_status
+        self.redirect_urls: list[str] = []  # those that redirected on the way, as in `meta`
         self.body = b""  # of the last answer, in which an API explains itself
 
 

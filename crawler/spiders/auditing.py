@@ -4,23 +4,31 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urljoin
+from weakref import WeakKeyDictionary
 
+from scrapy import Request, signals
+from scrapy.exceptions import StopDownload
+
+from crawler.checks.image_files import FIRST_BYTES
 from crawler.checks.model import Commerce
 from crawler.checks.sampling import spread
 from crawler.config.arguments import Scope
 from crawler.discovery.urls import fetchable, normalise
-from crawler.ladder.outcome import RENDER_WAIT, TIER
+from crawler.ladder.outcome import MAX_TIER, RAW, RENDER_WAIT, TIER
 from crawler.ladder.tiers import Tier
 from crawler.run import stop_rules
+from crawler.run.auditing import images
 from crawler.run.auditing.cross_check import check_inputs
 from crawler.run.auditing.extracts import Extracts, feeds_sheet
 from crawler.run.auditing.publication import settled_results
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.auth import credentials_for
+from crawler.run.run import Run
 from crawler.spiders.base import FETCHING, Phase, SourceSpider
 from crawler.store.tasks import Kind, Task
 
 SAMPLE_WAIT = 5  # seconds; a tag manager fires well after the page has gone quiet
+_IMAGE = "tiercrawl_image"  # a key of `Request.meta`
 AUDITING = Scope(
     ("audit", "profiles", "currency", "approval", "on_refusal"), ("sheet", "accept_change", "junit")
 )
@@ -48,6 +56,18 @@ class AuditSpider(SourceSpider):
         check_inputs(self.project, self.steps)
         return Extracts(self.project).fingerprint()
 
+    def open(self, run: Run) -> None:
+        super().open(run)
+        if self.config.audit.check_images:
+            self._received = WeakKeyDictionary[Request, int]()
+            self.crawler.signals.connect(self._cut_off_image, signals.bytes_received)
+
+    def _cut_off_image(self, data: bytes, request: Request) -> None:
+        if _IMAGE in request.meta:
+            self._received[request] = received = self._received.get(request, 0) + len(data)
+            if received > FIRST_BYTES:
+                raise StopDownload(fail=False)
+
     def phases(self) -> Sequence[Phase]:
         return [*super().phases(), *self.closing_phases()]
 
@@ -58,9 +78,18 @@ class AuditSpider(SourceSpider):
         return [
             Phase("render", [Kind.RENDER], self._render_sample),
             Phase("home", [Kind.HOME], self._home_page),
+            Phase(images.PHASE, [Kind.IMAGE], images.Images(self.run).tasks),
         ]
 
     def request_options(self, task: Task) -> dict[str, Any]:
+        if task.kind is Kind.IMAGE:
+            # A server that ignores the range is cut off, which compressed bytes would not survive.
+            headers = {
+                "Range": f"bytes=0-{FIRST_BYTES - 1}",
+                "Accept-Encoding": "identity",
+                "Accept": "image/*,*/*;q=0.5",
+            }
+            return {"headers": headers, "meta": {RAW: True, MAX_TIER: Tier.GET, _IMAGE: True}}
         if task.kind is not Kind.RENDER:
             return {}
         wait = self.settings["TIERCRAWL_RENDER_WAIT"]

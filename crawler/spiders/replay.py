@@ -1,19 +1,26 @@
 """`tiercrawl audit`: the inbox through the pipelines again, without asking the site."""
 
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from functools import partial
+
+from scrapy.http import Response
 
 from crawler.checks.site import SiteFinding
 from crawler.config.project import Project
-from crawler.errors import BadInput, Exit
+from crawler.errors import BadInput, Exit, Fault
 from crawler.formats.manifest import read_tasks
+from crawler.items import Page
 from crawler.run.auditing.feed_findings import findings_of
 from crawler.run.auditing.inbox_history import InboxHistory, audited_manifests
 from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.auditing.site_files import remember_site_files
+from crawler.run.run import Run
 from crawler.spiders.auditing import AUDITING, AuditSpider
-from crawler.spiders.base import SHARING, Phase
+from crawler.spiders.base import SHARING, Output, Phase
 from crawler.spiders.screaming_frog.transform import Transform
+from crawler.spiders.site.walk import Walk, site_scope, start_urls
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
 
@@ -32,10 +39,18 @@ class ReplayPublisher(AuditPublisher):
 
     def publish(self) -> Exit:
         self._restore_sitemap_log()
+        self._restore_site_files()
         return super().publish()
 
     def publication(self) -> Publication:
         return ReplayPublication(self.run, self.source_kind)
+
+    def _restore_site_files(self) -> None:
+        for heading, path in InboxHistory(self.run).in_force():
+            if heading.source == "site":
+                with suppress(Fault):  # the replay has told of the damage
+                    remember_site_files(self.run, read_tasks(path), heading.number)
+                return
 
     def _restore_sitemap_log(self) -> None:
         """After `_state/` was lost, so that the next crawl is still incremental."""
@@ -75,6 +90,20 @@ class ReplaySpider(AuditSpider):
             [path.name for path in audited_manifests(self.project.folder)],
             super().read_inputs(),
         ]
+
+    def open(self, run: Run) -> None:
+        super().open(run)
+        self._walk = Walk(run, site_scope(self.config), start_urls(self.config))
+
+    def parse(self, response: Response, page: Page) -> Output:
+        context = page.task.context
+        if (
+            page.task.kind is Kind.PAGE
+            and context["source"] == "site"
+            and "unwanted" not in context
+        ):
+            page.links = self._walk.links_again(page)
+        yield page
 
     def phases(self) -> Sequence[Phase]:
         pages = [Kind.PAGE, Kind.MISS, Kind.ORPHAN, Kind.HOME]

@@ -35,8 +35,8 @@ class Cache:
 
 def copy_of(task: Task) -> list[Any] | None:
     """As a JSON column takes it."""
-    fetched_as = task.context.get("fetched_as", "")
-    return [task.outcome, [*task.location], fetched_as] if task.location else None
+    how = task.context.get("fetched_as", ""), task.context.get("hops", [])
+    return [task.outcome, [*task.location], *how] if task.location else None
 
 
 def copy_from(column: list[Any] | None) -> Copy | None:

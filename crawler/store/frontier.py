@@ -158,7 +158,10 @@ class Frontier:
         self._database.execute(held.values(holder=None, attempts=c.attempts - int(blameless)))
 
     def record(self, outcomes: Iterable[tuple[Task, Outcome]]) -> None:
-        rows = [{"task_id": task.id, **_outcome_columns(outcome)} for task, outcome in outcomes]
+        rows = [
+            {"task_id": task.id, "context": task.context, **_outcome_columns(outcome)}
+            for task, outcome in outcomes
+        ]
         self._database.execute_many(_BY_ID, rows)
 
     def locate(self, locations: Iterable[tuple[int, Location]]) -> None:

@@ -8,6 +8,9 @@ class TaskContext(TypedDict, total=False):
     cached: bool  # the cache answered it
     fetched_as: str  # the ladder's settings that shape a page, unless they are the defaults
 
+    hops: list[str]  # where each of its redirects led
+    image: list[Any]  # an `ImageFile`, from its first bytes
+
     marks: str  # what tells its page from others
     stood_in: int  # some other page was served in its place, as the mark of this index shows
 
@@ -18,6 +21,7 @@ class TaskContext(TypedDict, total=False):
     tag_manager: str  # it has no markup as served, and loads this
 
     # A site's crawl.
+    listed: bool  # in a sitemap
     lastmod: str
     reason: str  # why it was fetched or skipped
     sampled: list[str]  # its template, shape and errors before, and the key of their rules

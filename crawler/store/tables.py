@@ -248,6 +248,15 @@ site_findings = Table(
     Column("first_seen_run", Text, nullable=False),
 )
 
+# What `audit.ignore` muted at the last audit, for the view of findings to leave out.
+muted_findings = Table(
+    "muted_findings",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("finding", Text, primary_key=True),
+    Column("url_key", LargeBinary, primary_key=True),  # empty for wherever it is found
+)
+
 # Numbered as they publish, which a late approval makes differ from the order of their runs.
 audits = Table(
     "audits",

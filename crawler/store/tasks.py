@@ -1,5 +1,6 @@
 """A URL's way through a run: queued as a seed, claimed as a task, ended by an outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
@@ -25,6 +26,7 @@ class Kind(StrEnum):
     LISTING = "listing"  # a page of a roster's search results, or of a feed's rows
     DETAIL = "detail"
     PHOTO = "photo"
+    IMAGE = "image"  # one that markup names; only its first bytes are read
     FORM = "form"  # a request of a recorded spider that is not a GET; kept, and not audited
     MISS = "miss"  # in a replay: a failure, which must not hide the page's last good copy
 
@@ -109,6 +111,8 @@ class Task:
 
     def reuse(self, copy: "Copy") -> None:
         self.outcome, self.location, self.reused = copy.outcome, copy.location, True
+        if copy.hops:
+            self.context["hops"] = [*copy.hops]
 
 
 class Copy(NamedTuple):
@@ -117,3 +121,4 @@ class Copy(NamedTuple):
     outcome: Outcome
     location: Location
     fetched_as: str = ""
+    hops: Sequence[str] = ()

@@ -25,12 +25,17 @@ def _queries(postgres: bool) -> dict[str, str]:
     # A page's own audit ends with its places, and then with which of them each finding has.
     if postgres:
         own = json("convert_from(p.own_audit, 'UTF8')")
-        which = f"CAST({own} -> 3 ->> CAST(found.ordinality - 1 AS integer) AS integer)"
-        place = f"{own} -> 2 -> {which} ->> {{}}".format
+        which = f"CAST({own} -> 4 ->> CAST(found.ordinality - 1 AS integer) AS integer)"
+        place = f"{own} -> 3 -> {which} ->> {{}}".format
     else:
         own = "CAST(p.own_audit AS text)"
-        which = f"json_extract({own}, '$[3][' || found.rowid || ']')"
-        place = f"json_extract({own}, '$[2][' || {which} || '][{{}}]')".format
+        which = f"json_extract({own}, '$[4][' || found.rowid || ']')"
+        place = f"json_extract({own}, '$[3][' || {which} || '][{{}}]')".format
+    unmuted = """NOT EXISTS (
+        SELECT 1 FROM muted_findings AS m
+        WHERE m.project = f.project AND m.finding = f.id AND m.url_key IN ({}, {}.url_key)
+    )""".format
+    anywhere = "CAST('' AS bytea)" if postgres else "x''"
     return {
         "mart_ingest_health": """
             SELECT source AS source_id, finished_at AS last_run_at,
@@ -52,14 +57,14 @@ def _queries(postgres: bool) -> dict[str, str]:
             FROM pages AS p CROSS JOIN shared_audits AS a
             CROSS JOIN {each} AS found CROSS JOIN findings AS f
             WHERE a.project = p.project AND a.id = p.audit
-              AND f.project = p.project AND f.id = found.key
+              AND f.project = p.project AND f.id = found.key AND {unmuted(anywhere, "p")}
             UNION ALL
             SELECT s.project, s.url, COALESCE(p.page_url, p.url),
                    {_FINDING}, f.fix, s.first_seen_run, NULL, NULL, NULL, NULL
             FROM site_findings AS s
             JOIN findings AS f ON f.project = s.project AND f.id = s.finding
             LEFT JOIN pages AS p ON p.project = s.project AND p.url_key = s.url_key
-            WHERE s.until IS NULL""",
+            WHERE s.until IS NULL AND {unmuted(anywhere, "s")}""",
         "mart_pages": f"""
             SELECT p.project, p.url, p.page_url, p.standing AS status, p.http_status,
                    {json("p.redirects")} AS redirects, p.canonical, p.indexable, p.template,

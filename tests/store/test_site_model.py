@@ -9,14 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import text
 
+from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Eligibility, Finding, PageAudit, Place, Severity, TopNode
 from crawler.checks.packing import pack, pack_links, unpack_links
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.regressions import Baseline
 from crawler.checks.site import SiteFinding
+from crawler.config.model import Ignore
 from crawler.records.changes import Record
 from crawler.reports.changes import AuditedSite
 from crawler.reports.findings import open_findings
+from crawler.store.muted import mute
 from crawler.store.records import Records
 from crawler.store.runs import RunState, RunStatus
 
@@ -188,3 +191,14 @@ def test_the_views_give_each_database_its_own_types_whatever_a_site_wrote(store,
             assert sql(store, kinds(*columns)) == [("jsonb", "timestamp with time zone")]
     else:
         assert (orjson.loads(fields), loaded_at) == ({"name": name}, AT)
+
+
+def test_the_view_of_findings_leaves_out_what_is_muted_and_only_while_it_is(store):
+    found = [SiteFinding(f"{SITE}/{path}", PRICE._replace(rule="link")) for path in "ab"]
+    publish(store, audited("/a", NO_NAME, PRICE), audited("/b", NO_NAME, PRICE), found=found)
+    entries = (Ignore(rule="name"), Ignore(match="/a$"))
+    mute(store.database, "shop", Ignoring(entries))
+    shown = "SELECT url, rule FROM mart_findings"
+    assert sql(store, shown) == [(f"{SITE}/b", "link"), (f"{SITE}/b", "price")]
+    mute(store.database, "shop", Ignoring())
+    assert len(sql(store, shown)) == 6

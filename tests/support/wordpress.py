@@ -2,8 +2,10 @@
 
 import gzip
 import json
+from io import BytesIO
 
 import pytest
+from PIL import Image
 
 from crawler.demo.server import NOT_FOUND, Reply
 from tests.support.inputs import CORPUS
@@ -39,4 +41,12 @@ def deploy(site, state, production=None):
             content_type=content_type,
         )
     site.routes.clear()
-    site.routes["*"] = lambda visit: replies.get(visit.target, NOT_FOUND)
+    site.routes["*"] = lambda visit: replies.get(visit.target) or _upload(visit.path)
+
+
+def _upload(path):
+    """The corpus holds no images, and says that all but one exist."""
+    if not path.startswith("/wp-content/uploads/") or path.endswith("/gone.jpg"):
+        return NOT_FOUND
+    Image.new("L", (800, 800)).save(file := BytesIO(), "JPEG")
+    return Reply(file.getvalue(), content_type="image/jpeg")

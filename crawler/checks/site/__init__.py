@@ -1,12 +1,16 @@
 """Site checks. Each module here defines `CHECK`, and nothing else needs to know of it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from crawler.checks.model import AuditOptions, Finding, PageAudit
+from crawler.checks.image_files import ImageFile
+from crawler.checks.model import AuditOptions, Finding, Mentions, PageAudit
 from crawler.checks.page_results import PageStatus
 from crawler.checks.rule import Rule
+
+_ASTRAY = (PageStatus.GONE, PageStatus.REDIRECTED)
 
 
 class SitePage(NamedTuple):
@@ -25,6 +29,13 @@ class SitePage(NamedTuple):
     redirects: Sequence[str] | None = None
     packed_links: bytes | None = None
     regressions: Sequence[Finding] = ()  # the open ones
+    endless: bool = False  # when it was last asked for, its redirects did not end
+
+    @property
+    def mentions(self) -> Mentions:
+        """Empty unless the page stands in the audit by itself."""
+        stands = self.status in (PageStatus.AUDITED, PageStatus.RENDERED)
+        return (self.audit.mentions if stands and self.audit else None) or Mentions()
 
     @property
     def links(self) -> list[str] | None:
@@ -44,6 +55,27 @@ class Site:
     pages: Callable[[], Iterable[SitePage]]  # a fresh pass each time: they are too many to hold
     options: AuditOptions
     feed_findings: Sequence[SiteFinding] = ()
+    staging: bool = False  # it is a copy, which names other hosts and keeps search engines out
+    # Where each sitemap entry ended, at least for those that are no plain page.
+    listed: Mapping[str, str] = field(default_factory=dict)
+    # Whether robots.txt closes a URL to a crawler, by its names. None if no rule is known.
+    closed: Callable[[str, tuple[str, ...]], bool] | None = None
+    images: Mapping[str, ImageFile] | None = None  # None unless they are checked
+
+    @cached_property
+    def astray(self) -> dict[str, SitePage]:
+        """The pages that were asked for and are no place to send Google, without their bulk."""
+        return {
+            page.url: page._replace(audit=None, packed_links=None)
+            for page in self.pages()
+            if page.endless
+            or page.status in _ASTRAY
+            or (page.indexable is False and not self.staging)
+        }
+
+
+def under_google_rules(site: Site) -> bool:
+    return site.options.rules == "google"
 
 
 @dataclass(frozen=True)

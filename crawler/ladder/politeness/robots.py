@@ -89,7 +89,12 @@ def read_robots(status: int, body: bytes, agent: str) -> Robots:
     return Robots(tuple(sorted(group.rules, reverse=True)), group.delay)
 
 
-def _group(text: str, agent: str) -> _Group:
+def rules_for(text: str, *agents: str) -> Robots:
+    """What another crawler may fetch. `agents` are its names in lower case, the closest first."""
+    return Robots(tuple(sorted(_group(text, *agents).rules, reverse=True)))
+
+
+def _group(text: str, *agents: str) -> _Group:
     """Only Allow and Disallow end a run of User-agent lines (§2.2.4)."""
     groups: dict[str, _Group] = {}
     addressed: dict[str, _Group] = {}
@@ -100,7 +105,7 @@ def _group(text: str, agent: str) -> _Group:
             addressed = {} if ended else addressed
             undelayed = undelayed if previous == "agent" else {}
             ended = False
-            if (name := _name(value)) in (agent, "*"):
+            if (name := _name(value)) in (*agents, "*"):
                 addressed[name] = undelayed[name] = groups.setdefault(name, _Group())
         elif key == "delay":
             for group in undelayed.values() if _SECONDS.fullmatch(value) else ():
@@ -110,7 +115,7 @@ def _group(text: str, agent: str) -> _Group:
             for group in addressed.values() if value else ():
                 group.rules.add(_Rule.of(value, allows=key == "allow"))
         previous = key
-    return groups.get(agent) or groups.get("*") or _Group()
+    return next((groups[name] for name in (*agents, "*") if name in groups), _Group())
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:

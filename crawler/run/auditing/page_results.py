@@ -8,6 +8,7 @@ from crawler.checks.page_results import EARLIER, PageResult, PageStatus
 from crawler.discovery.directives import Directives, directives
 from crawler.discovery.urls import normalise
 from crawler.items import Page
+from crawler.ladder.tiers import Reason
 from crawler.markup.model import Markup
 from crawler.store.tasks import Kind
 
@@ -18,10 +19,9 @@ def results_of(page: Page) -> Iterator[PageResult]:
     seen_in = context.get("seen_in", EARLIER if task.reused else None)
     result = partial(PageResult, seen_at=outcome.fetched_at, seen_in=seen_in)
     asked, ended = normalise(task.url), normalise(served)
+    hops = context.get("hops") or [served]  # a browser tells only where it ended
     if task.kind is Kind.ORPHAN and task.redirected(outcome):
-        yield result(
-            asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=[served]
-        )
+        yield result(asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops)
     elif task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED
         lost = {asked, ended}.difference(context.get("still_found", ()))
@@ -35,12 +35,12 @@ def results_of(page: Page) -> Iterator[PageResult]:
                 asked,
                 PageStatus.UNSEEN,
                 note=why,
+                redirects=context.get("hops") if is_endless(why) else None,
                 page_url=task.url,
                 http_status=outcome.http_status,
             )
     else:
         if ended != asked:
-            hops = [served]
             yield result(
                 asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops
             )
@@ -56,7 +56,7 @@ def results_of(page: Page) -> Iterator[PageResult]:
             fetched_as=context.get("fetched_as"),
             indexable=not said.noindex,
             blocks=page.markup and _blocks(page.markup),
-            links=pack_links(page.links) if page.links else None,
+            links=None if page.links is None else pack_links(page.links),
         )
         if context.get("noindex"):
             yield result(ended, PageStatus.NOINDEX)
@@ -64,6 +64,10 @@ def results_of(page: Page) -> Iterator[PageResult]:
             into = context.get("canonical")
             status = PageStatus.FOLDED if into else PageStatus.AUDITED
             yield result(ended, status, note=into, audit=pack(page.audit), extracts=page.extracts)
+
+
+def is_endless(failure: str | None) -> bool:
+    return (failure or "").endswith(Reason.TOO_MANY_REDIRECTS)
 
 
 def _blocks(markup: Markup) -> int:

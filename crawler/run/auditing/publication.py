@@ -29,10 +29,13 @@ from crawler.run import dated
 from crawler.run.auditing.feed_findings import feed_findings
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.open_regressions import read_copy, save_copy
-from crawler.run.auditing.run_audit import audit_options
+from crawler.run.auditing.page_results import is_endless
+from crawler.run.auditing.run_audit import audit_options, ignoring
 from crawler.run.auditing.sheet_writer import SheetPage, SheetWriter, row_counts
+from crawler.run.auditing.site_files import known_images, site_files
 from crawler.run.run import Run
 from crawler.store.database import url_key
+from crawler.store.muted import mute
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
 
@@ -76,6 +79,7 @@ class Publication:
         with self._lock():
             self._merge_once()
             save_copy(run.folder, self._queries)
+            mute(run.store.database, run.project.slug, ignoring(run))
             site, gate = self._site(), Gate(run)
             gate.add_unlinked(site.site_wide())
             if self._config.approval == "report-only":
@@ -149,7 +153,16 @@ class Publication:
         """Makes an audit of this run's pages. Returns whether it has none to be compared with."""
         run, first = self._run, self._replaces or self._queries.audit() is None
         self._merge_pages()
-        site = Site(self._site_pages, audit_options(run), feed_findings=self._feed_findings())
+        listed, closed = site_files(run)
+        site = Site(
+            self._site_pages,
+            audit_options(run),
+            feed_findings=self._feed_findings(),
+            staging=bool(self._config.staging_of),
+            listed=listed,
+            closed=closed,
+            images=known_images(run),
+        )
         rules = [
             (r.id, r.revision) for c in site_checks().values() if c.applies(site) for r in c.rules
         ]
@@ -213,6 +226,7 @@ class Publication:
                 seen.redirects,
                 seen.links,
                 Baseline.of(seen).regressions,
+                is_endless(seen.missed or seen.note),
             )
 
     def _sheet_pages(self, site: AuditedSite, gate: Gate | None) -> Iterator[SheetPage]:

@@ -8,6 +8,7 @@ from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.run.auditing.change_guard import ChangeGuard, note_marks
 from crawler.run.auditing.extracts import Extracts
+from crawler.run.auditing.images import Images, note_image
 from crawler.run.auditing.publication import Publication, settled_results
 from crawler.run.auditing.records import refusal
 from crawler.run.auditing.run_audit import RunAudit
@@ -41,6 +42,9 @@ class AuditPublisher(Publisher):
 
     def collect(self, page: Page) -> None:
         if page.task.kind in (Kind.ROBOTS, Kind.SITEMAP, Kind.FORM):
+            return
+        if page.task.kind is Kind.IMAGE:
+            note_image(page)
             return
         if page.capture and page.audit is None and page.task.kind.audited:
             page.problem = page.problem or "its item was dropped before it was audited"
@@ -78,6 +82,7 @@ class AuditPublisher(Publisher):
         if not self.extracts.feeds_sheet:
             return Exit.OK
         self.guard.remember()
+        Images(self.run).remember()
         # The audit stands: markup that a new layout lost is just what it must report.
         exit_code = self.publication().publish()
         if refused := refusal(self.run, exit_code):

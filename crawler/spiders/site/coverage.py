@@ -136,7 +136,9 @@ class Coverage:
         return set(last.get("sitemaps", []) if last.get("domain", domain) == domain else [])
 
     def _unread_robots(self) -> list[Task]:
-        tasks = self._run.frontier.tasks(Kind.ROBOTS)
+        """Of those that were asked for their sitemaps."""
+        named = self._run.project.config.site.sitemaps
+        tasks = () if named else self._run.frontier.tasks(Kind.ROBOTS)
         return [task for task in tasks if not (task.outcome and task.outcome.ok)]
 
     def _arguments(self) -> dict[str, object]:

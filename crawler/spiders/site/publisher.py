@@ -13,6 +13,7 @@ from crawler.discovery.freshness import Freshness
 from crawler.errors import Exit
 from crawler.items import Page
 from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.auditing.site_files import remember_site_files
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.coverage import Coverage
@@ -55,7 +56,7 @@ class SitePublisher(AuditPublisher):
         task.derived = CachedResult(
             "" if page.problem or page.dropped else self.cache_key,
             self.run.state.date if expires else None,
-            page.links,
+            page.links or [],
             page.results,
             cast(TaskContext, {k: v for k, v in task.context.items() if k in _SAID_BY_PAGE}),
             {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
@@ -81,6 +82,9 @@ class SitePublisher(AuditPublisher):
             self.log.record(fetched(), run.state)
             self.log.deactivate(moved + orphans, run.state)
             self.coverage.remember()
+            if self.extracts.feeds_sheet:
+                tasks = run.frontier.tasks(Kind.ROBOTS, Kind.PAGE)
+                remember_site_files(run, tasks, run.state.number)
         run.state.notes["tables"] = {"Why pages were fetched or skipped": dict(reasons)}
         if moved:
             run.result("moved", f"Moved: {counted(len(moved), 'URL')} now redirecting.")

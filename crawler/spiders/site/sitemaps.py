@@ -36,7 +36,9 @@ def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
     notes["foreign"] = sum(not scope.owns(url) for url, _ in pages)
     for url, lastmod in pages:
         if scope.admits(url):
-            yield Task(url, context={"lastmod": lastmod} if lastmod else {})
+            entry = Task(url, context={"lastmod": lastmod} if lastmod else {})
+            entry.context["listed"] = True
+            yield entry
     listed = {url for url, _ in pages} if sitemap.translations else ()
     for url in map(scope.rehosting, sitemap.translations):
         if url not in listed and scope.admits(url):

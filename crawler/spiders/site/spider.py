@@ -11,8 +11,6 @@ from scrapy.http import Response
 from crawler import limits
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
-from crawler.discovery.rehosting import to_staging
-from crawler.discovery.scope import SiteScope
 from crawler.errors import Halt
 from crawler.items import Page
 from crawler.ladder.outcome import NO_ROBOTS, RAW
@@ -25,7 +23,7 @@ from crawler.spiders.base import SHARING, Output, Phase
 from crawler.spiders.site import sitemaps
 from crawler.spiders.site.incremental import Incremental
 from crawler.spiders.site.publisher import SitePublisher
-from crawler.spiders.site.walk import Walk, absolute, start_urls
+from crawler.spiders.site.walk import Walk, absolute, site_scope, start_urls
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
@@ -46,9 +44,7 @@ class SiteSpider(AuditSpider):
         config, site = self.config, self.config.site
         self.start_urls = start_urls(config)
         self.sitemap_urls = absolute(config, site.sitemaps)
-        homes = [config.domain, *self.start_urls]
-        rehosting = to_staging(config.domain, config.staging_of)
-        self._site = SiteScope(homes, site.traverse, site.target, site.exclude, rehosting)
+        self._site = site_scope(config)
         self._allowed = 0
 
     def named_urls(self) -> Iterable[str]:
@@ -80,7 +76,7 @@ class SiteSpider(AuditSpider):
             self._walk.settle_lastmod(task)
         skipped = self._incremental.reuse(pages)
         for page in skipped:
-            page.found += self._walk.follow(page, page.links)
+            page.found += self._walk.follow(page, page.links or ())
         super().reuse(tasks)
         return skipped
 
@@ -95,7 +91,8 @@ class SiteSpider(AuditSpider):
         return super().request_options(task)
 
     def parse_robots(self, response: Response, page: Page) -> Output:
-        yield from sitemaps.from_robots(page.task.url, page.document.text, self._site)
+        if not self.sitemap_urls:
+            yield from sitemaps.from_robots(page.task.url, page.document.text, self._site)
 
     def parse_sitemap(self, response: Response, page: Page) -> Output:
         listed = list(sitemaps.from_sitemap(page, self._site))
@@ -112,7 +109,7 @@ class SiteSpider(AuditSpider):
     def errback(self, page: Page) -> Output:
         task = page.task
         match task.kind:
-            case Kind.ROBOTS:
+            case Kind.ROBOTS if not self.sitemap_urls:
                 yield from sitemaps.from_robots(task.url, "", self._site)
             case Kind.SITEMAP:
                 task.context["trouble"] = page.outcome.error_message or page.problem
@@ -138,7 +135,7 @@ class SiteSpider(AuditSpider):
     def _sitemaps(self) -> list[Task]:
         named = [Task(url, Kind.SITEMAP) for url in self.sitemap_urls]
         robots = (urljoin(url, "/robots.txt") for url in self.start_urls)
-        return named or [Task(url, Kind.ROBOTS, context={"guessed": True}) for url in robots]
+        return named + [Task(url, Kind.ROBOTS, context={"guessed": True}) for url in robots]
 
     def _sample(self) -> list[Task]:
         """Its pages are in the frontier already, since only a sitemap gives a lastmod."""

@@ -27,6 +27,12 @@ def start_urls(config: Config) -> list[str]:
     return absolute(config, config.site.start_urls or [config.domain])
 
 
+def site_scope(config: Config) -> SiteScope:
+    homes, site = [config.domain, *start_urls(config)], config.site
+    rehosting = to_staging(config.domain, config.staging_of)
+    return SiteScope(homes, site.traverse, site.target, site.exclude, rehosting)
+
+
 class Walk:
     def __init__(self, run: Run, scope: SiteScope, starts: Sequence[str]) -> None:
         self._run = run
@@ -61,8 +67,7 @@ class Walk:
         if not (document.is_html and scope.owns(document.url)):
             task.context["unwanted"] = True
             return []
-        walks = task.url in self._starts or scope.walks(document.url)
-        links = self._links.links(document, page.capture.headers.get("link", "")) if walks else []
+        links = self._links_of(page)
         said = directives(document, page.capture.headers)
         if said.noindex and not scope.rehosting:  # a staging copy is kept out of the index whole
             task.context["noindex"] = True
@@ -77,6 +82,20 @@ class Walk:
             task.context["canonical"] = normalise(canonical)
             return [canonical, *links]
         return links
+
+    def _links_of(self, page: Page) -> list[str]:
+        assert page.capture is not None
+        document, header = page.document, page.capture.headers.get("link", "")
+        walks = page.task.url in self._starts or self._scope.walks(document.url)
+        return self._links.links(document, header) if walks else []
+
+    def links_again(self, page: Page) -> list[str]:
+        """As `read` gave them, for a page whose context it has filled already."""
+        page.rehost(self._scope.rehosting)
+        assert page.capture is not None
+        folded = "canonical" in page.task.context
+        canonical = folded and directives(page.document, page.capture.headers).canonical
+        return [canonical, *self._links_of(page)] if canonical else self._links_of(page)
 
     def follow(self, page: Page, links: Iterable[str]) -> Iterator[Task]:
         task, queued = page.task, self._queued

@@ -187,6 +187,12 @@ def _make_tables() -> None:
         columns(sa.Integer, "since until"),
     )
     create(
+        "muted_findings",
+        "finding url_key",
+        columns(sa.Text, "finding"),
+        columns(sa.LargeBinary, "url_key"),
+    )
+    create(
         "audits",
         "number",
         columns(sa.Integer, "number pages errors warnings infos new fixed not_rechecked"),

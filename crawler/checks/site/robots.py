@@ -1,0 +1,45 @@
+"""Pages with markup, and their images, that robots.txt closes to Google."""
+
+from collections.abc import Iterator
+
+from crawler.checks.model import Severity
+from crawler.checks.rule import Rule
+from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
+
+_SOURCE = "https://developers.google.com/search/docs/appearance/structured-data/sd-policies"
+PAGE = Rule(
+    "robots.page",
+    "blocked_for_google",
+    Severity.WARNING,
+    "robots.txt closes the page to Googlebot, so its markup is never read",
+    "Remove the Disallow rule that covers the page, or add a longer Allow rule for it.",
+    _SOURCE,
+    row_type="(robots.txt)",
+    row_work="Open the page to Googlebot",
+)
+IMAGE = Rule(
+    "robots.image",
+    "blocked_for_google",
+    Severity.WARNING,
+    "robots.txt closes an image that the markup names to Googlebot-Image",
+    "Remove the Disallow rule that covers the image, or name an image that Google may fetch.",
+    _SOURCE,
+    row_type="(robots.txt)",
+    row_work="Open the markup's images to Googlebot-Image",
+)
+
+
+def _run(site: Site) -> Iterator[SiteFinding]:
+    if not (closed := site.closed):
+        return
+    for page in site.pages():
+        if not (page.audit and page.audit.nodes and page.indexable):
+            continue
+        if closed(url := page.page_url or page.url, ("googlebot",)):
+            yield SiteFinding(page.url, PAGE.finding(None, "robots.txt", value=url))
+        for image in page.mentions.images:
+            if closed(image.url, ("googlebot-image", "googlebot")):
+                yield SiteFinding(page.url, IMAGE.finding(None, "robots.txt", value=image.url))
+
+
+CHECK = SiteCheck(_run, [PAGE, IMAGE], lambda site: under_google_rules(site) and not site.staging)

@@ -1,0 +1,42 @@
+"""Sitemap entries that are no page for Google to index."""
+
+from collections.abc import Iterator
+
+from crawler.checks.model import Severity
+from crawler.checks.page_results import PageStatus
+from crawler.checks.rule import Rule
+from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
+from crawler.discovery.urls import normalise
+
+
+def _rule(name: str, fault: str, fix: str) -> Rule:
+    return Rule(
+        f"sitemap.{name}",
+        "bad_sitemap_entry",
+        Severity.WARNING,
+        f"A sitemap lists this URL, which {fault}",
+        fix,
+        "https://developers.google.com/search/docs/crawling-indexing/sitemaps/build-sitemap",
+        row_type="(sitemap)",
+        row_work=fix.removesuffix("."),
+    )
+
+
+GONE = _rule("gone", "is gone", "Restore the page, or take it out of the sitemap.")
+NOINDEX = _rule("noindex", "is noindex", "Remove noindex, or take the page out of the sitemap.")
+REDIRECTS = _rule("redirects", "redirects", "List the URL that it leads to in the sitemap instead.")
+
+
+def _run(site: Site) -> Iterator[SiteFinding]:
+    for entry, ended in site.listed.items():
+        page = site.astray.get(url := normalise(entry))
+        if page and page.status is PageStatus.GONE:
+            yield SiteFinding(url, GONE.finding(None, "sitemap", value=entry))
+        elif page and not page.endless and page.status is not PageStatus.REDIRECTED:
+            yield SiteFinding(url, NOINDEX.finding(None, "sitemap", value=entry))
+        # `/a` may lead to `/a/`, which is the same page here.
+        elif page or (ended != entry and normalise(ended) == url):
+            yield SiteFinding(url, REDIRECTS.finding(None, "sitemap", value=entry))
+
+
+CHECK = SiteCheck(_run, [GONE, NOINDEX, REDIRECTS], under_google_rules)

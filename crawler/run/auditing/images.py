@@ -1,0 +1,71 @@
+"""Asking for the images that a run's markup names, once each, and remembering the answers."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from crawler.checks.image_files import ImageFile, read_image
+from crawler.checks.packing import unpack
+from crawler.clock import now, timestamp
+from crawler.items import Page
+from crawler.run.auditing.publication import settled_results
+from crawler.run.auditing.site_files import IMAGES
+from crawler.run.run import Run
+from crawler.store.tasks import Kind, Task
+from crawler.wording import counted
+
+PHASE = "images"
+
+
+def note_image(page: Page) -> None:
+    """A refusal or an outage says nothing of what Google would get."""
+    if page.capture:
+        page.task.context["image"] = [*read_image(page.capture.status, page.document)]
+    elif page.outcome.gone:
+        page.task.context["image"] = [*ImageFile(page.outcome.http_status or 404)]
+
+
+class Images:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._wanted = run.project.config.audit.check_images
+
+    def tasks(self) -> Iterator[Task]:
+        """One that is gone or unreadable is asked for in every run, so that its repair shows."""
+        if not self._wanted:
+            return
+        project, known = self._run.project, self._run.store.key_value.get(IMAGES) or {}
+        oldest = timestamp(now() - timedelta(days=project.config.site.max_age_days))
+        sound = {
+            url for url, (at, *file) in known.items() if at >= oldest and ImageFile(*file).format
+        }
+        for url in dict.fromkeys(self._named()):
+            if project.options.full or url not in sound:
+                yield Task(url, Kind.IMAGE, context={"guessed": True})
+
+    def remember(self) -> None:
+        run, answers, unanswered = self._run, {}, 0
+        for task in run.frontier.tasks(Kind.IMAGE):
+            if task.outcome and "image" in task.context:
+                answers[task.url] = [task.outcome.fetched_at, *task.context["image"]]
+            else:
+                unanswered += 1
+        with run.store.database.transaction():
+            known = run.store.key_value.get(IMAGES) or {}
+            if newer := {u: a for u, a in answers.items() if a[0] > known.get(u, [""])[0]}:
+                run.store.key_value.set(IMAGES, known | newer)
+        if PHASE not in run.state.notes.get("seeded", ()):  # such a run could ask for none
+            return
+        if self._wanted:
+            kept = len(known.keys() & set(self._named()) - answers.keys())
+            line = f"Images: {len(answers):,} checked, {kept:,} remembered"
+            missed = f"; {counted(unanswered, 'image')} gave no answer to judge by." * bool(
+                unanswered
+            )
+            run.result("images", line + (missed or "."))
+        elif any(self._named()):
+            run.result("images", "Images: not checked. To check them, add -a check_images=true.")
+
+    def _named(self) -> Iterator[str]:
+        for seen in settled_results(self._run):
+            if seen.audit and (mentions := unpack(seen.audit).mentions):
+                yield from (image.url for image in mentions.images)

@@ -1,0 +1,59 @@
+"""What the site checks know besides pages: the site's robots.txt, its sitemaps and its images."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+
+from crawler import limits
+from crawler.checks.image_files import ImageFile
+from crawler.errors import Fault
+from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.politeness.robots import Robots, rules_for
+from crawler.run.run import Run
+from crawler.store.tasks import Kind, Task
+
+_MEMO = "site/files"
+IMAGES = "images"  # by URL: when it was checked, then the fields of an `ImageFile`
+
+Closed = Callable[[str, tuple[str, ...]], bool]
+
+
+def remember_site_files(run: Run, tasks: Iterable[Task], number: int) -> None:
+    """From the tasks of the site's crawl of that number. A robots.txt that is down is as it was."""
+    last = run.store.key_value.get(_MEMO) or {"number": 0, "robots": {}}
+    robots, listed = last["robots"], {}
+    for task in tasks:
+        outcome = task.outcome
+        assert outcome is not None
+        ended = outcome.final_url or task.url
+        if task.kind is Kind.ROBOTS and (outcome.ok or outcome.gone):
+            with suppress(Fault):  # it was pruned from the inbox
+                capture = run.capture(task)
+                text = capture.document.text[: limits.ROBOTS_BYTES] if capture else ""
+                robots[str(origin_of(task.url))] = text
+        plain = outcome.ok and ended == task.url and "noindex" not in task.context
+        if "listed" in task.context and not plain:
+            listed[task.url] = ended
+    if number >= last["number"]:
+        run.store.key_value.set(_MEMO, {"number": number, "robots": robots, "listed": listed})
+
+
+def site_files(run: Run) -> tuple[dict[str, str], Closed | None]:
+    """As `Site.listed` and `Site.closed`."""
+    known = run.store.key_value.get(_MEMO) or {"robots": {}, "listed": {}}
+
+    @cache
+    def rules(origin: str, agents: tuple[str, ...]) -> Robots:
+        return rules_for(known["robots"].get(origin, ""), *agents)
+
+    def closed(url: str, agents: tuple[str, ...]) -> bool:
+        return rules(str(origin_of(url)), agents).refusal(url) is not None
+
+    return known["listed"], closed if any(known["robots"].values()) else None
+
+
+def known_images(run: Run) -> dict[str, ImageFile] | None:
+    if not run.project.config.audit.check_images:
+        return None
+    known = run.store.key_value.get(IMAGES) or {}
+    return {url: ImageFile(*file) for url, (_, *file) in known.items()}
