@@ -9,6 +9,7 @@ from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.image_files import FIRST_BYTES, ImageFile, read_image
 from crawler.checks.packing import pack, pack_links, unpack
 from crawler.checks.page_results import PageStatus
+from crawler.checks.regressions import BECAME_NOINDEX
 from crawler.checks.ruleset import check_site
 from crawler.checks.site import Site, SitePage
 from crawler.ladder.politeness.robots import rules_for
@@ -106,6 +107,11 @@ def test_sitemap_entries_that_are_no_page_to_index_are_named():
         ("/hidden", "sitemap.noindex"),
         ("/moved", "sitemap.redirects"),
     ]
+
+
+def test_a_sitemap_is_not_blamed_for_a_page_that_has_just_become_noindex():
+    hidden = HIDDEN._replace(regressions=[BECAME_NOINDEX.finding(None, "", value="")])
+    assert rules(hidden, listed={hidden.url: hidden.url}) == [("/hidden", BECAME_NOINDEX.id)]
 
 
 @pytest.mark.parametrize(

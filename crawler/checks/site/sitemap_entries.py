@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from crawler.checks.model import Severity
 from crawler.checks.page_results import PageStatus
+from crawler.checks.regressions import BECAME_NOINDEX
 from crawler.checks.rule import Rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
 from crawler.discovery.urls import normalise
@@ -33,7 +34,9 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         if page and page.status is PageStatus.GONE:
             yield SiteFinding(url, GONE.finding(None, "sitemap", value=entry))
         elif page and not page.endless and page.status is not PageStatus.REDIRECTED:
-            yield SiteFinding(url, NOINDEX.finding(None, "sitemap", value=entry))
+            # Until that is accepted, the page is the fault and the sitemap is right.
+            if all(finding.rule != BECAME_NOINDEX.id for finding in page.regressions):
+                yield SiteFinding(url, NOINDEX.finding(None, "sitemap", value=entry))
         # `/a` may lead to `/a/`, which is the same page here.
         elif page or (ended != entry and normalise(ended) == url):
             yield SiteFinding(url, REDIRECTS.finding(None, "sitemap", value=entry))
