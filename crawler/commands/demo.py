@@ -1,5 +1,6 @@
 import argparse
 import logging
+import os
 
 from crawler.cli.command import CrawlingCommand
 from crawler.errors import Exit
@@ -11,6 +12,7 @@ class Command(CrawlingCommand):
     """Audit a small shop that runs on this machine.
 
     The results go to projects/demo in the workspace, replacing those of the last demo.
+    The shop then gets a bad deploy, whose report is outputs/bad-deploy.html in that folder.
 
     Example:
       tiercrawl demo
@@ -22,11 +24,19 @@ class Command(CrawlingCommand):
         )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.demo.project import demo_project
+        from crawler.demo.bad_deploy import audit_bad_deploy
+        from crawler.demo.project import SLUG, demo_project
+        from crawler.run.summary import shown
 
-        with demo_project() as (slug, origin):
+        with demo_project() as site:
             if opts.feed:
-                logger.info("The demo shop is at %s, and its feed at /feed.xml.", origin)
-                return self.crawl("merchant", {"project": slug})
-            logger.info("The demo shop is at %s. One of its pages blocks every tier.", origin)
-            return self.crawl("scrapling", {"project": slug})
+                logger.info("The demo shop is at %s, and its feed at /feed.xml.", site.origin)
+                return self.crawl("merchant", {"project": SLUG})
+            logger.info("The demo shop is at %s. One of its pages blocks every tier.", site.origin)
+            code = self.crawl("scrapling", {"project": SLUG})
+            # A project in PostgreSQL cannot be copied with its folder.
+            if code == Exit.OK and not os.environ.get("TIERCRAWL_DATABASE_URL"):
+                regressed, report = audit_bad_deploy(site)
+                said = "Then came a bad deploy, and a second audit found %d pages worse: %s"
+                logger.info(said, regressed, shown(report))
+            return code

@@ -19,8 +19,8 @@ CONTACT = "demo@tiercrawl.example"
 
 
 @contextmanager
-def demo_project() -> Iterator[tuple[str, str]]:
-    """Yields the project's slug and the site's origin, for as long as the site runs."""
+def demo_project() -> Iterator[Site]:
+    """Yields the site, for as long as it runs."""
     folder = Folder.named(SLUG)
     _clear(folder)
     with Site() as site:
@@ -28,7 +28,7 @@ def demo_project() -> Iterator[tuple[str, str]]:
         site.routes.update(portal_routes())
         site.routes.update(Shelter().routes())
         write_config(folder, demo_config(site.origin), {})
-        yield SLUG, site.origin
+        yield site
 
 
 def demo_config(origin: str) -> dict[str, Any]:

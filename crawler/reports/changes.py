@@ -1,7 +1,7 @@
 """The stored site as an audit's outputs show it: how well it was covered, and what changed."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
@@ -75,10 +75,11 @@ class AuditedSite:
             for seen in regressed
         )
 
-    def history(self, after: int) -> dict[str, tuple[PastState, ...]]:
-        """Each page's earlier states, where they differ in status, types or eligibility."""
+    def history(self, audits: Iterable[Audit]) -> dict[str, tuple[PastState, ...]]:
+        """The states that these audits ended, where they differ in status, types or eligibility."""
         history: dict[str, tuple[PastState, ...]] = {}
-        for url, since, status, shared in self._queries.earlier_states(after):
+        ended = (state for audit in audits for state in self._queries.replaced_in(audit.number))
+        for url, since, status, shared in ended:
             state, states = _past_state(since, status, shared), history.get(url, ())
             if not states or states[-1][1:] != state[1:]:
                 history[url] = (*states, state)

@@ -66,7 +66,7 @@ def _faults(findings: tuple[Finding, ...]) -> tuple[Fault, ...]:
         else:
             key = finding.code
         groups.setdefault(key, []).append(finding)
-    return tuple(map(_fault, groups.values()))
+    return tuple(_fault(tuple(group)) for group in groups.values())
 
 
 def _lost_with(eligibility: Finding, lost: list[Finding]) -> Finding:
@@ -78,7 +78,8 @@ def _lost_with(eligibility: Finding, lost: list[Finding]) -> Finding:
     )
 
 
-def _fault(findings: list[Finding]) -> Fault:
+@lru_cache(maxsize=512)  # and where one finding differs, the rest still repeat
+def _fault(findings: tuple[Finding, ...]) -> Fault:
     features = {f.feature for f in findings if f.feature and f.code != "retired_feature"}
     costs = frozenset(f.feature for f in findings if f.feature and f.severity is Severity.ERROR)
     causes = [f for f in findings if f.code != ELIGIBILITY_LOST.code]
@@ -89,4 +90,4 @@ def _fault(findings: list[Finding]) -> Fault:
         why = "; ".join(dict.fromkeys(f.value for f in findings if f.value)) or None
         finding = ELIGIBILITY_LOST.finding(None, "", names, why, title=feature_titles(costs))
     places = len({(f.path, f.value) for f in causes}) or 1
-    return Fault(finding, tuple(findings), costs, frozenset(features - costs), places)
+    return Fault(finding, findings, costs, frozenset(features - costs), places)

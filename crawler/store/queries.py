@@ -119,17 +119,17 @@ class Queries:
         )
         return [known_page(row) for query in states for row in self._database.rows(query)]
 
-    def earlier_states(self, after: int) -> Iterator[tuple[str, int, PageStatus, bytes | None]]:
-        """Every replaced state that held after that audit: URL, `since`, status, shared audit."""
+    def replaced_in(self, audit: int) -> Iterator[tuple[str, int, PageStatus, bytes | None]]:
+        """The states that this audit ended: each one's URL, `since`, status and shared audit."""
         c, shared = page_history.c, shared_audits.c
         joined = (shared.project == c.project) & (shared.id == c.audit)
         query = (
-            select(c.url, c.since, c.standing, shared.packed)
+            select(c.url, c.since, c.standing, shared.packed, c.url_key)
             .outerjoin_from(page_history, shared_audits, joined)
-            .where(c.project == self._project, c.until > after)
+            .where(c.project == self._project, c.until == audit)
         )
-        rows = self._database.rows(query.order_by(c.since))
-        return ((url, since, PageStatus(status), packed) for url, since, status, packed in rows)
+        for url, since, status, packed, _ in self._database.stream(query, c.url_key):
+            yield url, since, PageStatus(status), packed
 
     def tiers(self, run_id: str) -> dict[str, str]:
         """By URL as served, until the run is closed."""

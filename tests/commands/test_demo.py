@@ -14,6 +14,9 @@ def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
     steps = {step["name"]: step["status"] for step in project.runs()[0]["steps"]}
     assert steps["open_session"] == steps["close_session"] == "done"
     validate_outputs(project)
+    assert "3 pages worse: projects/demo/outputs/bad-deploy.html" in result.err
+    assert "3 pages got worse" in (project.root / "outputs/bad-deploy.html").read_text("utf-8")
+    assert len(project.runs()) == 1
 
 
 def test_the_demo_leaves_a_project_of_the_same_name_alone(serve, workspace):

@@ -268,7 +268,7 @@ class Publication:
             ignored=site.ignored(),
             audits=audits,
             against=audit.against,
-            history=site.history(after=audits[-AUDITS_SHOWN:][0].number),
+            history=site.history(audits[1:][-AUDITS_SHOWN:]),
             tiers=self._queries.tiers(run.id),
             title=self._config.audit.report_title,
             logo=self._logo(),
