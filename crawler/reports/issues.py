@@ -134,9 +134,10 @@ class Issues:
     def ranked(self) -> list[Issue]:
         """Regressions, errors, warnings, information; then by pages. Wholly fixed ones too."""
 
-        def rank(issue: Issue) -> tuple[bool, int, int, str, str]:
+        def rank(issue: Issue) -> tuple[object, ...]:
             found, pages = issue.finding, len(self._urls if issue.site_wide else issue.pages)
-            return not issue.regression, URGENCY[found.severity], -pages, found.message, issue.id
+            gravity = not issue.regression, URGENCY[found.severity]
+            return *gravity, -pages, -len(issue.costs), found.message, issue.id
 
         return sorted(self._issues.values(), key=rank)
 

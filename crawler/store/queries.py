@@ -128,8 +128,8 @@ class Queries:
             .outerjoin_from(page_history, shared_audits, joined)
             .where(c.project == self._project, c.until == audit)
         )
-        for url, since, status, packed, _ in self._database.stream(query, c.url_key):
-            yield url, since, PageStatus(status), packed
+        for row in self._database.stream(query, c.url_key):
+            yield row.url, row.since, PageStatus(row.standing), row.packed
 
     def tiers(self, run_id: str) -> dict[str, str]:
         """By URL as served, until the run is closed."""

@@ -66,12 +66,12 @@ const facts = (pairs) =>
 
 function standingOf(page) {
   const { standing, note } = factsOf(page);
-  return [data.standings[standing], note && readable(note)].filter(Boolean).join(": ");
+  return [data.standings[standing], note && standing !== "closed" && readable(note)].filter(Boolean).join(": ");
 }
 
 function pageLine(page, ...notes) {
   const { standing } = factsOf(page);
-  return el("div.line", pageLink(page), !AUDITED.includes(standing) && el("small", standingOf(page)), ...notes);
+  return el("div.line", pageLink(page), !AUDITED.includes(standing) && el("span.muted", ` · ${standingOf(page)}`), ...notes);
 }
 
 const pageList = (pages, options) => list(byUrl(pages), (page) => pageLine(page), options);
@@ -107,7 +107,7 @@ function occurrences(issue, pages, options) {
   const shown = new Set(issue.examples.pages);
   const sorted = byUrl(pages).sort((a, b) => shown.has(b) - shown.has(a));
   const draw = (page, i) =>
-    pageLine(page, has(issue.new, page) && el("span.tag", "new"), !(printing && i) && evidenceOn(issue, page));
+    pageLine(page, issue.new.length < issue.open.length && has(issue.new, page) && el("span.tag", "new"), !(printing && i) && evidenceOn(issue, page));
   return list(sorted, draw, options);
 }
 

@@ -70,8 +70,8 @@ def test_a_lost_type_and_its_eligibility_are_one_loss_and_lead():
     errors = [page(f"/r/{n}", NO_IMAGE) for n in range(3)]
     issues = issues_of([*errors, regressed("/p/a", *gone, *lost)])
     assert [(issue.finding.type, issue.regression, issue.costs) for issue in issues] == [
-        ("BreadcrumbList", True, {"breadcrumb"}),
         ("Product", True, {"merchant-listing", "review-snippet"}),
+        ("BreadcrumbList", True, {"breadcrumb"}),
         ("Recipe", False, {"recipe"}),
     ]
 

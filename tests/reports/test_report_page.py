@@ -126,7 +126,7 @@ def test_a_search_tells_clean_unseen_and_unknown_pages_apart(tab, show):
 
 def test_filters_live_in_the_address_so_back_restores_them_with_their_list(tab, show):
     view = show("issues")
-    everything = NOINDEX.message, ODD_TEXT, "No image", "Bad price", "No shipping"
+    everything = NOINDEX.message, "No image", ODD_TEXT, "Bad price", "No shipping"
     lists(view, *everything)
     tab.get_by_label("State").select_option("new")
     tab.get_by_label("Severity").select_option("warning")
