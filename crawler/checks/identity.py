@@ -2,18 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
+from unicodedata import normalize
 
 from crawler.checks.merchant import is_aggregate, offers_of, prices_of
+from crawler.checks.prices import any_among
 from crawler.checks.rich_results.query import word
 from crawler.checks.vocabulary.hierarchy import is_a
-from crawler.checks.vocabulary.values import parse_price
+from crawler.checks.vocabulary.values import is_currency, parse_date, parse_price
 from crawler.markup.graph import Entity
 from crawler.markup.model import Block
 
 GTINS = ("gtin", "gtin13", "gtin12", "gtin14", "gtin8", "isbn")
 _NOT_WORDS = re.compile(r"[\W_]+")
+_NO_SKU = {"", "0", "na", "none", "null", "undefined", "default"}
 _SAME_STOCK = {
     "limitedavailability": "instock",
     "onlineonly": "instock",
@@ -35,9 +39,16 @@ def name_key(text: str) -> str:
 
 
 def names_agree(one: str, other: str) -> bool:
-    """The name "Acme" agrees with "ACME Ltd." and with "Home | Acme"."""
-    one, other = name_key(one), name_key(other)
+    """The name "Acme" agrees with "ACME Ltd." and with "Home | Acme". Accents do not count."""
+    one, other = (name_key(normalize("NFKD", name.replace("&", "and"))) for name in (one, other))
     return one in other or other in one
+
+
+def _months(text: str) -> set[str]:
+    """In another time zone, it may be the next day."""
+    day = parse_date(text)
+    days = (day, day + timedelta(day < date.max)) if day else ()
+    return {one.isoformat()[:7] for one in days}
 
 
 def is_publisher(types: tuple[str, ...]) -> bool:
@@ -68,15 +79,19 @@ class Claim:
         def of_offers(*paths: str) -> set[str]:
             return {word(v) for o in self.offers for p in paths for v in o.values(p)} - {""}
 
+        # An ISBN of ten digits is no GTIN, and differs from the same book's of thirteen.
+        old_isbns = {isbn for isbn in self.texts("isbn") if len(name_key(isbn)) == 10}
         currencies = of_offers("priceCurrency", "priceSpecification.priceCurrency")
         return {
-            "priceCurrency": {currency.upper() for currency in currencies},
+            "priceCurrency": {currency.upper() for currency in currencies if is_currency(currency)},
             "availability": {
-                _SAME_STOCK.get(state := given.lower(), state)
+                _SAME_STOCK.get(state := name_key(given), state)
                 for given in of_offers("availability")
             },
-            "gtin": set(filter(None, map(gtin_key, self.texts(*GTINS)))),
-            "datePublished": {day[:7] for day in self.texts("datePublished") if day[:4].isdigit()},
+            "gtin": set(filter(None, map(gtin_key, self.texts(*GTINS) - old_isbns))),
+            "datePublished": {
+                month for day in self.texts("datePublished") for month in _months(day)
+            },
         }
 
     @cached_property
@@ -84,9 +99,16 @@ class Claim:
         given = (parse_price(value) for offer in self.offers for _, value in prices_of(offer))
         return {price for price in given if price is not None}
 
-    def admits(self, price: Decimal) -> bool:
-        ranged = any(map(is_aggregate, self.offers))
-        return price in self.prices or (ranged and min(self.prices) <= price <= max(self.prices))
+    @cached_property
+    def skus(self) -> set[str]:
+        return {sku for sku in self.texts("sku") if name_key(sku) not in _NO_SKU}
+
+    def admits(self, prices: set[Decimal]) -> bool:
+        """Whether one of them is among its own, or within its range."""
+        low, high = min(self.prices), max(self.prices)
+        if any(map(is_aggregate, self.offers)) and any(low <= price <= high for price in prices):
+            return True
+        return any_among(prices, self.prices)
 
     def number(self, name: str) -> Decimal | None:
         return next(filter(None, map(parse_price, self.texts(f"aggregateRating.{name}"))), None)

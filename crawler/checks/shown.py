@@ -11,9 +11,13 @@ from crawler.markup.visible_text import UNSEEN
 
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
 _STRUCK = re.compile(
-    r"line-through|strike|(?:old|was|compare)[-_]*(?:at[-_]*)?price|price[-_]*(?:old|was|compare)",
+    r"line-through|strike|price[-_]*(?:old|was|compare)"
+    r"|(?<![bgs])(?:old|was|compare)[-_]*(?:at[-_]*)?price",
     re.I,
 )
+# Classes that deny what they name, or that hold only in some state, as `peer-checked:line-through`.
+_NOT_APPLIED = re.compile(r"(?<!\S)(?:(?:no|not|without)[-_]|\S{1,80}:)\S*")
+_AT_SOME_WIDTH = re.compile(r"\b(?:d-)?(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid)")
 _HIDDEN = re.compile(
     r"(?:^|\s)(?:hidden|hide|d-none|sr-only|screen-reader-text|visually-?hidden)(?:\s|$)"
     r"|display\s*:\s*none|visibility\s*:\s*hidden",
@@ -33,6 +37,7 @@ class Shown:
     everything: list[str] = field(default_factory=list)
     scripts: list[str] = field(default_factory=list)  # the code or address of each, but JSON-LD
     buttons: list[str] = field(default_factory=list)  # the labels of those that can be pressed
+    headings: list[int] = field(default_factory=list)  # where in `plain` each h1 to h3 starts
 
 
 def shown_in(root: Element) -> Shown:
@@ -50,6 +55,8 @@ def shown_in(root: Element) -> Shown:
                 continue
             if node.tag in ("button", "input") and within[-1] is shown.plain and _works(node):
                 shown.buttons.append(_label(node))
+            elif node.tag in ("h1", "h2", "h3") and within[-1] is shown.plain:
+                shown.headings.append(len(shown.plain))
         else:
             if event == "end":
                 within.pop()
@@ -65,10 +72,14 @@ def _kind(node: Element, outer: list[str], shown: Shown) -> list[str]:
         return outer
     if node.tag in _STRUCK_TAGS:
         return shown.struck
-    looks = f"{node.get('class', '')} {node.get('style', '')}"
-    if node.get("hidden") is not None or (len(looks) > 1 and _HIDDEN.search(looks)):
+    classes, style = node.get("class", ""), node.get("style", "")
+    looks = f"{classes} {style}" if classes or style else ""
+    if node.get("hidden") is not None or (
+        _HIDDEN.search(looks) and not _AT_SOME_WIDTH.search(classes)
+    ):
         return shown.hidden
-    return shown.struck if len(looks) > 1 and _STRUCK.search(looks) and _one_price(node) else outer
+    struck = _STRUCK.search(looks) and _STRUCK.search(f"{_NOT_APPLIED.sub('', classes)} {style}")
+    return shown.struck if struck and _one_price(node) else outer
 
 
 def _one_price(node: Element) -> bool:

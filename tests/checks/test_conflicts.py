@@ -21,6 +21,14 @@ def organisation(name, **more):
     return {"@type": "Organization", "name": name} | more
 
 
+def post(day):
+    return {"@type": "Article", "headline": "News", "datePublished": day}
+
+
+def gig(price, town):
+    return mug(price, location={"name": town}) | {"@type": "Event"}
+
+
 def conflicts(*blocks, path="/p/mug"):
     html = "".join(
         block
@@ -53,6 +61,19 @@ AN_ID = {"@id": "#product"}
         ),
         (mug(sku="a"), mug(18, "https://schema.org/LimitedAvailability", sku="a"), []),
         (mug(sku="a"), mug(12, sku="b"), []),
+        (mug(sku="N/A"), mug(12, sku="N/A", name="Hat"), []),
+        (mug(url="/p/red"), mug(12, url="/p/blue"), []),
+        (mug(url="/sale/mug/"), mug(12, url="https://shop.example/p/mug"), ["price"]),
+        (mug(), mug(17.9999999, "In Stock"), []),
+        (mug(), mug(offers={"priceCurrency": "£"}), []),
+        (mug(isbn="0-306-40615-2"), mug(gtin13="9780306406157"), []),
+        (mug(**RATED), mug(aggregateRating={"ratingValue": 90, "bestRating": 100}), []),
+        (mug(**RATED), mug(aggregateRating={"ratingValue": "9" * 1_100_000}), []),
+        (post("2024-01-31T20:00-08:00"), post("2024-02-01T04:00Z"), []),
+        (post("2024-1-15"), post("20240115"), []),
+        (post("2024-01-15"), post("9999-12-31"), ["datePublished"]),
+        (gig(18, "Leeds"), gig(12, "York"), []),
+        (organisation("Café & Co", **AN_ID), organisation("Cafe and Co", **AN_ID), []),
         (mug(sku="a", size="S"), mug(12, sku="a", size="L"), []),
         (mug(), mug(12, name="Kettle"), []),
         (mug(), mug(offers={"@type": "AggregateOffer", "lowPrice": 9, "highPrice": 30}), []),

@@ -15,6 +15,7 @@ from crawler.markup.extract import markup_from_json
 URL = "https://shop.example/product/mug/"
 RULE = Expect("Product", "/product/", ("gtin", "offers.price"))
 SOUND = {"@type": "Product", "gtin13": "4006381333931", "offers": {"price": 0}}
+GROUP = {"@type": "ProductGroup", "@id": "#g", "offers": {"price": 5}}
 
 
 def audit(*nodes, url=URL, expect=()):
@@ -30,6 +31,9 @@ def audit(*nodes, url=URL, expect=()):
         (SOUND | {"offers": {"priceSpecification": [{"price": 5}]}}, []),
         ({"@type": "ProductGroup", "hasVariant": [SOUND, SOUND]}, []),
         ({"@type": "ItemPage", "mainEntity": SOUND}, []),
+        ({"@type": "ProductGroup", "hasVariant": [SOUND, {"url": "/product/red/"}]}, []),
+        ({"@type": "Product", "offers": {"offers": [{"price": 5}], "gtin13": "1"}}, []),
+        ({"@graph": [GROUP, {"@type": "Product", "gtin": "1", "isVariantOf": {"@id": "#g"}}]}, []),
         (SOUND | {"gtin13": " "}, ["Product.gtin"]),
         (SOUND | {"offers": "12.00"}, ["Product.offers.price"]),
         ({"@type": "WebPage"}, ["Product"]),

@@ -34,6 +34,11 @@ def rules(body, stock="InStock", **more):
         ("<b class=price--old>65,00 €</b> 55,00 €", ["price-struck-out"]),
         ("<p class=has-old-price><s>£75</s> <b>£65</b></p>", []),
         ("<del>£75</del> £65", []),
+        ("<b class=oldPrice>£65</b> £55", ["price-struck-out"]),
+        ("<b class=bold-price>£65</b>", []),
+        ("<b class=no-compare-price>£65</b>", []),
+        ("<b class=peer-checked:line-through>£65</b>", []),
+        ("<b class='hidden md:block'>£65</b><s>£65</s>", []),
         ("<b class=sr-only>£65</b>", []),
         ("£55<script>track()</script>", ["price-not-visible"]),
         ("<p id=price></p>Basket: £0.00<script src=app.js></script>", []),
@@ -53,6 +58,10 @@ def test_the_price_must_be_shown_and_not_struck_out(body, found):
         ("4,8 (1.204)", []),
         ("<img alt='Rated 4.8 by 1,204 buyers'>", []),
         ("★★★★★ 1204", []),
+        ("4.8 (1.2K reviews)", []),
+        ("4.8 from 1,000+ reviews", []),
+        ("95% (1204)", []),
+        (f"<p>{'<svg><path/></svg>' * 5}</p> 1204", []),
         ("<div class=jdgm-widget></div>", []),
         ("<script src=//cdn.example/yotpo.js></script>", []),
     ],
@@ -72,11 +81,39 @@ def test_a_rating_must_be_shown_unless_a_widget_may_draw_it(body, found):
         ("InStock", "<button disabled>Sold out</button>", ["marked-in-stock"]),
         ("InStock", f"{BUY}<li>Sold out</li>", []),
         ("InStock", "<p hidden>Out of stock</p>", []),
+        ("InStock", "<a href=/hat>Hat <b>Sold out</b></a>", []),
+        ("InStock", "<button>Select size</button><li>Sold out</li>", []),
+        ("InStock", "<a>Add&nbsp;to&nbsp;cart</a><li>Sold out</li>", []),
+        ("OutOfStock", f"<p>Email me when available</p>{BUY}", []),
         ("PreOrder", "<p>Out of stock</p>", []),
     ],
 )
 def test_stock_is_faulted_only_where_the_page_plainly_contradicts_it(stock, body, found):
     assert rules(f"<p>£65</p>{body}", stock) == found
+
+
+@pytest.mark.parametrize(
+    ("body", "found"),
+    [
+        ("<h1>Belt</h1>★★★★☆ 4.2 (17 reviews)", ["rating"]),
+        ("<h1>Belt</h1>Rated <b>4.20</b> out of 5 based on <b>17</b> customer ratings", ["rating"]),
+        ("<h2>Belt</h2>4,9 von 5 (17 Bewertungen)", ["rating-count"]),
+        ("<h1>Belt</h1>4.9/5 (312 reviews)", []),
+        ("<h1>Belt</h1>5 stars from 312 votes", []),
+        ("<h1>Belt</h1>£4.20 (312 reviews)", []),
+        ("<h1>Belt</h1>Trustpilot: 4.2 (17 reviews)", []),
+        ("<h1>Belt</h1><h3>Hat</h3>4.2 (17 reviews)", []),
+    ],
+)
+def test_a_rating_written_under_the_name_is_believed_even_beside_a_widget(body, found):
+    rating = {"ratingValue": 4.9, "reviewCount": 312}
+    assert rules(f"£65 {body}<i class=fa-star></i>", name="Belt", aggregateRating=rating) == found
+
+
+@pytest.mark.parametrize("shown", ["4.6 out of 5", "4.5 stars", "92"])
+def test_a_rating_may_be_shown_on_another_scale(shown):
+    rating = {"ratingValue": 92, "bestRating": 100, "reviewCount": 1}
+    assert rules(f"£65 <p>{shown}</p>", aggregateRating=rating) == []
 
 
 @needs_corpus

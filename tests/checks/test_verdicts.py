@@ -208,3 +208,21 @@ def test_messages_use_plain_words():
     messages = [finding.message for finding in audit([STOOL, {"@type": "Article"}]).findings]
     assert "Product lacks the recommended identifier, a GTIN or MPN" in messages
     assert "Article lacks publisher, which is usual for its type" in messages
+
+
+@pytest.mark.parametrize(("name", "price"), [("Stool", "call us"), ("", 5)])
+def test_an_error_names_each_feature_that_it_costs(name, price):
+    offer = {"@type": "Offer", "price": price, "priceCurrency": "EUR"}
+    found = audit([{"@type": "Product", "name": name, "image": URL, "offers": offer}])
+    assert {f.feature for f in found.findings if f.severity == "error"} == set(SNIPPETS.split())
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"image": "Oak Stool.jpg"},
+        {"aggregateRating": STARS | {"ratingValue": "9,2", "bestRating": "10,0"}},
+    ],
+)
+def test_a_value_that_google_can_read_is_no_error(more):
+    assert not [f for f in audit([STOOL | more]).findings if f.severity == "error"]

@@ -1,10 +1,11 @@
 """Nodes of one page that are the same thing, and disagree."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import combinations, islice
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from crawler.checks.identity import GTINS, Claim, is_publisher, name_key, names_agree
 from crawler.checks.merchant import is_subject
@@ -28,9 +29,13 @@ DISAGREE = Rule(
     baseline_row=False,
 )
 _KINDS = ("Product", "Recipe", "Event", "Article", "JobPosting", "Organization")
-_VARIES_BY = ("color", "size", "material", "pattern", "inLanguage", "startDate", "itemCondition")
+_VARIES_BY = (
+    *("color", "size", "material", "pattern", "inLanguage", "itemCondition"),
+    *("startDate", "location.name"),
+)
 _RATINGS = ("ratingValue", "reviewCount", "ratingCount")
 _OF_OFFERS = ("price", "priceCurrency", "availability")
+_HOST_OR_QUERY = re.compile(r"^(?:https?:)?//[^/?#]*|[?#].*")
 _COMPARED = 20  # nodes that share one identifier
 
 
@@ -57,8 +62,9 @@ def _run(page: Page) -> Iterator[Placed]:
     if len(kinds) == len(set(kinds)):
         return
     alike: defaultdict[object, list[Claim]] = defaultdict(list)
+    only_names = {kind: _only_name(page, kind) for kind in _KINDS}
     for claim in _claims(page):
-        for key in _identifiers(claim, page):
+        for key in _identifiers(claim, page, only_names[claim.kind]):
             alike[claim.kind, key].append(claim)
     pairs = (pair for claims in alike.values() for pair in combinations(claims[:_COMPARED], 2))
     for one, other in dict.fromkeys(pairs):
@@ -75,16 +81,16 @@ def _claims(page: Page) -> Iterator[Claim]:
                     yield Claim(kind, entity, block)
 
 
-def _identifiers(claim: Claim, page: Page) -> Iterator[tuple[str, str]]:
+def _identifiers(claim: Claim, page: Page, only_name: str) -> Iterator[tuple[str, str]]:
     entity = claim.entity
     if entity.id:
         yield "id", entity.id
     if claim.kind != "Organization":
-        yield from (("sku", sku) for sku in claim.texts("sku"))
+        yield from (("sku", sku) for sku in claim.skus)
         yield from (("gtin", gtin) for gtin in claim.facts["gtin"])
         yield from (("name", name_key(name)) for name in claim.texts("name", "headline"))
         if not claim.texts("name", "headline"):  # as review apps write it
-            yield "name", _only_name(page, claim.kind)
+            yield "name", only_name
     elif is_publisher(entity.types) and _claims_the_site(claim, page):
         yield "site", ""
 
@@ -101,9 +107,11 @@ def _claims_the_site(claim: Claim, page: Page) -> bool:
     home = f"{here.scheme}://{here.netloc}"
     if any(url.rstrip("/") == home for url in claim.texts("url")):
         return True
+    if page.url.rstrip("/") != home:
+        return False
     merged = next((e for e in page.graph.roots if e.id and e.id == claim.entity.id), claim.entity)
     roles = {role for _, role in merged.holders}
-    return page.url.rstrip("/") == home and roles <= {"publisher", "about", "copyrightHolder"}
+    return roles <= {"publisher", "about", "copyrightHolder"}
 
 
 def _are_the_same(one: Claim, other: Claim) -> bool:
@@ -114,14 +122,15 @@ def _are_the_same(one: Claim, other: Claim) -> bool:
         return False
     if one.facts["gtin"] & other.facts["gtin"]:
         return True
-    if one.texts("sku") & other.texts("sku"):
+    if one.skus & other.skus:
         return one.block is not other.block or not _differ(*(c.facts["gtin"] for c in (one, other)))
     grouped = any(claim.texts("inProductGroupWithID") for claim in (one, other))
     grouped = grouped or any("isVariantOf" in claim.entity.properties for claim in (one, other))
-    apart = _differ(one.texts("sku"), other.texts("sku")) or (
+    apart = _differ(one.skus, other.skus) or (
         one.kind != "Organization"
         and (
             _differ(one.facts["gtin"], other.facts["gtin"])
+            or _differ(_slugs(one), _slugs(other))
             or _differ(
                 *({u for u in c.texts("url", "offers.url") if "?" in u} for c in (one, other))
             )
@@ -130,23 +139,31 @@ def _are_the_same(one: Claim, other: Claim) -> bool:
     return one.block is not other.block and not apart and not grouped
 
 
+def _slugs(claim: Claim) -> set[str]:
+    """One product may stand under several categories, but keeps the last part of its path."""
+    paths = (
+        _HOST_OR_QUERY.sub("", str(url))
+        for url in claim.entity.values("url")[:_COMPARED]
+        if isinstance(url, str)
+    )
+    return {unquote(path).rstrip("/").rpartition("/")[2].lower() for path in paths} - {""}
+
+
 def _differ(one: set[str], other: set[str]) -> bool:
     return bool(one and other) and one.isdisjoint(other)
 
 
 def _disagreements(one: Claim, other: Claim) -> Iterator[tuple[str, tuple[object, object]]]:
     facts = {n: (v, other.facts[n]) for n, v in one.facts.items() if _differ(v, other.facts[n])}
-    agree = any(map(one.admits, other.prices)) if one.prices else True
-    agree = agree or not other.prices or any(map(other.admits, one.prices))
+    priced = one.prices and other.prices
+    agree = not priced or one.admits(other.prices) or other.admits(one.prices)
     if not agree and "priceCurrency" not in facts:
         yield "price", (min(one.prices), min(other.prices))
     for name, (mine, theirs) in facts.items():
         yield name, (_as_written(one, name, mine), _as_written(other, name, theirs))
+    same_scale = (one.number("bestRating") or 5) == (other.number("bestRating") or 5)
     for name in _RATINGS:
         first, second = one.number(name), other.number(name)
-        same_scale = one.number("bestRating") in (other.number("bestRating"), None) or not (
-            other.number("bestRating")
-        )
         if first and second and same_scale and abs(first - second) >= Decimal("0.1"):
             yield name, (first, second)
             break

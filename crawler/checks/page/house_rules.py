@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crawler.checks.model import Finding, Severity
 from crawler.checks.page import Page, PageCheck
 from crawler.checks.rich_results.query import has_content
+from crawler.checks.rich_results.subjects import product_groups, with_inherited
 from crawler.checks.rule import Rule
 from crawler.checks.vocabulary.hierarchy import is_a
 from crawler.markup.graph import Entity
@@ -28,15 +29,17 @@ NO_PROPERTY = Rule(
     "tiercrawl",
     row_work="House rule: add {subject}",
 )
+_GTINS = ("gtin", "gtin8", "gtin12", "gtin13", "gtin14")
 # Other ways to say the same thing.
 _ALSO = {
-    "gtin": ("gtin8", "gtin12", "gtin13", "gtin14"),
+    "gtin": (*_GTINS, *(f"offers.{name}" for name in _GTINS)),
     "price": ("priceSpecification.price", "lowPrice"),
     "priceCurrency": ("priceSpecification.priceCurrency",),
 }
 
 
 def _run(page: Page) -> Iterator[Finding]:
+    groups = product_groups(page.graph)
     for expected in page.options.expect:
         if not re.search(expected.match, page.url):
             continue
@@ -48,7 +51,7 @@ def _run(page: Page) -> Iterator[Finding]:
             yield NO_NODE.finding(kind, kind, severity=severity)
         for node in nodes:
             for path in expected.require:
-                if not _has(node, path):
+                if not _has(with_inherited(node, groups), path):
                     yield NO_PROPERTY.finding(kind, f"{node.path}.{path}", path, severity=severity)
 
 
@@ -59,12 +62,17 @@ def _is_subject(node: Entity) -> bool:
 def _has(node: Entity, path: str) -> bool:
     """A group of products has what all of its variants have."""
     variants = node.entities("hasVariant")
+    variants += [holder for holder, name in node.holders if name == "isVariantOf"]
+    # A variant that is only a URL is described on its own page.
+    variants = [variant for variant in variants if variant.properties.keys() - {"url"}]
     return _says(node, path) or (bool(variants) and all(_says(one, path) for one in variants))
 
 
 def _says(node: Entity, path: str) -> bool:
     before, _, last = path.rpartition(".")
     holders = node.entities(before) if before else [node]
+    if before == "offers":  # those within an AggregateOffer
+        holders += node.entities("offers.offers")
     if last in ("@id", "@type"):
         return any(holder.id if last == "@id" else holder.types for holder in holders)
     names = (last, *_ALSO.get(last, ()))

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterator
 from html import unescape
+from itertools import islice
+from typing import cast
 
 from crawler.checks.model import Finding, Severity
 from crawler.checks.page import Page, PageCheck
 from crawler.checks.rich_results.query import is_any
 from crawler.checks.rule import Rule
+from crawler.markup.tree import Element
 
 SOFT_404 = Rule(
     "page.soft-404",
@@ -20,13 +23,18 @@ SOFT_404 = Rule(
     row_work="Restore the page, or answer 404",
 )
 
-# Read from the bytes, since most pages need no tree.
-_HEADINGS = (
-    re.compile(rb"<title(?:\s[^<>]{0,200})?>([^<]{1,300})<", re.I),
-    re.compile(rb"<h1(?:\s[^<>]{0,500})?>(.{1,400}?)</h1", re.I | re.S),
+# Sought in the bytes first, since most pages need no tree.
+_HEADING = re.compile(rb"<(title|h1)(?:\s[^<>]{0,500})?>(.{1,400}?)</\1", re.I | re.S)
+_SOUGHT = 200  # of them; each icon may have a title
+_TITLE = "(//title[not(ancestor::svg)])[1]"
+_SHOWN_H1 = (
+    "//h1[not(ancestor-or-self::*[self::template or self::noscript or @hidden"
+    " or contains(translate(@style, ' ', ''), 'display:none')])]"
 )
+_PROSE = "//text()[ancestor::p][ancestor::main or ancestor::article]"
+_ARTICLE = 3000  # characters of prose, which no error page has
 _TAG = re.compile(r"<[^<>]*>")
-_SEPARATOR = re.compile(r"\s[-\u2013\u2014/»:]+\s|[|·•]|::")
+_SEPARATOR = re.compile(r"\s[-\u2013\u2014/»:]+\s|[|·•]|::|:\s")
 _NOT_WORDS = re.compile(r"[\W_]+")
 _APOLOGY = (
     r"(?:(?:404|410|error|erreur|errore|erro|fehler|fout|błąd|ошибка|o+ps|whoops|uh oh|sorry"
@@ -38,7 +46,8 @@ _SAYINGS = (
     r"(?:you (?:requested|(?:are |re |were )looking for) )?"
     r"(?:(?:was |is )?not found|(?:can ?not|can t|could not|couldn t) be found"
     r"|(?:does not|doesn t) exist|no longer exists)",
-    rf"(?:we )?(?:can ?not|can t|could not|couldn t) find (?:the|this|that) {_THING}"
+    r"(?:the|this|that) page (?:is no longer|is not|isn t) available",
+    rf"(?:we )?(?:can ?not|can t|could not|couldn t) (?:seem to )?find (?:the|this|that) {_THING}"
     r"(?: you (?:are |re |were )looking for)?",
     r"(?:die )?(?:(?:seite|produkt|artikel) )?(?:wurde )?(?:leider )?nicht gefunden",
     r"(?:page|produit|article) (?:introuvable|non trouvée?)|cette page n existe pas",
@@ -64,14 +73,34 @@ def _applies(page: Page) -> object:
 
 def _run(page: Page) -> Iterator[Finding]:
     assert page.document
-    for name, pattern in zip(("title", "h1"), _HEADINGS, strict=True):
-        found = pattern.search(page.document.utf8)
-        text = unescape(_TAG.sub(" ", found[1].decode(errors="ignore"))) if found else ""
-        parts = (_NOT_WORDS.sub(" ", part).strip().lower() for part in _SEPARATOR.split(text))
-        if any(map(_NOT_FOUND.fullmatch, parts)):
-            if not any(is_any(entity.types, _CONTENT) for entity in page.graph.entities):
-                yield SOFT_404.finding(None, name, value=" ".join(text.split()))
+    sought = islice(_HEADING.finditer(page.document.utf8), _SOUGHT)
+    if not any(_says_so(unescape(_TAG.sub(" ", m[2].decode(errors="ignore")))) for m in sought):
+        return
+    tree = page.document.tree
+    described = any(is_any(entity.types, _CONTENT) for entity in page.graph.entities)
+    if described or sum(map(len, cast(list[str], tree.xpath(_PROSE)))) > _ARTICLE:
+        return
+    for heading in _headings(tree):
+        text = " ".join(" ".join(map(str, heading.itertext())).split())
+        if _says_so(text):
+            yield SOFT_404.finding(None, str(heading.tag), value=text)
             return
+
+
+def _headings(tree: Element) -> Iterator[Element]:
+    """The title and the first heading. Where that is a link, as a logo is, also the next."""
+    yield from cast(list[Element], tree.xpath(_TITLE))
+    for heading in cast(list[Element], tree.xpath(_SHOWN_H1))[:2]:
+        yield heading
+        if not heading.xpath(".//a | ancestor::a"):
+            return
+
+
+def _says_so(text: str) -> bool:
+    parts = [_NOT_WORDS.sub(" ", part).strip().lower() for part in _SEPARATOR.split(text[:400])]
+    # Between other parts, a bare number is a model or a page of a list.
+    parts[1:-1] = [part for part in parts[1:-1] if part != "404"]
+    return any(map(_NOT_FOUND.fullmatch, parts))
 
 
 CHECK = PageCheck(_run, [SOFT_404], _applies, order=5)

@@ -4,8 +4,10 @@ import re
 from dataclasses import replace
 from urllib.parse import urljoin, urlsplit
 
-from crawler.checks.rich_results.query import is_any, word
+from crawler.checks.rich_results.query import Value, is_any, word
 from crawler.markup.graph import Entity, Graph
+
+Groups = dict[tuple[Value, ...], list[Entity]]  # by productGroupID
 
 _NAMING = {"name", "url", "sameAs"}
 _OWN_TO_A_GROUP = {"hasVariant", "variesBy", "productGroupID", "url"}
@@ -62,18 +64,23 @@ def is_own_business(entity: Entity, url: str) -> bool:
     return bool(there and same_site) and own.path in ("", "/") and not own.query
 
 
-def product_groups(graph: Graph) -> list[Entity]:
-    return [entity for entity in graph.entities if "ProductGroup" in entity.types]
+def product_groups(graph: Graph) -> Groups:
+    groups: Groups = {}
+    for entity in graph.entities:
+        if "ProductGroup" in entity.types:
+            ids = tuple(entity.properties.get("productGroupID", ()))
+            groups.setdefault(ids, []).append(entity)
+    return groups
 
 
-def with_inherited(entity: Entity, groups: list[Entity]) -> Entity:
+def with_inherited(entity: Entity, groups: Groups) -> Entity:
     """A variant with what its group says for all variants; any other node as it is."""
     if not groups or not is_any(entity.types, ("Product",)):
         return entity
     mine = [holder for holder, name in entity.holders if name == "hasVariant"]
     mine += entity.entities("isVariantOf")
     if ids := entity.properties.get("inProductGroupWithID"):
-        mine += [group for group in groups if group.properties.get("productGroupID") == ids]
+        mine += groups.get(tuple(ids), ())
     shared = {
         name: values
         for group in mine

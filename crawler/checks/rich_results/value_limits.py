@@ -222,7 +222,7 @@ def count(name: str) -> Check:
 
 
 def _number(entity: Entity, name: str, default: float) -> float:
-    text = next(map(word, entity.properties.get(name, ())), "")
+    text = next(map(word, entity.properties.get(name, ())), "").replace(",", ".")
     return float(text) if re.fullmatch(_NUMBER, text) else default
 
 

@@ -21,7 +21,9 @@ _DURATION = re.compile(
     ),
     _FLAGS,
 )
-_PRICE = re.compile(r"-?(?:\d+(?:\.\d*)?|\.\d+)", re.ASCII)
+# Bounded, since arithmetic on a longer number could overflow.
+_PRICE = re.compile(r"-?(?:\d{1,400}(?:\.\d*)?|\.\d+)", re.ASCII)
+_IMAGE_FILE = re.compile(r".+\.(?:jpe?g|png|gif|webp|avif|svg)", re.IGNORECASE)
 _NOT_IN_HOST = re.compile(r'[\s<>"{}|\\^]')
 
 # ISO 4217's codes, with the lately withdrawn ones that shops still show.
@@ -82,4 +84,5 @@ def is_url(text: str) -> bool:
     if parts.netloc or parts.scheme in ("http", "https"):
         return bool(parts.hostname) and not _NOT_IN_HOST.search(parts.netloc)
     # Browsers escape a space in a path, but words with spaces between them are prose.
-    return bool(text) and "<" not in text and (" " not in text or "/" in text.partition(" ")[0])
+    path = " " not in text or "/" in text.partition(" ")[0] or _IMAGE_FILE.fullmatch(text)
+    return bool(text and path) and "<" not in text
