@@ -19,16 +19,19 @@ class Command(CrawlingCommand):
     """
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument(
-            "--feed", action="store_true", help="check the shop's product feed against its pages"
-        )
+        add = parser.add_mutually_exclusive_group().add_argument
+        add("--feed", action="store_true", help="check the shop's product feed against its pages")
+        add("--site", action="store_true", help="crawl its outlet: contradictions, links, images")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.demo.bad_deploy import audit_bad_deploy
         from crawler.demo.project import SLUG, demo_project
         from crawler.run.summary import shown
 
-        with demo_project() as site:
+        with demo_project(outlet=opts.site) as site:
+            if opts.site:
+                logger.info("The demo shop's outlet is at %s/outlet/.", site.origin)
+                return self.crawl("site", {"project": SLUG})
             if opts.feed:
                 logger.info("The demo shop is at %s, and its feed at /feed.xml.", site.origin)
                 return self.crawl("merchant", {"project": SLUG})

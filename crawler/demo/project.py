@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from crawler.config.project import write_config
+from crawler.demo.outlet import outlet_config, outlet_routes
 from crawler.demo.portal import calls_feed, portal_routes
 from crawler.demo.server import Site
 from crawler.demo.shelter import Shelter, shelter_sweep
@@ -19,7 +20,7 @@ CONTACT = "demo@tiercrawl.example"
 
 
 @contextmanager
-def demo_project() -> Iterator[Site]:
+def demo_project(outlet: bool = False) -> Iterator[Site]:
     """Yields the site, for as long as it runs."""
     folder = Folder.named(SLUG)
     _clear(folder)
@@ -27,7 +28,11 @@ def demo_project() -> Iterator[Site]:
         site.routes.update(shop_routes(site.origin))
         site.routes.update(portal_routes())
         site.routes.update(Shelter().routes())
-        write_config(folder, demo_config(site.origin), {})
+        config = demo_config(site.origin)
+        if outlet:
+            site.routes.update(outlet_routes(site.origin))
+            config |= outlet_config(site.origin)
+        write_config(folder, config, {})
         yield site
 
 

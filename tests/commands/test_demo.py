@@ -10,7 +10,7 @@ def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
     assert {row["tier_used"] for row in rows} == {"get", "fetch", "stealthy_fetch", None}
     assert [row["url"][-6:] for row in rows if row["status"] == "durur"] == ["/trade"]
     assert {"BLOCKED", "TODO", "EXISTS", "DONE"} == {row[1] for row in project.sheet()}
-    assert len(result.err.splitlines()) < 20
+    assert len(result.err.partition("Run demo-")[2].splitlines()) < 16
     steps = {step["name"]: step["status"] for step in project.runs()[0]["steps"]}
     assert steps["open_session"] == steps["close_session"] == "done"
     validate_outputs(project)
@@ -23,3 +23,20 @@ def test_the_demo_leaves_a_project_of_the_same_name_alone(serve, workspace):
     project = workspace.project(serve(), slug="demo")
     workspace.run("demo").expect(2, "left alone")
     assert project.json("project.config.json")["contact_email"] == "ops@shop.example"
+
+
+def test_the_outlet_shows_each_kind_of_fault_that_no_single_node_shows(workspace):
+    workspace.run("demo", "--site").expect(0)
+    found = Project(workspace, "demo").sql("SELECT code, url FROM mart_findings")
+    assert {(code, url.partition("/outlet")[2]) for code, url in found if url} >= {
+        ("conflicting_entities", "/bench"),
+        ("merchant_m7", "/stool"),
+        ("not_visible", "/chair"),
+        ("broken_image", "/desk"),
+        ("bad_canonical", "/shelf"),
+        ("blocked_for_google", "/private/chest"),
+        ("soft_404", "/lamp"),
+        ("bad_sitemap_entry", "/sold"),
+        ("broken_link", ""),
+        ("redirect_chain", ""),
+    }

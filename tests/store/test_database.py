@@ -29,7 +29,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(store):
 
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
         assert views(connection) == before
-        assert len(before) == 5
+        assert len(before) == 6
 
 
 def test_a_database_newer_than_the_code_is_refused(store, connect):
