@@ -10,7 +10,9 @@ from crawler.ladder.tiers import Tier
 
 if TYPE_CHECKING:
     from crawler.checks.auditor import AuditOptions
+    from crawler.config.project import Project
     from crawler.operations.inspection import Source
+    from crawler.records.reader import Reader
 
 
 class Command(CrawlingCommand):
@@ -21,6 +23,7 @@ class Command(CrawlingCommand):
     Examples:
       tiercrawl inspect https://shop.example/p/kettle --merchant --currency EUR
       tiercrawl inspect page.html --json
+      tiercrawl inspect https://shop.example/p/kettle --project shop
     """
 
     usage = "URL|FILE [options]"
@@ -29,6 +32,8 @@ class Command(CrawlingCommand):
         add = parser.add_argument
         add("target", metavar="URL|FILE", help="the page")
         add("--json", action="store_true", help="print JSON")
+        add("--project", metavar="NAME", help="also show the records that its concepts would give")
+        add("--concept", metavar="NAME", help="with --project: use this one, whatever the URL")
         add("--rules", choices=["google", "baseline"], default="google", help="default: google")
         add("--max-tier", choices=[tier.value for tier in Tier], help="the highest tier to use")
         add("--min-tier", choices=[tier.value for tier in Tier], help="fetch renders the page")
@@ -46,10 +51,15 @@ class Command(CrawlingCommand):
         url = inspection.url_named(opts.target)
         if not url and (opts.min_tier not in (None, Tier.GET) or opts.render_wait):
             raise BadInput("A file is read as it was saved. To render a page, give its URL.")
-        source = self._fetch(url, opts) if url else inspection.read_file(Path(opts.target))
+        project, reader = _project(opts)
+        source = self._fetch(url, opts, project) if url else inspection.read_file(Path(opts.target))
         result = inspection.inspect(source, options)
+        reading = None
+        if project and reader:
+            maps = "site" if project.folder.overrides("site").exists() else "scrapling"
+            reading = inspection.records_of(source.document, reader, opts.concept, maps)
         # A Windows pipe's own encoding cannot hold every site's text.
-        text = inspection.as_json(result) if opts.json else inspection.as_text(result)
+        text = (inspection.as_json if opts.json else inspection.as_text)(result, reading)
         sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
         sys.stdout.flush()
         waited = opts.min_tier not in (None, Tier.GET) and opts.render_wait
@@ -58,13 +68,16 @@ class Command(CrawlingCommand):
             sys.stderr.write(f"The page has no structured data and loads {name}. {advice}\n")
         return Exit.OK
 
-    def _fetch(self, url: str, opts: argparse.Namespace) -> "Source":
+    def _fetch(self, url: str, opts: argparse.Namespace, project: "Project | None") -> "Source":
         from crawler.config.model import Config
         from crawler.ladder.outcome import Durur
         from crawler.operations.inspection import SinglePage
         from crawler.run.auth import credentials_for, unauthorised
+        from crawler.run.scrapy_settings import apply_project
 
         assert self.settings is not None
+        if project:
+            apply_project(self.settings, project, [project.config.domain, url])
         for name, given in (
             ("TIERCRAWL_CONTACT_EMAIL", opts.contact or os.environ.get("TIERCRAWL_CONTACT_EMAIL")),
             ("TIERCRAWL_PROXY", os.environ.get("TIERCRAWL_PROXY")),
@@ -74,8 +87,10 @@ class Command(CrawlingCommand):
             ("TIERCRAWL_USER_AGENT", opts.user_agent),
         ):
             if given:
-                self.settings.set(name, given, priority="project")
-        secrets = credentials_for(Config("inspect", url, ""), os.environ)
+                self.settings.set(name, given, priority="spider")
+        secrets = credentials_for(
+            project.config if project else Config("inspect", url, ""), os.environ
+        )
         if secrets:
             self.settings.set("TIERCRAWL_CREDENTIALS", secrets, priority="project")
         outcomes: list[Source | Durur] = []
@@ -88,6 +103,25 @@ class Command(CrawlingCommand):
                 remedy = unauthorised(bool(secrets))
             raise Halt(f"{url} could not be fetched: {outcomes[0]}. {remedy}")
         return outcomes[0]
+
+
+def _project(opts: argparse.Namespace) -> "tuple[Project, Reader] | tuple[None, None]":
+    if opts.project is None:
+        if opts.concept:
+            raise BadInput("--concept names a project's concept, so add --project NAME.")
+        return None, None
+    from crawler.config.parsers import load_reader
+    from crawler.config.project import load_project
+    from crawler.wording import did_you_mean
+
+    project = load_project(opts.project)
+    concepts = project.config.concepts
+    if not concepts:
+        raise BadInput(f'{project.folder.config} has no "concepts". See docs/records.md.')
+    if opts.concept and opts.concept not in concepts:
+        hint = did_you_mean(opts.concept, concepts) or f" It has: {', '.join(concepts)}."
+        raise BadInput(f"The project has no concept {opts.concept!r}.{hint}")
+    return project, load_reader(project)[0]
 
 
 def _audit_options(opts: argparse.Namespace) -> "AuditOptions":

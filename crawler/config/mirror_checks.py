@@ -49,12 +49,25 @@ def _unknown_sources(config: Config) -> Problems:
 def _search(sweep: Sweep, given: Mapping[str, Any]) -> Problems:
     if fetchable(_SLOT.sub("1", sweep.search_url)) is None:
         yield ("search_url",), "is not an address such as https://shelter.example/?q={term}."
-    for slot in sorted({*_SLOT.findall(sweep.search_url)} - {"term", "page"}):
-        yield ("search_url",), f"has {{{slot}}}, but only {{term}} and {{page}} are filled in."
-    if "terms" in given and "{term}" not in sweep.search_url:
-        yield ("terms",), "needs {term} in search_url."
-    if not (sweep.item.css or sweep.item.xpath):
-        yield ("item",), "needs css or xpath, to select one element for each record."
+    for key, text in (
+        ("search_url", sweep.search_url),
+        *(("form", v) for v in (sweep.form or {}).values()),
+    ):
+        # Braces are a part of many a form's value, such as a GraphQL query.
+        slots = _SLOT.findall(text) if key == "search_url" else re.findall(r"^\{(\w+)\}$", text)
+        for slot in sorted({*slots} - {"term", "page", "cursor"}):
+            yield (
+                (key,),
+                f"has {{{slot}}}, but only {{term}} and {{page}} are filled in, or {{cursor}}.",
+            )
+    if "terms" in given and not sweep.has_slot("term"):
+        yield ("terms",), "needs {term} in search_url, form or json."
+    if bool(sweep.cursor) != sweep.has_slot("cursor"):
+        yield ("cursor",), "and {cursor} in search_url, form or json need each other."
+    if sweep.form is not None and sweep.json is not None:
+        yield ("json",), "and form are both the request's body. Keep one."
+    if not sweep.item.selects_items:
+        yield ("item",), "needs css or xpath, jsonld or jmespath, to select each record's part."
 
 
 def _fields(sweep: Sweep) -> Problems:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from crawler.records.guards import Guards
 from crawler.records.keys import (
@@ -116,15 +116,28 @@ class Sweep(Mirror):
     """One roster."""
 
     search_url: Annotated[
-        str, about("The search's address, with {term} and {page} where they belong.")
+        str, about("The search's address, with {term}, {page} and {cursor} where they belong.")
     ]
-    item: Annotated[FieldSpec, about("Selects one element for each record in the results.")]
+    item: Annotated[
+        FieldSpec, about("Selects one element or JSON value for each record in the results.")
+    ]
     id: Annotated[FieldSpec, about("The record's id, within its item.")]
     terms: Annotated[
         Text | Texts,
         about("`a-z`, a list of terms, or the name of a file with one term a line.", minItems=1),
     ] = "a-z"
     next_page: Annotated[FieldSpec | None, about("The link to the next page of results.")] = None
+    cursor: Annotated[
+        FieldSpec | None, about("What fills in {cursor} for the next page of results."), ADDED
+    ] = None
+    form: Annotated[
+        Mapping[str, str] | None,
+        about("POST these form values, with their slots filled in."),
+        ADDED,
+    ] = None
+    json: Annotated[
+        dict[str, Any] | None, about("POST this JSON object, with its slots filled in."), ADDED
+    ] = None
     first_page: Annotated[Count, about("The first value of {page}.")] = 1
     max_pages: Annotated[
         OneOrMore, about("A query with more pages than this counts as failed.")
@@ -162,6 +175,13 @@ class Sweep(Mirror):
         Positive, about("Stop fetching after this long, and publish what there is.")
     ] = 22
     guards: Guards = field(default_factory=Guards)
+
+    @property
+    def posts(self) -> bool:
+        return self.form is not None or self.json is not None
+
+    def has_slot(self, name: str) -> bool:
+        return f"{{{name}}}" in repr([self.search_url, self.form, self.json])
 
 
 @dataclass(frozen=True, kw_only=True)

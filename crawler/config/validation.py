@@ -42,6 +42,12 @@ def _xpath(value: str) -> None:
     compile_xpath(value)
 
 
+def _jmespath(value: str) -> None:
+    from crawler.records.fields import check_jmespath
+
+    check_jmespath(value)
+
+
 def _css(value: str) -> None:
     from parsel import css2xpath
 
@@ -60,6 +66,7 @@ _FORMATS: dict[str, tuple[str, Callable[[str], object]]] = {
     "regex": ("a regular expression", re.compile),
     "css": ("a CSS selector", _css),
     "xpath": ("an XPath expression", _xpath),
+    "jmespath": ("a JMESPath expression", _jmespath),
     "email": ("an e-mail address", lambda text: bool(_EMAIL.fullmatch(text))),
     "user-agent": ("one line of ASCII text that begins with a name", is_user_agent),
     "date": ("a date such as 2027-06-30", lambda text: str(date.fromisoformat(text)) == text),

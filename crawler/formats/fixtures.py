@@ -7,7 +7,7 @@ from crawler.errors import BadInput
 from crawler.formats.json_schemas import validator, write_checked
 from crawler.formats.text_files import read_json
 from crawler.markup.document import Document
-from crawler.records.fields import NoRecord, PageView
+from crawler.records.fields import PageView
 from crawler.records.reader import Reader
 from crawler.wording import did_you_mean
 
@@ -23,10 +23,10 @@ def try_fixture(saved: Path, reader: Reader, domain: str, *, update: bool) -> li
         raise BadInput(f"In {beside}, {error.message[:200]}. It takes url, source and fields.")
     fixture: dict[str, Any] = {"url": domain, "source": "site", **given}
     page = PageView(Document(fixture["url"], saved.read_bytes(), "text/html"))
-    try:
-        fields = reader.read(page, concept, fixture["source"])
-    except NoRecord as reason:
-        return [str(reason)]
+    reading = reader.read(page, concept, fixture["source"])
+    if reading.failure:
+        return [reading.failure]
+    fields = reading.records.get(None, {str(key): each for key, each in reading.records.items()})
     if update:
         write_checked(beside, fixture | {"fields": fields}, "record.fixture")
         return []

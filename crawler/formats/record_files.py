@@ -17,13 +17,14 @@ _SHOWN = ("url", "concept", "fields", "record_hash", "html_raw_hash", "is_active
 _LAYOUT = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SORT_KEYS
 
 
-def file_name(url: str) -> str:
-    """Words of the path for people; a digest of the URL, so that no two names are alike."""
+def file_name(url: str, key: str | None = None) -> str:
+    """Words of the path for people; a digest of the URL and key, so that no two names are alike."""
     parts = urlsplit(url)
-    path = unicodedata.normalize("NFKD", unquote(f"{parts.path} {parts.query}"))
+    path = unicodedata.normalize("NFKD", unquote(f"{parts.path} {parts.query} {key or ''}"))
     words = "-".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", path).lower()))
     readable = words.encode()[-80:].decode(errors="ignore").lstrip("-") or "index"
-    return f"{readable}-{sha256(url.encode()).hexdigest()[:16]}.json"
+    whole = f"{url}\0{key}" if key else url
+    return f"{readable}-{sha256(whole.encode()).hexdigest()[:16]}.json"
 
 
 def mirror(folder: Path, records: Iterable[Record]) -> None:
@@ -36,8 +37,9 @@ def mirror(folder: Path, records: Iterable[Record]) -> None:
     for path in folder.glob("*/*.json"):
         homes[path.name].append(path)
     for record in records:
-        path = folder / record.concept / file_name(record.url)
+        path = folder / record.concept / file_name(record.url, record.key)
         shown = {"schema_version": "1.0"} | {name: getattr(record, name) for name in _SHOWN}
+        shown |= {"key": record.key} if record.key else {}
         content, existing = orjson.dumps(shown, option=_LAYOUT), homes.pop(path.name, [])
         if path not in existing or path.read_bytes() != content:
             check(shown, "record")

@@ -24,6 +24,8 @@ from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup, markup_from_json
 from crawler.markup.model import Markup
 from crawler.markup.terms import types_of
+from crawler.records.fields import PageView
+from crawler.records.reader import Reader, Reading
 from crawler.wording import counted, printable
 
 _SHOWN_CHARACTERS = 100
@@ -106,6 +108,14 @@ def is_markup(document: Document) -> bool:
     return document.is_text and (_is_json(document) or "<" in document.text)
 
 
+def records_of(document: Document, reader: Reader, concept: str | None, source: str) -> Reading:
+    concept = concept or reader.taxonomy.classify(document.url)
+    page = PageView(document)
+    if document.is_html or reader.reads_json(concept):
+        return reader.read(page, concept, source)
+    return Reading(concept, failure="the response is not HTML, and no field has jmespath")
+
+
 def _is_json(document: Document) -> bool:
     """By its opening or its name, so that broken JSON is reported as such."""
     text = document.text.lstrip() if document.is_text else ""
@@ -113,19 +123,21 @@ def _is_json(document: Document) -> bool:
     return meant and "<" not in text.partition('"')[0]
 
 
-def as_json(inspection: Inspection) -> str:
+def as_json(inspection: Inspection, reading: Reading | None = None) -> str:
     """As in schemas/inspection.schema.json, and in ASCII, which is safe on any terminal."""
     url, markup, audit = inspection
-    result = {
+    result: dict[str, object] = {
         "url": url,
         "structured_data": markup.nodes,
         "features": [{"feature": name, "eligible": ok} for name, ok in audit.features],
         "findings": [finding_json(f, url, audit.url, audit.places.get(f)) for f in audit.findings],
     }
+    if reading:
+        result |= {"records": reading.shown(), "record_failure": reading.failure}
     return json.dumps(result, indent=2)
 
 
-def as_text(inspection: Inspection) -> str:
+def as_text(inspection: Inspection, reading: Reading | None = None) -> str:
     url, markup, audit = inspection
     lines = [url, "", counted(len(markup.nodes), "node")]
     for block in markup.blocks:
@@ -142,7 +154,17 @@ def as_text(inspection: Inspection) -> str:
     lines += ["", counted(len(audit.findings), "finding")]
     for finding in sorted(audit.findings, key=lambda found: list(Severity).index(found.severity)):
         lines += _described(finding, audit.places.get(finding, Place()))
+    lines += _records(reading) if reading else ()
     return "\n".join(printable(line.replace("\n", " ")) for line in lines)
+
+
+def _records(reading: Reading) -> Iterator[str]:
+    yield from ("", f"{counted(len(reading.records), 'record')} of the concept {reading.concept}")
+    for key, fields in reading.records.items():
+        yield from [f"  {_short(key)}"] if key else ()
+        yield from (f"    {_short(name)}: {_short(value)}" for name, value in fields.items())
+    if reading.failure:
+        yield f"  Not read: {reading.failure}."
 
 
 def _outline(node: dict[str, Any], indent: str) -> Iterator[str]:

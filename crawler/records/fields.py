@@ -1,10 +1,16 @@
 """The field language: where a value is on a page, or in one element of it, and what type it has."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+import jmespath  # type: ignore[import-untyped]
+from jmespath.exceptions import JMESPathError  # type: ignore[import-untyped]
+from jmespath.functions import Functions  # type: ignore[import-untyped]
 from lxml import etree
 from parsel import Selector, css2xpath
 
@@ -15,9 +21,12 @@ from crawler.markup.model import Markup, Node
 from crawler.markup.tree import Element
 from crawler.markup.visible_text import text_of
 from crawler.records import values
-from crawler.records.specs import FieldSpec, Lookups
+from crawler.records.fill import is_blank
+from crawler.records.specs import FieldSpec, Locator, Lookups
 
 _NAMESPACES = {"re": "http://exslt.org/regular-expressions"}
+
+Item = Any  # a part of a page: an element, an entity of its structured data, or a JSON value
 
 
 class NoRecord(Exception):
@@ -48,6 +57,20 @@ class PageView:
     def graph(self) -> Graph:
         return Graph(self.structured_data, self.document.base_url)
 
+    @cached_property
+    def json(self) -> dict[str, Any] | list[Any] | None:
+        """None unless the body is a JSON object or array."""
+        if re.match(rb"\s*[\[{]", self.document.utf8):  # servers often call it HTML
+            with suppress(ValueError, RecursionError):
+                data = json.loads(self.html, parse_constant=lambda _: None)
+                return data if isinstance(data, dict | list) else None
+        return None
+
+    def jmespath(self, query: str, within: Item = None) -> Any:
+        # Wrapped, because parsel would read an item that is a string as a document.
+        root = [self.json if within is None else within]
+        return Selector(root=root, type="json").jmespath(f"[0] | {query}")
+
     def css(self, query: str) -> Any:
         return self.xpath(css2xpath(query))
 
@@ -62,56 +85,107 @@ def compile_xpath(query: str) -> etree.XPath:
     return compiled
 
 
-class Field:
-    """Compiled once. `within` narrows CSS, XPath and a lone regex to one element of the page."""
+def check_jmespath(query: str) -> None:
+    """An unknown function would otherwise fail only on data that reaches it."""
+    nodes = [jmespath.compile(query).parsed]
+    for node in nodes:
+        nodes += (child for child in node["children"] if isinstance(child, dict))
+        if node["type"] == "function_expression" and node["value"] not in Functions.FUNCTION_TABLE:
+            raise ValueError(f"there is no function {node['value']}")
 
-    def __init__(self, spec: FieldSpec) -> None:
-        self.spec = spec
-        self._type = values.TYPES[spec.type]
-        query = css2xpath(spec.css) if spec.css else spec.xpath
+
+class _Finder:
+    """One selector, compiled once."""
+
+    def __init__(self, locator: Locator) -> None:
+        self._locator = locator
+        self.structured = bool(locator.jsonld or locator.jmespath)
+        query = css2xpath(locator.css) if locator.css else locator.xpath
         self._xpath = compile_xpath(query) if query else None
-        self._regex = re.compile(spec.regex) if spec.regex else None
+        self._regex = re.compile(locator.regex) if locator.regex else None
 
-    def elements(self, page: PageView, within: Element | None = None) -> list[Element]:
-        return [found for found in self._select(page, within) if isinstance(found, Element)]
-
-    def read(
-        self, page: PageView, within: Element | None = None, lookups: Lookups | None = None
-    ) -> Any:
-        """The first value of the right type, or None; for a list, every value."""
-        spec = self.spec
-        lookup = (lookups or {}).get(spec.lookup or "", {})
-        base_url = page.document.base_url
-        how = values.Notation(spec.decimal, spec.date_format, base_url, bool(spec.jsonld))
-        read = (
-            lookup[text] if text in lookup else self._type.read(text, how)
-            for text in self.texts(page, within)
-        )
-        found = (value for value in read if value is not None)
-        return list(found) if self._type.many else next(found, None)
-
-    def texts(self, page: PageView, within: Element | None = None) -> Iterator[str]:
+    def texts(self, page: PageView, within: Item) -> Iterator[str]:
         texts: Iterable[str]
-        if self._xpath or self.spec.jsonld:
-            texts = (values.tidy(_text(found)) for found in self._select(page, within))
-        elif within is None:
-            texts = [page.html]
-        else:
+        raw = not (self._xpath or self.structured)
+        if not raw:
+            texts = map(_text, self.select(page, within))
+            # Nothing decodes a script's text, and many sites escape it all the same.
+            texts = map(values.tidy, map(values.decoded, texts) if self._locator.jsonld else texts)
+        elif isinstance(within, Element):
             texts = [etree.tostring(within, encoding="unicode", method="html", with_tail=False)]
+        else:
+            texts = [page.html if within is None or page.json is None else _text(within)]
         if regex := self._regex:
-            group = min(regex.groups, 1)
-            texts = (values.tidy(m[group] or "") for text in texts for m in regex.finditer(text))
+            texts = (m[min(regex.groups, 1)] or "" for text in texts for m in regex.finditer(text))
+            escaped = raw and page.document.is_html
+            texts = map(values.tidy, map(values.decoded, texts) if escaped else texts)
         return filter(None, texts)
 
-    def _select(self, page: PageView, within: Element | None) -> list[Any]:
+    def items(self, page: PageView) -> list[Item]:
+        found = self.select(page, None)
+        if self._locator.jmespath:
+            return [each for each in found if each is not False]
+        return [each for each in found if isinstance(each, Element | Entity)]
+
+    def select(self, page: PageView, within: Item) -> list[Any]:
+        if query := self._locator.jmespath:
+            # A function that is given a value of another type finds nothing.
+            with suppress(JMESPathError, TypeError):
+                found = page.jmespath(query, within) if page.json is not None else ()
+                return [each.root for each in found if not is_blank(each.root)]
+            return []
+        if page.json is not None:
+            return []
         if self._xpath:
-            found = self._xpath(page.document.tree if within is None else within)
+            found = self._xpath(within if isinstance(within, Element) else page.document.tree)
             return found if isinstance(found, list) else [found]
-        kind, _, path = (self.spec.jsonld or "").partition(".")
+        kind, _, path = (self._locator.jsonld or "").partition(".")
+        if isinstance(within, Entity) and kind in within.types:
+            return within.values(path)
         typed = [entity for entity in page.graph.entities if kind in entity.types]
         # A product's related products are nested in it, and are not what the page is about.
         subjects = [entity for entity in typed if entity.top_level] or typed
         return [value for entity in subjects for value in entity.values(path)]
+
+
+class Field:
+    """`within` narrows its selectors to one item of the page."""
+
+    def __init__(self, spec: FieldSpec) -> None:
+        self.spec = spec
+        self._type = values.TYPES[spec.type]
+        self._finders = [_Finder(locator) for locator in spec.locators]
+
+    def elements(self, page: PageView) -> list[Item]:
+        return next(filter(None, (finder.items(page) for finder in self._finders)), [])
+
+    def is_on(self, page: PageView) -> bool:
+        """Whether it finds anything at all, other than JSON's false."""
+        texts = (text for text in self.texts(page) if text != "false" or page.json is None)
+        return any(texts) or (page.json is None and bool(self.elements(page)))
+
+    def read(self, page: PageView, within: Item = None, lookups: Lookups | None = None) -> Any:
+        """The first value of the right type, or None; for a list, every value of one selector."""
+        spec = self.spec
+        lookup = (lookups or {}).get(spec.lookup or "", {})
+        base_url = page.document.base_url if page.json is None else page.url
+        for finder in self._finders:
+            how = values.Notation(
+                spec.decimal, spec.date_format, base_url, finder.structured, spec.timezone
+            )
+            read = (
+                lookup[text] if text in lookup else self._type.read(text, how)
+                for text in finder.texts(page, within)
+            )
+            found = (value for value in read if value is not None)
+            if (
+                value := (list(found) or None) if self._type.many else next(found, None)
+            ) is not None:
+                return value
+        return [] if self._type.many else None
+
+    def texts(self, page: PageView, within: Item = None) -> Iterator[str]:
+        return (text for finder in self._finders for text in finder.texts(page, within))
 
 
 def _text(found: object) -> str:
@@ -120,9 +194,11 @@ def _text(found: object) -> str:
     if isinstance(found, Entity):
         names = (v for key in ("name", "url") for v in found.values(key) if isinstance(v, str))
         return next(names, found.id or "")
-    if isinstance(found, bool):
-        return str(found).lower()
-    return str(found).removesuffix(".0") if isinstance(found, float) else str(found)
+    if isinstance(found, bool | dict | list):
+        return json.dumps(found, ensure_ascii=False)
+    if isinstance(found, float):
+        return f"{Decimal(str(found)):f}".removesuffix(".0")
+    return str(found)
 
 
 class Fields:
@@ -130,18 +206,19 @@ class Fields:
         self._fields = {name: Field(spec) for name, spec in specs.items()}
 
     def read(
-        self,
-        page: PageView,
-        within: Element | None = None,
-        lookups: Lookups | None = None,
-        given: Mapping[str, Any] | None = None,
+        self, page: PageView, within: Item = None, lookups: Lookups | None = None
     ) -> dict[str, Any]:
-        """Raises NoRecord if a required field is empty. Values in `given` prevail."""
-        record = {name: field.read(page, within, lookups) for name, field in self._fields.items()}
-        record.update(given or {})
+        """Raises NoRecord if a required field is empty."""
+        record = self.values(page, within, lookups)
+        self.require(record, page, within)
+        return record
+
+    def values(self, page: PageView, within: Item, lookups: Lookups | None) -> dict[str, Any]:
+        return {name: field.read(page, within, lookups) for name, field in self._fields.items()}
+
+    def require(self, record: Mapping[str, Any], page: PageView, within: Item = None) -> None:
         for name, field in self._fields.items():
-            if field.spec.required and record[name] in (None, "", []):
+            if field.spec.required and is_blank(record[name]):
                 seen = next(field.texts(page, within), None)
                 why = f"is not a {field.spec.type}: {seen[:60]!r}" if seen else "is missing"
                 raise NoRecord(f"required field {name} {why}", name)
-        return record

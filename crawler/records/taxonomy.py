@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from crawler.records.specs import Concept, FieldSpec
+from crawler.records.specs import Concept, FieldSpec, Locator
 from crawler.wording import did_you_mean
 
 UNKNOWN = "unknown"
@@ -38,6 +38,25 @@ class Taxonomy:
     def parser(self, name: str) -> str | None:
         return next(filter(None, (self.concepts[each].parser for each in self.lineage(name))), None)
 
+    def key(self, name: str) -> str | None:
+        return next(filter(None, (self.concepts[each].key for each in self.lineage(name))), None)
+
+    def item(self, name: str) -> FieldSpec | None:
+        return next(filter(None, (self.concepts[each].item for each in self.lineage(name))), None)
+
+    def item_fields(self, name: str) -> set[str]:
+        """Those of the concept that has `item` and of its descendants. The rest are the page's."""
+        names: set[str] = set()
+        for concept in (self.concepts[each] for each in self.lineage(name)):
+            names.update(concept.fields)
+            if concept.item:
+                return names
+        return set()
+
+    def locators(self, name: str) -> list[Locator]:
+        specs = filter(None, [self.item(name), *self.fields(name).values()])
+        return [locator for spec in specs for locator in spec.locators]
+
     def problems(self) -> Iterator[tuple[tuple[str, str], str]]:
         """Each fault's path, and the rest of a sentence that begins with that path."""
         owners: dict[str, str] = {}
@@ -51,3 +70,13 @@ class Taxonomy:
                 yield (name, "parent"), f"makes a cycle: {circle}. Remove one of these parents."
             if concept.match and (owner := owners.setdefault(concept.match, name)) != name:
                 yield (name, "match"), f"is also the pattern of {owner}. Give each its own."
+            key, fields = self.key(name), self.fields(name)
+            if concept.item and not key:
+                yield (name, "item"), "needs key, the field that tells the records apart."
+            if concept.item and not concept.item.selects_items:
+                yield (name, "item"), "needs css, xpath, jsonld or jmespath."
+            if concept.key and concept.key not in fields and not self.parser(name):
+                yield (
+                    (name, "key"),
+                    f"names {key!r}, which is no field.{did_you_mean(concept.key, fields)}",
+                )

@@ -8,9 +8,9 @@ from typing import Annotated, Any, NamedTuple
 
 from crawler.errors import BadInput
 from crawler.records import values
-from crawler.records.keys import about
+from crawler.records.keys import ADDED, about
 from crawler.records.snapshots import Fields
-from crawler.records.specs import DateFormat, DecimalMark, TypeName
+from crawler.records.specs import DateFormat, DecimalMark, TypeName, Zone
 from crawler.wording import did_you_mean
 
 _HEADING = re.compile(r" {0,3}###\s+(.+)")
@@ -27,6 +27,7 @@ class TypedField:
     required: Annotated[bool, about("A record without it is refused.")] = False
     decimal: DecimalMark | None = None
     date_format: DateFormat | None = None
+    timezone: Annotated[Zone | None, ADDED] = None
 
 
 class Typed(NamedTuple):
@@ -116,7 +117,7 @@ def _value(answer: object, spec: TypedField) -> object:
     kind, text = values.TYPES[spec.type], _text(answer)
     # JSON's own numbers have a point, whatever `decimal` is.
     how = values.Notation(spec.decimal if isinstance(answer, str) else ".", spec.date_format)
-    value = kind.read(text, how) if kind.alone(text) else None
+    value = kind.read(text, how._replace(timezone=spec.timezone)) if kind.alone(text) else None
     if value is None:
         raise ValueError
     return value

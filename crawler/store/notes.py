@@ -44,6 +44,7 @@ class TaskContext(TypedDict, total=False):
     # A sweep.
     query: int
     term: str
+    body: str  # to POST
     earlier: list[str]  # digests of the query's earlier pages
     read: bool  # the listing was fetched and understood
     ids: list[str]  # the records that share a detail page

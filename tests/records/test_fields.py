@@ -11,7 +11,7 @@ from crawler.records import values
 from crawler.records.changes import Change, Look, Record, retired, upserted
 from crawler.records.fields import Field, Fields, NoRecord, PageView
 from crawler.records.hashes import html_raw_hash, record_hash
-from crawler.records.specs import Concept, FieldSpec
+from crawler.records.specs import Concept, FieldSpec, Locator
 from crawler.records.taxonomy import Taxonomy
 from tests.support.pages import page, product
 
@@ -40,6 +40,41 @@ def view(html):
         ("01/03/2026", {"type": "date", "date_format": "%d/%m/%Y"}, "2026-03-01"),
         ("../a?b", {"type": "url"}, "https://shop.example/a?b"),
         ("javascript:void(0)", {"type": "url"}, None),
+        ("PT1H30M", {"type": "number"}, None),
+        ("Takes PT90M", {"type": "price"}, None),
+        ("P2D", {"type": "number"}, None),
+        ("1e5", {"type": "number"}, None),
+        ("4 servings in PT1H", {"type": "number"}, 4),
+        ("PT1H30M", {"type": "duration"}, 5400),
+        ("P0Y0M1DT0H0M1.5S", {"type": "duration"}, 86401.5),
+        ("Ready in 1 hr 30 mins", {"type": "duration"}, 5400),
+        ("1h30m", {"type": "duration"}, 5400),
+        ("1:30:05", {"type": "duration"}, 5405),
+        *((text, {"type": "duration"}, None) for text in ("P1M", "PT", "1:30", "10-15 min", "90")),
+        ("Yes", {"type": "boolean"}, True),
+        ("https://schema.org/False", {"type": "boolean"}, False),
+        ("not sure", {"type": "boolean"}, None),
+        *(
+            (text, {"type": "datetime"} | more, "2026-03-02T04:00:00.000000Z")
+            for text, more in (
+                ("2026-03-01T23:00:00-05:00", {}),
+                ("Updated 2026-03-01 23:00 -0500.", {}),
+                ("2026-03-02 04:00:00 UTC", {"timezone": "Asia/Tokyo"}),
+                ("2026-03-02 06:00 GMT+02:00", {}),
+                ("2026-03-02T05:00", {"timezone": "Europe/Paris"}),
+                ("Sun, 01 Mar 2026 23:00:00 EST", {}),
+                ("2/3/26 4am", {"date_format": "%d/%m/%y %I%p"}),
+            )
+        ),
+        *(
+            (text, {"type": "datetime"}, None)
+            for text in ("2026-03-02 04:00 PM", "2026-03-02 04:00 CET", "2026-02-30T04:00", "soon")
+        ),
+        (
+            "/a b:c /d",
+            {"type": "urls", "regex": r"\S+"},
+            [f"https://shop.example/{p}" for p in "ad"],
+        ),
         ("#a #b", {"type": "list", "regex": r"#(\w)"}, ["a", "b"]),
     ],
 )
@@ -47,9 +82,10 @@ def test_text_is_read_as_its_type_or_not_at_all(text, spec, value):
     assert Field(FieldSpec(css="p", **spec)).read(view(f"<p>{text}</p>")) == value
 
 
-@given(st.text("0123456789.,-/ '€e٣²May") | st.text())
+@given(st.text("0123456789.,-/ '€e٣²MayPTH:Z&#;") | st.text())
 def test_any_text_gives_values_that_can_be_hashed(text):
     read = [values.number(text), values.number(text, ","), values.price(text), values.date(text)]
+    read += [values.moment(text), values.duration(text), values.decoded(values.tidy(text))]
     assert record_hash({"read": [*read, values.url(text, "https://a.example"), values.tidy(text)]})
 
 
@@ -120,3 +156,42 @@ def test_a_file_name_is_short_safe_and_its_urls_own(path):
     assert re.fullmatch(r"\w[\w-]+\.json", name)
     assert len(name.encode()) < 120
     assert name != file_name(f"https://b.example/../{path}")
+
+
+def test_entities_are_decoded_once_wherever_the_text_stood():
+    node = product("Tom &amp; Jerry&#39;s") | {"url": "/a?b=1&copy=2&amp;c"}
+    fields = {
+        "name": FieldSpec(jsonld="Product.name"),
+        "url": FieldSpec(jsonld="Product.url", type="url"),
+        "raw": FieldSpec(regex="<i>(.*?)</i>"),
+        "css": FieldSpec(css="i"),
+    }
+    assert Fields(fields).read(view(page(node, body="<i>&eacute; &amp;lt;</i>"))) == {
+        "name": "Tom & Jerry's",
+        "url": "https://shop.example/a?b=1&copy=2&c",
+        "raw": "é &lt;",
+        "css": "é &lt;",
+    }
+
+
+def test_a_fallback_is_tried_until_a_value_of_the_type_is_found():
+    others = (Locator(css=".none"), Locator(css="i"), Locator(css="u"))
+    shown = view("<b>Ask us</b><i>0</i><i>2</i><u>3</u>")
+    assert Field(FieldSpec(css="b", type="number", fallback=others)).read(shown) == 0
+    assert Field(FieldSpec(css="s", type="list", fallback=others)).read(shown) == ["0", "2"]
+
+
+@pytest.mark.parametrize(
+    ("query", "kind", "value"),
+    [
+        ("a.n", "number", 1e-7),
+        ("a.ok", "boolean", False),
+        ("a.tags", "list", ["x", "1", "<b>", "[2]"]),
+        ("a.gone", "text", None),
+        ("abs(a.tags)", "number", None),
+        ("a.id", "text", "9" * 25),
+    ],
+)
+def test_json_is_read_by_jmespath(query, kind, value):
+    body = '{"a": {"n": 1e-7, "ok": false, "tags": ["x", 1, null, "<b>", "[2]"], "id": %s}}'
+    assert Field(FieldSpec(jmespath=query, type=kind)).read(view(body % ("9" * 25))) == value

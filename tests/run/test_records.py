@@ -148,6 +148,12 @@ def field(**spec):
         ({"../a": {}}, "concept's name"),
         (field(css="h1["), "a.fields.f.css is not a CSS selector"),
         (field(xpath="nope(.)"), "a.fields.f.xpath is not an XPath"),
+        (field(jmespath="a["), "a.fields.f.jmespath is not a JMESPath"),
+        (field(jmespath="a[].nope(@)"), "a.fields.f.jmespath is not a JMESPath"),
+        (field(css="a", fallback=[{"css": "b["}]), "fallback.*css is not a CSS selector"),
+        (field(css="a", fallback=[{}]), "needs css"),
+        ({"a": {"item": {"css": "li"}}}, "a.item needs key"),
+        ({"a": {"key": "sku"}}, "a.key names 'sku', which is no field"),
         (field(regex="("), "a.fields.f.regex is not a regular"),
         (field(css="a", xpath="a"), "only one of"),
         (field(type="url"), "needs css"),
@@ -217,3 +223,32 @@ def test_a_changed_layout_keeps_the_records_and_fails_the_source_until_accepted(
     project.crawl("scrapling", on_refusal="fail").expect(0, "20 pages gave no record")
     assert (records(project), health()) == (good, "ok")
     assert project.sql("SELECT DISTINCT event FROM mart_record_changes") == [("added",)]
+
+
+def test_a_json_page_gives_keyed_records_to_the_table_the_feed_and_inspect(serve, workspace):
+    prices = {"A": 1, "B": 2, "C": 3}
+
+    def api(_request):
+        body = json.dumps({"all": [{"sku": sku, "price": n} for sku, n in prices.items()]})
+        return Reply(body, content_type="application/json")
+
+    site = serve({"/api": api})
+    fields = {"sku": {"jmespath": "sku"}, "price": {"jmespath": "price", "type": "price"}}
+    fields["price"]["required"] = True
+    offer = {"match": "/api", "item": {"jmespath": "all"}, "key": "sku", "fields": fields}
+    project = workspace.project(site, urls=["/api"], concepts={"offer": offer})
+    feed = project.root / "items.jsonl"
+    project.crawl("scrapling", "-O", str(feed)).expect(0, "3 inserted")
+    given = [
+        {"concept": "offer", "key": k, "fields": {"sku": k, "price": prices[k]}} for k in "ABC"
+    ]
+    assert read_lines(feed)[0]["records"] == given
+    shown = workspace.run("inspect", site.url("/api"), "--project", "shop", "--json").expect(0)
+    assert json.loads(shown.out)["records"] == given
+
+    prices = {"A": 5, "B": None}
+    project.crawl("scrapling").expect(0, "1 updated", "1 made inactive")
+    now = {r["key"]: (r["fields"]["price"], r["is_active"]) for r in records(project)}
+    assert now == {"A": (5, True), "B": (2, True), "C": (3, False)}
+    query = "SELECT key, event, changed FROM mart_record_changes WHERE event <> 'added' ORDER BY 1"
+    assert project.sql(query) == [("A", "updated", '["price"]'), ("C", "removed", "[]")]

@@ -6,6 +6,7 @@ from string import ascii_lowercase
 
 import pytest
 
+from crawler.config.model import Sweep
 from crawler.config.validation import dotted, problems
 from crawler.demo.server import NOT_FOUND, Reply
 from crawler.demo.shelter import (
@@ -17,9 +18,11 @@ from crawler.demo.shelter import (
     Shelter,
     shelter_sweep,
 )
+from crawler.records.specs import FieldSpec
+from crawler.spiders.sweep.search import post_options, search_task
 from crawler.spiders.sweep.search_terms import read_terms
 from tests.support.budget import BUDGET_MINUTES, SPENT, let_the_clock_jump
-from tests.support.cli import until
+from tests.support.cli import read_lines, until
 
 BLOCK_PAGE = "<title>Access denied</title><h1>Access denied</h1><p>You have been blocked.</p>"
 REDESIGNED = "<title>Shelter</title><h2>A new look</h2><p>Meet this lovely animal.</p>"
@@ -283,6 +286,9 @@ def test_a_terms_file_may_come_from_an_editor_or_a_spreadsheet(tmp_path):
         ("../x", {}, "lower-case letters"),
         ("pets", {"links": {"map": "https://m.example/{nmae}"}}, "{nmae}, which is no field"),
         ("pets", {"search_url": "https://s.example/?q={query}"}, "only {term} and {page}"),
+        ("pets", {"cursor": {"css": "a"}}, "need each other"),
+        ("pets", {"form": {}, "json": {}}, "Keep one"),
+        ("pets", {"form": {"q": "{query}"}}, "form has {query}"),
         ("pets", {"name_field": "title"}, "has no 'title'"),
         ("pets", {"list_fields": {"age": {"css": "b"}}}, "'age' twice"),
         ("pets", {"guards": {"min_seen": 50}}, "min_seen must be at most 1"),
@@ -339,3 +345,46 @@ def test_a_lost_field_or_an_empty_promised_page_changes_no_record(serve, workspa
     project.crawl("sweep", on_refusal="fail").expect(3, "goods.price has a value in 5 of 30")
     assert project.json("data/goods/current.json") == good
     project.crawl("sweep", accept_change="true").expect(0, "Let through", "25 updated")
+
+
+def test_a_sweep_posts_json_and_follows_its_cursor(serve, workspace):
+    answers = {
+        ("a", None): {"hits": [{"id": 1, "name": "Ann"}], "next": 'c"1'},
+        ("a", 'c"1'): {"hits": [{"id": 2, "name": "Al"}], "next": None},
+        ("b", None): {"hits": []},
+    }
+
+    def api(visit):
+        asked = json.loads(visit.body)
+        return Reply(json.dumps(answers[asked["q"], asked["after"]]), content_type="text/json")
+
+    site = serve({"/api": api})
+    sweep = {
+        "search_url": site.url("/api"),
+        "json": {"q": "{term}", "after": "{cursor}"},
+        "terms": ["a", "b"],
+        "cursor": {"jmespath": "next"},
+        "item": {"jmespath": "hits"},
+        "id": {"jmespath": "id"},
+        "list_fields": {"name": {"jmespath": "name"}},
+    }
+    project = workspace.project(site, sweeps={"people": sweep}, cache="read-write")
+    feed = project.root / "items.jsonl"
+    project.crawl("sweep", "-O", str(feed)).expect(0, "2 added")
+    fed = {r["key"]: r["fields"] for item in read_lines(feed) for r in item["records"]}
+    assert fed == {"1": {"name": "Ann"}, "2": {"name": "Al"}}
+
+    answers |= {("a", 'c"1'): {"hits": []}, ("b", None): {"error": "busy"}}
+    project.crawl("sweep").expect(0, "2 of 2 queries failed")
+
+
+def test_a_form_is_encoded_and_a_terms_own_braces_stay_text():
+    spec, form = FieldSpec(css="a"), {"q": "{term}", "p": "{page}"}
+    sweep = Sweep(search_url="https://s.example/{page}", item=spec, id=spec, form=form)
+    task = search_task(sweep, {"query": 0, "term": "é&{page}"}, 1)
+    assert task.url == "https://s.example/2"
+    assert post_options(sweep, task) == {
+        "method": "POST",
+        "body": "q=%C3%A9%26%7Bpage%7D&p=2",
+        "headers": {"Content-Type": "application/x-www-form-urlencoded"},
+    }

@@ -12,10 +12,10 @@ from crawler.config.parsers import load_reader
 from crawler.config.project import Project
 from crawler.formats.scenarios import scenario_schema, write_scenario
 from crawler.items import Page
-from crawler.records.fields import NoRecord, PageView
+from crawler.records.fields import PageView
 from crawler.records.hashes import html_raw_hash, record_hash
 from crawler.records.outline import outline
-from crawler.records.reader import Reader
+from crawler.records.reader import Reader, Reading
 from crawler.records.values import tidy
 from crawler.run import dated
 from crawler.run.auditing.records import publish_records
@@ -33,7 +33,7 @@ class Extracts:
         self._project = project
         self._scenario = project.config.scenario
         self.feeds_sheet = feeds_sheet(self._scenario)
-        self._has_records = self.feeds_sheet and bool(project.config.concepts)
+        self.has_records = self.feeds_sheet and bool(project.config.concepts)
 
     @cached_property
     def _loaded(self) -> tuple[Reader, str]:
@@ -41,18 +41,19 @@ class Extracts:
 
     def fingerprint(self) -> str:
         """Changes with anything that changes what `extract` gives. Raises BadInput."""
-        return f"{self._scenario}/{self._loaded[1] if self._has_records else ''}"
+        return f"{self._scenario}/{self._loaded[1] if self.has_records else ''}"
 
     def extract(self, page: Page, source: str) -> bytes | None:
         """Later runs reuse these bytes for an unchanged page, so they hold nothing of this run."""
         has_row = bool(scenario_schema(self._scenario))
-        if page.capture is None or not (has_row or self._has_records):
+        if page.capture is None or not (has_row or self.has_records):
             return None
         document, outcome = page.capture.document, page.outcome
-        view = PageView(document, page.markup) if document.is_html else None
-        extracted = self._record(view, source) if view and self._has_records else {}
+        view = PageView(document, page.markup)
+        reading = self._loaded[0].read_page(view, source) if self.has_records else None
+        extracted = _stored(reading, view) if reading else {}
         if has_row:
-            extracted["row"] = outline(view) | {
+            extracted["row"] = outline(view if document.is_html else None) | {
                 "tier": outcome.tier,
                 "status": "ok",
                 "size": outcome.content_bytes,
@@ -60,23 +61,13 @@ class Extracts:
             }
         return orjson.dumps(extracted)
 
-    def _record(self, page: PageView, source: str) -> dict[str, Any]:
-        reader = self._loaded[0]
-        concept = reader.taxonomy.classify(page.url)
-        try:
-            fields = reader.read(page, concept, source)
-        except NoRecord as reason:
-            return {"failure": tidy(f"no {concept} record: {reason}")[:300]}
-        hashes = {"record_hash": record_hash(fields), "html_raw_hash": html_raw_hash(page.document)}
-        return {"record": {"concept": concept, "fields": fields} | hashes}
-
     def publish(self, run: Run, sightings: Iterator[PageResult]) -> None:
         """Safe to repeat."""
         if scenario_schema(self._scenario):
             seen = list(sightings)
             self._write_rows(run, seen)
             sightings = iter(seen)
-        if self._has_records:
+        if self.has_records:
             publish_records(run, sightings)
 
     def _write_rows(self, run: Run, sightings: list[PageResult]) -> None:
@@ -94,6 +85,15 @@ class Extracts:
             del state.outputs["scenario"]
             raise
         run.result("scenario", f"{counted(len(rows), 'row')} in {run.folder.relative(path)}.")
+
+
+def _stored(reading: Reading, page: PageView) -> dict[str, Any]:
+    html = {"html_raw_hash": html_raw_hash(page.document)} if reading.records else {}
+    records = [r | html | {"record_hash": record_hash(r["fields"])} for r in reading.shown()]
+    if not reading.failure:
+        return {"records": records}
+    failure = tidy(f"no {reading.concept} record: {reading.failure}")[:300]
+    return {"records": records, "failure": failure, "unread": reading.unread}
 
 
 def _row(seen: PageResult) -> dict[str, Any] | None:

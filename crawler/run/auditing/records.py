@@ -108,7 +108,7 @@ def _steps(
 ) -> Iterator[_Step]:
     """Each of a page's records as it was, as it is to be, and how it changed."""
     extracted = _extracted(seen)
-    given, failure = given_records(extracted), extracted.get("failure")
+    given, failure = _given(extracted), extracted.get("failure")
     if not (given or failure or seen.status in _ABSENT):
         return
     last = max((record.look for record in known.values()), default=None)
@@ -135,7 +135,7 @@ def _steps(
             yield before, *retired(before, look, now)
 
 
-def given_records(extracted: dict[str, Any]) -> list[dict[str, Any]]:
+def _given(extracted: dict[str, Any]) -> list[dict[str, Any]]:
     """The first release stored a page's one record under another name."""
     return [extracted["record"]] if "record" in extracted else extracted.get("records", [])
 

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
-from urllib.parse import quote
 
 import orjson
 
 from crawler.config.model import Sweep
 from crawler.discovery.urls import fetchable
 from crawler.items import Page
-from crawler.markup.tree import Element
-from crawler.records.fields import Field, Fields, NoRecord, PageView
+from crawler.records.fields import Field, Fields, Item, NoRecord, PageView
 from crawler.records.snapshots import Observation
 from crawler.records.specs import FieldSpec, Lookups
-from crawler.spiders.sweep.soft_errors import led_away, reject_soft_error
+from crawler.spiders.sweep.search import search_task
+from crawler.spiders.sweep.soft_errors import led_away, reject_soft_error, require_format
 from crawler.store.frontier import Frontier
 from crawler.store.notes import TaskContext
 from crawler.store.tasks import Kind, Task
@@ -22,13 +21,6 @@ from crawler.store.tasks import Kind, Task
 
 def link_field(spec: FieldSpec | None) -> Field | None:
     return Field(replace(spec, type="url")) if spec else None
-
-
-def search_url(sweep: Sweep, term: str, number: int = 0) -> str:
-    """`number` counts pages from 0."""
-    url = sweep.search_url.replace("{page}", str(sweep.first_page + number))
-    url = url.replace("{term}", quote(term, safe=""))
-    return fetchable(url) or url
 
 
 def query_counts(frontier: Frontier) -> tuple[int, int]:
@@ -56,12 +48,13 @@ class Listing:
         self._fields = Fields(sweep.list_fields)
         self._detail_url = link_field(sweep.detail_url)
         self._next = link_field(sweep.next_page)
+        self._cursor = Field(sweep.cursor) if sweep.cursor else None
         self._no_results = Field(sweep.no_results) if sweep.no_results else None
 
     def queries(self, terms: Sequence[str]) -> Iterator[Task]:
         for query, term in enumerate(terms):
             context = TaskContext(query=query, term=term, earlier=[])
-            yield Task(search_url(self._sweep, term), Kind.LISTING, context=context)
+            yield search_task(self._sweep, context)
 
     def read(self, page: Page) -> Task | None:
         """Notes its records on the page, and returns the query's next page."""
@@ -82,8 +75,7 @@ class Listing:
             context |= {"guessed": True, "read": True}
 
     def _read(self, page: Page, view: PageView, *, may_be_blank: bool) -> list[str]:
-        if not view.document.is_html:
-            raise NoRecord("it is not an HTML page")
+        require_format(view, self._sweep.item)
         elements = self._item.elements(view)
         items = {
             str(found): item
@@ -106,10 +98,16 @@ class Listing:
     def _check_empty(self, page: Page, view: PageView, *, may_be_blank: bool) -> None:
         """An empty result removes records, so the page must really be one."""
         marker = self._no_results
-        if page.task.depth and self._next:
+        marked = marker and marker.is_on(view)
+        # Many APIs give a cursor with their last page too.
+        if page.task.depth and (self._next or (self._cursor and not marked)):
             raise NoRecord("the page before it promised more results, but it has no item")
-        if marker and (any(marker.texts(view)) or marker.elements(view)):
+        if marked:
             return
+        if view.json is not None and not self._has_list(view):
+            raise NoRecord(
+                "its JSON has no list where item points (if that is usual, set no_results)"
+            )
         reject_soft_error(view.document)
         if may_be_blank:
             return
@@ -120,7 +118,12 @@ class Listing:
                 "it leads to another page with no item (if that is usual, set no_results)"
             )
 
-    def _observe(self, page: Page, record_id: str, view: PageView, item: Element) -> Observation:
+    def _has_list(self, view: PageView) -> bool:
+        """An API's error is JSON too."""
+        queries = filter(None, (each.jmespath for each in self._sweep.item.locators))
+        return any(view.jmespath(f"type({query})").get() == "array" for query in queries)
+
+    def _observe(self, page: Page, record_id: str, view: PageView, item: Item) -> Observation:
         """An item that cannot be read still shows that its record exists."""
         lacking = self._sweep.name_field
         try:
@@ -134,8 +137,12 @@ class Listing:
 
     def _turn(self, page: Page, view: PageView, ids: list[str]) -> Task | None:
         sweep, task, link = self._sweep, page.task, self._next
-        numbered = "{page}" in sweep.search_url
-        more = bool(any(link.texts(view)) or link.elements(view)) if link else numbered and ids
+        numbered = sweep.has_slot("page")
+        cursor = self._cursor.read(view) if self._cursor else None
+        if link:
+            more = link.is_on(view)
+        else:
+            more = bool(ids) and (cursor is not None if self._cursor else numbered)
         digest = sha256(orjson.dumps(ids)).hexdigest()[:12]
         # Many sites answer a page past the last with the last again, or with the first.
         # A page that is read again, for a resumed run's feed, has been turned already.
@@ -144,10 +151,13 @@ class Listing:
         number, term = task.depth + 1, task.context["term"]
         if number >= sweep.max_pages:
             raise NoRecord(f"its results go on past max_pages ({sweep.max_pages:,})")
-        url = link.read(view) if link and not numbered else search_url(sweep, term, number)
-        if url is None:
-            raise NoRecord("next_page found something that is not a web address")
         earlier = [*task.context["earlier"], digest]
         context = TaskContext(query=task.context["query"], term=term, earlier=earlier)
-        context |= {} if link else {"guessed": True}
+        if self._cursor and cursor is None:
+            raise NoRecord("next_page promises more results, but it has no cursor")
+        if numbered or self._cursor or not link:
+            context |= {} if link or self._cursor else {"guessed": True}
+            return search_task(sweep, context, number, cursor)
+        if (url := link.read(view)) is None:
+            raise NoRecord("next_page found something that is not a web address")
         return Task(fetchable(url) or url, Kind.LISTING, depth=number, context=context)

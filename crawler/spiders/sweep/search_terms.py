@@ -12,8 +12,8 @@ from crawler.formats.text_files import read_text
 
 
 def search_terms(sweep: Sweep, folder: Folder) -> list[str]:
-    """Each once, in order. An address without `{term}` is a single query."""
-    if "{term}" not in sweep.search_url:
+    """Each once, in order. A search without `{term}` is a single query."""
+    if not sweep.has_slot("term"):
         return [""]
     if sweep.terms == "a-z":
         return list(ascii_lowercase)

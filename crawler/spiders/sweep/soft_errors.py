@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 from crawler.ladder.block_detection import headlines_of
 from crawler.ladder.signatures import OUTAGE_WORDING
 from crawler.markup.document import Document
-from crawler.records.fields import NoRecord
+from crawler.records.fields import NoRecord, PageView
+from crawler.records.specs import FieldSpec
 
 _SIGN_IN = re.compile(r"\b(?:sign|log)[ -]?[io]n\b", re.I)
 
@@ -19,6 +20,14 @@ def reject_soft_error(document: Document) -> None:
             _SIGN_IN.search(headline) and root.find(".//input[@type='password']") is not None
         ):
             raise NoRecord(f"another page stands in its place: {headline[:60]!r}")
+
+
+def require_format(page: PageView, item: FieldSpec) -> None:
+    """Raises NoRecord for an HTML page where only JSON can be read, or the other way round."""
+    wants_json = {bool(each.jmespath) for each in item.locators}
+    is_json = page.json is not None
+    if is_json not in wants_json or not (is_json or page.document.is_html):
+        raise NoRecord("it is not JSON" if True in wants_json else "it is not an HTML page")
 
 
 def led_away(asked: str, reached: str) -> bool:

@@ -18,8 +18,9 @@ from crawler.records.specs import Lookups
 from crawler.spiders.base import FETCHING, Output, Phase
 from crawler.spiders.mirroring import SnapshotSpider
 from crawler.spiders.sweep.details import Details, detail_tasks, detail_yield
-from crawler.spiders.sweep.listing import Listing, detail_urls, query_counts, search_url
+from crawler.spiders.sweep.listing import Listing, detail_urls, query_counts
 from crawler.spiders.sweep.publisher import SweepPublisher
+from crawler.spiders.sweep.search import post_options, search_task
 from crawler.spiders.sweep.search_terms import search_terms
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
@@ -45,7 +46,7 @@ class SweepSpider(SnapshotSpider):
         return [self._terms, self._lookups]
 
     def named_urls(self) -> Iterable[str]:
-        return [self.config.domain, search_url(self.sweep, "a")]
+        return [self.config.domain, search_task(self.sweep, {"query": 0, "term": "a"}).url]
 
     async def start(self) -> AsyncIterator[Task]:
         for query in self._listing.queries(self._terms):
@@ -67,7 +68,12 @@ class SweepSpider(SnapshotSpider):
         meta: dict[str, Any] = {"download_timeout": self.timeout_within(left)}
         if task.kind is Kind.PHOTO:
             meta |= {RAW: True, MAX_TIER: Tier.GET, "download_maxsize": photos.MAX_BYTES}
-        return {"meta": meta}
+        return {"meta": meta} | post_options(self.sweep, task)
+
+    def reuse(self, tasks: Sequence[Task]) -> list[Page]:
+        """The cache knows a response by its address, which such listings share."""
+        shared = self.sweep.posts or self.sweep.cursor
+        return super().reuse([t for t in tasks if not (shared and t.kind is Kind.LISTING)])
 
     def parse(self, response: Response, page: Page) -> Output:
         """A page of search results."""
