@@ -196,6 +196,7 @@ def test_a_real_halving_needs_accept_shrink_and_a_dry_run_changes_nothing(roster
     before = r.bytes("**/*")
     r.sweep(dry_run="true").expect(0, "3 of 7 previous")
     r.sweep(dry_run="true", accept_shrink="true").expect(0, "removed a101", "4 removed")
+    r.sweep(dry_run="true", accept_change="true").expect(0, "by accept_change", "4 removed")
     assert r.bytes("**/*") == before
 
     r.sweep(accept_shrink="true").expect(0, "Let through")

@@ -106,7 +106,8 @@ class SweepSpider(SnapshotSpider):
                 f"{counted(left, 'URL')} still to fetch. Unreached records stay as they were."
             )
         if accepted := self._guard_listing():
-            run.notice(f"Let through by accept_shrink: {accepted}")
+            by = "accept_shrink" if self.project.options.accept_shrink else "accept_change"
+            run.notice(f"Let through by {by}: {accepted}")
             run.state.outputs["accepted_shrink"] = accepted
         attempts, named, pictured = detail_yield(run.frontier)
         advice = f"See the run report, and check the selectors under sweeps.{self.source}."
@@ -135,13 +136,13 @@ class SweepSpider(SnapshotSpider):
             run.notice(f"{failed:,} of {queries:,} queries failed, so no record was removed.")
 
     def _guard_listing(self) -> str | None:
-        """Returns the shrinkage that `accept_shrink` let through, if any."""
-        guards = self.sweep.guards
+        """Returns the shrinkage that was let through, if any."""
+        guards, options = self.sweep.guards, self.project.options
         if amiss := guards.list_errors(*query_counts(self.run.frontier)):
             raise Refusal(f"{amiss} The run report says why.", code="list_errors")
         previous, seen = self.publisher.overlap()
         amiss = guards.shrinkage(seen, previous)
-        if amiss and not self.project.options.accept_shrink:
+        if amiss and not (options.accept_shrink or options.accept_change):
             raise Refusal(
                 f"{amiss} If the others are really gone, run once with -a accept_shrink=true.",
                 code="shrinkage",
