@@ -8,23 +8,27 @@ from crawler.errors import Exit
 
 
 class Command(PlainCommand):
-    """Export staging, findings or records as a table, or the inbox as WARC.
+    """Export staging, findings, records or their changes as a table, or the inbox as WARC.
 
     The format follows the file's ending. With no file, it writes to standard output.
 
     Examples:
       tiercrawl export shop findings -o findings.xlsx
       tiercrawl export shop records --source product --format jsonl
+      tiercrawl export shop changes --since 2026-01-31 -o changes.parquet
       tiercrawl export shop inbox -o shop.warc.gz
     """
 
-    usage = "PROJECT staging|findings|records|inbox [--format FORMAT] [--source NAME] [-o FILE]"
+    usage = "PROJECT staging|findings|records|changes|inbox [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("what", choices=["staging", "findings", "records", "inbox"])
-        parser.add_argument("--format", choices=["csv", "jsonl", "xlsx", "warc"])
+        parser.add_argument("what", choices=["staging", "findings", "records", "changes", "inbox"])
+        parser.add_argument("--format", choices=["csv", "jsonl", "xlsx", "parquet", "warc"])
         parser.add_argument("--source", metavar="NAME", help="only this source or concept")
+        parser.add_argument(
+            "--since", metavar="TIME", help="only what changed or was fetched since"
+        )
         parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
@@ -33,7 +37,9 @@ class Command(PlainCommand):
 
         path = None if opts.output == "-" else Path(opts.output).expanduser()
         try:
-            export(load_project(opts.project), opts.what, opts.format, opts.source, path)
+            export(
+                load_project(opts.project), opts.what, opts.format, opts.source, path, opts.since
+            )
             sys.stdout.flush()
         except BrokenPipeError:  # as with `| head`; Python would complain again as it exits
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -44,12 +44,16 @@ def tabulated(rows: Iterable[Row], first: Sequence[str]) -> Iterator[Table]:
         yield Table(list(columns), cells)
 
 
-def _flat(row: Row) -> Row:
+def spread(row: Row) -> Row:
+    """With a column for each of a record's fields."""
     fields = {f"fields.{name}": value for name, value in row.get("fields", {}).items()}
+    return {name: value for name, value in row.items() if name != "fields"} | fields
+
+
+def _flat(row: Row) -> Row:
     return {
         name: orjson.dumps(value).decode() if isinstance(value, list | dict | bool) else value
-        for name, value in (row | fields).items()
-        if name != "fields"
+        for name, value in spread(row).items()
     }
 
 

@@ -1,7 +1,8 @@
-"""What a project can export, read a row at a time."""
+"""What a project can export, read a row at a time. `since` is a timestamp, or empty."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,15 +13,20 @@ from crawler.errors import BadInput, Fault
 from crawler.formats import envelope
 from crawler.formats.flat import Row
 from crawler.formats.snapshot import Snapshot
+from crawler.records.specs import FieldSpec
+from crawler.records.taxonomy import Taxonomy
+from crawler.records.typed_in import TypedField
+from crawler.records.values import TYPES
 from crawler.reports.changes import audited_site
 from crawler.reports.findings import open_findings
 from crawler.run.start import has_state, open_store
+from crawler.store.records import Records
 from crawler.store.runs import RunStatus
 
 _DAY = "????-??-??"
 
 
-def staging(project: Project, source: str | None) -> Iterator[Row]:
+def staging(project: Project, source: str | None, since: str) -> Iterator[Row]:
     """Each source's latest table."""
     files = sorted(project.folder.staging("", "").parent.glob(f"*_{_DAY}_{project.slug}.json"))
     latest = {re.sub(r"_[\d-]{10}_[^_]+$", "", path.name): path for path in files}
@@ -32,12 +38,17 @@ def staging(project: Project, source: str | None) -> Iterator[Row]:
     for name in _chosen(project, "staging table", latest, source):
         with latest[name].open("rb") as file:
             try:
-                yield from ({"source": name} | row for row in ijson.items(file, "rows.item"))
-            except (ijson.JSONError, TypeError):
+                rows = ijson.items(file, "rows.item")
+                yield from (
+                    {"source": name} | r for r in rows if (r.get("fetched_at") or "") >= since
+                )
+            except (ijson.JSONError, TypeError, AttributeError):
                 raise _damaged(latest[name]) from None
 
 
-def findings(project: Project, source: str | None) -> Iterator[Row]:
+def findings(project: Project, source: str | None, since: str) -> Iterator[Row]:
+    if since:
+        raise BadInput("Findings take no --since. For what is new, run: tiercrawl compare")
     if source is not None:
         raise BadInput("Findings belong to the whole project, so leave out --source.")
     if has_state(project):
@@ -51,32 +62,77 @@ def findings(project: Project, source: str | None) -> Iterator[Row]:
     )
 
 
-def records(project: Project, source: str | None) -> Iterator[Row]:
-    """A concept's name is the source of its records, and a page's URL is its record's id."""
+def records(project: Project, source: str | None, since: str) -> Iterator[Row]:
+    """A concept's name is the source of its records, and a page's URL is its records' id."""
+    concepts, snapshots = _record_sources(project, source)
+    if concepts:
+        with open_store(project) as store:
+            for record in store.queries.records():
+                if source in (None, record.concept) and record.loaded_at >= since:
+                    yield _record(
+                        record.concept, record.url, record.is_active, record.seen_at, record.fields
+                    ) | {"loaded_at": record.loaded_at, **_keyed(record.key)}
+    for name, snapshot in snapshots.items():
+        log = snapshot.changes() if since else []
+        # A changelog that was cut later than that cannot tell which records stayed the same.
+        reaches = log and log[0]["at"] < since
+        changed = {event.get("id") for event in log if event["at"] >= since}
+        for entry in snapshot.entries():
+            if entry.id in changed if reaches else entry.last_seen_at >= since:
+                yield _record(name, entry.id, True, entry.last_seen_at, entry.fields) | {
+                    "first_seen_at": entry.first_seen_at,
+                    "provenance": entry.provenance,
+                }
+
+
+def changes(project: Project, source: str | None, since: str) -> Iterator[Row]:
+    concepts, snapshots = _record_sources(project, source)
+    if concepts:
+        with open_store(project) as store:
+            for run_id, change in Records(store.database, project.slug).changes():
+                if source in (None, change.concept) and change.at >= since:
+                    row = {"source": change.concept, "id": change.url, **_keyed(change.key)}
+                    told = {"event": change.event, "at": change.at, "changed": change.changed}
+                    yield row | told | {"run_id": run_id, "fields": change.fields}
+    for name, snapshot in snapshots.items():
+        yield from ({"source": name} | e for e in snapshot.changes() if e["at"] >= since)
+
+
+def field_columns(project: Project, source: str | None) -> dict[str, str]:
+    """The configured fields, each with its type, which is text where sources disagree."""
+    config, taxonomy = project.config, Taxonomy(project.config.concepts)
+    declared: list[tuple[str, Mapping[str, FieldSpec | TypedField]]] = [
+        *((name, taxonomy.fields(name)) for name in config.concepts),
+        *((name, {**each.list_fields, **each.fields}) for name, each in config.sweeps.items()),
+        *((name, each.fields) for name, each in config.typed_in.items()),
+    ]
+    kinds = defaultdict[str, set[str]](set)
+    for owner, specs in declared:
+        for name, spec in specs.items() if source in (None, owner) else ():
+            kinds[f"fields.{name}"].add(TYPES[spec.type].column)
+    return {name: each.pop() if len(each) == 1 else "text" for name, each in kinds.items()}
+
+
+def _record_sources(project: Project, source: str | None) -> tuple[bool, dict[str, Snapshot]]:
+    """Whether any concept's records are wanted, and the snapshots that are."""
     folder = project.folder
     snapshots = {path.parent.name for path in folder.data("").glob("*/current.json")}
     concepts = {*project.config.concepts, *(path.name for path in folder.records.glob("[!.]*"))}
     names = _chosen(project, "records", snapshots | concepts, source)
-    if concepts.intersection(names) and has_state(project):
-        with open_store(project) as store:
-            for record in store.queries.records():
-                if source in (None, record.concept):
-                    yield _record(
-                        record.concept, record.url, record.is_active, record.seen_at, record.fields
-                    ) | {"loaded_at": record.loaded_at}
-    for name in sorted(snapshots.intersection(names)):
-        for entry in Snapshot(folder.data(name)).entries():
-            yield _record(name, entry.id, True, entry.last_seen_at, entry.fields) | {
-                "first_seen_at": entry.first_seen_at,
-                "provenance": entry.provenance,
-            }
+    wanted = {name: Snapshot(folder.data(name)) for name in names if name in snapshots}
+    return bool(concepts.intersection(names)) and has_state(project), wanted
 
 
-def inbox(project: Project, source: str | None) -> Iterator[envelope.Capture]:
+def _keyed(key: str | None) -> Row:
+    return {"key": key} if key else {}
+
+
+def inbox(project: Project, source: str | None, since: str) -> Iterator[envelope.Capture]:
     """Unlike the others, it checks `source` at once: a WARC's first record precedes any read."""
     parts = envelope.parts(project.folder)
     names = _chosen(project, "responses", (part.parent.name for part in parts), source)
-    return _captures(part for part in parts if part.parent.name in names)
+    captures = _captures(part for part in parts if part.parent.name in names)
+    return (capture for capture in captures if capture.fetched_at >= since)
 
 
 def _captures(parts: Iterable[Path]) -> Iterator[envelope.Capture]:

@@ -178,6 +178,7 @@ class FieldType(NamedTuple):
     # A page's value may stand among others, but a typed-in answer must be one alone.
     alone: Callable[[str], object] = bool
     many: bool = False
+    column: str = "text"  # its type in a Parquet file
 
 
 def _written_price(text: str, how: Notation) -> int | float | None:
@@ -197,19 +198,28 @@ TYPES = {
         lambda text, how: number(text, how.decimal),
         'one number, such as 1234.5 (for a decimal comma, set "decimal")',
         alone=_ONE_NUMBER.fullmatch,
+        column="float",
     ),
-    "price": FieldType(_written_price, "one price, such as 12.50", alone=_ONE_NUMBER.fullmatch),
+    "price": FieldType(
+        _written_price, "one price, such as 12.50", alone=_ONE_NUMBER.fullmatch, column="float"
+    ),
     "date": FieldType(
         lambda text, how: date(tidy(text), how.date_format),
         'a date such as 2026-01-31 (for another order, set "date_format")',
+        column="date",
     ),
     "datetime": FieldType(
         lambda text, how: moment(tidy(text), how.date_format, how.timezone),
         'a time such as 2026-01-31T09:30:00Z (for another layout, set "date_format")',
+        column="timestamp",
     ),
-    "duration": FieldType(lambda text, _: duration(text), "a duration such as 1 h 30 min"),
-    "boolean": FieldType(lambda text, _: boolean(text), "yes or no"),
+    "duration": FieldType(
+        lambda text, _: duration(text), "a duration such as 1 h 30 min", column="float"
+    ),
+    "boolean": FieldType(lambda text, _: boolean(text), "yes or no", column="boolean"),
     "url": _URL,
-    "urls": _URL._replace(many=True, wanted="a list of addresses that begin with https://"),
-    "list": FieldType(lambda text, _: text, "a list of text", many=True),
+    "urls": _URL._replace(
+        many=True, column="texts", wanted="a list of addresses that begin with https://"
+    ),
+    "list": FieldType(lambda text, _: text, "a list of text", many=True, column="texts"),
 }

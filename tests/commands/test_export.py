@@ -1,10 +1,12 @@
 import csv
 import json
+from datetime import UTC, date, datetime
 from io import BytesIO
 from pathlib import Path
 
 import openpyxl
 import pytest
+from pyarrow import parquet
 from warcio.archiveiterator import ArchiveIterator
 
 from crawler.demo.server import Reply
@@ -12,6 +14,7 @@ from crawler.errors import BadInput, Fault
 from crawler.formats import envelope
 from crawler.formats.flat import tabulated, write_csv
 from crawler.formats.folder import Folder
+from crawler.formats.parquet import write_parquet
 from crawler.formats.warc import write_warc
 from crawler.ladder.tiers import Tier
 from crawler.markup.document import Document
@@ -58,7 +61,20 @@ def test_tables_hold_what_the_project_published(serve, workspace):
     name = row[[cell.value for cell in heading].index("fields.name")]
     assert (name.value, name.data_type) == ("=1+1", "s")
 
+    def exported(what, *options):
+        project.command("export", what, *options, "-o", "t.parquet").expect(0)
+        return parquet.read_table(workspace.root / "t.parquet")
+
+    whole = exported("records")
+    assert whole["fields.price"].to_pylist() == [49.0, None]
+    assert str(whole["fields.price"].type) == "double"
+    loaded, typed_in = whole["loaded_at"][0].as_py(), whole["last_seen_at"][1].as_py()
+    assert exported("records", "--since", typed_in.isoformat())["id"].to_pylist() == ["A1"]
+    events = exported("changes", "--since", loaded.isoformat()).to_pylist()
+    assert [(e["source"], e["event"]) for e in events] == [(concept, "added"), ("pets", "added")]
+
     for arguments, phrase in {
+        ("changes", "--since", "31/01/2026"): "Give a date or a time",
         ("records", "--source", "cats"): "Choose from",
         ("records", "--format", "xlsx"): "needs a file",
         ("inbox", "-o", "x.csv"): "as warc",
@@ -127,3 +143,32 @@ def test_a_table_is_not_written_under_a_name_that_promises_another_format():
         _format("records", None, Path("records.json"))
     assert _format("records", "jsonl", Path("records.json")) == "jsonl"
     assert _format("records", None, Path("records")) == "csv"
+
+
+@pytest.mark.parametrize(
+    ("declared", "values", "kind", "read"),
+    [
+        ("float", [1, None], "double", [1.0, None]),
+        ("float", [None], "double", [None]),
+        ("date", [], "date32[day]", []),
+        ("date", ["2026-01-31"], "date32[day]", [date(2026, 1, 31)]),
+        (
+            "timestamp",
+            ["2026-01-31T00:00:00Z"],
+            "timestamp[us, tz=UTC]",
+            [datetime(2026, 1, 31, tzinfo=UTC)],
+        ),
+        ("texts", [[], ["a"]], "list<element: string>", [[], ["a"]]),
+        ("float", [1.5, "on request"], "string", ["1.5", "on request"]),
+        (None, [False], "bool", [False]),
+        (None, [1, 2], "int64", [1, 2]),
+        (None, [1, 2.5], "double", [1.0, 2.5]),
+        (None, [2**63], "string", [str(2**63)]),
+        (None, [True, 1, {"a": [1]}], "string", ["true", "1", '{"a":[1]}']),
+    ],
+)
+def test_a_parquet_column_has_its_type_unless_that_would_lose_a_value(declared, values, kind, read):
+    file, rows = BytesIO(), ({"fields": {"f": value}} for value in values)
+    write_parquet(file, rows, ["fields.f"], {"fields.f": declared} if declared else {})
+    column = parquet.read_table(file)["fields.f"]
+    assert (str(column.type), column.to_pylist()) == (kind, read)
