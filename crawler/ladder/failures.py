@@ -11,6 +11,7 @@ from scrapy.spidermiddlewares.httperror import HttpError, HttpErrorMiddleware
 from crawler.ladder.climb import document_of
 from crawler.ladder.escalation import NO_CONTENT
 from crawler.ladder.outcome import FAILED, FETCHED, Durur, Fetched, request_failed
+from crawler.ladder.politeness.url_policy import ROBOTS_FILE
 from crawler.ladder.tiers import Reason
 
 # Not under `crawler`, all of which our commands show. They sum failures up instead.
@@ -56,7 +57,8 @@ class FailureMiddleware:
         return True
 
     def _report(self, request: Request, durur: Durur) -> None:
-        if durur.reported:  # by the request that climbed on this one's behalf
+        # A scout has reported its failure already, and a page reports that of its robots.txt.
+        if durur.reported or ROBOTS_FILE in request.meta:
             return
         durur.reported = True
         crawler, reason = self._crawler, durur.attempts[-1].reason
