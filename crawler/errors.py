@@ -48,6 +48,12 @@ class Refusal(Halt):
     code = "refused"
 
 
+class Pause(Halt):
+    """The site is away. Nothing is published, and the same command resumes the run."""
+
+    code = "site_unavailable"
+
+
 class Locked(TiercrawlError):
     """Another run of the same source holds the lock."""
 

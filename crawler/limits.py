@@ -6,6 +6,7 @@ PAGE_BYTES = 20 * MIB
 ROBOTS_BYTES = 512 * 1024  # RFC 9309 §2.5 asks for at least 500 KiB
 REDIRECTS = 20
 RETRY_AFTER_SECONDS = 30
+PAUSE_SECONDS = 365 * 24 * 3600  # the longest Retry-After that is reported as it was given
 JSON_DEPTH = 64
 MICRODATA_STEPS = 1_000_000  # elements visited; `itemref` can make a small page endless
 RDFA_ELEMENTS = 50_000  # on a page with RDFa, whose parser is slow over every one

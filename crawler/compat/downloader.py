@@ -50,5 +50,10 @@ class HookedDownloader(Downloader):
         return super()._wait_for_download(slot, request, queue_dfd)
 
     async def _download(self, slot: Slot, request: Request) -> Response:
-        await self.before_download(slot, request)
+        try:
+            await self.before_download(slot, request)
+        except BaseException:
+            slot.transferring.remove(request)  # or its place would be taken for ever
+            self._process_queue(slot)
+            raise
         return await super()._download(slot, request)

@@ -32,6 +32,9 @@ class Politeness:
     ] = 0.25
     concurrency: Annotated[OneOrMore, about("Requests at once.")] = 4
     autothrottle: Annotated[bool, about("Slow down when the host does.")] = True
+    outage_wait: Annotated[
+        Amount, about("Seconds to wait for a host that fails midway, before the run pauses.")
+    ] = 120
 
 
 @dataclass(frozen=True)

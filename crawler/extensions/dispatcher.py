@@ -15,6 +15,7 @@ from crawler.discovery.urls import fetchable
 from crawler.errors import Fault
 from crawler.extensions.batch_writer import BatchWriter, Finished
 from crawler.extensions.leases import Leases
+from crawler.extensions.outages import Outages
 from crawler.extensions.progress import Progress
 from crawler.extensions.worker_pool import WorkerPool
 from crawler.items import Page
@@ -66,6 +67,7 @@ class Dispatcher:
         self._unaccounted: set[int] = set()
         self._changed = asyncio.Event()
         self._audited = 0
+        self.outages = Outages(crawler, run, self._changed.set, self.stop)
 
     def start(self) -> None:
         if "persist_inbox" in self.run.state.steps:
@@ -78,6 +80,7 @@ class Dispatcher:
         if not self.stopped:
             self.stopped = True
             self.writer.close()
+            self.outages.close()
             self._workers.stop()
             self._progress.close()
             self._withdraw_requests()
@@ -97,7 +100,9 @@ class Dispatcher:
             for phase in self.spider.phases():
                 await self._seed(phase)
                 async for task in self._tasks(phase):
-                    if task.outcome is None and task.attempts <= GIVE_UP_AFTER:
+                    if isinstance(task, Page):
+                        yield task
+                    elif task.outcome is None and task.attempts <= GIVE_UP_AFTER:
                         self._awaited.add(task.id)
                         yield task
                     else:
@@ -180,16 +185,21 @@ class Dispatcher:
                 run.store.runs.save(run.state)
         self._progress.recount()
 
-    async def _tasks(self, phase: Phase) -> AsyncIterator[Task]:
-        frontier, window = self.run.frontier, self._window
+    async def _tasks(self, phase: Phase) -> AsyncIterator[Task | Page]:
+        frontier, window, outages = self.run.frontier, self._window, self.outages
         if self.stopped:
             return
         suspects = frontier.waiting(phase.kinds, min_attempts=SUSPECT_AFTER)
         while not self.stopped:
             self._changed.clear()
+            while outages.due:
+                yield outages.due.pop(0)
+            if self.stopped:
+                return
             # Asked before the claim, since another worker's last page may yet add tasks.
             last_round = not self._in_hand and self._ends_when_empty(phase)
-            room = self._limited(phase, (1 if suspects > 0 else window) - len(self._in_hand))
+            busy = len(self._in_hand) - outages.undecided
+            room = self._limited(phase, (1 if suspects > 0 else window) - busy)
             tasks = frontier.claim(phase.kinds, room, self.leases.name) if room > 0 else []
             if not tasks and last_round:
                 return
@@ -205,6 +215,8 @@ class Dispatcher:
             if tasks and not due:
                 await asyncio.sleep(0)
             if not tasks:
+                if not busy:
+                    outages.settle()
                 await self._change()
 
     def _ends_when_empty(self, phase: Phase) -> bool:
@@ -223,7 +235,7 @@ class Dispatcher:
 
     def _limited(self, phase: Phase, room: int) -> int:
         if phase.seconds_left and phase.seconds_left() <= 0:
-            self._in_hand -= self._awaited
+            self._in_hand -= self._awaited.union(self.outages.abandon())
             self._awaited.clear()
             self._withdraw_requests()
             if not self._in_hand:

@@ -16,16 +16,16 @@ from twisted.python.failure import Failure
 
 from crawler.discovery.urls import fetchable
 from crawler.extensions.dispatcher import Dispatcher, task_for
+from crawler.extensions.outages import ASKED_FOR
 from crawler.extensions.run import RunExtension
 from crawler.items import Page
 from crawler.ladder.climb import durur_of
-from crawler.ladder.outcome import FETCHED, Durur
+from crawler.ladder.outcome import FETCHED, HELD, WANTED, Durur
+from crawler.ladder.politeness.downloader import is_wanted
 from crawler.ladder.tiers import Attempt, Reason, Tier
 from crawler.store.tasks import Task
 
 logger = logging.getLogger(__name__)
-
-WANTED = "tiercrawl_wanted"  # in `Request.meta`: says whether the run still waits for the answer
 
 
 class FrontierMiddleware:
@@ -63,12 +63,16 @@ class FrontierMiddleware:
             **dispatcher.spider.request_options(task),
         )
         request.meta[WANTED] = partial(dispatcher.awaits, task)
+        request.meta[HELD] = partial(dispatcher.outages.holds, task.url)
+        request.meta[ASKED_FOR] = task.url
         return request
 
     async def _fetched(self, dispatcher: Dispatcher, task: Task, response: Response) -> list[Any]:
         if not dispatcher.arrived(task):
             return []
-        del response.meta[WANTED]  # a callback may pass the rest on
+        for key in (WANTED, HELD, ASKED_FOR):  # a callback may pass the rest on
+            del response.meta[key]
+        dispatcher.outages.served(task, response)
         if response.status == HTTPStatus.NOT_MODIFIED and task.stored:
             task.reuse(task.stored)
             with dispatcher.stopping_on_error():
@@ -81,7 +85,11 @@ class FrontierMiddleware:
     async def _failed(self, dispatcher: Dispatcher, task: Task, failure: Failure) -> list[Any]:
         if not dispatcher.arrived(task):
             return []
-        return await self._parse(dispatcher, Page.from_durur(task, durur_of(failure)))
+        page = Page.from_durur(task, durur := durur_of(failure))
+        with dispatcher.stopping_on_error():
+            if dispatcher.outages.keeps(page, durur.attempts[-1].reason):
+                return []
+        return await self._parse(dispatcher, page)
 
     async def _parse(
         self, dispatcher: Dispatcher, page: Page, response: Response | None = None
@@ -115,7 +123,7 @@ class FrontierMiddleware:
 
     def _scheduled(self, request: Request) -> None:
         """Retries, redirects and higher tiers pass here too."""
-        if (wanted := request.meta.get(WANTED)) and not wanted():
+        if not is_wanted(request):
             raise IgnoreRequest("the run has stopped")
 
 

@@ -15,7 +15,7 @@ from twisted.python.failure import Failure
 from crawler.addon import Tiercrawl
 from crawler.cli.host_command import plain_failures, set_exit_code
 from crawler.config.fingerprint import fingerprint
-from crawler.errors import Exit, Fault, Halt, Locked
+from crawler.errors import Exit, Fault, Halt, Locked, Pause
 from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.item_feeds import probe_feeds, rewind_feeds
 from crawler.extensions.leases import require_joinable
@@ -238,6 +238,8 @@ class RunExtension:
             self.concluding = True
             with suppress(Fault):  # concluding meets it too, and reports it
                 dispatcher.leases.stand_down()
+                if isinstance(dispatcher.error, Pause):
+                    dispatcher.leases.leave()
             self._ended_with(conclude(spider.publisher, spider.judge, dispatcher.error))
             self.concluding = False
         except KeyboardInterrupt:

@@ -152,6 +152,10 @@ class LadderMiddleware:
     ) -> Request | Response | None:
         """None at the ladder's end: `cause` travels on, as far as `FailureMiddleware`."""
         tier, climb, step = tier_of(request), Climb.of(request), escalation.step_after(reason)
+        answer = cause if isinstance(cause, Response) else None
+        self._crawler.signals.send_catch_log(
+            outcome.attempt_failed, request=request, reason=reason, response=answer
+        )
         higher = None if step in (Step.STOP, Step.RETRY) else self._tier_above(request, climb)
         if retry := self._retries.again(request, reason, cause, last_tier=higher is None):
             self._count(f"retried/{reason}")

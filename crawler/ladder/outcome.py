@@ -25,9 +25,13 @@ FAILED = "tiercrawl_failed"  # the `Durur` to raise, unless a later middleware h
 CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not enough
 PASS = "tiercrawl_pass"  # the clearance that a `get` was sent with
 DISPLACED = "tiercrawl_displaced"  # headers to put back once the request has been sent
+WANTED = "tiercrawl_wanted"  # a function: whether the run still waits for the answer
+HELD = "tiercrawl_held"  # a function: whether the request must wait for an outage to end
 
 # A signal: no tier could fetch a request. Arguments: `request`, `durur`.
 request_failed = object()
+# A signal: one try on one tier failed. Arguments: `request`, `reason`, `response` (or None).
+attempt_failed = object()
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from crawler.errors import Exit, Fault, Halt, TiercrawlError
+from crawler.errors import Exit, Fault, Halt, Pause, TiercrawlError
 from crawler.run.auditing.cross_check import cross_check, finish_or_skip
 from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.inbox_writer import seal
@@ -31,6 +31,8 @@ def _guarded(publisher: Publisher, ending: Callable[[], Exit]) -> Exit:
     try:
         try:
             return ending()
+        except Pause as pause:
+            return _pause(publisher.run, pause)
         except Halt as halt:
             return _halt(publisher, halt)
     except Exception as unexpected:
@@ -106,6 +108,13 @@ def _publish(publisher: Publisher) -> Exit:
     run.become(RunStatus.DONE, exit_code)
     apply_retention(run.project)
     return exit_code
+
+
+def _pause(run: Run, pause: Pause) -> Exit:
+    run.blame(pause, "tier_escalate")
+    run.mark("tier_escalate", "running")  # as an interruption leaves it
+    run.become(RunStatus.PAUSED, pause.exit_code)
+    return pause.exit_code
 
 
 def _halt(publisher: Publisher, halt: Halt) -> Exit:

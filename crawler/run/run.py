@@ -109,9 +109,11 @@ class Run:
     def become(self, status: RunStatus, exit_code: Exit | None = None) -> None:
         state = self.state
         state.status, state.exit_code = status, exit_code
-        ended = status in (RunStatus.DONE, RunStatus.FAILED)
+        # Nobody chose such a pause, so monitors must see it as they see a failure.
+        by_site = status is RunStatus.PAUSED and exit_code == Exit.HALTED
+        ended = by_site or status in (RunStatus.DONE, RunStatus.FAILED)
         state.finished_at = timestamp() if ended else None
-        if status is not RunStatus.FAILED:
+        if status is not RunStatus.FAILED and not by_site:
             state.failure = None
         if status is RunStatus.DONE:
             state.steps = {n: "done" if s == "done" else "skipped" for n, s in state.steps.items()}
@@ -164,7 +166,7 @@ class Run:
             "steps": [{"name": name, "status": status} for name, status in state.steps.items()],
             "outputs": _with_synonyms(state.outputs, state.skill == "schema-audit"),
         }
-        if state.failure and state.status is RunStatus.FAILED:
+        if state.failure and state.status in (RunStatus.FAILED, RunStatus.PAUSED):
             record["failure_reason"] = state.failure
         return record
 

@@ -46,6 +46,7 @@ def _settings_for(project: Project) -> dict[str, tuple[str, Any]]:
         "CONCURRENT_REQUESTS": ("concurrency", max(TOTAL_CONCURRENCY, politeness.concurrency)),
         "AUTOTHROTTLE_ENABLED": ("autothrottle", politeness.autothrottle),
         "AUTOTHROTTLE_TARGET_CONCURRENCY": ("concurrency", politeness.concurrency),
+        "TIERCRAWL_OUTAGE_WAIT": ("outage_wait", politeness.outage_wait),
         "DOWNLOAD_TIMEOUT": ("timeout", ladder.timeout),
         "DOWNLOAD_VERIFY_CERTIFICATES": ("verify_certificates", ladder.verify_certificates),
         "TIERCRAWL_CONTACT_EMAIL": ("contact_email", config.contact_email),

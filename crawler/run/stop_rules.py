@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 
-from crawler.errors import Halt
+from scrapy.http import Response
+
+from crawler.errors import Halt, Pause
 from crawler.ladder.tiers import Reason, Tier
 from crawler.run.auth import unauthorised
 from crawler.store.tasks import Outcome
@@ -35,6 +38,12 @@ _AFTER_A_BROWSER: dict[str, str] = {
     Reason.JS_SHELL: "The pages stay empty in a browser too: open one yourself, and if it fills "
     "slowly, raise ladder.render_wait.",
 }
+SHOPIFY_ADVICE = (
+    "Shopify limits crawlers that it does not know (429). The shop's owner can make a signature "
+    "that exempts this one, under Online Store > Preferences > Crawler access. Send it with "
+    '"auth": [{"headers_env": {"Signature": "SHOP_SIGNATURE", "Signature-Input": '
+    '"SHOP_SIGNATURE_INPUT", "Signature-Agent": "SHOP_SIGNATURE_AGENT"}}], and set those variables.'
+)
 
 
 def require_majority(ok: int, failures: Iterable[str], signed_in: bool = False) -> None:
@@ -80,6 +89,27 @@ def changed_site(known: int, fates: Counter[str], example: str) -> Halt | None:
         "site is back or, if this is meant, add -a accept_change=true.",
         code="site_changed",
     )
+
+
+def unavailable_site(origin: str, reason: str, until: datetime | None) -> Pause:
+    """`until` is what Retry-After asked for."""
+    if until:
+        return Pause(
+            f"{origin} answers {reason}, and asks us to wait until {until:%Y-%m-%d %H:%M:%S} UTC "
+            "(Retry-After). The run is paused with its pages kept. After that time, the same "
+            "command resumes it."
+        )
+    return Pause(
+        f"{origin} stopped serving pages ({reason}), even those that it had served. The run is "
+        "paused with its pages kept. Once the site answers again, the same command resumes it. "
+        "To crawl more gently, raise politeness.delay; to wait longer, politeness.outage_wait."
+    )
+
+
+def is_shopify(response: Response) -> bool:
+    headers = response.headers
+    powered = (headers.get("Powered-By") or b"").lower() == b"shopify"
+    return powered or "X-ShopId" in headers or b"Shopify.shop = " in response.body
 
 
 def broken_browser(attempts: Counter[Tier], errors: Counter[Tier]) -> Halt | None:

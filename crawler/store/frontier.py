@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import Row, and_, bindparam, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, and_, bindparam, func, insert, select, update
 
 from crawler.ladder.tiers import Tier
 from crawler.store.database import BATCH, Database, url_key
@@ -196,6 +196,15 @@ class Frontier:
         query = undone.where(c.attempts >= min_attempts)
         return int(self._database.value(query))
 
+    def has_more_left(self, origin: str, than: int) -> bool:
+        undone = select(c.id).where(self._ours, _UNDONE, c.kind != Kind.BEYOND, _at(origin))
+        return bool(self._database.rows(undone.offset(than).limit(1)))
+
+    def last_served(self, origin: str, limit: int) -> list[str]:
+        served = select(c.url).where(self._ours, c.done, c.tier.is_not(None), _at(origin))
+        query = served.where(c.position.is_not(None)).order_by(c.fetched_at.desc()).limit(limit)
+        return [row.url for row in self._database.rows(query)]
+
     def spent(self, kind: Kind) -> tuple[int, int]:
         """How many rows have been claimed, and how many of those are free."""
         claimed = select(func.count(), func.count().filter(c.free)).where(
@@ -277,6 +286,10 @@ class Frontier:
         for row in self._database.stream(query, c.id):
             found.setdefault(row.repeat_of, []).append((row.position, row.supplied or row.url))
         return found
+
+
+def _at(origin: str) -> ColumnElement[bool]:
+    return c.url.startswith(f"{origin}/", autoescape=True)
 
 
 def _key(task: Task) -> bytes:

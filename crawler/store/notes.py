@@ -99,6 +99,7 @@ RunNotes = TypedDict(
         "export": SavedExport,
         "export/nothing_found": bool,
         "product_feed": dict[str, Any],  # its count of items, and the verdicts on unlinked ones
+        "asked_to_wait": list[str],  # the URLs whose Retry-After paused it
         "out_of_time": bool,
         "refused": bool,
         "snapshot_since": str,

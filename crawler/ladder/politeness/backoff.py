@@ -13,7 +13,9 @@ def backoff(base: float, retries_so_far: int) -> float:
     return min(seconds, limits.RETRY_AFTER_SECONDS)
 
 
-def retry_after(header: bytes | None, now: datetime | None = None) -> float:
+def retry_after(
+    header: bytes | None, now: datetime | None = None, most: float = limits.RETRY_AFTER_SECONDS
+) -> float:
     """The seconds that Retry-After asks for (RFC 9110 §10.2.3), capped; 0 if it is unreadable."""
     if not header:
         return 0.0
@@ -26,4 +28,4 @@ def retry_after(header: bytes | None, now: datetime | None = None) -> float:
             return 0.0
         then = then if then.tzinfo else then.replace(tzinfo=UTC)
         seconds = (then - (now or datetime.now(UTC))).total_seconds()
-    return min(seconds, limits.RETRY_AFTER_SECONDS) if seconds > 0 else 0.0
+    return min(seconds, most) if seconds > 0 else 0.0

@@ -13,11 +13,11 @@ from scrapy.core.downloader import Slot
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
-from twisted.internet.defer import Deferred
+from twisted.internet.defer import Deferred, fail
 from twisted.python.failure import Failure
 
 from crawler.compat.downloader import HookedDownloader
-from crawler.ladder.outcome import Durur, request_failed
+from crawler.ladder.outcome import HELD, WANTED, Durur, request_failed
 from crawler.ladder.politeness.backoff import retry_after
 
 # A struggling host's extra delay starts at this share of TIERCRAWL_BACKOFF and doubles up to all
@@ -26,6 +26,7 @@ FIRST_PENALTY = 1 / 8
 RECOVERY = 0.7
 # How many waiting requests may stand outside CONCURRENT_REQUESTS.
 MOST_SET_ASIDE = 256
+_LOOK_SECONDS = 0.1
 
 
 class PacedSlot(Slot):
@@ -34,6 +35,7 @@ class PacedSlot(Slot):
     floor = 0.0
     penalty = 0.0
     paused_until = 0.0
+    booked_until = 0.0  # the turn that it was given among the run's processes
 
     def download_delay(self) -> float:
         usual = max(super().download_delay(), self.floor)
@@ -63,6 +65,10 @@ class PacedDownloader(HookedDownloader):
         slot.concurrency = 1
         self._floored[self.get_slot_key(request)] = slot
 
+    def spacing(self, request: Request) -> float:
+        """The least that must lie between two requests to this host."""
+        return float(max(self._least_delay, self.slot_of(request).floor))
+
     def slow_down(self, request: Request) -> None:
         """The host is struggling: send it less until it recovers."""
         slot = self.slot_of(request)
@@ -91,10 +97,12 @@ class PacedDownloader(HookedDownloader):
         for slot in list(self.slots.values()):
             while slot.queue:
                 _, waiting = slot.queue.popleft()
-                waiting.errback(IgnoreRequest("the run has stopped"))
+                waiting.errback(_called_off())
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Response | Request]:
         """No middleware sees a failure that another raised over a response, so it is sent here."""
+        if not is_wanted(request):
+            return fail(_called_off())
         return super().fetch(request).addErrback(self._failed, request)
 
     def _failed(self, failure: Failure, request: Request) -> Failure:
@@ -130,9 +138,21 @@ class PacedDownloader(HookedDownloader):
             floored.lastseen = max(floored.lastseen, left_at)
 
     async def before_download(self, slot: Slot, request: Request) -> None:
-        if self.take_turn and isinstance(slot, PacedSlot) and (self._least_delay or slot.floor):
+        if not isinstance(slot, PacedSlot):
+            return
+        held = request.meta.get(HELD, bool)
+        while held() and is_wanted(request):
+            self._slowed.add(slot)
+            await asyncio.sleep(_LOOK_SECONDS)
+            slot.lastseen = monotonic()
+        if self.take_turn and (self._least_delay or slot.floor) and is_wanted(request):
             spacing = max(self._least_delay, slot.floor) + slot.penalty
-            await asyncio.sleep(self.take_turn(self.get_slot_key(request), spacing, 0))
+            wait = self.take_turn(self.get_slot_key(request), spacing, 0)
+            turn = slot.booked_until = monotonic() + wait
+            while (left := turn - monotonic()) > 0 and is_wanted(request):
+                await asyncio.sleep(min(left, _LOOK_SECONDS))
+        if not is_wanted(request):
+            raise _called_off()
 
     def slot_for(self, key: str, stock: Slot) -> Slot:
         if isinstance(stock, PacedSlot):
@@ -140,5 +160,15 @@ class PacedDownloader(HookedDownloader):
         return self._floored.get(key) or PacedSlot(stock.concurrency, stock.delay, stock.jitter)
 
     def after_queue(self, slot: Slot) -> None:
+        while slot.queue and not is_wanted(slot.queue[0][0]):
+            slot.queue.popleft()[1].errback(_called_off())
         if slot in self._slowed and slot.queue:
             self.wake_engine()
+
+
+def is_wanted(request: Request) -> bool:
+    return WANTED not in request.meta or bool(request.meta[WANTED]())
+
+
+def _called_off() -> IgnoreRequest:
+    return IgnoreRequest("the run has stopped")

@@ -1,0 +1,221 @@
+"""Holding a host that fails midway, probing it, and pausing the run if it stays away."""
+
+import asyncio
+import logging
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from itertools import cycle
+from time import monotonic
+from typing import cast
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+
+from crawler import limits
+from crawler.clock import now
+from crawler.items import Page
+from crawler.ladder.outcome import PATIENCE, Durur, attempt_failed
+from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.politeness.backoff import retry_after
+from crawler.ladder.politeness.downloader import PacedDownloader
+from crawler.ladder.politeness.streak import FEW_URLS, Streak, may_be_outage, probe_times
+from crawler.run import stop_rules
+from crawler.run.run import Run
+from crawler.store.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+ASKED_FOR = "tiercrawl_asked_for"  # in `Request.meta`: the URL, before any redirect
+_PROBED_PAGES = 3  # in turn, as one of them may have broken by itself
+_BRIEF_OUTAGE = 3  # pages in a row: too few to hold the host, and enough for one more try
+_MOST_OUTAGES = 3  # that one page is tried again after, or a flapping site would never end
+
+
+@dataclass
+class _Host:
+    origin: str
+    worked: deque[str] = field(default_factory=lambda: deque(maxlen=_PROBED_PAGES))
+    streak: Streak | None = None
+    large: bool | None = None  # whether many URLs were left when the streak began
+    failed: list[Page] = field(default_factory=list)  # in this streak, and not yet recorded
+    hold: asyncio.Task[None] | None = None
+    shopify: bool = False
+
+
+class Outages:
+    """A failure that may belong to an outage is kept back until the streak ends. It then joins
+    `due`, as a page to record or as a task to request again.
+    """
+
+    def __init__(
+        self, crawler: Crawler, run: Run, on_due: Callable[[], None], stop: Callable[..., None]
+    ) -> None:
+        self.due: list[Task | Page] = []
+        self._crawler = crawler
+        self._run = run
+        self._on_due = on_due
+        self._stop = stop
+        self._patience = crawler.settings.getfloat("TIERCRAWL_OUTAGE_WAIT")
+        self._hosts: dict[str, _Host] = {}
+        self._failing: dict[str, _Host] = {}
+        self._retried = Counter[int]()
+        crawler.signals.connect(self._attempt_failed, attempt_failed)
+
+    @property
+    def holding(self) -> bool:
+        return any(host.hold for host in self._failing.values())
+
+    @property
+    def undecided(self) -> int:
+        """The pages that only further requests can decide on."""
+        return sum(len(host.failed) for host in self._failing.values() if not host.hold)
+
+    def holds(self, url: str) -> bool:
+        return bool(self._failing) and self._host(url).hold is not None
+
+    def served(self, task: Task, response: Response) -> None:
+        host = self._host(task.url)
+        if not host.worked:
+            host.shopify |= stop_rules.is_shopify(response)
+        if task.kind.staged:
+            host.worked.appendleft(task.url)
+        if not host.hold:
+            self._end_streak(host)
+
+    def keeps(self, page: Page, reason: str) -> bool:
+        """Whether a page that no tier could fetch is kept back."""
+        host = self._host(page.task.url)
+        if not may_be_outage(reason):
+            return False
+        self._advise(host, reason)
+        streak = self._streak(host)
+        if not (host.hold or (host.worked and self._is_large(host))):
+            return False
+        host.failed.append(page)
+        if streak.failures < len(host.failed):  # a refusal by robots.txt or DNS makes no attempt
+            streak.add(reason, monotonic())
+        if streak.is_outage(monotonic()):
+            self._hold(host, streak)
+        self._on_due()
+        return True
+
+    def settle(self) -> None:
+        """No request is out, so no streak will grow."""
+        for host in [host for host in self._failing.values() if host.failed and not host.hold]:
+            self._end_streak(host)
+
+    def abandon(self) -> list[int]:
+        """Returns the tasks that were kept back, which stay to be fetched."""
+        for host in list(self._failing.values()):
+            if host.hold:
+                host.hold.cancel()
+            self._end_streak(host)
+        due, self.due = self.due, []
+        return [(each.task if isinstance(each, Page) else each).id for each in due]
+
+    def close(self) -> None:
+        self._crawler.signals.disconnect(self._attempt_failed, attempt_failed)
+        self.abandon()
+
+    def _host(self, url: str) -> _Host:
+        origin = str(origin_of(url))
+        return self._hosts.get(origin) or self._hosts.setdefault(origin, _Host(origin))
+
+    def _streak(self, host: _Host) -> Streak:
+        if host.streak is None:
+            host.streak, self._failing[host.origin] = Streak(monotonic()), host
+            if not host.worked and self._run.state.notes["sittings"] > 1:
+                host.worked += self._run.frontier.last_served(host.origin, _PROBED_PAGES)
+        return host.streak
+
+    def _is_large(self, host: _Host) -> bool:
+        if host.large is None:
+            host.large = self._run.frontier.has_more_left(host.origin, FEW_URLS)
+        return host.large
+
+    def _end_streak(self, host: _Host, tries: int = 0) -> None:
+        """A page is requested again if that has happened fewer than `tries` times."""
+        if self._failing.pop(host.origin, None):
+            tries = tries or int(len(host.failed) >= _BRIEF_OUTAGE)
+            for page in host.failed:
+                again = self._retried[page.task.id] < tries
+                self._retried[page.task.id] += again
+                self.due.append(page.task if again else page)
+            host.streak, host.large, host.hold, host.failed = None, None, None, []
+            self._on_due()
+
+    def _attempt_failed(self, request: Request, reason: str, response: Response | None) -> None:
+        if not (may_be_outage(reason) and (url := request.meta.get(ASKED_FOR))):
+            return
+        host, asked = self._host(url), 0.0
+        if response is not None:
+            host.shopify |= stop_rules.is_shopify(response)
+            # A page that always asks for an hour would otherwise pause every sitting.
+            if url not in self._run.state.notes.get("asked_to_wait", ()) or host.hold:
+                asked = retry_after(response.headers.get("Retry-After"), most=limits.PAUSE_SECONDS)
+        try:
+            (streak := self._streak(host)).add(reason, monotonic(), asked)
+            long = asked > limits.RETRY_AFTER_SECONDS
+            if (long or (host.worked and streak.is_outage(monotonic()))) and self._is_large(host):
+                if asked > max(self._patience, limits.RETRY_AFTER_SECONDS):
+                    self._run.state.notes.setdefault("asked_to_wait", []).append(url)
+                    self._pause(host, streak)
+                else:
+                    self._hold(host, streak)
+        except Exception as error:  # a signal would only log it
+            self._stop(error)
+
+    def _hold(self, host: _Host, streak: Streak) -> None:
+        host.hold = host.hold or asyncio.create_task(self._wait_for(host, streak))
+
+    async def _wait_for(self, host: _Host, streak: Streak) -> None:
+        began, pages = monotonic(), cycle([*host.worked] or [f"{host.origin}/"])
+        downloader = cast(PacedDownloader, self._crawler.engine.downloader)
+        spacing, asked_at = downloader.spacing(Request(host.origin)), began
+        if (wait := streak.not_before - began) > 1:
+            logger.warning("%s asks us to wait %.0f seconds (Retry-After).", host.origin, wait)
+        for probes, at in enumerate(probe_times(self._patience)):
+            start = max(began + at, asked_at + spacing, streak.not_before)
+            if probes and max(streak.not_before, asked_at) > began + self._patience:
+                break
+            await asyncio.sleep(start - monotonic())
+            asked_at = monotonic()
+            if await self._answers(next(pages), streak):
+                if probes:
+                    logger.info("%s answers again.", host.origin)
+                self._end_streak(host, _MOST_OUTAGES if probes else 1)
+                return
+            if not probes:
+                logger.warning(
+                    "%s has stopped serving pages (%s). Waiting up to %g seconds for it.",
+                    *(host.origin, streak.reason, self._patience),
+                )
+        self._pause(host, streak)
+
+    async def _answers(self, url: str, streak: Streak) -> bool:
+        # In a slot of its own, since the host's is full of requests that wait for the answer.
+        meta = {ASKED_FOR: url, "download_slot": f"probe {origin_of(url)}", PATIENCE: 0}
+        try:
+            await self._crawler.engine.download_async(
+                Request(url, meta=meta | {"dont_cache": True})
+            )
+        except Durur as durur:
+            streak.reason = durur.attempts[-1].reason
+            return not may_be_outage(streak.reason)
+        except Exception:  # from another's middleware
+            logger.debug("Could not probe %s", url, exc_info=True)
+            return False
+        return True
+
+    def _pause(self, host: _Host, streak: Streak) -> None:
+        self._advise(host, streak.reason)
+        wait = streak.not_before - monotonic()
+        until = now() + timedelta(seconds=wait) if wait > 1 else None
+        self._stop(stop_rules.unavailable_site(host.origin, streak.reason, until))
+
+    def _advise(self, host: _Host, reason: str) -> None:
+        if host.shopify and reason == "http_429":
+            self._run.notice(stop_rules.SHOPIFY_ADVICE)

@@ -1,0 +1,80 @@
+"""A site that fails midway is left alone, and costs no page."""
+
+from itertools import count
+
+import pytest
+
+from crawler.demo.server import Reply
+from tests.support.cli import read_lines
+from tests.support.pages import page
+
+PATHS = [f"/p/{number}" for number in range(100)]
+PAGE = page()
+
+
+@pytest.fixture
+def site(serve):
+    return serve({"/robots.txt": ""})
+
+
+@pytest.fixture
+def shop(workspace, site):
+    politeness = {"outage_wait": 0, "concurrency": 4}
+    return workspace.project(site, urls=PATHS, max_urls=len(PATHS), politeness=politeness)
+
+
+def crawl(shop, *flags):
+    return shop.crawl("scrapling", "-s", "TIERCRAWL_BACKOFF=0.001", *flags)
+
+
+def failed(shop):
+    return [row["url"] for row in shop.staging() if row["status"] != "ok"]
+
+
+def test_a_site_that_refuses_midway_is_left_alone_until_the_same_command_resumes(shop, site):
+    answers, refusal = count(), Reply("", 429, headers={"Powered-By": "Shopify"})
+    site.routes["*"] = lambda _: PAGE if next(answers) < 5 else refusal
+    shop.configure(ladder={"retries": 2})
+
+    crawl(shop).expect(3, "paused", "http_429", "Signature-Agent")
+
+    assert next(answers) - 5 < 100
+    (run,) = shop.runs()
+    assert (run["status"], run["failure_reason"]["code"]) == ("paused", "site_unavailable")
+    assert not shop.workbook.exists()
+    assert shop.sql("SELECT last_status FROM mart_ingest_health") == [("fail",)]
+
+    site.routes["/robots.txt"] = Reply("", 503)
+    crawl(shop).expect(3, "Resuming", "paused", "robots_unreachable")
+
+    site.routes |= {"*": PAGE, "/robots.txt": ""}
+    crawl(shop).expect(0, "Resuming", "100 of 100")
+    (run,) = shop.runs()
+    assert "failure_reason" not in run
+    assert len(shop.responses()) == len(PATHS)
+
+
+def test_a_passing_outage_costs_no_page_and_a_forbidden_section_is_no_outage(shop, site, workspace):
+    forbidden = PATHS[60:90]
+
+    def down_until_probed(visit):
+        probed = sum(map(site.hits, PATHS[:10])) > 10
+        return PAGE if probed or visit.path in PATHS[:10] else Reply("", 503)
+
+    site.routes["*"] = down_until_probed
+    site.routes |= dict.fromkeys(forbidden, Reply("", 403))
+    shop.configure(politeness={"concurrency": 1})
+
+    crawl(shop, "-O", "items.jsonl").expect(0)
+
+    assert failed(shop) == forbidden
+    assert max(map(site.hits, forbidden)) <= 2
+    assert len(read_lines(workspace.root / "items.jsonl")) == len(PATHS)
+
+
+def test_a_long_retry_after_pauses_the_run_and_one_page_cannot_do_so_twice(shop, site):
+    closed = Reply("", 403, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"})
+    site.routes |= {"*": PAGE, PATHS[5]: closed}
+    crawl(shop).expect(3, "paused", "wait until 20", "Retry-After")
+    crawl(shop).expect(0, "Resuming")
+    assert failed(shop) == [PATHS[5]]
