@@ -12,6 +12,7 @@ from crawler.cli.host_command import only_looks, plain_failures
 from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.ladder.addon import Ladder
+from crawler.limits import STALL_SECONDS
 from crawler.run.scrapy_settings import apply_project
 from crawler.settings import ITEM_PIPELINES
 from crawler.spiders.base import SourceSpider
@@ -57,6 +58,7 @@ class Tiercrawl:
             elif spider and not only_looks() and (recorded := self._recorded(spider, settings)):
                 self.sources = [recorded]
                 _add(settings, _OTHERS)
+            settings.set("TIERCRAWL_STALL_SECONDS", STALL_SECONDS, "addon")
             Ladder().update_settings(settings)
 
     def _recorded(self, spider: Spider, settings: BaseSettings) -> RecordedSpider | None:

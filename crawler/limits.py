@@ -7,6 +7,7 @@ ROBOTS_BYTES = 512 * 1024  # RFC 9309 §2.5 asks for at least 500 KiB
 REDIRECTS = 20
 RETRY_AFTER_SECONDS = 30
 PAUSE_SECONDS = 365 * 24 * 3600  # the longest Retry-After that is reported as it was given
+STALL_SECONDS = 600  # without progress, beyond one request's timeout
 JSON_DEPTH = 64
 MICRODATA_STEPS = 1_000_000  # elements visited; `itemref` can make a small page endless
 RDFA_ELEMENTS = 50_000  # on a page with RDFa, whose parser is slow over every one

@@ -41,10 +41,12 @@ class BatchWriter:
         run: Run,
         on_done: Callable[[list[Finished]], None],
         on_error: Callable[[Exception], None],
+        renew_lease: Callable[[], None],
     ) -> None:
         self._run = run
         self._on_done = on_done
         self._on_error = on_error
+        self._renew_lease = renew_lease
         self._arrivals: list[_Arrival] = []
         self._done: list[Finished] = []
         self._committed: asyncio.Future[bool] | None = None
@@ -123,6 +125,7 @@ class BatchWriter:
         with run.store.database.transaction():
             if run.following and not run.store.runs.is_running(run.id):
                 return done  # its working rows may be gone
+            self._renew_lease()
             run.frontier.adopt([(a.task, a.outcome) for a in arrivals if not a.task.id])
             arrivals = [arrival for arrival in arrivals if arrival.task.id]
             done = [each for each in done if each.task.id]

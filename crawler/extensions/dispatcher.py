@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from time import monotonic
 
 from scrapy import Request
 from scrapy.crawler import Crawler
@@ -26,6 +27,7 @@ from crawler.run import stop_rules
 from crawler.run.inbox_writer import probe_inbox
 from crawler.spiders.base import Phase, SourceSpider
 from crawler.store.database import BATCH
+from crawler.store.rate_limits import take_turn
 from crawler.store.tasks import Outcome, Task
 
 logger = logging.getLogger(__name__)
@@ -45,20 +47,29 @@ def task_for(output: object, depth: int = 0) -> Task | None:
 
 class Dispatcher:
     def __init__(
-        self, crawler: Crawler, spider: SourceSpider, held: ExitStack, on_stop: Callable[[], None]
+        self,
+        crawler: Crawler,
+        spider: SourceSpider,
+        held: ExitStack,
+        on_stop: Callable[[], None],
+        on_progress: Callable[[], None],
     ) -> None:
         """Locks and workers go into `held`, to last as long as the crawl."""
         self.spider = spider
         self.run = run = spider.run
         self.leases = Leases(run, held)
-        self.writer = BatchWriter(run, self._committed, self.stop)
+        self.writer = BatchWriter(run, self._committed, self.stop, self.leases.renew)
         self.error: Exception | None = None  # why it stopped early
-        self.stopped = False
+        self.stopped = self.seeding = False
+        self._waits_until = 0.0
         self._crawler = crawler
+        downloader = crawler.engine.downloader
+        self._downloader = downloader if isinstance(downloader, PacedDownloader) else None
         self._on_stop = on_stop
+        self._on_progress = on_progress
         self._progress = Progress(run)
-        self._workers = WorkerPool(crawler, spider)
-        held.callback(self._workers.wait)
+        self.workers = WorkerPool(crawler, spider)
+        held.callback(self.workers.wait)
         # Enough to keep the downloader busy while finished pages wait for their commit.
         self._window = 3 * crawler.settings.getint("CONCURRENT_REQUESTS")
         self._in_hand: set[int] = set()  # tasks that are claimed and not yet committed as done
@@ -70,6 +81,8 @@ class Dispatcher:
         self.outages = Outages(crawler, run, self._changed.set, self.stop)
 
     def start(self) -> None:
+        if self._downloader:
+            self._downloader.take_turn = self._take_turn
         if "persist_inbox" in self.run.state.steps:
             probe_inbox(self.run)
         self.run.begin("tier_escalate")
@@ -81,7 +94,7 @@ class Dispatcher:
             self.stopped = True
             self.writer.close()
             self.outages.close()
-            self._workers.stop()
+            self.workers.stop()
             self._progress.close()
             self._withdraw_requests()
             self._changed.set()
@@ -98,7 +111,9 @@ class Dispatcher:
         """Tasks to request, and pages that were captured earlier and need no request."""
         with self.stopping_on_error():
             for phase in self.spider.phases():
+                self.seeding = True
                 await self._seed(phase)
+                self.seeding = False
                 async for task in self._tasks(phase):
                     if isinstance(task, Page):
                         yield task
@@ -108,9 +123,14 @@ class Dispatcher:
                     else:
                         yield self.recall(task)
             self._require_working_browser()
+        self.seeding = False
         self.stop()
         if self.error is None:
             self.run.mark("tier_escalate", "done")
+
+    def is_waiting(self) -> bool:
+        """Whether it has just had a reason to. Any thread may ask."""
+        return monotonic() < self._waits_until
 
     def awaits(self, task: Task) -> bool:
         return not self.stopped and task.id in self._awaited
@@ -256,8 +276,12 @@ class Dispatcher:
             return
         with self.stopping_on_error():
             self.leases.look_around()
-            self._workers.consider(self._audited)
+            self.workers.consider(self._audited)
             self._finish_filtered()
+            if why := self._stated_wait():
+                self._waits_until = monotonic() + 8 * _LOOK_AROUND_SECONDS
+            if why or self._awaited:
+                self._progress.explain_silence(why or "for answers, which are slow or fail")
         if self.leases.dismissed:
             self.stop()
         self._changed.set()
@@ -273,8 +297,22 @@ class Dispatcher:
         self._unaccounted = missing
 
     def _withdraw_requests(self) -> None:
-        if isinstance(downloader := self._crawler.engine.downloader, PacedDownloader):
-            downloader.withdraw_requests()
+        if self._downloader:
+            self._downloader.withdraw_requests()
+
+    def _take_turn(self, host: str, spacing: float, not_before: float) -> float:
+        with self.stopping_on_error():  # or the page would be blamed for the database's failure
+            return take_turn(self.run.store.database, host, spacing, not_before)
+        return 0
+
+    def _stated_wait(self) -> str | None:
+        if self.outages.holding:
+            return "for a host to answer again"
+        if self._downloader and (why := self._downloader.stated_wait()):
+            return why
+        if not self._in_hand and (self.run.following or self.leases.others_are_busy()):
+            return "for the run's other workers"
+        return None
 
     def _require_working_browser(self) -> None:
         browsers = Browsers.of(self._crawler)
@@ -284,6 +322,7 @@ class Dispatcher:
     def _committed(self, done: list[Finished]) -> None:
         self._in_hand.difference_update(each.task.id for each in done)
         self._progress.advance(done)
+        self._on_progress()
         if done:
             self._changed.set()
         self._require_working_browser()

@@ -5,15 +5,17 @@ dies, the next worker to ask for the source's lock gets it.
 """
 
 import logging
+import os
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from time import monotonic
 
-from crawler.errors import BadInput
+from crawler.errors import BadInput, Fault
 from crawler.run.inbox_writer import seal_parts
 from crawler.run.run import Run
 from crawler.run.start import parent_is_gone, this_process
-from crawler.store.dialects import LEASE
+from crawler.store.dialects import LEASE, LEASE_SECONDS, Sqlite
 from crawler.store.runs import RunState, RunStatus
 
 logger = logging.getLogger(__name__)
@@ -32,6 +34,19 @@ def require_joinable(state: RunState, fingerprint: str, *, exporting: bool) -> N
         )
 
 
+class Silence:
+    """How long a sign of life has not changed, counting only time in which it was watched."""
+
+    def __init__(self) -> None:
+        self._sign: object = None
+        self._seconds = self._at = 0.0
+
+    def seconds(self, sign: object, at: float) -> float:
+        self._seconds = self._seconds + min(at - self._at, 1) if sign == self._sign else 0
+        self._sign, self._at = sign, at
+        return self._seconds
+
+
 class Leases:
     def __init__(self, run: Run, held: ExitStack) -> None:
         """Locks go into `held`, to last as long as the process's part in the run."""
@@ -42,16 +57,32 @@ class Leases:
         self._database = run.store.database
         self._sealed_at = self._saved_at = monotonic()
         self._expiring = False
+        self._inode = 0
+        self._silences: dict[str, Silence] = {}
         if run.following:
             held.enter_context(self._database.lock(LEASE + self.name))
 
     def look_around(self) -> None:
         """Call every second or so: it is also the sign of life that keeps the lease."""
         if self._run.following:
+            self.renew()
             self._expire_when_silent(True)
             self._follow()
         if not self._run.following:
             self._lead()
+
+    def renew(self) -> None:
+        """A follower does so in each commit too, so that it writes nothing once it has expired."""
+        if self._run.following and (file := self._file(self.name)):
+            with suppress(FileNotFoundError):
+                self._inode = self._inode or file.stat().st_ino
+                if file.stat().st_ino == self._inode:  # testing a lock makes its file anew
+                    return os.utime(file)
+            raise Fault(
+                f"It was silent for {LEASE_SECONDS} seconds, so its pages went to the others.",
+                code="lease_expired",
+            )
+        return None
 
     def stand_down(self) -> None:
         """Publishing may be silent for minutes."""
@@ -68,6 +99,21 @@ class Leases:
             self._expiring = on
             self._database.dialect.expire_when_silent(self._database.value, on=on)
 
+    def _file(self, holder: str) -> Path | None:
+        """PostgreSQL ends a silent session by itself. With SQLite, the lock's file is the lease."""
+        on_files = isinstance(self._database.dialect, Sqlite)
+        return self._run.folder.locks / f"{LEASE}{holder}.lock" if on_files else None
+
+    def _expire_if_silent(self, holder: str) -> None:
+        if file := self._file(holder):
+            silence = self._silences.setdefault(holder, Silence())
+            with suppress(FileNotFoundError):
+                # Not the time of modification, which testing the lock may set.
+                if silence.seconds(file.stat().st_atime_ns, monotonic()) >= LEASE_SECONDS:
+                    logger.warning("A worker has gone silent, so its pages go to the others.")
+                    with self._database.transaction():  # not in the middle of its commit
+                        file.unlink()
+
     def _lead(self) -> None:
         run = self._run
         others = run.frontier.holders() - {self.name}
@@ -77,6 +123,7 @@ class Leases:
                     run.frontier.release(holder, blameless=False)
                 else:
                     self._expire_when_silent(True)
+                    self._expire_if_silent(holder)
         # `updated_at` decides whether a killed run is resumed.
         if monotonic() - self._saved_at >= _SAVE_EVERY_SECONDS:
             self._saved_at = monotonic()

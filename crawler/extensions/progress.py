@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 LOG_EVERY_SECONDS = 10
 FAILURES_LOGGED = 10
+SILENCE_SECONDS = 30
 
 
 class Progress:
@@ -25,7 +26,7 @@ class Progress:
         self._run = run
         self._tally = Tally()
         self._failures_logged = 0
-        self._logged_at = self._counted_at = monotonic()
+        self._logged_at = self._counted_at = self._heard_at = monotonic()
         self._bar = _start_bar(run.state.source) if console.is_live() else None
 
     def recount(self) -> None:
@@ -34,6 +35,7 @@ class Progress:
         self._show()
 
     def advance(self, pages: list[Finished]) -> None:
+        self._heard_at = monotonic()
         for page in pages:
             if page.task.kind.staged and not page.outcome.ok and page.task.outcome is None:
                 self._log_failure(page)
@@ -41,6 +43,11 @@ class Progress:
         pause = 0.2 + self._tally.total / 20_000 if self._bar else LOG_EVERY_SECONDS
         if monotonic() - self._counted_at >= pause:
             self.recount()
+
+    def explain_silence(self, waiting: str) -> None:
+        if monotonic() - self._heard_at >= SILENCE_SECONDS:
+            self._heard_at = monotonic()
+            logger.info("No page for %d seconds: waiting %s.", SILENCE_SECONDS, waiting)
 
     def close(self) -> None:
         if self._bar:

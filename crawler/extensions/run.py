@@ -1,9 +1,9 @@
 """The extension that gives a crawl its runs: one for each source, from its lock to its end."""
 
+import asyncio
 import logging
 from collections import Counter
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Self, cast
 
 from scrapy import signals
@@ -20,9 +20,9 @@ from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.item_feeds import probe_feeds, rewind_feeds
 from crawler.extensions.leases import require_joinable
 from crawler.extensions.page_pipelines import PagePipelines
+from crawler.extensions.watchdog import Activity, Watchdog
 from crawler.items import Page
 from crawler.ladder.browsers import Browsers
-from crawler.ladder.politeness.downloader import PacedDownloader
 from crawler.run import stop_rules
 from crawler.run.finish import conclude, plain
 from crawler.run.run import Run
@@ -31,7 +31,6 @@ from crawler.run.summary import summarise
 from crawler.signals import run_opened
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SourceSpider
-from crawler.store.rate_limits import take_turn
 from crawler.store.runs import RunStatus
 
 logger = logging.getLogger(__name__)
@@ -47,7 +46,7 @@ class RunExtension:
         self.pipelines = PagePipelines(crawler)
         self.items = Counter[str]()  # of the run in progress: "kept", "dropped" and "raised"
         self._crawler = crawler
-        self._interrupted = False
+        self._interrupted = self._opening = False
         self._recording = crawler.spider not in sources  # the spider is not one of ours
 
         first = sources[0]
@@ -62,6 +61,14 @@ class RunExtension:
             self._store = held.enter_context(open_store(first.project))
             self._waiting = marked if first.joins else self._lock(held, marked)
             self._held = held.pop_all()
+        stall = crawler.settings.getfloat("TIERCRAWL_STALL_SECONDS")
+        limit = stall + crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
+        self._watchdog = Watchdog(limit, self._activity, self._stalled)
+        # Another's spider may be idle on purpose, in a process that is not ours to end.
+        self._watched = stall > 0 and not self._recording
+        crawler.signals.connect(self._watchdog.progress, signals.request_left_downloader)
+        crawler.signals.connect(self._watchdog.run_opened, run_opened)
+        crawler.signals.connect(self._spider_idle, signals.spider_idle)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
         if self._recording:
@@ -119,9 +126,30 @@ class RunExtension:
         self.note_raised("A callback", failure.value)
 
     def _spider_opened(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        if self._watched:
+            self._watchdog.start()
         self._open_next()
         if self._recording and (self.dispatcher is None or self.dispatcher.stopped):
             raise CloseSpider("run_stopped")
+
+    def _spider_idle(self) -> None:
+        if self.dispatcher is None:  # what remains is the user's: pipelines close, feeds upload
+            self._watchdog.close()
+
+    def _activity(self) -> Activity:
+        dispatcher = self.dispatcher
+        if dispatcher:
+            dispatcher.workers.kill_frozen()
+        if self.concluding or self._opening or (dispatcher and dispatcher.seeding):
+            return Activity.COMPUTING
+        if self._store.database.in_use:
+            return Activity.QUERYING
+        return Activity.WAITING if dispatcher and dispatcher.is_waiting() else Activity.FETCHING
+
+    def _stalled(self, fault: Fault) -> None:
+        if dispatcher := self.dispatcher:
+            self._loop.call_soon_threadsafe(dispatcher.stop, fault)
 
     async def _spider_closed(self, reason: str) -> None:
         """A recorded spider decides for itself when it has seen enough."""
@@ -134,6 +162,7 @@ class RunExtension:
             await self._cap(self.dispatcher, reason.upper())
         if self.dispatcher:
             self.interrupt()
+        self._watchdog.close()
         self._held.close()
         set_exit_code(self.exit_code)
 
@@ -172,6 +201,7 @@ class RunExtension:
     def _open_next(self) -> None:
         while self._waiting and not (self.dispatcher or self._interrupted):
             spider, mark = self._waiting.pop(0)
+            self._opening = True
             try:
                 if not self._store.runs.unsettled(spider.source) and (why := spider.not_due()):
                     logger.info("%s", why)
@@ -179,11 +209,10 @@ class RunExtension:
                     self._open(spider, mark)
             except Exception as error:
                 self._failed(error)
+            self._opening = False
 
     def _open(self, spider: SourceSpider, mark: str) -> None:
         crawler = self._crawler
-        if isinstance(downloader := crawler.engine.downloader, PacedDownloader):
-            downloader.take_turn = partial(take_turn, self._store.database)
         if joins := spider.joins:
             logger.info("Joining run %s, which %s leads.", joins.run_id, joins.holder)
             run = Run(spider.project, self._store, joins)
@@ -191,7 +220,9 @@ class RunExtension:
         else:
             run = open_run(spider, self._store, mark)
         spider.open(run)
-        self.dispatcher = dispatcher = Dispatcher(crawler, spider, self._held, self._run_stopped)
+        self.dispatcher = dispatcher = Dispatcher(
+            crawler, spider, self._held, self._run_stopped, self._watchdog.progress
+        )
         crawler.signals.send_catch_log(
             run_opened, run=run, publisher=spider.publisher, dispatcher=dispatcher
         )

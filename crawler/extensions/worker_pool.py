@@ -6,8 +6,10 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from time import monotonic, process_time
 
+import psutil
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
@@ -15,6 +17,7 @@ from crawler.config.spider_table import SPIDER_TABLE
 from crawler.run.scrapy_settings import has_item_consumers
 from crawler.run.start import PARENT
 from crawler.spiders.base import SourceSpider
+from crawler.store.dialects import LEASE_SECONDS
 from crawler.store.tasks import Kind
 
 logger = logging.getLogger(__name__)
@@ -33,6 +36,7 @@ class WorkerPool:
         self._crawler = crawler
         self._spider = spider
         self._started: list[subprocess.Popen[bytes]] = []
+        self._ran_at: dict[int, float] = {}
         self._last = (monotonic(), process_time(), 0)
         settings = crawler.settings
         joinable = spider.name in SPIDER_TABLE and "join" in spider.scope.options
@@ -49,6 +53,15 @@ class WorkerPool:
             and (self._spider.config.workers or self._pays(pages_done))
         ):
             self._start()
+
+    def kill_frozen(self) -> None:
+        """From another thread, since a frozen worker may hold the lock that this one waits for."""
+        for worker in self._started:
+            with suppress(psutil.Error):
+                if psutil.Process(worker.pid).status() != psutil.STATUS_STOPPED:
+                    self._ran_at[worker.pid] = monotonic()
+                elif monotonic() - self._ran_at.setdefault(worker.pid, monotonic()) > LEASE_SECONDS:
+                    worker.kill()
 
     def stop(self) -> None:
         for worker in self._started:

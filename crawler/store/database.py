@@ -45,6 +45,10 @@ class Database:
                 self.close()
                 raise
 
+    @property
+    def in_use(self) -> bool:
+        return self._connection.in_transaction()
+
     def close(self) -> None:
         self._connection.close()
         self._engine.dispose()

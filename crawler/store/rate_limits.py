@@ -8,12 +8,17 @@ from crawler.store.tables import paces
 
 def take_turn(database: Database, host: str, spacing: float, not_before: float = 0) -> float:
     """Book the host's next free moment, at least `not_before` away. Returns the wait."""
-    now = database.dialect.epoch()
-    earliest = now + not_before
-    start = case((paces.c.free_at > earliest, paces.c.free_at), else_=earliest)
-    insert = database.dialect.insert(paces).values(host=host, free_at=earliest + spacing)
-    booking = insert.on_conflict_do_update(
-        index_elements=["host"], set_={"free_at": start + spacing}
-    )
     with database.transaction(alone=False) as connection:
+        now = database.dialect.epoch()
+        earliest = now + not_before
+        # A clock that has stepped back takes the bookings with it.
+        step = case((paces.c.booked_at > now + 1, paces.c.booked_at - now), else_=0)
+        free = paces.c.free_at - step
+        start = case((free > earliest, free), else_=earliest)
+        insert = database.dialect.insert(paces)
+        booking = insert.values(
+            host=host, free_at=earliest + spacing, booked_at=now
+        ).on_conflict_do_update(
+            index_elements=["host"], set_={"free_at": start + spacing, "booked_at": now}
+        )
         return float(connection.scalar(booking.returning(paces.c.free_at - spacing - now)) or 0)

@@ -341,6 +341,7 @@ paces = Table(
     metadata,
     Column("host", Text, primary_key=True),
     Column("free_at", Double, nullable=False),  # seconds since 1970
+    Column("booked_at", Double),  # tells of a clock that has stepped back
 )
 
 # Small things that a project remembers between runs.

@@ -1,13 +1,19 @@
 import json
+import re
 import signal
 import threading
 from base64 import b64encode
+from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl
 
 import psutil
 import pytest
 
+from crawler.config.project import load_project
 from crawler.demo.server import Reply
+from crawler.operations.schedule.scheduler import Scheduler
+from crawler.operations.schedule.timetable import Timetable
+from crawler.run.start import open_store, source_lock
 from tests.support.cli import until
 from tests.support.scrapyd import scrapyd
 
@@ -151,3 +157,14 @@ def test_a_crawl_goes_to_the_least_busy_real_node_that_is_up(shop, serve, tmp_pa
         let_years_pass(shop)
         shop.command(*line).expect(0, f"{idle.url} is down", f"submitted to {busy.url}")
     release.set()
+
+
+def test_each_tick_that_a_held_source_misses_is_logged_once(shop, monkeypatch, caplog):
+    monkeypatch.setenv("TIERCRAWL_WORKSPACE", str(shop.workspace.root))
+    shop.configure(schedules=[{"cron": "0 * * * *", "command": "crawl scrapling"}])
+    scheduler = Scheduler(Timetable([], lambda *_: ("scrapling",)), [], max_jobs=1)
+    with open_store(load_project("shop")) as store, source_lock(store, "scrapling"):
+        for minutes in (30, 59, 60, 61, 125):
+            scheduler.tick(datetime(2030, 1, 1, tzinfo=UTC) + timedelta(minutes=minutes))
+    skipped = re.findall(r"skipped its tick of 2030-01-01T(\d\d).* is held by", caplog.text)
+    assert skipped == ["01", "02"]

@@ -9,7 +9,7 @@ from crawler.errors import Fault
 from crawler.store.migrations import upgrade_by_scripts
 from crawler.store.rate_limits import take_turn
 from crawler.store.state import Store
-from crawler.store.tables import metadata
+from crawler.store.tables import metadata, paces
 
 
 def views(connection):
@@ -65,6 +65,13 @@ def test_two_processes_may_meet_an_empty_database_together(connect):
 
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(open_and_write, range(4))) == [0, 1, 2, 3]
+
+
+def test_a_clock_that_steps_back_delays_no_turn(store):
+    take_turn(store.database, "shop.example", 100)
+    ahead = {column: paces.c[column] + 3600 for column in ("free_at", "booked_at")}
+    store.database.execute(paces.update().values(ahead))
+    assert round(take_turn(store.database, "shop.example", 100), -2) == 100
 
 
 def test_a_hosts_turns_are_shared_between_connections(store, connect):

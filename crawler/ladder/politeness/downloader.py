@@ -41,6 +41,14 @@ class PacedSlot(Slot):
         usual = max(super().download_delay(), self.floor)
         return max(usual + self.penalty, self.paused_until - self.lastseen)
 
+    def stated_wait(self, at: float) -> str | None:
+        longest = max(self.delay * (1 + self.jitter), self.floor) + self.penalty
+        if self.queue and at < self.paused_until:
+            return "the Retry-After"
+        if at < self.booked_until or (self.queue and at < self.lastseen + longest):
+            return "the Crawl-delay" if self.floor > self.delay else "the download delay"
+        return None
+
     def is_slowed(self) -> bool:
         return self.penalty > 0 or self.paused_until > self.lastseen
 
@@ -68,6 +76,14 @@ class PacedDownloader(HookedDownloader):
     def spacing(self, request: Request) -> float:
         """The least that must lie between two requests to this host."""
         return float(max(self._least_delay, self.slot_of(request).floor))
+
+    def stated_wait(self) -> str | None:
+        """What a request is waiting for, if it is a host's pace."""
+        at = monotonic()
+        for host, slot in self.slots.items():
+            if isinstance(slot, PacedSlot) and (why := slot.stated_wait(at)):
+                return f"for {why} of {host}"
+        return None
 
     def slow_down(self, request: Request) -> None:
         """The host is struggling: send it less until it recovers."""

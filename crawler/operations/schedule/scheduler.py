@@ -33,6 +33,7 @@ class Scheduler:
         self._children: list[Child] = []
         self._not_before: dict[tuple[str, str], datetime] = {}  # spares the database a query a tick
         self._obstacles: dict[tuple[str, str], str] = {}
+        self._next_ticks: dict[tuple[str, str], datetime] = {}  # of jobs that are still due
         self._failure = Exit.OK
         self._idle = True
         self._interrupted = False
@@ -66,6 +67,7 @@ class Scheduler:
         self._reap()
         if self._timetable.refresh():
             self._not_before.clear()
+            self._next_ticks.clear()
         # Longest overdue first, or a job that always overruns would keep its source for ever.
         for entry in sorted(self._timetable.entries, key=self._earliest):
             if self._earliest(entry) > moment or len(self._children) >= self._max_jobs:
@@ -73,6 +75,20 @@ class Scheduler:
             ours = [c.entry for c in self._children if c.entry.project.slug == entry.project.slug]
             if not any(set(other.sources) & set(entry.sources) for other in ours):
                 self._attempt(entry, moment)
+        for entry in self._timetable.entries:
+            self._report_skipped_tick(entry, moment)
+
+    def _report_skipped_tick(self, entry: Entry, moment: datetime) -> None:
+        if child := next((c for c in self._children if c.entry.key == entry.key), None):
+            why = f"Its job of {child.started:%Y-%m-%dT%H:%M:%SZ} is still running."
+        elif not (why := self._obstacles.get(entry.key, "")) and self._earliest(entry) <= moment:
+            why = "It waits for other jobs to end."
+        tick = self._next_ticks.pop(entry.key, None)
+        if why and tick and tick <= moment:
+            _say(logging.WARNING, entry, f"skipped its tick of {tick:%Y-%m-%dT%H:%M:%S%z}. {why}")
+            tick = None
+        if why:
+            self._next_ticks[entry.key] = tick or due_at(entry.schedule, moment)
 
     def _earliest(self, entry: Entry) -> datetime:
         return self._not_before.get(entry.key, NEVER)
@@ -96,7 +112,9 @@ class Scheduler:
 
     def _is_due(self, entry: Entry, store: Store, moment: datetime) -> bool:
         self._not_before[entry.key] = due_at(entry.schedule, entry.last_run(store)[0])
-        return self._earliest(entry) <= moment
+        if not (due := self._earliest(entry) <= moment):
+            self._obstacles.pop(entry.key, None)
+        return due
 
     def _claim(self, entry: Entry, store: Store, claim: ExitStack) -> None:
         for source in entry.sources:

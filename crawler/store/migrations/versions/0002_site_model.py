@@ -54,6 +54,7 @@ def upgrade() -> None:
     for table in ("pages", "records"):
         op.drop_column(table, "run_started_at")
     _extend_records()
+    op.add_column("paces", sa.Column("booked_at", sa.Double()))
 
 
 def _extend_records() -> None:
