@@ -28,6 +28,7 @@ MAY_START_WORKERS = "TIERCRAWL_MAY_START_WORKERS"
 # process is busy, and has much more to do.
 BUSY_SHARE = 0.7
 WORTH_SECONDS, WORTH_PAGES = 6, 1000
+PACED_SECONDS = 0.05  # with such a delay, it is the site's pace that limits a crawl
 _PARTING_SECONDS = 2
 
 
@@ -42,6 +43,8 @@ class WorkerPool:
         joinable = spider.name in SPIDER_TABLE and "join" in spider.scope.options
         able = joinable and settings.getbool(MAY_START_WORKERS) and not has_item_consumers(settings)
         self._concurrency = settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN")
+        fetches = "tier_escalate" in spider.steps
+        self._paced = fetches and settings.getfloat("DOWNLOAD_DELAY") >= PACED_SECONDS
         wanted = spider.config.workers or min(os.cpu_count() or 1, 2)
         self._workers = min(wanted, self._concurrency) if able and not spider.run.following else 1
 
@@ -78,9 +81,10 @@ class WorkerPool:
         now = (monotonic(), process_time(), pages_done)
         seconds, busy, pages = (new - old for new, old in zip(now, self._last, strict=True))
         self._last = now
-        if not pages or busy < BUSY_SHARE * seconds:
+        if self._paced or not pages or busy < BUSY_SHARE * seconds:
             return False
-        waiting = self._spider.run.frontier.waiting([Kind.PAGE])
+        left = self._spider.most_pages - pages_done
+        waiting = min(left, self._spider.run.frontier.waiting([Kind.PAGE]))
         return waiting >= WORTH_PAGES and waiting * seconds / pages > WORTH_SECONDS
 
     def _start(self) -> None:

@@ -1,5 +1,6 @@
 """The base of our spiders: one whose requests come from the frontier, and which judges its run."""
 
+import math
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -54,6 +55,7 @@ class SourceSpider(Spider):
     callbacks: Mapping[Kind, str] = {}  # by a task's kind, where that is not `parse`
 
     sources: list["SourceSpider"]  # this spider, and one for each further source of the crawl
+    most_pages: float = math.inf  # that a run will fetch, however many are queued
     joins: RunState | None = None  # another process's run, to work on beside it
     lifecycle: "RunExtension"  # its `exit_code` is the crawl's
     run: Run

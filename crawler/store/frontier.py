@@ -6,7 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Row, and_, bindparam, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    and_,
+    bindparam,
+    func,
+    insert,
+    select,
+    true,
+    union_all,
+    update,
+)
 
 from crawler.ladder.tiers import Tier
 from crawler.store.database import BATCH, Database, url_key
@@ -207,11 +218,16 @@ class Frontier:
 
     def spent(self, kind: Kind) -> tuple[int, int]:
         """How many rows have been claimed, and how many of those are free."""
-        claimed = select(func.count(), func.count().filter(c.free)).where(
-            self._ours, c.kind == kind, c.done | c.holder.is_not(None) | c.fetched_at.is_not(None)
-        )
-        total, free = self._database.rows(claimed)[0]
+        counts = select(func.count(), func.count().filter(c.free)).where(self._ours, c.kind == kind)
+        # Two ranges of the index, so that the rows still waiting are not read.
+        both = union_all(counts.where(c.done == true()), counts.where(_UNDONE, c.holder > ""))
+        total, free = map(sum, zip(*self._database.rows(both), strict=True))
         return total, free
+
+    def surplus(self) -> int:
+        """The pages that sitemaps list beyond what the run could fetch. They have no rows."""
+        read = select(c.context).where(self._ours, c.done == true(), c.kind == Kind.SITEMAP)
+        return sum(row.context.get("surplus", 0) for row in self._database.rows(read))
 
     def urls(self, kind: Kind) -> Iterator[tuple[str, TaskContext]]:
         """Each with its context, fetched or not."""
@@ -235,7 +251,7 @@ class Frontier:
         query = select(*groups, func.count()).where(
             self._ours, c.position.is_not(None), c.repeat_of.is_(None)
         )
-        tally = Tally()
+        tally = Tally(waiting=self.surplus())
         for fetched, tier, reused, unread, count in self._database.rows(query.group_by(*groups)):
             tally.unread += count if unread else 0
             if reused:

@@ -28,6 +28,7 @@ class TaskContext(TypedDict, total=False):
     damaged: bool  # its copy in the inbox is, so the next crawl must fetch it
     trouble: str | None  # why a sitemap's list is incomplete
     foreign: int  # a sitemap's URLs on other hosts
+    surplus: int  # a sitemap's pages that were only counted, as max_pages puts them out of reach
     why: str  # a link was not followed
     still_found: list[str]  # an orphan's addresses that the crawl reached another way
     former_home: bool  # an orphan lies at an origin that the user gave to an earlier crawl

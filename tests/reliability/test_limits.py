@@ -8,7 +8,9 @@ from crawler.checks.model import MerchantOptions
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import Graph
+from crawler.spiders.site.spider import ALWAYS_QUEUED
 from tests.support.pages import page, product
+from tests.support.sites import sitemap
 
 TABLE = Path(__file__).parents[2] / "docs" / "limits.md"
 UNITS = {"MiB": limits.MIB, "KiB": 1024, "": 1}
@@ -48,3 +50,14 @@ def test_rdfa_properties_that_each_hold_the_whole_page_are_refused():
     nest = '<div vocab="https://schema.org/" typeof="Thing">' + '<div property="name">' * 200
     markup = extract_markup(Document(URL, page(body=nest + "<br>" * 10_000).encode()))
     assert [p.snippet for p in markup.problems] == ["its properties span too much of the page"]
+
+
+def test_sitemap_urls_that_max_pages_puts_out_of_reach_are_counted_and_not_queued(serve, workspace):
+    site = serve({"*": page()})
+    paths = [*(f"/p/{number}" for number in range(ALWAYS_QUEUED + 500)), "/"]
+    site.routes["/sitemap.xml"] = sitemap(dict.fromkeys(map(site.url, paths)))
+    project = workspace.project(site, site={"max_pages": 2}, approval="manual")
+    project.crawl("site").expect(0, "2 of 10,501 URLs", "10,499 URLs still to fetch")
+    assert project.sql("SELECT count(*) FROM frontier WHERE kind = 'page'") == [
+        (ALWAYS_QUEUED + 1,)
+    ]

@@ -32,6 +32,7 @@ ONE_BATCH = {
     "add": lambda db: Frontier(db, "run").add([Task("/new")]),
     "claim": lambda db: Frontier(db, "run").claim([Kind.PAGE], 10, "me"),
     "claim of two kinds": lambda db: Frontier(db, "run").claim([Kind.PAGE, Kind.MISS], 10, "me"),
+    "has more left": lambda db: Frontier(db, "run").has_more_left("", 50),
     "holders": lambda db: Frontier(db, "run").holders(),
     "page results": lambda db: next(Pages(db, "shop").results("run")),
     "known pages": lambda db: next(Queries(db, "shop").pages()),
@@ -94,3 +95,12 @@ def steps(database, work):
 def test_a_batch_costs_no_more_in_a_larger_run(name, databases):
     small, large = (steps(database, ONE_BATCH[name]) for database in databases)
     assert large <= 1.2 * small + 2
+
+
+def test_counting_the_budget_reads_no_waiting_row(tmp_path):
+    with closing(Database(Sqlite(tmp_path / "state.sqlite3", tmp_path))) as database:
+        frontier, costs = Frontier(database, "run"), []
+        for size in (BATCH, 4 * BATCH):
+            frontier.add(Task(f"/{n}") for n in range(size))
+            costs.append(steps(database, lambda _: (frontier.spent(Kind.PAGE), frontier.surplus())))
+    assert costs[1] <= costs[0] + 2

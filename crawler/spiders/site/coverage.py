@@ -169,7 +169,7 @@ class Coverage:
 
     def _budget_gaps(self) -> bool:
         run = self._run
-        if left := run.frontier.waiting([Kind.PAGE]):
+        if left := run.frontier.waiting([Kind.PAGE]) + run.frontier.surplus():
             run.notice(
                 f"Stopped at max_pages ({run.project.config.site.max_pages:,}) with "
                 f"{counted(left, 'URL')} still to fetch. Raise site.max_pages to see them."

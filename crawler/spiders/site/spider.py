@@ -29,6 +29,7 @@ from crawler.wording import counted
 
 # Copies are free, but a site can make them without end.
 FETCHES_PER_PAGE = 10
+ALWAYS_QUEUED = 10_000  # so few rows cost little, and keep the counts exact across workers
 
 
 class SiteSpider(AuditSpider):
@@ -46,6 +47,7 @@ class SiteSpider(AuditSpider):
         self.sitemap_urls = absolute(config, site.sitemaps)
         self._site = site_scope(config)
         self._allowed = 0
+        self.most_pages = site.max_pages
 
     def named_urls(self) -> Iterable[str]:
         return [*super().named_urls(), *self.sitemap_urls]
@@ -95,9 +97,8 @@ class SiteSpider(AuditSpider):
             yield from sitemaps.from_robots(page.task.url, page.document.text, self._site)
 
     def parse_sitemap(self, response: Response, page: Page) -> Output:
-        listed = list(sitemaps.from_sitemap(page, self._site))
-        self._walk.listed(listed)
-        yield from listed
+        most = max(self.config.site.max_pages * FETCHES_PER_PAGE, ALWAYS_QUEUED)
+        yield from self._walk.listed(page.task, sitemaps.from_sitemap(page, self._site), most)
 
     def parse(self, response: Response, page: Page) -> Output:
         if page.task.kind is Kind.PAGE:

@@ -41,14 +41,29 @@ class Walk:
         self._links = LinkReader(scope.admits)
         self._traps = Traps()
         self._queued: set[int] = set()
+        self._remembered = _QUEUED_REMEMBERED
         self._relisted: dict[str, str] = {}
 
-    def listed(self, tasks: Iterable[Task]) -> None:
-        """A sitemap's pages are queued already, so a link to one is neither deep nor a trap."""
-        for task in (task for task in tasks if task.kind is Kind.PAGE):
-            if hash(task.url) in self._queued and (lastmod := task.context.get("lastmod")):
+    def listed(self, sitemap: Task, tasks: Iterable[Task], most: int) -> Iterator[Task]:
+        """What to queue of a sitemap. Pages beyond the run's first `most` are only counted.
+
+        A link to a listed page is not followed, so it is neither deep nor a trap.
+        """
+        queued, surplus = self._queued, 0
+        for task in tasks:
+            if task.kind is not Kind.PAGE:
+                yield task
+            elif hash(task.url) not in queued:
+                queued.add(hash(task.url))
+                if len(queued) <= most or task.url in self._starts:
+                    yield task
+                else:
+                    surplus += 1
+            elif lastmod := task.context.get("lastmod"):
                 self._relisted[task.url] = max(lastmod, self._relisted.get(task.url, ""))
-            self._queued.add(hash(task.url))
+        if surplus:
+            sitemap.context["surplus"] = surplus
+            self._remembered = max(self._remembered, len(queued) + _QUEUED_REMEMBERED)
 
     def settle_lastmod(self, task: Task) -> None:
         """Of a page that is listed more than once, the latest counts."""
@@ -100,7 +115,7 @@ class Walk:
     def follow(self, page: Page, links: Iterable[str]) -> Iterator[Task]:
         task, queued = page.task, self._queued
         task.free = self._is_free(page)
-        if len(queued) > _QUEUED_REMEMBERED:
+        if len(queued) > self._remembered:
             queued.clear()
         for url in [url for url in links if hash(url) not in queued]:
             # A page's canonical is the same page, so it lies no deeper.
