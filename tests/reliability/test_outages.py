@@ -55,11 +55,13 @@ def test_a_site_that_refuses_midway_is_left_alone_until_the_same_command_resumes
 
 
 def test_a_passing_outage_costs_no_page_and_a_forbidden_section_is_no_outage(shop, site, workspace):
-    forbidden = PATHS[60:90]
+    forbidden, served = PATHS[60:90], []
 
     def down_until_probed(visit):
-        probed = sum(map(site.hits, PATHS[:10])) > 10
-        return PAGE if probed or visit.path in PATHS[:10] else Reply("", 503)
+        if len(served) == 10 and visit.path not in served:
+            return Reply("", 503)
+        served.append(visit.path)
+        return PAGE
 
     site.routes["*"] = down_until_probed
     site.routes |= dict.fromkeys(forbidden, Reply("", 403))
