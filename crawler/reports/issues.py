@@ -136,7 +136,8 @@ class Issues:
 
         def rank(issue: Issue) -> tuple[object, ...]:
             found, pages = issue.finding, len(self._urls if issue.site_wide else issue.pages)
-            gravity = not issue.regression, URGENCY[found.severity]
+            advice = found.code == "missing_recommended"  # comes after what is wrong
+            gravity = not issue.regression, URGENCY[found.severity], advice
             return *gravity, -pages, -len(issue.costs), found.message, issue.id
 
         return sorted(self._issues.values(), key=rank)
