@@ -8,9 +8,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-import jmespath  # type: ignore[import-untyped]
-from jmespath.exceptions import JMESPathError  # type: ignore[import-untyped]
-from jmespath.functions import Functions  # type: ignore[import-untyped]
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions
 from lxml import etree
 from parsel import Selector, css2xpath
 
