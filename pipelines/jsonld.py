@@ -14,12 +14,12 @@ from pipelines.base import PagePipeline
 
 
 class StructuredDataPipeline(PagePipeline):
-    _shared = False  # whether others get the item
+    shares_items = False  # with a feed or a user's pipeline
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         pipeline = super().from_crawler(crawler)
-        pipeline._shared = has_item_consumers(crawler.settings)
+        pipeline.shares_items = has_item_consumers(crawler.settings)
         return pipeline
 
     def open_run(self, publisher: Publisher) -> None:
@@ -32,4 +32,4 @@ class StructuredDataPipeline(PagePipeline):
         page.markup = extract_markup(page.capture.document)
         nodes = page.markup.nodes
         # The audit reads these nodes, and must not see what a user's pipeline does to the item.
-        return {"structured_data": deepcopy(nodes) if self._shared else nodes}
+        return {"structured_data": deepcopy(nodes) if self.shares_items else nodes}

@@ -13,7 +13,7 @@ from tests.support.pages import page, product
 from tests.support.sites import sitemap
 
 TABLE = Path(__file__).parents[2] / "docs" / "limits.md"
-UNITS = {"MiB": limits.MIB, "KiB": 1024, "": 1}
+UNITS = {"GiB": 1024 * limits.MIB, "MiB": limits.MIB, "KiB": 1024, "": 1}
 URL = "https://shop.example/a"
 
 
@@ -23,7 +23,7 @@ def audit(html):
 
 
 def test_the_table_gives_every_limit_as_the_code_has_it():
-    rows = re.findall(r"\| ([\d,]+) ?([MK]iB)?[^|]*\|[^|]*\| `(\w+)` \|", TABLE.read_text("utf-8"))
+    rows = re.findall(r"\| ([\d,]+) ?([GMK]iB)?[^|]*\|[^|]*\| `(\w+)` \|", TABLE.read_text("utf-8"))
     stated = {name: int(number.replace(",", "")) * UNITS[unit] for number, unit, name in rows}
     assert stated | {"MIB": limits.MIB} == {k: v for k, v in vars(limits).items() if k.isupper()}
 

@@ -24,7 +24,7 @@ def merchant_rows(project):
 def test_the_home_page_is_consulted_once_for_the_organisation(
     serve, workspace, home, checks, unobservable
 ):
-    site = serve({"/": home, "/p/1": page(product())})
+    site = serve({"/": home, "/p/1": page(product(), body="<p>49,00 €</p>")})
     project = workspace.project(site, urls=["/p/1"], profiles=["e-commerce"], currency="EUR")
     project.crawl("scrapling").expect(0)
 

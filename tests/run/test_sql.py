@@ -63,7 +63,7 @@ def test_the_views_agree_with_the_site_and_the_reports(shop):
         "/p/2": (at("/p/2"), "audited", 200, None, None, 1, "/p/*", a_product),
         "/p/3": (at("/p/3"), "audited", 200, None, ELSEWHERE, 1, "/p/*", a_product),
         "/hidden": (at("/hidden"), "noindex", 200, None, None, 0, "/*", None),
-        "/dead": (None, "gone", 404, None, None, None, "/*", None),
+        "/dead": (at("/dead"), "gone", 404, None, None, None, "/*", None),
     }
 
     lines = read_lines(project.file("outputs/reports/*-schema-findings.jsonl"))
