@@ -42,6 +42,7 @@ class _Host:
     large: bool | None = None  # whether many URLs were left when the streak began
     failed: list[Page] = field(default_factory=list)  # in this streak, and not yet recorded
     hold: asyncio.Task[None] | None = None
+    recovered: bool = False  # from an outage, whose last failures may still be on their way
     shopify: bool = False
 
 
@@ -139,7 +140,7 @@ class Outages:
     def _end_streak(self, host: _Host, tries: int = 0) -> None:
         """A page is requested again if that has happened fewer than `tries` times."""
         if self._failing.pop(host.origin, None):
-            tries = tries or int(len(host.failed) >= _BRIEF_OUTAGE)
+            tries = tries or int(host.recovered or len(host.failed) >= _BRIEF_OUTAGE)
             for page in host.failed:
                 again = self._retried[page.task.id] < tries
                 self._retried[page.task.id] += again
@@ -186,6 +187,7 @@ class Outages:
             if await self._answers(next(pages), streak):
                 if probes:
                     logger.info("%s answers again.", host.origin)
+                host.recovered = True
                 self._end_streak(host, _MOST_OUTAGES if probes else 1)
                 return
             if not probes:

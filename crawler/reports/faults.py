@@ -81,7 +81,10 @@ def _lost_with(eligibility: Finding, lost: list[Finding]) -> Finding:
 @lru_cache(maxsize=512)  # and where one finding differs, the rest still repeat
 def _fault(findings: tuple[Finding, ...]) -> Fault:
     features = {f.feature for f in findings if f.feature and f.code != "retired_feature"}
-    costs = frozenset(f.feature for f in findings if f.feature and f.severity is Severity.ERROR)
+    # It is only a warning for a feature that the page may not aim at, but rules that out too.
+    fatal = {f.rule for f in findings if f.severity is Severity.ERROR}
+    fatal |= {"google.if-aimed"} if fatal else set()
+    costs = frozenset(f.feature for f in findings if f.feature and f.rule in fatal)
     causes = [f for f in findings if f.code != ELIGIBILITY_LOST.code]
     if causes:
         finding = min(causes, key=precedence)

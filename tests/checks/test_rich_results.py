@@ -298,7 +298,7 @@ def test_a_retired_feature_is_information():
 
 @needs_corpus
 @pytest.mark.parametrize(
-    ("folder", "expected", "contextless"), [("recipes", (5, 3), 1), ("products", (34, 10), 0)]
+    ("folder", "expected", "contextless"), [("recipes", (5, 3), 1), ("products", (31, 10), 0)]
 )
 def test_real_pages_have_only_the_errors_that_were_read(folder, expected, contextless):
     auditor = Auditor(AuditOptions())

@@ -7,6 +7,7 @@ import pytest
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
+from crawler.reports.faults import faults
 from tests.support.inputs import CASES
 from tests.support.verdicts import rows
 
@@ -211,10 +212,10 @@ def test_messages_use_plain_words():
 
 
 @pytest.mark.parametrize(("name", "price"), [("Stool", "call us"), ("", 5)])
-def test_an_error_names_each_feature_that_it_costs(name, price):
+def test_a_fault_names_each_feature_that_it_costs(name, price):
     offer = {"@type": "Offer", "price": price, "priceCurrency": "EUR"}
     found = audit([{"@type": "Product", "name": name, "image": URL, "offers": offer}])
-    assert {f.feature for f in found.findings if f.severity == "error"} == set(SNIPPETS.split())
+    assert [fault.costs for fault in faults(found.findings) if fault.costs] == [{*SNIPPETS.split()}]
 
 
 @pytest.mark.parametrize(

@@ -217,7 +217,7 @@ def test_an_old_redirect_neither_hides_an_edit_nor_takes_its_page_along(serve, w
     del shop.lastmods["/old"]
     project.crawl("site").expect(0, "Orphaned: 1 URL")
     project.command("audit").expect(0)
-    assert project.sheet() == edited
+    assert project.sheet() == [row for row in edited if row[0] != "(sitemap)"]
 
 
 def test_a_calendar_that_reaches_max_depth_does_not_keep_pages_from_being_orphaned(crawled):

@@ -139,24 +139,7 @@ def check_rich_results(graph: Graph, home: bool = False, url: str = "") -> list[
             if not (entity.holders and is_reference(entity)) and feature.when(entity):
                 outcome = _judge(feature, entity, with_inherited(entity, groups), dead_ends, url)
                 outcomes.append(_excused(outcome, graph, home))
-    _share_errors(outcomes)
     return outcomes
-
-
-def _share_errors(outcomes: list[Outcome]) -> None:
-    """What is an error anyway is one for each feature that it costs, aimed at for sure or not."""
-    errors = {
-        (found.rule, found.path, outcome.subject): found
-        for outcome in outcomes
-        for found in outcome.findings
-        if found.severity is Severity.ERROR
-    }
-    for outcome in outcomes if errors else ():
-        for index, found in enumerate(outcome.findings):
-            rule = _REQUIRED.id if found.rule == _IF_AIMED.id else found.rule
-            error = errors.get((rule, found.path, outcome.subject))
-            if error and found.severity is not Severity.ERROR and error.subject == found.subject:
-                outcome.findings[index] = error._replace(feature=found.feature)
 
 
 def _excused(outcome: Outcome, graph: Graph, home: bool) -> Outcome:

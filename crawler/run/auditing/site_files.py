@@ -1,5 +1,6 @@
 """What the site checks know besides pages: the site's robots.txt, its sitemaps and its images."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
@@ -12,6 +13,7 @@ from crawler.ladder.politeness.robots import Robots, rules_for
 from crawler.run.run import Run
 from crawler.store.tasks import Kind, Task
 
+_USER_INFO = re.compile(r"(?<=//)[^\s/@]*@")
 _MEMO = "site/files"
 IMAGES = "images"  # by URL: when it was checked, then the fields of an `ImageFile`
 
@@ -30,7 +32,8 @@ def remember_site_files(run: Run, tasks: Iterable[Task], number: int) -> None:
             with suppress(Fault):  # it was pruned from the inbox
                 capture = run.capture(task)
                 text = capture.document.text[: limits.ROBOTS_BYTES] if capture else ""
-                robots[str(origin_of(task.url))] = text
+                # A sitemap's address may hold a password.
+                robots[str(origin_of(task.url))] = _USER_INFO.sub("", text)
         plain = outcome.ok and ended == task.url and "noindex" not in task.context
         if "listed" in task.context and not plain:
             listed[task.url] = ended
