@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
+from zlib import crc32
 
 from crawler.checks.model import EntityFacts
 from crawler.markup.document import Document
@@ -21,6 +22,9 @@ _WAY_BACK_OR_TOKEN = re.compile(r"/|^(?=.*\d).{16}")
 _DIGIT = re.compile(rb"\d")
 _TOKEN_LENGTH = 8  # from here on, a word with a digit is a date or a token
 _LONGEST_WORD = 24
+# Bytes of text. Pages that stand in for others are short, and reading a long one word by word
+# would cost more than its audit. So only numbers are left out of a long one, and not tokens.
+_MOST_READ_BY_WORD = 8000
 
 
 class Marks(NamedTuple):
@@ -43,6 +47,10 @@ def marks_of(asked: str, document: Document, entities: Iterable[EntityFacts]) ->
     text = _NOT_TEXT.sub(b" ", document.utf8)
     if len(path := unquote(urlsplit(asked).path)) > 1:
         text = text.replace(path.encode(), b"/")
+    named = [(entity.name, entity.sku, entity.gtin) for entity in entities]
+    if len(packed := text.translate(None, b" \t\r\n")) > _MOST_READ_BY_WORD:
+        wording = f"{crc32(packed.translate(None, b'0123456789')):08x}"
+        return Marks(place, digest((wording, crc32(packed), named)), wording)
     words, numbers = [], []
     for word in dict.fromkeys(text.split()):
         if word.isalpha() and len(word) <= _LONGEST_WORD:
@@ -58,7 +66,6 @@ def marks_of(asked: str, document: Document, entities: Iterable[EntityFacts]) ->
             elif len(part) < _TOKEN_LENGTH:
                 numbers.append(part)
     wording = blake2b(b" ".join(words), digest_size=6).hexdigest()
-    named = [(entity.name, entity.sku, entity.gtin) for entity in entities]
     return Marks(place, digest((wording, numbers, named)), wording)
 
 

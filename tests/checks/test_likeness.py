@@ -74,3 +74,11 @@ def test_any_bytes_have_marks():
     for _ in range(200):
         body = b"<html>" + b"".join(chance.choices(pieces, k=40))
         assert all(marks_of(URLS[0], Document(URLS[0], body), ()))
+
+
+def test_long_pages_are_alike_if_only_their_numbers_differ():
+    def words(ending):
+        body = f"<html><p>{'Please sign in to go on. ' * 600}{ending}".encode()
+        return marks_of("https://a.example/", Document("https://a.example/", body), ()).words
+
+    assert words("12:01") == words("9:45") != words("Stool")

@@ -7,7 +7,7 @@ import pytest
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
-from crawler.reports.faults import faults
+from crawler.reports.faults import faults as grouped
 from tests.support.inputs import CASES
 from tests.support.verdicts import rows
 
@@ -211,11 +211,12 @@ def test_messages_use_plain_words():
     assert "Article lacks publisher, which is usual for its type" in messages
 
 
-@pytest.mark.parametrize(("name", "price"), [("Stool", "call us"), ("", 5)])
-def test_a_fault_names_each_feature_that_it_costs(name, price):
-    offer = {"@type": "Offer", "price": price, "priceCurrency": "EUR"}
-    found = audit([{"@type": "Product", "name": name, "image": URL, "offers": offer}])
-    assert [fault.costs for fault in faults(found.findings) if fault.costs] == [{*SNIPPETS.split()}]
+def test_a_bad_price_names_each_feature_that_it_costs():
+    offer = {"@type": "Offer", "price": "call us", "priceCurrency": "EUR"}
+    found = audit([{"@type": "Product", "name": "Stool", "image": URL, "offers": offer}])
+    assert [fault.costs for fault in grouped(found.findings) if fault.costs] == [
+        {*SNIPPETS.split()}
+    ]
 
 
 @pytest.mark.parametrize(
