@@ -114,12 +114,11 @@ class FrontierMiddleware:
         if len(others) == len(outputs) or not task.kind.staged:
             await self._runs.pipelines.process(dispatcher, page)
             return others
-        dispatcher.hand_over(page)
-        listed_again = (
-            _listed_again(page, position, url)
-            for position, url in dispatcher.repeats.get(task.position or 0, ())
-        )
-        return [*others, *listed_again, page]
+        with dispatcher.stopping_on_error():  # the first page reads the repeats from the database
+            repeats = dispatcher.repeats.get(task.position or 0, ())
+            dispatcher.hand_over(page)
+            return [*others, *(_listed_again(page, *repeat) for repeat in repeats), page]
+        return others
 
     def _scheduled(self, request: Request) -> None:
         """Retries, redirects and higher tiers pass here too."""
