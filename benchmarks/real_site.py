@@ -1,0 +1,114 @@
+"""A site made of the corpus's shop and recipe pages, each the template of many.
+
+Every link leads to this site. As on a real one, a template's menus and its blocks about the
+organisation are the same on all of its pages, while a page's other links and blocks are its own.
+"""
+
+import gzip
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from zlib import crc32
+
+CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+OWN_LINK_ONE_IN = 6
+
+_LINK = (
+    rb"<(?P<tag>a|area|link|base)\s(?P<before>[^<>]*?)(?<![\w-])href\s*=\s*"
+    rb"(?P<href>\"[^\"]*\"|'[^']*'|[^\s>\\\"']+)(?=(?P<after>[^<>]*))"
+)
+_BLOCK = rb"<script[^>]*ld\+json[^>]*>(?P<block>.*?)(?=</script)"
+_PARTS = re.compile(b"|".join((_LINK, _BLOCK, rb"<(?:title|h1)\b[^<>]*>")), re.I | re.S)
+_NO_PAGE = re.compile(rb"""["']?\s*(?:#|mailto:|tel:|javascript:)""", re.I)
+_PAGE_RELATION = re.compile(rb"""hreflang|rel\s*=\s*["']?(?:next|prev)""", re.I)
+_REFRESH = re.compile(rb"<meta[^>]*http-equiv\s*=\s*.?refresh[^>]*>", re.I)
+_TYPE = re.compile(rb'"@type"\s*:\s*"(\w+)"')
+_SITE_WIDE = re.compile(
+    rb"Organization|Corporation|WebSite|SearchAction|EntryPoint|ContactPoint|PostalAddress|ImageObject"
+)
+_OWN_VALUE = re.compile(rb'"(?:name|headline|description|text)"\s*:\s*"')
+
+# Fixed bytes, or what to write for a page's number.
+Piece = bytes | Callable[[int], bytes]
+
+
+def path_of(number: int) -> str:
+    return f"/pages/item-{number}" if number else "/"
+
+
+def corpus_pages() -> list[bytes]:
+    files = [f for part in ("recipes", "products") for f in sorted(CORPUS.glob(f"{part}/*.gz"))]
+    if not files:
+        raise SystemExit(f"The real pages are not in {CORPUS}.")
+    return [gzip.decompress(file.read_bytes()) for file in files]
+
+
+def generate(folder: Path, origin: str, pages: int) -> None:
+    def address(number: int) -> str:
+        return origin + path_of(number % pages)
+
+    (folder / "pages").mkdir(parents=True)
+    sources = corpus_pages()
+    for first, source in enumerate(sources):
+        pieces = list(_pieces(_REFRESH.sub(b"", source), origin, pages))
+        for number in range(first, pages, len(sources)):
+            # These two make every page reachable, whatever links the template has.
+            onward = "".join(f'<a href="{address(2 * number + n)}">More</a>' for n in (1, 2))
+            body = b"".join(p if isinstance(p, bytes) else p(number) for p in pieces)
+            head, end, rest = body.rpartition(b"</body>")
+            body = head + onward.encode() + end + rest if end else body + onward.encode()
+            (folder / (path_of(number).lstrip("/") or "index.html")).write_bytes(body)
+    entries = "".join(
+        f"<url><loc>{address(number)}</loc><lastmod>2026-01-01</lastmod></url>"
+        for number in range(pages)
+    )
+    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
+    (folder / "sitemap.xml").write_text(f'<urlset xmlns="{namespace}">{entries}</urlset>')
+    (folder / "robots.txt").write_text("User-agent: *\nDisallow: /cart\n")
+
+
+def _pieces(source: bytes, origin: str, pages: int) -> Iterator[Piece]:
+    position = 0
+    for part in _PARTS.finditer(source):
+        name = "href" if part["href"] else "block"
+        start, end = part.span(name) if part[name] is not None else (part.end(), part.end())
+        yield source[position:start]
+        position = end
+        if part["href"]:
+            yield _href(part, origin, pages)
+        elif part["block"] is None:
+            yield _label
+        elif all(map(_SITE_WIDE.fullmatch, _TYPE.findall(part["block"]))):
+            yield part["block"]
+        else:
+            yield partial(_own_block, part["block"])
+    yield source[position:]
+
+
+def _href(link: re.Match[bytes], origin: str, pages: int) -> Piece:
+    tag, href, others = link["tag"].lower(), link["href"], link["before"] + link["after"]
+    quote = href[:1] if href[:1] in (b'"', b"'") else b""
+    prefix = origin if b"//" in href else ""
+
+    def to(number: int) -> bytes:
+        return quote + (prefix + path_of(number % pages)).encode() + (quote or b" ")
+
+    if tag == b"base":
+        return to(0)
+    if tag == b"link" and b"canonical" in others.lower():
+        return to
+    if _NO_PAGE.match(href) or (tag == b"link" and not _PAGE_RELATION.search(others)):
+        return href
+    drawn = crc32(href)
+    if drawn % OWN_LINK_ONE_IN:
+        return to(drawn // OWN_LINK_ONE_IN)
+    return lambda number: to(crc32(b"%d" % number, drawn))
+
+
+def _label(number: int) -> bytes:
+    return b"No. %d " % number
+
+
+def _own_block(block: bytes, number: int) -> bytes:
+    return _OWN_VALUE.sub(lambda key: key[0] + _label(number), block)
