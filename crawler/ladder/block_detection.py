@@ -1,22 +1,14 @@
 """Is this response the page, or something standing in its place?"""
 
-import re
 from collections.abc import Mapping
 
 from crawler.ladder import signatures
+from crawler.ladder.evident_content import has_evident_content
 from crawler.ladder.js_shell import emptiness, has_markup
 from crawler.ladder.signatures import Sign
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 from crawler.markup.visible_text import text_of
-
-_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", *signatures.FRAME_TAGS)
-# Markup, then the run of text after it. Nothing backtracks, so a scan is linear.
-_NEXT_TEXT = re.compile(
-    rb"(?:\s++|<!--(?:[^-]++|-(?!->))*+(?:-->)?|"
-    + "".join(rf"<{tag}[\s>](?:[^<]++|<(?!/{tag}))*+|" for tag in _NOT_CONTENT).encode()
-    + rb'<(?:[^>"]++|"[^"]*+"?)*+>?)*+([^<]*+)'
-)
 
 
 def detect_block(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
@@ -32,7 +24,7 @@ def detect_block(document: Document, status: int, headers: Mapping[str, str]) ->
     if not document.is_html:
         is_blank = not document.body or document.body.isspace()
         return Reason.EMPTY_BODY if succeeded and is_blank and not document.media_type else None
-    if _has_evident_content(document.lowered):
+    if has_evident_content(document, succeeded):
         return None
     weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status))
     if weight >= signatures.CHALLENGE_WEIGHT:
@@ -62,18 +54,8 @@ def _announces_challenge(headers: Mapping[str, str]) -> bool:
     )
 
 
-def _has_evident_content(html: bytes) -> bool:
-    """Settles most pages from their first screens of text, without a tree."""
-    length = 0
-    for run in _NEXT_TEXT.finditer(html):
-        length += len(b" ".join(run[1].split()))
-        if length > signatures.EVIDENT_CONTENT:
-            return True
-    return False
-
-
 def _signs(document: Document, status: int) -> list[Sign]:
-    source, text, headlines = document.lowered, document.visible_text, headlines_of(document)
+    source, text, headlines = document.utf8.lower(), document.visible_text, headlines_of(document)
     wording = [*headlines, text]
     spoken = " ".join(wording).lower().encode()
     bare = len(text) < signatures.BARE_PAGE

@@ -3,6 +3,7 @@
 from copy import deepcopy
 
 import orjson
+from lxml import etree
 
 from crawler.ladder import signatures
 from crawler.ladder.tiers import Reason
@@ -11,6 +12,8 @@ from crawler.markup.extract import extract_markup
 from crawler.markup.terms import types_of
 from crawler.markup.tree import Element
 from crawler.markup.visible_text import text_of
+
+_MARKUP = etree.XPath("boolean(//script[contains(@type, '+json')] | //@itemscope | //@typeof)")
 
 
 def emptiness(document: Document) -> Reason | None:
@@ -30,8 +33,7 @@ def emptiness(document: Document) -> Reason | None:
 
 
 def has_markup(document: Document) -> bool:
-    source = document.lowered
-    return any(word in source for word in (b"ld+json", b"itemscope", b"typeof="))
+    return bool(_MARKUP(document.tree))
 
 
 def _describes_its_subject(document: Document) -> bool:

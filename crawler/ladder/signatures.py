@@ -10,6 +10,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 # How much text a page has.
 EVIDENT_CONTENT = 1800  # bytes outside its frame; the wordiest block pages have half of this
+SOME_TEXT = 250  # bytes outside links, after the first heading
 BARE_PAGE = 120  # characters
 OUTAGE_NOTICE = 500  # characters; a longer page may be help about an outage
 MANY_LINKS = 15

@@ -119,10 +119,26 @@ def test_an_outage_notice_with_status_200_is_not_content_but_a_page_about_one_is
     assert judge(notice + PROSE * 8) is None
 
 
-def test_evident_content_is_decided_without_a_tree():
-    document = Document("https://shop.example/", (APP + PROSE * 40).encode(), "text/html")
+@pytest.mark.parametrize("html", [APP + PROSE * 40, f"{APP}<h1>Stool</h1>{PROSE * 4}{MENU}"])
+def test_evident_content_is_decided_without_decoding_or_a_tree(html):
+    document = Document("https://shop.example/", html.encode(), "text/html")
     assert detect_block(document, 200, {}) is None
-    assert "tree" not in vars(document)
+    assert not {"tree", "_decoded"} & set(vars(document))
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        f'<SCRIPT>{PROSE * 40}</SCRIPT><div id="app"></div>{APP}',
+        f'<div id="app" data-rule="a > {"b " * 2000}"></div>{APP}',
+        f'<!-- > {PROSE * 40} --><div id="app"></div>{APP}',
+        f"<header><h1>Shop</h1></header>{MENU}<p id=app></p><div id=footer>{PROSE * 4}{APP}",
+        f'<script>{PROSE * 40}</script><div id="app"></div>{APP}'.encode("utf-16"),
+    ],
+    ids=["capitals", "attribute", "comment", "frame", "utf-16"],
+)
+def test_what_a_reader_does_not_see_or_sees_on_every_page_is_no_evident_content(html):
+    assert judge(html) is Reason.JS_SHELL
 
 
 def test_the_saved_cases_get_their_answers():
