@@ -18,12 +18,15 @@ def options_in(help_text):
 
 
 def defaults_in(reference):
-    """From docs/configuration.md, which another test keeps equal to the code."""
+    """From docs/configuration.md, which another test keeps equal to the code.
+
+    The release has a table's row for each key, and today's page has a list's item.
+    """
     defaults, block = {}, ""
     for line in reference.splitlines():
         if heading := re.fullmatch(r"#+ (?:`(.+)`|.+)", line):
             block = f"{heading[1]}." if heading[1] else ""
-        elif row := re.match(r"\| `([^`]+)` \| `([^`]+)` \|", line):
+        elif row := re.match(r"[|-] `([^`]+)` (?:\| |\()`([^`]+)`(?: \||\):)", line):
             defaults[block + row[1]] = json.loads(row[2])
     return defaults
 
