@@ -1,4 +1,4 @@
-"""The item that passes through the pipelines. docs/extending.md describes its fields."""
+"""The item that passes through the pipelines. docs/outputs.md describes its fields."""
 
 from collections.abc import Sequence
 from contextvars import ContextVar

@@ -47,7 +47,9 @@ def _keys(prefix: str, members: dict[str, Any]) -> Iterator[str]:
     for name, rules in members.items():
         meaning = rules.get("description", "A [field](#a-field)." if "$ref" in rules else "")
         choices = [choice for choice in rules.get("enum", ()) if choice is not None]
-        if any(f"`{choice}`" not in meaning for choice in choices if choice != rules.get("default")):
+        if any(
+            f"`{choice}`" not in meaning for choice in choices if choice != rules.get("default")
+        ):
             meaning += f" One of {_names(choices)}."
         default = f" (`{json.dumps(rules['default'])}`)" if "default" in rules else ""
         step, inner = _members(rules)

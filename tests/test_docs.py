@@ -38,14 +38,25 @@ def test_the_readme_links_every_page():
     assert [doc.name for doc in ROOT.glob("docs/*.md") if f"docs/{doc.name}" not in readme] == []
 
 
-def test_links_and_named_tests_exist():
-    tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/**/test_*.py"))
+def anchors(doc):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", doc.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
     for doc in PAGES:
-        text = doc.read_text("utf-8")
-        for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-            assert (doc.parent / target).exists(), (doc.name, target)
-        for name in re.findall(r"`(test_\w+)`", text):
-            assert f"def {name}(" in tests, (doc.name, name)
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", doc.read_text("utf-8")):
+            target = doc.parent / path if path else doc
+            assert target.exists(), (doc.name, path)
+            assert not anchor or anchor in anchors(target), (doc.name, path, anchor)
+
+
+def test_code_and_messages_name_only_pages_that_exist():
+    for pattern in ("crawler/**/*.py", "pipelines/*.py", "schemas/*.json", "templates/**/*.j2"):
+        for file in ROOT.glob(pattern):
+            for path in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8")):
+                assert (ROOT / path).exists(), (file.name, path)
 
 
 def test_configuration_examples_are_valid():

@@ -56,7 +56,7 @@ class Command(PlainCommand):
         if not timetable.entries:
             if timetable.failure:
                 return timetable.failure
-            _print('There are no schedules. Add "schedules" to a project; see docs/schedules.md.')
+            _print('There are no schedules. Add "schedules" to a project; see docs/production.md.')
             if opts.once:
                 return timetable.failure
         if opts.list:

@@ -30,7 +30,7 @@ def form_of(config: Config, source: str) -> TypedIn:
     if source not in known:
         raise BadInput(
             f'There is no source {source!r} under "sweeps" or "typed_in".'
-            f"{did_you_mean(source, known)} See docs/typed-in-records.md."
+            f"{did_you_mean(source, known)} See docs/sources.md."
         )
     form = config.typed_in.get(source, TypedIn())
     swept = config.sweeps[source].fields if source in config.sweeps else {}

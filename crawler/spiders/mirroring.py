@@ -31,7 +31,7 @@ class SnapshotSpider(SourceSpider):
         """The source that `-a source` names, else all."""
         name, sources = project.options.source, getattr(project.config, cls.block)
         if not sources:
-            raise BadInput(f'{project.folder.config} has no "{cls.block}". See docs/snapshots.md.')
+            raise BadInput(f'{project.folder.config} has no "{cls.block}". See docs/sources.md.')
         if name is not None and name not in sources:
             hint = did_you_mean(name, sources) or f" It has: {', '.join(sources)}."
             raise BadInput(f'There is no source {name!r} under "{cls.block}".{hint}')

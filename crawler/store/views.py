@@ -1,4 +1,4 @@
-"""The views that users query, written once for both databases. docs/sql.md describes them."""
+"""The views that users query, written once for both databases. docs/outputs.md describes them."""
 
 from sqlalchemy import Connection
 

@@ -92,7 +92,7 @@ def test_exports_and_mail_need_no_report_file(shop):
 def test_the_manuals_queries_answer_alike_after_a_move_to_postgresql(shop, request):
     _, project = shop
     url = request.getfixturevalue("postgres")
-    queries = re.findall(r"(?ms)^```sql\n(.*?);", (ROOT / "docs/sql.md").read_text("utf-8"))
+    queries = re.findall(r"(?ms)^```sql\n(.*?);", (ROOT / "docs/outputs.md").read_text("utf-8"))
     queries.append("SELECT url, since, until FROM page_history")
     answers = [project.sql(query) for query in queries]
     assert len(queries) > 3
