@@ -5,6 +5,7 @@ A test keeps them current.
 
 import argparse
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
@@ -14,6 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from crawler import commands
+from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.rule import Rule
 from crawler.checks.ruleset import all_rules
 from crawler.config.schema import config_schema
@@ -23,6 +25,31 @@ DOCS = Path(__file__).parents[1] / "docs"
 SCHEMA = DOCS.with_name("schemas") / "project.config.schema.json"
 MARK = "<!-- What follows is written by scripts/build_reference.py. -->\n"
 ROOT = config_schema()
+LIMITS = "These have the code `invalid_value`. Each line says what the property in the id must be."
+SLOTS = {
+    "subject": "PROPERTY",
+    "wanted": "PROPERTY",
+    "named": "PROPERTY",
+    "title": "FEATURE",
+    "writers": "",
+}
+# For the rules whose message says little until a page fills it in.
+MEANINGS = {
+    "google.retired": "Google has retired FEATURE, or is phasing it out",
+    "merchant.returns-absent": "Neither an offer nor the organisation has a return policy",
+    "merchant.returns-unseen": "No offer has a return policy, and no organisation was seen",
+    "merchant.shipping-absent": "Neither an offer nor the organisation has shipping details",
+    "merchant.shipping-unseen": "No offer has shipping details, and no organisation was seen",
+    "rendering.invalid": "The markup has a fault only after JavaScript has run",
+    "syntax.empty-block": "A JSON-LD script holds nothing",
+    "syntax.invalid-json": "A JSON-LD block is not valid JSON",
+    "syntax.unreadable": "The markup cannot be read, as when it passes a [limit](limits.md)",
+    "template.missing-type": "The page has no TYPE, which nearly all of its template's pages have",
+    "types.conflict": "One node has types that do not go together",
+    "vocabulary.invalid-value": "PROPERTY has a malformed date, URL, price or the like",
+    "vocabulary.superseded": "schema.org has replaced the term",
+    "vocabulary.unknown-type": "TYPE is not a schema.org type",
+}
 
 
 def configuration() -> Iterator[str]:
@@ -100,7 +127,8 @@ def command_line() -> Iterator[str]:
         parser = argparse.ArgumentParser(add_help=False)
         command.add_arguments(parser)
         usage = f"tiercrawl {name} {command.syntax()}".strip()
-        yield from ("", f"## {name}", "", f"`{usage}`", "", f"{command.short_desc()}.")
+        description = " ".join(command.long_desc().partition("\nExample")[0].split())
+        yield from ("", f"## {name}", "", f"`{usage}`", "", description)
         if options := [option for action in parser._actions if (option := _option(action))]:
             yield from ("", *options)
 
@@ -108,16 +136,46 @@ def command_line() -> Iterator[str]:
 def _option(action: argparse.Action) -> str | None:
     choices = _names(action.choices or ()) if action.option_strings else ""
     meaning = f"{action.help} ({choices})" if action.help and choices else action.help or choices
-    return f"- {_names(action.option_strings or [action.dest])}: {meaning}" if meaning else None
+    name = action.metavar or action.dest.upper()
+    if action.option_strings:
+        name = f"{', '.join(action.option_strings)} {action.metavar or ''}".strip()
+    return f"- `{name}`: {meaning}" if meaning else None
 
 
 def rule_list() -> Iterator[str]:
     rules = all_rules()
-    by_code = _grouped(sorted(rules), lambda name: rules[name].code)
-    for code, names in sorted(by_code):
+    limits = sorted(name for name in rules if name.startswith("limit."))
+    others = sorted(rules.keys() - limits)
+    for code, names in sorted(_grouped(others, lambda name: rules[name].code)):
         yield from ("", f"## `{code}`", "")
         for basis, alike in _grouped(names, lambda name: _basis(rules[name])):
-            yield f"- {basis}: {_names(alike)}"
+            yield f"- {basis}"
+            for meaning, same in _grouped(alike, lambda name: _meaning(rules[name])):
+                yield f"  - {_names(same)}: {meaning}."
+    yield from ("", "## Limits on values", "", LIMITS)
+    for basis, alike in sorted(_grouped(limits, lambda name: _basis(rules[name]))):
+        yield from ("", f"- {basis}")
+        for demand, same in sorted(_grouped(alike, lambda name: _demand(rules[name]))):
+            yield f"  - {_names(same)}: {demand}."
+    yield from ("", "## Features")
+    for title, retired in (("Checked", False), ("Retired by Google", True)):
+        features = [each for each in FEATURES.values() if bool(each.retired) == retired]
+        links = sorted(f"[`{feature.id}`]({feature.url})" for feature in features)
+        yield from ("", f"{title}: {', '.join(links)}.")
+
+
+def _meaning(rule: Rule) -> str:
+    """The rule's message, with a name in capitals for each part that a page fills in."""
+    message = MEANINGS.get(rule.id, rule.message)
+    return re.sub(r"{(\w+)}", lambda slot: SLOTS.get(slot[1], slot[1].upper()), message)
+
+
+def _demand(rule: Rule) -> str:
+    """What a limit asks for. A long list of accepted terms is left to the finding."""
+    demand = rule.message.format().partition(" must be ")[2].removeprefix("given ")
+    if demand.startswith("one of "):
+        return "one of the terms that Google accepts, which the finding lists"
+    return "a node of the type in the id" if demand.startswith("a node of type") else demand
 
 
 def _basis(rule: Rule) -> str:
@@ -125,7 +183,8 @@ def _basis(rule: Rule) -> str:
     title = page.path.rstrip("/").rpartition("/")[2]
     if page.netloc and (not title or title.isdigit()):
         title = page.netloc + page.path
-    return f"{rule.severity}, " + (f"[{title}]({rule.source})" if page.netloc else rule.source)
+    source = f"[{title}]({rule.source})" if page.netloc else rule.source
+    return f"**{rule.severity}**, from {source}"
 
 
 def pages() -> Iterator[tuple[Path, str]]:

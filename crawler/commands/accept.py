@@ -7,7 +7,7 @@ from crawler.errors import BadInput, Exit
 
 
 class Command(PlainCommand):
-    """Close open regressions that were meant, so that each page is held to what it is now.
+    """Close regressions that were intended, and take those pages as they are now.
 
     The sheet and the reports follow at the next crawl or audit.
 
@@ -20,7 +20,7 @@ class Command(PlainCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("--match", metavar="REGEX", help="only pages whose URL it is found in")
+        parser.add_argument("--match", metavar="REGEX", help="only pages whose URL matches")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.run.auditing.open_regressions import accept

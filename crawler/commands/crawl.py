@@ -13,7 +13,9 @@ from crawler.errors import BadInput, Exit, TiercrawlError
 class Command(CrawlingCommand, BaseRunSpiderCommand):
     """Run a spider.
 
-    The project may also be given as -a project=NAME.
+    `site` audits a whole site, `scrapling` a list of URLs and `merchant` a product feed.
+    `sweep` mirrors a searchable roster, and `socrata` an open-data feed.
+    The project may also be given as -a project=NAME or -a project_slug=NAME.
     Any other -a NAME=VALUE overrides the configuration key of that name.
 
     Examples:

@@ -21,7 +21,7 @@ class Command(CrawlingCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add = parser.add_mutually_exclusive_group().add_argument
         add("--feed", action="store_true", help="check the shop's product feed against its pages")
-        add("--site", action="store_true", help="crawl its outlet: contradictions, links, images")
+        add("--site", action="store_true", help="show the checks on links, images and conflicts")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.demo.bad_deploy import audit_bad_deploy

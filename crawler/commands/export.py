@@ -24,10 +24,14 @@ class Command(PlainCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
         parser.add_argument("what", choices=["staging", "findings", "records", "changes", "inbox"])
-        parser.add_argument("--format", choices=["csv", "jsonl", "xlsx", "parquet", "warc"])
+        parser.add_argument(
+            "--format",
+            choices=["csv", "jsonl", "xlsx", "parquet", "warc"],
+            help="default: the file's ending, or csv",
+        )
         parser.add_argument("--source", metavar="NAME", help="only this source or concept")
         parser.add_argument(
-            "--since", metavar="TIME", help="only what changed or was fetched since"
+            "--since", metavar="TIME", help="only what is new since this ISO date or time"
         )
         parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
 
