@@ -1,6 +1,10 @@
 """Expected failures. Each is shown as one plain message: what happened, where, what to do."""
 
+import errno
+import logging
 from enum import IntEnum
+
+logger = logging.getLogger(__name__)
 
 
 class Exit(IntEnum):
@@ -59,3 +63,19 @@ class Locked(TiercrawlError):
 
     exit_code = Exit.LOCKED
     code = "locked"
+
+
+def plain(error: Exception) -> TiercrawlError:
+    """Any failure as one message. Only a bug of ours also gets its traceback logged."""
+    if isinstance(error, TiercrawlError):
+        return error
+    if isinstance(error, OSError) and error.errno:
+        where = f": {error.filename}" if error.filename else ""
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "Free some disk space" if full else "Check that path and its permissions"
+        return Fault(
+            f"{error.strerror}{where}. {remedy}, then run the same command again.",
+            code="disk_full" if full else "file_error",
+        )
+    logger.error("Unexpected failure", exc_info=error)
+    return Fault(f"tiercrawl failed with {error!r}. This is a bug; please report it.", code="bug")

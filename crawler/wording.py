@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -32,3 +33,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing."""
     match = nearest(word, choices)
     return f" Did you mean {match!r}?" if match else ""
+
+
+def shown(path: Path) -> Path:
+    """Short, where the path lies below the current folder."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -2,8 +2,9 @@
 
 import os
 import sys
+from importlib import import_module
 
-from crawler.cli.gc_tuning import collect_less_often
+from crawler.cli.gc_tuning import collect_less_often, loading
 from crawler.cli.overview import answer
 from crawler.cli.signals import on_interruption, unwind
 from crawler.errors import Exit
@@ -16,7 +17,10 @@ def main() -> None:
         sys.exit(code)
     try:
         on_interruption(unwind)
-        from scrapy.cmdline import execute
+        with loading():
+            # First, because it calls inspect.stack(), which costs frames times loaded modules.
+            import_module("scrapy.core.downloader.contextfactory")
+            from scrapy.cmdline import execute
 
         execute()
     except KeyboardInterrupt:

@@ -1,4 +1,7 @@
-"""What our commands share: plain messages, exit codes and an example in their help."""
+"""What our commands share: plain messages, exit codes and an example in their help.
+
+Scrapy imports every command to run one, so each imports its work only when it is chosen.
+"""
 
 import argparse
 import logging
@@ -15,13 +18,10 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.log import configure_logging
 
 from crawler.cli import console
+from crawler.cli.gc_tuning import loading
 from crawler.cli.scrapyd_env import under_scrapyd
 from crawler.cli.signals import finish_undisturbed, on_interruption, unwind
-from crawler.crawling import crawl
-from crawler.errors import BadInput, Exit
-from crawler.extensions.worker_pool import MAY_START_WORKERS
-from crawler.ladder.addon import require_asyncio
-from crawler.run.finish import plain
+from crawler.errors import BadInput, Exit, plain
 
 logger = logging.getLogger(__name__)
 
@@ -91,6 +91,11 @@ class CrawlingCommand(PlainCommand):
     requires_crawler_process = True
 
     def crawl(self, spider: str | type[Spider], arguments: Mapping[str, Any]) -> Exit:
+        with loading():
+            from crawler.crawling import crawl
+            from crawler.extensions.worker_pool import MAY_START_WORKERS
+            from crawler.ladder.addon import require_asyncio
+
         assert self.settings is not None
         require_asyncio(self.settings)
         if not isinstance(self.crawler_process, AsyncCrawlerProcess):

@@ -2,7 +2,6 @@ import argparse
 import re
 
 from crawler.cli.command import PlainCommand
-from crawler.config.project import load_project
 from crawler.errors import BadInput, Exit
 
 
@@ -23,6 +22,7 @@ class Command(PlainCommand):
         parser.add_argument("--match", metavar="REGEX", help="only pages whose URL matches")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
         from crawler.run.auditing.open_regressions import accept
 
         try:

@@ -1,9 +1,7 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
-from crawler.config.project import load_project
 from crawler.errors import Exit
-from crawler.run.approval import approve
 
 
 class Command(PlainCommand):
@@ -20,6 +18,8 @@ class Command(PlainCommand):
         parser.add_argument("run_id", nargs="?", help="needed if several runs are waiting")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
+        from crawler.run.approval import approve
         from crawler.spiders.registry import publisher_of
 
         return approve(load_project(opts.project), opts.run_id, publisher_of)

@@ -58,10 +58,10 @@ def _show_in_status(spider: str, arguments: Mapping[str, str], error: BadInput) 
     from crawler.config.arguments import project_named
     from crawler.config.project import load_project
     from crawler.run.start import record_refusal
-    from crawler.spiders.registry import spider_named
+    from crawler.spiders.registry import SPIDERS
 
     with suppress(TiercrawlError, OSError):  # `status` itself reports a project that is broken
-        project, spider_class = load_project(project_named(arguments)), spider_named(spider)
+        project, spider_class = load_project(project_named(arguments)), SPIDERS[spider]
         for source in spider_class.source_names(project):
             if arguments.get("source", source) == source:
                 record_refusal(spider_class(project, source), error)

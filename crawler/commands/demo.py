@@ -4,6 +4,7 @@ import os
 
 from crawler.cli.command import CrawlingCommand
 from crawler.errors import Exit
+from crawler.wording import shown
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,6 @@ class Command(CrawlingCommand):
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.demo.bad_deploy import audit_bad_deploy
         from crawler.demo.project import SLUG, demo_project
-        from crawler.run.summary import shown
 
         with demo_project(outlet=opts.site) as site:
             if opts.site:

@@ -1,7 +1,6 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
-from crawler.config.project import load_project
 from crawler.errors import BadInput, Exit
 from crawler.wording import counted, printable
 
@@ -21,6 +20,7 @@ class Command(PlainCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.parsers import load_reader
+        from crawler.config.project import load_project
         from crawler.formats.fixtures import try_fixture
 
         project = load_project(opts.project)

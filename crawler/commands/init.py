@@ -6,7 +6,7 @@ from crawler.cli.command import PlainCommand
 from crawler.config.project import CONTACT_VARIABLE, write_config
 from crawler.errors import BadInput, Exit
 from crawler.formats.folder import Folder
-from crawler.run.summary import shown
+from crawler.wording import shown
 
 
 class Command(PlainCommand):

@@ -1,9 +1,7 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
-from crawler.config.project import load_project
 from crawler.errors import Exit
-from crawler.run.approval import reject
 
 
 class Command(PlainCommand):
@@ -20,4 +18,7 @@ class Command(PlainCommand):
         parser.add_argument("run_id", nargs="?", help="needed if several runs are waiting")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
+        from crawler.run.approval import reject
+
         return reject(load_project(opts.project), opts.run_id)

@@ -71,7 +71,7 @@ class Command(PlainCommand):
         from importlib import import_module
 
         from crawler.config.project import load_project
-        from crawler.spiders.registry import sources_of, spider_named
+        from crawler.spiders.registry import SPIDERS
 
         command = import_module(f"crawler.commands.{call.command}").Command()
         command.settings = self.settings
@@ -86,10 +86,10 @@ class Command(PlainCommand):
             name = "sf" if opts.sf is not None or opts.sf_live else "audit"
         if name is None:
             return [f"_{call.command}"]
-        project = load_project(slug, call.arguments, spider_named(name).scope)
+        project = load_project(slug, call.arguments, SPIDERS[name].scope)
         if project.options.join:
             raise BadInput("join adds a worker to a running source, which a schedule never does.")
-        return sources_of(name, project)
+        return SPIDERS[name].source_names(project)
 
 
 class _Raising(argparse.ArgumentParser):

@@ -15,7 +15,7 @@ from twisted.python.failure import Failure
 from crawler.addon import Tiercrawl
 from crawler.cli.host_command import plain_failures, set_exit_code
 from crawler.config.fingerprint import fingerprint
-from crawler.errors import Exit, Fault, Halt, Locked, Pause
+from crawler.errors import Exit, Fault, Halt, Locked, Pause, plain
 from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.item_feeds import probe_feeds, rewind_feeds
 from crawler.extensions.leases import require_joinable
@@ -24,7 +24,7 @@ from crawler.extensions.watchdog import Activity, Watchdog
 from crawler.items import Page
 from crawler.ladder.browsers import Browsers
 from crawler.run import stop_rules
-from crawler.run.finish import conclude, plain
+from crawler.run.finish import conclude
 from crawler.run.run import Run
 from crawler.run.start import open_run, open_store, source_lock
 from crawler.run.summary import summarise

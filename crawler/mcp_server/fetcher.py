@@ -24,6 +24,7 @@ from crawler.cli import console
 from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project, load_project
 from crawler.crawling import crawl
 from crawler.discovery.urls import normalise
+from crawler.errors import plain
 from crawler.ladder.climb import durur_of
 from crawler.ladder.headers import plain_headers
 from crawler.ladder.outcome import FETCHED, Fetched
@@ -36,7 +37,6 @@ from crawler.mcp_server.results import Result, as_json, described, located, page
 from crawler.operations.inspection import Source, inspect
 from crawler.records.fields import compile_xpath
 from crawler.run.auditing.run_audit import options_on
-from crawler.run.finish import plain
 from crawler.run.scrapy_settings import apply_project
 
 NODES_SHOWN = 10

@@ -10,12 +10,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from crawler import __version__
+from crawler.errors import plain
 from crawler.mcp_server import audits
 from crawler.mcp_server.comparing import compare
 from crawler.mcp_server.crawls import Crawls
 from crawler.mcp_server.live import LivePages
 from crawler.mcp_server.results import NOTICE, Result, as_json, tidied
-from crawler.run.finish import plain
 from crawler.wording import did_you_mean
 
 INSTRUCTIONS = """\

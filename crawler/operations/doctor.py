@@ -18,12 +18,11 @@ from sqlalchemy import text
 
 from crawler.config.project import CONTACT_VARIABLE, Project, is_example, load_project
 from crawler.config.validation import unknown_keys
-from crawler.errors import Fault
+from crawler.errors import Fault, plain
 from crawler.formats.folder import Folder, find_workspace, project_slugs
 from crawler.formats.text_files import read_json
 from crawler.ladder.browsers.trial import try_browser
 from crawler.ladder.tiers import Tier
-from crawler.run.finish import plain
 from crawler.run.start import has_state, open_store
 from crawler.store.database import REBUILD, Database
 from crawler.store.dialects import URL_VARIABLE, Postgres

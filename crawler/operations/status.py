@@ -8,10 +8,9 @@ from enum import StrEnum
 from crawler.clock import now
 from crawler.config.project import Project, load_project
 from crawler.config.spider_table import SPIDER_TABLE
-from crawler.errors import Exit
+from crawler.errors import Exit, plain
 from crawler.reports.changes import audited_site
 from crawler.reports.view import Regression
-from crawler.run.finish import plain
 from crawler.run.liveness import killed_runs
 from crawler.run.retention import disk_use
 from crawler.run.start import has_state, open_store

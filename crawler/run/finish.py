@@ -1,11 +1,10 @@
 """The end of a run: seal, judge, publish. Every step is safe to repeat after a crash."""
 
-import errno
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from crawler.errors import Exit, Fault, Halt, Pause, TiercrawlError
+from crawler.errors import Exit, Fault, Halt, Pause, TiercrawlError, plain
 from crawler.run.auditing.cross_check import cross_check, finish_or_skip
 from crawler.run.fetch_outputs import write_failures, write_run_report, write_staging
 from crawler.run.inbox_writer import seal
@@ -57,22 +56,6 @@ def _conclude(publisher: Publisher, judge: Callable[[], None], error: Exception 
         run.become(RunStatus.AWAITING_APPROVAL, exit_code)
         return exit_code
     return _publish(publisher)
-
-
-def plain(error: Exception) -> TiercrawlError:
-    """Any failure as one message. Only a bug of ours also gets its traceback logged."""
-    if isinstance(error, TiercrawlError):
-        return error
-    if isinstance(error, OSError) and error.errno:
-        where = f": {error.filename}" if error.filename else ""
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "Free some disk space" if full else "Check that path and its permissions"
-        return Fault(
-            f"{error.strerror}{where}. {remedy}, then run the same command again.",
-            code="disk_full" if full else "file_error",
-        )
-    logger.error("Unexpected failure", exc_info=error)
-    return Fault(f"tiercrawl failed with {error!r}. This is a bug; please report it.", code="bug")
 
 
 def _count(run: Run) -> None:

@@ -3,13 +3,12 @@
 import logging
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 from crawler.errors import Exit, Fault
 from crawler.run.run import Run
 from crawler.store.frontier import Tally
 from crawler.store.runs import RunStatus
-from crawler.wording import counted, printable
+from crawler.wording import counted, printable, shown
 
 logger = logging.getLogger(__name__)
 
@@ -62,11 +61,6 @@ def tier_counts(tally: Tally) -> str:
     counts = [*sorted(tally.tiers.items(), key=lambda pair: pair[0] != "get")]
     others = [("skipped", tally.reused), ("failed", tally.failed)]
     return ", ".join(f"{name} {n:,}" for name, n in [*counts, *others] if n)
-
-
-def shown(path: Path) -> Path:
-    """Short, where the path lies below the current folder."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _duration(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 from scrapy.utils.misc import load_object
 
-from crawler.config.project import Project, load_project
+from crawler.config.project import load_project
 from crawler.config.spider_table import SPIDER_TABLE
 from crawler.run.publisher import Publisher
 from crawler.run.run import Run
@@ -14,14 +14,6 @@ from crawler.store.state import Store
 SPIDERS: dict[str, type[SourceSpider]] = {
     name: load_object(f"crawler.spiders.{row.path}") for name, row in SPIDER_TABLE.items()
 }
-
-
-def spider_named(name: str) -> type[SourceSpider]:
-    return SPIDERS[name]
-
-
-def sources_of(name: str, project: Project) -> list[str]:
-    return SPIDERS[name].source_names(project)
 
 
 def publisher_of(store: Store, state: RunState) -> Publisher:

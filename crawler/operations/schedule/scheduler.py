@@ -9,11 +9,10 @@ from datetime import datetime, timedelta
 from crawler.cli.signals import on_interruption
 from crawler.clock import now
 from crawler.config.schedules import NEVER, due_at
-from crawler.errors import Exit, Locked
+from crawler.errors import Exit, Locked, plain
 from crawler.operations.schedule.children import STOP_SECONDS, Child, spawn, stop
 from crawler.operations.schedule.nodes import job_on_a_node, submit
 from crawler.operations.schedule.timetable import Entry, Timetable
-from crawler.run.finish import plain
 from crawler.run.start import open_store, source_lock
 from crawler.services.scrapyd import Node
 from crawler.store.state import Store

@@ -11,9 +11,8 @@ from crawler.clock import timestamp
 from crawler.config.model import Schedule
 from crawler.config.project import Project, load_project
 from crawler.config.schedules import Call, call_of, identity
-from crawler.errors import BadInput, Exit
+from crawler.errors import BadInput, Exit, plain
 from crawler.formats.folder import Folder, find_workspace, project_slugs
-from crawler.run.finish import plain
 from crawler.store.state import Store
 
 logger = logging.getLogger(__name__)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from crawler.clock import timestamp
 from crawler.config.project import Project
+from crawler.errors import plain
 from crawler.formats.json_schemas import write_checked
 from crawler.formats.snapshot import Snapshot
 from crawler.records.matches import Index, Match
-from crawler.run.finish import plain
 from crawler.store.database import Database
 
 
