@@ -15,7 +15,6 @@ from crawler.checks.packing import pack, split, unpack_shared
 from crawler.checks.page_changes import State
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.regressions import RULE_IDS
-from crawler.clock import now
 from crawler.config.project import Project
 from crawler.config.spider_table import SPIDER_TABLE
 from crawler.discovery.rehosting import Rehosting
@@ -76,7 +75,7 @@ def compare_with_staging(
 
 def _compare(before: "_Reading", after: "_Reading", *, staging: bool) -> Report:
     entries = (entry for side in (before, after) for entry in side.project.config.audit.ignore)
-    ignoring = Ignoring.on(now().date(), entries)
+    ignoring = Ignoring.on(max(before.day, after.day), entries)
     comparer = Comparer(
         lambda finding, *urls: not ignoring.entry_for(finding, *urls),
         staging=staging,
@@ -178,6 +177,7 @@ class _Reading:
     ) -> None:
         self.project, self.audit = history.project, audit
         self.side = Side(self.project.slug, audit.run_id, audit.audited_at)
+        self.day = history.queries.day_of(audit)
         self._queries, self._rehosting = history.queries, rehosting
         self._fetched_since = fetched_since
         self._later = {crawl.run_id for crawl in history.crawls if crawl.number > audit.number}

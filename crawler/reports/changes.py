@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
-from crawler import clock
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Cause, Eligibility, Finding, PageAudit
 from crawler.checks.packing import unpack, unpack_shared
@@ -30,7 +29,7 @@ Changes = tuple[frozenset[Cause], tuple[Finding, ...]]  # what is new, and what 
 
 def audited_site(queries: Queries, audit: Audit, config: Config) -> "AuditedSite":
     """Where the sheet, the reports, the gate, the status, mail and exports get their findings."""
-    ignoring = Ignoring.on(clock.now().date(), config.audit.ignore)
+    ignoring = Ignoring.on(queries.day_of(audit), config.audit.ignore)
     return AuditedSite(queries, audit, config.domain, ignoring)
 
 

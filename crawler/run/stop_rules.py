@@ -78,15 +78,22 @@ def require_majority_of_live(ok: int, failed: Iterable[Outcome], signed_in: bool
     require_majority(ok, messages, signed_in)
 
 
-def changed_site(known: int, fates: Counter[str], example: str) -> Halt | None:
-    """`fates` counts the known pages by what became of them, such as "answer 404 or 410"."""
-    if known < KNOWN_PAGES_BEFORE_JUDGING or fates.total() * 2 <= known:
+def changed_site(
+    known: int, fates: Counter[str], example: str, left_site: bool = False
+) -> Halt | None:
+    """`fates` counts the known pages by what became of them, such as "answer 404 or 410".
+
+    A small site is judged only if pages `left_site` for another, and none is as it was.
+    """
+    wholly_moved = left_site and fates.total() == known
+    if (known < KNOWN_PAGES_BEFORE_JUDGING and not wholly_moved) or fates.total() * 2 <= known:
         return None
+    remedy = " If the site has moved, make its new address the domain." * left_site
     seen = "; ".join(f"{pages:,} {fate}" for fate, pages in fates.most_common())
     return Halt(
         f"{fates.total():,} of {known:,} known pages changed at once: {seen}. One of them is "
         f"{example[:200]}. The sheet and the stored pages were left alone. Crawl again once the "
-        "site is back or, if this is meant, add -a accept_change=true.",
+        f"site is back or, if this is meant, add -a accept_change=true.{remedy}",
         code="site_changed",
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from crawler.store.tables import (
     frontier,
     page_history,
     pages,
+    runs,
     shared_audits,
     site_findings,
 )
@@ -61,6 +63,13 @@ class Queries:
         query = self._audits.where(audits.c.run_id == run_id) if run_id else self._audits
         rows = self._database.rows(query.order_by(audits.c.number.desc()).limit(1))
         return Audit(*rows[0]) if rows else None
+
+    def day_of(self, audit: Audit) -> date:
+        """Its run's date, by which all of its outputs judge what has expired."""
+        started = self._database.value(
+            select(runs.c.started_at).where(runs.c.run_id == audit.run_id)
+        )
+        return date.fromisoformat((started or audit.audited_at)[:10])
 
     def pages(self, at: int | None = None) -> Iterator[KnownPage]:
         """In an order that is arbitrary but always the same, a batch at a time."""

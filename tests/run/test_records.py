@@ -125,6 +125,14 @@ def test_a_competitor_snapshot_stays_out_of_the_sheet(serve, workspace):
     assert not records(project)
 
 
+def test_a_competitor_snapshot_that_read_no_page_fails_the_gate(serve, workspace):
+    site = serve({"/": page(product(), head='<meta name="robots" content="noindex">')})
+    project = workspace.project(site, audit={"fail_on": "error"})
+    project.crawl("site", scenario="competitor_snapshot").expect(4, "no page was audited")
+    ran = project.crawl("scrapling", urls="/", scenario="competitor_snapshot")
+    ran.expect(0, "fail_on judged no finding")
+
+
 @pytest.fixture
 def project(serve, workspace, monkeypatch):
     monkeypatch.setenv("TIERCRAWL_WORKSPACE", str(workspace.root))

@@ -103,6 +103,22 @@ def test_the_pages_of_a_former_domain_are_asked_where_they_went(crawled, serve):
     assert redirects(project) == expected
 
 
+@pytest.mark.parametrize("size", [3, 16])
+def test_a_site_that_redirects_wholly_to_another_host_halts(serve, workspace, size):
+    old, new = Catalogue(serve, size), Catalogue(serve, size)
+    project = workspace.project(old.site)
+    # A redirect may lead to a private address only if the configuration names it.
+    project.configure(site={"sitemaps": ["/sitemap.xml", new.site.url("/sitemap.xml")]})
+    project.crawl("site").expect(0)
+    sheet, state = project.sheet(), project.sql(STATE)
+    old.site.routes |= dict.fromkeys(
+        [*old.site.routes, "*"], lambda visit: moved(new.site.url(visit.path))
+    )
+    said = f"{size} redirect to another site, {new.site.origin}"
+    project.crawl("site").expect(3, said, "make its new address the domain")
+    assert (project.sheet(), project.sql(STATE)) == (sheet, state)
+
+
 def test_a_page_that_leaves_the_sitemap_and_redirects_has_moved(crawled):
     shop, project = crawled
     shop.lastmods["/p/new"] = shop.lastmods.pop("/p/5")

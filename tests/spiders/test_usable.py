@@ -60,3 +60,10 @@ def test_links_sitemaps_robots_and_images_are_judged_and_judged_again_offline(se
     workspace.run("audit", project.slug).expect(0)
     assert found() == {line for line in expected if line[1] != "redirect.loop"}
     assert len(site.visits) == asked
+
+
+def test_only_a_crawl_of_the_site_offers_to_check_images(serve, workspace):
+    project = workspace.project(serve({"/": page(product() | {"image": "/photo.png"})}))
+    project.crawl("site").expect(0, "Images: not checked")
+    listed = project.crawl("scrapling", urls="/").expect(0)
+    assert "Images" not in listed.out + listed.err

@@ -1,7 +1,7 @@
 """Holding a run's pages against what was known of them, to tell a bad night from news."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from more_itertools import chunked
@@ -12,6 +12,7 @@ from crawler.checks.page_results import PageResult, PageStatus
 from crawler.discovery.urls import normalise
 from crawler.errors import Halt
 from crawler.items import Page
+from crawler.ladder.politeness.addresses import origin_of
 from crawler.run import stop_rules
 from crawler.run.run import Run
 from crawler.store.database import BATCH
@@ -44,8 +45,14 @@ def live_pages(run: Run, urls: Iterable[str]) -> Iterator[tuple[str, PageResult]
 class ChangeGuard:
     """It reads the run's pages once, when it is first asked."""
 
-    def __init__(self, run: Run, among: Iterable[Task] = ()) -> None:
-        """`among` limits the search for stand-ins to some of the run's pages."""
+    def __init__(
+        self, run: Run, among: Iterable[Task] = (), owns: Callable[[str], bool] = lambda url: True
+    ) -> None:
+        """`among` limits the search for stand-ins to some of the run's pages.
+
+        A page that redirects to a URL which the run does not own is no longer audited.
+        """
+        self._owns = owns
         self._run = run
         self._among = among
 
@@ -90,18 +97,21 @@ class ChangeGuard:
     def halt(self) -> Halt | None:
         if self._run.project.options.accept_change:
             return None
-        urls, fates = [], {}
+        urls, fates, left_site = [], {}, False
         for task in self._run.frontier.tasks(Kind.PAGE, Kind.ORPHAN):
             assert task.outcome is not None
-            moved = task.redirected(task.outcome)
+            moved, ended = task.redirected(task.outcome), task.outcome.final_url or ""
             if task.kind is Kind.PAGE or moved or _is_orphan(task):
                 urls.append(task.url)
                 if task.outcome.gone:
                     fates[task.url] = "answer 404 or 410"
                 elif task.kind is Kind.ORPHAN and not moved:
                     fates[task.url] = "are no longer linked or listed"
+                elif moved and self._owns(task.url) and not self._owns(ended):
+                    fates[task.url] = f"redirect to another site, {origin_of(ended)}"
+                    left_site = True
         suspects = len(fates) + sum(len(group.changed) for group in self._groups)
-        if suspects * 2 <= stop_rules.KNOWN_PAGES_BEFORE_JUDGING:
+        if suspects * 2 <= stop_rules.KNOWN_PAGES_BEFORE_JUDGING and not left_site:
             return None
         known = {url: seen.url for url, seen in live_pages(self._run, urls)}
         pages = len(set(known.values()))
@@ -110,7 +120,8 @@ class ChangeGuard:
             if len(group.changed) >= max(3, pages / 10):
                 fates |= dict.fromkeys(group.changed, self._describe(group))
         by_page = {known[url]: fate for url, fate in fates.items() if url in known}
-        return stop_rules.changed_site(pages, Counter(by_page.values()), min(by_page, default=""))
+        example = min(by_page, default="")
+        return stop_rules.changed_site(pages, Counter(by_page.values()), example, left_site)
 
     def _describe(self, group: Alike) -> str:
         frontier, url = self._run.frontier, group.changed[-1]

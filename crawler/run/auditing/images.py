@@ -53,17 +53,19 @@ class Images:
             known = run.store.key_value.get(IMAGES) or {}
             if newer := {u: a for u, a in answers.items() if a[0] > known.get(u, [""])[0]}:
                 run.store.key_value.set(IMAGES, known | newer)
-        if PHASE not in run.state.notes.get("seeded", ()):  # such a run could ask for none
-            return
-        if self._wanted:
+        if self._wanted and PHASE in run.state.notes.get("seeded", ()):  # a replay asks for none
             kept = len(known.keys() & set(self._named()) - answers.keys())
             line = f"Images: {len(answers):,} checked, {kept:,} remembered"
             missed = f"; {counted(unanswered, 'image')} gave no answer to judge by." * bool(
                 unanswered
             )
             run.result("images", line + (missed or "."))
-        elif any(self._named()):
-            run.result("images", "Images: not checked. To check them, add -a check_images=true.")
+
+    def offer(self) -> None:
+        """For a crawl of the whole site. A list rechecks a few pages, and a feed has its own."""
+        if not self._wanted and any(self._named()):
+            line = "Images: not checked. To check them, add -a check_images=true."
+            self._run.result("images", line)
 
     def _named(self) -> Iterator[str]:
         for seen in settled_results(self._run):

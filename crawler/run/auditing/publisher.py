@@ -8,6 +8,7 @@ from crawler.errors import Exit, Halt
 from crawler.items import Page
 from crawler.run.auditing.change_guard import ChangeGuard, note_marks
 from crawler.run.auditing.extracts import Extracts
+from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.images import Images, note_image
 from crawler.run.auditing.publication import Publication, settled_results
 from crawler.run.auditing.records import refusal
@@ -80,7 +81,7 @@ class AuditPublisher(Publisher):
     def publish(self) -> Exit:
         self.extracts.publish(self.run, settled_results(self.run))
         if not self.extracts.feeds_sheet:
-            return Exit.OK
+            return self._without_findings()
         self.guard.remember()
         Images(self.run).remember()
         # The audit stands: markup that a new layout lost is just what it must report.
@@ -90,6 +91,15 @@ class AuditPublisher(Publisher):
             self.run.blame(refused, "transform")
             raise refused
         return exit_code
+
+    def _without_findings(self) -> Exit:
+        """The gate can still tell a run that read no page."""
+        gate = Gate(self.run)
+        if self.config.audit.fail_on != "off" and not gate.audited_nothing:
+            self.run.notice(
+                f"fail_on judged no finding, since the scenario {self.config.scenario} keeps none."
+            )
+        return gate.close()
 
     def halted(self) -> None:
         merged = self.run.state.notes.get("refused")

@@ -12,13 +12,15 @@ import orjson
 from crawler.discovery.freshness import Freshness
 from crawler.errors import Exit
 from crawler.items import Page
+from crawler.run.auditing.change_guard import ChangeGuard
+from crawler.run.auditing.images import Images
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.auditing.site_files import remember_site_files
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.coverage import Coverage
 from crawler.spiders.site.template_sample import build_of
-from crawler.spiders.site.walk import start_urls
+from crawler.spiders.site.walk import site_scope, start_urls
 from crawler.store.notes import TaskContext
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
@@ -36,6 +38,10 @@ class SitePublisher(AuditPublisher):
             source += f"/{self.config.scenario}"
         self.log = SitemapLog(run.store.database, run.project.slug, source)
         self.coverage = Coverage(run, self.log, source)
+
+    @cached_property
+    def guard(self) -> ChangeGuard:
+        return ChangeGuard(self.run, owns=site_scope(self.config).owns)
 
     @cached_property
     def cache_key(self) -> str:
@@ -90,4 +96,6 @@ class SitePublisher(AuditPublisher):
             run.result("moved", f"Moved: {counted(len(moved), 'URL')} now redirecting.")
         if orphans:
             run.result("orphans", f"Orphaned: {counted(len(orphans), 'URL')} no longer found.")
+        if self.extracts.feeds_sheet:
+            Images(run).offer()
         return super().publish()
