@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from zlib import crc32
 
 from crawler.checks.model import EntityFacts
+from crawler.markup.byte_search import count, find
 from crawler.markup.document import Document
 
 # A tree would cost more than the page's whole audit.
@@ -25,6 +26,12 @@ _LONGEST_WORD = 24
 # Bytes of text. Pages that stand in for others are short, and reading a long one word by word
 # would cost more than its audit. So only numbers are left out of a long one, and not tokens.
 _MOST_READ_BY_WORD = 8000
+_MOST_TAGS_READ = 1000  # of a page that is read whole
+_CONTENT_TAGS = (b"<main", b"<article", b"<h1", b"<h2")
+_SHAPE_TAGS = (b"</a>", b"</div>", b"</p>")
+_TITLE = re.compile(rb"<title[^<]*+", re.I)
+_PASSAGE = re.compile(rb"(?:<[^<]*+){1,80}")  # counted in tags, which a token cannot shift
+_DIGITS_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 class Marks(NamedTuple):
@@ -44,7 +51,7 @@ def marks_of(asked: str, document: Document, entities: Iterable[EntityFacts]) ->
     if not document.is_html:
         whole = blake2b(document.body, digest_size=6).hexdigest()
         return Marks(place, whole, whole)
-    text = _NOT_TEXT.sub(b" ", document.utf8)
+    text = b" ".join(_NOT_TEXT.sub(b" ", part) for part in _telling_parts(document))
     if len(path := unquote(urlsplit(asked).path)) > 1:
         text = text.replace(path.encode(), b"/")
     named = [(entity.name, entity.sku, entity.gtin) for entity in entities]
@@ -67,6 +74,25 @@ def marks_of(asked: str, document: Document, entities: Iterable[EntityFacts]) ->
                 numbers.append(part)
     wording = blake2b(b" ".join(words), digest_size=6).hexdigest()
     return Marks(place, digest((wording, numbers, named)), wording)
+
+
+def _telling_parts(document: Document) -> Iterator[bytes]:
+    """Of a large page, only where its own content begins, and words that stand for its shape."""
+    page, lowered = document.utf8, document.lowered
+    starts = sorted(at for tag in _CONTENT_TAGS if (at := find(lowered, tag)) >= 0)
+    if not starts or count(page, b"<") <= _MOST_TAGS_READ:
+        yield page
+        return
+    if title := _TITLE.match(page, max(find(lowered, b"<title"), 0)):
+        yield title[0]
+    end = 0
+    for start in starts:
+        if passage := _PASSAGE.match(page, max(start, end)):
+            end = passage.end()
+            yield passage[0]
+    # In letters, since a page's words are compared without its numbers.
+    shape = " ".join(str(count(lowered, tag)) for tag in _SHAPE_TAGS)
+    yield shape.translate(_DIGITS_AS_LETTERS).encode()
 
 
 def marks_of_redirect(asked: str, ended: str) -> Marks:

@@ -15,7 +15,9 @@ _MARKS = str.maketrans(
     {"\u2019": "'", "\u02bc": "'", "\u066b": ",", "\u066c": "'", "\u060c": ",", "\xb7": "."}
     | dict.fromkeys("\xad\u200b\u200e\u200f\u2060\ufeff")
 )
-_RAISED = re.compile("[\u2070\xb9\xb2\xb3\u2074-\u2079]+")
+_RAISED_DIGITS = "\u2070\xb9\xb2\xb3\u2074-\u2079"
+_RAISED = re.compile(f"[{_RAISED_DIGITS}]+")
+_FROM_A_DIGIT = re.compile(rf"[\d{_RAISED_DIGITS}][^a-zA-Z]*+")  # a letter ends any amount
 _TAG_AT_SEPARATOR = re.compile(r"(?<=\d)\|*([.,'])\|*(?=\d)")
 # Taken whole, so that 234 is found neither in 1,234.56 nor in 1 234,56.
 _NUMBER = r"(?:\d{1,3}(?: \d{3}(?!\d))++|\d++)(?:[.,']\d++)*+"
@@ -49,16 +51,17 @@ def shows_money(texts: Iterable[str]) -> bool:
 
 def amounts_in(text: str) -> set[Decimal]:
     """Every amount that `text` can be read as. `1.234` is both 1234 and 1.234."""
+    text = "x".join(dict.fromkeys(_FROM_A_DIGIT.findall(text)))
     text = unicodedata.normalize("NFKC", _RAISED.sub(rf"{_EDGE}\g<0>", text)).translate(_MARKS)
     text = _TAG_AT_SEPARATOR.sub(r"\1", " ".join(text.split()))
     amounts: set[Decimal] = set()
-    for number, cents in _CENTS_APART.findall(text):
+    for number, cents in set(_CENTS_APART.findall(text)):
         for amount in _readings(number):
             amounts.add(amount)
             if cents and amount.as_tuple().exponent == 0:
                 amounts.add(Decimal(f"{amount}.{cents}"))
     # A tag may also stand for the space between thousands.
-    for number in _NUMBERS.findall(re.sub(r"[ |]+", " ", text)):
+    for number in set(_NUMBERS.findall(re.sub(r"[ |]+", " ", text))):
         amounts.update(_readings(number))
     return amounts
 
@@ -75,6 +78,9 @@ def any_among(prices: Iterable[Decimal], amounts: set[Decimal]) -> bool:
 
 def _readings(number: str) -> Iterator[Decimal]:
     if len(number) > _LONGEST:
+        return
+    if number.isdecimal():
+        yield Decimal(number)
         return
     number = re.sub(r"\d", lambda digit: str(int(digit[0])), number)
     if digits := _whole(number):

@@ -11,16 +11,20 @@ from crawler.checks.prices import amounts_among, amounts_in
 from crawler.checks.rich_results.query import word
 from crawler.checks.shown import Shown
 from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.byte_search import contains, lower, offsets
 from crawler.markup.graph import Entity
 from crawler.markup.tree import Element
 
 _STARS = re.compile("[★☆⭐✭✮]")
 _STAR_BOX = re.compile(r"rating|(?<![a-z])stars?(?![a-z])", re.I)
 _WIDGET = re.compile(rf"{_STAR_BOX.pattern}|review|jdgm|yotpo|loox|\bbv[-_]", re.I)
-_WIDGET_CODE = re.compile(
-    r"yotpo|judge\.me|bazaarvoice|trustpilot|trustedshops|okendo|stamped\.io|loox|reviews\.(?:io|co)"
-    r"|powerreviews|feefo|turnto|rating_?(?:value|count|av[eg])|(?:average|avg)_?rating|\.rating\b",
-    re.I,
+_WIDGET_CODE = (
+    b"yotpo judge.me bazaarvoice trustpilot trustedshops okendo stamped.io loox reviews.io "
+    b"reviews.co powerreviews feefo turnto".split()
+)
+_RATING_IN_CODE = re.compile(
+    rb"rating_?(?:value|count|av[eg])|(?<=\.)rating\b"
+    rb"|(?:(?<=average)|(?<=average_)|(?<=avg)|(?<=avg_))rating"
 )
 _LABELS = ("alt", "aria-label", "title")
 _NAMES = ("class", "id", "src", "href")
@@ -62,7 +66,7 @@ def unshown_in_rating(rated: Entity, shown: Shown, root: Element) -> Marked | No
     stars = value.number * 5 / best
     # A rating that stands there in words is the page's own, whatever a widget may add.
     stated = set(_stated(rated, shown))
-    if not stated and any(map(_WIDGET_CODE.search, shown.scripts)):
+    if not stated and _draws_ratings(" ".join(shown.scripts)):
         return None
     labels, drawn = _labels_and_widgets(root)
     if drawn and not stated:
@@ -82,6 +86,13 @@ def unshown_in_rating(rated: Entity, shown: Shown, root: Element) -> Marked | No
         return value
     counted = any(_is_counted(count.number, numbers, texts) for count in given.values())
     return None if counted else next(iter(given.values()), None)
+
+
+def _draws_ratings(code: str) -> bool:
+    lowered = lower(code.encode(errors="ignore"))
+    return contains(lowered, *_WIDGET_CODE) or any(
+        _RATING_IN_CODE.match(lowered, offset) for offset in offsets(lowered, b"rating")
+    )
 
 
 def _rounds_to(value: Decimal, number: Decimal) -> bool:
@@ -118,7 +129,7 @@ def _labels_and_widgets(root: Element) -> tuple[list[str], bool]:
     labels: list[str] = []
     for node in root.iter("*"):
         labels += filter(None, map(node.get, _LABELS))
-        if any(len(data) > _LONG and _WIDGET_CODE.search(str(data)) for data in node.values()):
+        if any(len(data) > _LONG and _draws_ratings(str(data)) for data in node.values()):
             return labels, True
         if node.tag == "svg" and len(list(islice(node.itersiblings("svg"), 5))) == 4:
             return labels, True  # five icons in a row

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
@@ -23,6 +24,8 @@ _HIDDEN = re.compile(
     r"|display\s*:\s*none|visibility\s*:\s*hidden",
     re.I,
 )
+# Each match of `_HIDDEN` or `_STRUCK` holds one of these, which are far quicker to seek.
+_WORTH_A_LOOK = re.compile("hid|none|sr-only|screen-reader|through|strike|price")
 _NUMBER = re.compile(r"\d+(?:[.,' ]\d+)*")
 _SHORT = 5  # elements within a price's own
 
@@ -72,14 +75,22 @@ def _kind(node: Element, outer: list[str], shown: Shown) -> list[str]:
         return outer
     if node.tag in _STRUCK_TAGS:
         return shown.struck
-    classes, style = node.get("class", ""), node.get("style", "")
-    looks = f"{classes} {style}" if classes or style else ""
-    if node.get("hidden") is not None or (
-        _HIDDEN.search(looks) and not _AT_SOME_WIDTH.search(classes)
-    ):
+    classes, style = node.get("class"), node.get("style")
+    hidden, struck = _looks(classes or "", style or "") if classes or style else (False, False)
+    if hidden or node.get("hidden") is not None:
         return shown.hidden
-    struck = _STRUCK.search(looks) and _STRUCK.search(f"{_NOT_APPLIED.sub('', classes)} {style}")
     return shown.struck if struck and _one_price(node) else outer
+
+
+@lru_cache(maxsize=4096)  # a site repeats its classes
+def _looks(classes: str, style: str) -> tuple[bool, bool]:
+    """Whether they hide an element, and whether they strike it out."""
+    looks = f"{classes} {style}".lower()
+    if not _WORTH_A_LOOK.search(looks):
+        return False, False
+    hidden = _HIDDEN.search(looks) and not _AT_SOME_WIDTH.search(classes)
+    struck = _STRUCK.search(looks) and _STRUCK.search(f"{_NOT_APPLIED.sub('', classes)} {style}")
+    return bool(hidden), bool(struck)
 
 
 def _one_price(node: Element) -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 
 from w3lib.encoding import html_to_unicode, read_bom
 
+from crawler.markup.byte_search import lower
 from crawler.markup.page_tags import PageTags, read, scan
 from crawler.markup.tree import Element, parse_html
 from crawler.markup.visible_text import text_of
@@ -103,6 +104,7 @@ class Document:
             header = ""  # The server is wrong: markup in UTF-16 is full of zero bytes.
         encoding, text = html_to_unicode(header, self.body, url=self.url)
         unchanged = encoding == "utf-8" and "\ufffd" not in text and not read_bom(self.body)[1]
+        self.text = text
         return encoding, self.body if unchanged else text.encode()
 
     @property
@@ -115,15 +117,14 @@ class Document:
         """`text` as UTF-8: usually `body` itself."""
         return self._decoded[1]
 
-    @property
+    @cached_property
     def text(self) -> str:
-        """Made afresh each time: a kept copy is up to four times the page's size."""
         return self.utf8.decode()
 
-    @property
+    @cached_property
     def lowered(self) -> bytes:
-        """A copy of `utf8` in ASCII lower case, where `in` is quicker than a caseless pattern."""
-        return self.utf8.lower()
+        """`utf8` in ASCII lower case, where a search is quicker than a caseless pattern."""
+        return lower(self.utf8)
 
     @cached_property
     def tree(self) -> Element:
@@ -136,8 +137,8 @@ class Document:
         return scanned or read(self.tree)
 
     def release(self) -> None:
-        """Free the tree, which is many times the page's size, without waiting for the response."""
-        for name in ("tree", "tags", "visible_text"):
+        """Free what is many times the page's size, without waiting for the response to go."""
+        for name in ("text", "lowered", "tree", "tags", "visible_text"):
             vars(self).pop(name, None)
 
     @cached_property

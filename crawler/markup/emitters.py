@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from crawler.markup.byte_search import contains, find
 from crawler.markup.scripts import Script
 
 # For markup that is there only after rendering, and has no other sign.
@@ -54,17 +55,18 @@ class Emitters:
         if script.names:
             return _steady(script.names[0])
         for name, (word, pattern) in _BY_TEXT.items():
-            if script.offset > self._head_end and pattern.search(source) and word in self._page:
+            in_body = script.offset > self._head_end
+            if in_body and contains(self._page, word) and pattern.search(source):
                 return name
         return None
 
     @cached_property
     def _head_end(self) -> int:
-        return self._page.find(b"</head>")
+        return find(self._page, b"</head>")
 
     @cached_property
     def _is_shopify(self) -> bool:
-        return b"shopify" in self._page
+        return contains(self._page, b"shopify")
 
     def _shopify(self, offset: int) -> str | None:
         """The app block or else the theme's section that is still open at the offset."""

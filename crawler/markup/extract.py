@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from crawler.markup import jsonld, rdfa
+from crawler.markup.byte_search import contains
 from crawler.markup.document import Document
 from crawler.markup.emitters import Emitters
 from crawler.markup.model import Block, Markup, Problem, ProblemCode, Syntax
@@ -23,7 +24,7 @@ def extract_markup(document: Document) -> Markup:
         (Syntax.RDFA, b"typeof=", _read_rdfa),
     ):
         try:
-            blocks += read(document) if sign in lowered else ()
+            blocks += read(document) if contains(lowered, sign) else ()
         except Exception as error:  # extruct and rdflib raise anything on odd markup
             problems.append(
                 Problem(
@@ -52,7 +53,7 @@ def markup_from_json(texts: Iterable[str]) -> Markup:
 def _scripts(document: Document) -> list[Script]:
     """One for each block. The tree settles it where odd HTML misleads the quick search."""
     count = len(document.tags.json_ld)
-    scripts = list(find_scripts(document.utf8)) if count else []
+    scripts = list(find_scripts(document.utf8, document.lowered)) if count else []
     if len(scripts) != count:
         scripts = [
             Script((*s.get("id", "").split(), *s.get("class", "").split()), s.sourceline)  # type: ignore[arg-type]

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import frostwork
 from lxml import etree
 
+from crawler.markup.byte_search import contains, count
 from crawler.markup.tree import Element, without_nul
 
 # A scan's time grows with the depth of a page times its stray end tags.
@@ -42,7 +43,8 @@ class PageTags(NamedTuple):
 
 def scan(utf8: bytes) -> PageTags | None:
     """None for a page that only a tree reads rightly and in linear time."""
-    if utf8.count(b"<") > _MOST_TAGS_SCANNED or _ABRUPT_COMMENT.search(utf8):
+    abrupt = contains(utf8, b"<!-->", b"<!--->") and _ABRUPT_COMMENT.search(utf8)
+    if abrupt or count(utf8, b"<") > _MOST_TAGS_SCANNED:
         return None
     (bases, hrefs, translations), groups = frostwork.extract_grouped(
         without_nul(utf8), _COLUMNS, _GROUPS, encoding="utf-8"

@@ -1,8 +1,10 @@
 """schema.org in RDFa through extruct, nested like the other syntaxes."""
 
-from typing import Any
+from itertools import chain, takewhile
+from typing import Any, cast
 
 import orjson
+from lxml import etree
 
 from crawler import limits
 from crawler.markup.document import Document
@@ -12,6 +14,12 @@ from crawler.markup.tree import Element
 
 _MAX_NESTING = limits.JSON_DEPTH // 2
 _TEXT_A_STEP = 32  # characters
+_STATES = etree.XPath("//*[@property or @typeof or @rel or @rev or @vocab or self::base]")
+# A property whose value is its text, or a relation that leaves its object to its descendants.
+_READS_ITS_CONTENT = etree.XPath(
+    "//*[@property and (@datatype or not(@content) and (@about or not(@typeof)))"
+    " or (@rel or @rev) and not(@href or @resource or @src)]"
+)
 
 
 def uses_schema_org(root: Element) -> bool:
@@ -28,9 +36,7 @@ def uses_schema_org(root: Element) -> bool:
 def read_rdfa(document: Document) -> list[Block]:
     """One block for each schema.org node that no other holds. Raises ValueError past a limit."""
     _check_size(document.tree)
-    from extruct.rdfa import RDFaExtractor  # slow to import
-
-    flat = RDFaExtractor().extract(document.utf8, base_url=document.url, encoding="UTF-8")
+    flat = subjects_in(document)
     graph = {subject["@id"]: subject for subject in flat if _types(subject) or _properties(subject)}
     typed = sorted(key for key, subject in graph.items() if _types(subject))
     held = {
@@ -50,6 +56,29 @@ def read_rdfa(document: Document) -> list[Block]:
     return [
         Block(Syntax.RDFA, index, None, (node,)) for index, node in enumerate(_ordered(nodes), 1)
     ]
+
+
+def subjects_in(document: Document) -> list[dict[str, Any]]:
+    """In expanded JSON-LD, of every vocabulary."""
+    from extruct.rdfa import RDFaExtractor  # slow to import
+    from extruct.utils import parse_xmldom_html
+
+    root = parse_xmldom_html(document.utf8, encoding="UTF-8")
+    _prune(root)
+    return list(RDFaExtractor().extract_items(root, base_url=document.url))
+
+
+def _prune(root: Element) -> None:
+    """Remove the elements that can state nothing, since the parser is slow over every one."""
+    whole = set(cast("list[Element]", _READS_ITS_CONTENT(root)))
+    kept: set[Element] = set()
+    for element in cast("list[Element]", _STATES(root)):
+        kept.update(takewhile(lambda e: e not in kept, chain([element], element.iterancestors())))
+    pending = [root]
+    while pending:
+        if (parent := pending.pop()) not in whole:
+            parent[:] = children = [child for child in parent if child in kept]
+            pending += children
 
 
 def _check_size(root: Element) -> None:

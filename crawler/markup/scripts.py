@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-_OPENING = re.compile(
-    rb"""<(?:!--|(script|style|textarea|title)(?=[\s/>])((?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+)(?:>|\Z))""",
-    re.I,
+from crawler.markup.byte_search import count, find, offsets
+
+_TEXT_ONLY = (b"script", b"style", b"textarea", b"title")
+_OPENINGS = (b"<!--", *(b"<" + name for name in _TEXT_ONLY))
+_TAG = re.compile(
+    rb"""<(%b)(?=[\s/>])((?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+)(?:>|\Z)"""
+    % b"|".join(_TEXT_ONLY)
 )
-_CLOSING = {
-    name: re.compile(b"</" + name, re.I) for name in (b"script", b"style", b"textarea", b"title")
-}
 _COMMENT_END = re.compile(rb"--!?>")
 _ATTRIBUTE = re.compile(r"""([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?""")
 _LONGEST_TAG = 2000  # bytes
@@ -24,19 +25,25 @@ class Script(NamedTuple):
     offset: int = 0  # of its tag, in the page's bytes
 
 
-def find_scripts(utf8: bytes) -> Iterator[Script]:
+def find_scripts(utf8: bytes, lowered: bytes) -> Iterator[Script]:
     """Passes over comments, and over elements whose content is only text."""
     position = counted = 0
     line = 1
-    while tag := _OPENING.search(utf8, position):
-        name = (tag[1] or b"").lower()
-        if name == b"script" and (names := _json_ld_names(tag[2][:_LONGEST_TAG])) is not None:
-            line += utf8.count(b"\n", counted, tag.end())
-            counted = tag.end()
-            yield Script(names, line, tag.start())
-        closing = _CLOSING.get(name, _COMMENT_END)
-        end = closing.search(utf8, tag.end() if name else tag.start() + 2)
-        position = end.end() if end else len(utf8)
+    for start in sorted(at for opening in _OPENINGS for at in offsets(lowered, opening)):
+        if start < position:
+            continue
+        if lowered.startswith(b"<!--", start):
+            end = _COMMENT_END.search(lowered, start + 2)
+            position = end.end() if end else -1
+        elif tag := _TAG.match(lowered, start):
+            attributes = utf8[tag.start(2) : min(tag.end(2), tag.start(2) + _LONGEST_TAG)]
+            if tag[1] == b"script" and (names := _json_ld_names(attributes)) is not None:
+                line += count(utf8, b"\n", counted, tag.end())
+                counted = tag.end()
+                yield Script(names, line, start)
+            position = find(lowered, b"</" + tag[1], tag.end())
+        if position < 0:
+            return
 
 
 @lru_cache(maxsize=1024)  # a site repeats its tags

@@ -82,3 +82,15 @@ def test_long_pages_are_alike_if_only_their_numbers_differ():
         return marks_of("https://a.example/", Document("https://a.example/", body), ()).words
 
     assert words("12:01") == words("9:45") != words("Stool")
+
+
+def large(content):
+    menu = "<li><a href=/c>Chairs</a></li>" * 400
+    return f"<title>Shop</title><ul>{menu}</ul><main>{content}</main><ul>{menu}</ul>"
+
+
+def test_large_pages_are_told_apart_by_their_own_content():
+    before = site(lambda n, _: large(f"<h1>An oak {NAMES[n]}</h1>"))
+    assert not replaced(before, site(lambda n, _: large(f"<h1>A pine {NAMES[n]}</h1>")))
+    holding = site(lambda n, url: large(f"<h1>Back soon</h1><p>You asked for {url} at 03:0{n}</p>"))
+    assert replaced(before, holding) == set(URLS)

@@ -9,6 +9,7 @@ from crawler.checks.model import Finding, Place, Placed, Severity
 from crawler.checks.page import Page, PageCheck
 from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.byte_search import contains
 from crawler.markup.document import Document
 from crawler.markup.graph import Entity, Graph, Literal
 from crawler.markup.model import Markup
@@ -71,7 +72,7 @@ def tag_manager(markup: Markup, document: Document) -> str | None:
     if markup.nodes or markup.problems or not document.is_html:
         return None
     text = document.lowered
-    return next((n for n, signs in _TAG_MANAGERS.items() if any(s in text for s in signs)), None)
+    return next((n for n, signs in _TAG_MANAGERS.items() if contains(text, *signs)), None)
 
 
 def _run(page: Page) -> Iterator[Finding | Placed]:

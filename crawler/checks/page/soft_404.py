@@ -10,6 +10,8 @@ from crawler.checks.model import Finding, Severity
 from crawler.checks.page import Page, PageCheck
 from crawler.checks.rich_results.query import is_any
 from crawler.checks.rule import Rule
+from crawler.markup.byte_search import offsets
+from crawler.markup.document import Document
 from crawler.markup.tree import Element
 
 SOFT_404 = Rule(
@@ -25,7 +27,7 @@ SOFT_404 = Rule(
 
 # Sought in the bytes first, since most pages need no tree.
 _HEADING = re.compile(rb"<(title|h1)(?:\s[^<>]{0,500})?>(.{1,400}?)</\1", re.I | re.S)
-_SOUGHT = 200  # of them; each icon may have a title
+_SOUGHT = 200  # of each; every icon may have a title
 _TITLE = "(//title[not(ancestor::svg)])[1]"
 _SHOWN_H1 = (
     "//h1[not(ancestor-or-self::*[self::template or self::noscript or @hidden"
@@ -73,8 +75,7 @@ def _applies(page: Page) -> object:
 
 def _run(page: Page) -> Iterator[Finding]:
     assert page.document
-    sought = islice(_HEADING.finditer(page.document.utf8), _SOUGHT)
-    if not any(_says_so(unescape(_TAG.sub(" ", m[2].decode(errors="ignore")))) for m in sought):
+    if not any(map(_says_so, set(_headings_in_bytes(page.document)))):
         return
     tree = page.document.tree
     described = any(is_any(entity.types, _CONTENT) for entity in page.graph.entities)
@@ -85,6 +86,13 @@ def _run(page: Page) -> Iterator[Finding]:
         if _says_so(text):
             yield SOFT_404.finding(None, str(heading.tag), value=text)
             return
+
+
+def _headings_in_bytes(document: Document) -> Iterator[str]:
+    for tag in (b"<title", b"<h1"):
+        for offset in islice(offsets(document.lowered, tag), _SOUGHT):
+            if heading := _HEADING.match(document.utf8, offset):
+                yield unescape(_TAG.sub(" ", heading[2].decode(errors="ignore")))
 
 
 def _headings(tree: Element) -> Iterator[Element]:

@@ -1,0 +1,32 @@
+"""Searches of a whole page. StringZilla's are several times as fast as those of `bytes`."""
+
+from collections.abc import Iterator
+
+import stringzilla
+
+_LOWER_CASE = bytes(range(256)).lower()
+
+
+def lower(page: bytes) -> bytes:
+    lowered: bytes = stringzilla.translate(page, _LOWER_CASE)
+    return lowered
+
+
+def find(page: bytes, word: bytes, start: int = 0) -> int:
+    """-1 if it is absent."""
+    return int(stringzilla.find(page, word, start))
+
+
+def contains(page: bytes, *words: bytes) -> bool:
+    """Any of them."""
+    return any(stringzilla.contains(page, word) for word in words)
+
+
+def count(page: bytes, word: bytes, start: int = 0, end: int | None = None) -> int:
+    return int(stringzilla.count(page, word, start, len(page) if end is None else end))
+
+
+def offsets(page: bytes, word: bytes) -> Iterator[int]:
+    at = -1
+    while (at := find(page, word, at + 1)) >= 0:
+        yield at
