@@ -1,3 +1,5 @@
+import re
+
 from extruct.rdfa import RDFaExtractor
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,10 +25,11 @@ def test_leaving_out_the_elements_that_state_nothing_changes_no_statement(pieces
 
 
 def statements(subjects):
-    return {
-        (subject["@id"], name, repr(value))
+    """Without the names of blank nodes, which are drawn at random."""
+    return sorted(
+        re.sub(r"_:\w+", "_", repr((subject["@id"], name, value)))
         for subject in subjects
         for name, values in subject.items()
         if name != "@id"
         for value in values
-    }
+    )
