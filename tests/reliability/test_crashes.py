@@ -27,12 +27,12 @@ from tests.reliability.aftermath import aftermath, read_files
 from tests.reliability.stores import OnPostgres, OnSqlite
 from tests.support.cli import Workspace, until
 from tests.support.crashes import AFTER_FETCHING, SIGNALLED, Moment, traced
+from tests.support.inputs import KILLS
 from tests.support.midnight import keep_clear_of_midnight
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
 from tests.support.sites import Catalogue
 
-KILLS = int(os.environ.get("TIERCRAWL_KILLS", "2"))
 POSTGRES_KILLS = int(os.environ.get("TIERCRAWL_POSTGRES_KILLS", "0"))
 CONCEPTS = {"product": {"match": "/p/", "fields": {"image": {"jsonld": "Product.image"}}}}
 PROMPTLY = 5  # seconds
@@ -69,8 +69,27 @@ def feed(site):
     data.rows = [*data.rows[2:], {"n": "00", "kind": "cat"}, {"n": "new"}]
 
 
+def product_feed(site):
+    prices = {f"/p/{n}": "49.00" if n else "9.00" for n in range(5)}
+
+    def listing(_visit):
+        rows = (f"{path}\t{site.url(path)}\t{prices[path]} EUR\tin stock" for path in prices)
+        return Reply("\n".join(["id\tlink\tprice\tavailability", *rows]), content_type="text/plain")
+
+    site.routes |= {path: page(product(path)) for path in prices} | {"/feed.txt": listing}
+    yield {"product_feed": site.url("/feed.txt")}
+    prices |= {"/p/0": "49.00", "/p/1": "9.00", "/p/gone": "9.00"}
+    del prices["/p/4"]
+
+
 # Each yields a configuration, and changes its site once the first run is over.
-STORIES = {"scrapling": listed_pages, "site": whole_site, "sweep": roster, "socrata": feed}
+STORIES = {
+    "scrapling": listed_pages,
+    "site": whole_site,
+    "sweep": roster,
+    "socrata": feed,
+    "merchant": product_feed,
+}
 
 
 class Trial:
@@ -208,6 +227,7 @@ def test_the_narrowest_moments_are_survived_too(trial):
         "site": ("after fsync */events.jsonl", 0),  # the first event is logged
         "sweep": ("after replace */current.json", 0),  # its counts are not yet reported
         "socrata": ("before do_commit *", -1),  # the run is done, and has its working rows still
+        "merchant": ("after replace */master.xlsx", 0),  # the reports are not yet written
     }[trial.spider]
     narrow = [moment for moment in trial.moments if fnmatch(moment.what, pattern)][which]
     trial.survives(narrow)

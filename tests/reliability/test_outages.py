@@ -6,9 +6,10 @@ import pytest
 
 from crawler.demo.server import Reply
 from tests.support.cli import read_lines
+from tests.support.inputs import FULL_SIZE
 from tests.support.pages import page
 
-PATHS = [f"/p/{number}" for number in range(100)]
+PATHS = [f"/p/{number}" for number in range(10_000 if FULL_SIZE else 100)]
 PAGE = page()
 
 
@@ -48,7 +49,7 @@ def test_a_site_that_refuses_midway_is_left_alone_until_the_same_command_resumes
     crawl(shop).expect(3, "Resuming", "paused", "robots_unreachable")
 
     site.routes |= {"*": PAGE, "/robots.txt": ""}
-    crawl(shop).expect(0, "Resuming", "100 of 100")
+    crawl(shop).expect(0, "Resuming", f"{len(PATHS):,} of {len(PATHS):,}")
     (run,) = shop.runs()
     assert "failure_reason" not in run
     assert len(shop.responses()) == len(PATHS)

@@ -1,9 +1,15 @@
 import shutil
+import signal
+from functools import partial
+from random import Random
 from urllib.parse import quote
 
 import pytest
 
 from crawler.demo.server import NOT_FOUND, Reply
+from tests.reliability.stores import OnSqlite
+from tests.support.crashes import AFTER_FETCHING, traced, watch
+from tests.support.inputs import FULL_SIZE, KILLS
 from tests.support.pages import page
 from tests.support.sites import Catalogue
 
@@ -56,6 +62,28 @@ def test_each_kind_of_bad_night_halts_and_nothing_later_believes_it(crawled):
     shutil.rmtree(project.root / "_state")
     project.command("audit").expect(0)
     assert (project.sheet(), project.sql(STATE)) == (sheet, state)
+
+
+@pytest.mark.parametrize("night", [holding, sign_in, NOT_FOUND] if FULL_SIZE else [holding])
+def test_a_kill_lets_no_bad_night_past_the_guard(crawled, night):
+    shop, project = crawled
+    routes, store = shop.site.routes, OnSqlite(project)
+    sheet, state, sound = project.sheet(), project.sql(STATE), dict(routes)
+    store.save("before")
+    routes["*"] = night
+    project.crawl("site", prepare=watch).expect(3, "accept_change")
+    # How many commits the fetching takes varies, so only the later moments come again.
+    moments = [moment for moment in traced(project.workspace) if moment.stage in AFTER_FETCHING]
+
+    for moment in Random(0).sample(moments, min(max(KILLS // 4, 1), len(moments))):
+        store.restore("before")
+        routes["*"] = night
+        project.crawl("site", prepare=partial(watch, moment)).expect(-signal.SIGKILL)
+        project.crawl("site").expect(3, "accept_change")
+        assert (project.sheet(), project.sql(STATE)) == (sheet, state), moment
+        routes |= sound
+        project.crawl("site").expect(0, " 0 new, 0 fixed")
+        assert project.sheet() == sheet, moment
 
 
 def test_mass_orphans_halt_until_the_change_is_accepted(crawled):

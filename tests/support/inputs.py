@@ -10,6 +10,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests" / "cases"
 CORPUS = ROOT.parent / "shared" / "corpus"
+KILLS = int(os.environ.get("TIERCRAWL_KILLS", "2"))
 FULL_SIZE = bool(os.environ.get("TIERCRAWL_FULL_SIZE"))  # as `make proof` sets it
 
 needs_corpus = pytest.mark.skipif(
