@@ -73,6 +73,8 @@ class Page(dict[str, Any]):
     @classmethod
     def from_durur(cls, task: Task, durur: Durur) -> Self:
         _note_hops(task, durur.redirect_urls, durur.url)
+        if durur.led_to_sign_in:
+            task.context["sign_in"] = True
         outcome = Outcome(None, durur.url, durur.http_status, None, 0, timestamp(), str(durur))
         page = cls(task, outcome)
         page.durur = durur

@@ -20,7 +20,7 @@ from crawler.extensions.outages import ASKED_FOR
 from crawler.extensions.run import RunExtension
 from crawler.items import Page
 from crawler.ladder.climb import durur_of
-from crawler.ladder.outcome import FETCHED, HELD, WANTED, Durur
+from crawler.ladder.outcome import FETCHED, HELD, NO_SIGN_IN, WANTED, Durur
 from crawler.ladder.politeness.downloader import is_wanted
 from crawler.ladder.tiers import Attempt, Reason, Tier
 from crawler.store.tasks import Task
@@ -65,12 +65,13 @@ class FrontierMiddleware:
         request.meta[WANTED] = partial(dispatcher.awaits, task)
         request.meta[HELD] = partial(dispatcher.outages.holds, task.url)
         request.meta[ASKED_FOR] = task.url
+        request.meta[NO_SIGN_IN] = True
         return request
 
     async def _fetched(self, dispatcher: Dispatcher, task: Task, response: Response) -> list[Any]:
         if not dispatcher.arrived(task):
             return []
-        for key in (WANTED, HELD, ASKED_FOR):  # a callback may pass the rest on
+        for key in (WANTED, HELD, ASKED_FOR, NO_SIGN_IN):  # a callback may pass the rest on
             del response.meta[key]
         dispatcher.outages.served(task, response)
         if response.status == HTTPStatus.NOT_MODIFIED and task.stored:
@@ -87,7 +88,9 @@ class FrontierMiddleware:
             return []
         page = Page.from_durur(task, durur := durur_of(failure))
         with dispatcher.stopping_on_error():
-            if dispatcher.outages.keeps(page, durur.attempts[-1].reason):
+            if not durur.led_to_sign_in and dispatcher.outages.keeps(
+                page, durur.attempts[-1].reason
+            ):
                 return []
         return await self._parse(dispatcher, page)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from crawler.ladder import signatures
+from crawler.ladder import interstitials, signatures
 from crawler.ladder.evident_content import has_evident_content
 from crawler.ladder.js_shell import emptiness, has_markup
 from crawler.ladder.signatures import Sign
@@ -11,10 +11,12 @@ from crawler.markup.document import Document
 from crawler.markup.visible_text import text_of
 
 
-def detect_block(document: Document, status: int, headers: Mapping[str, str]) -> Reason | None:
+def detect_block(
+    document: Document, status: int, headers: Mapping[str, str], asked: str | None = None
+) -> Reason | None:
     """Why it is not the page, or None for content and for an error that its status admits.
 
-    The names in `headers` are lower-case.
+    The names in `headers` are lower-case. `asked` is the URL before any redirect.
     """
     if status in signatures.ROBOT_STATUSES or _announces_challenge(headers):
         return Reason.CHALLENGE
@@ -24,6 +26,8 @@ def detect_block(document: Document, status: int, headers: Mapping[str, str]) ->
     if not document.is_html:
         is_blank = not document.body or document.body.isspace()
         return Reason.EMPTY_BODY if succeeded and is_blank and not document.media_type else None
+    if succeeded and interstitials.led_to_interstitial(document, asked):
+        return Reason.MISSING_CONTENT
     if has_evident_content(document, succeeded):
         return None
     weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status))
@@ -31,7 +35,14 @@ def detect_block(document: Document, status: int, headers: Mapping[str, str]) ->
         return Reason.CHALLENGE
     if not succeeded:
         return None
-    return emptiness(document) or (Reason.MISSING_CONTENT if _is_outage(document) else None)
+    if empty := emptiness(document):
+        return empty
+    replaced = (
+        _is_outage(document)
+        or interstitials.is_consent_wall(document, asked)
+        or interstitials.is_waiting_room(document, headers, asked)
+    )
+    return Reason.MISSING_CONTENT if replaced else None
 
 
 def headlines_of(document: Document) -> list[str]:
@@ -69,6 +80,7 @@ def _signs(document: Document, status: int) -> list[Sign]:
     refused = status in signatures.REFUSING_STATUSES
     denies = status < 300 and any(map(signatures.DENIAL_WORDING.search, headlines or [text]))
     machinery = in_markup(signatures.MACHINERY)
+    captcha_alone = interstitials.is_captcha_alone(document.tree)
     present = {
         Sign.MACHINERY: machinery,
         Sign.COOKIE_RELOAD: bare and all(step.search(source) for step in signatures.COOKIE_RELOAD),
@@ -77,8 +89,10 @@ def _signs(document: Document, status: int) -> list[Sign]:
         Sign.REFUSAL: refused or (not denies and bool(signatures.DENIAL_WORDING.search(text))),
         Sign.REFERENCE: bool(signatures.REFERENCE.search(text)),
         Sign.CAPTCHA: in_markup(signatures.CAPTCHA),
+        Sign.CAPTCHA_ALONE: captcha_alone,
         Sign.BARE: bare,
-        Sign.OWN_CONTENT: not (refused or machinery) and _has_own_content(document),
+        Sign.OWN_CONTENT: not (refused or machinery or captcha_alone)
+        and _has_own_content(document),
     }
     return [sign for sign, found in present.items() if found]
 

@@ -51,12 +51,18 @@ def step_after(reason: str) -> Step:
 
 
 def fault(
-    document: Document, status: int, headers: Mapping[str, str], tier: Tier, *, raw: bool
+    document: Document,
+    status: int,
+    headers: Mapping[str, str],
+    tier: Tier,
+    *,
+    asked: str,
+    raw: bool,
 ) -> str | None:
     """Why this response is not the content, or None if it is."""
     if status in GONE or (status == 403 and tier is Tier.GET):
         return http_reason(status)
-    found = detect_block(document, status, headers)
+    found = detect_block(document, status, headers, asked)
     if found is Reason.CHALLENGE:
         return found
     if not 200 <= status < 300 or (status in NO_CONTENT and not raw):

@@ -1,11 +1,10 @@
 """Pages that are empty, or will be until their scripts have run."""
 
-from copy import deepcopy
-
 import orjson
 from lxml import etree
 
 from crawler.ladder import signatures
+from crawler.ladder.page_frame import is_frame, without
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
@@ -23,7 +22,7 @@ def emptiness(document: Document) -> Reason | None:
     if scripted and (mount := _empty_mount(root)) is not None:
         waiting = _is_placeholder(_text_beside(mount, root))
         return Reason.JS_SHELL if waiting and not _describes_its_subject(document) else None
-    if not _is_placeholder(document.visible_text) or _has_media(root):
+    if not _is_placeholder(document.visible_text) or has_media(root):
         return None
     if scripted:
         return None if _describes_its_subject(document) else Reason.JS_SHELL
@@ -59,7 +58,7 @@ def _is_placeholder(text: str) -> bool:
     )
 
 
-def _has_media(element: Element) -> bool:
+def has_media(element: Element) -> bool:
     """Tracking pixels in `noscript` and hidden fields show nothing."""
     return any(
         medium.get("type") != "hidden"
@@ -76,7 +75,7 @@ def _leads_on(root: Element) -> bool:
 def _empty_mount(root: Element) -> Element | None:
     mounts = filter(_is_mount, root.iter("*"))
     for _, mount in zip(range(signatures.MOUNTS_EXAMINED), mounts, strict=False):
-        if _is_placeholder(text_of(mount)) and not _has_media(mount):
+        if _is_placeholder(text_of(mount)) and not has_media(mount):
             return mount
     return None
 
@@ -92,15 +91,4 @@ def _is_mount(element: Element) -> bool:
 def _text_beside(mount: Element, root: Element) -> str:
     """The page's text without the frame that a site puts around every page."""
     holders = set(mount.iterancestors())
-    copy = deepcopy(root)
-    for original, element in list(zip(root.iter("*"), copy.iter("*"), strict=True)):
-        if original not in holders and _is_frame(original):
-            element.clear(keep_tail=True)  # type: ignore[call-arg]
-    return text_of(copy)
-
-
-def _is_frame(element: Element) -> bool:
-    if element.tag in signatures.FRAME_TAGS:
-        return True
-    names = " ".join(element.get(name, "") for name in ("id", "class", "role")).split()
-    return element.tag != "body" and any(map(signatures.FRAME_NAMES.fullmatch, names))
+    return text_of(without(root, lambda element: element not in holders and is_frame(element)))

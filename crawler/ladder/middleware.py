@@ -18,6 +18,7 @@ from crawler.ladder.cookies import Cookies
 from crawler.ladder.escalation import Step
 from crawler.ladder.handler import TierFailed
 from crawler.ladder.headers import plain_headers
+from crawler.ladder.interstitials import led_to_sign_in
 from crawler.ladder.outcome import CLIMB, Durur, Fetched
 from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.politeness.backoff import backoff
@@ -86,7 +87,7 @@ class LadderMiddleware:
             return self._accept(request, response, document)
 
         raw = bool(request.meta.get(outcome.RAW)) or request.method == "HEAD"
-        reason = escalation.fault(document, status, headers, tier, raw=raw)
+        reason = escalation.fault(document, status, headers, tier, asked=_asked(request), raw=raw)
         if status == 202 and outcome.PATIENCE in request.meta:
             reason = reason or http_reason(status)
         if reason not in escalation.TURNED_AWAY:
@@ -120,10 +121,18 @@ class LadderMiddleware:
         if redirects and (onward := redirects.refresh(request, response, document)):
             return onward
         required = self._required(request, response.url)
-        # The user's rules know the content better than the wording of an outage does.
+        # The user's rules know the content better than our signs of what replaces it.
         if required and reason in (None, Reason.MISSING_CONTENT):
-            met = all(rule.is_met(document) for rule in required)
-            reason = None if met else Reason.MISSING_CONTENT
+            if all(rule.is_met(document) for rule in required):
+                return self._accept(request, response, document)
+            reason = Reason.MISSING_CONTENT
+        if request.meta.get(outcome.NO_SIGN_IN) and led_to_sign_in(document, _asked(request)):
+            # No browser gets further, and the host is not failing.
+            request.meta[outcome.FAILED] = durur = give_up_on(
+                request, Reason.MISSING_CONTENT, response
+            )
+            durur.led_to_sign_in = True
+            return response
         if reason:
             return await self._recover(request, reason, response)
         return self._accept(request, response, document)
@@ -224,7 +233,7 @@ class LadderMiddleware:
 
     def _required(self, request: Request, final_url: str) -> list[escalation.Requirement]:
         """The rules for the URL asked for, and for the one that it led to."""
-        urls = (request.meta[CLIMB].url if CLIMB in request.meta else request.url, final_url)
+        urls = (_asked(request), final_url)
         return [rule for rule in self._requirements if any(map(rule.match.search, urls))]
 
     def _note_admission(self, request: Request, response: Response) -> None:
@@ -267,6 +276,12 @@ def _is_start_request(request: Request) -> bool:
     """Redirects inherit Scrapy's mark, and so do requests made with `meta=response.meta`."""
     meta = request.meta
     return bool(meta.get("is_start_request")) and CLIMB not in meta and not meta.get("depth")
+
+
+def _asked(request: Request) -> str:
+    """The URL before any redirect."""
+    climb: Climb | None = request.meta.get(CLIMB)
+    return climb.url if climb else request.url
 
 
 def _host(url: str) -> str:

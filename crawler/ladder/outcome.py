@@ -16,6 +16,7 @@ MAX_TIER = "tiercrawl_max_tier"  # lowers the ceiling for one request
 FETCHED = "tiercrawl_fetched"  # set by the ladder on every response that it lets through
 RAW = "tiercrawl_raw"  # not a page (a sitemap, an API, a photo): only a challenge is a wall
 NO_ROBOTS = "tiercrawl_no_robots"  # a documented API, to which robots.txt does not speak
+NO_SIGN_IN = "tiercrawl_no_sign_in"  # its callback fills in no form, so a sign-in form is a wall
 PATIENCE = "tiercrawl_patience"  # an API's 202 means "ask again": repeats after that or a 429
 WAIT_FOR = "tiercrawl_wait_for"  # CSS selectors for a browser to wait for
 RENDER_WAIT = "tiercrawl_render_wait"  # seconds for a browser to leave scripts running, at least
@@ -49,6 +50,7 @@ class Durur(IgnoreRequest):
 
     response: Response | None = None  # to the last attempt
     reported = False
+    led_to_sign_in = False
 
     def __init__(self, attempts: tuple[Attempt, ...], url: str, http_status: int | None) -> None:
         IgnoreRequest.__init__(self, describe(attempts))

@@ -24,6 +24,7 @@ class Sign(Enum):
     REFUSAL = auto()  # by the status, or in passing in the text
     REFERENCE = auto()  # a number to quote to the site's support
     CAPTCHA = auto()
+    CAPTCHA_ALONE = auto()  # in a form with nothing else to fill in
     BARE = auto()
     OWN_CONTENT = auto()  # structured data, an article, or a site's worth of links
 
@@ -36,6 +37,7 @@ WEIGHTS = {
     Sign.REFUSAL: 1,
     Sign.REFERENCE: 1,
     Sign.CAPTCHA: 1,
+    Sign.CAPTCHA_ALONE: 1,
     Sign.BARE: 1,
     Sign.OWN_CONTENT: -2,
 }
@@ -65,7 +67,6 @@ MACHINERY = (
     b"/.well-known/ddos-guard/",
     b"/.well-known/sgcaptcha",  # SiteGround
     b"/errors/validatecaptcha",  # Amazon
-    b'action="https://consent.',  # a consent page on a host of its own
 )
 CAPTCHA = (b"captcha", b"cf-turnstile")
 COOKIE_RELOAD = (
@@ -78,7 +79,7 @@ CHALLENGE_WORDING = _any_of(
     r"checking if the site connection is secure|security of your connection",
     r"\byou(?: are|['’]re) (?:not )?(?:a )?(?:human|robot|bot)\b",
     r"\bare you (?:a )?(?:human|robot|bot)\b|robot or human",
-    r"^(?:just a moment|one moment, please|attention required|one more step|before you continue)",
+    r"^(?:just a moment|one moment, please|attention required|one more step)",
     r"complete the security check|pardon our interruption|ddos protection by",
     r"(?:unusual|automated|suspicious) (?:traffic|requests|activity) from your",
     r"\byou(?: have|['’]ve) been (?:temporarily )?(?:blocked|banned)",
@@ -105,6 +106,28 @@ OUTAGE_WORDING = _any_of(
 )
 REFERENCE = _any_of(r"\b(?:incident|support|ray) id\b", r"\breference (?:#|id\b)")
 
+# Interstitials. These are names in addresses and in code, which do not vary with a page's language.
+SIGN_IN_ADDRESS = _any_of(
+    r"(?:wp|users?|members?|customer|account|service|web|secure)?[-_]?(?:log|sign)[-_]?[io]n"
+    r"(?:[-_]?(?:page|form))?",
+    r"auth|authenticate|authwall|sso|password",
+)
+# Characters of prose that a sign-in page may have, by how many of its three signs it shows.
+SIGN_IN_PROSE = {1: 0, 2: 600, 3: EVIDENT_CONTENT}
+REFERRAL_PARAMETERS = _any_of(r"\w*from|ref(?:err?er)?|source|utm_\w+")  # no way back
+DRAWER_NAMES = _any_of(r"drawer|modal|drop-?down|off-?canvas|pop-?(?:up|over)|sidebar|widget")
+PRIVACY_ADDRESS = _any_of(r".*(?:consent|cookie|privacy|gdpr).*")
+CONSENT_ADDRESS = _any_of(r"[a-z]*consent|myprivacy|(?:consent|cookies?|privacy)[-_]?(?:wall|gate)")
+CONSENT_HOST = _any_of(r"(?:https?:)?//consent\.")
+CONSENT_NAMES = _any_of(r"consent|gdpr|cookie[-_]?(?:wall|gate)|privacy[-_]?(?:wall|gate)")
+QUEUE_ADDRESS = _any_of(r"queue(?:-it)?|wait|waiting[-_]?room")
+QUEUE_NAMES = _any_of(r"queue|wait(?:ing)?[-_ ]?room")
+INTERSTITIAL_ADDRESSES = (CONSENT_ADDRESS, QUEUE_ADDRESS)
+QUEUE_RELOAD = 120  # seconds at most; a news page reloads less often
+TIMED_RELOAD = (re.compile(r"set(?:Timeout|Interval)\s*\("), re.compile(r"location\.reload\s*\("))
+LIVE_DATA_TAGS = ("th", "pre", "canvas", "video", "audio", "textarea")
+UNTYPED_INPUTS = frozenset({"hidden", "submit", "button", "image", "checkbox", "radio"})
+
 # An app's shell.
 MOUNT_IDS = _any_of(
     r"(?:[\w-]*[-_])?(?:app|root)(?:[-_](?:container|mount|shell))?",
@@ -113,7 +136,8 @@ MOUNT_IDS = _any_of(
 MOUNT_TAGS = _any_of(r"main|(?:\w+-)*app(?:-root)?|router-(?:view|outlet)")
 MOUNT_ATTRIBUTES = frozenset({"data-reactroot", "ng-app", "ng-view", "ui-view", "data-v-app"})
 PLACEHOLDER = re.compile(
-    r"\W*+(?>(?:loading(?: \w+){0,2}|please wait|one moment|chargement|cargando|wird geladen"
+    r"\W*+(?>(?:loading(?: \w+){0,2}|please wait|redirecting|one moment"
+    r"|chargement|cargando|wird geladen"
     r"|(?:[^.!]|\.\w){0,80}(?:enable|requires?|needs?|without|turn on) javascript[^.!]{0,60}"
     r"|javascript is (?:required|disabled)[^.!]{0,60}|please enable it[^.!]{0,30})\W*){0,3}",
     re.I,

@@ -9,7 +9,8 @@ _ATTEMPT = re.compile(rf"({'|'.join(Tier)})=(\w+)")
 _WORDS: dict[str, str] = {
     Reason.CHALLENGE: "a bot challenge stood in the way",
     Reason.JS_SHELL: "the page is empty without JavaScript",
-    Reason.MISSING_CONTENT: "the page lacks the content that the project requires",
+    Reason.MISSING_CONTENT: "the page lacks the content (an outage notice, a waiting room, a "
+    "consent wall or a sign-in form stands in its place, or a required element is missing)",
     Reason.EMPTY_BODY: "the answer was empty",
     Reason.TIMEOUT: "the server did not answer in time",
     Reason.DNS_ERROR: "the host's name was not found",

@@ -9,7 +9,7 @@ from scrapy.http import Response
 from crawler.errors import Halt, Pause
 from crawler.ladder.tiers import Reason, Tier
 from crawler.run.auth import unauthorised
-from crawler.store.tasks import Outcome
+from crawler.store.tasks import Task
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
 KNOWN_PAGES_BEFORE_JUDGING = 10
@@ -20,8 +20,10 @@ _REMEDIES: dict[str, str] = {
     "http_429": "The site asks for a slower pace: raise politeness.delay.",
     Reason.CHALLENGE: "The site shows a bot challenge: ask its owner to allow this crawler.",
     Reason.JS_SHELL: "The pages are empty without JavaScript: allow the fetch tier (max_tier).",
-    Reason.MISSING_CONTENT: "The site announces an outage, or its pages fail a ladder.require "
-    "rule: try later, or check the rule's selector.",
+    Reason.MISSING_CONTENT: "Open one in a private window. If the site announces an outage or "
+    "shows a waiting room, try later. If it asks for consent or a sign-in, send the cookie that "
+    "this earns, with `auth` (see SECURITY.md). If the page is there, check ladder.require, "
+    "and that a browser may run its scripts.",
     Reason.DNS_ERROR: "The host name does not resolve: check its spelling and the network.",
     Reason.CONNECTION_ERROR: "The server cannot be reached: check the address and that it is up.",
     Reason.TIMEOUT: "The site is too slow: raise ladder.timeout, or try later.",
@@ -48,7 +50,7 @@ SHOPIFY_ADVICE = (
 
 def require_majority(ok: int, failures: Iterable[str], signed_in: bool = False) -> None:
     """`failures` holds the error message of each URL that counts against the run."""
-    last_attempts = Counter(tuple(message.split("; ")[-1].split("=")) for message in failures)
+    last_attempts = Counter(map(_telling_attempt, failures))
     last_reasons: Counter[str] = Counter()
     for attempt, times in last_attempts.items():
         last_reasons[attempt[-1]] += times
@@ -68,12 +70,21 @@ def require_majority(ok: int, failures: Iterable[str], signed_in: bool = False) 
         )
 
 
-def require_majority_of_live(ok: int, failed: Iterable[Outcome], signed_in: bool = False) -> None:
-    """Dead links and forbidden pages are findings, unless they are all that there is."""
+def _telling_attempt(message: str) -> tuple[str, ...]:
+    """The last, except that a missing browser would hide the likelier causes of missing content."""
+    attempts = [tuple(attempt.split("=")) for attempt in message.split("; ")]
+    replaced = attempts[0][-1] == Reason.MISSING_CONTENT
+    return attempts[0 if replaced and attempts[-1][-1] == Reason.BROWSER_UNAVAILABLE else -1]
+
+
+def require_majority_of_live(ok: int, failed: Iterable[Task], signed_in: bool = False) -> None:
+    """Dead links, forbidden pages and members' pages are findings, unless there is no other."""
     messages = (
         outcome.error_message
-        for outcome in failed
-        if outcome.error_message and not (ok and (outcome.gone or outcome.disallowed))
+        for task in failed
+        if (outcome := task.outcome)
+        and outcome.error_message
+        and not (ok and (outcome.gone or outcome.disallowed or task.context.get("sign_in")))
     )
     require_majority(ok, messages, signed_in)
 

@@ -101,10 +101,8 @@ class AuditSpider(SourceSpider):
 
     def judge(self) -> None:
         """Links are followed on trust, so dead and forbidden ones do not count against the run."""
-        failed = [task.outcome for task, _ in self.run.frontier.troubles() if task.kind.staged]
-        stop_rules.require_majority_of_live(
-            self.run.frontier.tally().ok, filter(None, failed), self.signed_in
-        )
+        failed = [task for task, _ in self.run.frontier.troubles() if task.kind.staged]
+        stop_rules.require_majority_of_live(self.run.frontier.tally().ok, failed, self.signed_in)
 
     def _render_sample(self) -> Iterator[Task]:
         size = self.config.audit.render_sample

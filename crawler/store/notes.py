@@ -9,6 +9,7 @@ class TaskContext(TypedDict, total=False):
     fetched_as: str  # the ladder's settings that shape a page, unless they are the defaults
 
     hops: list[str]  # where each of its redirects led
+    sign_in: bool  # they ended at a sign-in form
     image: list[Any]  # an `ImageFile`, from its first bytes
 
     marks: str  # what tells its page from others

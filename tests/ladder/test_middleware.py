@@ -15,11 +15,13 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from crawler.demo.server import Reply, Site
+from crawler.ladder.outcome import NO_SIGN_IN
 from tests.support.inputs import CASES
 from tests.support.probe import PAGE, crawl
 
 CHALLENGE = (CASES / "challenge-with-200.html").read_text()
 SHELL = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>'
+QUEUE = '<!doctype html><p class="queue-position">41</p>'
 CLIMBED = "; fetch=browser_unavailable; stealthy_fetch=browser_unavailable"
 RAW = {"meta": {"tiercrawl_raw": True}}
 LIMIT = 200_000
@@ -59,6 +61,10 @@ ROUTES = {
     "/503-challenge": (Reply(CHALLENGE, 503), "get=challenge" + CLIMBED, 1),
     "/shell": (SHELL, "get=js_shell" + CLIMBED, 1),
     "/empty": ("", "get=empty_body" + CLIMBED, 1),
+    "/queued": (Reply(QUEUE, headers={"Refresh": "20"}), "get=missing_content" + CLIMBED, 1),
+    "/to-consent": (redirect("/consent?to=/to-consent"), "get=missing_content" + CLIMBED, 1),
+    "/to-form-to-fill": (redirect("/login"), "get=ok", 1),
+    "/to-form": (redirect("/login"), "get=missing_content", 1, {"meta": {NO_SIGN_IN: True}}),
     "/p/bare": (PAGE, "get=missing_content" + CLIMBED, 1),
     "/p/priced": (PAGE + '<b class="price">9</b>', "get=ok", 1),
     "/p/manual.pdf": (Reply(b"%PDF-1.7\0", content_type="application/pdf"), "get=ok", 1),
@@ -133,6 +139,7 @@ def run(tmp_path_factory):
         site.routes |= {path: case[0] for path, case in ROUTES.items()} | {
             "/robots.txt": "User-agent: *\nDisallow: /private/",
             "/slow": lambda visit: time.sleep(120),
+            "/login": "<!doctype html><form>PIN <input type=password></form>",
             "/wall": Reply(CHALLENGE, 403),
             "/flaky": in_turn(Reply(status=500), PAGE),
             "/refresh-back": refresh("0; url=/refresh-loop"),

@@ -108,7 +108,8 @@ class InboxHistory:
 
 def _replayed(task: Task, heading: manifest.Heading) -> Task:
     assert task.outcome is not None
-    missed = task.kind is Kind.PAGE and not (task.outcome.ok or task.outcome.gone)
+    answered = task.outcome.ok or task.outcome.gone or task.context.get("sign_in")
+    missed = task.kind is Kind.PAGE and not answered
     context = task.context | {
         "crawl": crawl_key(heading.number, heading.started_at),
         "source": heading.source,

@@ -20,7 +20,7 @@ def results_of(page: Page) -> Iterator[PageResult]:
     result = partial(PageResult, seen_at=outcome.fetched_at, seen_in=seen_in)
     asked, ended = normalise(task.url), normalise(served)
     hops = context.get("hops") or [served]  # a browser tells only where it ended
-    if task.kind is Kind.ORPHAN and task.redirected(outcome):
+    if (task.kind is Kind.ORPHAN or context.get("sign_in")) and task.redirected(outcome):
         yield result(asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops)
     elif task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED

@@ -1,0 +1,149 @@
+"""Consent walls, waiting rooms and sign-in forms, known by how they are built and reached.
+
+A page that the request names, such as `/login` or `/cookies`, is never one of them.
+"""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from crawler.ladder import signatures
+from crawler.ladder.detour import Detour, is_named
+from crawler.ladder.js_shell import has_media
+from crawler.ladder.page_frame import is_frame, names_of, without
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from crawler.markup.terms import types_of
+from crawler.markup.tree import Element
+from crawler.markup.visible_text import text_of
+
+_REFRESH = re.compile(r"""\s*(\d{1,6})[\d.]*[\s;,]*(?:url\s*=)?[\s'"]*([^\s'"#]*)""", re.I)
+
+
+def led_to_sign_in(document: Document, asked: str) -> bool:
+    """Only a redirect tells a wall from a site's own sign-in page, which is built the same."""
+    detour = Detour.of(asked, document.url)
+    if not detour or is_named(asked, signatures.SIGN_IN_ADDRESS):
+        return False
+    named, returns = detour.leads_to(signatures.SIGN_IN_ADDRESS), detour.keeps_way_back()
+    if not (named or returns):
+        return False
+    if not (fields := list(filter(_is_credential, document.tree.iter("input")))):
+        return False
+    # A closed shop keeps its form in a dialog, but has no menu.
+    central = not all(map(_lies_aside, fields)) or (named and _is_dead_end(document.tree))
+    prose = text_of(without(document.tree, lambda e: e.tag in ("a", "select") or _is_aside(e)))
+    most = signatures.SIGN_IN_PROSE[named + returns + central]
+    return len(prose) < most and not _has_subject(document)
+
+
+def led_to_interstitial(document: Document, asked: str | None) -> bool:
+    """To a consent page or a queue, however wordy, that will send its visitor back."""
+    detour = Detour.of(asked, document.url)
+    if not detour or not any(map(detour.leads_to, signatures.INTERSTITIAL_ADDRESSES)):
+        return False
+    forms = filter(_only_confirms, document.tree.iter("form"))
+    fields = (field.get("value", "") for form in forms for field in form.iter("input"))
+    return detour.keeps_way_back(fields) and not _has_subject(document)
+
+
+def is_consent_wall(document: Document, asked: str | None) -> bool:
+    """A choice to make, and nothing behind it. A banner leaves the page's own content there."""
+    root = document.tree
+    if is_named(asked or document.url, signatures.PRIVACY_ADDRESS):
+        return False
+    if any(map(_posts_to_consent_host, root.iter("form"))):
+        return _is_dead_end(root) and not _has_subject(document)
+    if not any(_is_about_consent(e) and _only_confirms(e) for e in root.iter("*")):
+        return False
+    rest = without(root, lambda e: _is_about_consent(e) or is_frame(e))
+    return not (text_of(rest) or has_media(rest) or _has_subject(document))
+
+
+def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str | None) -> bool:
+    """A notice that leads nowhere and reloads itself. A live page has data, or invites indexing."""
+    root = document.tree
+    if not (_reloads_itself(document, headers) and _is_dead_end(root)):
+        return False
+    if next(root.iter(*signatures.LIVE_DATA_TAGS), None) is not None or _has_subject(document):
+        return False
+    if is_named(asked or document.url, signatures.QUEUE_ADDRESS):
+        return False
+    names = [name for element in root.iter("*") for name in names_of(element)]
+    labels = [*names, root.findtext(".//title") or "", headers.get("set-cookie", "")]
+    robots = [content for name, content in document.tags.metas if name.lower() == "robots"]
+    unlisted = "noindex" in " ".join([*robots, headers.get("x-robots-tag", "")]).lower()
+    explains = len(document.visible_text) >= signatures.BARE_PAGE
+    return any(map(signatures.QUEUE_NAMES.search, labels)) or (unlisted and explains)
+
+
+def is_captcha_alone(root: Element) -> bool:
+    """The page's forms take a CAPTCHA's answer and nothing else, unlike a comment form."""
+    forms = list(root.iter("form"))
+    widget = any(form.find(".//div[@data-sitekey]") is not None for form in forms)
+    return widget and _is_dead_end(root) and not any(map(_has_fields, forms))
+
+
+def _reloads_itself(document: Document, headers: Mapping[str, str]) -> bool:
+    root = document.tree
+    metas = (meta for meta in root.iter("meta") if meta.get("http-equiv", "").lower() == "refresh")
+    orders = [headers.get("refresh", ""), *(meta.get("content", "") for meta in metas)]
+    address = urlsplit(document.url)
+    for delay, target in (order.groups() for order in map(_REFRESH.match, orders) if order):
+        here = target.partition("?")[0] in ("", "./", address.path, document.url.partition("?")[0])
+        if here and int(delay) <= signatures.QUEUE_RELOAD:
+            return True
+    scripts = (script.text or "" for script in root.iter("script"))
+    return any(all(step.search(code) for step in signatures.TIMED_RELOAD) for code in scripts)
+
+
+def _is_dead_end(root: Element) -> bool:
+    return len(root.findall(".//a")) < signatures.MANY_LINKS and root.find(".//article") is None
+
+
+def _has_subject(document: Document) -> bool:
+    nodes = extract_markup(document).nodes
+    return any(set(types_of(node)) - signatures.SITE_TYPES for node in nodes)
+
+
+def _is_credential(field: Element) -> bool:
+    """Some forms ask for the name first, and for the password on a second page."""
+    purposes = field.get("autocomplete", "").lower().split()
+    return field.get("type", "").lower() == "password" or "username" in purposes
+
+
+def _lies_aside(element: Element) -> bool:
+    return any(map(_is_aside, element.iterancestors()))
+
+
+def _is_aside(element: Element) -> bool:
+    """Part of the frame, or shut until it is asked for."""
+    if element.tag in ("html", "body"):
+        return False
+    shut = element.get("hidden") is not None or element.get("aria-hidden") == "true"
+    return shut or is_frame(element) or any(map(signatures.DRAWER_NAMES.search, names_of(element)))
+
+
+def _posts_to_consent_host(form: Element) -> bool:
+    elsewhere = signatures.CONSENT_HOST.match(form.get("action", ""))
+    return bool(elsewhere) and _only_confirms(form) and not _lies_aside(form)
+
+
+def _is_about_consent(element: Element) -> bool:
+    """Scripts note the visitor's choice in the classes of `html` and `body`."""
+    names = [*names_of(element), element.get("action", "")]
+    return element.tag not in ("html", "body") and any(map(signatures.CONSENT_NAMES.search, names))
+
+
+def _only_confirms(element: Element) -> bool:
+    buttons = (e for e in element.iter("button", "input") if e.get("type", "") != "hidden")
+    return next(buttons, None) is not None and not _has_fields(element)
+
+
+def _has_fields(element: Element) -> bool:
+    """Anything to type into. A CAPTCHA's widget adds a hidden `textarea` for its own answer."""
+    return any(
+        field.get("type", "").lower() not in signatures.UNTYPED_INPUTS
+        and "captcha" not in field.get("name", "")
+        for field in element.iter("input", "textarea")
+    )

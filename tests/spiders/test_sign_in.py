@@ -1,0 +1,43 @@
+import shutil
+
+from crawler.demo.server import Reply
+from tests.support.sites import Catalogue
+
+FORM = "<title>Shop</title><form method=post>Name <input name=u> <input type=password></form>"
+REDIRECTED = "SELECT url FROM pages WHERE standing = 'redirected' ORDER BY url"
+
+
+def for_members(shop, *paths):
+    served = shop.site.routes["*"]
+
+    def route(visit):
+        if visit.headers.get("Cookie") == "member=ann":
+            return served(visit)
+        return Reply(status=302, headers={"Location": f"/login?next={visit.path}"})
+
+    shop.site.routes |= dict.fromkeys(paths, route) | {"/login": FORM}
+
+
+def test_a_list_behind_a_sign_in_halts_and_the_advice_gets_it_in(serve, workspace):
+    shop = Catalogue(serve, 3)
+    for_members(shop, "/p/1", "/p/2")
+    project = workspace.project(shop.site)
+    urls = ",".join(map(shop.site.url, ["/p/1", "/p/2", "/login"]))
+    project.crawl("scrapling", urls=urls).expect(3, "2 of 3 URLs", "a sign-in, send the cookie")
+
+    project.configure(auth=[{"headers_env": {"Cookie": "SHOP_COOKIE"}}])
+    project.crawl("scrapling", urls=urls, env={"SHOP_COOKIE": "member=ann"}).expect(0)
+
+
+def test_a_sites_pages_for_members_are_redirects_that_neither_halt_it_nor_hide(serve, workspace):
+    shop = Catalogue(serve, 6)
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    closed = ["/p/2", "/p/3", "/p/4", "/p/5"]
+    for_members(shop, *closed)
+    project.crawl("site", full="true").expect(0)
+    assert [url for (url,) in project.sql(REDIRECTED)] == list(map(shop.site.url, closed))
+
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    assert [url for (url,) in project.sql(REDIRECTED)] == list(map(shop.site.url, closed))
