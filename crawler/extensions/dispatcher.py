@@ -1,48 +1,31 @@
-"""Handing the engine a bounded window of one run's frontier, and finishing its pages."""
+"""Handing the engine a bounded window of one run's frontier."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
 from time import monotonic
 
-from scrapy import Request
 from scrapy.crawler import Crawler
-from scrapy.utils.asyncgen import as_async_generator
 
-from crawler.clock import timestamp
-from crawler.discovery.urls import fetchable
-from crawler.errors import Fault
 from crawler.extensions.batch_writer import BatchWriter, Finished
+from crawler.extensions.completion import Completion
 from crawler.extensions.leases import Leases
 from crawler.extensions.outages import Outages
 from crawler.extensions.progress import Progress
+from crawler.extensions.recall import GIVE_UP_AFTER, SUSPECT_AFTER, recall
+from crawler.extensions.seeding import seed, seeded
 from crawler.extensions.worker_pool import WorkerPool
 from crawler.items import Page
 from crawler.ladder.browsers import Browsers
 from crawler.ladder.politeness.downloader import PacedDownloader
-from crawler.ladder.tiers import Attempt, Reason, Tier, describe
 from crawler.run import stop_rules
 from crawler.run.inbox_writer import probe_inbox
 from crawler.spiders.base import Phase, SourceSpider
 from crawler.store.database import BATCH
 from crawler.store.rate_limits import take_turn
-from crawler.store.tasks import Outcome, Task
+from crawler.store.tasks import Task
 
-logger = logging.getLogger(__name__)
-
-# A page that was in hand at this many crashes is tried alone, so that the next crash is its own.
-SUSPECT_AFTER = 3
-GIVE_UP_AFTER = 6
 _LOOK_AROUND_SECONDS = 0.25
-
-
-def task_for(output: object, depth: int = 0) -> Task | None:
-    """What the frontier can keep of a spider's output: a task, or a request for a mere URL."""
-    if isinstance(output, Request) and output.method == "GET" and output.callback is None:
-        return Task(fetchable(output.url) or output.url, depth=depth)
-    return output if isinstance(output, Task) else None
 
 
 class Dispatcher:
@@ -59,6 +42,7 @@ class Dispatcher:
         self.run = run = spider.run
         self.leases = Leases(run, held)
         self.writer = BatchWriter(run, self._committed, self.stop, self.leases.renew)
+        self.completion = Completion(crawler, spider, self.writer)
         self.error: Exception | None = None  # why it stopped early
         self.stopped = self.seeding = False
         self._waits_until = 0.0
@@ -74,10 +58,7 @@ class Dispatcher:
         self._window = 3 * crawler.settings.getint("CONCURRENT_REQUESTS")
         self._in_hand: set[int] = set()  # tasks that are claimed and not yet committed as done
         self._awaited: set[int] = set()  # of those, the ones whose request is out
-        self._handed_over: dict[int, Page] = {}  # and the ones on their way through the pipelines
-        self._unaccounted: set[int] = set()
         self._changed = asyncio.Event()
-        self._audited = 0
         self.outages = Outages(crawler, run, self._changed.set, self.stop)
 
     def start(self) -> None:
@@ -116,12 +97,13 @@ class Dispatcher:
                 self.seeding = False
                 async for task in self._tasks(phase):
                     if isinstance(task, Page):
-                        yield task
+                        if not self.passes_on(task):
+                            yield task
                     elif task.outcome is None and task.attempts <= GIVE_UP_AFTER:
                         self._awaited.add(task.id)
                         yield task
-                    else:
-                        yield self.recall(task)
+                    elif page := self.recall(task):
+                        yield page
             self._require_working_browser()
         self.seeding = False
         self.stop()
@@ -141,68 +123,32 @@ class Dispatcher:
         self._awaited.discard(task.id)
         return wanted
 
-    def recall(self, task: Task) -> Page:
-        """The page of a task that needs no request."""
-        if task.outcome is None:
-            reason = describe([Attempt(Tier.GET, Reason.CRASHED)])
-            return Page(task, Outcome(None, None, None, None, 0, timestamp(), reason))
-        page = Page(task, task.outcome)
-        if task.attempts > GIVE_UP_AFTER:
-            page.problem = f"reading it ended the process {GIVE_UP_AFTER} times"
-            return page
-        try:
-            page.capture = self.run.capture(task)
-        except Fault as error:
-            if error.code != "inbox_damaged":
-                raise
-            page.problem = str(error)
+    def recall(self, task: Task) -> Page | None:
+        """None if the task went to the leader."""
+        if (page := recall(self.run, task)) is None:
+            self._pass_on(task)
         return page
 
-    @cached_property
-    def repeats(self) -> dict[int, list[tuple[int, str]]]:
-        return self.run.frontier.repeats()
+    def passes_on(self, failed: Page) -> bool:
+        """The leader tries again where a remote worker's network or browser may be at fault."""
+        if doubtful := self.run.remote and not (failed.outcome.gone or failed.outcome.disallowed):
+            self._pass_on(failed.task)
+        return doubtful
 
-    def hand_over(self, page: Page) -> None:
-        """The page goes to the item pipelines."""
-        self._handed_over[page.task.id] = page
-
-    def take_back(self, page: Page) -> None:
-        """An item has left the pipelines. A second one for a repeated URL finishes nothing."""
-        if self._handed_over.get(page.task.id) is page:
-            self.finish(self._handed_over.pop(page.task.id))
-
-    def finish(self, page: Page) -> None:
-        """Commit the page as done, together with all that was derived from it."""
-        try:
-            self.spider.publisher.collect(page)
-        except Exception as error:
-            logger.debug("Could not collect %s", page.task.url, exc_info=True)
-            page.fail(error)
-        if page.capture:
-            page.capture.document.release()
-        self._audited += page.markup is not None
-        self.writer.complete(page)
+    def _pass_on(self, task: Task) -> None:
+        self.leases.pass_on(task)
+        self.spider.passed_on(task)
+        self._in_hand.discard(task.id)
+        self._changed.set()
 
     async def _seed(self, phase: Phase) -> None:
         run = self.run
-        while run.following and phase.name not in self._seeded and not self.stopped:
+        while run.following and phase.name not in seeded(run) and not self.stopped:
             await self._change()
         if self.stopped:
             return
-        if phase.name not in self._seeded:
-            tasks: list[Task] = []
-            async for output in as_async_generator(phase.seeds()):
-                if (task := task_for(output)) is None:
-                    raise TypeError(f"start() must yield tasks or plain requests, not {output!r}")
-                tasks.append(task)
-                # Seeding again after a kill adds no URL twice, unless repeats are kept.
-                if len(tasks) >= 10 * BATCH and not phase.keep_repeats:
-                    run.frontier.add(tasks)
-                    tasks = []
-            with run.store.database.transaction():
-                run.frontier.add(tasks, keep_repeats=phase.keep_repeats)
-                self._seeded.append(phase.name)
-                run.store.runs.save(run.state)
+        if phase.name not in seeded(run):
+            await seed(run, phase)
         self._progress.recount()
 
     async def _tasks(self, phase: Phase) -> AsyncIterator[Task | Page]:
@@ -219,8 +165,8 @@ class Dispatcher:
             # Asked before the claim, since another worker's last page may yet add tasks.
             last_round = not self._in_hand and self._ends_when_empty(phase)
             busy = len(self._in_hand) - outages.undecided
-            room = self._limited(phase, (1 if suspects > 0 else window) - busy)
-            tasks = frontier.claim(phase.kinds, room, self.leases.name) if room > 0 else []
+            room = (1 if suspects > 0 else window) - busy
+            tasks = self.leases.claim(phase.kinds, room, self._limited(phase, room))
             if not tasks and last_round:
                 return
             self._in_hand.update(task.id for task in tasks)
@@ -241,13 +187,8 @@ class Dispatcher:
 
     def _ends_when_empty(self, phase: Phase) -> bool:
         if self.run.following:
-            return self._seeded[-1] != phase.name  # the leader has moved on
+            return seeded(self.run)[-1] != phase.name  # the leader has moved on
         return not self.leases.others_are_busy()
-
-    @property
-    def _seeded(self) -> list[str]:
-        phases: list[str] = self.run.state.notes.setdefault("seeded", [])
-        return phases
 
     async def _change(self) -> None:
         await self._changed.wait()
@@ -276,8 +217,8 @@ class Dispatcher:
             return
         with self.stopping_on_error():
             self.leases.look_around()
-            self.workers.consider(self._audited)
-            self._finish_filtered()
+            self.workers.consider(self.completion.audited)
+            self.completion.finish_filtered()
             if why := self._stated_wait():
                 self._waits_until = monotonic() + 8 * _LOOK_AROUND_SECONDS
             if why or self._awaited:
@@ -286,15 +227,6 @@ class Dispatcher:
             self.stop()
         self._changed.set()
         asyncio.get_running_loop().call_later(_LOOK_AROUND_SECONDS, self._look_around)
-
-    def _finish_filtered(self) -> None:
-        """A spider middleware that leaves an item out tells nobody."""
-        slot = self._crawler.engine.scraper.slot
-        missing = set(self._handed_over) if slot and slot.is_idle() else set()
-        for task_id in missing & self._unaccounted:
-            self._handed_over[task_id].dropped = True
-            self.take_back(self._handed_over[task_id])
-        self._unaccounted = missing
 
     def _withdraw_requests(self) -> None:
         if self._downloader:

@@ -15,9 +15,10 @@ from scrapy.utils.asyncgen import as_async_generator
 from twisted.python.failure import Failure
 
 from crawler.discovery.urls import fetchable
-from crawler.extensions.dispatcher import Dispatcher, task_for
+from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.outages import ASKED_FOR
 from crawler.extensions.run import RunExtension
+from crawler.extensions.seeding import task_for
 from crawler.items import Page
 from crawler.ladder.climb import durur_of
 from crawler.ladder.outcome import FETCHED, HELD, NO_SIGN_IN, WANTED, Durur
@@ -77,7 +78,8 @@ class FrontierMiddleware:
         if response.status == HTTPStatus.NOT_MODIFIED and task.stored:
             task.reuse(task.stored)
             with dispatcher.stopping_on_error():
-                return await self._parse(dispatcher, dispatcher.recall(task))
+                if stored := dispatcher.recall(task):
+                    return await self._parse(dispatcher, stored)
             return []
         page = Page.from_response(task, response, response.meta[FETCHED])
         durable = await dispatcher.writer.capture(page)
@@ -88,9 +90,9 @@ class FrontierMiddleware:
             return []
         page = Page.from_durur(task, durur := durur_of(failure))
         with dispatcher.stopping_on_error():
-            if not durur.led_to_sign_in and dispatcher.outages.keeps(
-                page, durur.attempts[-1].reason
-            ):
+            reason = durur.attempts[-1].reason
+            kept = not durur.led_to_sign_in and dispatcher.outages.keeps(page, reason)
+            if kept or dispatcher.passes_on(page):
                 return []
         return await self._parse(dispatcher, page)
 
@@ -118,8 +120,8 @@ class FrontierMiddleware:
             await self._runs.pipelines.process(dispatcher, page)
             return others
         with dispatcher.stopping_on_error():  # the first page reads the repeats from the database
-            repeats = dispatcher.repeats.get(task.position or 0, ())
-            dispatcher.hand_over(page)
+            repeats = dispatcher.completion.repeats.get(task.position or 0, ())
+            dispatcher.completion.hand_over(page)
             return [*others, *(_listed_again(page, *repeat) for repeat in repeats), page]
         return others
 

@@ -58,7 +58,7 @@ class InboxMiddleware:
 
     def _failed(self, request: Request, durur: Durur) -> None:
         if ASKED in request.meta and (dispatcher := self._runs.dispatcher):
-            dispatcher.finish(Page.from_durur(_task(request), durur))
+            dispatcher.completion.finish(Page.from_durur(_task(request), durur))
 
 
 def _task(request: Request) -> Task:

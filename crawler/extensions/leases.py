@@ -1,22 +1,26 @@
 """The processes that share one run. Whichever holds the source's lock leads, and alone publishes.
 
 There is no coordinator. A worker's rows are leased to a lock that dies with it, and when the leader
-dies, the next worker to ask for the source's lock gets it.
+dies, the next worker to ask for the source's lock gets it, unless it lacks the project's folder.
 """
 
 import logging
 import os
 import secrets
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from time import monotonic
 
 from crawler.errors import BadInput, Fault
 from crawler.run.inbox_writer import seal_parts
+from crawler.run.joining import WAIT_FOR_A_LEADER_SECONDS, parent_is_gone, require_same_version
 from crawler.run.run import Run
-from crawler.run.start import parent_is_gone, this_process
+from crawler.run.start import this_process
+from crawler.store.claims import LEADER, Claims
 from crawler.store.dialects import LEASE, LEASE_SECONDS, Sqlite
 from crawler.store.runs import RunState, RunStatus
+from crawler.store.tasks import Kind, Task
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +34,7 @@ def require_joinable(state: RunState, fingerprint: str, *, exporting: bool) -> N
     if state.fingerprint != fingerprint:
         raise BadInput(
             f"Run {state.run_id} began with another configuration or other input files than this "
-            "worker has. Give all workers the same workspace."
+            "worker has. Undo the change, or join from an empty workspace."
         )
 
 
@@ -55,6 +59,9 @@ class Leases:
         self._run = run
         self._held = held
         self._database = run.store.database
+        self._claims = Claims(self._database, run.id)
+        self._passed_on = False  # whether rows waited for the leader at its last look
+        self._leaderless = Silence()
         self._sealed_at = self._saved_at = monotonic()
         self._expiring = False
         self._inode = 0
@@ -88,11 +95,25 @@ class Leases:
         """Publishing may be silent for minutes."""
         self._expire_when_silent(False)
 
+    def claim(self, kinds: Sequence[Kind], room: int, allowed: int) -> list[Task]:
+        """Rows that were passed on have been counted against the phase's allowance already."""
+        claims = self._claims
+        if self._passed_on and room > 0:
+            if tasks := claims.claim_passed_on(room, self.name):
+                return tasks
+            self._passed_on = False
+        if self._run.remote:  # a rendering is compared with a response in the inbox
+            kinds = [kind for kind in kinds if kind is not Kind.RENDER]
+        return claims.claim(kinds, allowed, self.name) if allowed > 0 else []
+
+    def pass_on(self, task: Task) -> None:
+        self._claims.pass_on(task)
+
     def others_are_busy(self) -> bool:
-        return bool(self._run.frontier.holders() - {self.name})
+        return bool(self._claims.holders() - {self.name})
 
     def leave(self) -> None:
-        self._run.frontier.release(self.name, blameless=True)
+        self._claims.release(self.name, blameless=True)
 
     def _expire_when_silent(self, on: bool) -> None:
         if on != self._expiring:
@@ -116,11 +137,12 @@ class Leases:
 
     def _lead(self) -> None:
         run = self._run
-        others = run.frontier.holders() - {self.name}
-        for holder in others:
+        others = self._claims.holders() - {self.name}
+        self._passed_on = LEADER in others
+        for holder in others - {LEADER}:
             with self._database.lock(LEASE + holder, wait=0) as dead:
                 if dead:
-                    run.frontier.release(holder, blameless=False)
+                    self._claims.release(holder, blameless=False)
                 else:
                     self._expire_when_silent(True)
                     self._expire_if_silent(holder)
@@ -138,8 +160,21 @@ class Leases:
             won = attempt.enter_context(self._database.lock(run.state.source, wait=0))
             run.state = run.store.runs.get(run.id) or run.state
             self.dismissed = run.state.status is not RunStatus.RUNNING or parent_is_gone()
-            if won and not self.dismissed:
+            require_same_version(run.state)
+            if won and not self.dismissed and run.remote:
+                self._await_leader()
+            elif won and not self.dismissed:
                 logger.warning("The leader, %s, is gone. This worker takes over.", run.state.holder)
                 self._held.enter_context(attempt.pop_all())
                 run.following, run.state.holder = False, this_process()
                 run.save()
+
+    def _await_leader(self) -> None:
+        """What it fetches meanwhile is safe in the database."""
+        holder = self._run.state.holder
+        if self._leaderless.seconds(holder, monotonic()) >= WAIT_FOR_A_LEADER_SECONDS:
+            raise Fault(
+                f"The leader, {holder}, is gone, and taking over needs the project's folder. "
+                f"Nothing is lost: the leader's same command resumes run {self._run.id}.",
+                code="leader_gone",
+            )

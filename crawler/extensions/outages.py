@@ -128,8 +128,9 @@ class Outages:
     def _streak(self, host: _Host) -> Streak:
         if host.streak is None:
             host.streak, self._failing[host.origin] = Streak(monotonic()), host
-            if not host.worked and self._run.state.notes["sittings"] > 1:
-                host.worked += self._run.frontier.last_served(host.origin, _PROBED_PAGES)
+            run = self._run
+            if not host.worked and (run.following or run.state.notes["sittings"] > 1):
+                host.worked += run.frontier.last_served(host.origin, _PROBED_PAGES)
         return host.streak
 
     def _is_large(self, host: _Host) -> bool:

@@ -23,4 +23,4 @@ class PagePipelines:
         with suppress(DropItem):
             for pipeline in self._pipelines:
                 await pipeline.process_item(page)
-            dispatcher.finish(page)
+            dispatcher.completion.finish(page)

@@ -56,7 +56,7 @@ class PageProcessor(ItemPipelineManager):
                 runs.note_raised("An item pipeline", error)
             raise
         finally:
-            dispatcher.take_back(page)
+            dispatcher.completion.take_back(page)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from crawler.extensions.batch_writer import Finished
 from crawler.reports.reasons import in_words
 from crawler.run.run import Run
 from crawler.run.summary import tier_counts
-from crawler.store.frontier import Tally
+from crawler.store.frontier_queries import Tally
 
 if TYPE_CHECKING:
     import rich.progress

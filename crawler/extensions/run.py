@@ -14,7 +14,6 @@ from twisted.python.failure import Failure
 
 from crawler.addon import Tiercrawl
 from crawler.cli.host_command import plain_failures, set_exit_code
-from crawler.config.fingerprint import fingerprint
 from crawler.errors import Exit, Fault, Halt, Locked, Pause, plain
 from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.item_feeds import probe_feeds, rewind_feeds
@@ -25,7 +24,7 @@ from crawler.items import Page
 from crawler.ladder.browsers import Browsers
 from crawler.run import stop_rules
 from crawler.run.finish import conclude
-from crawler.run.run import Run
+from crawler.run.joining import share_inputs
 from crawler.run.start import open_run, open_store, source_lock
 from crawler.run.summary import summarise
 from crawler.signals import run_opened
@@ -53,10 +52,10 @@ class RunExtension:
         first.lifecycle = self
         if not self._recording:
             probe_feeds(crawler)
-        marked = [(s, fingerprint(s.name, s.project, s.read_inputs())) for s in sources]
+        marked = [(spider, spider.fingerprint()) for spider in sources]
         if first.joins:
             exporting = bool(crawler.settings.getdict("FEEDS"))
-            require_joinable(first.joins, marked[0][1], exporting=exporting)
+            require_joinable(first.joins.state, marked[0][1], exporting=exporting)
         with ExitStack() as held:
             self._store = held.enter_context(open_store(first.project))
             self._waiting = marked if first.joins else self._lock(held, marked)
@@ -214,9 +213,7 @@ class RunExtension:
     def _open(self, spider: SourceSpider, mark: str) -> None:
         crawler = self._crawler
         if joins := spider.joins:
-            logger.info("Joining run %s, which %s leads.", joins.run_id, joins.holder)
-            run = Run(spider.project, self._store, joins)
-            run.following = True
+            run = joins.open(self._store)
         else:
             run = open_run(spider, self._store, mark)
         spider.open(run)
@@ -228,6 +225,8 @@ class RunExtension:
         )
         with dispatcher.stopping_on_error():
             dispatcher.start()
+            if not joins and "join" in spider.scope.options:
+                share_inputs(run, crawler.settings.getlist("TIERCRAWL_NAMED_URLS"))
             if not self._recording:
                 rewind_feeds(crawler, run)
 

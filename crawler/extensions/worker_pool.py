@@ -14,8 +14,8 @@ from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
 from crawler.config.spider_table import SPIDER_TABLE
+from crawler.run.joining import PARENT
 from crawler.run.scrapy_settings import has_item_consumers
-from crawler.run.start import PARENT
 from crawler.spiders.base import SourceSpider
 from crawler.store.dialects import LEASE_SECONDS
 from crawler.store.tasks import Kind

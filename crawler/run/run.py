@@ -34,7 +34,13 @@ class Run:
         self.spool = Spool(store.database, self.id)
         self.observations = Observations(store.database, self.id)
         self.following = False  # another process leads the run, and alone saves its state
+        self.remote_inbox: frozenset[str] | None = None  # its parts, if on another machine
         self._parts: dict[str, bool] = {}
+
+    @property
+    def remote(self) -> bool:
+        """Whether this process lacks the project's folder, and so can never lead."""
+        return self.remote_inbox is not None
 
     def save(self) -> None:
         """The file goes first: whatever the database calls finished is never visited again."""
@@ -67,6 +73,8 @@ class Run:
         """What was fetched for a task, from the inbox or the spool. Raises Fault if damaged."""
         if task.outcome is None or task.outcome.tier is None:
             return None
+        if task.location and self.remote:
+            raise Fault(f"{task.location.part} is on the leader's machine", code="inbox_remote")
         if task.location:
             return envelope.read_capture(self.folder, task.location, task.outcome)
         # Sealing may have moved it since the task was read.
@@ -77,6 +85,8 @@ class Run:
 
     def holds(self, location: Location) -> bool:
         """Whether that part is still in the inbox."""
+        if self.remote_inbox is not None:
+            return location.part in self.remote_inbox
         if location.part not in self._parts:
             self._parts[location.part] = (self.folder.root / location.part).exists()
         return self._parts[location.part]

@@ -5,16 +5,15 @@ import logging
 import os
 import platform
 import secrets
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
 from typing import Protocol
 
+from crawler import __version__
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Halt, Locked
@@ -35,9 +34,6 @@ RESUME_WITHIN = timedelta(hours=24)
 # `tiercrawl status` tests a lock by taking it for a moment.
 _PROBE_SECONDS = 0.25
 
-WAIT_FOR_A_RUN_SECONDS = 30
-PARENT = "TIERCRAWL_PARENT"  # in the environment of a worker that we started: who to end with
-
 
 class Source(Protocol):
     """What a run must know of its spider."""
@@ -49,11 +45,16 @@ class Source(Protocol):
     steps: Sequence[str]
 
 
-def with_scratch_folder(project: Project) -> Project:
-    """A dry run is a real one whose inbox and state lie in a folder that is thrown away."""
+def scratch_folder(slug: str) -> Folder:
+    """It is thrown away when the process ends."""
     scratch = TemporaryDirectory(prefix="tiercrawl-")
     atexit.register(scratch.cleanup)
-    return replace(project, scratch=Folder(Path(scratch.name) / project.slug))
+    return Folder(Path(scratch.name) / slug)
+
+
+def with_scratch_folder(project: Project) -> Project:
+    """A dry run is a real one whose inbox and state lie in a scratch folder."""
+    return replace(project, scratch=scratch_folder(project.slug))
 
 
 @contextmanager
@@ -125,31 +126,12 @@ def open_run(spider: Source, store: Store, fingerprint: str) -> Run:
         run.state.notes["sittings"] += run.state.status is not RunStatus.RUNNING
     for notice in notices:
         run.notice(notice)
-    run.state.holder = this_process()
+    run.state.holder, run.state.notes["version"] = this_process(), __version__
     if not resumed:
         # Before its event and its record, or a kill would leave those of a run that nobody knows.
         store.runs.save(run.state)
     run.become(RunStatus.RUNNING)
     return run
-
-
-def parent_is_gone() -> bool:
-    return os.environ.get(PARENT) not in (None, str(os.getppid()))
-
-
-def run_to_join(project: Project, source: str) -> RunState:
-    """Waits a little, as the run may have been started in the same breath."""
-    deadline = monotonic() + WAIT_FOR_A_RUN_SECONDS
-    with open_store(project) as store:
-        while monotonic() < deadline and not parent_is_gone():
-            state = store.runs.latest(source)
-            if state and state.status is RunStatus.RUNNING:
-                return state
-            time.sleep(0.2)
-    raise BadInput(
-        f"No run of {source!r} is in progress in {store.database.name}, so there is none to join. "
-        "Start one without join=true."
-    )
 
 
 def record_refusal(spider: Source, error: BadInput) -> None:

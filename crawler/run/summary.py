@@ -6,7 +6,7 @@ from datetime import datetime
 
 from crawler.errors import Exit, Fault
 from crawler.run.run import Run
-from crawler.store.frontier import Tally
+from crawler.store.frontier_queries import Tally
 from crawler.store.runs import RunStatus
 from crawler.wording import counted, printable, shown
 

@@ -9,15 +9,16 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.config.arguments import Scope, project_named
+from crawler.config.arguments import Scope, interpret, project_named, significant
+from crawler.config.fingerprint import fingerprint
 from crawler.config.project import Project, load_project
 from crawler.items import Page
 from crawler.run.cache import read_cache
+from crawler.run.joining import Joined, join
 from crawler.run.publisher import Publisher
 from crawler.run.run import Run
 from crawler.run.scrapy_settings import apply_project
-from crawler.run.start import run_to_join, with_scratch_folder
-from crawler.store.runs import RunState
+from crawler.run.start import with_scratch_folder
 from crawler.store.tasks import Kind, Task
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class SourceSpider(Spider):
 
     sources: list["SourceSpider"]  # this spider, and one for each further source of the crawl
     most_pages: float = math.inf  # that a run will fetch, however many are queued
-    joins: RunState | None = None  # another process's run, to work on beside it
+    joins: Joined | None = None  # another process's run, to work on beside it
     lifecycle: "RunExtension"  # its `exit_code` is the crawl's
     run: Run
     publisher: Publisher
@@ -73,22 +74,30 @@ class SourceSpider(Spider):
         return [cls.name]
 
     @classmethod
+    def joined_source(cls) -> str:
+        """Its one source, which a joining worker must know before it has the project."""
+        return cls.name
+
+    @classmethod
     def handles_request(cls, request: Request) -> bool:
         """Scrapy's `shell` and `fetch` would take the name `site` for a top-level domain."""
         return False
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        project, joins = load_project(project_named(arguments), arguments, cls.scope), None
-        if project.options.join:
-            joins = run_to_join(project, cls.source_names(project)[0])
-            project = load_project(project.slug, joins.arguments, cls.scope)
+        slug, joins = project_named(arguments), None
+        if "join" in arguments and interpret(significant(arguments), cls.scope)[1].join:
+            joins = join(slug, cls.joined_source(), cls.scope, fetches="tier_escalate" in cls.steps)
+        project = joins.project if joins else load_project(slug, arguments, cls.scope)
         if project.options.dry_run:
             project = with_scratch_folder(project)
         build = super().from_crawler
         spider, *_ = sources = [build(crawler, project, name) for name in cls.source_names(project)]
         spider.sources, spider.joins = [*sources], joins
-        named = [url for each in sources for url in each.named_urls()]
+        if joins and joins.inputs:
+            named = joins.inputs.named_origins
+        else:
+            named = [url for each in sources for url in each.named_urls()]
         apply_project(crawler.settings, project, named)
         crawler.settings["ADDONS"].set("crawler.addon.Tiercrawl", 0, "spider")
         return spider
@@ -100,6 +109,12 @@ class SourceSpider(Spider):
     def read_inputs(self) -> object:
         """Raise BadInput, or return as JSON whatever must be unchanged for a run to resume."""
         return self.start_urls
+
+    def fingerprint(self) -> str:
+        """Raises BadInput. A remote worker has no inputs of its own that could differ."""
+        if self.joins and self.joins.inputs:
+            return self.joins.state.fingerprint
+        return fingerprint(self.name, self.project, self.read_inputs())
 
     def not_due(self) -> str | None:
         """Why there is no need for a run just now, if there is none."""
@@ -120,6 +135,9 @@ class SourceSpider(Spider):
         """
         read_cache(self.run, tasks)
         return []
+
+    def passed_on(self, task: Task) -> None:
+        """The leader finishes this task, so no callback will be called here."""
 
     def request_options(self, task: Task) -> dict[str, Any]:
         """Keyword arguments for the task's `scrapy.Request`."""

@@ -78,7 +78,11 @@ class ReplaySpider(AuditSpider):
 
     @classmethod
     def source_names(cls, project: Project) -> list[str]:
-        return ["audit"]
+        return [cls.joined_source()]
+
+    @classmethod
+    def joined_source(cls) -> str:
+        return "audit"
 
     def read_inputs(self) -> object:
         if not audited_manifests(self.project.folder):

@@ -27,7 +27,7 @@ def url_key(*parts: object) -> bytes:
 class Database:
     """One project's connection. A statement outside `transaction()` is a transaction of its own."""
 
-    def __init__(self, dialect: Sqlite | Postgres) -> None:
+    def __init__(self, dialect: Sqlite | Postgres, *, upgrade: bool = True) -> None:
         self.name = dialect.name
         self.dialect = dialect
         self._lost = False
@@ -40,7 +40,7 @@ class Database:
             try:
                 with self.transaction(write=False) as connection:
                     dialect.begin_migration(connection)
-                    migrate(connection, self.name)
+                    migrate(connection, self.name, upgrade=upgrade)
             except BaseException:
                 self.close()
                 raise

@@ -172,7 +172,12 @@ class Postgres:
 
     def expire_when_silent(self, ask: Ask, *, on: bool) -> None:
         """The server then ends a frozen worker's session, and with it the worker's locks."""
-        for setting in ("idle_session_timeout", "idle_in_transaction_session_timeout"):
+        # The last is for a worker that is cut off while the server is sending to it.
+        for setting in (
+            "idle_session_timeout",
+            "idle_in_transaction_session_timeout",
+            "tcp_user_timeout",
+        ):
             ask(select(func.set_config(setting, f"{LEASE_SECONDS if on else 0}s", False)))
 
     @contextmanager

@@ -84,6 +84,7 @@ RunNotes = TypedDict(
     {
         "events_from": int,  # the size of the event log when it began
         "sittings": int,  # how often it was started or resumed
+        "version": str,  # of the tiercrawl that last started or resumed it
         "seeded": list[str],  # phases
         "feed_sizes": dict[str, int],  # before it appended to them
         "sealing": tuple[str, str, list[int]],  # the part, tier and tasks about to be written

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from crawler.extensions import progress
-from crawler.store.frontier import Tally
+from crawler.store.frontier_queries import Tally
 
 
 @pytest.mark.parametrize(("total", "lines"), [(0, 0), (2, 1)])

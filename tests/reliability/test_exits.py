@@ -1,17 +1,21 @@
 """Whatever goes wrong, the process ends."""
 
+import os
 import signal
 import threading
 from functools import partial
+from itertools import count
 
+import psutil
 import pytest
 
 from tests.support import stalls
 from tests.support.cli import until
 from tests.support.pages import page
-from tests.support.postgres import sql
 
 PATHS = [f"/p/{number}" for number in range(56)]
+FULL_SIZE = bool(os.environ.get("TIERCRAWL_FULL_SIZE"))
+RESTARTS = [(0.01, 6), (0, 0), (0, 40), (0.25, 1), (0.25, 12)]
 IMPATIENT = ("-s", "TIERCRAWL_STALL_SECONDS=0.1", "-s", "DOWNLOAD_TIMEOUT=0.9")
 
 
@@ -22,16 +26,26 @@ def gate():
     opened.set()
 
 
-def test_a_paced_run_that_loses_its_database_exits(serve, workspace, postgres, gate):
-    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page()})
-    shop = workspace.project(site, urls=PATHS, max_urls=56, politeness={"delay": 0.01})
-    running = shop.start("scrapling", env={"TIERCRAWL_DATABASE_URL": postgres})
-    until(lambda: len(site.visits) > 8)
-    others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
-    sql(postgres, f"SELECT pg_terminate_backend(pid, 5000) FROM {others}")
+@pytest.mark.parametrize(("delay", "served"), RESTARTS if FULL_SIZE else RESTARTS[:1])
+def test_a_run_exits_when_its_database_restarts(
+    serve, workspace, postgres_cluster, postgres, gate, delay, served
+):
+    workspace.environment["TIERCRAWL_DATABASE_URL"] = postgres
+    answers = count()
+    site = serve(
+        {"/robots.txt": "", "*": lambda _: (next(answers) < served or gate.wait(60)) and page()}
+    )
+    shop = workspace.project(
+        site, urls=PATHS, max_urls=56, politeness={"delay": delay}, ladder={"timeout": 90}
+    )
+    running = shop.start("scrapling")
+    until(lambda: len(site.visits) > served + 2)
+    postgres_cluster.restart()
     until(lambda: shop.runs()[0]["status"] == "failed")
     gate.set()
     running.wait(60).expect(1, "run the same command again")
+
+    shop.crawl("scrapling").expect(0, "56 of 56")
 
 
 @pytest.mark.parametrize("pipeline", ["Blocks", "Awaits"])
@@ -64,4 +78,36 @@ def test_a_frozen_worker_loses_its_pages_and_writes_nothing_when_it_thaws(serve,
 
     worker.wait().expect(1, "went to the others")
     leader.wait().expect(0, "gone silent", "56 of 56")
+    assert len(shop.responses()) == len(PATHS)
+
+
+def test_postgres_ends_a_worker_that_froze_in_a_commit(serve, workspace, postgres, gate):
+    workspace.environment["TIERCRAWL_DATABASE_URL"] = postgres
+    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page()})
+    shop = workspace.project(site, urls=PATHS, max_urls=56, ladder={"timeout": 90})
+    frozen = workspace.root / "frozen"
+    leader = shop.start("scrapling")
+    freeze = partial(stalls.freeze_in_a_commit_after, frozen)
+    worker = shop.start("scrapling", prepare=freeze, join="true")
+    until(lambda: sum(visit.path in PATHS for visit in site.visits) > 8)
+    frozen.touch()
+    until(lambda: psutil.Process(worker.pid).status() == psutil.STATUS_STOPPED)
+    gate.set()
+
+    leader.wait().expect(0, "56 of 56")
+    worker.signal(signal.SIGCONT).wait().expect(1, "This worker stopped")
+    assert len(shop.responses()) == len(PATHS)
+
+
+def test_a_run_kills_a_frozen_worker_that_it_started(serve, workspace, gate):
+    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page()})
+    shop = workspace.project(site, urls=PATHS, max_urls=56, workers=2, ladder={"timeout": 90})
+    leader = shop.start("scrapling", prepare=stalls.bear_no_frozen_worker)
+    until(lambda: sum(visit.path in PATHS for visit in site.visits) == 8)
+    (worker,) = psutil.Process(leader.pid).children()
+    worker.suspend()
+    gate.set()
+
+    assert "gone silent" not in leader.wait().expect(0, "56 of 56").err
+    assert not worker.is_running()
     assert len(shop.responses()) == len(PATHS)

@@ -8,6 +8,7 @@ from crawler.demo.server import Reply
 from tests.support.cli import read_lines
 from tests.support.inputs import FULL_SIZE
 from tests.support.pages import page
+from tests.support.stalls import shorten_waits
 
 PATHS = [f"/p/{number}" for number in range(10_000 if FULL_SIZE else 100)]
 PAGE = page()
@@ -24,8 +25,8 @@ def shop(workspace, site):
     return workspace.project(site, urls=PATHS, max_urls=len(PATHS), politeness=politeness)
 
 
-def crawl(shop, *flags):
-    return shop.crawl("scrapling", "-s", "TIERCRAWL_BACKOFF=0.001", *flags)
+def crawl(shop, *flags, **options):
+    return shop.crawl("scrapling", "-s", "TIERCRAWL_BACKOFF=0.001", *flags, **options)
 
 
 def failed(shop):
@@ -81,3 +82,37 @@ def test_a_long_retry_after_pauses_the_run_and_one_page_cannot_do_so_twice(shop,
     crawl(shop).expect(3, "paused", "wait until 20", "Retry-After")
     crawl(shop).expect(0, "Resuming")
     assert failed(shop) == [PATHS[5]]
+
+
+def test_a_site_that_answers_a_later_probe_is_crawled_to_its_end(shop, site):
+    served, probes = [], []
+
+    def down_for_two_probes(visit):
+        if visit.path in served:
+            probes.append(visit.path)
+        if len(served) >= 10 and len(probes) <= 2:
+            return Reply("", 503)
+        served.append(visit.path)
+        return PAGE
+
+    site.routes["*"] = down_for_two_probes
+    shop.configure(politeness={"concurrency": 1, "outage_wait": 120})
+
+    said = ("has stopped serving", "waiting for a host to answer again", "answers again")
+    crawl(shop, prepare=shorten_waits).expect(0, *said, "100 of 100")
+
+    assert len(set(probes)) == len(probes) == 3
+
+
+@pytest.mark.parametrize(
+    ("seconds", "why"), [(1, "waiting for the Retry-After"), (3, "seconds (Retry-After)")]
+)
+def test_a_retry_after_within_outage_wait_is_waited_out_and_explained(shop, site, seconds, why):
+    busy = [Reply("", 429, headers={"Retry-After": str(seconds)})]
+    site.routes |= {"*": PAGE, PATHS[5]: lambda _: busy.pop() if busy else PAGE}
+    shop.configure(politeness={"concurrency": 1, "outage_wait": 120}, ladder={"retries": 1})
+
+    crawl(shop, prepare=shorten_waits).expect(0, why, "100 of 100")
+
+    asked, again = (visit.at for visit in site.visits if visit.path == PATHS[5])
+    assert again - asked >= seconds

@@ -1,6 +1,7 @@
 import pytest
 
 from crawler.ladder.tiers import Tier
+from crawler.store.claims import Claims
 from crawler.store.frontier import Frontier
 from crawler.store.tasks import Kind, Outcome, Task
 
@@ -12,37 +13,50 @@ def frontier(store):
     return Frontier(store.database, "run")
 
 
-def claim(frontier, limit=10):
-    return frontier.claim([Kind.PAGE], limit, "me")
+@pytest.fixture
+def claims(store):
+    return Claims(store.database, "run")
 
 
-def test_a_url_is_queued_once_and_claimed_once_in_order(frontier):
+def claim(claims, limit=10):
+    return claims.claim([Kind.PAGE], limit, "me")
+
+
+def test_a_url_is_queued_once_and_claimed_once_in_order(frontier, claims):
     assert frontier.add(map(Task, ["/a", "/b", "/a", "/a/"])) == 3
-    assert [task.url for task in claim(frontier, 2)] == ["/a", "/b"]
-    assert [task.url for task in claim(frontier)] == ["/a/"]
+    assert [task.url for task in claim(claims, 2)] == ["/a", "/b"]
+    assert [task.url for task in claim(claims)] == ["/a/"]
 
 
-def test_a_repeat_gets_a_staging_row_but_no_fetch(frontier):
+def test_a_repeat_gets_a_staging_row_but_no_fetch(frontier, claims):
     frontier.add([Task("/a"), Task("/a", supplied="A")], keep_repeats=True)
-    (task,) = claim(frontier)
+    (task,) = claim(claims)
     frontier.record([(task, OK)])
     assert list(frontier.staged()) == [(1, "/a", OK), (2, "A", OK)]
 
 
-def test_a_captured_row_comes_back_with_its_outcome_and_a_done_one_does_not(frontier):
+def test_a_captured_row_comes_back_with_its_outcome_and_a_done_one_does_not(frontier, claims):
     frontier.add(map(Task, ["/done", "/captured", "/pending"]))
-    done, captured, _ = claim(frontier)
+    done, captured, _ = claim(claims)
     frontier.record([(done, OK), (captured, OK)])
     frontier.finish([(done, None)])
-    frontier.release("me", blameless=False)
-    assert [(t.url, t.outcome, t.attempts) for t in claim(frontier)] == [
+    claims.release("me", blameless=False)
+    assert [(t.url, t.outcome, t.attempts) for t in claim(claims)] == [
         ("/captured", OK, 2),
         ("/pending", None, 2),
     ]
 
 
-def test_a_clean_stop_counts_as_no_attempt(frontier):
+def test_a_clean_stop_counts_as_no_attempt(frontier, claims):
     frontier.add([Task("/a")])
-    claim(frontier)
-    frontier.release("me", blameless=True)
-    assert claim(frontier)[0].attempts == 1
+    claim(claims)
+    claims.release("me", blameless=True)
+    assert claim(claims)[0].attempts == 1
+
+
+def test_a_row_that_is_passed_on_waits_for_the_leader_and_counts_as_no_attempt(frontier, claims):
+    frontier.add(map(Task, ["/a", "/b"]))
+    claims.pass_on(claim(claims)[0])
+    claims.release("me", blameless=True)
+    assert [task.url for task in claim(claims)] == ["/b"]
+    assert [(t.url, t.attempts) for t in claims.claim_passed_on(10, "other")] == [("/a", 1)]

@@ -13,6 +13,7 @@ from crawler.checks.model import Finding, PageAudit, Severity
 from crawler.checks.packing import pack
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.store.audits import Audits
+from crawler.store.claims import Claims
 from crawler.store.database import BATCH, Database
 from crawler.store.dialects import Sqlite
 from crawler.store.frontier import Frontier
@@ -30,10 +31,11 @@ ONE_BATCH = {
     "troubles": lambda db: next(Frontier(db, "run").troubles()),
     "staged": lambda db: next(Frontier(db, "run").staged()),
     "add": lambda db: Frontier(db, "run").add([Task("/new")]),
-    "claim": lambda db: Frontier(db, "run").claim([Kind.PAGE], 10, "me"),
-    "claim of two kinds": lambda db: Frontier(db, "run").claim([Kind.PAGE, Kind.MISS], 10, "me"),
+    "claim": lambda db: Claims(db, "run").claim([Kind.PAGE], 10, "me"),
+    "claim of two kinds": lambda db: Claims(db, "run").claim([Kind.PAGE, Kind.MISS], 10, "me"),
     "has more left": lambda db: Frontier(db, "run").has_more_left("", 50),
-    "holders": lambda db: Frontier(db, "run").holders(),
+    "holders": lambda db: Claims(db, "run").holders(),
+    "claim of what was passed on": lambda db: Claims(db, "run").claim_passed_on(10, "me"),
     "page results": lambda db: next(Pages(db, "shop").results("run")),
     "known pages": lambda db: next(Queries(db, "shop").pages()),
     "pages at an audit": lambda db: next(Queries(db, "shop").pages(at=2)),
@@ -61,7 +63,7 @@ def half_done(folder, size):
     database = Database(Sqlite(folder / "state.sqlite3", folder))
     frontier, pages = Frontier(database, "run"), Pages(database, "shop")
     frontier.add(Task(f"/{n}", outcome=FAILED) for n in range(2 * size))
-    done = frontier.claim([Kind.PAGE], size, "me")
+    done = Claims(database, "run").claim([Kind.PAGE], size, "me")
     frontier.finish((task, None) for task in done)
     pages.note("run", ((t.id, [PageResult(t.url, PageStatus.UNSEEN, AT)]) for t in done))
     pages.merge(RUN, pages.results("run"))

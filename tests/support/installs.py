@@ -71,3 +71,10 @@ def run(*command, cwd, env=None):
         timeout=240,
     )
     return Result(done.returncode, done.stdout, done.stderr)
+
+
+def claim_version(version):
+    """For `prepare`: the process takes itself for another release."""
+    from crawler.run import joining
+
+    joining.__version__ = version

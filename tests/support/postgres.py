@@ -20,8 +20,8 @@ def programs():
 
 
 class Cluster:
-    def __init__(self, folder, port):
-        self.port = port
+    def __init__(self, folder, host, port):
+        self.host, self.port = host, port
         self._folder = folder
         self._numbers = count()
         # PostgreSQL refuses to run as root.
@@ -29,17 +29,23 @@ class Cluster:
         if self._user:
             shutil.chown(folder, self._user)
         self._run("initdb", "--no-sync", "--auth=trust", "--username=tiercrawl", "--encoding=UTF8")
+        Path(folder, "data", "pg_hba.conf").write_text("host all all samenet trust")
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k {self._folder} -c fsync=off"
+        options = f"-p {self.port} -c listen_addresses={self.host} -k {self._folder} -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "-l", f"{self._folder}/log", "-o", options)
+
+    def restart(self):
+        """As an administrator would: sessions are ended in good order."""
+        self._run("pg_ctl", "restart", "--mode=fast", "--wait", "-l", f"{self._folder}/log")
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=immediate")
 
     def new_database(self):
         """Its URL."""
-        name, server = f"test{next(self._numbers)}", f"postgresql://tiercrawl@127.0.0.1:{self.port}"
+        name = f"test{next(self._numbers)}"
+        server = f"postgresql://tiercrawl@{self.host}:{self.port}"
         sql(f"{server}/postgres", f"CREATE DATABASE {name}")
         return f"{server}/{name}"
 
@@ -49,9 +55,9 @@ class Cluster:
 
 
 @contextmanager
-def cluster():
+def cluster(host="127.0.0.1"):
     with tempfile.TemporaryDirectory() as folder, reserved_port() as port:
-        running = Cluster(folder, port)
+        running = Cluster(folder, host, port)
         running.start()
         try:
             yield running

@@ -1,11 +1,15 @@
 """Ways for a run to get stuck."""
 
 import asyncio
+import signal
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
 
-from crawler.extensions import leases
+from crawler import limits
+from crawler.extensions import leases, progress, worker_pool
+from crawler.ladder.politeness import streak
+from crawler.store import dialects
 
 
 class Blocks:
@@ -23,6 +27,38 @@ def expire_leases_after(file):
     """For `prepare`: any silence is too long once `file` exists, and none before."""
     seconds = leases.Silence.seconds
     leases.Silence.seconds = lambda *look: seconds(*look) * 1000 * file.exists()
+
+
+def freeze_in_a_commit_after(file):
+    """For `prepare`: once `file` exists, the worker's lease is a second, and it stops itself
+    while it holds the project's write lock in PostgreSQL.
+    """
+    look_around = leases.Leases.look_around
+
+    def freeze(self):
+        look_around(self)
+        if file.exists():
+            dialects.LEASE_SECONDS, self._expiring = 1, False
+            look_around(self)
+            with self._database.transaction():
+                signal.raise_signal(signal.SIGSTOP)
+
+    leases.Leases.look_around = freeze
+
+
+def bear_no_frozen_worker():
+    """For `prepare`."""
+    worker_pool.LEASE_SECONDS = 0
+
+
+def shorten_waits():
+    """For `prepare`: every wait is explained, and one of over a second is long."""
+    progress.SILENCE_SECONDS, streak._FIRST_GAP, limits.RETRY_AFTER_SECONDS = 0, 0.5, 1
+
+
+def wait_for_no_leader():
+    """For `prepare`."""
+    leases.WAIT_FOR_A_LEADER_SECONDS = 0
 
 
 @contextmanager

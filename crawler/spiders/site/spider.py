@@ -82,6 +82,10 @@ class SiteSpider(AuditSpider):
         super().reuse(tasks)
         return skipped
 
+    def passed_on(self, task: Task) -> None:
+        if task.kind is Kind.PAGE:
+            self._incremental.forget(task)
+
     def request_options(self, task: Task) -> dict[str, Any]:
         if task.kind is Kind.PAGE:
             return {"headers": self._incremental.conditions(task)}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-from crawler.errors import Fault
+from crawler.errors import BadInput, Fault
 from crawler.store import tables
 from crawler.store.views import create_views
 
@@ -17,7 +17,7 @@ def _scripts() -> dict[str, str]:
     return {name[:4]: name for name in names if name[:4].isdigit() and name.endswith(".py")}
 
 
-def migrate(connection: Connection, name: str) -> None:
+def migrate(connection: Connection, name: str, *, upgrade: bool = True) -> None:
     """Runs inside the caller's transaction and lock. Imports Alembic only for an older format."""
     scripts = _scripts()
     current = None
@@ -33,6 +33,11 @@ def migrate(connection: Connection, name: str) -> None:
             f"The state database {name} has format {current}, newer than this tiercrawl's "
             f"{max(scripts)}. It was left as it is. Upgrade tiercrawl.",
             code="state_too_new",
+        )
+    if not upgrade:
+        raise BadInput(
+            f"The state database {name} belongs to an earlier version of tiercrawl, and was left "
+            "as it is. Give the leader and every worker the same version."
         )
     upgrade_by_scripts(connection)
 

@@ -1,0 +1,56 @@
+"""Finishing each page exactly once, however it leaves the item pipelines."""
+
+import logging
+from functools import cached_property
+
+from scrapy.crawler import Crawler
+
+from crawler.extensions.batch_writer import BatchWriter
+from crawler.items import Page
+from crawler.spiders.base import SourceSpider
+
+logger = logging.getLogger(__name__)
+
+
+class Completion:
+    def __init__(self, crawler: Crawler, spider: SourceSpider, writer: BatchWriter) -> None:
+        self.audited = 0
+        self._crawler = crawler
+        self._spider = spider
+        self._writer = writer
+        self._handed_over: dict[int, Page] = {}
+        self._unaccounted: set[int] = set()
+
+    @cached_property
+    def repeats(self) -> dict[int, list[tuple[int, str]]]:
+        return self._spider.run.frontier.repeats()
+
+    def hand_over(self, page: Page) -> None:
+        """The page goes to the item pipelines."""
+        self._handed_over[page.task.id] = page
+
+    def take_back(self, page: Page) -> None:
+        """An item has left the pipelines. A second one for a repeated URL finishes nothing."""
+        if self._handed_over.get(page.task.id) is page:
+            self.finish(self._handed_over.pop(page.task.id))
+
+    def finish(self, page: Page) -> None:
+        """Commit the page as done, together with all that was derived from it."""
+        try:
+            self._spider.publisher.collect(page)
+        except Exception as error:
+            logger.debug("Could not collect %s", page.task.url, exc_info=True)
+            page.fail(error)
+        if page.capture:
+            page.capture.document.release()
+        self.audited += page.markup is not None
+        self._writer.complete(page)
+
+    def finish_filtered(self) -> None:
+        """Call now and then: a spider middleware that leaves an item out tells nobody."""
+        slot = self._crawler.engine.scraper.slot
+        missing = set(self._handed_over) if slot and slot.is_idle() else set()
+        for task_id in missing & self._unaccounted:
+            self._handed_over[task_id].dropped = True
+            self.take_back(self._handed_over[task_id])
+        self._unaccounted = missing
