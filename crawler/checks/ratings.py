@@ -68,24 +68,27 @@ def unshown_in_rating(rated: Entity, shown: Shown, root: Element) -> Marked | No
     stated = set(_stated(rated, shown))
     if not stated and _draws_ratings(" ".join(shown.scripts)):
         return None
-    labels, drawn = _labels_and_widgets(root)
-    if drawn and not stated:
+
+    def missing_from(texts: list[str]) -> Marked | None:
+        numbers = amounts_among(texts)
+        if stated:
+            seen = any(_rounds_to(stars, n) or round(stars * 2) == n * 2 for n in stated)
+        else:
+            seen = (
+                any(_rounds_to(value.number, n) or _rounds_to(stars, n) for n in numbers)
+                or (round(stars * 2) % 2 == 1 and Decimal(round(stars * 2)) / 2 in numbers)
+                or any(f"{round(stars * 20)}%" in text for text in texts)
+                or any(map(_STARS.search, texts))
+            )
+        if not seen:
+            return value
+        counted = any(_is_counted(count.number, numbers, texts) for count in given.values())
+        return None if counted else next(iter(given.values()), None)
+
+    if not missing_from(shown.everything):
         return None
-    texts = shown.everything + labels
-    numbers = amounts_among(texts)
-    if stated:
-        seen = any(_rounds_to(stars, number) or round(stars * 2) == number * 2 for number in stated)
-    else:
-        seen = (
-            any(_rounds_to(value.number, number) or _rounds_to(stars, number) for number in numbers)
-            or (round(stars * 2) % 2 == 1 and Decimal(round(stars * 2)) / 2 in numbers)
-            or any(f"{round(stars * 20)}%" in text for text in texts)
-            or any(map(_STARS.search, texts))
-        )
-    if not seen:
-        return value
-    counted = any(_is_counted(count.number, numbers, texts) for count in given.values())
-    return None if counted else next(iter(given.values()), None)
+    labels, drawn = _labels_and_widgets(root)
+    return None if drawn and not stated else missing_from(shown.everything + labels)
 
 
 def _draws_ratings(code: str) -> bool:

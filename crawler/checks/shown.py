@@ -10,6 +10,9 @@ from lxml import etree
 from crawler.markup.tree import Element
 from crawler.markup.visible_text import UNSEEN
 
+_HEADINGS = frozenset({"h1", "h2", "h3"})
+_BUTTONS = frozenset({"button", "input"})
+_NOTED = _HEADINGS | _BUTTONS  # even when empty
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
 _STRUCK = re.compile(
     r"line-through|strike|price[-_]*(?:old|was|compare)"
@@ -45,41 +48,44 @@ class Shown:
 
 def shown_in(root: Element) -> Shown:
     shown = Shown()
-    within = [shown.plain]
+    plain = pieces = shown.plain
+    set_apart = None  # the open element whose text is not plain
     walk = etree.iterwalk(root, events=("start", "end", "comment", "pi"))
     for event, node in walk:
-        if event == "start":
-            within.append(_kind(node, within[-1], shown))
-            text = node.text
-            if node.tag in UNSEEN:
-                walk.skip_subtree()
-                if node.tag == "script" and "ld+json" not in node.get("type", "").lower():
-                    shown.scripts.append(text or node.get("src", ""))
-                continue
-            if node.tag in ("button", "input") and within[-1] is shown.plain and _works(node):
-                shown.buttons.append(_label(node))
-            elif node.tag in ("h1", "h2", "h3") and within[-1] is shown.plain:
-                shown.headings.append(len(shown.plain))
-        else:
-            if event == "end":
-                within.pop()
+        if event != "start":
+            if node is set_apart:
+                set_apart, pieces = None, plain
             text = node.tail
+        elif (tag := node.tag) in UNSEEN:
+            walk.skip_subtree()
+            if tag == "script" and "ld+json" not in node.get("type", "").lower():
+                shown.scripts.append(node.text or node.get("src", ""))
+            continue
+        else:
+            text = node.text
+            if pieces is plain and (text or len(node) or tag in _NOTED):
+                if (pieces := _kind(node, shown)) is not plain:
+                    set_apart = node
+                elif tag in _HEADINGS:
+                    shown.headings.append(len(plain))
+                elif tag in _BUTTONS and _works(node):
+                    shown.buttons.append(_label(node))
         if text:
-            within[-1].append(text)
+            pieces.append(text)
             shown.everything.append(text)
     return shown
 
 
-def _kind(node: Element, outer: list[str], shown: Shown) -> list[str]:
-    if outer is not shown.plain:
-        return outer
+def _kind(node: Element, shown: Shown) -> list[str]:
     if node.tag in _STRUCK_TAGS:
         return shown.struck
-    classes, style = node.get("class"), node.get("style")
-    hidden, struck = _looks(classes or "", style or "") if classes or style else (False, False)
-    if hidden or node.get("hidden") is not None:
+    if not (names := node.keys()):
+        return shown.plain
+    style = node.get("style", "") if "style" in names else ""
+    hidden, struck = _looks(node.get("class", ""), style)
+    if hidden or "hidden" in names:
         return shown.hidden
-    return shown.struck if struck and _one_price(node) else outer
+    return shown.struck if struck and _one_price(node) else shown.plain
 
 
 @lru_cache(maxsize=4096)  # a site repeats its classes

@@ -22,7 +22,7 @@ _ABRUPT_COMMENT = re.compile(
 )  # but for the end of `<!--[if !IE]><!-->`
 _COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)", "link[hreflang]::attr(href)")
 _GROUPS = (
-    ("script[type]", {"type": "::attr(type)", "text": "::text"}),
+    ("script[type*=json i]", {"type": "::attr(type)", "text": "::text"}),
     ("meta[name]", {"name": "::attr(name)", "content": "::attr(content)"}),
     ("link[rel]", {"rel": "::attr(rel)", "href": "::attr(href)"}),
     ("body link[rel]", {"rel": "::attr(rel)", "href": "::attr(href)"}),

@@ -14,7 +14,11 @@ from crawler.markup.tree import Element
 
 _MAX_NESTING = limits.JSON_DEPTH // 2
 _TEXT_A_STEP = 32  # characters
-_STATES = etree.XPath("//*[@property or @typeof or @rel or @rev or @vocab or self::base]")
+# Without a vocabulary or a prefix, a relation such as `nofollow` names nothing of ours.
+_STATES = etree.XPath(
+    "//*[@property or @typeof or @vocab or @rev or self::base"
+    " or @rel and (contains(@rel, ':') or ancestor::*/@vocab)]"
+)
 # A property whose value is its text, or a relation that leaves its object to its descendants.
 _READS_ITS_CONTENT = etree.XPath(
     "//*[@property and (@datatype or not(@content) and (@about or not(@typeof)))"
@@ -59,7 +63,7 @@ def read_rdfa(document: Document) -> list[Block]:
 
 
 def subjects_in(document: Document) -> list[dict[str, Any]]:
-    """In expanded JSON-LD, of every vocabulary."""
+    """In expanded JSON-LD."""
     from extruct.rdfa import RDFaExtractor  # slow to import
     from extruct.utils import parse_xmldom_html
 
@@ -69,7 +73,7 @@ def subjects_in(document: Document) -> list[dict[str, Any]]:
 
 
 def _prune(root: Element) -> None:
-    """Remove the elements that can state nothing, since the parser is slow over every one."""
+    """Remove the elements that can state nothing of schema.org, since each one is slow to read."""
     whole = set(cast("list[Element]", _READS_ITS_CONTENT(root)))
     kept: set[Element] = set()
     for element in cast("list[Element]", _STATES(root)):

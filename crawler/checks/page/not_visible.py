@@ -11,6 +11,7 @@ from crawler.checks.page import Page, PageCheck
 from crawler.checks.ratings import unshown_in_rating
 from crawler.checks.rich_results.definitions import DOCS
 from crawler.checks.rule import Rule
+from crawler.checks.shown import Shown
 
 
 def _rule(name: str, message: str, fix: str) -> Rule:
@@ -90,12 +91,15 @@ def _contradicted_stock(page: Page) -> Iterator[Finding]:
         return
     shown = page.shown
     path = next(f"{offer.path}.availability" for offer in offers if offer.values("availability"))
-    sells = any(map(_BUY.search, shown.buttons)) or any(map(_HERE.fullmatch, _short(shown.plain)))
     if states <= _OUT_OF_STOCK:
-        if sells and not any(map(_DOUBT.search, shown.everything)):
+        if _sells(shown) and not any(map(_DOUBT.search, set(shown.everything))):
             yield BUYABLE.finding("Product", path, value=min(states))
-    elif not sells and _says_sold_out(page):
+    elif not _sells(shown) and _says_sold_out(page):
         yield SOLD_OUT.finding("Product", path, value=min(states))
+
+
+def _sells(shown: Shown) -> bool:
+    return any(map(_BUY.search, shown.buttons)) or any(map(_HERE.fullmatch, _short(shown.plain)))
 
 
 def _says_sold_out(page: Page) -> bool:
@@ -110,8 +114,8 @@ def _says_sold_out(page: Page) -> bool:
     return not offered and bool(said - Counter(_short(elsewhere)))
 
 
-def _short(texts: list[str]) -> Iterator[str]:
-    return (short for text in texts if 0 < len(short := text.strip()) < 40)
+def _short(texts: list[str]) -> list[str]:
+    return [text for text in filter(None, map(str.strip, texts)) if len(text) < 40]
 
 
 CHECK = PageCheck(_run, [RATING, COUNT, BUYABLE, SOLD_OUT], _applies, order=45)
