@@ -1,6 +1,7 @@
 """All of tiercrawl for any spider: `ADDONS = {"crawler.addon.Tiercrawl": 0}`."""
 
 import logging
+from inspect import signature
 from typing import Any, Self
 
 from scrapy import Spider
@@ -9,6 +10,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.misc import load_object
 
 from crawler.cli.host_command import only_looks, plain_failures
+from crawler.compat.crawl_arguments import crawl_arguments
 from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.ladder.addon import Ladder
@@ -62,7 +64,7 @@ class Tiercrawl:
             Ladder().update_settings(settings)
 
     def _recorded(self, spider: Spider, settings: BaseSettings) -> RecordedSpider | None:
-        given = {name: value for name, value in vars(spider).items() if isinstance(value, str)}
+        given = crawl_arguments(self._crawler)
         slug = given.get("project_slug") or given.get("project") or settings["TIERCRAWL_PROJECT"]
         if not slug:
             logger.warning(
@@ -70,13 +72,22 @@ class Tiercrawl:
                 "Add -a project=NAME, or the setting TIERCRAWL_PROJECT."
             )
             return None
-        # The spider's other arguments are its own.
-        ours = {name: given[name] for name in given.keys() & RecordedSpider.scope.targets()}
+        targets = RecordedSpider.scope.targets()
+        ours = {name: value for name, value in given.items() if name in targets}
+        for name in sorted(name for name in ours if _declares(type(spider), name)):
+            logger.info("The spider declares %s itself, so tiercrawl leaves it alone.", name)
+            del ours[name]
         if "user_agent" in ours:  # Scrapy would send a preset's name as it stands
-            delattr(spider, "user_agent")
+            vars(spider).pop("user_agent", None)
         project = load_project(slug, ours, RecordedSpider.scope)
         apply_project(settings, project, [project.config.domain], hosted=True)
-        return RecordedSpider(project, spider)
+        return RecordedSpider(project, spider.name, given)
+
+
+def _declares(spider_class: type[Spider], name: str) -> bool:
+    """As a class attribute, or as a parameter of a constructor."""
+    constructors = filter(None, (vars(each).get("__init__") for each in spider_class.__mro__))
+    return hasattr(spider_class, name) or any(name in signature(c).parameters for c in constructors)
 
 
 def _require_components(settings: BaseSettings) -> None:

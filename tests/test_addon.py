@@ -44,6 +44,15 @@ class Walker(CrawlSpider):
         yield {"title": response.css("title::text").get()}
 
 
+class Opinionated(Walker):
+    name = "opinionated"
+    approval = "none"
+
+    def __init__(self, origin, timeout, **others):
+        super().__init__()
+        self.origin, self.timeout, self.currency, self.project = origin, timeout, "$", "Books"
+
+
 class Idle(scrapy.Spider):
     name = "idle"
 
@@ -207,7 +216,7 @@ def test_a_resumed_spider_begins_again_and_each_page_is_recorded_once(
 def test_a_site_that_is_down_halts_the_run_with_exit_3(serve, workspace, scrapy):
     site = serve({"/": Reply("Down", status=503)})
     project = workspace.project(site)
-    ended(crawl(scrapy, "walker", site, "-a", "project=shop"), 3, "could not be fetched (http_503)")
+    ended(crawl(scrapy, "walker", site, "-a", "project=shop"), 3, "an error (http_503)")
     assert not project.workbook.exists()
 
 
@@ -270,3 +279,14 @@ def test_a_presets_name_is_not_sent_as_the_user_agent(serve, workspace, scrapy):
     flags = ["-a", "project=shop", "-a", "user_agent=googlebot-desktop"]
     ended(crawl(scrapy, "walker", site, *flags), 0)
     assert {"Googlebot/2.1" in visit.headers["User-Agent"] for visit in site.visits} == {True}
+
+
+def test_a_spider_keeps_its_own_attributes_and_arguments_and_a_cap_is_told(
+    serve, workspace, scrapy
+):
+    site = serve(shop())
+    project = workspace.project(site)
+    theirs = ["-a", "timeout=2m", "-a", "approval=later", "-s", "CLOSESPIDER_PAGECOUNT=1"]
+    ours = ["-s", "TIERCRAWL_PROJECT=shop", "-a", "scenario=trial"]
+    ended(crawl(scrapy, "opinionated", site, *theirs, *ours), 0, "Stopped at CLOSESPIDER_PAGECOUNT")
+    assert {row["scenario"] for row in project.staging("opinionated")} == {"trial"}

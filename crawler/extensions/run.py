@@ -34,6 +34,8 @@ from crawler.store.runs import RunStatus
 
 logger = logging.getLogger(__name__)
 
+_CAPPED = "Stopped at {}. Pages not reached keep their earlier findings."
+
 
 class RunExtension:
     """Building it checks every input and takes the locks, so it fails before any request."""
@@ -156,6 +158,8 @@ class RunExtension:
             dispatcher.writer.commit()
             async for left_over in dispatcher.work():
                 await self.pipelines.process(dispatcher, cast(Page, left_over))
+            if reason not in ("finished", "run_stopped"):
+                dispatcher.run.notice(_CAPPED.format(reason.upper()))
             await self.finish()
         elif self.dispatcher and reason.startswith("closespider_"):
             await self._cap(self.dispatcher, reason.upper())
@@ -179,7 +183,7 @@ class RunExtension:
                 None if tally.ok or tally.failed else Halt(too_soon, code="too_few_urls")
             )
             if not (run.following or dispatcher.error):
-                run.notice(f"Stopped at {setting}. Pages not reached keep their earlier findings.")
+                run.notice(_CAPPED.format(setting))
                 run.mark("tier_escalate", "done")
         await self.finish()
 

@@ -1,11 +1,9 @@
 """A spider of the user's own, as the run that records it sees it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from scrapy import Spider
-
-from crawler.config.arguments import Scope
+from crawler.config.arguments import Scope, significant
 from crawler.config.project import Project
 from crawler.errors import BadInput, Halt
 from crawler.spiders.auditing import AUDITING, AuditSpider
@@ -20,13 +18,9 @@ class RecordedSpider(AuditSpider):
 
     scope = AUDITING + Scope(("contact_email", "scenario", "politeness", "ladder"))
 
-    def __init__(self, project: Project, spider: Spider) -> None:
-        super().__init__(project, spider.name)
-        self._arguments = {
-            name: value
-            for name, value in sorted(vars(spider).items())
-            if isinstance(value, str) and not name.startswith("_")
-        }
+    def __init__(self, project: Project, source: str, arguments: Mapping[str, object]) -> None:
+        super().__init__(project, source)
+        self._arguments = {k: v for k, v in significant(arguments).items() if isinstance(v, str)}
 
     def read_inputs(self) -> object:
         if not _FOLDER_NAME.fullmatch(self.name):
