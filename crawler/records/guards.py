@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from crawler.records.fill import FROM_RECORDS
 from crawler.records.keys import Count, Share, about
+from crawler.wording import counted
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,19 @@ class Guards:
     def shrinkage(self, seen: int, previous: int) -> str | None:
         what = "previous records were seen"
         return _too_few(seen, previous, what, self.min_seen, self.shrink_from)
+
+    def small_collapse(
+        self, listed: int, previous: int, *, marks_empty: bool = False
+    ) -> str | None:
+        """Below `shrink_from` the records may all be others by chance, but not so many fewer.
+
+        Unless a marker tells an empty result, no record at all looks just like a changed layout.
+        """
+        vanished = not (listed or marks_empty)
+        judged = previous < self.shrink_from and (previous >= FROM_RECORDS or vanished)
+        if judged and listed < previous * self.min_seen:
+            return f"The roster fell from {counted(previous, 'record')} to {listed:,}."
+        return None
 
     def names_refusal(self, named: int, attempts: int) -> str | None:
         what = "detail pages gave a name"

@@ -28,6 +28,15 @@ def test_each_guard_turns_at_its_boundary_and_gives_the_figures(guard, passes, t
     assert check(*trips).startswith("{} of {} ".format(*trips))
 
 
+def test_a_small_roster_may_turn_over_but_may_not_halve_from_twenty_or_vanish():
+    check = Guards().small_collapse
+    assert check(9, 20) == "The roster fell from 20 records to 9."
+    assert check(0, 3)
+    assert not check(0, 3, marks_empty=True)
+    assert not any([check(10, 20), check(1, 19), check(0, 0), check(0, 50)])
+    assert not Guards(min_seen=0).small_collapse(0, 30)
+
+
 def test_limits_can_be_moved_and_nothing_of_nothing_passes():
     guards = Guards(max_failed_queries=0, min_seen=0.9, shrink_from=0)
     assert guards.list_errors(1, 26) == "1 of 26 queries failed, more than 0%."

@@ -109,6 +109,15 @@ def roster(serve, workspace):
         each.release.set()
 
 
+def test_a_small_roster_survives_an_item_selector_that_finds_nothing(roster):
+    r = roster(terms=[""])
+    r.sweep().expect(0)
+    good = r.bytes()
+    r.configure(terms=[""], item={"css": "a.renamed"}, no_results=None, next_page=None)
+    r.sweep().expect(0, "REFUSED", "records to 0")
+    assert r.bytes() == good
+
+
 def test_one_roster_through_good_days_and_bad(roster):
     pets = {f"p{n:03}": Pet(letter + str(n)) for n, letter in enumerate(ascii_lowercase)}
     r = roster(pets, guards={"shrink_from": 20, "refuse_from": 20})

@@ -141,7 +141,10 @@ class SweepSpider(SnapshotSpider):
         if amiss := guards.list_errors(*query_counts(self.run.frontier)):
             raise Refusal(f"{amiss} The run report says why.", code="list_errors")
         previous, seen = self.publisher.overlap()
-        amiss = guards.shrinkage(seen, previous)
+        listed, marked = self.run.observations.count(), self.sweep.no_results is not None
+        amiss = guards.shrinkage(seen, previous) or guards.small_collapse(
+            listed, previous, marks_empty=marked
+        )
         if amiss and not (options.accept_shrink or options.accept_change):
             raise Refusal(
                 f"{amiss} If the others are really gone, run once with -a accept_shrink=true.",
