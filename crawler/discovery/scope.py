@@ -1,7 +1,7 @@
 """Which URLs belong to a site's crawl, and what to do with each."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from crawler.discovery.rehosting import Rehosting
 from crawler.discovery.urls import fetchable
@@ -114,8 +114,13 @@ class SiteScope:
         target: Iterable[str] = (),
         exclude: Iterable[str] = (),
         rehosting: Rehosting | None = None,
+        reads_json: Callable[[str], bool] = lambda url: False,
     ) -> None:
-        """`rehosting` is a staging copy's, from production's addresses to its own."""
+        """`rehosting` is a staging copy's, from production's addresses to its own.
+
+        `reads_json` says of a URL whether a JSON response there gives records.
+        """
+        self.reads_json = reads_json
         self.rehosting = rehosting or Rehosting("")
         self._hosts = {_split(url)[0] for url in map(fetchable, homes) if url}
         self._traverse = [re.compile(pattern) for pattern in traverse]
@@ -128,7 +133,11 @@ class SiteScope:
     def admits(self, url: str) -> bool:
         """Whether the URL is worth a request."""
         host, rest = _split(url)
-        if host not in self._hosts or _is_no_page(rest) or self._excludes(url):
+        if host not in self._hosts or self._excludes(url):
+            return False
+        if ".json" in rest and self.reads_json(url):
+            rest = rest.replace(".json", "")
+        if _is_no_page(rest):
             return False
         return _selects(self._traverse, url) or _selects(self._target, url)
 

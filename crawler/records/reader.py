@@ -110,7 +110,7 @@ class _Compiled:
         self.of_page = Fields({k: spec for k, spec in specs.items() if k not in inner})
         self.of_item = Fields({k: spec for k, spec in specs.items() if k in inner})
         locators = taxonomy.locators(name)
-        self.reads_json = any(each.jmespath for each in locators)
+        self.reads_json = taxonomy.reads_json(name)
         self.reads_html = not self.reads_json or any(e.css or e.xpath or e.jsonld for e in locators)
 
 

@@ -57,6 +57,9 @@ class Taxonomy:
         specs = filter(None, [self.item(name), *self.fields(name).values()])
         return [locator for spec in specs for locator in spec.locators]
 
+    def reads_json(self, name: str) -> bool:
+        return any(locator.jmespath for locator in self.locators(name))
+
     def problems(self) -> Iterator[tuple[tuple[str, str], str]]:
         """Each fault's path, and the rest of a sentence that begins with that path."""
         owners: dict[str, str] = {}

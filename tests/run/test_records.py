@@ -7,7 +7,7 @@ from crawler.demo.server import Reply
 from crawler.errors import BadInput
 from crawler.run.auditing.extracts import Extracts
 from tests.support.cli import read_lines
-from tests.support.pages import page, product
+from tests.support.pages import links, page, product
 
 PRICE = {"jsonld": "Product.offers.price", "type": "price", "required": True}
 CONCEPTS = {
@@ -260,3 +260,15 @@ def test_a_json_page_gives_keyed_records_to_the_table_the_feed_and_inspect(serve
     assert now == {"A": (5, True), "B": (2, True), "C": (3, False)}
     query = "SELECT key, event, changed FROM mart_record_changes WHERE event <> 'added' ORDER BY 1"
     assert project.sql(query) == [("A", "updated", '["price"]'), ("C", "removed", "[]")]
+
+
+def test_a_site_crawl_reads_the_json_that_a_concept_asks_for(serve, workspace):
+    data = Reply('{"sku": "A"}', content_type="application/json")
+    paths = ["/api/1", "/api/2.json", "/api/3.png", "/other.json"]
+    site = serve({"/": page(body=links(*paths))} | dict.fromkeys(paths, data))
+    offer = {"match": "/api/", "fields": {"sku": {"jmespath": "sku"}}}
+    project = workspace.project(site, concepts={"offer": offer})
+    project.crawl("site").expect(0)
+    read = {r["url"]: r["fields"] for r in records(project) if r["concept"] == "offer"}
+    assert read == {site.url(path): {"sku": "A"} for path in paths[:2]}
+    assert [site.hits(path) for path in paths] == [1, 1, 0, 0]

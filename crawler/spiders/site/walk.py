@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import urljoin
 
 from crawler.config.model import Config
-from crawler.discovery.directives import directives
+from crawler.discovery.directives import Directives, directives
 from crawler.discovery.links import LinkReader
 from crawler.discovery.rehosting import to_staging
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.traps import CALENDAR, Traps, turns_calendar
 from crawler.discovery.urls import fetchable, normalise
 from crawler.items import Page
+from crawler.records.taxonomy import Taxonomy
 from crawler.run.run import Run
 from crawler.spiders.site.coverage import TOO_DEEP
 from crawler.store.tasks import Kind, Task
@@ -30,7 +31,12 @@ def start_urls(config: Config) -> list[str]:
 def site_scope(config: Config) -> SiteScope:
     homes, site = [config.domain, *start_urls(config)], config.site
     rehosting = to_staging(config.domain, config.staging_of)
-    return SiteScope(homes, site.traverse, site.target, site.exclude, rehosting)
+    taxonomy = Taxonomy(config.concepts)
+
+    def reads_json(url: str) -> bool:
+        return taxonomy.reads_json(taxonomy.classify(url))
+
+    return SiteScope(homes, site.traverse, site.target, site.exclude, rehosting, reads_json)
 
 
 class Walk:
@@ -79,11 +85,12 @@ class Walk:
             self._run.notice(
                 f"{task.url} leads to {document.url}. To crawl that, make it the domain."
             )
-        if not (document.is_html and scope.owns(document.url)):
+        readable = document.is_html or scope.reads_json(document.url)
+        if not (readable and scope.owns(document.url)):
             task.context["unwanted"] = True
             return []
         links = self._links_of(page)
-        said = directives(document, page.capture.headers)
+        said = directives(document, page.capture.headers) if document.is_html else Directives()
         if said.noindex and not scope.rehosting:  # a staging copy is kept out of the index whole
             task.context["noindex"] = True
         if not scope.keeps(document.url):
@@ -102,7 +109,7 @@ class Walk:
         assert page.capture is not None
         document, header = page.document, page.capture.headers.get("link", "")
         walks = page.task.url in self._starts or self._scope.walks(document.url)
-        return self._links.links(document, header) if walks else []
+        return self._links.links(document, header) if walks and document.is_html else []
 
     def links_again(self, page: Page) -> list[str]:
         """As `read` gave them, for a page whose context it has filled already."""
