@@ -48,13 +48,12 @@ def overview(view: AuditView, summary: AuditSummary) -> Overview:
     )
 
 
-def terminal_lines(said: Overview) -> Iterator[str]:
-    """Regressions have lines of their own, and other issues can wait for the report."""
-    yield f"{said.pages} {said.issues}"
-    for issue in said.first_steps[:1]:
-        if issue.grade == "error":
-            line = f"Fix first: {issue.finding.message}. {issue.where}. {issue.effect}"
-            yield printable(" ".join(line.split()))[:300]
+def fix_first(said: Overview) -> str | None:
+    """For a terminal. Regressions have lines of their own, and warnings can wait for the report."""
+    if not said.first_steps or (issue := said.first_steps[0]).grade != "error":
+        return None
+    line = f"Fix first: {issue.finding.message}. {issue.where}. {issue.effect}"
+    return printable(" ".join(line.split()))[:300]
 
 
 def _headline(summary: AuditSummary, issues: list[Issue]) -> tuple[str, str]:

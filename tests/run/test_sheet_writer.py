@@ -23,9 +23,7 @@ def test_a_check_saved_in_one_new_file_reaches_the_sheet(serve, workspace):
         ("/p/2", "Another page has this name"),
         ("/p/3", "Another page has this name"),
         ("org-level", "Names repeat"),
-        ("/p/1", "Check: Person has a name of one letter"),  # its node's row is not DONE
-        ("/p/2", "Check: Another page has this name"),
-        ("/p/3", "Check: Another page has this name"),
+        ("3 URLs", "Check: the faults that have rows of their own"),  # so the node is not DONE
     ]
 
 

@@ -40,6 +40,8 @@ _VERIFY = Task(
     "verify", OnSheet.NOWHERE, "Verify required properties (the export has only the type's name)"
 )
 
+_OWN_ROWS = Task("own_rows", OnSheet.CHECK, "the faults that have rows of their own")
+
 
 class Verdict(NamedTuple):
     """One page's share of a row."""
@@ -134,7 +136,9 @@ def _of_node(node: TopNode, others: Iterable[Finding]) -> Verdict:
     recommended = _missing(OnSheet.RECOMMENDED, from_table or found[OnSheet.RECOMMENDED], root)
     wishes = [*recommended, *_as_said(OnSheet.CHECK, found[OnSheet.CHECK])]
     if not wishes:
-        wishes = _as_said(OnSheet.CHECK, (f for f in others if f.path.partition(".")[0] == root))
+        rest = [finding for finding in others if finding.path.partition(".")[0] == root]
+        unlisted = [finding for finding in rest if not own_row(finding, "google")]
+        wishes = _as_said(OnSheet.CHECK, unlisted) + [_OWN_ROWS] * (unlisted != rest)
     return Verdict(name, Status.EXISTS if wishes else Status.DONE, tuple(wishes))
 
 

@@ -21,7 +21,7 @@ from crawler.reports.audit import ReportPaths, write_audit_reports
 from crawler.reports.changes import AuditedSite, audited_site
 from crawler.reports.html import read_logo
 from crawler.reports.labels import eligibility
-from crawler.reports.overview import overview, terminal_lines
+from crawler.reports.overview import fix_first, overview
 from crawler.reports.sheet.revision import Revision
 from crawler.reports.trend import AUDITS_SHOWN
 from crawler.reports.view import AuditView, regression_summary
@@ -288,12 +288,16 @@ class Publication:
         line = (
             f"Findings: {counted(totals.errors, 'error')}, {counted(totals.warnings, 'warning')}."
         )
+        said = overview(view, summary)
+        if (issues := said.counts.total() - said.counts["info"]) < totals.errors + totals.warnings:
+            line += f" The report groups them into {counted(issues, 'issue')}."
         if not view.first:
             line += f" Since the last audit: {totals.new:,} new, {totals.fixed:,} fixed"
             line += f", {totals.not_rechecked:,} not rechecked." if totals.not_rechecked else "."
-        for number, said in enumerate(terminal_lines(overview(view, summary))):
-            run.result(f"overview {number}", said)
+        run.result("pages", said.pages)
         run.result("findings", line)
+        if first := fix_first(said):
+            run.result("fix_first", first)
 
     def _logo(self) -> str | None:
         """A report without its logo is better than none."""
