@@ -72,6 +72,7 @@ class Command(CrawlingCommand):
         from crawler.config.model import Config
         from crawler.ladder.outcome import Durur
         from crawler.operations.inspection import SinglePage
+        from crawler.reports.reasons import in_words
         from crawler.run.auth import credentials_for, unauthorised
         from crawler.run.scrapy_settings import apply_project
 
@@ -101,7 +102,8 @@ class Command(CrawlingCommand):
             remedy = "Check the address, or save the page from a browser and inspect that file."
             if outcomes[0].http_status == 401:
                 remedy = unauthorised(bool(secrets))
-            raise Halt(f"{url} could not be fetched: {outcomes[0]}. {remedy}")
+            why = in_words(codes := str(outcomes[0]))
+            raise Halt(f"{url} could not be fetched: {why}. Tiers tried: {codes}. {remedy}")
         return outcomes[0]
 
 

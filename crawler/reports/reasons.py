@@ -52,7 +52,16 @@ def is_closed_by_robots(note: str | None) -> bool:
     return (note or "").endswith(f"={Reason.ROBOTS_DISALLOWED}")
 
 
+def explained(reason: str) -> str:
+    """For a message: the words, and the code by which to find it in the staging table."""
+    return f"{_meaning(reason)} ({reason})"
+
+
 def _words(reason: str) -> str:
+    return _meaning(reason) + (f" (HTTP {reason[5:]})" if reason.startswith("http_") else "")
+
+
+def _meaning(reason: str) -> str:
     if reason.startswith("http_"):
-        return f"{_WORDS.get(reason, 'the server answered with an error')} (HTTP {reason[5:]})"
+        return _WORDS.get(reason, "the server answered with an error")
     return _WORDS.get(reason, reason.replace("_", " "))

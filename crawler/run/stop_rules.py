@@ -8,6 +8,7 @@ from scrapy.http import Response
 
 from crawler.errors import Halt, Pause
 from crawler.ladder.tiers import Reason, Tier
+from crawler.reports.reasons import explained
 from crawler.run.auth import unauthorised
 from crawler.store.tasks import Task
 
@@ -15,25 +16,24 @@ BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
 KNOWN_PAGES_BEFORE_JUDGING = 10
 
 _REMEDIES: dict[str, str] = {
-    "http_403": "The site refuses this crawler: ask its owner to allow it, or raise max_tier.",
-    "http_404": "Those pages do not exist: check the URLs.",
-    "http_429": "The site asks for a slower pace: raise politeness.delay.",
-    Reason.CHALLENGE: "The site shows a bot challenge: ask its owner to allow this crawler.",
-    Reason.JS_SHELL: "The pages are empty without JavaScript: allow the fetch tier (max_tier).",
+    "http_403": "Ask the site's owner to allow this crawler, or raise max_tier.",
+    "http_404": "Check the URLs.",
+    "http_429": "Raise politeness.delay.",
+    Reason.CHALLENGE: "Ask the site's owner to allow this crawler.",
+    Reason.JS_SHELL: "To render it, allow the fetch tier (max_tier).",
     Reason.MISSING_CONTENT: "Open one in a private window. If the site announces an outage or "
     "shows a waiting room, try later. If it asks for consent or a sign-in, send the cookie that "
     "this earns, with `auth` (see SECURITY.md). If the page is there, check ladder.require, "
     "and that a browser may run its scripts.",
-    Reason.DNS_ERROR: "The host name does not resolve: check its spelling and the network.",
-    Reason.CONNECTION_ERROR: "The server cannot be reached: check the address and that it is up.",
-    Reason.TIMEOUT: "The site is too slow: raise ladder.timeout, or try later.",
-    Reason.TLS_ERROR: "Its certificate fails verification: mend it, or set "
-    "ladder.verify_certificates to false.",
-    Reason.ROBOTS_DISALLOWED: "robots.txt forbids those pages: have it allow `tiercrawl`.",
-    Reason.ROBOTS_UNREACHABLE: "robots.txt could not be read (a server error, no answer, or a "
-    "redirect to a refused address), which forbids the whole site (RFC 9309): check it.",
-    Reason.BROWSER_UNAVAILABLE: "They need a browser: install Chromium, or run `make setup`.",
-    Reason.INVALID_URL: "Those are not http or https URLs: mend the list.",
+    Reason.DNS_ERROR: "Check its spelling and the network.",
+    Reason.CONNECTION_ERROR: "Check the address, and that the server is up.",
+    Reason.TIMEOUT: "Raise ladder.timeout, or try later.",
+    Reason.TLS_ERROR: "Mend the site's certificate, or set ladder.verify_certificates to false.",
+    Reason.ROBOTS_DISALLOWED: "Have it allow `tiercrawl`.",
+    Reason.ROBOTS_UNREACHABLE: "That forbids the whole site (RFC 9309): check it for a server "
+    "error, no answer, or a redirect to a refused address.",
+    Reason.BROWSER_UNAVAILABLE: "Install Chromium, or run `make setup`.",
+    Reason.INVALID_URL: "Mend the list, which takes http and https URLs.",
 }
 _AFTER_A_BROWSER: dict[str, str] = {
     "http_403": "The site refuses this crawler, in a browser too: ask its owner to allow it.",
@@ -61,11 +61,12 @@ def require_majority(ok: int, failures: Iterable[str], signed_in: bool = False) 
         if any((tier, reason) in last_attempts for tier in (Tier.FETCH, Tier.STEALTHY_FETCH)):
             remedy = _AFTER_A_BROWSER.get(reason, remedy)
         remedy = unauthorised(signed_in) if reason == "http_401" else remedy
+        why = explained(reason)
         raise Halt(
             f"{failed:,} of {ok + failed:,} URLs could not be fetched, which is more than half. "
-            f"The commonest reason is {reason} ({times:,}). {remedy}"
+            f"For {times:,} of them, {why}. {remedy}"
             if ok + failed > 1
-            else f"The only URL could not be fetched ({reason}). {remedy}",
+            else f"The only URL could not be fetched: {why}. {remedy}",
             code="too_many_durur",
         )
 
@@ -113,14 +114,15 @@ def unavailable_site(origin: str, reason: str, until: datetime | None) -> Pause:
     """`until` is what Retry-After asked for."""
     if until:
         return Pause(
-            f"{origin} answers {reason}, and asks us to wait until {until:%Y-%m-%d %H:%M:%S} UTC "
-            "(Retry-After). The run is paused with its pages kept. After that time, the same "
+            f"{origin} asks us to wait until {until:%Y-%m-%d %H:%M:%S} UTC ({reason} with "
+            "Retry-After). The run is paused with its pages kept. After that time, the same "
             "command resumes it."
         )
     return Pause(
-        f"{origin} stopped serving pages ({reason}), even those that it had served. The run is "
-        "paused with its pages kept. Once the site answers again, the same command resumes it. "
-        "To crawl more gently, raise politeness.delay; to wait longer, politeness.outage_wait."
+        f"{origin} stopped serving pages, even those that it had served: {explained(reason)}. "
+        "The run is paused with its pages kept. Once the site answers again, the same command "
+        "resumes it. To crawl more gently, raise politeness.delay; to wait longer, "
+        "politeness.outage_wait."
     )
 
 

@@ -39,7 +39,7 @@ def test_a_file_is_shown_without_its_control_characters(workspace, body):
 def test_an_unfetchable_url_halts_with_its_reasons(workspace, serve):
     site = serve({"/p": Reply("No", 403)})
     run = workspace.run("inspect", f"{site.origin}/p", "--max-tier", "get")
-    assert not run.expect(3, "get=http_403.").out
+    assert not run.expect(3, "the server refused it", "get=http_403.").out
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tests.support.pages import page, product
 
 def test_exactly_half_may_fail_and_one_more_may_not():
     stop_rules.require_majority(2, ["get=http_404"] * 2)
-    with pytest.raises(Halt, match=r"3 of 5 URLs.*challenge \(2\).*ask its owner"):
+    with pytest.raises(Halt, match=r"3 of 5 URLs.*For 2 of them, a bot .*\(challenge\)\. Ask"):
         stop_rules.require_majority(2, ["get=http_404", *["get=http_403; fetch=challenge"] * 2])
 
 
@@ -35,7 +35,7 @@ def failure(project):
 def test_a_halted_run_keeps_inbox_staging_feed_and_report_but_not_the_sheet(serve, workspace):
     project = workspace.project(serve({"/": page(product())}), urls=["/", "/x", "/y"])
 
-    project.crawl("scrapling", "-O", "items.jsonl").expect(3, "2 of 3 URLs", "check the URLs")
+    project.crawl("scrapling", "-O", "items.jsonl").expect(3, "2 of 3 URLs", "Check the URLs")
 
     assert failure(project) == ("too_many_durur", "tier_escalate")
     assert len(project.responses()) == 1

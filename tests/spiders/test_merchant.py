@@ -89,7 +89,7 @@ def test_a_feeds_findings_fail_a_build_unless_they_are_ignored(workspace, serve)
     audit["ignore"].append({"code": "feed_invalid", "reason": "Known."})
     project.configure(audit=audit)
     project.crawl("merchant").expect(0, "0 unpaired, 0 invalid")
-    project.crawl("merchant", product_feed=site.url("/none")).expect(3, "http_404")
+    project.crawl("merchant", product_feed=site.url("/none")).expect(3, "not found (HTTP 404)")
     project.crawl("merchant", product_feed="none.xml").expect(2, "does not exist")
 
 

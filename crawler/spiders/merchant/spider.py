@@ -23,6 +23,7 @@ from crawler.formats.url_lists.typed_urls import has_credentials, has_scheme
 from crawler.items import Page
 from crawler.ladder.outcome import MAX_TIER, RAW
 from crawler.ladder.tiers import Tier
+from crawler.reports.reasons import in_words
 from crawler.run.auditing.feed_findings import pack_verdicts
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SHARING, Phase
@@ -105,9 +106,9 @@ class MerchantSpider(AuditSpider):
             return
         task = self.run.frontier.find(Kind.SITEMAP, self._url)
         if not (task and (capture := self.run.capture(task))):
-            why = task and task.outcome and task.outcome.error_message
+            why = in_words(task.outcome.error_message or "") if task and task.outcome else ""
             raise Halt(
-                f"The feed could not be fetched from {self._url} ({why}). "
+                f"The feed could not be fetched from {self._url}: {why}. "
                 "Check the address, or download the feed and name the file.",
                 code="feed_unavailable",
             )

@@ -10,6 +10,7 @@ from crawler.clock import timestamp
 from crawler.discovery.scope import SiteScope
 from crawler.discovery.urls import normalise
 from crawler.ladder.politeness.addresses import origin_of
+from crawler.reports.reasons import in_words
 from crawler.run.auditing.change_guard import live_pages
 from crawler.run.run import Run
 from crawler.run.stop_rules import KNOWN_PAGES_BEFORE_JUDGING
@@ -155,9 +156,8 @@ class Coverage:
             if "trouble" in task.context and ("guessed" not in task.context or task.url in expected)
         ]
         for task in failed[:_SITEMAPS_NAMED]:
-            run.notice(
-                f"The sitemap {task.url} could not be read whole: {task.context['trouble']}."
-            )
+            why = in_words(task.context["trouble"] or "")
+            run.notice(f"The sitemap {task.url} could not be read whole: {why}.")
         if len(failed) > _SITEMAPS_NAMED:
             run.notice(f"{counted(len(failed), 'sitemap')} failed in all.")
         if foreign := sum(task.context.get("foreign", 0) for task in tasks):
