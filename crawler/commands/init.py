@@ -44,7 +44,7 @@ class Command(PlainCommand):
         write_config(folder, config, {("domain",): "--domain", ("contact_email",): "--contact"})
         print(
             f"Created {shown(folder.config)}. Next, audit the site, or a few of its pages:\n"
-            f"  tiercrawl crawl site -a project={folder.slug}\n"
-            f"  tiercrawl crawl scrapling -a project={folder.slug} -a urls={domain}"
+            f"  tiercrawl crawl site {folder.slug}\n"
+            f"  tiercrawl crawl scrapling {folder.slug} -a urls={domain}"
         )
         return Exit.OK

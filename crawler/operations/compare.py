@@ -67,7 +67,7 @@ def compare_with_staging(
             raise BadInput(
                 f"The run {to.run_id} read none of {project.slug}'s pages, so nothing was "
                 f"compared. {why or 'Its run report says why. Then: '}"
-                f"tiercrawl crawl site -a project={staging.slug}"
+                f"tiercrawl crawl site {staging.slug}"
             )
         latest = [side for side, named in ((production, earlier), (copy, later)) if named is None]
         return report._replace(notices=[said for side in latest for said in side.left_out()])
@@ -123,7 +123,7 @@ class _History:
         if len(crawls) < 2:
             raise BadInput(
                 f"There is only one audit to compare: no crawl comes before {audit.run_id}'s. "
-                f"Run another: tiercrawl crawl site -a project={self.project.slug}"
+                f"Run another: tiercrawl crawl site {self.project.slug}"
             )
         return crawls[-2]
 
@@ -157,9 +157,7 @@ def _history(project: Project) -> Iterator[_History]:
 
 def _never_audited(project: Project) -> BadInput:
     slug = project.slug
-    return BadInput(
-        f"The project {slug} has no audit yet. Run: tiercrawl crawl site -a project={slug}"
-    )
+    return BadInput(f"The project {slug} has no audit yet. Run: tiercrawl crawl site {slug}")
 
 
 SiteFindings = dict[str | None, list[Finding]]

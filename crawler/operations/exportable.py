@@ -58,7 +58,7 @@ def findings(project: Project, source: str | None, since: str) -> Iterator[Row]:
                 return
     raise BadInput(
         f"The project {project.slug} has no findings report yet. Only an audit writes one: "
-        f"tiercrawl crawl site -a project={project.slug}"
+        f"tiercrawl crawl site {project.slug}"
     )
 
 

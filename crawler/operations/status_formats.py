@@ -34,7 +34,7 @@ def _project(status: ProjectStatus) -> Iterator[str]:
     if status.problem:
         yield indent(f"Could not be read. {status.problem.message}", "  ")
     elif not status.sources:
-        yield f"  No runs yet. To start one: tiercrawl crawl site -a project={status.project}"
+        yield f"  No runs yet. To start one: tiercrawl crawl site {status.project}"
     for source in status.sources:
         yield f"  {_headline(source)}"
         details = list(_last_run(source.last_run)) if source.last_run else []

@@ -88,7 +88,7 @@ class ReplaySpider(AuditSpider):
         if not audited_manifests(self.project.folder):
             raise BadInput(
                 f"{self.project.folder.inbox} holds no crawl to audit again. First run: "
-                f"tiercrawl crawl site -a project={self.project.slug}"
+                f"tiercrawl crawl site {self.project.slug}"
             )
         return [
             [path.name for path in audited_manifests(self.project.folder)],

@@ -84,7 +84,7 @@ READ = {
 }
 SITEMAPS = {
     "/bomb.xml.gz": (Reply(BOMB, content_type="application/gzip"), "more than 50 MiB"),
-    "/bomb.xml": (gzipped(BOMB), "too_large"),
+    "/bomb.xml": (gzipped(BOMB), "too large"),
     "/entities.xml": (
         Reply(f"<!DOCTYPE urlset [{ENTITIES}]><urlset><url><loc>&e10;</loc></url></urlset>"),
         "entit",

@@ -41,7 +41,7 @@ def test_findings_reach_every_output_and_stand_until_the_feed_is_read_again(work
         (site.url("/p?v=2"), "feed.price", "item two: feed 10.00 EUR, markup 20.00"),
         (site.url("/q"), "feed.price", "item one: feed 50.00 EUR, markup 49.00"),
         (site.url("/q"), "feed.repeated-id", "item one: line 4"),
-        (site.url("/gone"), "feed.dead-link", "item gone: get=http_404"),
+        (site.url("/gone"), "feed.dead-link", "item gone: the page was not found (HTTP 404)"),
         (site.origin, "feed.missing", "item lost"),
     }
 

@@ -16,6 +16,7 @@ from crawler.errors import Exit
 from crawler.items import Page
 from crawler.ladder.tiers import Reason
 from crawler.markup.graph import Graph, GraphTooComplex
+from crawler.reports.reasons import in_words
 from crawler.run.auditing.feed_findings import pack_verdicts
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.run import Run
@@ -81,6 +82,6 @@ def _compared(page: Page, items: list[FeedItem]) -> list[Verdict]:
             if any(attempt.reason == Reason.JS_SHELL for attempt in capture.attempts):
                 found += (Verdict(item.finding(rules.NOT_SERVED, "feed.link")) for item in items)
             return found
-    why = outcome.error_message or page.problem or ""
+    why = in_words(outcome.error_message or page.problem or "")
     rule = rules.DEAD_LINK if outcome.gone else rules.NOT_READ
     return [Verdict(item.finding(rule, "feed.link", why)) for item in items]
