@@ -4,6 +4,21 @@
 
 The folders hold `.html` or `.html.gz` pages. npm installs the validator into a temporary folder,
 so its own configuration chooses the registry. No page is fetched.
+
+On the corpus, the one error that only tiercrawl gives is a Review with no `itemReviewed`, which
+Google requires. These are the kinds that only Adobe gives (model-labelled), and why we do not:
+
+- An ImageObject has no creator or licence. Only licence metadata needs one.
+- A Product has no `image` or `offers`. A product snippet needs neither, as Google's examples show.
+- An Organization or Brand has no `name`. Google only recommends it.
+- A ListItem has no `name`. A summary carousel needs none, and a crumb's `item` may have it.
+- A Review has no `reviewRating`. Google's examples of pros and cons have none.
+- `itemListElement` or `thumbnailUrl` is missing. It is there in the wrong case, which is a
+  warning, or Adobe's parser misses it.
+- A Recipe has no `image`, or a price is invalid. Adobe's parser misses an `itemprop`, and reads an
+  `itemtype` that has no `itemscope`.
+- RDFa has no valid context, or a tag has no value. Google's own RDFa examples get the first.
+- The validator throws an exception, on 7 pages. That is counted as its error.
 """
 
 import argparse

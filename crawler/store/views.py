@@ -1,4 +1,23 @@
-"""The views that users query, written once for both databases. docs/outputs.md describes them."""
+"""The views that users query, written once for both databases. docs/outputs.md introduces them.
+
+In `mart_pages`, null means unknown, as for what an export or version 0.1 did not record:
+
+- `url`, `page_url`: the address, normalised and as the site serves it.
+- `status`: `audited`, `rendered` (also compared with its rendering), `typed` (an export gave only
+  its types), `folded`, `noindex`, `redirected`, `gone`, `orphaned` or `unseen`.
+- `redirects`: the addresses that a redirect leads through.
+- `indexable`: false if a tag or header says `noindex`.
+- `template`: its URL pattern, followed by its types where the address names no section.
+- `types`, `eligibility`, `shape`: its top-level types, whether it is eligible for each feature that
+  it aims at, and each node's path, type and properties.
+- `note`: where it leads, or why it was never seen.
+- `missed`: why the latest attempt failed, which leaves the other columns as they were.
+- `seen_at`, `last_run`: when it was fetched, and the last run to see it or confirm it unchanged.
+- `changed_in_audit`: the audit since which it has been as it is.
+
+In `mart_audit_history`, `audit` counts the runs that published pages, and `eligibility` has
+`eligible` and `pages` for each feature. In `mart_records`, `loaded_at` is the last change.
+"""
 
 from sqlalchemy import Connection
 
