@@ -15,13 +15,11 @@ OPENINGS = [
     *("<div rel=schema:image href=/i>", "<div property=schema:name>"),
     *("<div vocab=http://other.example/>", "<div property=sku content=1 datatype=rdf:HTML>"),
 ]
+PIECES = st.lists(st.sampled_from([*OPENINGS, *["</div>"] * 5, "Oak", "<i>stool</i>"]), max_size=14)
 
 
 @settings(max_examples=60, deadline=None)
-@given(
-    st.sampled_from(["", "vocab=https://schema.org/"]),
-    st.lists(st.sampled_from([*OPENINGS, *["</div>"] * 5, "Oak", "<i>stool</i> "]), max_size=14),
-)
+@given(st.sampled_from(["", "vocab=https://schema.org/"]), PIECES)
 def test_leaving_out_the_elements_that_state_nothing_changes_no_statement(vocab, pieces):
     html = f"<body {vocab} typeof=schema:Product resource=#p>" + "".join(pieces)
     whole = RDFaExtractor().extract(html.encode(), base_url=URL)
