@@ -7,7 +7,7 @@ INSTALLED := .venv/.installed
 .PHONY: bench proof help setup programs demo lint quick test constraints
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
 
 setup: $(INSTALLED) ## Create .venv/ and find or install Chromium
 	@$(BIN)/python -m compileall -q crawler pipelines
@@ -32,16 +32,40 @@ quick: lint ## Lint, then run the tests that start no crawl, browser or server p
 test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile
 
-proof: programs setup ## The long run: 100 kills a spider, 2,000 rendered pages, full sizes, dbt and fuzzing
+PROOFS := proof-kills proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz
+.PHONY: $(PROOFS)
+KILLS ?= 100
+GUARDS := tests/spiders/test_bad_night.py tests/reliability/test_histories.py tests/reliability/test_outages.py
+PROVE := TIERCRAWL_FULL_SIZE=1 TIERCRAWL_KILLS=$(KILLS) $(BIN)/pytest -s --timeout=0
+
+proof: $(PROOFS) ## The long run, which is all of these:
+
+proof-kills: programs setup ## 100 kills a spider, 10 on PostgreSQL, failing disks and two machines
+	TIERCRAWL_POSTGRES_KILLS=10 $(PROVE) tests/reliability tests/deployment/test_two_nodes.py \
+		$(addprefix --ignore=,$(GUARDS))
+
+proof-migration: programs setup ## A kill before each statement that upgrades the last release's database
+	$(PROVE) tests/release/test_upgrade.py -k kills
+
+proof-guards: setup ## Bad nights with kills, 50 random histories, and outages in 10,000 pages
+	$(PROVE) $(GUARDS)
+
+proof-scale: setup ## One crawl of 200,000 pages, with its memory and time a page
+	$(BIN)/python -m benchmarks.long_crawl
+	$(PROVE) tests/spiders/test_site_incremental.py
+
+proof-browser: programs setup ## Memory over 2,000 rendered pages
+	TIERCRAWL_RENDERS=2000 $(PROVE) tests/reliability/test_recycling.py
+
+proof-dbt: programs setup ## The dbt models, on PostgreSQL
 	$(BIN)/python -m venv .venv/dbt && .venv/dbt/bin/pip install --quiet "dbt-core~=1.10.5" dbt-postgres
 	TIERCRAWL_DBT="$$PWD/.venv/dbt/bin/dbt" $(BIN)/pytest tests/deployment/test_dbt.py
-	TIERCRAWL_KILLS=100 TIERCRAWL_POSTGRES_KILLS=10 TIERCRAWL_RENDERS=2000 TIERCRAWL_FULL_SIZE=1 \
-		$(BIN)/pytest -s --timeout=0 \
-		tests/reliability tests/deployment/test_two_nodes.py tests/spiders/test_site_incremental.py
+
+proof-fuzz: setup ## Two minutes of fuzzing for each group of parsers
 	$(BIN)/python scripts/fuzz.py --seconds 120
 
 bench: setup ## Measure speed and memory beside the peers, on an otherwise idle machine
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
 
 constraints: ## Pin the versions now in .venv/ in constraints.txt
 	$(BIN)/python -m pip list --format=freeze --exclude-editable \

@@ -21,6 +21,9 @@ class Cost(NamedTuple):
     cpu: float
     megabytes: float  # the peak of the tree's resident memory, sampled five times a second
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.cpu:.1f} s of CPU, {self.megabytes:.0f} MB at the peak"
+
 
 def measure(command: Sequence[object], folder: Path) -> Cost:
     folder.mkdir(parents=True, exist_ok=True)

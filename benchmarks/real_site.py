@@ -11,15 +11,25 @@ from functools import partial
 from pathlib import Path
 from zlib import crc32
 
+from benchmarks.sitemaps import write_sitemaps
+
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 OWN_LINK_ONE_IN = 6
 
+_ATTRIBUTES = rb"""(?:=\s*"[^"]*"|=\s*'[^']*'|[^<>])"""
 _LINK = (
-    rb"<(?P<tag>a|area|link|base)\s(?P<before>[^<>]*?)(?<![\w-])href\s*=\s*"
+    rb"<(?P<tag>a|area|link|base)\s(?P<before>(?>" + _ATTRIBUTES + rb")*?)(?<![\w.:-])href\s*=\s*"
     rb"(?P<href>\"[^\"]*\"|'[^']*'|[^\s>\\\"']+)(?=(?P<after>[^<>]*))"
 )
 _BLOCK = rb"<script[^>]*ld\+json[^>]*>(?P<block>.*?)(?=</script)"
-_PARTS = re.compile(b"|".join((_LINK, _BLOCK, rb"<(?:title|h1)\b[^<>]*>")), re.I | re.S)
+_HEADING = rb"<(?:title|h1)\b[^<>]*>"
+_PARTS = re.compile(b"|".join((_LINK, _BLOCK, _HEADING)), re.I | re.S)
+# Up to where the value of a microdata or RDFa property begins: in `content`, or after the tag.
+_PROPERTY = re.compile(
+    rb"""<\w+(?=[^<>]*\s(?:itemprop|property)=["']?(?:schema:)?"""
+    rb"""(?:name|title|headline|description|text|reviewBody)["'\s>])"""
+    rb"""(?:[^<>]*\scontent=["']|[^<>]*>)"""
+)
 _NO_PAGE = re.compile(rb"""["']?\s*(?:#|mailto:|tel:|javascript:)""", re.I)
 _PAGE_RELATION = re.compile(rb"""hreflang|rel\s*=\s*["']?(?:next|prev)""", re.I)
 _REFRESH = re.compile(rb"<meta[^>]*http-equiv\s*=\s*.?refresh[^>]*>", re.I)
@@ -28,6 +38,7 @@ _SITE_WIDE = re.compile(
     rb"Organization|Corporation|WebSite|SearchAction|EntryPoint|ContactPoint|PostalAddress|ImageObject"
 )
 _OWN_VALUE = re.compile(rb'"(?:name|headline|description|text)"\s*:\s*"')
+_SLOT = b"\0label\0"
 
 # Fixed bytes, or what to write for a page's number.
 Piece = bytes | Callable[[int], bytes]
@@ -50,22 +61,21 @@ def generate(folder: Path, origin: str, pages: int) -> None:
 
     (folder / "pages").mkdir(parents=True)
     sources = corpus_pages()
-    for first, source in enumerate(sources):
-        pieces = list(_pieces(_REFRESH.sub(b"", source), origin, pages))
+    for first, source in enumerate(sources[:pages]):
+        pieces = list(_pieces(_slotted(_REFRESH.sub(b"", source)), origin, pages))
         for number in range(first, pages, len(sources)):
             # These two make every page reachable, whatever links the template has.
             onward = "".join(f'<a href="{address(2 * number + n)}">More</a>' for n in (1, 2))
             body = b"".join(p if isinstance(p, bytes) else p(number) for p in pieces)
+            body = body.replace(_SLOT, _label(number))
             head, end, rest = body.rpartition(b"</body>")
             body = head + onward.encode() + end + rest if end else body + onward.encode()
             (folder / (path_of(number).lstrip("/") or "index.html")).write_bytes(body)
-    entries = "".join(
-        f"<url><loc>{address(number)}</loc><lastmod>2026-01-01</lastmod></url>"
-        for number in range(pages)
-    )
-    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
-    (folder / "sitemap.xml").write_text(f'<urlset xmlns="{namespace}">{entries}</urlset>')
-    (folder / "robots.txt").write_text("User-agent: *\nDisallow: /cart\n")
+    write_sitemaps(folder, origin, map(address, range(pages)))
+
+
+def _slotted(source: bytes) -> bytes:
+    return _PROPERTY.sub(lambda opening: opening[0] + _SLOT, source)
 
 
 def _pieces(source: bytes, origin: str, pages: int) -> Iterator[Piece]:

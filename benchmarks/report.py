@@ -1,111 +1,154 @@
-"""The tables and the chart of docs/performance.md."""
+"""The tables and the chart of docs/performance.md. What was not measured is left out."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from operator import ge, le
-from typing import Any
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from benchmarks.scenarios import GATED_PAGES, MANY_PAGES, PAGES
+from benchmarks.results import Result
+from benchmarks.scenarios import BUDGET, RECHECKED, SMALL_SITEMAP
 
+DOCS = Path(__file__).parents[1] / "docs"
 NAMES = {
     "tiercrawl": "tiercrawl, whole job",
-    "crawlee": "Crawlee",
+    "e-commerce": "tiercrawl, with the e-commerce profile",
     "scrapling": "Scrapling",
+    "crawlee": "Crawlee",
     "textbook": "Scrapy CrawlSpider with extruct",
+    "advertools": "advertools",
+    "two_syntaxes": "Scrapy with extruct: JSON-LD and microdata",
+    "three_syntaxes": "Scrapy with extruct: RDFa too",
     "empty": "Scrapy, empty callback",
 }
-Results = Mapping[str, Any]
+SITES = {"real": "real pages", "generated": "generated pages"}
+_BLOCK = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end -->)", re.S)
+
+Results = Mapping[str, Result]
 
 
-def _ratio(top: str, bottom: str, of: str = "seconds") -> Callable[[Results], float]:
-    return lambda results: float(getattr(results[top], of) / getattr(results[bottom], of))
+def write_docs(results: Results) -> None:
+    page, block = DOCS / "performance.md", markdown(results)
+    page.write_text(_BLOCK.sub(lambda _: f"{block}\n", page.read_text("utf-8")), "utf-8")
+    if SITES.keys() & results.keys():
+        (DOCS / "images" / "speed.svg").write_text(chart(results), "utf-8")
 
 
-def _after_start(results: Results, name: str) -> float:
-    return float(results[name].seconds - results["one_url"].seconds)
+def markdown(results: Results) -> str:
+    parts = [_race(results[name], pages) for name, pages in SITES.items() if name in results]
+    if "cpu" in results:
+        parts.append(_cpu(results["cpu"]))
+    if rows := [f"| {what} | {found} |" for what, found in _other_jobs(results)]:
+        parts.append(iter(["| job | result |", "|---|---|", *rows]))
+    return "\n\n".join([*map("\n".join, parts), _conditions(results)])
 
 
-# What is measured, how, the bound, and its unit.
-TARGETS: list[
-    tuple[str, Callable[[Results], float], Callable[[float, float], bool], float, str]
-] = [
-    (
-        "Pages a second, against the faster of Crawlee and Scrapling",
-        lambda r: min(r["crawlee"].seconds, r["scrapling"].seconds) / r["tiercrawl"].seconds,
-        *(ge, 3, "×"),
-    ),
-    ("Pages a second, against textbook Scrapy", _ratio("textbook", "tiercrawl"), ge, 6, "×"),
-    ("CPU a page, against the empty callback", _ratio("tiercrawl", "empty", "cpu"), le, 2.5, "×"),
-    ("Peak memory", lambda r: r["tiercrawl"].megabytes, le, 250, " MB"),
-    (
-        "Peak memory at 30,000 pages, against 3,000",
-        _ratio("many", "tiercrawl", "megabytes"),
-        le,
-        1.3,
-        "×",
-    ),
-    (
-        "Time a page at 30,000 pages, against 3,000",
-        lambda r: _after_start(r, "many") / _after_start(r, "tiercrawl") * PAGES / MANY_PAGES,
-        *(le, 1.15, "×"),
-    ),
-    (
-        "Speed where 10% of pages need JavaScript, against rendering all",
-        _ratio("scripted_playwright", "scripted"),
-        *(ge, 5, "×"),
-    ),
-    (
-        f"Browser navigations for {GATED_PAGES} pages behind an interstitial",
-        lambda r: r["navigations"],
-        le,
-        5,
-        "",
-    ),
-    (
-        "Speed of an unchanged re-crawl, against the first",
-        _ratio("tiercrawl", "recrawl"),
-        ge,
-        10,
-        "×",
-    ),
-    ("Speed of `tiercrawl audit`, against the crawl", _ratio("tiercrawl", "audit"), ge, 2, "×"),
-    ("Time for one URL, against bare Scrapy", _ratio("one_url", "one_url_scrapy"), le, 2, "×"),
-]
+def _race(result: Result, pages: str) -> Iterator[str]:
+    size, ours = result.counts["bytes"] / result.pages / 1000, result.speed("tiercrawl")
+    yield (
+        f"| {result.pages:,} {pages} of {size:.0f} KB | pages a second | tiercrawl's speed "
+        "| CPU ms a page | peak MB | same types |"
+    )
+    yield "|---|--:|--:|--:|--:|--:|"
+    for name in _fastest_first(result):
+        cost, speed, crawled = result[name], result.speed(name), result.pages_of(name)
+        ratio = "" if name == "tiercrawl" else f"{ours / speed:.1f}×"
+        stopped = f", stopped at {crawled:,}" if crawled < result.pages else ""
+        yield (
+            f"| {NAMES[name]}{stopped} | {speed:.1f} | {ratio} "
+            f"| {1000 * cost.cpu / crawled:.1f} | {cost.megabytes:.0f} "
+            f"| {_agreement(result, name)} |"
+        )
 
 
-def tables(results: Results) -> Iterator[str]:
-    """Lines of Markdown. What was not measured is left out."""
-    yield from ("| tool | pages a second | CPU ms a page | peak MB |", "|---|--:|--:|--:|")
-    for key, name in NAMES.items():
-        if cost := results.get(key):
-            speed, cpu = PAGES / cost.seconds, 1000 * cost.cpu / PAGES
-            yield f"| {name} | {speed:.0f} | {cpu:.1f} | {cost.megabytes:.0f} |"
-    yield from ("", "| measure | result | target | |", "|---|--:|---|---|")
-    for what, figure, holds, bound, unit in TARGETS:
-        with suppress(KeyError):
-            value, side = figure(results), "at least" if holds is ge else "at most"
-            verdict = "met" if holds(value, bound) else "**missed**"
-            yield f"| {what} | {value:.3g}{unit} | {side} {bound}{unit} | {verdict} |"
-    if "corpus" in results and "one_url" in results:
-        pages, size = results["corpus_pages"], results["corpus_bytes"] // 1000
-        each = 1000 * (results["corpus"].cpu - results["one_url"].cpu) / (pages - 1)
-        yield ""
-        yield f"On {pages} real pages of {size} KB on average, each costs {each:.0f} ms of CPU."
+def _cpu(result: Result) -> Iterator[str]:
+    ours, shop = result["tiercrawl"].cpu, result["e-commerce"].cpu
+    yield (
+        f"| A list of {result.pages:,} real pages | CPU ms a page | tiercrawl's CPU "
+        "| with the profile | same types |"
+    )
+    yield "|---|--:|--:|--:|--:|"
+    for name in result.costs:
+        cpu = result[name].cpu
+        own = name in ("tiercrawl", "e-commerce")
+        ratios = " | ".join("" if own else f"{each / cpu:.2f}×" for each in (ours, shop))
+        each = 1000 * cpu / result.pages
+        yield f"| {NAMES[name]} | {each:.1f} | {ratios} | {_agreement(result, name)} |"
+
+
+def _other_jobs(results: Results) -> Iterator[tuple[str, str]]:
+    if result := results.get("recrawl"):
+        first, again = result["first"].seconds, result["again"].seconds
+        yield (
+            f"An unchanged re-crawl of {result.pages:,} generated pages",
+            f"{again:.0f} s, {first / again:.1f}× as fast as the first crawl",
+        )
+    if result := results.get("recheck"):
+        large, new = result["large"].cpu, result["new"].cpu
+        yield (
+            f"A recheck of {RECHECKED} URLs in a project of {result.pages:,} generated pages",
+            f"{large:.1f} s of CPU, {large / new:.1f}× that in a new project",
+        )
+    if result := results.get("memory"):
+        tenth, whole = result["tenth"].megabytes, result["whole"].megabytes
+        yield (
+            f"Peak memory of two workers on {result.pages:,} real pages",
+            f"{whole:.0f} MB, {whole / tenth:.2f}× that on {result.pages // 10:,}",
+        )
+    if result := results.get("sitemap"):
+        large, counts = result["large"], result.counts
+        yield (
+            f"`max_pages={BUDGET}`, with {result.pages:,} URLs in sitemaps",
+            f"{large.cpu:.0f} s of CPU and {large.megabytes:.0f} MB. The pages came within "
+            f"{counts['large_fetching_ms']:,} ms, against {counts['small_fetching_ms']:,} ms with "
+            f"{SMALL_SITEMAP:,} URLs",
+        )
+    if result := results.get("scripts"):
+        ratio = result["rendered"].seconds / result["tiercrawl"].seconds
+        yield (
+            f"{result.pages:,} generated pages, of which a tenth need JavaScript",
+            f"{ratio:.1f}× as fast as rendering all with scrapy-playwright",
+        )
+    if result := results.get("interstitial"):
+        yield (
+            f"{result.pages:,} generated pages behind an interstitial",
+            f"browser navigations: {result.counts['navigations'] / result.rounds:g}",
+        )
+
+
+def _conditions(results: Results) -> str:
+    machines = " and ".join(sorted({result.machine for result in results.values()}))
+    medians = [f"`{name}` ({r.rounds})" for name, r in results.items() if r.rounds > 1]
+    but = f", or the median of several in {', '.join(medians)}" if medians else ""
+    return f"Measured on {machines}. Each figure is one run{but}."
+
+
+def _agreement(result: Result, name: str) -> str:
+    return f"{result.agreement[name]:.1%}" if name in result.agreement else ""
+
+
+def _fastest_first(result: Result) -> list[str]:
+    return sorted(result.costs, key=result.speed, reverse=True)
 
 
 def chart(results: Results) -> str:
-    speeds = {NAMES[key]: PAGES / results[key].seconds for key in NAMES if key != "empty"}
-    bars = []
-    for row, (name, speed) in enumerate(sorted(speeds.items(), key=lambda pair: -pair[1])):
-        top, width = 44 + 32 * row, 330 * speed / max(speeds.values())
-        colour = "#1f6f54" if name.startswith("tiercrawl") else "#9aa5b1"
-        bars.append(
-            f'<text x="240" y="{top + 16}" text-anchor="end">{name}</text>'
-            f'<rect x="250" y="{top}" width="{width:.0f}" height="22" fill="{colour}"/>'
-            f'<text x="{256 + width:.0f}" y="{top + 16}">{speed:.0f}</text>\n'
-        )
-    return (
-        '<svg xmlns="http://www.w3.org/2000/svg" width="640" height="180" font-size="13" '
-        'font-family="sans-serif">\n<rect width="640" height="180" fill="#fff"/>\n'
-        f'<text x="250" y="28" font-weight="bold">Pages a second</text>\n{"".join(bars)}</svg>\n'
+    """A group of bars for each site, each to its own scale."""
+    shapes, top = [], 12
+    for result, pages in ((results[name], SITES[name]) for name in SITES if name in results):
+        title = f"Pages a second, on {result.pages:,} {pages}"
+        shapes.append(f'<text x="250" y="{top + 16}" font-weight="bold">{title}</text>')
+        names = _fastest_first(result)
+        for name in names:
+            top += 28
+            speed = result.speed(name)
+            width = 330 * speed / result.speed(names[0])
+            colour = "#1f6f54" if name == "tiercrawl" else "#9aa5b1"
+            shapes.append(
+                f'<text x="240" y="{top + 15}" text-anchor="end">{NAMES[name]}</text>'
+                f'<rect x="250" y="{top}" width="{width:.0f}" height="20" fill="{colour}"/>'
+                f'<text x="{256 + width:.0f}" y="{top + 15}">{speed:.0f}</text>'
+            )
+        top += 40
+    size = f'width="640" height="{top}"'
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-size="13" font-family="sans-serif">'
     )
+    return "\n".join([opening, f'<rect {size} fill="#fff"/>', *shapes, "</svg>\n"])

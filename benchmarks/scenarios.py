@@ -1,86 +1,151 @@
-"""The measurements. Each gives named costs, from which `report` takes its ratios."""
+"""The measurements. Each adds named costs to a `Result`, from which `report` takes its ratios."""
 
-import gzip
-from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks import tools
-from benchmarks.measure import Cost, median
-from benchmarks.nginx import serving
-from benchmarks.site import path_of
+from benchmarks import light_site, real_site, site, tools, verify
+from benchmarks.nginx import EVERY_PATH_A_PAGE, INTERSTITIAL, serving
+from benchmarks.results import Result
 from crawler.clock import timestamp
-from crawler.demo.server import Reply, Site
 from crawler.ladder.browsers.locate import find_browser
 
-PAGES, MANY_PAGES, SCRIPTED_PAGES, GATED_PAGES = 3000, 30_000, 300, 500
-CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
-PEERS = ("crawlee", "scrapling")
+SLOWEST = ("textbook", "advertools")
+PEERS = ("scrapling", "crawlee", *SLOWEST)
+REFERENCES = ("two_syntaxes", "three_syntaxes", "empty")
+GET_ONLY = {"max_tier": "get"}
+# Some real pages have RDFa, or JSON-LD that only tiercrawl repairs.
+LEAST_AGREEMENT = 0.9
+RECHECKED, BUDGET, SMALL_SITEMAP = 3, 20, 1000
 
-Results = dict[str, Cost | int]
+
+def real(work: Path, result: Result) -> None:
+    with serving(work, real_site.generate, result.pages) as origin:
+        result.counts["bytes"] = _bytes_in(work / "site")
+        _race(work, origin, result, LEAST_AGREEMENT, ladder=GET_ONLY)
 
 
-def peers(work: Path, rounds: int) -> Results:
+def generated(work: Path, result: Result) -> None:
+    with serving(work, site.generate, result.pages) as origin:
+        result.counts["bytes"] = _bytes_in(work / "site")
+        _race(work, origin, result, 1)
+
+
+def _race(work: Path, origin: str, result: Result, least: float, **config: object) -> None:
     """In turn, so that a slow spell of the machine falls on all alike."""
-    for name in PEERS:
-        tools.peer_python(name)
-    costs, ours = defaultdict(list), work / "tiercrawl"
-    with serving(work, PAGES) as origin:
-        (work / "all").write_text("\n".join(origin + path_of(n) for n in range(PAGES)))
-        (work / "one").write_text(origin)
-        for _ in range(rounds):
-            costs["one_url"].append(tools.first_crawl(ours, origin, "scrapling", urls=["/"]))
-            costs["one_url_scrapy"].append(tools.scrapy(work / "empty", "empty", work / "one"))
-            costs["tiercrawl"].append(tools.first_crawl(ours, origin))
+    ours = work / "tiercrawl"
+    for _ in range(result.rounds):
+        result.add("tiercrawl", tools.first_crawl(ours, origin, **config))
+        verify.staged(ours, result.pages)
+        for name in PEERS:
+            theirs, stop = work / name, result.stop_slowest_at if name in SLOWEST else 0
+            result.add(name, tools.peer(name, theirs, origin, stop))
+            result.agreement[name] = verify.agreement(ours, theirs, least, stopped_at=stop)
+            result.crawled.setdefault(name, []).append(verify.items_in(theirs))
+
+
+def cpu(work: Path, result: Result) -> None:
+    ours, listed = work / "tiercrawl", work / "urls.txt"
+    with serving(work, real_site.generate, result.pages) as origin:
+        urls = [origin + real_site.path_of(number) for number in range(result.pages)]
+        listed.write_text("\n".join(urls))
+        crawl = partial(tools.first_crawl, ours, origin, "scrapling", urls=urls, ladder=GET_ONLY)
+        for _ in range(result.rounds):
+            for name, profiles in (("tiercrawl", []), ("e-commerce", ["e-commerce"])):
+                result.add(name, crawl(profiles=profiles))
+                verify.staged(ours, result.pages, "scrapling")
+            for name in REFERENCES:
+                result.add(name, tools.peer(name, work / name, listed))
+                if name != "empty":
+                    result.agreement[name] = verify.agreement(ours, work / name, LEAST_AGREEMENT)
+
+
+def recrawl(work: Path, result: Result) -> None:
+    ours = work / "tiercrawl"
+    with serving(work, site.generate, result.pages) as origin:
+        for _ in range(result.rounds):
+            result.add("first", tools.first_crawl(ours, origin))
             between = timestamp()
-            costs["recrawl"].append(tools.tiercrawl(ours, "crawl", "site", "-a", "project=shop"))
-            tools.require_staged(ours, PAGES, fetched_before=between)
-            costs["audit"].append(tools.tiercrawl(ours, "audit", "shop"))
-            costs["empty"].append(tools.scrapy(work / "empty", "empty", work / "all"))
-            costs["textbook"].append(tools.scrapy(work / "textbook", "textbook", origin))
-            for name in PEERS:
-                costs[name].append(tools.peer(name, work / name, origin))
-    tools.require_same_markup(ours, [work / name for name in ("textbook", *PEERS)], PAGES)
-    return {name: median(each) for name, each in costs.items()}
+            result.add("again", tools.crawl(ours))
+            verify.only_a_sample_fetched(verify.staged(ours, result.pages), between)
 
 
-def scale(work: Path, _rounds: int) -> Results:
-    with serving(work, MANY_PAGES) as origin:
-        cost = tools.first_crawl(work / "tiercrawl", origin)
-    tools.require_staged(work / "tiercrawl", MANY_PAGES)
-    return {"many": cost}
+def recheck(work: Path, result: Result) -> None:
+    large, new = work / "large", work / "new"
+    urls = [site.path_of(number) for number in range(1, RECHECKED + 1)]
+    with serving(work, site.generate, result.pages) as origin:
+        print(f"  filling the project: {tools.first_crawl(large, origin, urls=urls)}", flush=True)
+        verify.staged(large, result.pages)
+        for _ in range(result.rounds):
+            result.add("large", tools.crawl(large, "scrapling"))
+            result.add("new", tools.first_crawl(new, origin, "scrapling", urls=urls))
+            for project in (large, new):
+                verify.staged(project, RECHECKED, "scrapling")
 
 
-def scripts(work: Path, _rounds: int) -> Results:
-    with serving(work, SCRIPTED_PAGES, shell_every=10) as origin:
-        ours = tools.first_crawl(work / "tiercrawl", origin)
-        theirs = tools.scrapy(work / "rendered", "rendered", origin, find_browser())
-    tools.require_same_markup(work / "tiercrawl", [work / "rendered"], SCRIPTED_PAGES)
-    return {"scripted": ours, "scripted_playwright": theirs}
+def memory(work: Path, result: Result) -> None:
+    """With two workers at both sizes. Left to itself, only the larger would start the second."""
+    ours = work / "tiercrawl"
+    for name, pages in (("tenth", result.pages // 10), ("whole", result.pages)):
+        with serving(work, real_site.generate, pages) as origin:
+            for _ in range(result.rounds):
+                result.add(name, tools.first_crawl(ours, origin, ladder=GET_ONLY, workers=2))
+                verify.staged(ours, pages)
 
 
-def interstitial(work: Path, _rounds: int) -> Results:
-    with serving(work, GATED_PAGES, gated=True) as origin:
-        tools.first_crawl(work / "tiercrawl", origin)
-    tools.require_same_markup(work / "tiercrawl", [], GATED_PAGES)
+def sitemap(work: Path, result: Result) -> None:
+    ours = work / "tiercrawl"
+    for name, listed in (("small", SMALL_SITEMAP), ("large", result.pages)):
+        generate = partial(light_site.generate, listed=listed)
+        with serving(work, generate, SMALL_SITEMAP, EVERY_PATH_A_PAGE) as origin:
+            for _ in range(result.rounds):
+                result.add(name, tools.first_crawl(ours, origin, site={"max_pages": BUDGET}))
+                times = verify.fetch_times(verify.staged(ours, BUDGET))
+                result.counts[f"{name}_fetching_ms"] = round(1000 * (times[-1] - times[0]))
+
+
+def scripts(work: Path, result: Result) -> None:
+    ours, theirs = work / "tiercrawl", work / "rendered"
+    with serving(work, partial(site.generate, shell_every=10), result.pages) as origin:
+        for _ in range(result.rounds):
+            result.add("tiercrawl", tools.first_crawl(ours, origin))
+            verify.staged(ours, result.pages)
+            result.add("rendered", tools.peer("rendered", theirs, origin, 0, find_browser()))
+            result.agreement["rendered"] = verify.agreement(ours, theirs, 1)
+
+
+def interstitial(work: Path, result: Result) -> None:
+    with serving(work, site.generate, result.pages, INTERSTITIAL) as origin:
+        for _ in range(result.rounds):
+            result.add("tiercrawl", tools.first_crawl(work / "tiercrawl", origin))
+            verify.staged(work / "tiercrawl", result.pages)
     log = (work / "access.log").read_text().splitlines()
-    return {"navigations": sum(line.startswith("navigate ") for line in log)}
+    result.counts["navigations"] = sum(line.startswith("navigate ") for line in log)
 
 
-def corpus(work: Path, _rounds: int) -> Results:
-    """Capped at `get` and listed by path, so that none of their links or scripts is followed."""
-    files = [f for part in ("recipes", "products") for f in sorted(CORPUS.glob(f"{part}/*.htm*"))]
-    if not files:
-        return {}
-    bodies = [
-        gzip.decompress(f.read_bytes()) if f.suffix == ".gz" else f.read_bytes() for f in files
-    ]
-    routes = {f"/{n}": Reply(body) for n, body in enumerate(bodies)}
-    config = {"max_urls": len(routes), "ladder": {"max_tier": "get"}}
-    with Site(routes) as site:
-        cost = tools.first_crawl(work, site.origin, "scrapling", urls=[*routes], **config)
-    tools.require_staged(work, len(routes))
-    size = sum(map(len, bodies)) // len(bodies)
-    return {"corpus": cost, "corpus_pages": len(routes), "corpus_bytes": size}
+def _bytes_in(folder: Path) -> int:
+    return sum(file.stat().st_size for file in (folder / "index.html", *folder.glob("*/*")))
 
 
-SCENARIOS = {each.__name__: each for each in (peers, scale, scripts, interstitial, corpus)}
+class Scenario(NamedTuple):
+    run: Callable[[Path, Result], None]
+    pages: int
+    rounds: int = 1
+    peers: tuple[str, ...] = ()
+
+
+SCENARIOS = {
+    scenario.run.__name__: scenario
+    for scenario in (
+        Scenario(real, 3000, peers=PEERS),
+        Scenario(cpu, 1000),
+        Scenario(generated, 3000, peers=PEERS),
+        Scenario(recrawl, 30_000),
+        Scenario(recheck, 10_000, rounds=3),
+        Scenario(memory, 3000),
+        Scenario(sitemap, 1_000_000),
+        Scenario(scripts, 300),
+        Scenario(interstitial, 500),
+    )
+}

@@ -5,6 +5,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from benchmarks.sitemaps import write_sitemaps
+
 MENU_LINKS, OWN_LINKS = 100, 20
 SCHEMA = "https://schema.org"
 _SYLLABLES = ["ka", "lo", "mer", "tin", "sho", "ra", "vel", "un", "dé", "pa", "oak", "is", "the"]
@@ -29,13 +31,7 @@ def generate(folder: Path, origin: str, pages: int, *, shell_every: int = 0) -> 
         file.write_text(
             f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>', "utf-8"
         )
-    entries = "".join(
-        f"<url><loc>{origin}{path_of(number)}</loc><lastmod>2026-01-01</lastmod></url>"
-        for number in range(pages)
-    )
-    namespace = "http://www.sitemaps.org/schemas/sitemap/0.9"
-    (folder / "sitemap.xml").write_text(f'<urlset xmlns="{namespace}">{entries}</urlset>')
-    (folder / "robots.txt").write_text("User-agent: *\nDisallow: /cart\n")
+    write_sitemaps(folder, origin, (origin + path_of(number) for number in range(pages)))
 
 
 def _page(

@@ -1,12 +1,11 @@
-"""How every peer extracts structured data: extruct, with only the site's two syntaxes."""
+"""How the peers extract structured data: extruct, on the tree that each has already parsed."""
 
 from typing import Any
 
-import extruct
 
+def item(url: str, page: object, *more_syntaxes: str) -> dict[str, Any]:
+    import extruct  # slow to import, and the empty callback must not pay for it
 
-def item(url: str, html: bytes | str) -> dict[str, Any]:
-    found = extruct.extract(
-        html, base_url=url, encoding="utf-8", syntaxes=["json-ld", "microdata"], uniform=True
-    )
-    return {"url": url, "structured_data": found["json-ld"] + found["microdata"]}
+    syntaxes = ["json-ld", "microdata", *more_syntaxes]
+    found = extruct.extract(page, base_url=url, syntaxes=syntaxes, uniform=True, errors="ignore")
+    return {"url": url, "structured_data": [node for nodes in found.values() for node in nodes]}

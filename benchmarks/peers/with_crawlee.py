@@ -23,8 +23,7 @@ async def main(origin: str) -> None:
 
         @crawler.router.default_handler
         async def handle(context: ParselCrawlingContext) -> None:
-            body = await context.http_response.read()
-            print(json.dumps(item(context.request.url, body)), file=out)
+            print(json.dumps(item(context.request.url, context.selector.root)), file=out)
             await context.enqueue_links()
 
         await crawler.run([f"{origin}/"])

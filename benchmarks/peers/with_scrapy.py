@@ -1,17 +1,18 @@
-"""Stock Scrapy: `empty` callbacks, a `textbook` CrawlSpider, or every page `rendered`."""
+"""Stock Scrapy, on a list of URLs or as a CrawlSpider. The first argument names the spider."""
 
 import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
+from extraction import item
 from scrapy import Request, Spider
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule
 
-mode, target, *browser = sys.argv[1:]
+mode, target, most_pages, *browser = sys.argv[1:]
 FEED = {"FEEDS": {"items.jsonl": {"format": "jsonlines", "overwrite": True}}}
 
 
@@ -28,6 +29,25 @@ class Empty(Spider):
         pass
 
 
+class TwoSyntaxes(Empty):
+    name = "two_syntaxes"
+    custom_settings = FEED
+
+    def parse(self, response: Response) -> dict[str, Any]:
+        return item(response.url, response.selector.root)
+
+
+class ThreeSyntaxes(TwoSyntaxes):
+    """RDFa is slow, so it is read only where it could name a type. It needs extruct's own tree."""
+
+    name = "three_syntaxes"
+
+    def parse(self, response: Response) -> dict[str, Any]:
+        if b"typeof=" in response.body:
+            return item(response.url, response.body, "rdfa")
+        return super().parse(response)
+
+
 class Textbook(CrawlSpider):
     name = "textbook"
     rules = [Rule(LinkExtractor(), callback="parse_item", follow=True)]
@@ -40,12 +60,11 @@ class Textbook(CrawlSpider):
         return self.parse_item(response)
 
     def parse_item(self, response: Response) -> dict[str, Any]:
-        from extraction import item
-
-        return item(response.url, response.body)
+        return item(response.url, response.selector.root)
 
 
 class Rendered(Textbook):
+    name = "rendered"
     rules = [Rule(LinkExtractor(), callback="parse_item", follow=True, process_request="render")]
     custom_settings = FEED | {
         "DOWNLOAD_HANDLERS": {"http": "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"},
@@ -62,11 +81,13 @@ process = AsyncCrawlerProcess(
     {
         "CONCURRENT_REQUESTS": 32,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 32,
+        "CLOSESPIDER_ITEMCOUNT": int(most_pages),
         "DOWNLOAD_DELAY": 0,
         "LOG_LEVEL": "WARNING",
         "TELNETCONSOLE_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
     }
 )
-process.crawl({"empty": Empty, "textbook": Textbook, "rendered": Rendered}[mode])
+SPIDERS = {each.name: each for each in (Empty, TwoSyntaxes, ThreeSyntaxes, Textbook, Rendered)}
+process.crawl(SPIDERS[mode])
 process.start()
