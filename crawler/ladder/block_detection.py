@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from crawler.discovery.directives import directives
 from crawler.ladder import interstitials, signatures
 from crawler.ladder.evident_content import has_evident_content
 from crawler.ladder.js_shell import emptiness, has_markup
@@ -30,7 +31,7 @@ def detect_block(
         return Reason.MISSING_CONTENT
     if has_evident_content(document, succeeded):
         return None
-    weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status))
+    weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status, headers))
     if weight >= signatures.CHALLENGE_WEIGHT:
         return Reason.CHALLENGE
     if not succeeded:
@@ -65,7 +66,7 @@ def _announces_challenge(headers: Mapping[str, str]) -> bool:
     )
 
 
-def _signs(document: Document, status: int) -> list[Sign]:
+def _signs(document: Document, status: int, headers: Mapping[str, str]) -> list[Sign]:
     source, text, headlines = document.utf8.lower(), document.visible_text, headlines_of(document)
     wording = [*headlines, text]
     spoken = " ".join(wording).lower().encode()
@@ -81,13 +82,18 @@ def _signs(document: Document, status: int) -> list[Sign]:
     denies = status < 300 and any(map(signatures.DENIAL_WORDING.search, headlines or [text]))
     machinery = in_markup(signatures.MACHINERY)
     captcha_alone = interstitials.is_captcha_alone(document.tree)
+    reloads = all(step.search(source) for step in signatures.COOKIE_RELOAD)
+    # Text counts for nothing on such a page if it links nowhere and asks not to be indexed.
+    if reloads and document.tree.find(".//a") is None:
+        bare = bare or directives(document, headers).noindex
     present = {
         Sign.MACHINERY: machinery,
-        Sign.COOKIE_RELOAD: bare and all(step.search(source) for step in signatures.COOKIE_RELOAD),
+        Sign.COOKIE_RELOAD: reloads and bare,
         Sign.CHALLENGE_WORDING: any(map(signatures.CHALLENGE_WORDING.search, wording)),
         Sign.DENIAL_HEADLINE: denies,
         Sign.REFUSAL: refused or (not denies and bool(signatures.DENIAL_WORDING.search(text))),
         Sign.REFERENCE: bool(signatures.REFERENCE.search(text)),
+        Sign.EDGE_REFERENCE: status < 300 and bool(signatures.EDGE_REFERENCE.search(text)),
         Sign.CAPTCHA: in_markup(signatures.CAPTCHA),
         Sign.CAPTCHA_ALONE: captcha_alone,
         Sign.BARE: bare,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from crawler.discovery.directives import directives
 from crawler.ladder import signatures
 from crawler.ladder.detour import Detour, is_named
 from crawler.ladder.js_shell import has_media
@@ -71,17 +72,16 @@ def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str |
         return False
     names = [name for element in root.iter("*") for name in names_of(element)]
     labels = [*names, root.findtext(".//title") or "", headers.get("set-cookie", "")]
-    robots = [content for name, content in document.tags.metas if name.lower() == "robots"]
-    unlisted = "noindex" in " ".join([*robots, headers.get("x-robots-tag", "")]).lower()
     explains = len(document.visible_text) >= signatures.BARE_PAGE
-    return any(map(signatures.QUEUE_NAMES.search, labels)) or (unlisted and explains)
+    named = any(map(signatures.QUEUE_NAMES.search, labels))
+    counts_down = any(map(signatures.QUEUE_VARIABLES.search, _scripts(root)))
+    return named or counts_down or (explains and directives(document, headers).noindex)
 
 
 def is_captcha_alone(root: Element) -> bool:
-    """The page's forms take a CAPTCHA's answer and nothing else, unlike a comment form."""
-    forms = list(root.iter("form"))
-    widget = any(form.find(".//div[@data-sitekey]") is not None for form in forms)
-    return widget and _is_dead_end(root) and not any(map(_has_fields, forms))
+    """A form takes a CAPTCHA's answer and nothing else, unlike a comment form."""
+    guarded = (form for form in root.iter("form") if form.find(".//div[@data-sitekey]") is not None)
+    return not all(map(_has_fields, guarded)) and _is_dead_end(root)
 
 
 def _reloads_itself(document: Document, headers: Mapping[str, str]) -> bool:
@@ -93,8 +93,13 @@ def _reloads_itself(document: Document, headers: Mapping[str, str]) -> bool:
         here = target.partition("?")[0] in ("", "./", address.path, document.url.partition("?")[0])
         if here and int(delay) <= signatures.QUEUE_RELOAD:
             return True
-    scripts = (script.text or "" for script in root.iter("script"))
-    return any(all(step.search(code) for step in signatures.TIMED_RELOAD) for code in scripts)
+    return any(
+        all(step.search(code) for step in signatures.TIMED_RELOAD) for code in _scripts(root)
+    )
+
+
+def _scripts(root: Element) -> list[str]:
+    return [script.text or "" for script in root.iter("script")]
 
 
 def _is_dead_end(root: Element) -> bool:

@@ -23,6 +23,7 @@ class Sign(Enum):
     DENIAL_HEADLINE = auto()  # on a response that claims success
     REFUSAL = auto()  # by the status, or in passing in the text
     REFERENCE = auto()  # a number to quote to the site's support
+    EDGE_REFERENCE = auto()  # one in the form that Akamai gives to requests that it turns away
     CAPTCHA = auto()
     CAPTCHA_ALONE = auto()  # in a form with nothing else to fill in
     BARE = auto()
@@ -36,6 +37,7 @@ WEIGHTS = {
     Sign.DENIAL_HEADLINE: 2,
     Sign.REFUSAL: 1,
     Sign.REFERENCE: 1,
+    Sign.EDGE_REFERENCE: 3,
     Sign.CAPTCHA: 1,
     Sign.CAPTCHA_ALONE: 1,
     Sign.BARE: 1,
@@ -64,6 +66,7 @@ MACHINERY = (
     b"anubis_challenge",
     b"gokuprops",  # AWS WAF
     b"sec-if-cpt-container",  # Akamai
+    b"bm-verify",
     b"/.well-known/ddos-guard/",
     b"/.well-known/sgcaptcha",  # SiteGround
     b"/errors/validatecaptcha",  # Amazon
@@ -81,6 +84,7 @@ CHALLENGE_WORDING = _any_of(
     r"\bare you (?:a )?(?:human|robot|bot)\b|robot or human",
     r"^(?:just a moment|one moment, please|attention required|one more step)",
     r"complete the security check|pardon our interruption|ddos protection by",
+    r"using a security service to protect itself",
     r"(?:unusual|automated|suspicious) (?:traffic|requests|activity) from your",
     r"\byou(?: have|['’]ve) been (?:temporarily )?(?:blocked|banned)",
     r"\byour (?:access|ip|request)\b.{0,80}?\b(?:been|was|is) (?:temporarily )?(?:blocked|banned)",
@@ -105,6 +109,7 @@ OUTAGE_WORDING = _any_of(
     r"bakım modu|site(?:miz)? bakımda|сайт на (?:техническом )?обслуживании",
 )
 REFERENCE = _any_of(r"\b(?:incident|support|ray) id\b", r"\breference (?:#|id\b)")
+EDGE_REFERENCE = re.compile(r"\b\d\d?\.[\da-f]{6,8}\.1\d{9}\.[\da-f]{5,8}\b")
 
 # Interstitials. These are names in addresses and in code, which do not vary with a page's language.
 SIGN_IN_ADDRESS = _any_of(
@@ -119,9 +124,13 @@ DRAWER_NAMES = _any_of(r"drawer|modal|drop-?down|off-?canvas|pop-?(?:up|over)|si
 PRIVACY_ADDRESS = _any_of(r".*(?:consent|cookie|privacy|gdpr).*")
 CONSENT_ADDRESS = _any_of(r"[a-z]*consent|myprivacy|(?:consent|cookies?|privacy)[-_]?(?:wall|gate)")
 CONSENT_HOST = _any_of(r"(?:https?:)?//consent\.")
-CONSENT_NAMES = _any_of(r"consent|gdpr|cookie[-_]?(?:wall|gate)|privacy[-_]?(?:wall|gate)")
+CONSENT_NAMES = _any_of(
+    r"consent|gdpr|(?:cookie|privacy)[-_]?(?:wall|gate)",
+    r"sp_message_container|onetrust|didomi|qc-cmp|cookiebot",  # consent managers
+)
 QUEUE_ADDRESS = _any_of(r"queue(?:-it)?|wait|waiting[-_]?room")
 QUEUE_NAMES = _any_of(r"queue|wait(?:ing)?[-_ ]?room")
+QUEUE_VARIABLES = re.compile(r"waitTimeKnown|queueIsFull")  # of Cloudflare's template
 INTERSTITIAL_ADDRESSES = (CONSENT_ADDRESS, QUEUE_ADDRESS)
 QUEUE_RELOAD = 120  # seconds at most; a news page reloads less often
 TIMED_RELOAD = (re.compile(r"set(?:Timeout|Interval)\s*\("), re.compile(r"location\.reload\s*\("))
@@ -136,7 +145,7 @@ MOUNT_IDS = _any_of(
 MOUNT_TAGS = _any_of(r"main|(?:\w+-)*app(?:-root)?|router-(?:view|outlet)")
 MOUNT_ATTRIBUTES = frozenset({"data-reactroot", "ng-app", "ng-view", "ui-view", "data-v-app"})
 PLACEHOLDER = re.compile(
-    r"\W*+(?>(?:loading(?: \w+){0,2}|please wait|redirecting|one moment"
+    r"\W*+(?>(?:(?:now )?loading(?: \w+){0,2}|please wait|redirecting|one moment"
     r"|chargement|cargando|wird geladen"
     r"|(?:[^.!]|\.\w){0,80}(?:enable|requires?|needs?|without|turn on) javascript[^.!]{0,60}"
     r"|javascript is (?:required|disabled)[^.!]{0,60}|please enable it[^.!]{0,30})\W*){0,3}",

@@ -67,6 +67,7 @@ def test_a_page_that_waits_for_its_script_is_a_shell(html):
     [
         f"<h1>Checking your browser</h1>{APP}",
         "<p>Ein Augenblick</p><script>window._cf_chl_opt = {}</script>",
+        '<iframe src="/wait.gif"></iframe><script>send({"bm-verify": "A"})</script>',
         '<script>document.cookie = "pass=1"; location.reload()</script>',
     ],
 )
@@ -82,6 +83,21 @@ def test_an_app_that_serves_its_whole_subject_as_markup_is_content(kind, reason)
 
 def test_a_refusal_that_claims_success_is_not_content():
     assert judge("<h1>Access denied</h1>") is Reason.CHALLENGE
+
+
+def test_an_edge_servers_reference_is_a_refusal_unless_an_article_quotes_it():
+    notice = f"{PROSE * 2}<p>18.2f0a1b3c.1700000000.9d41c07</p>"
+    assert judge(notice) is Reason.CHALLENGE
+    assert judge(notice, 503) is None
+    assert judge(f"<article>{notice}</article>") is None
+
+
+def test_a_page_that_only_sets_a_cookie_is_a_challenge_however_it_explains_itself():
+    gate = f'{PROSE * 3}<button onclick="document.cookie = `pass=1`; location.reload()">Go</button>'
+    noindex = '<meta name="robots" content="noindex">'
+    assert judge(noindex + gate) is Reason.CHALLENGE
+    assert judge(gate) is None
+    assert judge(f'{noindex}{gate}<a href="/">Home</a>') is None
 
 
 def test_a_firewall_is_believed_when_it_announces_a_challenge():

@@ -76,6 +76,7 @@ def test_a_sign_in_page_that_was_asked_for_or_a_page_that_only_has_the_form_is_n
     ("html", "reached"),
     [
         (CONSENT, "/p/1"),
+        (CONSENT.replace("consent-box", "sp_message_container_7"), "/p/1"),
         (f'{MENU}<header><img src="/logo.png"></header>{CONSENT}<footer>Oy</footer>', "/p/1"),
         (f'{PROSE}<form action="https://consent.shop.example/save">{CHOICE}</form>', "/p/1"),
         (f"{PROSE * 60}<form>{CHOICE}</form>", "https://consent.group.example/v2?session=7"),
@@ -114,6 +115,7 @@ def test_a_shell_with_a_banner_is_a_shell():
     [
         (RELOAD + PLACE, "/p/1", {}),
         (RELOAD.replace("20", "5; URL='/p/1?n=2'") + PLACE, "/p/1", {}),
+        (f"{RELOAD}{PROSE}<script>var queueIsFull = true</script>", "/p/1", {}),
         (RELOAD + NOINDEX + PROSE * 2, "/p/1", {}),
         (PROSE, "/p/1", {"refresh": "20", "set-cookie": "__cfwaitingroom=a; Path=/"}),
         (f"{PLACE}<script>setTimeout(() => location.reload(), 9000)</script>", "/p/1", {}),
