@@ -54,23 +54,24 @@ MEANINGS = {
 
 def configuration() -> Iterator[str]:
     keys = ROOT["properties"]
-    blocks = {name: rules for name, rules in keys.items() if _members(rules)[1]}
+    blocks = {name: rules for name, rules in keys.items() if _block(rules)[1]}
     plain = {name: rules for name, rules in keys.items() if name not in blocks}
-    yield from _section("Top level", {}, plain)
+    yield from _section("Top level", {"properties": plain, "required": ROOT["required"]})
     for name, rules in blocks.items():
-        step, members = _members(rules)
-        yield from _section(f"`{name}{step}`", rules, members)
+        step, block = _block(rules)
+        yield from _section(f"`{name}{step}`", block, rules["description"])
     for title, name in (("A field", "field"), ("Arguments only", "run_options")):
-        yield from _section(title, ROOT["$defs"][name], ROOT["$defs"][name]["properties"])
+        yield from _section(title, ROOT["$defs"][name], ROOT["$defs"][name]["description"])
     yield from _arguments()
 
 
-def _section(title: str, block: dict[str, Any], members: dict[str, Any]) -> Iterator[str]:
-    yield from ("", f"## {title}", "", *([block["description"], ""] if block else []))
-    yield from _keys("", members)
+def _section(title: str, block: dict[str, Any], description: str = "") -> Iterator[str]:
+    yield from ("", f"## {title}", "", *([description, ""] if description else []))
+    yield from _keys("", block)
 
 
-def _keys(prefix: str, members: dict[str, Any]) -> Iterator[str]:
+def _keys(prefix: str, block: dict[str, Any]) -> Iterator[str]:
+    members = block.get("properties", {})
     for name, rules in members.items():
         meaning = rules.get("description", "A [field](#a-field)." if "$ref" in rules else "")
         choices = [choice for choice in rules.get("enum", ()) if choice is not None]
@@ -79,10 +80,13 @@ def _keys(prefix: str, members: dict[str, Any]) -> Iterator[str]:
         ):
             meaning += f" One of {_names(choices)}."
         default = f" (`{json.dumps(rules['default'])}`)" if "default" in rules else ""
-        step, inner = _members(rules)
+        if name in block.get("required", ()):
+            default = " (required)"
+        step, inner = _block(rules)
+        beside = inner.get("properties", {})
         # Keys that only repeat those beside them, as a fallback's do, are named and no more.
-        if inner and all(members.get(key) == each for key, each in inner.items()):
-            meaning, inner = f"{meaning} Each takes {_names(inner)}.", {}
+        if beside and all(members.get(key) == each for key, each in beside.items()):
+            meaning, inner = f"{meaning} Each takes {_names(beside)}.", {}
         yield f"- `{prefix}{name}`{default}: {meaning.strip()}"
         yield from _keys(f"{prefix}{name}{step}.", inner)
 
@@ -109,15 +113,15 @@ def _grouped(names: Iterable[str], key: Callable[[str], str]) -> Iterable[tuple[
     return groups.items()
 
 
-def _members(rules: Any) -> tuple[str, dict[str, Any]]:
-    """The keys of a block, of each block in a list, or of each named block."""
+def _block(rules: Any) -> tuple[str, dict[str, Any]]:
+    """The schema of a block, of each block in a list, or of each named block."""
     for step, inner in (
         ("", rules),
         ("[]", rules.get("items")),
         (".NAME", rules.get("additionalProperties")),
     ):
         if isinstance(inner, dict) and "properties" in inner:
-            return step, inner["properties"]
+            return step, inner
     return "", {}
 
 

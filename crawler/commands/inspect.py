@@ -19,6 +19,7 @@ class Command(CrawlingCommand):
     """Show one page's structured data and findings.
 
     It takes a URL, an HTML file or a JSON-LD file, needs no project and writes nothing.
+    Findings do not change its exit code.
 
     Examples:
       tiercrawl inspect https://shop.example/p/kettle --merchant --currency EUR

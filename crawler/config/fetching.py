@@ -165,7 +165,7 @@ class Site:
     ] = ()
     exclude: Annotated[_Patterns, about("Regular expressions for the pages never to fetch.")] = ()
     max_pages: Annotated[
-        OneOrMore, about("The page budget. Copies of a page do not use it up.")
+        OneOrMore, about("The most pages to crawl. Noindex and folded pages do not count.")
     ] = 10_000
     max_depth: Annotated[Count, about("Links followed from a start URL or a sitemap entry.")] = 20
     min_urls: Annotated[Count, about("Halt if discovery finds fewer URLs.")] = 0

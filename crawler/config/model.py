@@ -47,13 +47,15 @@ _Host = Annotated[str, about("One host, such as maps.example.", pattern=r"^[^\s,
 class Expect:
     """A house rule for the pages whose URL has `match`."""
 
-    type: Annotated[Text, about("Each has a node of this schema.org type, or of a subtype.")]
-    match: Annotated[Regex, about("A regular expression. Empty means every page.")] = ""
+    type: Annotated[Text, about("The schema.org type that the page must have, or a subtype.")]
+    match: Annotated[Regex, about("A regular expression for URLs. Empty means all.")] = ""
     require: Annotated[
         tuple[Annotated[str, about(pattern=r"^[\w@-]+(\.[\w@-]+)*$")], ...],
-        about("Properties that the node has, such as `gtin` or `offers.price`."),
+        about("Properties that it must have, such as `gtin` or `offers.price`."),
     ] = ()
-    severity: Annotated[str, about("Of its findings.", enum=["error", "warning", "info"])] = "error"
+    severity: Annotated[str, about("How grave a breach is.", enum=["error", "warning", "info"])] = (
+        "error"
+    )
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,9 @@ class Audit:
         about("Request the first bytes of each image that the markup names, and check it."),
         ADDED,
     ] = False
-    expect: Annotated[tuple[Expect, ...], about("House rules."), ADDED] = ()
+    expect: Annotated[
+        tuple[Expect, ...], about("Your own rules for what pages must have."), ADDED
+    ] = ()
     ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
     report_title: Annotated[Text, about("The report's heading."), ADDED] = "Structured data audit"
     report_logo: Annotated[
@@ -158,7 +162,7 @@ class RecordsRequest:
     source: Annotated[str, about("The source whose records are listed.")]
     to: Annotated[tuple[Email, ...], about("Who gets the request.", minItems=1)]
     every_days: Annotated[Positive, about("The least time between two requests.", maximum=3650)] = 7
-    fields: Annotated[Texts, about("Listed beside each id.")] = ()
+    fields: Annotated[Texts, about("The fields to list beside each id.")] = ()
     subject: Annotated[Text, about("The subject line.")] = "Records request"
     text: Annotated[str, about("What you ask for.")] = (
         "Please send copies of the public records that you hold on the entries below."
@@ -204,13 +208,16 @@ class ScreamingFrog:
 @dataclass(frozen=True)
 class Schedule:
     cron: Annotated[
-        str, about("Minute, hour, day, month and weekday, such as `0 9 * * 3`.", format="cron")
+        str,
+        about(
+            "Minute, hour, day, month and weekday, such as `0 9 * * 3`, or `@daily`.", format="cron"
+        ),
     ]
     command: Annotated[
         str,
         about(
             "What follows `tiercrawl`, without the project: "
-            "such as `crawl sweep`, `audit` or `notify`."
+            "`crawl SPIDER`, `audit`, `compare`, `export`, `notify`, `prune` or `status`."
         ),
     ]
     timezone: Annotated[Timezone, about("The zone whose clock `cron` reads.")] = "UTC"
@@ -266,7 +273,7 @@ class Config:
     ] = None
     cache: Annotated[
         str,
-        about("Answer requests from the inbox. `read-only` adds nothing to the cache."),
+        about("Use stored pages instead of fetching. `read-only` adds none to the cache."),
         about(enum=["off", "read-write", "read-only"]),
     ] = "off"
     cache_ttl: Annotated[
@@ -310,7 +317,7 @@ class Config:
     ] = field(default_factory=dict)
     on_refusal: Annotated[
         str,
-        about("`fail` makes a refusal of the concepts' records exit with 3."),
+        about("`fail` exits with 3 when a changed layout keeps the concepts' old records."),
         about(enum=["warn", "fail"]),
         ADDED,
     ] = "warn"
@@ -333,7 +340,8 @@ class Config:
         tuple[_Host, ...], about("Hosts, with their subdomains, that no tier ever contacts.")
     ] = ()
     stale_after_hours: Annotated[
-        Mapping[_Name, Positive], about("By source: how long it may go without publishing.")
+        Mapping[_Name, Positive],
+        about("For each source, the hours without a successful run before it is stale."),
     ] = field(default_factory=dict)
     notify: Notify = field(default_factory=Notify)
     schedules: Annotated[
@@ -382,6 +390,6 @@ class RunOptions:
     sf_live: Annotated[bool, about("Ask a running Screaming Frog first.")] = False
     fetch: Annotated[bool, about("Also crawl the export's URLs.")] = False
     accept_change: Annotated[
-        bool, about("Let a run past the guards on mass change, this once."), ADDED
+        bool, about("Publish although most pages or records changed, this once."), ADDED
     ] = False
     junit: Annotated[str | None, about("Write the run's findings here as JUnit XML."), ADDED] = None

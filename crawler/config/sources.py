@@ -187,13 +187,15 @@ class Sweep(Mirror):
 @dataclass(frozen=True, kw_only=True)
 class TypedIn(Mirror):
     changelog_events: Annotated[
-        OneOrMore, about("How many are kept, for a source that is not a sweep.")
+        OneOrMore, about("How many events are kept, unless the source is a sweep.")
     ] = Mirror.changelog_events
     links: Annotated[Mapping[str, str], about("Link fields, for a source that is not a sweep.")] = (
         field(default_factory=dict)
     )
     id: Annotated[Text, about("The field that identifies a record.")] = "id"
-    fields: Annotated[Mapping[str, TypedField], about("By name.")] = field(default_factory=dict)
+    fields: Annotated[Mapping[str, TypedField], about("A record's fields, by name.")] = field(
+        default_factory=dict
+    )
 
 
 TYPED_IN_RULES = about(without=["on_refusal", "keep_days"])  # nothing is fetched for it

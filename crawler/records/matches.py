@@ -34,10 +34,10 @@ class Match:
     max_km: Annotated[Positive, about("How far away a row may be.")] = 5
     where: Annotated[
         Mapping[str, tuple[str | Number | bool, ...]],
-        about("By a row's field: the values that it may have."),
+        about("Only rows whose fields have these values, as {field: [values]}."),
     ] = field(default_factory=dict)
     same: Annotated[
-        Mapping[str, str], about("By a record's field: the row's field that must equal it.")
+        Mapping[str, str], about("Fields that must be equal, as {record's field: row's field}.")
     ] = field(default_factory=dict)
     show: Annotated[Texts, about("The row's fields to copy into a candidate.")] = ()
     nearest: Annotated[OneOrMore, about("Candidates for each record.")] = 3
