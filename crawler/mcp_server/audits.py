@@ -10,11 +10,11 @@ from pydantic import Field
 from crawler.checks.model import Eligibility
 from crawler.checks.packing import unpack
 from crawler.checks.page_results import KnownPage
-from crawler.config.project import Project, load_project
-from crawler.discovery.urls import normalise
+from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.formats.folder import find_workspace, project_slugs
 from crawler.mcp_server.addresses import web_url
+from crawler.mcp_server.reading import SHOWN, Reading, read
 from crawler.mcp_server.results import (
     Limit,
     Offset,
@@ -25,78 +25,9 @@ from crawler.mcp_server.results import (
     paged,
     site_text,
 )
-from crawler.operations.status import project_status, source_statuses
-from crawler.reports.changes import AuditedSite, audited_site
-from crawler.reports.issues import Issue, Issues, issues_of
-from crawler.reports.view import Coverage, PageView, regressed_pages
-from crawler.run.start import has_state, open_store
-from crawler.store.state import Store
-
-SHOWN = 10  # of a list that is not paged
-_UNSEEN = (Coverage.NOT_SEEN, Coverage.NOT_RECHECKED)
-
-
-class Reading:
-    """A project's latest audit."""
-
-    def __init__(self, project: Project, store: Store, site: AuditedSite) -> None:
-        self.project, self.store, self.site = project, store, site
-        self._pages: Counter[Coverage] = Counter()
-        self.features: Counter[Eligibility] = Counter()
-        self.unseen: list[Result] = []  # the first few
-
-    def issues(self) -> list[Issue]:
-        """In one pass, which also counts the pages and their features."""
-        issues = Issues(self.site.site_wide(), first=self.site.audit.is_first)
-        for page in self.site.pages():
-            issues.add(page)
-            self._pages[page.coverage] += 1
-            self.features.update(page.audit.features if page.audit else ())
-            if page.coverage in _UNSEEN and len(self.unseen) < SHOWN:
-                self.unseen.append({"url": page.served} | _seen(page))
-        return issues.ranked()
-
-    def page(self, url: str) -> PageView | None:
-        return next(self.site.pages(normalise(url)), None)
-
-    def issues_on(self, page: PageView) -> list[Issue]:
-        return issues_of([page], first=self.site.audit.is_first)
-
-    def coverage(self) -> Result:
-        """With whatever keeps the audit from being the whole, present truth."""
-        audit, warnings = self.site.audit, []
-        for source in source_statuses(self.project, self.store):
-            last = source.last_run
-            warnings += [f"The source {source.source_id} {it}." for it in source.troubles]
-            warnings += [last.failure.message] if last and last.failure else []
-            warnings += [
-                f"The run {run.run_id} is {run.condition}, and its pages are not in this result."
-                for run in source.open_runs
-                if run.run_id != audit.run_id
-            ]
-            warnings += [f"{last.run_id}: {notice}" for notice in last.notices] if last else []
-        pages = {coverage.value: count for coverage, count in self._pages.most_common()}
-        return {
-            "audit": audit.run_id,
-            "audited_at": audit.audited_at,
-            "first_audit": audit.is_first,
-            "pages": pages or None,
-            "warnings": warnings,
-        }
-
-
-def _read(slug: str, answer: Callable[[Reading], Result]) -> Result:
-    project = load_project(slug)
-    if has_state(project):
-        with open_store(project) as store:
-            while audit := store.queries.audit():
-                site = audited_site(store.queries, audit, project.config)
-                reading = Reading(project, store, site)
-                result = answer(reading) | {"coverage": reading.coverage()}
-                # A crawl that published meanwhile changed the pages between two batches.
-                if store.audits.next_number() == audit.number + 1:
-                    return result
-    raise BadInput(f"The project {slug} has no audit yet. start_crawl makes one.")
+from crawler.operations.status import project_status
+from crawler.reports.issues import Issue
+from crawler.reports.view import PageView, regressed_pages
 
 
 def list_projects(offset: Offset = 0, limit: Limit = 20) -> Result:
@@ -122,8 +53,8 @@ def audit_summary(project: Slug) -> Result:
     """Say how a site stands: open issues, rich-result eligibility, what to fix first, the trend."""
 
     def answer(reading: Reading) -> Result:
-        issues = reading.issues()
-        standing, features = [issue for issue in issues if issue.is_open], reading.features
+        issues = reading.survey.issues
+        standing, features = [issue for issue in issues if issue.is_open], reading.survey.features
         severities = Counter(issue.finding.severity.value for issue in standing)
         totals = ("run_id", "audited_at", "pages", "errors", "warnings", "new", "fixed")
         return {
@@ -137,14 +68,16 @@ def audit_summary(project: Slug) -> Result:
                 for name in sorted({name for name, _ in features})
             },
             "fix_first": [_issue(issue) for issue in standing[:5]],
-            "examples_not_seen": reading.unseen,
+            "examples_not_seen": [
+                {"url": page.served} | _seen(page) for page in reading.survey.unseen
+            ],
             "findings_by_audit": [
                 {name: getattr(audit, name) for name in totals}
                 for audit in reading.store.queries.audits()[-5:]
             ],
         }
 
-    return _read(project, answer)
+    return read(project, answer)
 
 
 _STATES: dict[str, Callable[[Issue], bool]] = {
@@ -172,8 +105,8 @@ def list_issues(
     """
 
     def answer(reading: Reading) -> Result:
-        issues = reading.issues()
-        known = sorted({name for name, _ in reading.features}.union(*map(_features, issues)))
+        issues = reading.survey.issues
+        known = sorted({name for name, _ in reading.survey.features}.union(*map(_features, issues)))
         if feature is not None and feature not in known:
             raise BadInput(f"No page aims at {feature!r}. There are: {', '.join(known) or 'none'}.")
         wanted = [
@@ -183,14 +116,14 @@ def list_issues(
         ]
         return {"issues": paged(wanted, _issue, offset, limit)}
 
-    return _read(project, answer)
+    return read(project, answer)
 
 
 def issue_pages(project: Slug, issue_id: str, offset: Offset = 0, limit: Limit = 20) -> Result:
     """List the pages that have one issue, each with its own value and place in the markup."""
 
     def answer(reading: Reading) -> Result:
-        issue = next((each for each in reading.issues() if each.id == issue_id), None)
+        issue = next((each for each in reading.survey.issues if each.id == issue_id), None)
         if issue is None:
             raise BadInput(f"{project} has no issue {issue_id!r} now. list_issues gives the ids.")
 
@@ -205,7 +138,7 @@ def issue_pages(project: Slug, issue_id: str, offset: Offset = 0, limit: Limit =
             "pages": paged(issue.urls, shown, offset, limit),
         }
 
-    return _read(project, answer)
+    return read(project, answer)
 
 
 def get_page(
@@ -249,7 +182,7 @@ def get_page(
             "fixed": [*dict.fromkeys(finding.message for finding in page.fixed)][:SHOWN],
         }
 
-    return _read(project, answer)
+    return read(project, answer)
 
 
 def _features(issue: Issue) -> set[str]:
