@@ -6,7 +6,8 @@ Scrapy imports every command to run one, so each imports its work only when it i
 import argparse
 import logging
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from inspect import getdoc
 from typing import Any
 
@@ -26,10 +27,9 @@ from crawler.errors import BadInput, Exit, plain
 logger = logging.getLogger(__name__)
 
 
-class PlainCommand(ScrapyCommand):
+class DocumentedCommand(ScrapyCommand):
     """A subclass's docstring is its help: a summary line, then details and an example."""
 
-    requires_crawler_process = False
     usage = ""
 
     def syntax(self) -> str:
@@ -49,6 +49,23 @@ class PlainCommand(ScrapyCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         """The command's own arguments."""
+
+    @contextmanager
+    def failing_plainly(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            self.exitcode = Exit.INTERRUPTED
+        except UsageError:
+            raise
+        except Exception as error:
+            failure = plain(error)
+            logger.error("%s", failure)
+            self.exitcode = failure.exit_code
+
+
+class PlainCommand(DocumentedCommand):
+    requires_crawler_process = False
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
         super().process_options(args, opts)
@@ -70,18 +87,12 @@ class PlainCommand(ScrapyCommand):
             if hasattr(opts, "spargs") and all("=" in word and word[0] != "-" for word in args):
                 message += f". Put -a before each: -a {' -a '.join(args)}"
             raise UsageError(message)
-        try:
+        with self.failing_plainly():
             try:
                 on_interruption(unwind)
                 self.exitcode = self.perform(opts)
             finally:
                 finish_undisturbed()
-        except KeyboardInterrupt:
-            self.exitcode = Exit.INTERRUPTED
-        except Exception as error:
-            failure = plain(error)
-            logger.error("%s", failure)
-            self.exitcode = failure.exit_code
 
     @abstractmethod
     def perform(self, opts: argparse.Namespace) -> Exit: ...

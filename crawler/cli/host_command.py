@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from scrapy.commands import ScrapyCommand
 
-from crawler.errors import Exit, TiercrawlError
+from crawler.errors import BadInput, Exit, TiercrawlError
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +18,16 @@ _LOOKING = ("bench", "check", "fetch", "parse", "shell", "view")
 def only_looks() -> bool:
     """Whether the command tries something out, which must not count as a run."""
     return type(_running_command()).__module__.rpartition(".")[2] in _LOOKING
+
+
+def require_crawl() -> None:
+    """For a spider of ours, which `fetch`, `shell` and `view` can give no project."""
+    with plain_failures():
+        if only_looks():
+            raise BadInput(
+                "That spider works only in a crawl. Leave out --spider, or run: "
+                "tiercrawl parse URL --spider NAME -a project=NAME"
+            )
 
 
 def set_exit_code(code: Exit) -> None:

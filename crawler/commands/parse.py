@@ -1,19 +1,16 @@
 import argparse
-import logging
 from collections.abc import AsyncIterator
-from inspect import getdoc
 
 from scrapy import Request, Spider
 from scrapy.commands import parse
 from scrapy.utils.spider import spidercls_for_request
 
-from crawler.errors import BadInput, Exit, TiercrawlError
+from crawler.cli.command import DocumentedCommand
+from crawler.errors import BadInput, Exit
 from crawler.wording import did_you_mean
 
-logger = logging.getLogger(__name__)
 
-
-class Command(parse.Command):
+class Command(DocumentedCommand, parse.Command):
     """Show the item and the links that one URL gives, without starting a run.
 
     A project adds its pace, tiers, credentials and audit rules. Our spiders' callbacks need a run,
@@ -24,24 +21,11 @@ class Command(parse.Command):
       tiercrawl parse https://shop.example/p/kettle --spider site -a project=shop
     """
 
-    def syntax(self) -> str:
-        return "URL [options]"
-
-    def short_desc(self) -> str:
-        return self.long_desc().splitlines()[0].rstrip(".")
-
-    def long_desc(self) -> str:
-        return getdoc(self) or ""
-
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """It has only Scrapy's."""
+    usage = "URL [options]"
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        try:
+        with self.failing_plainly():
             super().run(args, opts)
-        except TiercrawlError as error:
-            logger.error("%s", error)
-            self.exitcode = error.exit_code
         if not self.first_response:
             self.exitcode = self.exitcode or Exit.HALTED
 

@@ -1,11 +1,16 @@
 import argparse
-from inspect import getdoc
 from typing import Any
 
 from scrapy.commands import shell
+from scrapy.utils.url import guess_scheme
+
+from crawler.cli.command import DocumentedCommand
+from crawler.cli.host_command import require_crawl
+from crawler.config.spider_table import CRAWLED
+from crawler.errors import BadInput
 
 
-class Command(shell.Command):
+class Command(DocumentedCommand, shell.Command):
     """Open Scrapy's shell on a page, with its structured data and findings.
 
     Beside `response`, it has `nodes` and `findings`, which `fetch(url)` renews.
@@ -15,17 +20,17 @@ class Command(shell.Command):
       tiercrawl shell https://shop.example/p/kettle -c 'nodes[0]["offers"]'
     """
 
-    def syntax(self) -> str:
-        return "[URL] [options]"
+    usage = "[URL] [options]"
 
-    def short_desc(self) -> str:
-        return self.long_desc().splitlines()[0].rstrip(".")
-
-    def long_desc(self) -> str:
-        return getdoc(self) or ""
-
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        """It has only Scrapy's."""
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        with self.failing_plainly():
+            if opts.spider in CRAWLED:
+                require_crawl()  # Scrapy would build the spider on another thread
+            if args and guess_scheme(args[0]).startswith("file:"):
+                raise BadInput(
+                    f"The shell opens URLs. For a file, run: tiercrawl inspect {args[0]}"
+                )
+            super().run(args, opts)
 
     def update_vars(self, vars: dict[str, Any]) -> None:
         from crawler.checks.auditor import AuditOptions

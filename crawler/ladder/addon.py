@@ -41,7 +41,6 @@ DEFAULTS: dict[str, Any] = {
     "REDIRECT_MAX_TIMES": limits.REDIRECTS,
     "METAREFRESH_MAXDELAY": 10,  # a longer one is a session time-out, not a move
     "AUTOTHROTTLE_START_DELAY": 0,  # which means DOWNLOAD_DELAY
-    "HTTPCACHE_IGNORE_HTTP_CODES": [401, 403, 408, 429, *range(500, 600)],
     # Both of these listen on a port and run the code that they are sent.
     "TELNETCONSOLE_ENABLED": False,
     "REMOTE_CONTROL_ENABLED": False,
@@ -87,10 +86,8 @@ class Ladder:
         rank = settings.getpriority("RETRY_TIMES") or 0
         if rank > (settings.getpriority("TIERCRAWL_RETRIES") or 0):
             settings.set("TIERCRAWL_RETRIES", settings["RETRY_TIMES"], rank)
-        if settings.getbool("HTTPCACHE_ENABLED") and not closest_scrapy_cfg():
-            # Scrapy looks for the file whenever a settings module is named.
-            folder = Path(".scrapy", settings["HTTPCACHE_DIR"]).absolute()
-            settings.set("HTTPCACHE_DIR", str(folder), settings.getpriority("HTTPCACHE_DIR") or 0)
+        if settings.getbool("HTTPCACHE_ENABLED"):
+            _set_up_cache(settings)
 
         contact = (settings["TIERCRAWL_CONTACT_EMAIL"] or "").strip()
         if not contact.isprintable():
@@ -118,6 +115,14 @@ def require_asyncio(settings: BaseSettings) -> None:
             f"TWISTED_REACTOR is {named!r}, but tiercrawl needs asyncio. "
             f"Remove the setting, or make it {wanted}."
         )
+
+
+def _set_up_cache(settings: BaseSettings) -> None:
+    settings.set("HTTPCACHE_IGNORE_HTTP_CODES", [401, 403, 408, 429, *range(500, 600)], "addon")
+    if not closest_scrapy_cfg():
+        # Scrapy looks for the file whenever a settings module is named.
+        folder = Path(".scrapy", settings["HTTPCACHE_DIR"]).absolute()
+        settings.set("HTTPCACHE_DIR", str(folder), settings.getpriority("HTTPCACHE_DIR") or 0)
 
 
 def _is_one_proxy(proxy: object) -> bool:

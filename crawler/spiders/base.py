@@ -9,6 +9,7 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from crawler.cli.host_command import require_crawl
 from crawler.config.arguments import Scope, interpret, project_named, significant
 from crawler.config.fingerprint import fingerprint
 from crawler.config.project import Project, load_project
@@ -85,6 +86,7 @@ class SourceSpider(Spider):
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        require_crawl()
         slug, joins = project_named(arguments), None
         if "join" in arguments and interpret(significant(arguments), cls.scope)[1].join:
             joins = join(slug, cls.joined_source(), cls.scope, fetches="tier_escalate" in cls.steps)

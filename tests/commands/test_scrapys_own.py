@@ -14,6 +14,13 @@ def test_the_shell_opens_a_local_page_with_its_nodes_and_findings(serve, workspa
     said.expect(0, "(200, 'Product', True)")
 
 
+def test_what_shell_and_fetch_cannot_do_gets_a_message(serve, workspace):
+    url = serve().url("/")
+    workspace.run("fetch", url, "--spider", "site").expect(2, "Leave out --spider")
+    workspace.run("shell", url, "--spider", "site", "-c", "1").expect(2, "Leave out --spider")
+    workspace.run("shell", "./saved.html", "-c", "1").expect(2, "tiercrawl inspect ./saved.html")
+
+
 def test_parse_shows_the_item_and_the_links_and_starts_no_run(serve, workspace):
     site = serve({"/": NAMELESS})
     project = workspace.project(site)
