@@ -7,7 +7,7 @@ from functools import partial
 
 from crawler.checks.image_files import ImageFile
 from crawler.checks.model import AuditOptions, EntityFacts, ImageUse, Mentions, PageAudit, TopNode
-from crawler.checks.packing import pack_links
+from crawler.checks.packing import pack, pack_links
 from crawler.checks.page_results import PageStatus
 from crawler.checks.ruleset import check_site
 from crawler.checks.site import Site, SitePage
@@ -35,7 +35,9 @@ def generated(size: int) -> Iterator[SitePage]:
             mentions = Mentions("en", (image,), (f"{SITE}/p/{n + 1}#it",), (owner,))
             audit = PageAudit((TopNode(("Product",)),), entities=entities, mentions=mentions)
             links = pack_links(f"{SITE}/p/{(n + step) % size}" for step in range(20))
-            page = SitePage(url, PageStatus.AUDITED, audit, indexable=True, packed_links=links)
+            page = SitePage(
+                url, PageStatus.AUDITED, pack(audit), indexable=True, packed_links=links
+            )
             yield page._replace(canonical=f"{SITE}/p/{n - 2 * odd}")
 
 

@@ -3,8 +3,9 @@
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -26,11 +27,12 @@ from crawler.checks.model import (
 )
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.rule import worded
-from crawler.checks.ruleset import all_rules
 
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
 _MOST_EXCERPTS = 20  # of a page
+_OWN = ("entities", "url", "mentions", "places")  # the last of its fields
+_shared_fields = attrgetter(*(field.name for field in fields(PageAudit) if field.name not in _OWN))
 
 
 def pack(audit: PageAudit) -> bytes:
@@ -41,19 +43,22 @@ def pack(audit: PageAudit) -> bytes:
     return own + b"\n" + _pack_shared(shared)
 
 
-def unpack(packed: bytes) -> PageAudit:
+def unpack(packed: bytes, *, facts: bool = True, places: bool = True) -> PageAudit:
+    """A pass over many pages can leave out the `facts` (entities and mentions) or the `places`."""
     own, shared = split(packed)
     url, given, said, distinct, numbers = orjson.loads(own)
-    entities = given and (EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given)
-    entities = None if given is None else tuple(entities)
     audit = unpack_shared(shared)
-    distinct = [Place(*place) for place in distinct]
-    placed = zip(audit.findings, numbers, strict=True)
-    places = {finding: distinct[number] for finding, number in placed if number is not None}
-    mentions = said and Mentions(
-        said[0], tuple(map(ImageUse._make, said[1])), *map(tuple, said[2:])
-    )
-    return replace(audit, url=url, entities=entities, mentions=mentions, places=places)
+    entities = mentions = None
+    if facts and given is not None:
+        entities = tuple([EntityFacts._make([*e[:-1], tuple(map(tuple, e[-1]))]) for e in given])
+    if facts and said:
+        mentions = Mentions(said[0], tuple(map(ImageUse._make, said[1])), *map(tuple, said[2:]))
+    at = {}
+    if places:
+        distinct = list(map(Place._make, distinct))
+        placed = zip(audit.findings, numbers, strict=True)
+        at = {finding: distinct[number] for finding, number in placed if number is not None}
+    return PageAudit(*(*_shared_fields(audit), entities, url, mentions, at))
 
 
 def without_places(packed: bytes) -> tuple[bytes, bytes]:
@@ -132,9 +137,11 @@ def unpack_shared(shared: bytes) -> PageAudit:
     )
 
 
-def unpack_finding(fields: list[Any]) -> Finding:
+def unpack_finding(stored: list[Any]) -> Finding:
     """With its rule's message of today, so that pages audited at different times read alike."""
-    code, severity, feature, kind, path, message, value, fix, rule, subject, *rest = fields
+    from crawler.checks.ruleset import all_rules  # whose site checks read packed audits
+
+    code, severity, feature, kind, path, message, value, fix, rule, subject, *rest = stored
     with suppress(KeyError):  # the rule has gone, or its message needs words from the page
         message = worded(all_rules()[rule].message, kind, subject)
     return Finding(

@@ -62,9 +62,11 @@ class Baseline(NamedTuple):
 
     @classmethod
     def of(cls, page: PageResult) -> Self:
-        if page.baseline is None:
-            return cls()
-        own, audit = split(page.baseline)
+        return cls() if page.baseline is None else cls.unpack(page.baseline)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        own, audit = split(packed)
         found, canonical = orjson.loads(own)
         return cls(tuple(map(unpack_finding, found)), canonical, audit)
 

@@ -48,20 +48,34 @@ class AuditedSite:
     def ignored(self) -> dict[Ignore, int]:
         """How many findings each entry mutes."""
         counts = dict.fromkeys(self._ignoring.entries, 0)
-        for page in self._queries.compared(self.audit) if counts else ():
-            audit = self._view(page).audit
-            for finding in audit.findings if audit else ():
-                if entry := self._entry_for(page.result, finding):
+        for url, served, audit, _, _ in self._outlines() if counts else ():
+            for finding in audit.findings:
+                if entry := self._ignoring.entry_for(finding, url, served):
                     counts[entry] += 1
         for entry in filter(None, map(self._ignoring.entry_for, self._found.get(None, ()))):
             counts[entry] += 1
         return counts
 
-    def _entry_for(self, seen: PageResult, finding: Finding) -> Ignore | None:
-        return self._ignoring.entry_for(finding, seen.url, seen.page_url)
+    def work(self) -> Iterator[tuple[str, PageAudit, int]]:
+        """What the sheet needs of `pages`: each URL, what it has or lost, and its `run_number`."""
+        for url, served, audit, baseline, run_number in self._outlines():
+            if baseline and (lost := _lost(Baseline.unpack(baseline), audit)):
+                audit = replace(_with(audit, lost.findings), nodes=audit.nodes + lost.nodes)
+            if self._ignoring.entries:
+                audit = audit.keeping(partial(self._wanted, url, served))
+            yield url, audit, run_number
 
-    def _wanted(self, seen: PageResult, finding: Finding) -> bool:
-        return self._entry_for(seen, finding) is None
+    def _outlines(self) -> Iterator[tuple[str, str | None, PageAudit, bytes | None, int]]:
+        """The pages that have findings or an audit, of which only the shared part is read."""
+        names = "url", "page_url", "standing", "packed", "baseline", "run_number"
+        for url, served, status, shared, baseline, run_number, _ in self._queries.columns(*names):
+            found = self._found.get(url)
+            if (shared or found or baseline) and status != PageStatus.CONSULTED:
+                audit = unpack_shared(shared) if shared else PageAudit()
+                yield url, served, _with(audit, found) if found else audit, baseline, run_number
+
+    def _wanted(self, url: str, served: str | None, finding: Finding) -> bool:
+        return self._ignoring.entry_for(finding, url, served) is None
 
     def regressions(self) -> list[Regression]:
         """It reads only the pages that have one."""
@@ -69,7 +83,9 @@ class AuditedSite:
         return by_reach(
             (
                 seen.page_url or seen.url,
-                filter(partial(self._wanted, seen), Baseline.of(seen).regressions),
+                filter(
+                    partial(self._wanted, seen.url, seen.page_url), Baseline.of(seen).regressions
+                ),
             )
             for seen in regressed
         )
@@ -85,12 +101,16 @@ class AuditedSite:
         return history
 
     def pages(self, url: str | None = None) -> Iterator[PageView]:
-        """All, or that of a normalised URL. Findings include regressions and site checks'."""
+        """All, or that of a normalised URL. Findings include regressions and site checks'.
+
+        Only a page that is asked for by its URL has its entities and mentions.
+        """
         for page in self._queries.compared(self.audit, url):
             if page.result.status is not PageStatus.CONSULTED:
-                view = self._view(page)
-                muting = self._ignoring.entries
-                yield view.keeping(partial(self._wanted, page.result)) if muting else view
+                view = self._view(page, facts=url is not None)
+                if self._ignoring.entries:
+                    view = view.keeping(partial(self._wanted, view.url, view.page_url))
+                yield view
 
     @cached_property
     def _found(self) -> dict[str | None, list[Finding]]:
@@ -115,13 +135,15 @@ class AuditedSite:
         earlier = (a for a in self._queries.audits() if a.number == self.audit.against)
         return any(audit.fingerprint == self.audit.fingerprint for audit in earlier)
 
-    def _view(self, page: KnownPage) -> PageView:
+    def _view(self, page: KnownPage, *, facts: bool) -> PageView:
         seen, of, earlier, moved_from = page.result, self.audit, page.earlier, None
-        audit, found = seen.audit and unpack(seen.audit), self._found.get(seen.url, [])
+        changed = not of.is_first and of.against < page.since <= of.number
+        audit = seen.audit and unpack(seen.audit, facts=facts or changed)
+        found = self._found.get(seen.url, [])
         new: frozenset[Cause] = frozenset()
         fixed: tuple[Finding, ...] = ()
         if not of.is_first:
-            if of.against < page.since <= of.number and audit:
+            if changed and audit:
                 if earlier is None and (moved_from := self._moves.get(seen.url)):
                     earlier = self._queries.page_at(moved_from, of.against)
                 new, fixed = _changes(earlier, seen, audit)
@@ -179,7 +201,7 @@ def _past_state(since: int, status: PageStatus, shared: bytes | None) -> PastSta
     return PastState(since, status.value, audit.types, eligible)
 
 
-def _with(audit: PageAudit, found: list[Finding]) -> PageAudit:
+def _with(audit: PageAudit, found: Iterable[Finding]) -> PageAudit:
     return replace(audit, findings=(*audit.findings, *found))
 
 
@@ -209,21 +231,26 @@ def _still_hidden(earlier: PageResult, seen: PageResult) -> bool:
 
 
 def _regressed(view: PageView, seen: PageResult) -> PageView:
-    """It still counts for the features that it had, and keeps the rows of what it lost."""
-    held, audit, lost = Baseline.of(seen), view.audit or PageAudit(), None
+    """It still counts for the features that it had."""
+    held, audit = Baseline.of(seen), view.audit or PageAudit()
     features = dict(audit.features)
-    if held.audit:
-        was = unpack_shared(held.audit)
-        if was.rules == audit.rules:
-            features = dict.fromkeys(dict(was.features), False) | features
-        types = {*lost_types(was, audit)}
-        nodes = tuple(node for node in was.nodes if types.intersection(node.types))
-        gone = tuple(f for f in was.findings if types.intersection(f.path.split(".")[0].split("+")))
-        lost = PageAudit(nodes, gone)
+    if held.audit and (was := unpack_shared(held.audit)).rules == audit.rules:
+        features = dict.fromkeys(dict(was.features), False) | features
     if is_out_of_search(seen):
         features = dict.fromkeys(features, False)
     audit = replace(audit, features=tuple(map(Eligibility._make, features.items())))
-    return replace(view, audit=audit, regressions=held.regressions, lost=lost)
+    return replace(view, audit=audit, regressions=held.regressions)
+
+
+def _lost(held: Baseline, audit: PageAudit) -> PageAudit | None:
+    """What a regression took, whose rows stay in the sheet."""
+    if not held.audit:
+        return None
+    was = unpack_shared(held.audit)
+    types = {*lost_types(was, audit)}
+    nodes = tuple(node for node in was.nodes if types.intersection(node.types))
+    gone = tuple(f for f in was.findings if types.intersection(f.path.split(".")[0].split("+")))
+    return PageAudit(nodes, gone)
 
 
 def _coverage(page: KnownPage, run_id: str) -> Coverage:

@@ -7,15 +7,15 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from crawler.checks.model import Finding, PageAudit, Place, finding_json
+from crawler.checks.model import Cause, Finding, PageAudit, Place, finding_json
 from crawler.formats.files import atomic
 from crawler.formats.workbook import Table, write_table
-from crawler.formats.workbook.cells import Value
+from crawler.formats.workbook.cells import Cells, Value
 from crawler.reports.changes import AuditedSite
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView, Coverage, PageView
 
-Rows = Iterator[tuple[Value, ...]]
+Rows = Iterator[tuple[Value | Cells, ...]]
 
 # Each sheet's columns, with their widths.
 _NAMES = ("url", "code", "severity", "feature", "type", "path", "message", "value", "fix")
@@ -76,38 +76,49 @@ def _table(columns: dict[str, int], rows: Rows) -> Table:
 
 def _walk(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
     """The only pass over the pages."""
-    for f in view.site_findings:
-        line = _line_middle(f, False, Coverage.CHECKED) + _line_end(_NOWHERE)
-        lines.write(_line_start(view.domain, None) + line)
-        yield view.domain, *f[:8], "no", Coverage.CHECKED, f.rule, None, f.emitter, *_NOWHERE
+    for finding, middle, cells in _said(
+        tuple(view.site_findings), frozenset(), Coverage.CHECKED, ()
+    ):
+        lines.write(_line_start(view.domain, None) + middle + _line_end(_NOWHERE))
+        yield view.domain, cells, None, finding.emitter, _NOWHERE
     for page in view.pages():
         summary.add(page)
-        if not page.audit or not page.audit.findings:
+        if not (audit := page.audit) or not audit.findings:
             continue
-        url, coverage, new, ends = page.url, page.coverage, summary.new_on(page), [b""]
-        served = page.audit.url or url
-        for f in page.audit.findings:
-            is_new = f.cause in new if new else False
-            regression = bool(page.regressions) and page.is_regression(f)
-            place = page.audit.places.get(f, _NOWHERE)
-            ends.append(_line_middle(f, is_new, coverage, regression) + _line_end(place))
-            origin = f.rule, served, f.emitter
-            yield url, *f[:8], "yes" if is_new else "no", coverage, *origin, *place
+        url, served, ends = page.url, audit.url or page.url, [b""]
+        said = _said(audit.findings, summary.new_on(page), page.coverage, page.regressions)
+        for finding, middle, cells in said:
+            place = audit.places.get(finding, _NOWHERE)
+            ends.append(middle + _line_end(place))
+            yield url, cells, served, finding.emitter, place
         lines.write(_line_start(url, served).join(ends))
+
+
+@lru_cache(maxsize=512)  # pages of one template share their findings
+def _said(
+    findings: tuple[Finding, ...],
+    new: frozenset[Cause],
+    coverage: Coverage,
+    regressions: tuple[Finding, ...],
+) -> list[tuple[Finding, bytes, Cells]]:
+    regressed = {finding.cause for finding in regressions}
+    return [(f, *_middle(f, f.cause in new, coverage, f.cause in regressed)) for f in findings]
 
 
 def _line_start(url: str, page_url: str | None) -> bytes:
     return orjson.dumps({"url": url, "page_url": page_url})[:-1] + b","
 
 
-@lru_cache(maxsize=2048)  # most findings repeat from page to page
-def _line_middle(
-    finding: Finding, new: bool, coverage: Coverage, regression: bool = False
-) -> bytes:
+@lru_cache(maxsize=2048)  # and where one finding differs, the rest still repeat
+def _middle(
+    finding: Finding, new: bool, coverage: Coverage, regression: bool
+) -> tuple[bytes, Cells]:
+    """What its line and its row say on any page."""
     fields = finding_json(finding, "", None) | _state(new, coverage, regression)
     for own in ("url", "page_url", *Place._fields):
         del fields[own]
-    return orjson.dumps(fields)[1:-1] + b","
+    cells = *finding[:8], "yes" if new else "no", coverage, finding.rule
+    return orjson.dumps(fields)[1:-1] + b",", cells
 
 
 @lru_cache(maxsize=64)  # a node has several findings
@@ -128,8 +139,9 @@ def _state(new: bool, coverage: Coverage, regression: bool = False) -> dict[str,
 def _shares(view: AuditView, summary: AuditSummary) -> Rows:
     coverage = {page.url: page.coverage for page in summary.pages}
     for (name, status, location, _, work), urls in view.behind:
+        row = name, status, location, work
         for url in urls:
-            yield name, status, location, work, url, coverage.get(url)
+            yield row, url, coverage.get(url)
 
 
 def _pages(summary: AuditSummary) -> Rows:

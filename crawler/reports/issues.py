@@ -7,6 +7,7 @@ fault on a page costs four bytes.
 from array import array
 from collections.abc import Iterable, MutableSequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -109,26 +110,28 @@ class Issues:
         self._first = first
         self._urls: list[str] = []
         self._issues: dict[tuple[object, ...], Issue] = {}
+        self._opened = lru_cache(maxsize=512)(self._open_all)  # the second time changes nothing
         for fault in faults(site_findings):
-            self._open(fault, regression=False).site_wide = True
+            self._open(fault).site_wide = True
 
     def add(self, page: PageView) -> None:
         number, template = len(self._urls), page.template
         self._urls.append(page.served)
-        standing = faults(page.audit.findings) if page.audit else ()
-        for fault in standing:
-            regression = bool(page.regressions) and page.is_regression(fault.findings[0])
-            issue = self._open(fault, regression=regression)
+        standing = self._opened(page.audit.findings) if page.audit else ()
+        stale = page.coverage is Coverage.NOT_RECHECKED
+        for fault, issue in standing:
+            if page.regressions and page.is_regression(fault.findings[0]):
+                issue.regression = True
             issue.pages.append(number)
             if page.new and not self._first and _is_new(fault, page):
                 issue.new.append(number)
-            if page.coverage is Coverage.NOT_RECHECKED:
+            if stale:
                 issue.not_rechecked.append(number)
             alike = issue.templates[template] = issue.templates.get(template, 0) + 1
             if len(issue.pages) <= EXAMPLES or alike <= EXAMPLES_OF_A_TEMPLATE:
                 issue.examples[number] = example_of(page, fault)
         for fault in faults(page.fixed) if page.fixed else ():
-            if all(kind(fault.finding) != kind(other.finding) for other in standing):
+            if all(kind(fault.finding) != kind(other.finding) for other, _ in standing):
                 self._issue(fault.finding).fixed.append(number)
 
     def ranked(self) -> list[Issue]:
@@ -142,11 +145,13 @@ class Issues:
 
         return sorted(self._issues.values(), key=rank)
 
-    def _open(self, fault: Fault, *, regression: bool) -> Issue:
+    def _open_all(self, findings: tuple[Finding, ...]) -> list[tuple[Fault, Issue]]:
+        return [(fault, self._open(fault)) for fault in faults(findings)]
+
+    def _open(self, fault: Fault) -> Issue:
         issue = self._issue(fault.finding)
         if not issue.is_open or precedence(fault.finding) < precedence(issue.finding):
             issue.finding = fault.finding
-        issue.regression |= regression
         issue.costs |= fault.costs
         issue.weakens |= fault.weakens
         return issue

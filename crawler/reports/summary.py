@@ -1,10 +1,11 @@
 """The figures of an audit's reports, gathered in one pass."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from sys import intern
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from crawler.checks.model import Cause, Eligibility, Finding, NodeShape, PageAudit, Severity
 from crawler.discovery.patterns import url_pattern
@@ -12,6 +13,8 @@ from crawler.markup.model import ProblemCode
 from crawler.reports.issues import Issue, Issues
 from crawler.reports.reasons import in_words, is_closed_by_robots
 from crawler.reports.view import AuditView, Coverage, PageView
+
+T = TypeVar("T")
 
 CLOSED = "closed"  # never seen, because the site asks crawlers to keep out
 _BROKEN = frozenset({ProblemCode.INVALID_JSON, ProblemCode.UNREADABLE_MARKUP})
@@ -77,13 +80,12 @@ class AuditSummary:
         self.pages: list[Page] = []
         self.standings: Counter[str] = Counter()
         self.with_markup = 0  # of the pages seen
-        self.types: Counter[str] = Counter()
-        self.features: Counter[tuple[str, bool]] = Counter()
         self.broken: list[tuple[str, Finding]] = []
         self.fixed: list[tuple[str, str, Finding]] = []  # with the page's URL as served
-        self._templates: dict[str, Template] = defaultdict(Template)
+        # Pages, by their template, their markup and how many findings of each severity they have.
+        self._alike: Counter[tuple[str, Markup, tuple[int, ...]]] = Counter()
         self._issues = Issues(view.site_findings, first=view.first)
-        self._severities = Counter(finding.severity for finding in view.site_findings)
+        self._of_site = _graded(tuple(view.site_findings))[0]
         self._markups: dict[Markup, Markup] = {}
         self._fixed: dict[Finding, Finding] = {}
         self._new = self._not_rechecked = 0
@@ -108,7 +110,8 @@ class AuditSummary:
         self.pages.append(listed)
         self.standings[listed.standing] += 1
         self._issues.add(page)
-        self.fixed += ((page.url, served, self._fixed.setdefault(f, f)) for f in page.fixed)
+        if page.fixed:
+            self.fixed += ((page.url, served, self._fixed.setdefault(f, f)) for f in page.fixed)
 
     def new_on(self, page: PageView) -> frozenset[Cause]:
         """Nothing is new in a first audit, which has nothing to compare with."""
@@ -131,9 +134,32 @@ class AuditSummary:
     def open_issues(self) -> list[Issue]:
         return [issue for issue in self.issues if issue.is_open]
 
-    @property
+    @cached_property
+    def types(self) -> Counter[str]:
+        return self._count(lambda markup: markup.types)
+
+    @cached_property
+    def features(self) -> Counter[tuple[str, bool]]:
+        return self._count(lambda markup: markup.features)
+
+    def _count(self, having: Callable[[Markup], Iterable[T]]) -> Counter[T]:
+        counts = Counter[T]()
+        for (_, markup, _), pages in self._alike.items():
+            for each in having(markup):
+                counts[each] += pages
+        return counts
+
+    @cached_property
     def templates(self) -> list[tuple[str, Template]]:
-        return sorted(self._templates.items(), key=lambda pair: (-pair[1].pages, pair[0]))
+        templates: dict[str, Template] = defaultdict(Template)
+        for (name, markup, (errors, *_)), pages in self._alike.items():
+            template = templates[name]
+            template.pages += pages
+            template.without_markup += pages * (not markup.types)
+            template.with_errors += pages * bool(errors)
+            template.types.update(dict.fromkeys(markup.types, pages))
+            template.emitters.update(dict.fromkeys(markup.emitters, pages))
+        return sorted(templates.items(), key=lambda pair: (-pair[1].pages, pair[0]))
 
     @property
     def seen(self) -> int:
@@ -148,25 +174,27 @@ class AuditSummary:
         return self.seen + self.standings[Coverage.NOT_RECHECKED]
 
     def totals(self) -> Totals:
-        errors, warnings, infos = (self._severities[severity] for severity in Severity)
+        found = ([pages * n for n in counts] for (_, _, counts), pages in self._alike.items())
+        errors, warnings, infos = map(sum, zip(self._of_site, *found, strict=True))
         return Totals(errors, warnings, infos, self._new, len(self.fixed), self._not_rechecked)
 
     def _add_audit(self, page: PageView, audit: PageAudit) -> Markup:
         markup = Markup(audit.types, audit.shape or (), audit.features, audit.emitters or ())
-        severities = [finding.severity for finding in audit.findings]
-        self._severities.update(severities)
-        self.types.update(markup.types)
-        self.features.update(markup.features)
+        markup = self._markups.setdefault(markup, markup)
+        counts, broken = _graded(audit.findings)
+        self._alike[page.template, markup, counts] += 1
         self.with_markup += page.coverage in _SEEN and bool(markup.types)
-        self.broken += ((page.served, f) for f in audit.findings if f.code in _BROKEN)
+        if broken:
+            self.broken += ((page.served, finding) for finding in broken)
         if new := self.new_on(page):
             self._new += sum(finding.cause in new for finding in audit.findings)
         if page.coverage is Coverage.NOT_RECHECKED:
-            self._not_rechecked += len(severities)
-        template = self._templates[page.template]
-        template.pages += 1
-        template.without_markup += not markup.types
-        template.with_errors += Severity.ERROR in severities
-        template.types.update(markup.types)
-        template.emitters.update(markup.emitters)
-        return self._markups.setdefault(markup, markup)
+            self._not_rechecked += len(audit.findings)
+        return markup
+
+
+@lru_cache(maxsize=512)  # pages of one template share their findings
+def _graded(findings: tuple[Finding, ...]) -> tuple[tuple[int, ...], list[Finding]]:
+    """How many there are of each severity, and those that tell of a broken block."""
+    severities = [finding.severity for finding in findings]
+    return tuple(map(severities.count, Severity)), [f for f in findings if f.code in _BROKEN]

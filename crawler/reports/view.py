@@ -41,7 +41,6 @@ class PageView:
     new: frozenset[Cause] = frozenset()  # of its findings, since the audit before this one
     fixed: tuple[Finding, ...] = ()
     regressions: tuple[Finding, ...] = ()  # of its findings
-    lost: PageAudit | None = None  # what a regression took, whose rows stay in the sheet
     template: str = ""
     in_run: bool = True  # this audit's run looked at it
     run_number: int = 0  # of the last run that did
@@ -64,7 +63,6 @@ class PageView:
         return replace(
             self,
             audit=self.audit and self.audit.keeping(wanted),
-            lost=self.lost and self.lost.keeping(wanted),
             fixed=tuple(filter(wanted, self.fixed)),
             regressions=tuple(filter(wanted, self.regressions)),
         )

@@ -27,17 +27,19 @@ class Audits:
         self,
         run_id: str,
         domain: str,
-        found: Iterable[SiteFinding],
+        found: Iterable[SiteFinding] | None,
         *,
         first: bool,
         replayed: bool = False,
         fingerprint: str | None = None,
     ) -> None:
-        """In the transaction that merged its pages. `found` is all that the site checks find."""
+        """In the transaction that merged its pages. `found` is all that the site checks find,
+        or None if that is what they found last time."""
         row = {"project": self._project, "number": self.next_number(), "run_id": run_id}
         row |= {"audited_at": timestamp(), "is_first": first, "fingerprint": fingerprint}
         row |= {"replayed": replayed, "against": self._against(replayed, fingerprint)}
-        self._keep(found, domain, self.next_number(), run_id)
+        if found is not None:
+            self._keep(found, domain, self.next_number(), run_id)
         self._database.upsert(audits, [row])
 
     def _against(self, replayed: bool, fingerprint: str | None) -> int:

@@ -29,7 +29,9 @@ from crawler.store.runs import Runs, RunState
 from crawler.store.shared_audits import SharedAudits
 from crawler.store.tables import page_history, page_results, pages, shared_audits
 
+STATUSES = {status.value: status for status in PageStatus}  # faster than calling the class
 _FIELDS = [field.name for field in fields(PageResult)]
+_AFTER_FIELDS = len(_FIELDS)
 _COLUMNS = ["standing" if name == "status" else name for name in _FIELDS]
 _LOOK = ("seen_at", "seen_in", "crawl", "missed")  # these change though the page does not
 _values = attrgetter(*_FIELDS)
@@ -52,9 +54,9 @@ def known_pages(table: Table) -> Select[Any]:
 
 
 def known_page(row: Row[Any], earlier: PageResult | None = None) -> KnownPage:
-    url, status, seen_at, note, shared, *rest = row[: len(_FIELDS)]
-    own, run_id, run_number, since, template = row[len(_FIELDS) : len(_FIELDS) + 5]
-    result = PageResult(url, PageStatus(status), seen_at, note, whole(own, shared), *rest)
+    url, status, seen_at, note, shared, *rest = row[:_AFTER_FIELDS]
+    own, run_id, run_number, since, template = row[_AFTER_FIELDS : _AFTER_FIELDS + 5]
+    result = PageResult(url, STATUSES[status], seen_at, note, whole(own, shared), *rest)
     return KnownPage(result, run_id, run_number, since, earlier, template)
 
 
@@ -111,7 +113,7 @@ class Pages:
         c = page_results.c
         query = _RESULTS.where(c.run_id == run_id, which).order_by(c.url_key, c.task_id)
         rows = self._database.rows(query)
-        seen = (PageResult(url, PageStatus(status), *rest) for url, status, *rest in rows)
+        seen = (PageResult(url, STATUSES[status], *rest) for url, status, *rest in rows)
         return (prevailing(of_page) for _, of_page in groupby(seen, attrgetter("url")))
 
     def lookup(self, urls: Iterable[str]) -> dict[str, KnownPage]:

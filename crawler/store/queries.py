@@ -6,7 +6,7 @@ from datetime import date
 from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, Table, or_, select
+from sqlalchemy import ColumnElement, Row, Select, Table, func, or_, select
 
 from crawler.checks.model import Finding, Severity
 from crawler.checks.page_results import KnownPage, PageResult, PageStatus
@@ -77,6 +77,24 @@ class Queries:
             query = self._of(table) if at is None else self._of(table).where(_held(table, at))
             yield from map(known_page, self._database.stream(query, table.c.url_key))
 
+    def columns(self, *names: str) -> Iterator[Row[Any]]:
+        """Some of what `pages` gives, for a fraction of its cost. Each row ends with its key.
+
+        `packed` is the shared part of the page's audit, and `own_audit` the rest.
+        """
+        c, shared = pages.c, shared_audits.c
+        joined = (shared.project == c.project) & (shared.id == c.audit)
+        query = select(*(shared.packed if name == "packed" else c[name] for name in names))
+        query = query.add_columns(c.url_key).outerjoin_from(pages, shared_audits, joined)
+        return self._database.stream(query.where(c.project == self._project), c.url_key)
+
+    def revision(self) -> object:
+        """Changes whenever what is known of any page does, except for when it was seen."""
+        c, ours = pages.c, pages.c.project == self._project
+        counts = select(func.count(), func.max(c.since), func.count(c.baseline)).where(ours)
+        missed = select(c.url, c.missed).where(ours, c.missed.is_not(None)).order_by(c.url_key)
+        return [tuple(row) for query in (counts, missed) for row in self._database.rows(query)]
+
     def compared(self, audit: Audit, url: str | None = None) -> Iterator[KnownPage]:
         """Every page, or one, as it is now. If changed since `audit.against`, with `earlier`."""
         old, shared = page_history.c, shared_audits.alias()
@@ -91,7 +109,7 @@ class Queries:
         if url is not None:
             query = query.where(pages.c.url_key == url_key(url))
         for row in self._database.stream(query, pages.c.url_key):
-            status, seen_at, own, packed, blocks, baseline = [*row][-6:]
+            status, seen_at, own, packed, blocks, baseline = row[-6:]
             earlier = None
             if status and not audit.is_first:
                 earlier = PageResult(row[0], PageStatus(status), seen_at, audit=whole(own, packed))

@@ -6,6 +6,7 @@ import pytest
 from crawler.checks.auditor import Auditor
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import AuditOptions
+from crawler.checks.packing import pack
 from crawler.checks.page_results import PageStatus
 from crawler.checks.ruleset import check_site, fingerprint
 from crawler.checks.site import Site, SitePage
@@ -56,7 +57,7 @@ def test_a_page_is_expected_to_have_what_nearly_all_of_its_template_has(
 ):
     audits = [audit(SOUND)] * having + [audit()] * lacking
     pages = [
-        SitePage(f"https://shop.example/{folder}item-{n}", PageStatus.AUDITED, each)
+        SitePage(f"https://shop.example/{folder}item-{n}", PageStatus.AUDITED, pack(each))
         for n, each in enumerate(audits)
     ]
     found = check_site(Site(lambda: pages, AuditOptions()))

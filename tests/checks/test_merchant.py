@@ -4,6 +4,7 @@ import pytest
 
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.model import Commerce, MerchantOptions, PageAudit
+from crawler.checks.packing import pack
 from crawler.checks.page_results import PageStatus
 from crawler.checks.ruleset import check_site
 from crawler.checks.site import Site, SitePage
@@ -30,7 +31,9 @@ def check(*nodes, text=None):
 
 
 def shop_findings(commerce):
-    pages = [SitePage("https://shop.example/", PageStatus.AUDITED, PageAudit(commerce=commerce))]
+    pages = [
+        SitePage("https://shop.example/", PageStatus.AUDITED, pack(PageAudit(commerce=commerce)))
+    ]
     found = check_site(Site(lambda: pages, AuditOptions(merchant=OPTIONS)))
     assert not any(url for url, _ in found)
     return [(rows(findings=(finding,))[0], finding) for _, finding in found]

@@ -30,7 +30,7 @@ def audit(path, html, **headers):
 def live(path, *nodes, links=(), lang="en", **facts):
     html = page(*nodes).replace("<html>", f'<html lang="{lang}">')
     packed = pack_links(SITE + link for link in links)
-    seen = SitePage(SITE + path, PageStatus.AUDITED, audit(path, html), packed_links=packed)
+    seen = SitePage(SITE + path, PageStatus.AUDITED, pack(audit(path, html)), packed_links=packed)
     return seen._replace(indexable=True, **facts)
 
 

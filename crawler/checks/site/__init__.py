@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from crawler.checks import packing
 from crawler.checks.image_files import ImageFile
 from crawler.checks.model import AuditOptions, Finding, Mentions, PageAudit
 from crawler.checks.page_results import PageStatus
 from crawler.checks.rule import Rule
 
+_STANDING = (PageStatus.AUDITED, PageStatus.RENDERED)
 _ASTRAY = (PageStatus.GONE, PageStatus.REDIRECTED)
 
 
@@ -18,7 +20,7 @@ class SitePage(NamedTuple):
 
     url: str  # normalised
     status: PageStatus
-    audit: PageAudit | None
+    packed_audit: bytes | None
     note: str | None = None  # where it leads, or why it was not seen
     template: str = ""
     # As in PageResult, where None is unknown.
@@ -32,17 +34,30 @@ class SitePage(NamedTuple):
     endless: bool = False  # when it was last asked for, its redirects did not end
 
     @property
+    def audit(self) -> PageAudit | None:
+        """Without its places. It is unpacked when asked for, which is most of a pass's cost."""
+        return _facts(self.packed_audit) if self.packed_audit else None
+
+    @property
+    def shared(self) -> PageAudit | None:
+        """What the audit has in common with its template's other pages, which costs far less."""
+        packed = self.packed_audit
+        return packing.unpack_shared(packing.split(packed)[1]) if packed else None
+
+    @property
     def mentions(self) -> Mentions:
         """Empty unless the page stands in the audit by itself."""
-        stands = self.status in (PageStatus.AUDITED, PageStatus.RENDERED)
-        return (self.audit.mentions if stands and self.audit else None) or Mentions()
+        audit = self.audit if self.status in _STANDING else None
+        return (audit and audit.mentions) or Mentions()
 
     @property
     def links(self) -> list[str] | None:
-        """Unpacked when asked for, since few checks read them."""
-        from crawler.checks.packing import unpack_links  # which needs the rules of this package
+        return packing.unpack_links(self.packed_links) if self.packed_links else None
 
-        return unpack_links(self.packed_links) if self.packed_links else None
+
+@lru_cache(maxsize=1)
+def _facts(packed: bytes) -> PageAudit:
+    return packing.unpack(packed, places=False)
 
 
 class SiteFinding(NamedTuple):
@@ -66,7 +81,7 @@ class Site:
     def astray(self) -> dict[str, SitePage]:
         """The pages that were asked for and are no place to send Google, without their bulk."""
         return {
-            page.url: page._replace(audit=None, packed_links=None)
+            page.url: page._replace(packed_audit=None, packed_links=None)
             for page in self.pages()
             if page.endless
             or page.status in _ASTRAY

@@ -52,6 +52,7 @@ REFERENCE = _rule(
     "Correct the @id, or describe the node on this page.",
     "Correct the reference to an @id that is not there",
 )
+_UNREADABLE = frozenset({"invalid_json", "unreadable_markup", "js_only_markup"})
 # Breadcrumbs give pages short names and vague types, so pages are not among these.
 _KINDS = ("Organization", "Person", "Product", "Event", "Place", "WebSite", "Article", "Recipe")
 
@@ -79,11 +80,11 @@ def _run(site: Site) -> Iterator[SiteFinding]:
             counts[key := claim.key] += 1
             if key not in first or page.url < first[key][0]:
                 first[key] = page.url, claim
-        references = page.mentions.references
+        audit, references = page.audit, page.mentions.references
         referred.update(references)
-        ids = (e.id for e in (page.audit and page.audit.entities) or () if e.id and "#" in e.id)
+        ids = (e.id for e in (audit and audit.entities) or () if e.id and "#" in e.id)
         described.update(hash(_id(name)) for name in ids if name not in references)
-        if page.audit and page.audit.mentions and not _unreadable(page):
+        if audit and audit.mentions and _UNREADABLE.isdisjoint([f.code for f in audit.findings]):
             read.add(page.url)
     usual = _commonest(counts)
     missing = {i for i in referred if normalise(i) in read and hash(_id(i)) not in described}
@@ -115,25 +116,21 @@ def _standing(site: Site) -> Iterator[SitePage]:
     return (p for p in site.pages() if p.status in (PageStatus.AUDITED, PageStatus.RENDERED))
 
 
-def _unreadable(page: SitePage) -> bool:
-    found = page.audit.findings if page.audit else ()
-    return any(f.code in ("invalid_json", "unreadable_markup", "js_only_markup") for f in found)
-
-
 def _id(name: str) -> str:
     return f"{normalise(name)}#{name.partition('#')[2]}"
 
 
 def _claims(page: SitePage) -> list[_Claim]:
-    language, kind = page.mentions.language, "Organization"
+    language, _, _, owners = page.mentions
+    kind = "Organization"
     site = host_of(page.url), language
-    claims = [_Claim(OWNER, site, name, kind, f"{kind}.name") for name in page.mentions.owners]
+    claims = [_Claim(OWNER, site, name, kind, f"{kind}.name") for name in owners]
     for id_, kind, name, sku, gtin, subject, _ in (page.audit and page.audit.entities) or ():
         if not (kinds := _kinds(kind)):
             continue
         if id_ and ":" in id_ and not id_.startswith("_:"):  # any other is the page's own
             claims.append(_Claim(TYPE, (id_, ""), kind, kind, f"{kind}.@id"))
-            if name and name not in page.mentions.owners:
+            if name and name not in owners:
                 claims.append(_Claim(NAME, (id_, language), name, kind, f"{kind}.name"))
         if subject and name and "Product" in kinds and (number := gtin_key(gtin or "")):
             about = number.removeprefix("0"), language

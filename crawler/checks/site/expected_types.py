@@ -46,9 +46,9 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 def _typed(site: Site) -> Iterator[tuple[str, str, set[str]]]:
     for page in site.pages():
         # What cannot be read, was lost or is not there at all has a finding of its own.
-        found = (*page.regressions, *(page.audit.findings if page.audit else ()))
-        if page.audit and not any(finding.code in _EXPLAINS for finding in found):
-            types = {"Product" if name == "ProductGroup" else name for name in page.audit.types}
+        audit = page.shared
+        if audit and _EXPLAINS.isdisjoint([f.code for f in (*page.regressions, *audit.findings)]):
+            types = {"Product" if name == "ProductGroup" else name for name in audit.types}
             yield page.url, url_pattern(page.url), types
 
 

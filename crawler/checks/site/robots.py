@@ -33,7 +33,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     if not (closed := site.closed):
         return
     for page in site.pages():
-        if not (page.audit and page.audit.nodes and page.indexable):
+        if not (page.indexable and page.audit and page.audit.nodes):
             continue
         if closed(url := page.page_url or page.url, ("googlebot",)):
             yield SiteFinding(page.url, PAGE.finding(None, "robots.txt", value=url))

@@ -30,7 +30,7 @@ _RULES = {
 def _run(site: Site) -> Iterator[SiteFinding]:
     shown = Commerce.NONE
     for page in site.pages():
-        shown |= page.audit.commerce if page.audit else Commerce.NONE
+        shown |= audit.commerce if (audit := page.shared) else Commerce.NONE
     state = "absent" if Commerce.ORGANISATION in shown else "unseen"
     for flag, (name, _) in POLICIES.items():
         if Commerce.OFFER in shown and flag not in shown:

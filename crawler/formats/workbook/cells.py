@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crawler.formats.workbook.references import Area, column_letters, follow_line
 
 Value = str | int | float | None
+Cells = tuple[Value, ...]  # side by side; rows that share them are written faster
 
 CELL_LENGTH = 32_767  # Excel's limit, in UTF-16 code units
 
@@ -54,9 +55,9 @@ def cell_xml(column: int, row: int, value: Value, style: int) -> str:
 
 
 @lru_cache(maxsize=4096)
-def next_cell_xml(value: Value) -> str:
+def next_cell_xml(value: Value | Cells) -> str:
     """A cell with no address follows the one before it, so a value's XML serves on every row."""
-    return _cell("<c", value)
+    return "".join(map(next_cell_xml, value)) if isinstance(value, tuple) else _cell("<c", value)
 
 
 def _cell(start: str, value: Value) -> str:

@@ -10,12 +10,14 @@ from zipfile import ZipFile
 from crawler.formats.files import atomic
 from crawler.formats.workbook import layout
 from crawler.formats.workbook.book import Book
-from crawler.formats.workbook.cells import Value, cell_xml, next_cell_xml, storable
+from crawler.formats.workbook.cells import Cells, Value, cell_xml, next_cell_xml, storable
 from crawler.formats.workbook.package import new_archive
 from crawler.formats.workbook.references import LAST_ROW, Area
 from crawler.formats.workbook.rows import row_xml
 from crawler.formats.workbook.styles import HEADER
 from crawler.formats.workbook.worksheet import Worksheet
+
+Values = Sequence[Value | Cells]
 
 DEFAULT_WIDTH = 20
 _ROWS_AT_ONCE = 500
@@ -26,7 +28,7 @@ _NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\\s]")
 @dataclass(frozen=True, slots=True)
 class Table:
     columns: Sequence[str]
-    rows: Iterable[Sequence[Value]]  # read once
+    rows: Iterable[Values]  # read once
     widths: Sequence[float] = ()  # in characters, from the first column
 
 
@@ -43,7 +45,7 @@ def write_table(path: Path, sheets: Mapping[str, Table]) -> None:
         book.package.save(archive)
 
 
-def _sheetfuls(rows: Iterable[Sequence[Value]]) -> Iterator[Iterator[Sequence[Value]]]:
+def _sheetfuls(rows: Iterable[Values]) -> Iterator[Iterator[Values]]:
     remaining = iter(rows)
     yield islice(remaining, LAST_ROW - 1)
     for first in remaining:
@@ -57,9 +59,7 @@ def _free_name(book: Book, wanted: str) -> str:
     return next(name for name in names if not book.find(name))
 
 
-def _stream(
-    archive: ZipFile, sheet: Worksheet, table: Table, rows: Iterator[Sequence[Value]]
-) -> None:
+def _stream(archive: ZipFile, sheet: Worksheet, table: Table, rows: Iterator[Values]) -> None:
     unsized = len(table.columns) - len(table.widths)
     layout.set_up(sheet, [*table.widths, *[DEFAULT_WIDTH] * unsized], header_row=1)
     last_row = 1
@@ -71,12 +71,11 @@ def _stream(
         header = row_xml(1, "".join(titles), height="21")
         member.write(sheet.around_rows()[0] + header.encode())
         numbered = enumerate(rows, 2)
-        while batch := [_row(number, row) for number, row in islice(numbered, _ROWS_AT_ONCE)]:
+        while batch := [
+            f'<row r="{number}">{"".join(map(next_cell_xml, row))}</row>'
+            for number, row in islice(numbered, _ROWS_AT_ONCE)
+        ]:
             member.write("".join(batch).encode())
             last_row += len(batch)
         layout.set_filter(sheet, Area(1, 1, len(table.columns), last_row))
         member.write(sheet.around_rows()[1])
-
-
-def _row(number: int, values: Sequence[Value]) -> str:
-    return row_xml(number, "".join(map(next_cell_xml, values)))

@@ -69,5 +69,5 @@ class Images:
 
     def _named(self) -> Iterator[str]:
         for seen in settled_results(self._run):
-            if seen.audit and (mentions := unpack(seen.audit).mentions):
+            if seen.audit and (mentions := unpack(seen.audit, places=False).mentions):
                 yield from (image.url for image in mentions.images)

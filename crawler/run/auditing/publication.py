@@ -8,14 +8,14 @@ from functools import lru_cache
 from itertools import chain
 from typing import Final
 
+from more_itertools import side_effect
+
 from crawler.checks.canonicals import settle_fold
 from crawler.checks.model import Commerce, SheetRow, Status
-from crawler.checks.packing import unpack
+from crawler.checks.packing import split, unpack_shared
 from crawler.checks.page_results import PageResult, PageStatus
-from crawler.checks.regressions import Baseline
-from crawler.checks.ruleset import check_site, fingerprint, site_checks
 from crawler.checks.sampling import sample_price_parity
-from crawler.checks.site import Site, SiteFinding, SitePage
+from crawler.checks.site import SiteFinding
 from crawler.errors import BadInput, Exit
 from crawler.reports.audit import ReportPaths, write_audit_reports
 from crawler.reports.changes import AuditedSite, audited_site
@@ -29,12 +29,10 @@ from crawler.run import dated
 from crawler.run.auditing.feed_findings import feed_findings
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.open_regressions import read_copy, save_copy
-from crawler.run.auditing.page_results import is_endless
-from crawler.run.auditing.run_audit import audit_options, ignoring
+from crawler.run.auditing.run_audit import ignoring
 from crawler.run.auditing.sheet_writer import SheetPage, SheetWriter, row_counts
-from crawler.run.auditing.site_files import known_images, site_files
+from crawler.run.auditing.whole_site import WholeSite
 from crawler.run.run import Run
-from crawler.store.database import url_key
 from crawler.store.muted import mute
 from crawler.store.runs import RunStatus
 from crawler.wording import counted
@@ -83,19 +81,19 @@ class Publication:
             site, gate = self._site(), Gate(run)
             gate.add_unlinked(site.site_wide())
             if self._config.approval == "report-only":
-                revision = self._sheet(site, gate).draft()
+                revision = self._sheet(site).draft()
                 run.result(
                     "sheet", f"Report only: the sheet would have {row_counts(revision.ours)}."
                 )
             else:
                 with run.step("write_excel"):
-                    revision = self._sheet(site, gate).write(self._source_kind)
+                    revision = self._sheet(site).write(self._source_kind)
                     self._release_stuck_runs()
             self._count_rows(revision.ours)
             if not (revision.ours or gate.audited_nothing):
                 run.notice("No readable structured data was found on any page that was seen.")
             with run.step("render_report"):
-                self._write_reports(site, revision)
+                self._write_reports(site, revision, gate)
                 return gate.close()
 
     def preview(self) -> list[str]:
@@ -118,10 +116,11 @@ class Publication:
 
     def commerce(self) -> Commerce:
         """What this run and earlier ones have shown of the shop, taken together."""
-        earlier = () if self._replaces else (page.result for page in self._queries.pages())
+        own = (split(seen.audit)[1] for seen in self._pages.results(self._run.id) if seen.audit)
+        earlier = () if self._replaces else (row[0] for row in self._queries.columns("packed"))
         shown = Commerce.NONE
-        for seen in chain(self._pages.results(self._run.id), earlier):
-            shown |= unpack(seen.audit).commerce if seen.audit else Commerce.NONE
+        for shared in filter(None, chain(own, earlier)):
+            shown |= unpack_shared(shared).commerce
             if Commerce.ORGANISATION in shown:
                 break
         return shown
@@ -153,26 +152,14 @@ class Publication:
         """Makes an audit of this run's pages. Returns whether it has none to be compared with."""
         run, first = self._run, self._replaces or self._queries.audit() is None
         self._merge_pages()
-        listed, closed = site_files(run)
-        site = Site(
-            self._site_pages,
-            audit_options(run),
-            feed_findings=self._feed_findings(),
-            staging=bool(self._config.staging_of),
-            listed=listed,
-            closed=closed,
-            images=known_images(run),
-        )
-        rules = [
-            (r.id, r.revision) for c in site_checks().values() if c.applies(site) for r in c.rules
-        ]
+        site = WholeSite(run, self._feed_findings())
         run.store.audits.add(
             run.id,
             self._config.domain,
-            check_site(site),
+            site.check(),
             first=first,
             replayed=self._source_kind == "tool_computed",
-            fingerprint=url_key(fingerprint(site.options), rules).hex(),
+            fingerprint=site.fingerprint,
         )
         return first
 
@@ -206,41 +193,15 @@ class Publication:
         assert audit is not None
         return audited_site(self._queries, audit, self._config)
 
-    def _sheet(self, site: AuditedSite, gate: Gate | None = None) -> SheetWriter:
+    def _sheet(self, site: AuditedSite) -> SheetWriter:
         found = [SiteFinding(None, finding) for finding in site.site_wide()]
-        return SheetWriter(self._run, self._sheet_pages(site, gate), found)
+        return SheetWriter(self._run, self._sheet_pages(site), found)
 
-    def _site_pages(self) -> Iterator[SitePage]:
-        for page in self._queries.pages():
-            seen = page.result
-            yield SitePage(
-                seen.url,
-                seen.status,
-                unpack(seen.audit) if seen.audit else None,
-                seen.note,
-                page.template,
-                seen.page_url,
-                seen.http_status,
-                seen.canonical,
-                seen.indexable,
-                seen.redirects,
-                seen.links,
-                Baseline.of(seen).regressions,
-                is_endless(seen.missed or seen.note),
-            )
-
-    def _sheet_pages(self, site: AuditedSite, gate: Gate | None) -> Iterator[SheetPage]:
-        """The gate shares this pass over the pages."""
+    def _sheet_pages(self, site: AuditedSite) -> Iterator[SheetPage]:
         checks = self._key_value.get(LIVE_TYPES) or {}
-        for page in site.pages():
-            if gate:
-                gate.add(page)
-            if audit := page.audit:
-                if lost := page.lost:
-                    nodes, findings = audit.nodes + lost.nodes, audit.findings + lost.findings
-                    audit = replace(audit, nodes=nodes, findings=findings)
-                checked_at, types = checks.get(page.url, (-1, ()))
-                yield SheetPage(page.url, audit, types if checked_at >= page.run_number else None)
+        for url, audit, run_number in site.work():
+            checked_at, types = checks.get(url, (-1, ()))
+            yield SheetPage(url, audit, types if checked_at >= run_number else None)
 
     def _release_stuck_runs(self) -> None:
         """Their rows are in the sheet now."""
@@ -250,7 +211,8 @@ class Publication:
             if state.stuck and halted and state.run_id != self._run.id:
                 runs.close(state)
 
-    def _write_reports(self, site: AuditedSite, revision: Revision) -> None:
+    def _write_reports(self, site: AuditedSite, revision: Revision, gate: Gate) -> None:
+        """The gate shares their one pass over the pages."""
         run, state, audit = self._run, self._run.state, site.audit
         audits = [each for each in self._queries.audits() if each.number <= audit.number]
         view = AuditView(
@@ -259,7 +221,7 @@ class Publication:
             started_at=state.started_at,
             rules=self._config.audit.rules,
             first=state.notes["first_audit"],
-            pages=site.pages,
+            pages=lambda: side_effect(gate.add, site.pages()),
             site_findings=site.site_wide(),
             rows=revision.ours,
             behind=revision.behind,

@@ -42,12 +42,12 @@ class StoredHistory(History):
     def _pages(self) -> tuple[dict[str, str], set[str]]:
         """Where each redirect leads, and which pages have a new audit."""
         redirects, changed = {}, set()
-        for page in self._queries.pages():
-            seen = page.result
-            if seen.status is PageStatus.REDIRECTED and seen.note:
-                redirects[storable(seen.url)] = storable(seen.note)
-            elif seen.audit and page.since > self._since:
-                changed.add(seen.url)
+        rows = self._queries.columns("url", "standing", "note", "audit", "since")
+        for url, status, note, audit, since, _ in rows:
+            if status == PageStatus.REDIRECTED and note:
+                redirects[storable(url)] = storable(note)
+            elif audit and since > self._since:
+                changed.add(url)
         return redirects, changed
 
     def _of_page(self, url: str) -> Tasks:

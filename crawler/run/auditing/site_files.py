@@ -8,7 +8,7 @@ from functools import cache
 from crawler import limits
 from crawler.checks.image_files import ImageFile
 from crawler.errors import Fault
-from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.politeness.addresses import Origin, origin_of
 from crawler.ladder.politeness.robots import Robots, rules_for
 from crawler.run.run import Run
 from crawler.store.tasks import Kind, Task
@@ -41,18 +41,23 @@ def remember_site_files(run: Run, tasks: Iterable[Task], number: int) -> None:
         run.store.key_value.set(_MEMO, {"number": number, "robots": robots, "listed": listed})
 
 
-def site_files(run: Run) -> tuple[dict[str, str], Closed | None]:
-    """As `Site.listed` and `Site.closed`."""
+def site_files(run: Run) -> tuple[dict[str, str], dict[str, str]]:
+    """`Site.listed`, and each origin's robots.txt."""
     known = run.store.key_value.get(_MEMO) or {"robots": {}, "listed": {}}
+    return known["listed"], known["robots"]
+
+
+def closed_by(robots: dict[str, str]) -> Closed | None:
+    """As `Site.closed`."""
 
     @cache
-    def rules(origin: str, agents: tuple[str, ...]) -> Robots:
-        return rules_for(known["robots"].get(origin, ""), *agents)
+    def rules(origin: Origin | None, agents: tuple[str, ...]) -> Robots:
+        return rules_for(robots.get(str(origin), ""), *agents)
 
     def closed(url: str, agents: tuple[str, ...]) -> bool:
-        return rules(str(origin_of(url)), agents).refusal(url) is not None
+        return rules(origin_of(url), agents).refusal(url) is not None
 
-    return known["listed"], closed if any(known["robots"].values()) else None
+    return closed if any(robots.values()) else None
 
 
 def known_images(run: Run) -> dict[str, ImageFile] | None:

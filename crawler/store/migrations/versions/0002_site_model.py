@@ -14,7 +14,7 @@ from alembic import op
 from sqlalchemy.dialects import postgresql, sqlite
 
 from crawler.checks.model import AuditOptions, Commerce, PageAudit
-from crawler.checks.packing import split, unpack
+from crawler.checks.packing import pack, split, unpack
 from crawler.checks.page_results import PageStatus
 from crawler.checks.site import Site, SitePage, shop_policies
 from crawler.checks.templates import template_of
@@ -276,7 +276,8 @@ def _convert_pages(project: str, tables: dict[str, sa.Table]) -> None:
     # Version 1 stored neither what it found of the whole shop nor the domain, which the next
     # audit puts in place of `home`.
     shop = Site(
-        lambda: [SitePage(home, PageStatus.AUDITED, PageAudit(commerce=shown))], AuditOptions()
+        lambda: [SitePage(home, PageStatus.AUDITED, pack(PageAudit(commerce=shown)))],
+        AuditOptions(),
     )
     shared, found = SharedAudits(project), [each.finding for each in shop_policies.CHECK.run(shop)]
     totals.update(f"{finding.severity}s" for finding in found)
