@@ -58,7 +58,8 @@ def unpack(packed: bytes, *, facts: bool = True, places: bool = True) -> PageAud
         distinct = list(map(Place._make, distinct))
         placed = zip(audit.findings, numbers, strict=True)
         at = {finding: distinct[number] for finding, number in placed if number is not None}
-    return PageAudit(*(*_shared_fields(audit), entities, url, mentions, at))
+    values: list[Any] = [*_shared_fields(audit), entities, url, mentions, at]
+    return PageAudit(*values)  # several times as fast as `replace`
 
 
 def without_places(packed: bytes) -> tuple[bytes, bytes]:

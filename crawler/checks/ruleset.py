@@ -1,6 +1,6 @@
 """All the checks and their rules, found by looking into `page` and `site`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module
@@ -37,8 +37,8 @@ def all_rules() -> Mapping[str, Rule]:
     return rules
 
 
-def check_site(known: Site) -> list[SiteFinding]:
-    checks = (check for check in site_checks().values() if check.applies(known))
+def check_site(known: Site, among: Iterable[SiteCheck] | None = None) -> list[SiteFinding]:
+    checks = (c for c in (site_checks().values() if among is None else among) if c.applies(known))
     return list(dict.fromkeys(found for check in checks for found in check.run(known)))
 
 

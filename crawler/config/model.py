@@ -392,4 +392,7 @@ class RunOptions:
     accept_change: Annotated[
         bool, about("Publish although most pages or records changed, this once."), ADDED
     ] = False
+    reports: Annotated[
+        bool, about("`false` skips the four audit reports, which cover every page."), ADDED
+    ] = True
     junit: Annotated[str | None, about("Write the run's findings here as JUnit XML."), ADDED] = None

@@ -22,3 +22,11 @@ def write_audit_reports(view: AuditView, paths: ReportPaths) -> AuditSummary:
     write_markdown(paths.markdown, view, summary, paths.workbook.name)
     write_html(paths.html, view, summary, paths.workbook.name)
     return summary
+
+
+def summarise(view: AuditView) -> AuditSummary:
+    """The reports' figures, without the files."""
+    summary = AuditSummary(view)
+    for page in view.pages():
+        summary.add(page)
+    return summary

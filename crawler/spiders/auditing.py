@@ -30,7 +30,8 @@ from crawler.store.tasks import Kind, Task
 SAMPLE_WAIT = 5  # seconds; a tag manager fires well after the page has gone quiet
 _IMAGE = "tiercrawl_image"  # a key of `Request.meta`
 AUDITING = Scope(
-    ("audit", "profiles", "currency", "approval", "on_refusal"), ("sheet", "accept_change", "junit")
+    ("audit", "profiles", "currency", "approval", "on_refusal"),
+    ("sheet", "accept_change", "junit", "reports"),
 )
 
 

@@ -1,9 +1,9 @@
 """A project's audits. Each run that publishes pages makes one, numbered as it publishes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, exists, func, select
 
 from crawler.checks.site import SiteFinding
 from crawler.clock import timestamp
@@ -27,19 +27,19 @@ class Audits:
         self,
         run_id: str,
         domain: str,
-        found: Iterable[SiteFinding] | None,
+        found: Iterable[SiteFinding],
         *,
         first: bool,
+        standing: Collection[str] = (),
         replayed: bool = False,
         fingerprint: str | None = None,
     ) -> None:
         """In the transaction that merged its pages. `found` is all that the site checks find,
-        or None if that is what they found last time."""
+        except by the rules in `standing`, whose findings stay as they are."""
         row = {"project": self._project, "number": self.next_number(), "run_id": run_id}
         row |= {"audited_at": timestamp(), "is_first": first, "fingerprint": fingerprint}
         row |= {"replayed": replayed, "against": self._against(replayed, fingerprint)}
-        if found is not None:
-            self._keep(found, domain, self.next_number(), run_id)
+        self._keep(found, standing, domain, self.next_number(), run_id)
         self._database.upsert(audits, [row])
 
     def _against(self, replayed: bool, fingerprint: str | None) -> int:
@@ -69,11 +69,20 @@ class Audits:
             one = (audits.c.project == self._project) & (audits.c.number == number)
             self._database.execute(audits.update().where(one).values(totals))
 
-    def _keep(self, found: Iterable[SiteFinding], domain: str, number: int, run_id: str) -> None:
+    def _keep(
+        self,
+        found: Iterable[SiteFinding],
+        standing: Collection[str],
+        domain: str,
+        number: int,
+        run_id: str,
+    ) -> None:
         """Only a finding that came or went is written."""
         c, shared = site_findings.c, SharedAudits(self._project)
         still_open = (c.project == self._project) & c.until.is_(None)
-        query = select(c.url_key, c.finding, c.url, c.first_seen_run).where(still_open)
+        f = findings.c
+        stands = exists().where(f.project == c.project, f.id == c.finding, f.rule.in_(standing))
+        query = select(c.url_key, c.finding, c.url, c.first_seen_run).where(still_open, ~stands)
         rows = self._database.rows(query)
         before = {(key, name, url) for key, name, url, _ in rows}
         ages = {(key, cause_of(name)): first_run for key, name, _, first_run in rows}

@@ -14,6 +14,8 @@ from crawler.errors import Fault
 from crawler.store.dialects import Postgres, Sqlite
 from crawler.store.migrations import migrate
 
+AnyRow = Row[*tuple[Any, ...]]
+
 BATCH = 500
 REBUILD = "Move it away, then rebuild it from the inbox: tiercrawl audit PROJECT"
 _RETRY = "Check that it is reachable, writable and has room, then run the same command again."
@@ -77,7 +79,7 @@ class Database:
             yield
             connection.rollback()
 
-    def rows(self, query: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+    def rows(self, query: Executable) -> Sequence[AnyRow]:
         with self.transaction(write=False) as connection:
             return connection.execute(query).all()
 
@@ -85,7 +87,7 @@ class Database:
         rows = self.rows(query)
         return rows[0][0] if rows else None
 
-    def stream(self, query: Select[Any], key: Any, batch: int = BATCH) -> Iterator[Row[Any]]:
+    def stream(self, query: Select[Any], key: Any, batch: int = BATCH) -> Iterator[AnyRow]:
         """Rows in the order of the unique column `key`, with no cursor held between batches."""
         page = first = query.order_by(key).limit(batch)
         while rows := self.rows(page):

@@ -16,7 +16,7 @@ from crawler.store.frontier_rows import (
 )
 from crawler.store.notes import TaskContext
 from crawler.store.tables import frontier
-from crawler.store.tasks import Kind, Outcome, Task
+from crawler.store.tasks import GONE_STATUSES, Kind, Outcome, Task
 
 c = frontier.c
 
@@ -76,7 +76,7 @@ class FrontierQueries:
     def urls(self, kind: Kind) -> Iterator[tuple[str, TaskContext]]:
         """Each with its context, fetched or not."""
         query = select(c.id, c.url, c.context).where(self._ours, c.kind == kind)
-        return ((row.url, row.context) for row in self._database.stream(query, c.id))
+        return ((url, context) for _, url, context in self._database.stream(query, c.id))
 
     def queued(self, kind: Kind) -> Iterator[Task]:
         """Those that have no outcome yet."""
@@ -86,7 +86,7 @@ class FrontierQueries:
     def lacking(self, kind: Kind, urls: Sequence[str]) -> list[str]:
         keys = {url_key(kind, url): url for url in urls}
         known = select(c.url_key).where(self._ours, c.url_key.in_(keys))
-        held = {row.url_key for row in self._database.rows(known)}
+        held = {key for (key,) in self._database.rows(known)}
         return [url for key, url in keys.items() if key not in held]
 
     def tally(self) -> Tally:
@@ -110,9 +110,20 @@ class FrontierQueries:
 
     def tasks(self, *kinds: Kind) -> Iterator[Task]:
         """Those that have an outcome, of the given kinds or of all."""
-        query = select(frontier).where(
-            self._ours, c.fetched_at.is_not(None), c.kind.in_(kinds or list(Kind))
+        return self._ended(c.kind.in_(kinds or list(Kind)))
+
+    def fetched(self, kind: Kind) -> Iterator[Task]:
+        """Those whose outcome is this run's own."""
+        return self._ended(c.kind == kind, ~c.reused)
+
+    def astray(self, kind: Kind) -> Iterator[Task]:
+        """Those that are gone, or ended at another URL."""
+        return self._ended(
+            c.kind == kind, c.http_status.in_(GONE_STATUSES) | (c.final_url != c.url)
         )
+
+    def _ended(self, *which: ColumnElement[bool]) -> Iterator[Task]:
+        query = select(frontier).where(self._ours, c.fetched_at.is_not(None), *which)
         return map(task_of, self._database.stream(query, c.id))
 
     def find(self, kind: Kind, url: str) -> Task | None:
@@ -136,8 +147,8 @@ class FrontierQueries:
             .join_from(listed, frontier, first)
             .where(listed.c.run_id == self._run_id, c.fetched_at.is_not(None))
         )
-        for row in self._database.stream(query, listed.c.position):
-            yield row.position, row.shown, outcome_of(row)
+        for position, url, *outcome in self._database.stream(query, listed.c.position):
+            yield position, url, outcome_of(*outcome)
 
     def repeats(self) -> dict[int, list[tuple[int, str]]]:
         """By a URL's first position: each later position, and the URL as supplied there."""

@@ -1,5 +1,7 @@
 """Between a task and its row of the frontier."""
 
+from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Row, bindparam, update
@@ -11,7 +13,9 @@ from crawler.store.tasks import Kind, Location, Outcome, Task
 BY_ID = update(frontier).where(frontier.c.id == bindparam("task_id"))
 UNDONE = frontier.c.done == False  # noqa: E712 (uses the index)
 NO_OUTCOME = dict.fromkeys(Outcome.__slots__)
-_NOWHERE = (None, None, None)
+_LOCATION, _NOWHERE = ("part", "part_offset", "part_length"), (None, None, None)
+_KINDS = {kind.value: kind for kind in Kind} | {Kind.SAMPLE.value: Kind.PAGE}
+_TIERS: dict[str | None, Tier] = {tier.value: tier for tier in Tier}
 
 
 def outcome_columns(outcome: Outcome | None) -> dict[str, Any]:
@@ -19,35 +23,40 @@ def outcome_columns(outcome: Outcome | None) -> dict[str, Any]:
 
 
 def location_columns(location: Location | None) -> dict[str, Any]:
-    return dict(zip(("part", "part_offset", "part_length"), location or _NOWHERE, strict=True))
+    return dict(zip(_LOCATION, location or _NOWHERE, strict=True))
 
 
-def outcome_of(row: Row[Any]) -> Outcome:
-    return Outcome(
-        row.tier and Tier(row.tier),
-        row.final_url,
-        row.http_status,
-        row.content_hash,
-        row.content_bytes,
-        row.fetched_at,
-        row.error_message,
-    )
+def outcome_of(tier: str | None, *rest: Any) -> Outcome:
+    return Outcome(_TIERS.get(tier), *rest)
+
+
+def _reader(*names: str) -> Callable[[Row[Any]], Any]:
+    """A run reads each row many times, and by position that is far faster than by name."""
+    return itemgetter(*map(frontier.c.keys().index, names))
+
+
+_GIVEN = _reader("kind", "url", "supplied", "depth", "context", "reused", "free", "derived")
+_ASSIGNED, _FETCHED_AT = _reader("id", "position", "attempts"), _reader("fetched_at")
+_OUTCOME, _PLACE = _reader(*NO_OUTCOME), _reader(*_LOCATION)
 
 
 def task_of(row: Row[Any]) -> Task:
+    """The row begins with all of the table's columns."""
+    kind, url, supplied, depth, context, reused, free, derived = _GIVEN(row)
+    (task_id, position, attempts), place = _ASSIGNED(row), _PLACE(row)
     return Task(
-        url=row.url,
-        kind=Kind.PAGE if row.kind == Kind.SAMPLE else Kind(row.kind),
-        supplied=row.supplied,
-        depth=row.depth,
-        context=row.context,
-        outcome=outcome_of(row) if row.fetched_at else None,
-        location=Location(row.part, row.part_offset, row.part_length) if row.part else None,
-        reused=row.reused,
-        free=row.free,
-        derived=row.derived,
-        id=row.id,
-        position=row.position,
-        attempts=row.attempts,
-        sampled=row.kind == Kind.SAMPLE,
+        url=url,
+        kind=_KINDS[kind],
+        supplied=supplied,
+        depth=depth,
+        context=context,
+        outcome=outcome_of(*_OUTCOME(row)) if _FETCHED_AT(row) else None,
+        location=Location._make(place) if place[0] else None,
+        reused=reused,
+        free=free,
+        derived=derived,
+        id=task_id,
+        position=position,
+        attempts=attempts,
+        sampled=kind == Kind.SAMPLE,
     )

@@ -10,7 +10,18 @@ from operator import attrgetter
 from typing import Any
 
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Row, Select, Table, bindparam, func, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    Select,
+    Table,
+    bindparam,
+    exists,
+    func,
+    literal,
+    select,
+    true,
+)
 
 from crawler.checks.packing import split, unpack_shared, without_places
 from crawler.checks.page_results import (
@@ -36,6 +47,8 @@ _COLUMNS = ["standing" if name == "status" else name for name in _FIELDS]
 _LOOK = ("seen_at", "seen_in", "crawl", "missed")  # these change though the page does not
 _values = attrgetter(*_FIELDS)
 _plain_facts = attrgetter(*(name for name in _FIELDS if name not in (*_LOOK, "extracts", "audit")))
+_COMPARED = [name for name in _COLUMNS if name not in ("audit", "extracts", "seen_in", "redirects")]
+_SAME_PAGE = page_results.c.url_key == pages.c.url_key
 _RESULTS = select(*page_results.c[*_COLUMNS])
 _LOOKED = pages.update().where(
     pages.c.project == bindparam("of"), pages.c.url_key == bindparam("key")
@@ -99,12 +112,17 @@ class Pages:
         """A copy's time is by the clock of the run that fetched it, so it finds that run."""
         return self._runs.starts()
 
-    def results(self, run_id: str) -> Iterator[PageResult]:
-        """One for each page that the run met, in an order that is arbitrary but always the same."""
-        c = page_results.c
-        keys = select(c.url_key).where(c.run_id == run_id).distinct()
+    def results(self, run_id: str, *, confirmed: bool = True) -> Iterator[PageResult]:
+        """One for each page that the run met, in an order that is arbitrary but always the same.
+
+        Those that `confirm` has dealt with can be left out.
+        """
+        c, known = page_results.c, pages.c
+        marked = (known.run_id == run_id) & (known.standing == PageStatus.AUDITED)
+        wanted = true() if confirmed else ~exists().where(self._ours, _SAME_PAGE, marked)
+        keys = select(c.url_key).where(c.run_id == run_id, wanted).distinct()
         for batch in chunked(self._database.stream(keys, c.url_key), BATCH):
-            yield from self._results(run_id, c.url_key.between(batch[0][0], batch[-1][0]))
+            yield from self._results(run_id, wanted & c.url_key.between(batch[0][0], batch[-1][0]))
 
     def result(self, run_id: str, url: str) -> PageResult | None:
         return next(self._results(run_id, page_results.c.url_key == url_key(url)), None)
@@ -135,6 +153,25 @@ class Pages:
         for batch in chunked(redirects, BATCH):
             known |= {url: p.result for url, p in self.lookup(batch).items() if p.result.audit}
         return {new: known[old] for new, old in moves((u, redirects[u]) for u in known).items()}
+
+    def confirm(self, run: RunState) -> None:
+        """What `merge` does with a sound page whose stored response was only met again.
+
+        That is most of a re-crawl, and the database can do it without handing over the pages.
+        """
+        c, seen, shared = pages.c, page_results.c, shared_audits.c
+        ours, own = seen.run_id == run.run_id, func.length(c.own_audit)
+        met_once = select(seen.url_key).where(ours).group_by(seen.url_key).having(func.count() == 1)
+        same = exists().where(
+            ours & _SAME_PAGE & (shared.project == c.project) & (shared.id == c.audit),
+            *(seen[name].is_not_distinct_from(c[name]) for name in _COMPARED),
+            seen.redirects.is_(None) & c.redirects.is_(None),
+            func.substr(seen.audit, 1, own) == c.own_audit,
+            func.substr(seen.audit, own + 2) == shared.packed,
+        )
+        sound = (c.standing == PageStatus.AUDITED) & c.baseline.is_(None) & c.missed.is_(None)
+        due = pages.update().where(self._ours, c.url_key.in_(met_once), c.run_number <= run.number)
+        self._database.execute(due.where(sound, same).values(_by(run)))
 
     def merge(
         self,

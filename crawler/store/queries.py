@@ -1,19 +1,20 @@
 """Questions about the site, now or at any audit. Every output asks here. Nothing writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, Table, func, or_, select
+from more_itertools import chunked
+from sqlalchemy import ColumnElement, Select, Table, func, or_, select
 
 from crawler.checks.model import Finding, Severity
 from crawler.checks.page_results import KnownPage, PageResult, PageStatus
 from crawler.checks.site import SiteFinding
 from crawler.records.changes import Record
 from crawler.store.audits import WHOLE_SITE
-from crawler.store.database import Database, url_key
+from crawler.store.database import BATCH, AnyRow, Database, url_key
 from crawler.store.pages import known_page, known_pages, whole
 from crawler.store.records import Records
 from crawler.store.tables import (
@@ -77,23 +78,31 @@ class Queries:
             query = self._of(table) if at is None else self._of(table).where(_held(table, at))
             yield from map(known_page, self._database.stream(query, table.c.url_key))
 
-    def columns(self, *names: str) -> Iterator[Row[Any]]:
+    def columns(self, *names: str) -> Iterator[AnyRow]:
         """Some of what `pages` gives, for a fraction of its cost. Each row ends with its key.
 
         `packed` is the shared part of the page's audit, and `own_audit` the rest.
         """
-        c, shared = pages.c, shared_audits.c
-        joined = (shared.project == c.project) & (shared.id == c.audit)
-        query = select(*(shared.packed if name == "packed" else c[name] for name in names))
-        query = query.add_columns(c.url_key).outerjoin_from(pages, shared_audits, joined)
-        return self._database.stream(query.where(c.project == self._project), c.url_key)
+        return self._database.stream(self._columns(pages, names), pages.c.url_key)
 
-    def revision(self) -> object:
-        """Changes whenever what is known of any page does, except for when it was seen."""
+    def changes(self, audit: int, *names: str) -> Iterator[tuple[AnyRow | None, AnyRow]]:
+        """The `columns` of each page that this audit changed: before, unless it is new, and now."""
+        old, query = page_history.c, self._columns(pages, names).where(pages.c.since == audit)
+        for batch in chunked(self._database.stream(query, pages.c.url_key), BATCH):
+            ended = (old.until == audit) & old.url_key.in_([row[-1] for row in batch])
+            rows = self._database.rows(self._columns(page_history, names).where(ended))
+            before = {row[-1]: row for row in rows}
+            yield from ((before.get(row[-1]), row) for row in batch)
+
+    def unrecorded(self) -> list[tuple[Any, ...]]:
+        """Differs after what `changes` does not tell: a page is missed, accepted or forgotten."""
         c, ours = pages.c, pages.c.project == self._project
-        counts = select(func.count(), func.max(c.since), func.count(c.baseline)).where(ours)
-        missed = select(c.url, c.missed).where(ours, c.missed.is_not(None)).order_by(c.url_key)
-        return [tuple(row) for query in (counts, missed) for row in self._database.rows(query)]
+        marked = c.missed.is_not(None) | c.baseline.is_not(None)
+        queries = (
+            select(func.count()).where(ours),
+            select(c.url, c.missed, c.baseline.is_(None)).where(ours, marked).order_by(c.url_key),
+        )
+        return [tuple(row) for query in queries for row in self._database.rows(query)]
 
     def compared(self, audit: Audit, url: str | None = None) -> Iterator[KnownPage]:
         """Every page, or one, as it is now. If changed since `audit.against`, with `earlier`."""
@@ -185,6 +194,13 @@ class Queries:
     @property
     def _audits(self) -> Select[Any]:
         return select(*audits.c[*Audit._fields]).where(audits.c.project == self._project)
+
+    def _columns(self, table: Table, names: Iterable[str]) -> Select[Any]:
+        c, shared = table.c, shared_audits.c
+        joined = (shared.project == c.project) & (shared.id == c.audit)
+        query = select(*(shared.packed if name == "packed" else c[name] for name in names))
+        query = query.add_columns(c.url_key).outerjoin_from(table, shared_audits, joined)
+        return query.where(c.project == self._project)
 
     def _of(self, table: Table) -> Select[Any]:
         return known_pages(table).where(table.c.project == self._project)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, Select, delete, func, select
 
 from crawler.errors import Exit
 from crawler.store import tables
@@ -93,8 +94,12 @@ class Runs:
             self._database.upsert(runs, [asdict(state)])
 
     def newest(self) -> int:
-        query = select(func.max(runs.c.number)).where(runs.c.project == self._project)
-        return self._database.value(query) or 0
+        return self._database.value(self._newest) or 0
+
+    @cached_property
+    def _newest(self) -> Select[Any]:
+        """Every commit of pages asks, and building it costs more than running it."""
+        return select(func.max(runs.c.number)).where(runs.c.project == self._project)
 
     def starts(self) -> list[tuple[str, int]]:
         """When each run began, and its number, sorted."""

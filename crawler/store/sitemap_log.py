@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from more_itertools import chunked
-from sqlalchemy import Row, bindparam, select, update
+from sqlalchemy import bindparam, select, update
 
 from crawler.store.copies import copy_from, copy_of
 from crawler.store.database import BATCH, Database, url_key
@@ -29,12 +29,16 @@ class SitemapLog:
         self._ours = (c.project == project) & (c.source == source)
 
     def lookup(self, urls: Iterable[str]) -> dict[str, Logged]:
-        query = select(sitemap_log).where(self._ours, c.url_key.in_([url_key(u) for u in urls]))
-        return {row.url: _logged(row) for row in self._database.rows(query)}
+        wanted = c.url_key.in_([url_key(url) for url in urls])
+        query = select(c.url, c.lastmod, c.copy, c.derived, c.is_active).where(self._ours, wanted)
+        return {
+            url: Logged(url, lastmod, copy_from(copy) if is_active else None, derived)
+            for url, lastmod, copy, derived, is_active in self._database.rows(query)
+        }
 
     def active_urls(self) -> Iterator[str]:
         query = select(c.url_key, c.url).where(self._ours, c.is_active)
-        return (row.url for row in self._database.stream(query, c.url_key))
+        return (url for _, url in self._database.stream(query, c.url_key))
 
     def record(self, tasks: Iterable[Task], run: RunState) -> None:
         """A lastmod is stored only with the response that it describes."""
@@ -72,7 +76,3 @@ class SitemapLog:
         if damaged or (task.outcome and task.outcome.gone):
             return row | {"lastmod": None, "copy": None, "derived": None}
         return row
-
-
-def _logged(row: Row[Any]) -> Logged:
-    return Logged(row.url, row.lastmod, copy_from(row.copy) if row.is_active else None, row.derived)

@@ -4,6 +4,7 @@ Every table names its project, directly or through its run, because PostgreSQL h
 Timestamps are text in the one format of `crawler.clock`, which sorts.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import (
@@ -31,8 +32,9 @@ class Text(TypeDecorator[str]):
     impl = types.Text
     cache_ok = True
 
-    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
-        return value and value.replace("\0", "\ufffd")
+    def bind_processor(self, dialect: object) -> Callable[[str | None], str | None]:
+        """In one call, where `process_bind_param` takes two for each value."""
+        return lambda value: value and value.replace("\0", "\ufffd")
 
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.

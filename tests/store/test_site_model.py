@@ -70,6 +70,24 @@ def test_shared_findings_are_stored_once_and_an_unchanged_site_adds_nothing(stor
     ]
 
 
+def test_only_a_page_that_is_wholly_as_it_was_is_confirmed_without_a_merge(store):
+    publish(store, *(audited(f"/{name}", NO_NAME) for name in "abcdef"))
+    a, b, c, d, e, _ = (store.pages.lookup([url := f"{SITE}/{n}"])[url].result for n in "abcdef")
+    run = RunState("again", "shop", "site", "", "", "", "", {}, AT, AT, {}, RunStatus.DONE)
+    store.runs.save(run)
+    differing = [
+        replace(b, audit=audited("/b", PRICE).audit),
+        replace(c, seen_at=AT),
+        replace(d, canonical=SITE),
+        e,
+    ]
+    store.pages.note("again", [(9, [a, *differing, replace(e, status=PageStatus.GONE)])])
+    store.pages.confirm(run)
+    assert sql(store, "SELECT url FROM pages WHERE run_id = 'again'") == [(a.url,)]
+    left = store.pages.results("again", confirmed=False)
+    assert sorted(seen.url for seen in left) == [seen.url for seen in differing]
+
+
 def test_findings_have_their_own_pages_places_and_a_move_is_no_change(store):
     def placed(path, line):
         places = {PRICE: Place("json-ld", 2, line, '{"price": "9 €"}')}

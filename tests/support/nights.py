@@ -47,7 +47,9 @@ class Nights:
         steps = {"write_excel": "pending", "render_report": "pending"}
         names = f"shop-{at[:10]}-0000", "shop", "site", "site", "schema-audit", "test", "same"
         state = RunState(*names, {}, at, at, steps, notes={"events_from": 0, "sittings": 1})
-        run = Run(load_project("shop", arguments, Scope(options=("sheet",))), self.store, state)
+        run = Run(
+            load_project("shop", arguments, Scope(options=("sheet", "reports"))), self.store, state
+        )
         self.store.runs.save(state)
         auditor = Auditor(audit_options(run))
         results = [[_result(ORIGIN + path, seen, at, auditor)] for path, seen in pages.items()]

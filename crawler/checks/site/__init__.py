@@ -34,6 +34,11 @@ class SitePage(NamedTuple):
     endless: bool = False  # when it was last asked for, its redirects did not end
 
     @property
+    def bare(self) -> "SitePage":
+        """Without its audit and links, which are its bulk."""
+        return self._replace(packed_audit=None, packed_links=None)
+
+    @property
     def audit(self) -> PageAudit | None:
         """Without its places. It is unpacked when asked for, which is most of a pass's cost."""
         return _facts(self.packed_audit) if self.packed_audit else None
@@ -55,7 +60,7 @@ class SitePage(NamedTuple):
         return packing.unpack_links(self.packed_links) if self.packed_links else None
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _facts(packed: bytes) -> PageAudit:
     return packing.unpack(packed, places=False)
 
@@ -81,12 +86,16 @@ class Site:
     def astray(self) -> dict[str, SitePage]:
         """The pages that were asked for and are no place to send Google, without their bulk."""
         return {
-            page.url: page._replace(packed_audit=None, packed_links=None)
+            page.url: page.bare
             for page in self.pages()
             if page.endless
             or page.status in _ASTRAY
             or (page.indexable is False and not self.staging)
         }
+
+
+def nothing(page: SitePage) -> None:
+    """What a check `reads` that looks at no page's audit or links."""
 
 
 def under_google_rules(site: Site) -> bool:
@@ -95,8 +104,13 @@ def under_google_rules(site: Site) -> bool:
 
 @dataclass(frozen=True)
 class SiteCheck:
-    """`run` is pure."""
+    """`run` is pure.
+
+    `reads` gives all that it takes from a page's audit and links. Where pages have changed only
+    in other parts of those, its findings stand and it is not run.
+    """
 
     run: Callable[[Site], Iterable[SiteFinding]]
     rules: Sequence[Rule]
     applies: Callable[[Site], object] = lambda site: True
+    reads: Callable[[SitePage], object] = lambda page: page

@@ -6,7 +6,7 @@ from dataclasses import replace
 from crawler.checks.page.canonicals import SEVERAL
 from crawler.checks.page_results import PageStatus
 from crawler.checks.rule import Rule
-from crawler.checks.site import Site, SiteCheck, SiteFinding, SitePage, under_google_rules
+from crawler.checks.site import Site, SiteCheck, SiteFinding, SitePage, nothing, under_google_rules
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
 
@@ -57,4 +57,4 @@ def _fault(target: SitePage) -> Rule:
     return DEAD if target.status is PageStatus.GONE else NOINDEX
 
 
-CHECK = SiteCheck(_run, [DEAD, NOINDEX, REDIRECTED, OTHER_HOST], under_google_rules)
+CHECK = SiteCheck(_run, [DEAD, NOINDEX, REDIRECTED, OTHER_HOST], under_google_rules, reads=nothing)

@@ -80,11 +80,9 @@ def _run(site: Site) -> Iterator[SiteFinding]:
             counts[key := claim.key] += 1
             if key not in first or page.url < first[key][0]:
                 first[key] = page.url, claim
-        audit, references = page.audit, page.mentions.references
-        referred.update(references)
-        ids = (e.id for e in (audit and audit.entities) or () if e.id and "#" in e.id)
-        described.update(hash(_id(name)) for name in ids if name not in references)
-        if audit and audit.mentions and _UNREADABLE.isdisjoint([f.code for f in audit.findings]):
+        referred.update(page.mentions.references)
+        described.update(map(hash, _described(page)))
+        if _was_read(page):
             read.add(page.url)
     usual = _commonest(counts)
     missing = {i for i in referred if normalise(i) in read and hash(_id(i)) not in described}
@@ -114,6 +112,20 @@ def _commonest(counts: Counter[tuple[str, ...]]) -> dict[tuple[str, ...], tuple[
 
 def _standing(site: Site) -> Iterator[SitePage]:
     return (p for p in site.pages() if p.status in (PageStatus.AUDITED, PageStatus.RENDERED))
+
+
+def _reads(page: SitePage) -> object:
+    return _claims(page), page.mentions.references, _described(page), _was_read(page)
+
+
+def _described(page: SitePage) -> list[str]:
+    ids = [e.id for e in (page.audit and page.audit.entities) or () if e.id and "#" in e.id]
+    return [_id(name) for name in ids if name not in page.mentions.references]
+
+
+def _was_read(page: SitePage) -> bool:
+    audit = page.audit
+    return bool(audit and audit.mentions and _UNREADABLE.isdisjoint(f.code for f in audit.findings))
 
 
 def _id(name: str) -> str:
@@ -151,4 +163,4 @@ def _agree(one: _Claim, other: _Claim) -> bool:
     return names_agree(one.said, other.said) or bool(one.sku and one.sku == other.sku)
 
 
-CHECK = SiteCheck(_run, [NAME, TYPE, OWNER, GTIN, REFERENCE], under_google_rules)
+CHECK = SiteCheck(_run, [NAME, TYPE, OWNER, GTIN, REFERENCE], under_google_rules, reads=_reads)

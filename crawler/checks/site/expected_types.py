@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from crawler.checks.model import Severity
 from crawler.checks.rule import Rule
-from crawler.checks.site import Site, SiteCheck, SiteFinding
+from crawler.checks.site import Site, SiteCheck, SiteFinding, SitePage
 from crawler.discovery.patterns import url_pattern
 
 MISSING = Rule(
@@ -45,11 +45,16 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 
 def _typed(site: Site) -> Iterator[tuple[str, str, set[str]]]:
     for page in site.pages():
-        # What cannot be read, was lost or is not there at all has a finding of its own.
-        audit = page.shared
-        if audit and _EXPLAINS.isdisjoint([f.code for f in (*page.regressions, *audit.findings)]):
-            types = {"Product" if name == "ProductGroup" else name for name in audit.types}
+        if (types := _types(page)) is not None:
             yield page.url, url_pattern(page.url), types
 
 
-CHECK = SiteCheck(_run, [MISSING])
+def _types(page: SitePage) -> set[str] | None:
+    """What cannot be read, was lost or is not there at all has a finding of its own."""
+    audit = page.shared
+    if audit and _EXPLAINS.isdisjoint([f.code for f in (*page.regressions, *audit.findings)]):
+        return {"Product" if name == "ProductGroup" else name for name in audit.types}
+    return None
+
+
+CHECK = SiteCheck(_run, [MISSING], reads=_types)

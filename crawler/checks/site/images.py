@@ -78,4 +78,9 @@ def _is_small(use: ImageUse, file: ImageFile) -> bool:
     return pictured and file.width * file.height < FEWEST_PIXELS
 
 
-CHECK = SiteCheck(_run, [GONE, FORMAT, SMALL], lambda site: site.images is not None)
+CHECK = SiteCheck(
+    _run,
+    [GONE, FORMAT, SMALL],
+    lambda site: site.images is not None,
+    reads=lambda page: page.mentions.images,
+)

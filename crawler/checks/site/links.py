@@ -69,4 +69,4 @@ def _chain(page: SitePage) -> Finding | None:
     return None
 
 
-CHECK = SiteCheck(_run, [BROKEN, CHAIN, LOOP], under_google_rules)
+CHECK = SiteCheck(_run, [BROKEN, CHAIN, LOOP], under_google_rules, reads=lambda page: page.links)

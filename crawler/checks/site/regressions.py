@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crawler.checks.regressions import RULE_IDS, RULES
-from crawler.checks.site import Site, SiteCheck, SiteFinding
+from crawler.checks.site import Site, SiteCheck, SiteFinding, nothing
 
 
 def _run(site: Site) -> Iterator[SiteFinding]:
@@ -11,4 +11,4 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         yield from (SiteFinding(page.url, f) for f in page.regressions if f.rule in RULE_IDS)
 
 
-CHECK = SiteCheck(_run, RULES)
+CHECK = SiteCheck(_run, RULES, reads=nothing)

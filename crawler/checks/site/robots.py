@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crawler.checks.model import Severity
 from crawler.checks.rule import Rule
-from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
+from crawler.checks.site import Site, SiteCheck, SiteFinding, SitePage, under_google_rules
 
 _SOURCE = "https://developers.google.com/search/docs/appearance/structured-data/sd-policies"
 PAGE = Rule(
@@ -33,7 +33,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     if not (closed := site.closed):
         return
     for page in site.pages():
-        if not (page.indexable and page.audit and page.audit.nodes):
+        if not (page.indexable and _has_markup(page)):
             continue
         if closed(url := page.page_url or page.url, ("googlebot",)):
             yield SiteFinding(page.url, PAGE.finding(None, "robots.txt", value=url))
@@ -42,4 +42,13 @@ def _run(site: Site) -> Iterator[SiteFinding]:
                 yield SiteFinding(page.url, IMAGE.finding(None, "robots.txt", value=image.url))
 
 
-CHECK = SiteCheck(_run, [PAGE, IMAGE], lambda site: under_google_rules(site) and not site.staging)
+def _has_markup(page: SitePage) -> bool:
+    return bool((audit := page.shared) and audit.nodes)
+
+
+CHECK = SiteCheck(
+    _run,
+    [PAGE, IMAGE],
+    lambda site: under_google_rules(site) and not site.staging,
+    reads=lambda page: (_has_markup(page), page.mentions.images),
+)

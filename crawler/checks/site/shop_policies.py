@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crawler.checks.merchant import POLICIES, merchant_rule
 from crawler.checks.model import Commerce
-from crawler.checks.site import Site, SiteCheck, SiteFinding
+from crawler.checks.site import Site, SiteCheck, SiteFinding, SitePage
 
 _STATES = {
     "absent": "absent from the organisation",
@@ -30,7 +30,7 @@ _RULES = {
 def _run(site: Site) -> Iterator[SiteFinding]:
     shown = Commerce.NONE
     for page in site.pages():
-        shown |= audit.commerce if (audit := page.shared) else Commerce.NONE
+        shown |= _commerce(page)
     state = "absent" if Commerce.ORGANISATION in shown else "unseen"
     for flag, (name, _) in POLICIES.items():
         if Commerce.OFFER in shown and flag not in shown:
@@ -38,4 +38,10 @@ def _run(site: Site) -> Iterator[SiteFinding]:
             yield SiteFinding(None, finding)
 
 
-CHECK = SiteCheck(_run, [*_RULES.values()], applies=lambda site: site.options.merchant)
+def _commerce(page: SitePage) -> Commerce:
+    return audit.commerce if (audit := page.shared) else Commerce.NONE
+
+
+CHECK = SiteCheck(
+    _run, [*_RULES.values()], applies=lambda site: site.options.merchant, reads=_commerce
+)

@@ -6,7 +6,7 @@ from crawler.checks.model import Severity
 from crawler.checks.page_results import PageStatus
 from crawler.checks.regressions import BECAME_NOINDEX
 from crawler.checks.rule import Rule
-from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
+from crawler.checks.site import Site, SiteCheck, SiteFinding, nothing, under_google_rules
 from crawler.discovery.urls import normalise
 
 
@@ -42,4 +42,4 @@ def _run(site: Site) -> Iterator[SiteFinding]:
             yield SiteFinding(url, REDIRECTS.finding(None, "sitemap", value=entry))
 
 
-CHECK = SiteCheck(_run, [GONE, NOINDEX, REDIRECTS], under_google_rules)
+CHECK = SiteCheck(_run, [GONE, NOINDEX, REDIRECTS], under_google_rules, reads=nothing)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 from more_itertools import chunked
 
@@ -84,9 +85,9 @@ class ChangeGuard:
     def remember(self) -> None:
         store = self._run.store
         seen = {
-            digest(task.url): f"{marks} {task.context.get('stood_in', '')}".strip()
-            for task in self._run.frontier.tasks(Kind.PAGE)
-            if (marks := task.context.get("marks"))
+            digest(url): f"{marks} {context.get('stood_in', '')}".strip()
+            for url, context in self._run.frontier.urls(Kind.PAGE)
+            if (marks := context.get("marks"))
         }
         with store.database.transaction():
             memo = store.key_value.get(_MEMO) or {}
@@ -98,7 +99,8 @@ class ChangeGuard:
         if self._run.project.options.accept_change:
             return None
         urls, fates, left_site = [], {}, False
-        for task in self._run.frontier.tasks(Kind.PAGE, Kind.ORPHAN):
+        frontier = self._run.frontier
+        for task in chain(frontier.astray(Kind.PAGE), frontier.tasks(Kind.ORPHAN)):
             assert task.outcome is not None
             moved, ended = task.redirected(task.outcome), task.outcome.final_url or ""
             if task.kind is Kind.PAGE or moved or _is_orphan(task):
@@ -113,6 +115,7 @@ class ChangeGuard:
         suspects = len(fates) + sum(len(group.changed) for group in self._groups)
         if suspects * 2 <= stop_rules.KNOWN_PAGES_BEFORE_JUDGING and not left_site:
             return None
+        urls += (task.url for task in frontier.tasks(Kind.PAGE))
         known = {url: seen.url for url, seen in live_pages(self._run, urls)}
         pages = len(set(known.values()))
         for group in reversed(self._groups):
@@ -139,8 +142,10 @@ class ChangeGuard:
 
     @cached_property
     def _now(self) -> dict[str, Marks]:
-        tasks = self._among or self._run.frontier.tasks(Kind.PAGE, Kind.ORPHAN)
-        return {t.url: Marks(*t.context["marks"].split()) for t in tasks if "marks" in t.context}
+        frontier = self._run.frontier
+        among = [(task.url, task.context) for task in self._among]
+        noted = among or chain(frontier.urls(Kind.PAGE), frontier.urls(Kind.ORPHAN))
+        return {url: Marks(*said["marks"].split()) for url, said in noted if "marks" in said}
 
     @cached_property
     def _groups(self) -> list[Alike]:

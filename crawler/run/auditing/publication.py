@@ -17,7 +17,7 @@ from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.sampling import sample_price_parity
 from crawler.checks.site import SiteFinding
 from crawler.errors import BadInput, Exit
-from crawler.reports.audit import ReportPaths, write_audit_reports
+from crawler.reports.audit import ReportPaths, summarise, write_audit_reports
 from crawler.reports.changes import AuditedSite, audited_site
 from crawler.reports.html import read_logo
 from crawler.reports.labels import eligibility
@@ -49,7 +49,7 @@ _REPORTS = {
 }
 
 
-def settled_results(run: Run) -> Iterator[PageResult]:
+def settled_results(run: Run, *, confirmed: bool = True) -> Iterator[PageResult]:
     """One for each page that the run met, with canonicals resolved."""
     pages = run.store.pages
 
@@ -59,7 +59,7 @@ def settled_results(run: Run) -> Iterator[PageResult]:
         known = seen and seen.status is PageStatus.UNSEEN and pages.lookup([url]).get(url)
         return known.result if known else seen
 
-    return (settle_fold(seen, lookup) for seen in pages.results(run.id))
+    return (settle_fold(seen, lookup) for seen in pages.results(run.id, confirmed=confirmed))
 
 
 class Publication:
@@ -153,11 +153,13 @@ class Publication:
         run, first = self._run, self._replaces or self._queries.audit() is None
         self._merge_pages()
         site = WholeSite(run, self._feed_findings())
+        found, standing = site.check()
         run.store.audits.add(
             run.id,
             self._config.domain,
-            site.check(),
+            found,
             first=first,
+            standing=standing,
             replayed=self._source_kind == "tool_computed",
             fingerprint=site.fingerprint,
         )
@@ -176,9 +178,11 @@ class Publication:
             regressed += (page.result for page in self._queries.regressed())
             self._pages.forget(before=number)
             self._key_value.set(_REPLACED_AT, number)
-        seen = settled_results(run)
         if size := self._config.audit.parity_pages:
-            seen = sample_price_parity(seen, size)
+            seen = sample_price_parity(settled_results(run), size)
+        else:
+            self._pages.confirm(run.state)
+            seen = settled_results(run, confirmed=False)
         formerly = self._pages.moved(run.id) | {page.url: page for page in regressed}
         self._pages.merge(run.state, seen, formerly, staging=bool(self._config.staging_of))
         if live := run.state.notes.get(LIVE_TYPES):
@@ -236,11 +240,14 @@ class Publication:
             logo=self._logo(),
         )
         state.notes["regressions"] = [*regression_summary(view.regressions, state.project)]
-        paths = (
-            dated.claim(run, name, run.folder.reports / f"{state.date}-{file}")
-            for name, file in _REPORTS.items()
-        )
-        summary = write_audit_reports(view, ReportPaths(*paths))
+        if run.project.options.reports:
+            paths = (
+                dated.claim(run, name, run.folder.reports / f"{state.date}-{file}")
+                for name, file in _REPORTS.items()
+            )
+            summary = write_audit_reports(view, ReportPaths(*paths))
+        else:
+            summary = summarise(view)
         totals = summary.totals()
         eligible = {
             f.name: {"eligible": f.eligible, "pages": f.pages} for f in eligibility(summary)

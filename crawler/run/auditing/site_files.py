@@ -20,6 +20,13 @@ IMAGES = "images"  # by URL: when it was checked, then the fields of an `ImageFi
 Closed = Callable[[str, tuple[str, ...]], bool]
 
 
+def is_doubtful_entry(task: Task) -> bool:
+    """A sitemap lists it, and it gave no plain page."""
+    outcome = task.outcome
+    served = outcome and outcome.ok and outcome.final_url in (None, task.url)
+    return "listed" in task.context and (not served or "noindex" in task.context)
+
+
 def remember_site_files(run: Run, tasks: Iterable[Task], number: int) -> None:
     """From the tasks of the site's crawl of that number. A robots.txt that is down is as it was."""
     last = run.store.key_value.get(_MEMO) or {"number": 0, "robots": {}}
@@ -27,16 +34,14 @@ def remember_site_files(run: Run, tasks: Iterable[Task], number: int) -> None:
     for task in tasks:
         outcome = task.outcome
         assert outcome is not None
-        ended = outcome.final_url or task.url
         if task.kind is Kind.ROBOTS and (outcome.ok or outcome.gone):
             with suppress(Fault):  # it was pruned from the inbox
                 capture = run.capture(task)
                 text = capture.document.text[: limits.ROBOTS_BYTES] if capture else ""
                 # A sitemap's address may hold a password.
                 robots[str(origin_of(task.url))] = _USER_INFO.sub("", text)
-        plain = outcome.ok and ended == task.url and "noindex" not in task.context
-        if "listed" in task.context and not plain:
-            listed[task.url] = ended
+        if is_doubtful_entry(task):
+            listed[task.url] = outcome.final_url or task.url
     if number >= last["number"]:
         run.store.key_value.set(_MEMO, {"number": number, "robots": robots, "listed": listed})
 

@@ -1,11 +1,12 @@
-"""The site checks, over all that the project knows. They run only if some of that has changed."""
+"""The site checks, over all that the project knows. One runs only if what it reads has changed."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from crawler import __version__
 from crawler.checks.regressions import Baseline
 from crawler.checks.ruleset import check_site, fingerprint, site_checks
-from crawler.checks.site import Site, SiteFinding, SitePage
+from crawler.checks.site import Site, SiteCheck, SiteFinding, SitePage
 from crawler.run.auditing.page_results import is_endless
 from crawler.run.auditing.run_audit import audit_options
 from crawler.run.auditing.site_files import closed_by, known_images, site_files
@@ -13,9 +14,9 @@ from crawler.run.run import Run
 from crawler.store.database import url_key
 from crawler.store.pages import STATUSES, whole
 
-_CHECKED = "site/checked"  # a digest of what the checks last read
-_COLUMNS = ("url", "standing", "own_audit", "packed", "note", "missed", "baseline")
-_FACTS = ("template", "page_url", "http_status", "canonical", "indexable", "redirects", "links")
+_CHECKED = "site/checked"  # a digest of what the checks last had, besides changes to pages
+_COLUMNS: tuple[str, ...] = ("url", "standing", "own_audit", "packed", "note", "missed", "baseline")
+_COLUMNS += ("template", "page_url", "http_status", "canonical", "indexable", "redirects", "links")
 
 
 class WholeSite:
@@ -31,7 +32,8 @@ class WholeSite:
             closed=closed_by(self._robots),
             images=known_images(run),
         )
-        self._rules = [r for c in site_checks().values() if c.applies(site) for r in c.rules]
+        self._checks = [check for check in site_checks().values() if check.applies(site)]
+        self._rules = [rule for check in self._checks for rule in check.rules]
 
     @property
     def fingerprint(self) -> str:
@@ -39,22 +41,35 @@ class WholeSite:
         rules = [(rule.id, rule.revision) for rule in self._rules]
         return url_key(fingerprint(self._site.options), rules).hex()
 
-    def check(self) -> list[SiteFinding] | None:
-        """None if they would find what they last did. Call it in the transaction that stores it."""
+    def check(self) -> tuple[list[SiteFinding], set[str]]:
+        """What is found, and the rules whose findings stand. For the next audit's transaction."""
+        unmoved = self._unmoved()
+        due = [check for check in self._checks if check not in unmoved]
+        standing = {rule.id for check in unmoved for rule in check.rules}
+        return check_site(self._site, due), standing
+
+    def _unmoved(self) -> list[SiteCheck]:
         store, domain = self._run.store, self._run.project.config.domain
         given = {k: v for k, v in vars(self._site).items() if k not in ("pages", "closed")}
-        pages = store.queries.revision()
-        read = url_key(__version__, self._rules, domain, given, self._robots, pages).hex()
-        if store.key_value.get(_CHECKED) == [read]:
-            return None
-        store.key_value.set(_CHECKED, [read])
-        return check_site(self._site)
+        had = __version__, self._rules, domain, given, self._robots, store.queries.unrecorded()
+        if store.key_value.get(_CHECKED) != (digest := [url_key(*had).hex()]):
+            store.key_value.set(_CHECKED, digest)
+            return []
+        checks = self._checks
+        for old, new in store.queries.changes(store.audits.next_number(), *_COLUMNS):
+            if old is None or (before := _page(old)).bare != (now := _page(new)).bare:
+                return []
+            checks = [check for check in checks if check.reads(before) == check.reads(now)]
+        return checks
 
     def _pages(self) -> Iterator[SitePage]:
-        rows = self._run.store.queries.columns(*_COLUMNS, *_FACTS)
-        for url, status, own, shared, note, missed, baseline, *facts, _ in rows:
-            regressions = Baseline.unpack(baseline).regressions if baseline else ()
-            endless = is_endless(missed or note)
-            yield SitePage._make(
-                (url, STATUSES[status], whole(own, shared), note, *facts, regressions, endless)
-            )
+        return map(_page, self._run.store.queries.columns(*_COLUMNS))
+
+
+def _page(row: Sequence[Any]) -> SitePage:
+    url, status, own, shared, note, missed, baseline, *facts, _ = row
+    regressions = Baseline.unpack(baseline).regressions if baseline else ()
+    endless = is_endless(missed or note)
+    return SitePage._make(
+        (url, STATUSES[status], whole(own, shared), note, *facts, regressions, endless)
+    )

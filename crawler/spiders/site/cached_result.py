@@ -1,7 +1,8 @@
 """What one crawl derived from a page, kept so that the next can skip it and still count it."""
 
-from base64 import b64decode, b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from io import BytesIO
 from typing import Any, Self
 
 import orjson
@@ -11,6 +12,7 @@ from crawler.checks.page_results import EARLIER, PageResult, PageStatus
 from crawler.spiders.site.template_sample import Build
 from crawler.store.notes import TaskContext
 
+_BINARY = ("audit", "extracts", "links", "baseline")  # in the order of a result's fields
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
 
@@ -26,22 +28,38 @@ class CachedResult:
     build: Build | None = None
 
     def pack(self) -> bytes:
-        return _compress(orjson.dumps(self, default=_plain))
+        """A line of JSON, and then its links and its results' bytes, whose lengths the line has."""
+        blobs: list[bytes] = []
+
+        def plain(value: bytes | Build) -> object:
+            if not isinstance(value, bytes):
+                return tuple(value)
+            blobs.append(value)
+            return len(value)
+
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        line = orjson.dumps(fields | {"links": "\n".join(self.links).encode()}, default=plain)
+        return _compress(b"".join([line, b"\n", *blobs]))
 
     @classmethod
-    def unpack(cls, packed: bytes) -> Self:
-        data = orjson.loads(_decompress(packed))
+    def unpack(cls, packed: bytes, *, bulk: bool = True) -> Self:
+        """The `bulk` is its links and results, which choosing a sample has no need of."""
+        line, parted, blobs = _decompress(packed).partition(b"\n")
+        data, read = orjson.loads(line), BytesIO(blobs).read
         data["build"] = Build(*data["build"]) if data.get("build") else None
-        return cls(**data | {"results": [_result(seen) for seen in data["results"]]})
+        if not parted:  # by version 0.1, whose results other rules gave
+            data |= {"cache_key": "", "results": []}
+        elif bulk:
+            data["links"] = read(data["links"]).decode().split()
+            data["results"] = [_result(seen, read) for seen in data["results"]]
+        else:
+            data |= {"links": [], "results": []}
+        return cls(**data)
 
 
-def _plain(value: bytes | Build) -> object:
-    return b64encode(value).decode() if isinstance(value, bytes) else tuple(value)
-
-
-def _result(data: dict[str, Any]) -> PageResult:
-    data |= {
-        name: b64decode(data[name]) for name in ("audit", "extracts", "links") if data.get(name)
-    }
-    data |= {"status": PageStatus(data["status"]), "seen_in": EARLIER}
+def _result(data: dict[str, Any], read: Callable[[int], bytes]) -> PageResult:
+    for name in _BINARY:
+        if data[name] is not None:
+            data[name] = read(data[name])
+    data["status"], data["seen_in"] = PageStatus(data["status"]), EARLIER
     return PageResult(**data)

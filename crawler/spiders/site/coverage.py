@@ -119,8 +119,8 @@ class Coverage:
         return {normalise(url) for task in tasks for url in (task.url, _destination(task))}
 
     def _former_destinations(self) -> Iterator[str]:
-        tasks = self._run.frontier.tasks(Kind.PAGE)
-        for batch in chunked((t for t in tasks if not (t.reused or _is_down(t))), BATCH):
+        tasks = self._run.frontier.fetched(Kind.PAGE)
+        for batch in chunked((task for task in tasks if not _is_down(task)), BATCH):
             logged = self._log.lookup(task.url for task in batch)
             for task in batch:
                 copy = logged[task.url].copy if task.url in logged else None

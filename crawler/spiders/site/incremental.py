@@ -87,7 +87,8 @@ class Incremental:
         run = self._run
         starts, budget = run.store.runs.starts(), run.project.config.site.max_pages
         for batch in chunked(waiting, BATCH):
-            for task, prior in zip(batch, _recall(run, self._publisher.log, batch), strict=True):
+            priors = _recall(run, self._publisher.log, batch, bulk=False)
+            for task, prior in zip(batch, priors, strict=True):
                 cached, copy = prior.derived, prior.logged and prior.logged.copy
                 budget -= not (cached and cached.notes.keys() & {"canonical", "noindex"})
                 if budget < 0:
@@ -147,7 +148,7 @@ def _from_cache(task: Task, outcome: Outcome, cached: CachedResult) -> Page:
     return page
 
 
-def _recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
+def _recall(run: Run, log: SitemapLog, tasks: Sequence[Task], *, bulk: bool = True) -> list[Prior]:
     logged = log.lookup(task.url for task in tasks)
     # An old redirect's copy would hide an edit to, or the death of, a page known by its own URL.
     leads_to = {
@@ -160,10 +161,10 @@ def _recall(run: Run, log: SitemapLog, tasks: Sequence[Task]) -> list[Prior]:
         if ended in known:
             logged[url] = logged[url]._replace(copy=None)
     oldest = timestamp(now() - timedelta(days=run.project.config.site.max_age_days))
-    return [_prior(run, task, logged.get(task.url), oldest) for task in tasks]
+    return [_prior(run, task, logged.get(task.url), oldest, bulk) for task in tasks]
 
 
-def _prior(run: Run, task: Task, logged: Logged | None, oldest: str) -> Prior:
+def _prior(run: Run, task: Task, logged: Logged | None, oldest: str, bulk: bool) -> Prior:
     if logged is None:
         return Prior(Freshness.FIRST_SEEN)
     alike = logged.copy and logged.copy.fetched_as == run.project.config.ladder.fetched_as
@@ -171,5 +172,5 @@ def _prior(run: Run, task: Task, logged: Logged | None, oldest: str) -> Prior:
         logged = logged._replace(copy=None)
     fetched_at = logged.copy.outcome.fetched_at if logged.copy else None
     reason = freshness(logged.lastmod, task.context.get("lastmod"), fetched_at, oldest)
-    derived = CachedResult.unpack(logged.derived) if logged.derived else None
+    derived = CachedResult.unpack(logged.derived, bulk=bulk) if logged.derived else None
     return Prior(Freshness.FULL if run.project.options.full else reason, logged, derived)

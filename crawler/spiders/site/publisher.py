@@ -15,7 +15,7 @@ from crawler.items import Page
 from crawler.run.auditing.change_guard import ChangeGuard
 from crawler.run.auditing.images import Images
 from crawler.run.auditing.publisher import AuditPublisher
-from crawler.run.auditing.site_files import remember_site_files
+from crawler.run.auditing.site_files import is_doubtful_entry, remember_site_files
 from crawler.run.run import Run
 from crawler.spiders.site.cached_result import CachedResult
 from crawler.spiders.site.coverage import Coverage
@@ -71,10 +71,13 @@ class SitePublisher(AuditPublisher):
 
     def publish(self) -> Exit:
         run, reasons = self.run, Counter[str]()
+        files = list(run.frontier.tasks(Kind.ROBOTS))
 
         def fetched() -> Iterator[Task]:
             for task in run.frontier.tasks(Kind.PAGE):
                 reasons[task.context.get("reason", Freshness.FIRST_SEEN)] += 1
+                if is_doubtful_entry(task):
+                    files.append(replace(task, derived=None))
                 # The cache may predate the lastmod that would be stored with it.
                 yield replace(task, location=None) if task.context.get("cached") else task
 
@@ -89,8 +92,7 @@ class SitePublisher(AuditPublisher):
             self.log.deactivate(moved + orphans, run.state)
             self.coverage.remember()
             if self.extracts.feeds_sheet:
-                tasks = run.frontier.tasks(Kind.ROBOTS, Kind.PAGE)
-                remember_site_files(run, tasks, run.state.number)
+                remember_site_files(run, files, run.state.number)
         run.state.notes["tables"] = {"Why pages were fetched or skipped": dict(reasons)}
         if moved:
             run.result("moved", f"Moved: {counted(len(moved), 'URL')} now redirecting.")
