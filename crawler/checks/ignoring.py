@@ -10,7 +10,7 @@ from crawler.checks.facts import place_of
 from crawler.checks.model import Finding, PageAudit
 
 if TYPE_CHECKING:
-    from crawler.config.model import Ignore
+    from crawler.config.auditing import Ignore
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from enum import Flag, StrEnum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from crawler.config.model import Expect
+    from crawler.config.auditing import Expect
 
 
 class Severity(StrEnum):

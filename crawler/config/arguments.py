@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from crawler.config.model import RunOptions
+from crawler.config.run_options import RunOptions
 from crawler.config.schema import Rules, config_schema, types_of
 from crawler.config.validation import schema_problems
 from crawler.errors import BadInput

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from crawler.config.model import Config, Sweep
+from crawler.config.model import Config
+from crawler.config.sources import Sweep
 from crawler.config.spider_table import SPIDER_TABLE
 from crawler.discovery.urls import fetchable
 from crawler.wording import did_you_mean

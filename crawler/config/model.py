@@ -4,25 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from crawler.config.fetching import AUTH_RULES, LADDER_RULES, Politeness, Site
-from crawler.config.fetching import Auth as Auth
-from crawler.config.fetching import Ladder as Ladder
-from crawler.config.sources import FEED_RULES, TYPED_IN_RULES
-from crawler.config.sources import Feed as Feed
-from crawler.config.sources import Mirror as Mirror
-from crawler.config.sources import Sweep as Sweep
-from crawler.config.sources import TypedIn as TypedIn
+from crawler.config.auditing import Audit
+from crawler.config.fetching import AUTH_RULES, LADDER_RULES, Auth, Ladder, Politeness, Site
+from crawler.config.services import DataForSeo, Notify, ScreamingFrog
+from crawler.config.sources import FEED_RULES, TYPED_IN_RULES, Feed, Mirror, Sweep, TypedIn
 from crawler.records.keys import (
     ADDED,
+    LETTERS,
+    SHARED,
     Address,
     Amount,
-    Count,
     Email,
-    Formerly,
+    Name,
     Number,
     OneOrMore,
     Positive,
-    Regex,
     Text,
     Texts,
     Timezone,
@@ -31,178 +27,13 @@ from crawler.records.keys import (
 from crawler.records.matches import MATCH_RULES, Match
 from crawler.records.specs import Concept
 
-_SHARED = about(additionalProperties=True)  # other tools keep keys of their own in the block
-_LETTERS = "lower-case letters, digits, underscores and hyphens."
-_Name = Annotated[str, about(f"A name has {_LETTERS}", pattern="^[a-z][a-z0-9_-]*$")]
 _ConceptName = Annotated[
-    str, about(f"A concept's name is {_LETTERS}", pattern="^[a-z][a-z0-9_-]{0,63}$")
+    str, about(f"A concept's name is {LETTERS}", pattern="^[a-z][a-z0-9_-]{0,63}$")
 ]
 _SourceName = Annotated[
-    str, about(f"A name is {_LETTERS}", pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$(?!\n)")
+    str, about(f"A name is {LETTERS}", pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$(?!\n)")
 ]
 _Host = Annotated[str, about("One host, such as maps.example.", pattern=r"^[^\s,]+$")]
-
-
-@dataclass(frozen=True)
-class Expect:
-    """A house rule for the pages whose URL has `match`."""
-
-    type: Annotated[Text, about("The schema.org type that the page must have, or a subtype.")]
-    match: Annotated[Regex, about("A regular expression for URLs. Empty means all.")] = ""
-    require: Annotated[
-        tuple[Annotated[str, about(pattern=r"^[\w@-]+(\.[\w@-]+)*$")], ...],
-        about("Properties that it must have, such as `gtin` or `offers.price`."),
-    ] = ()
-    severity: Annotated[str, about("How grave a breach is.", enum=["error", "warning", "info"])] = (
-        "error"
-    )
-
-
-@dataclass(frozen=True)
-class Ignore:
-    """Findings to mute. All of `rule`, `code`, `type`, `path` and `match` that it has must fit."""
-
-    rule: Annotated[Text | None, about("A rule's id.")] = None
-    code: Annotated[Text | None, about("A finding's code, such as `missing_recommended`.")] = None
-    type: Annotated[Text | None, about("The type of the node, such as `Product`.")] = None
-    path: Annotated[Text | None, about("A finding's path, such as `Product.offers.url`.")] = None
-    match: Annotated[Regex | None, about("A regular expression for the page's URL.")] = None
-    reason: Annotated[str, about("Shown in the report.")] = ""
-    until: Annotated[str | None, about("The last day on which it holds.", format="date")] = None
-
-
-@dataclass(frozen=True)
-class Audit:
-    """How markup is judged."""
-
-    rules: Annotated[
-        str,
-        about(
-            "The rule set: Google's rich-result requirements and the vocabulary, "
-            "or a short table of common types.",
-            enum=["google", "baseline"],
-        ),
-    ] = "google"
-    strict_parse: Annotated[bool, about("Halt if any JSON-LD block is not valid JSON.")] = False
-    default_status: Annotated[
-        str,
-        about("The status of a row for which an export gives only the type's name."),
-        about(enum=["BLOCKED", "TODO", "ONGOING", "EXISTS", "DONE", "DEFERRED", "CANCELED"]),
-    ] = "TODO"
-    fail_on: Annotated[
-        str | None,
-        about(
-            "Exit 4 if a page that the run checked has a finding this severe. "
-            "`regression` counts new errors alone."
-        ),
-        about(enum=["error", "warning", "regression", "off", None]),
-    ] = None
-    render_sample: Annotated[
-        Count,
-        about("Also render this many pages that `get` served, and report what JavaScript changes."),
-    ] = 0
-    merchant_checks: Annotated[
-        bool | None,
-        about("Turns the merchant checks on or off, whatever `profiles` says.", nullable=True),
-    ] = None
-    price_parity_sample: Annotated[
-        bool | Amount | None,
-        about(
-            "Look for the marked-up price in the visible text of only this many product pages. "
-            "True means ten, and false none. Unless it is set, every product page is checked.",
-            type=["boolean", "integer"],
-        ),
-        Formerly(False),
-    ] = None
-    cross_validate_dfs: Annotated[
-        bool,
-        about(
-            "Have `tiercrawl audit` ask DataForSEO, a paid service, "
-            "which types it sees on each page."
-        ),
-    ] = False
-    check_images: Annotated[
-        bool,
-        about("Request the first bytes of each image that the markup names, and check it."),
-        ADDED,
-    ] = False
-    expect: Annotated[
-        tuple[Expect, ...], about("Your own rules for what pages must have."), ADDED
-    ] = ()
-    ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
-    report_title: Annotated[Text, about("The report's heading."), ADDED] = "Structured data audit"
-    report_logo: Annotated[
-        str | None,
-        about("A picture for the HTML report, as a path from the project's folder."),
-        ADDED,
-    ] = None
-
-    @property
-    def parity_pages(self) -> int | None:
-        """None is all of them."""
-        given = self.price_parity_sample
-        return None if given is None else 10 if given is True else int(given)
-
-
-@dataclass(frozen=True)
-class DataForSeo:
-    """The paid cross-check. Other tools may keep keys of their own here."""
-
-    budget_credits_per_day: Annotated[
-        Amount, about("The most credits that the project may spend in any 24 hours.")
-    ] = 500
-    credits_per_url: Annotated[
-        Positive, about("The credits that checking one page counts for.")
-    ] = 3
-    base_url: Annotated[Address, about("The address of the API.")] = "https://api.dataforseo.com"
-
-
-@dataclass(frozen=True)
-class RecordsRequest:
-    source: Annotated[str, about("The source whose records are listed.")]
-    to: Annotated[tuple[Email, ...], about("Who gets the request.", minItems=1)]
-    every_days: Annotated[Positive, about("The least time between two requests.", maximum=3650)] = 7
-    fields: Annotated[Texts, about("The fields to list beside each id.")] = ()
-    subject: Annotated[Text, about("The subject line.")] = "Records request"
-    text: Annotated[str, about("What you ask for.")] = (
-        "Please send copies of the public records that you hold on the entries below."
-    )
-
-
-@dataclass(frozen=True)
-class Notify:
-    """What `tiercrawl notify` sends."""
-
-    to: Annotated[tuple[Email, ...], about("Who gets alerts. By default, contact_email.")] = ()
-    requests: Annotated[
-        Mapping[_Name, RecordsRequest],
-        about("By name: periodic requests that list a source's recent records."),
-    ] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class FrogServer:
-    """Its MCP server, for `audit --sf-live`."""
-
-    url: Annotated[Address, about("The server's Streamable HTTP address.")] = (
-        "http://127.0.0.1:11435/mcp"
-    )
-    allowed_directory: Annotated[
-        str | None, about("The folder in which the server may write.", nullable=True)
-    ] = None
-    timeout: Annotated[Positive, about("Seconds to wait for one answer.")] = 30
-    max_wait_seconds: Annotated[
-        Positive, about("Seconds for everything, loading and exporting included.")
-    ] = 600
-    poll_seconds: Annotated[Positive, about("Seconds between two questions about progress.")] = 2
-    busy_retries: Annotated[Count, about("Further tries of a call that is refused as busy.")] = 3
-
-
-@dataclass(frozen=True)
-class ScreamingFrog:
-    """Screaming Frog. Other tools may keep keys here too."""
-
-    mcp: Annotated[FrogServer, _SHARED] = field(default_factory=FrogServer)
 
 
 @dataclass(frozen=True)
@@ -254,7 +85,7 @@ class Config:
     ] = None
     urls: Annotated[Texts, about("The pages that `scrapling` fetches.")] = ()
     max_urls: Annotated[OneOrMore, about("A longer list is refused, never cut.")] = 50
-    scenario: Annotated[_Name, about(f"A label for the staging rows: {_LETTERS}")] = "generic"
+    scenario: Annotated[Name, about(f"A label for the staging rows: {LETTERS}")] = "generic"
     approval: Annotated[
         str,
         about(
@@ -310,7 +141,7 @@ class Config:
         ),
     ] = None
     audit: Audit = field(default_factory=Audit)
-    dataforseo: Annotated[DataForSeo, _SHARED] = field(default_factory=DataForSeo)
+    dataforseo: Annotated[DataForSeo, SHARED] = field(default_factory=DataForSeo)
     site: Site = field(default_factory=Site)
     concepts: Annotated[
         Mapping[_ConceptName, Concept], about("The kinds of page that become records, by name.")
@@ -329,25 +160,25 @@ class Config:
         about("Socrata datasets to mirror, by source name."),
     ] = field(default_factory=dict)
     typed_in: Annotated[
-        Mapping[_Name, Annotated[TypedIn, TYPED_IN_RULES]],
+        Mapping[Name, Annotated[TypedIn, TYPED_IN_RULES]],
         about("By source: the records that `tiercrawl ingest` takes."),
     ] = field(default_factory=dict)
     matches: Annotated[
-        Mapping[_Name, Annotated[Match, MATCH_RULES]],
+        Mapping[Name, Annotated[Match, MATCH_RULES]],
         about("By name: rows of a feed that may concern a source's records."),
     ] = field(default_factory=dict)
     deny_hosts: Annotated[
         tuple[_Host, ...], about("Hosts, with their subdomains, that no tier ever contacts.")
     ] = ()
     stale_after_hours: Annotated[
-        Mapping[_Name, Positive],
+        Mapping[Name, Positive],
         about("For each source, the hours without a successful run before it is stale."),
     ] = field(default_factory=dict)
     notify: Notify = field(default_factory=Notify)
     schedules: Annotated[
         tuple[Schedule, ...], about("What `tiercrawl schedule` runs, and when.")
     ] = ()
-    sf: Annotated[ScreamingFrog, _SHARED] = field(default_factory=ScreamingFrog)
+    sf: Annotated[ScreamingFrog, SHARED] = field(default_factory=ScreamingFrog)
 
     @property
     def mirrors(self) -> Mapping[str, Mirror]:
@@ -364,35 +195,3 @@ FILE_RULES = about(
     additionalProperties=True,
     properties={"$schema": {"description": "Lets an editor check this file.", "type": "string"}},
 )
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    """Spider arguments that have no key in the file."""
-
-    urls_file: Annotated[str | None, about("A text, CSV or xlsx file of URLs.")] = None
-    with_content: Annotated[bool, about("Put each page's body in its feed item.")] = False
-    sheet: Annotated[
-        str, about("`replace` forgets the pages of earlier runs.", enum=["update", "replace"])
-    ] = "update"
-    full: Annotated[bool, about("Fetch every page, changed or not.")] = False
-    join: Annotated[
-        bool, about("Work on the run in progress, with its arguments, instead of starting one.")
-    ] = False
-    source: Annotated[str | None, about("One sweep or feed, instead of all.")] = None
-    dry_run: Annotated[
-        bool, about("Fetch, judge and print what would change, and change nothing.")
-    ] = False
-    accept_shrink: Annotated[bool, about("Let a snapshot shrink past its guard, this once.")] = (
-        False
-    )
-    sf: Annotated[str | None, about("The Screaming Frog export to audit, or `newest`.")] = None
-    sf_live: Annotated[bool, about("Ask a running Screaming Frog first.")] = False
-    fetch: Annotated[bool, about("Also crawl the export's URLs.")] = False
-    accept_change: Annotated[
-        bool, about("Publish although most pages or records changed, this once."), ADDED
-    ] = False
-    reports: Annotated[
-        bool, about("`false` skips the four audit reports, which cover every page."), ADDED
-    ] = True
-    junit: Annotated[str | None, about("Write the run's findings here as JUnit XML."), ADDED] = None

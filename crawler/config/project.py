@@ -10,7 +10,8 @@ from typing import Any
 import orjson
 
 from crawler.config.arguments import Path, Scope, interpret, significant
-from crawler.config.model import Config, RunOptions
+from crawler.config.model import Config
+from crawler.config.run_options import RunOptions
 from crawler.config.schema import as_config
 from crawler.config.validation import dotted, misspelt_names, problems, unknown_keys
 from crawler.errors import BadInput

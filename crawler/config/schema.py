@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from crawler.config.model import FILE_RULES, Config, RunOptions
+from crawler.config.model import FILE_RULES, Config
+from crawler.config.run_options import RunOptions
 from crawler.records.specs import FIELD_RULES, FieldSpec
 
 Rules = dict[str, Any]
@@ -22,7 +23,7 @@ def config_schema() -> Rules:
     (file, field, options), blocks = msgspec.json.schema_components(shapes, ref_template="{name}")
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "$comment": "Written by scripts/build_reference.py from crawler/config/model.py.",
+        "$comment": "Written by scripts/build_reference.py from crawler/config.",
         "title": "project.config.json",
         **_in_place(file, blocks),
         "$defs": {

@@ -8,8 +8,9 @@ from uuid import uuid4
 import msgspec
 
 from crawler.clock import timestamp
-from crawler.config.model import Config, TypedIn
+from crawler.config.model import Config
 from crawler.config.project import Project
+from crawler.config.sources import TypedIn
 from crawler.errors import BadInput
 from crawler.formats.events import append_once, log_size
 from crawler.formats.snapshot import Snapshot

@@ -40,3 +40,7 @@ Timezone = Annotated[str, about(format="timezone")]
 Address = Annotated[
     str, about(format="http-url", **{"not": {"type": "string", "pattern": "://[^/]*@"}})
 ]
+
+SHARED = about(additionalProperties=True)  # other tools keep keys of their own in the block
+LETTERS = "lower-case letters, digits, underscores and hyphens."
+Name = Annotated[str, about(f"A name has {LETTERS}", pattern="^[a-z][a-z0-9_-]*$")]

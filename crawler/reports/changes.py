@@ -19,7 +19,8 @@ from crawler.checks.regressions import (
     lost_types,
     moves,
 )
-from crawler.config.model import Config, Ignore
+from crawler.config.auditing import Ignore
+from crawler.config.model import Config
 from crawler.discovery.urls import normalise
 from crawler.reports.view import Coverage, PageView, PastState, Regression, by_reach
 from crawler.store.queries import Audit, Queries

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from crawler.checks.rich_results.features import FEATURES
-from crawler.config.model import Ignore
+from crawler.config.auditing import Ignore
 from crawler.reports.faults import feature_title
 from crawler.reports.summary import CLOSED, AuditSummary
 from crawler.reports.view import AuditView, Coverage

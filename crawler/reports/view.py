@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from crawler.checks.model import Cause, Finding, PageAudit, Severity, SheetRow
 from crawler.checks.regressions import MARKUP_LOST
-from crawler.config.model import Ignore
+from crawler.config.auditing import Ignore
 from crawler.reports.faults import faults, feature_titles
 from crawler.store.queries import Audit
 from crawler.wording import counted

@@ -3,7 +3,8 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 
-from crawler.config.model import Auth, Config
+from crawler.config.fetching import Auth
+from crawler.config.model import Config
 from crawler.errors import BadInput
 from crawler.ladder.politeness.addresses import origin_of
 

@@ -12,7 +12,8 @@ from uuid import uuid4
 
 import orjson
 
-from crawler.config.model import Config, FrogServer
+from crawler.config.model import Config
+from crawler.config.services import FrogServer
 from crawler.discovery.urls import normalise
 from crawler.errors import TiercrawlError
 from crawler.wording import printable

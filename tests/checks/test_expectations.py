@@ -10,7 +10,7 @@ from crawler.checks.packing import pack
 from crawler.checks.page_results import PageStatus
 from crawler.checks.ruleset import check_site, fingerprint
 from crawler.checks.site import Site, SitePage
-from crawler.config.model import Expect, Ignore
+from crawler.config.auditing import Expect, Ignore
 from crawler.markup.extract import markup_from_json
 
 URL = "https://shop.example/product/mug/"

@@ -8,8 +8,8 @@ from typing import Annotated
 import pytest
 
 from crawler.config.arguments import Scope
+from crawler.config.fetching import Ladder
 from crawler.config.fingerprint import fingerprint, stable
-from crawler.config.model import Ladder
 from crawler.config.parsers import load_reader
 from crawler.config.project import load_project
 from crawler.records.keys import ADDED

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawler.clock import now
-from crawler.config.model import Feed
+from crawler.config.sources import Feed
 from crawler.demo.portal import Dataset, calls_feed, error, portal_routes
 from crawler.demo.server import Reply
 from crawler.errors import Refusal

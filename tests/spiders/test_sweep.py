@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 import pytest
 
-from crawler.config.model import Sweep
+from crawler.config.sources import Sweep
 from crawler.config.validation import dotted, problems
 from crawler.demo.server import NOT_FOUND, Reply
 from crawler.demo.shelter import (

@@ -15,7 +15,7 @@ from crawler.checks.packing import pack, pack_links, unpack_links
 from crawler.checks.page_results import PageResult, PageStatus
 from crawler.checks.regressions import Baseline
 from crawler.checks.site import SiteFinding
-from crawler.config.model import Ignore
+from crawler.config.auditing import Ignore
 from crawler.records.changes import Record
 from crawler.reports.changes import AuditedSite
 from crawler.reports.findings import open_findings

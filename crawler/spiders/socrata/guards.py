@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from crawler.config.model import Feed
+from crawler.config.sources import Feed
 from crawler.errors import Refusal
 from crawler.records.snapshots import Entry
 from crawler.wording import counted

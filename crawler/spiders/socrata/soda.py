@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import orjson
 
-from crawler.config.model import Feed
+from crawler.config.sources import Feed
 from crawler.records.snapshots import Fields
 
 _INNERMOST = re.compile(r"'[^']*'|\([^()']*\)")

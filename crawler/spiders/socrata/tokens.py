@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from crawler.config.model import Feed
+from crawler.config.sources import Feed
 from crawler.errors import BadInput
 from crawler.ladder.politeness.addresses import origin_of
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from crawler.config.model import Sweep
+from crawler.config.sources import Sweep
 from crawler.discovery.urls import fetchable
 from crawler.items import Page
 from crawler.records.fields import Fields, NoRecord, PageView

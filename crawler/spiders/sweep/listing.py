@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import orjson
 
-from crawler.config.model import Sweep
+from crawler.config.sources import Sweep
 from crawler.discovery.urls import fetchable
 from crawler.items import Page
 from crawler.records.fields import Field, Fields, Item, NoRecord, PageView

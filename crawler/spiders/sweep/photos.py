@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from crawler.clock import now, timestamp
-from crawler.config.model import Sweep
+from crawler.config.sources import Sweep
 from crawler.formats.photos import PhotoFolder
 from crawler.formats.snapshot import Snapshot
 from crawler.items import Page

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from crawler.config.model import Sweep
+from crawler.config.sources import Sweep
 from crawler.discovery.urls import fetchable
 from crawler.store.notes import TaskContext
 from crawler.store.tasks import Kind, Task

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from unicodedata import normalize
 
-from crawler.config.model import Sweep
+from crawler.config.sources import Sweep
 from crawler.errors import BadInput
 from crawler.formats.folder import Folder
 from crawler.formats.text_files import read_text

@@ -1,0 +1,115 @@
+"""The `audit` block: how markup is judged."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from crawler.records.keys import (
+    ADDED,
+    Amount,
+    Count,
+    Formerly,
+    Regex,
+    Text,
+    about,
+)
+
+
+@dataclass(frozen=True)
+class Expect:
+    """A house rule for the pages whose URL has `match`."""
+
+    type: Annotated[Text, about("The schema.org type that the page must have, or a subtype.")]
+    match: Annotated[Regex, about("A regular expression for URLs. Empty means all.")] = ""
+    require: Annotated[
+        tuple[Annotated[str, about(pattern=r"^[\w@-]+(\.[\w@-]+)*$")], ...],
+        about("Properties that it must have, such as `gtin` or `offers.price`."),
+    ] = ()
+    severity: Annotated[str, about("How grave a breach is.", enum=["error", "warning", "info"])] = (
+        "error"
+    )
+
+
+@dataclass(frozen=True)
+class Ignore:
+    """Findings to mute. All of `rule`, `code`, `type`, `path` and `match` that it has must fit."""
+
+    rule: Annotated[Text | None, about("A rule's id.")] = None
+    code: Annotated[Text | None, about("A finding's code, such as `missing_recommended`.")] = None
+    type: Annotated[Text | None, about("The type of the node, such as `Product`.")] = None
+    path: Annotated[Text | None, about("A finding's path, such as `Product.offers.url`.")] = None
+    match: Annotated[Regex | None, about("A regular expression for the page's URL.")] = None
+    reason: Annotated[str, about("Shown in the report.")] = ""
+    until: Annotated[str | None, about("The last day on which it holds.", format="date")] = None
+
+
+@dataclass(frozen=True)
+class Audit:
+    """How markup is judged."""
+
+    rules: Annotated[
+        str,
+        about(
+            "The rule set: Google's rich-result requirements and the vocabulary, "
+            "or a short table of common types.",
+            enum=["google", "baseline"],
+        ),
+    ] = "google"
+    strict_parse: Annotated[bool, about("Halt if any JSON-LD block is not valid JSON.")] = False
+    default_status: Annotated[
+        str,
+        about("The status of a row for which an export gives only the type's name."),
+        about(enum=["BLOCKED", "TODO", "ONGOING", "EXISTS", "DONE", "DEFERRED", "CANCELED"]),
+    ] = "TODO"
+    fail_on: Annotated[
+        str | None,
+        about(
+            "Exit 4 if a page that the run checked has a finding this severe. "
+            "`regression` counts new errors alone."
+        ),
+        about(enum=["error", "warning", "regression", "off", None]),
+    ] = None
+    render_sample: Annotated[
+        Count,
+        about("Also render this many pages that `get` served, and report what JavaScript changes."),
+    ] = 0
+    merchant_checks: Annotated[
+        bool | None,
+        about("Turns the merchant checks on or off, whatever `profiles` says.", nullable=True),
+    ] = None
+    price_parity_sample: Annotated[
+        bool | Amount | None,
+        about(
+            "Look for the marked-up price in the visible text of only this many product pages. "
+            "True means ten, and false none. Unless it is set, every product page is checked.",
+            type=["boolean", "integer"],
+        ),
+        Formerly(False),
+    ] = None
+    cross_validate_dfs: Annotated[
+        bool,
+        about(
+            "Have `tiercrawl audit` ask DataForSEO, a paid service, "
+            "which types it sees on each page."
+        ),
+    ] = False
+    check_images: Annotated[
+        bool,
+        about("Request the first bytes of each image that the markup names, and check it."),
+        ADDED,
+    ] = False
+    expect: Annotated[
+        tuple[Expect, ...], about("Your own rules for what pages must have."), ADDED
+    ] = ()
+    ignore: Annotated[tuple[Ignore, ...], about("Findings to mute."), ADDED] = ()
+    report_title: Annotated[Text, about("The report's heading."), ADDED] = "Structured data audit"
+    report_logo: Annotated[
+        str | None,
+        about("A picture for the HTML report, as a path from the project's folder."),
+        ADDED,
+    ] = None
+
+    @property
+    def parity_pages(self) -> int | None:
+        """None is all of them."""
+        given = self.price_parity_sample
+        return None if given is None else 10 if given is True else int(given)
