@@ -15,8 +15,9 @@ SLOWEST = ("textbook", "advertools")
 PEERS = ("scrapling", "crawlee", *SLOWEST)
 REFERENCES = ("two_syntaxes", "three_syntaxes", "empty")
 GET_ONLY = {"max_tier": "get"}
-# Some real pages have RDFa, or JSON-LD that only tiercrawl repairs.
-LEAST_AGREEMENT = 0.9
+# Some real pages have RDFa, or JSON-LD that only tiercrawl repairs. Of a block that is a list,
+# advertools keeps the first node.
+LEAST_AGREEMENT = 0.8
 RECHECKED, BUDGET, SMALL_SITEMAP = 3, 20, 1000
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import advertools
 
+TOP_LEVEL_ITEMS = "//*[@itemscope][not(@itemprop) or not(ancestor::*[@itemscope])]"
+
 # It starts whichever `scrapy` is on the path, and appends to its file.
 os.environ["PATH"] = str(Path(sys.executable).parent)
 Path("items.jsonl").unlink(missing_ok=True)
@@ -14,7 +16,7 @@ advertools.crawl(
     "items.jsonl",
     follow_links=True,
     allowed_domains=["127.0.0.1"],
-    xpath_selectors={"microdata": "//*[@itemscope and not(@itemprop)]/@itemtype"},
+    xpath_selectors={"microdata": f"{TOP_LEVEL_ITEMS}/@itemtype"},
     keep_columns=["^url$", "^jsonld_", "^microdata$"],
     custom_settings={
         "CONCURRENT_REQUESTS": 32,
