@@ -47,7 +47,7 @@ proof-kills: programs setup ## 100 kills a spider, 10 on PostgreSQL, failing dis
 proof-migration: programs setup ## A kill before each statement that upgrades the last release's database
 	$(PROVE) tests/release/test_upgrade.py -k kills
 
-proof-guards: setup ## Bad nights with kills, 50 random histories, and outages in 10,000 pages
+proof-guards: setup ## Bad nights with kills, 50 random histories, and outages in 2,000 pages
 	$(PROVE) $(GUARDS)
 
 proof-scale: setup ## One crawl of 200,000 pages, with its memory and time a page

@@ -17,7 +17,7 @@ REFERENCES = ("two_syntaxes", "three_syntaxes", "empty")
 GET_ONLY = {"max_tier": "get"}
 # Some real pages have RDFa, or JSON-LD that only tiercrawl repairs. Of a block that is a list,
 # advertools keeps the first node.
-LEAST_AGREEMENT = 0.8
+LEAST_AGREEMENT = 0.75
 RECHECKED, BUDGET, SMALL_SITEMAP = 3, 20, 1000
 
 

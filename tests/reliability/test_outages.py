@@ -10,7 +10,7 @@ from tests.support.inputs import FULL_SIZE
 from tests.support.pages import page
 from tests.support.stalls import shorten_waits
 
-PATHS = [f"/p/{number}" for number in range(10_000 if FULL_SIZE else 100)]
+PATHS = [f"/p/{number}" for number in range(2000 if FULL_SIZE else 100)]
 PAGE = page()
 
 

@@ -10,6 +10,7 @@ from crawler.reports import templating
 for name in (
     "alembic.command",
     "crawler.cli.command",
+    "crawler.crawling",
     "crawler.ladder.cookies",
     "crawler.ladder.middleware",
     "crawler.markup.microdata",
@@ -22,6 +23,8 @@ for name in (
     "scrapy.cmdline",
     "scrapy.core.downloader.handlers.http11",
     "scrapy.extensions.feedexport",
+    "scrapy.pqueues",
+    "scrapy.squeues",
     "tests.support.cli",
     "twisted.internet.asyncioreactor",
     "twisted.web.client",
@@ -29,11 +32,14 @@ for name in (
     import_module(name)
 
 for package in (
+    "crawler.checks.page",
+    "crawler.checks.site",
     "crawler.commands",
     "crawler.extensions",
     "pipelines",
     "scrapy.commands",
     "scrapy.downloadermiddlewares",
+    "scrapy.spidermiddlewares",
 ):
     list(walk_modules_iter(package))
 
