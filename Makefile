@@ -32,7 +32,7 @@ quick: lint ## Lint, then run the tests that start no crawl, browser or server p
 test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile
 
-PROOFS := proof-kills proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz
+PROOFS := proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz
 .PHONY: $(PROOFS)
 KILLS ?= 100
 GUARDS := tests/spiders/test_bad_night.py tests/reliability/test_histories.py tests/reliability/test_outages.py
@@ -43,6 +43,9 @@ proof: $(PROOFS) ## The long run, which is all of these:
 proof-kills: programs setup ## 100 kills a spider, 10 on PostgreSQL, failing disks and two machines
 	TIERCRAWL_POSTGRES_KILLS=10 $(PROVE) tests/reliability tests/deployment/test_two_nodes.py \
 		$(addprefix --ignore=,$(GUARDS))
+
+proof-machines: programs setup ## Workers in network namespaces of their own, one of them cut off; needs root
+	$(PROVE) tests/deployment/test_machines.py -k namespaces
 
 proof-migration: programs setup ## A kill before each statement that upgrades the last release's database
 	$(PROVE) tests/release/test_upgrade.py -k kills

@@ -17,7 +17,7 @@ from scrapy.http import Response
 from crawler import limits
 from crawler.clock import now
 from crawler.items import Page
-from crawler.ladder.outcome import PATIENCE, Durur, attempt_failed
+from crawler.ladder.outcome import PATIENCE, PROBE, Durur, attempt_failed
 from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.politeness.backoff import retry_after
 from crawler.ladder.politeness.downloader import PacedDownloader
@@ -202,13 +202,14 @@ class Outages:
         # In a slot of its own, since the host's is full of requests that wait for the answer.
         meta = {ASKED_FOR: url, "download_slot": f"probe {origin_of(url)}", PATIENCE: 0}
         try:
-            await self._crawler.engine.download_async(
-                Request(url, meta=meta | {"dont_cache": True})
-            )
+            async with asyncio.timeout(limits.STALL_SECONDS):  # the watchdog allows a hold
+                await self._crawler.engine.download_async(
+                    Request(url, meta=meta | {PROBE: True, "dont_cache": True})
+                )
         except Durur as durur:
             streak.reason = durur.attempts[-1].reason
             return not may_be_outage(streak.reason)
-        except Exception:  # from another's middleware
+        except Exception:  # from another's middleware, or the timeout
             logger.debug("Could not probe %s", url, exc_info=True)
             return False
         return True
@@ -217,7 +218,8 @@ class Outages:
         self._advise(host, streak.reason)
         wait = streak.not_before - monotonic()
         until = now() + timedelta(seconds=wait) if wait > 1 else None
-        self._stop(stop_rules.unavailable_site(host.origin, streak.reason, until))
+        leading = not self._run.following
+        self._stop(stop_rules.unavailable_site(host.origin, streak.reason, until, leading=leading))
 
     def _advise(self, host: _Host, reason: str) -> None:
         if host.shopify and reason == "http_429":

@@ -182,7 +182,8 @@ class LadderMiddleware:
         if tier is not Tier.GET or step is Step.CLIMB:
             return self._escalate(request, climb, reason, higher)
         climb = replace(climb, blocked=True)
-        if step is Step.CLEAR and self._cookies and not climb.tried_clearance:
+        alone = climb.tried_clearance or outcome.PROBE in request.meta
+        if step is Step.CLEAR and self._cookies and not alone:
             return await self._get_past_block(request, climb, reason, higher)
         return self._escalate(request, climb, reason, higher)
 

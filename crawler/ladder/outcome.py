@@ -27,6 +27,7 @@ CLIMB = "tiercrawl_climb"  # the ladder's own record, once a first try was not e
 PASS = "tiercrawl_pass"  # the clearance that a `get` was sent with
 DISPLACED = "tiercrawl_displaced"  # headers to put back once the request has been sent
 WANTED = "tiercrawl_wanted"  # a function: whether the run still waits for the answer
+PROBE = "tiercrawl_probe"  # held requests wait for its answer, so it waits for none of theirs
 HELD = "tiercrawl_held"  # a function: whether the request must wait for an outage to end
 
 # A signal: no tier could fetch a request. Arguments: `request`, `durur`.

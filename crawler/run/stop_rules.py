@@ -110,19 +110,22 @@ def changed_site(
     )
 
 
-def unavailable_site(origin: str, reason: str, until: datetime | None) -> Pause:
-    """`until` is what Retry-After asked for."""
+def unavailable_site(origin: str, reason: str, until: datetime | None, *, leading: bool) -> Pause:
+    """`until` is what Retry-After asked for. Only a leader pauses the run."""
+    state, verb = (
+        ("The run is paused with its pages kept", "resumes")
+        if leading
+        else ("The run is left to its leader", "joins")
+    )
     if until:
         return Pause(
-            f"{origin} asks us to wait until {until:%Y-%m-%d %H:%M:%S} UTC ({reason} with "
-            "Retry-After). The run is paused with its pages kept. After that time, the same "
-            "command resumes it."
+            f"{origin} answers {reason}, and asks us to wait until {until:%Y-%m-%d %H:%M:%S} UTC "
+            f"(Retry-After). {state}. After that time, the same command {verb} it."
         )
     return Pause(
-        f"{origin} stopped serving pages, even those that it had served: {explained(reason)}. "
-        "The run is paused with its pages kept. Once the site answers again, the same command "
-        "resumes it. To crawl more gently, raise politeness.delay; to wait longer, "
-        "politeness.outage_wait."
+        f"{origin} stopped serving pages ({reason}), even those that it had served. {state}. "
+        f"Once the site answers again, the same command {verb} it. "
+        "To crawl more gently, raise politeness.delay; to wait longer, politeness.outage_wait."
     )
 
 

@@ -28,18 +28,18 @@ def loopback(serve, postgres):
     return Loopback(serve, postgres)
 
 
-@pytest.fixture(params=[72, 1200], ids=["loopback", "namespaces"])
-def size(request):
-    return request.param
-
-
-@pytest.fixture
-def network(request, size):
-    if size < 1000:
+@pytest.fixture(params=["loopback", "namespaces"])
+def network(request):
+    if request.param == "loopback":
         yield request.getfixturevalue("loopback")
     else:
         with namespaces() as made:
             yield made
+
+
+@pytest.fixture
+def size(network):
+    return 90 if isinstance(network, Loopback) else 600
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ class Trial:
         shop.site.routes["/robots.txt"] = ""
         self._network, self._machines, self._round = network, machines, 0
         config |= {
-            "ladder": {"timeout": 300},
+            "ladder": {"timeout": 90},
             "concepts": {"thing": {"match": ".", "parser": "heading"}},
         }
         self.shared = machines("leader").project(shop.site, **config)
@@ -104,7 +104,7 @@ class Trial:
             asked[name].append(visit.path)
             early = name == lost.root.name and sum(path in due for path in asked[name]) <= 6
             if visit.path in due and not early:
-                cut.wait(300)
+                cut.wait(90)
             if visit.path not in self.tagged:
                 return self._answer(visit)
             if visit.headers["If-None-Match"]:
@@ -127,7 +127,7 @@ class Trial:
         size = len(self.shop.lastmods)
         running[0].wait(300).expect(0, f"{size:,} of {size:,}")
         running[1].wait().expect(0, "so this worker stops")
-        running[2].wait().expect(network.exit_when_cut)
+        running[2].wait(300).expect(network.exit_when_cut)
         assert is_empty(steady)
         assert is_empty(lost)
         requests = Counter(path for name in names for path in asked[name])
@@ -162,7 +162,8 @@ def test_three_machines_crawl_a_site_twice_as_one_process_does(network, machines
     first = outputs(trial.shared, "site")
     assert [len(first[name]) for name in ("staging", "records")] == [size, size]
 
-    edited = {*paths} - {*paths[::6], *trial.tagged}
+    # The unchanged pages come last, since a worker that meets them claims hundreds at once.
+    edited = {*paths[: size * 4 // 5]} - {*trial.tagged}
     trial.shop.edit(*edited)
     trial.crawl("site", edited)
     assert f"{len(edited)} URLs" in [row[2] for row in trial.shared.sheet()]
@@ -192,6 +193,25 @@ def test_the_leader_fetches_what_a_remote_worker_is_refused(serve, loopback, mac
     leader.wait().expect(0, "30 of 30")
     worker.wait().expect(0)
     assert refused.is_set()
+
+
+def test_a_worker_that_the_site_bans_midway_leaves_and_costs_no_page(serve, loopback, machines):
+    left, asked = threading.Event(), Counter()
+
+    def answer(visit):
+        asked[name := visit.headers["X-Worker"]] += 1
+        if name == "leader":
+            left.wait(90)
+        return page(product()) if name == "leader" or asked[name] <= 3 else Reply("", 403)
+
+    site, paths = serve({"/robots.txt": "", "*": answer}), [f"/p/{n}" for n in range(90)]
+    config = {"ladder": {"timeout": 90}, "politeness": {"outage_wait": 0}}
+    shop = machines("leader").project(site, urls=paths, max_urls=90, **config)
+    leader = start(shop.workspace, loopback, "scrapling")
+    worker = start(machines("worker"), loopback, "scrapling", join="true").wait()
+    left.set()
+    assert "paused" not in worker.expect(3, "http_403", "left to its leader").err
+    leader.wait().expect(0, "90 of 90")
 
 
 def test_a_remote_worker_brings_the_same_version_and_its_own_secrets_and_never_leads(

@@ -84,6 +84,17 @@ def test_a_long_retry_after_pauses_the_run_and_one_page_cannot_do_so_twice(shop,
     assert failed(shop) == [PATHS[5]]
 
 
+def test_a_site_that_turns_to_403_is_spared_by_the_browser_tiers_too(shop, site):
+    answers = count()
+    site.routes["*"] = lambda _: PAGE if next(answers) < 5 else Reply("Forbidden", 403)
+    shop.configure(ladder={"max_tier": "stealthy_fetch", "retries": 2, "challenge_wait": 0})
+
+    crawl(shop).expect(3, "paused", "http_403")
+
+    assert any("Sec-Fetch-Mode" in visit.headers for visit in site.visits)
+    assert next(answers) - 5 < 100
+
+
 def test_a_site_that_answers_a_later_probe_is_crawled_to_its_end(shop, site):
     served, probes = [], []
 
