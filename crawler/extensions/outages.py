@@ -41,6 +41,7 @@ class _Host:
     streak: Streak | None = None
     large: bool | None = None  # whether many URLs were left when the streak began
     failed: list[Page] = field(default_factory=list)  # in this streak, and not yet recorded
+    asking: set[str] = field(default_factory=set)  # its URLs that ask us to wait beyond patience
     hold: asyncio.Task[None] | None = None
     recovered: bool = False  # from an outage, whose last failures may still be on their way
     shopify: bool = False
@@ -93,12 +94,12 @@ class Outages:
             return False
         self._advise(host, reason)
         streak = self._streak(host)
-        if not (host.hold or (host.worked and self._is_large(host))):
+        if not (host.hold or host.asking or (host.worked and self._is_large(host))):
             return False
         host.failed.append(page)
         if streak.failures < len(host.failed):  # a refusal by robots.txt or DNS makes no attempt
             streak.add(reason, monotonic())
-        if streak.is_outage(monotonic()):
+        if streak.is_outage(monotonic()) and self._is_large(host):
             self._hold(host, streak)
         self._on_due()
         return True
@@ -147,6 +148,7 @@ class Outages:
                 self._retried[page.task.id] += again
                 self.due.append(page.task if again else page)
             host.streak, host.large, host.hold, host.failed = None, None, None, []
+            host.asking.clear()
             self._on_due()
 
     def _attempt_failed(self, request: Request, reason: str, response: Response | None) -> None:
@@ -160,13 +162,15 @@ class Outages:
                 asked = retry_after(response.headers.get("Retry-After"), most=limits.PAUSE_SECONDS)
         try:
             (streak := self._streak(host)).add(reason, monotonic(), asked)
+            if asked > max(self._patience, limits.RETRY_AFTER_SECONDS):
+                host.asking.add(url)
+                if len(host.asking) >= _BRIEF_OUTAGE or self._is_large(host):
+                    self._run.state.notes.setdefault("asked_to_wait", []).extend(host.asking)
+                    self._pause(host, streak)
+                return
             long = asked > limits.RETRY_AFTER_SECONDS
             if (long or (host.worked and streak.is_outage(monotonic()))) and self._is_large(host):
-                if asked > max(self._patience, limits.RETRY_AFTER_SECONDS):
-                    self._run.state.notes.setdefault("asked_to_wait", []).append(url)
-                    self._pause(host, streak)
-                else:
-                    self._hold(host, streak)
+                self._hold(host, streak)
         except Exception as error:  # a signal would only log it
             self._stop(error)
 

@@ -1,6 +1,5 @@
 """Whatever goes wrong, the process ends."""
 
-import os
 import signal
 import threading
 from functools import partial
@@ -11,10 +10,10 @@ import pytest
 
 from tests.support import stalls
 from tests.support.cli import until
+from tests.support.inputs import FULL_SIZE
 from tests.support.pages import page
 
 PATHS = [f"/p/{number}" for number in range(56)]
-FULL_SIZE = bool(os.environ.get("TIERCRAWL_FULL_SIZE"))
 RESTARTS = [(0.01, 6), (0, 0), (0, 40), (0.25, 1), (0.25, 12)]
 IMPATIENT = ("-s", "TIERCRAWL_STALL_SECONDS=0.1", "-s", "DOWNLOAD_TIMEOUT=0.9")
 

@@ -12,6 +12,7 @@ from tests.support.stalls import shorten_waits
 
 PATHS = [f"/p/{number}" for number in range(2000 if FULL_SIZE else 100)]
 PAGE = page()
+ALL = f"{len(PATHS):,} of {len(PATHS):,}"
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def test_a_site_that_refuses_midway_is_left_alone_until_the_same_command_resumes
     crawl(shop).expect(3, "Resuming", "paused", "robots_unreachable")
 
     site.routes |= {"*": PAGE, "/robots.txt": ""}
-    crawl(shop).expect(0, "Resuming", f"{len(PATHS):,} of {len(PATHS):,}")
+    crawl(shop).expect(0, "Resuming", ALL)
     (run,) = shop.runs()
     assert "failure_reason" not in run
     assert len(shop.responses()) == len(PATHS)
@@ -84,6 +85,14 @@ def test_a_long_retry_after_pauses_the_run_and_one_page_cannot_do_so_twice(shop,
     assert failed(shop) == [PATHS[5]]
 
 
+def test_a_short_list_pauses_too_if_page_after_page_asks_for_an_hour(shop, site):
+    site.routes["*"] = Reply("", 403, headers={"Retry-After": "3600"})
+    shop.configure(urls=PATHS[:30])
+    crawl(shop).expect(3, "paused", "wait until 20", "Retry-After")
+    site.routes["*"] = PAGE
+    crawl(shop).expect(0, "Resuming", "30 of 30")
+
+
 def test_a_site_that_turns_to_403_is_spared_by_the_browser_tiers_too(shop, site):
     answers = count()
     site.routes["*"] = lambda _: PAGE if next(answers) < 5 else Reply("Forbidden", 403)
@@ -110,20 +119,20 @@ def test_a_site_that_answers_a_later_probe_is_crawled_to_its_end(shop, site):
     shop.configure(politeness={"concurrency": 1, "outage_wait": 120})
 
     said = ("has stopped serving", "waiting for a host to answer again", "answers again")
-    crawl(shop, prepare=shorten_waits).expect(0, *said, "100 of 100")
+    crawl(shop, prepare=shorten_waits).expect(0, *said, ALL)
 
     assert len(set(probes)) == len(probes) == 3
 
 
 @pytest.mark.parametrize(
-    ("seconds", "why"), [(1, "waiting for the Retry-After"), (3, "seconds (Retry-After)")]
+    ("seconds", "why"), [(3, "waiting for the Retry-After"), (4, "seconds (Retry-After)")]
 )
 def test_a_retry_after_within_outage_wait_is_waited_out_and_explained(shop, site, seconds, why):
     busy = [Reply("", 429, headers={"Retry-After": str(seconds)})]
     site.routes |= {"*": PAGE, PATHS[5]: lambda _: busy.pop() if busy else PAGE}
     shop.configure(politeness={"concurrency": 1, "outage_wait": 120}, ladder={"retries": 1})
 
-    crawl(shop, prepare=shorten_waits).expect(0, why, "100 of 100")
+    crawl(shop, prepare=shorten_waits).expect(0, why, ALL)
 
     asked, again = (visit.at for visit in site.visits if visit.path == PATHS[5])
     assert again - asked >= seconds

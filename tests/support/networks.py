@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from crawler.demo.server import Site
+from tests.support.inputs import FULL_SIZE
 from tests.support.postgres import cluster, sql
 
 _HUB = "10.0.0.1"
@@ -89,7 +90,7 @@ class Namespaces:
 
 @contextmanager
 def namespaces():
-    if not os.environ.get("TIERCRAWL_FULL_SIZE"):
+    if not FULL_SIZE:
         pytest.skip("`make proof` runs it")
     if os.geteuid() or not shutil.which("ip"):
         pytest.skip("Network namespaces need root, and `ip` from iproute2.")

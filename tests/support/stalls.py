@@ -52,8 +52,8 @@ def bear_no_frozen_worker():
 
 
 def shorten_waits():
-    """For `prepare`: every wait is explained, and one of over a second is long."""
-    progress.SILENCE_SECONDS, streak._FIRST_GAP, limits.RETRY_AFTER_SECONDS = 0, 0.5, 1
+    """For `prepare`: every wait is explained, and one of over three seconds is long."""
+    progress.SILENCE_SECONDS, streak._FIRST_GAP, limits.RETRY_AFTER_SECONDS = 0, 0.5, 3
 
 
 def wait_for_no_leader():
