@@ -6,6 +6,8 @@ from datetime import date
 from enum import Flag, StrEnum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from crawler.immutable import immutable
+
 if TYPE_CHECKING:
     from crawler.config.auditing import Expect
 
@@ -154,7 +156,7 @@ class Mentions(NamedTuple):
     owners: tuple[str, ...] = ()  # the names of organisations whose address is the site's
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class PageAudit:
     """A page's facts and findings. A fact that is None is unknown, which is not the same as empty.
 
@@ -181,7 +183,7 @@ class PageAudit:
     @property
     def types(self) -> tuple[str, ...]:
         """Of the top-level nodes."""
-        return tuple(dict.fromkeys(name for node in self.nodes for name in node.types))
+        return tuple({name: None for node in self.nodes for name in node.types})
 
     def keeping(self, wanted: Callable[[Finding], object]) -> "PageAudit":
         """With only these findings, in the sheet as elsewhere."""

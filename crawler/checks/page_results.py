@@ -1,10 +1,12 @@
 """How what one run saw of a page changes what the project knows of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from functools import reduce
 from itertools import groupby
+
+from crawler.immutable import immutable
 
 EARLIER = 0  # for `seen_in`: a stored copy, fetched by a run that the store can name
 
@@ -29,7 +31,7 @@ _PRECEDENCE = {status: rank for rank, status in enumerate(PageStatus)}
 READ = (PageStatus.RENDERED, PageStatus.AUDITED, PageStatus.FOLDED, PageStatus.NOINDEX)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class PageResult:
     url: str  # normalised
     status: PageStatus
@@ -52,7 +54,7 @@ class PageResult:
     fetched_as: str | None = None  # as in its audit, which a page may lack
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class KnownPage:
     """The latest known state of a page."""
 

@@ -83,10 +83,11 @@ class AuditSummary:
         self.broken: list[tuple[str, Finding]] = []
         self.fixed: list[tuple[str, str, Finding]] = []  # with the page's URL as served
         # Pages, by their template, their markup and how many findings of each severity they have.
-        self._alike: Counter[tuple[str, Markup, tuple[int, ...]]] = Counter()
+        self._alike: Counter[tuple[str, int, tuple[int, ...]]] = Counter()
         self._issues = Issues(view.site_findings, first=view.first)
         self._of_site = _graded(tuple(view.site_findings))[0]
-        self._markups: dict[Markup, Markup] = {}
+        self._markups: list[Markup] = []
+        self._numbers: dict[Markup, int] = {}  # a number is far cheaper to hash
         self._fixed: dict[Finding, Finding] = {}
         self._new = self._not_rechecked = 0
 
@@ -144,16 +145,16 @@ class AuditSummary:
 
     def _count(self, having: Callable[[Markup], Iterable[T]]) -> Counter[T]:
         counts = Counter[T]()
-        for (_, markup, _), pages in self._alike.items():
-            for each in having(markup):
+        for (_, number, _), pages in self._alike.items():
+            for each in having(self._markups[number]):
                 counts[each] += pages
         return counts
 
     @cached_property
     def templates(self) -> list[tuple[str, Template]]:
         templates: dict[str, Template] = defaultdict(Template)
-        for (name, markup, (errors, *_)), pages in self._alike.items():
-            template = templates[name]
+        for (name, number, (errors, *_)), pages in self._alike.items():
+            template, markup = templates[name], self._markups[number]
             template.pages += pages
             template.without_markup += pages * (not markup.types)
             template.with_errors += pages * bool(errors)
@@ -180,9 +181,10 @@ class AuditSummary:
 
     def _add_audit(self, page: PageView, audit: PageAudit) -> Markup:
         markup = Markup(audit.types, audit.shape or (), audit.features, audit.emitters or ())
-        markup = self._markups.setdefault(markup, markup)
+        if (number := self._numbers.setdefault(markup, len(self._markups))) == len(self._markups):
+            self._markups.append(markup)
         counts, broken = _graded(audit.findings)
-        self._alike[page.template, markup, counts] += 1
+        self._alike[page.template, number, counts] += 1
         self.with_markup += page.coverage in _SEEN and bool(markup.types)
         if broken:
             self.broken += ((page.served, finding) for finding in broken)
@@ -190,7 +192,7 @@ class AuditSummary:
             self._new += sum(finding.cause in new for finding in audit.findings)
         if page.coverage is Coverage.NOT_RECHECKED:
             self._not_rechecked += len(audit.findings)
-        return markup
+        return self._markups[number]
 
 
 @lru_cache(maxsize=512)  # pages of one template share their findings

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crawler.checks.model import Cause, Finding, PageAudit, Severity, SheetRow
 from crawler.checks.regressions import MARKUP_LOST
 from crawler.config.auditing import Ignore
+from crawler.immutable import immutable
 from crawler.reports.faults import faults, feature_titles
 from crawler.store.queries import Audit
 from crawler.wording import counted
@@ -31,7 +32,7 @@ class Coverage(StrEnum):
     ORPHANED = "orphaned"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class PageView:
     url: str  # normalised
     coverage: Coverage

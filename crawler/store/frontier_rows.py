@@ -1,6 +1,7 @@
 """Between a task and its row of the frontier."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from operator import itemgetter
 from typing import Any
 
@@ -12,7 +13,7 @@ from crawler.store.tasks import Kind, Location, Outcome, Task
 
 BY_ID = update(frontier).where(frontier.c.id == bindparam("task_id"))
 UNDONE = frontier.c.done == False  # noqa: E712 (uses the index)
-NO_OUTCOME = dict.fromkeys(Outcome.__slots__)
+NO_OUTCOME = dict.fromkeys(field.name for field in fields(Outcome))
 _LOCATION, _NOWHERE = ("part", "part_offset", "part_length"), (None, None, None)
 _KINDS = {kind.value: kind for kind in Kind} | {Kind.SAMPLE.value: Kind.PAGE}
 _TIERS: dict[str | None, Tier] = {tier.value: tier for tier in Tier}

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 from crawler.discovery.urls import normalise
+from crawler.immutable import immutable
 from crawler.ladder.tiers import Reason, Tier
 from crawler.store.notes import TaskContext
 
@@ -48,7 +49,7 @@ class Location(NamedTuple):
     length: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Outcome:
     """What came of fetching a URL. `tier` is None when no tier could."""
 

@@ -16,6 +16,7 @@ CELL_LENGTH = 32_767  # Excel's limit, in UTF-16 code units
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # ECMA-376 Part 1, §22.9.2.19: `_x000D_` stands for U+000D, and `_x005F_` for the underscore.
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+_PLAIN = re.compile("(?! )(?!.*_x)[^&<>]{1,4000}(?<! )")  # it needs no escape and no cutting
 _LOOKS_LIKE_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -57,6 +58,8 @@ def cell_xml(column: int, row: int, value: Value, style: int) -> str:
 @lru_cache(maxsize=4096)
 def next_cell_xml(value: Value | Cells) -> str:
     """A cell with no address follows the one before it, so a value's XML serves on every row."""
+    if isinstance(value, str) and value.isprintable() and _PLAIN.fullmatch(value):
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
     return "".join(map(next_cell_xml, value)) if isinstance(value, tuple) else _cell("<c", value)
 
 

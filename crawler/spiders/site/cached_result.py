@@ -1,7 +1,7 @@
 """What one crawl derived from a page, kept so that the next can skip it and still count it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from io import BytesIO
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import orjson
 import zstandard
 
 from crawler.checks.page_results import EARLIER, PageResult, PageStatus
+from crawler.immutable import immutable
 from crawler.spiders.site.template_sample import Build
 from crawler.store.notes import TaskContext
 
@@ -17,7 +18,7 @@ _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class CachedResult:
     cache_key: str  # of the rules and settings that gave it
     day: str | None  # where the result may change with the date
@@ -37,8 +38,8 @@ class CachedResult:
             blobs.append(value)
             return len(value)
 
-        fields = {name: getattr(self, name) for name in self.__slots__}
-        line = orjson.dumps(fields | {"links": "\n".join(self.links).encode()}, default=plain)
+        data = {name: getattr(self, name) for name in self.__match_args__}
+        line = orjson.dumps(data | {"links": "\n".join(self.links).encode()}, default=plain)
         return _compress(b"".join([line, b"\n", *blobs]))
 
     @classmethod

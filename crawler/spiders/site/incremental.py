@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from crawler.checks.likeness import digest
 from crawler.clock import now, timestamp
 from crawler.discovery.freshness import Freshness, freshness
 from crawler.discovery.urls import normalise
+from crawler.immutable import immutable
 from crawler.items import Page
 from crawler.ladder.tiers import Tier
 from crawler.run.auditing.change_guard import ChangeGuard
@@ -24,7 +25,7 @@ from crawler.store.sitemap_log import Logged, SitemapLog
 from crawler.store.tasks import Kind, Outcome, Task
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Prior:
     reason: Freshness
     logged: Logged | None = None

@@ -119,11 +119,13 @@ class Walk:
         canonical = folded and directives(page.document, page.capture.headers).canonical
         return [canonical, *self._links_of(page)] if canonical else self._links_of(page)
 
-    def follow(self, page: Page, links: Iterable[str]) -> Iterator[Task]:
+    def follow(self, page: Page, links: Sequence[str]) -> Iterator[Task]:
         task, queued = page.task, self._queued
         task.free = self._is_free(page)
         if len(queued) > self._remembered:
             queued.clear()
+        if queued.issuperset(map(hash, links)):  # as on most pages of a site with a sitemap
+            return
         for url in [url for url in links if hash(url) not in queued]:
             # A page's canonical is the same page, so it lies no deeper.
             same = normalise(url) == task.context.get("canonical", "")
