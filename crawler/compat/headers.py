@@ -3,10 +3,12 @@
 import re
 
 from scrapy.core.downloader.handlers import http11
-from twisted.web._newclient import HEADER
+from twisted.web._newclient import HEADER, STATUS
 
 _LONGEST_LINE = 256 * 1024  # Chromium's limit on all of a response's headers
 _FIELD = re.compile(rb"([!#$%&'*+.^_`|~\w-]+)[ \t]*:")
+_STATUS = re.compile(rb".{0,4}?HTTP/?(\d\.\d)?\S*\s+(\d{3})\b\s*(.*)", re.I)
+_LENGTH = re.compile(rb"\d+(?:\s*,\s*\d+)*")
 
 
 def read_headers_as_browsers_do() -> None:
@@ -14,13 +16,19 @@ def read_headers_as_browsers_do() -> None:
 
 
 class _Parser(http11._LenientHTTPClientParser):
-    """A line that is no header is left out, and space before a colon is ignored."""
+    """What cannot be read is left out, and stray space is ignored."""
 
     MAX_LENGTH = _LONGEST_LINE
     _skipping = False
 
     def lineReceived(self, line: bytes) -> None:  # noqa: N802
-        if self.state == HEADER and line not in (b"", b"\r"):
+        if self.state == STATUS:
+            if not line.strip():
+                return
+            if status := _STATUS.match(line):
+                line = b"HTTP/%b %b %b" % status.groups(b"1.0")
+            self._skipping = True  # there is no header yet for a line to continue
+        elif self.state == HEADER and line not in (b"", b"\r"):
             if line[0] not in b" \t":  # or else it continues the line before
                 field = _FIELD.match(line)
                 self._skipping = field is None
@@ -28,3 +36,11 @@ class _Parser(http11._LenientHTTPClientParser):
             if self._skipping:
                 return
         super().lineReceived(line)
+
+    def headerReceived(self, name: bytes, value: bytes) -> None:  # noqa: N802
+        """Without a length or chunks, the body ends with the connection."""
+        if name.lower() == b"content-length" and not _LENGTH.fullmatch(value):
+            return
+        if name.lower() == b"transfer-encoding" and b"chunked" not in value.lower():
+            return
+        super().headerReceived(name, value)  # type: ignore[no-untyped-call]
