@@ -96,7 +96,11 @@ class Comparer:
             else:
                 self._note(before, self._changes(before, after))
 
-        leads_to = {url: state.page.note or "" for url, state in redirected.items()}
+        leads_to = {
+            url: state.page.note or ""
+            for url, state in redirected.items()
+            if not state.page.behind_sign_in
+        }
         new_urls = {old: new for new, old in moves(leads_to.items()).items() if new in arrived}
         for url, before in ((url, held.whole()) for url, held in waiting.items()):
             if url in new_urls:
@@ -117,12 +121,18 @@ class Comparer:
             yield Difference(_MISSING if self._across else _NOT_SEEN)
             return
         was, page = before.page, after.page
+        changes = page_changes(
+            before,
+            after,
+            lambda finding: self._wanted(finding, was.url, was.page_url, page.url),
+            staging=self._staging,
+        )
         if page.missed == NOT_FETCHED:
             yield Difference(_NOT_FETCHED)
         elif page.missed or page.status is PageStatus.UNSEEN:
             yield Difference(_NOT_SEEN, page.missed or page.note)
         if page.status is PageStatus.REDIRECTED:
-            yield Difference(_LEFT[page.status], f"to {page.note}")
+            yield from [*changes] or [Difference(_LEFT[page.status], f"to {page.note}")]
         elif page.status in _LEFT:
             yield Difference(_MISSING if self._across else _LEFT[page.status])
         elif page.status is PageStatus.NOINDEX and self._staging:
@@ -133,12 +143,7 @@ class Comparer:
             if page.missed in (None, NOT_FETCHED):
                 self._paired[was.url] = template(was)
             if before != after:
-                yield from page_changes(
-                    before,
-                    after,
-                    lambda finding: self._wanted(finding, was.url, was.page_url, page.url),
-                    staging=self._staging,
-                )
+                yield from changes
 
     def _arrival(self, after: State, status: PageStatus | None) -> Iterator[Difference]:
         """Of a page that the earlier side did not audit. It has nothing to regress from."""

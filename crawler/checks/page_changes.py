@@ -17,6 +17,7 @@ _REGRESSED = {
     regressions.MARKUP_LOST.id: "lost the {type} markup",
     regressions.ELIGIBILITY_LOST.id: "lost eligibility for {feature}",
     regressions.BECAME_NOINDEX.id: "became noindex",
+    regressions.BEHIND_SIGN_IN.id: "began to redirect to a sign-in form",
     regressions.CANONICAL_CHANGED.id: "changed canonical",
     regressions.CANONICAL_LEFT_HOST.id: "changed canonical to another host",
     SOFT_404: "became a soft 404",

@@ -29,6 +29,8 @@ class PageStatus(StrEnum):
 _PRECEDENCE = {status: rank for rank, status in enumerate(PageStatus)}
 # Its markup was read, which type names never outweigh, however new they are.
 READ = (PageStatus.RENDERED, PageStatus.AUDITED, PageStatus.FOLDED, PageStatus.NOINDEX)
+# Out of the audit, though an open regression keeps the last one.
+HIDDEN = (PageStatus.FOLDED, PageStatus.NOINDEX, PageStatus.REDIRECTED)
 
 
 @immutable
@@ -52,6 +54,11 @@ class PageResult:
     blocks: int | None = None  # of markup, whether or not they can be read
     baseline: bytes | None = None  # a packed Baseline, while it has an open regression
     fetched_as: str | None = None  # as in its audit, which a page may lack
+
+    @property
+    def behind_sign_in(self) -> bool:
+        """Any other redirect leaves it to its target whether there is something to index."""
+        return self.status is PageStatus.REDIRECTED and self.indexable is False
 
 
 @immutable

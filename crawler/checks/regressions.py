@@ -9,7 +9,7 @@ import orjson
 
 from crawler.checks.model import Finding, PageAudit, Severity
 from crawler.checks.packing import pack, split, unpack, unpack_finding, unpack_shared
-from crawler.checks.page_results import READ, PageResult, PageStatus
+from crawler.checks.page_results import HIDDEN, READ, PageResult
 from crawler.checks.rich_results.features import FEATURES
 from crawler.checks.rule import Rule
 from crawler.checks.templates import template_of
@@ -37,6 +37,12 @@ ELIGIBILITY_LOST = _rule(
 BECAME_NOINDEX = _rule(
     "noindex", "became_noindex", "The page became noindex", "Remove noindex from its tag or header"
 )
+BEHIND_SIGN_IN = _rule(
+    "sign-in",
+    "behind_sign_in",
+    "The page now redirects to a sign-in form",
+    "Open it to visitors again",
+)
 CANONICAL_CHANGED = _rule(
     "canonical", "canonical_changed", "The page's canonical changed", "Restore the canonical"
 )
@@ -46,7 +52,14 @@ CANONICAL_LEFT_HOST = _rule(
     "The page's canonical now names another host",
     "Restore the canonical",
 )
-RULES = (MARKUP_LOST, ELIGIBILITY_LOST, BECAME_NOINDEX, CANONICAL_CHANGED, CANONICAL_LEFT_HOST)
+RULES = (
+    MARKUP_LOST,
+    ELIGIBILITY_LOST,
+    BECAME_NOINDEX,
+    BEHIND_SIGN_IN,
+    CANONICAL_CHANGED,
+    CANONICAL_LEFT_HOST,
+)
 RULE_IDS = frozenset(rule.id for rule in RULES)
 
 
@@ -70,16 +83,16 @@ class Baseline(NamedTuple):
         found, canonical = orjson.loads(own)
         return cls(tuple(map(unpack_finding, found)), canonical, audit)
 
-    def having(self, code: str) -> list[Finding]:
-        return [finding for finding in self.regressions if finding.code == code]
+    def having(self, *codes: str) -> list[Finding]:
+        return [finding for finding in self.regressions if finding.code in codes]
 
 
 def watched(before: PageResult, now: PageResult, *, staging: bool = False) -> PageResult:
     """`now` with its baseline. `before` is the same page, at its old address if it moved.
 
-    A page that regressed out of the audit, as noindex or into a canonical, keeps its last audit.
+    A page that regressed out of the audit, as by becoming noindex, keeps its last audit.
     """
-    if not (before.audit and before.status in READ and now.status in READ):
+    if not (before.audit and all(p.status in READ or p.behind_sign_in for p in (before, now))):
         return now
     if before.seen_at == now.seen_at:  # the same response under other rules is no news
         baseline = before.baseline
@@ -99,8 +112,7 @@ def watched(before: PageResult, now: PageResult, *, staging: bool = False) -> Pa
 
 
 def accepted(page: PageResult) -> PageResult:
-    hidden = page.status in (PageStatus.NOINDEX, PageStatus.FOLDED)
-    return replace(page, baseline=None, audit=None if hidden else page.audit)
+    return replace(page, baseline=None, audit=None if page.status in HIDDEN else page.audit)
 
 
 def moves(redirects: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -134,7 +146,7 @@ def is_out_of_search(page: PageResult) -> bool:
     """Whether a regression costs it every rich result, whatever its markup."""
     held = Baseline.of(page)
     elsewhere = held.having(CANONICAL_CHANGED.code) and _canonical(page) != page.url
-    return bool(elsewhere or held.having(BECAME_NOINDEX.code) or held.having(SOFT_404))
+    return bool(elsewhere or held.having(BECAME_NOINDEX.code, BEHIND_SIGN_IN.code, SOFT_404))
 
 
 def template(page: PageResult) -> str:
@@ -150,12 +162,17 @@ def _watched_facts(page: PageResult) -> tuple[object, ...]:
 def _baseline(before: PageResult, now: PageResult, staging: bool) -> Baseline:
     assert before.audit
     held = Baseline.of(before)
+    indexable = before.indexable or held.having(BECAME_NOINDEX.code, BEHIND_SIGN_IN.code)
+    if now.behind_sign_in:  # nothing else of it can be judged
+        closed = [BEHIND_SIGN_IN.finding(None, "redirects")] if indexable or staging else []
+        still_open = tuple(dict.fromkeys([*closed, *held.regressions]))
+        return Baseline(still_open, held.canonical or _canonical(before), held.audit)
+
     shared = held.audit or split(before.audit)[1]
     was, audit = unpack_shared(shared), unpack(now.audit or before.audit)
     found = [] if _soft_404(was) else [*_markup(was, audit, held)]
     shared = shared if found else b""
 
-    indexable = before.indexable or held.having(BECAME_NOINDEX.code)
     if indexable and now.indexable is False and not staging:
         found.append(BECAME_NOINDEX.finding(None, "robots"))
     elif now.indexable is None:

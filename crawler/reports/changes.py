@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache, partial
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Cause, Eligibility, Finding, PageAudit
 from crawler.checks.packing import unpack, unpack_shared
-from crawler.checks.page_results import KnownPage, PageResult, PageStatus
+from crawler.checks.page_results import HIDDEN, KnownPage, PageResult, PageStatus
 from crawler.checks.product_feed.rules import RULES as FEED_RULES
 from crawler.checks.progress import is_fixed, is_new
 from crawler.checks.regressions import (
@@ -197,7 +197,7 @@ class AuditedSite:
 @lru_cache(maxsize=1024)
 def _past_state(since: int, status: PageStatus, shared: bytes | None) -> PastState:
     audit = unpack_shared(shared) if shared else PageAudit()
-    hidden = status in (PageStatus.NOINDEX, PageStatus.FOLDED)
+    hidden = status in HIDDEN
     eligible = tuple(name for name, eligible in audit.features if eligible and not hidden)
     return PastState(since, status.value, audit.types, eligible)
 
@@ -260,7 +260,7 @@ def _coverage(page: KnownPage, run_id: str) -> Coverage:
         return Coverage.NOT_SEEN if seen.status is PageStatus.UNSEEN else Coverage(seen.status)
     if seen.missed:
         return Coverage.NOT_RECHECKED
-    if seen.status in (PageStatus.NOINDEX, PageStatus.FOLDED):
+    if seen.status in HIDDEN:
         return Coverage(seen.status)
     if page.run_id != run_id:
         return Coverage.KEPT

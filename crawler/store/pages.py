@@ -149,7 +149,8 @@ class Pages:
         """By where the run found them redirected to: audited pages, as they were known."""
         c, known = page_results.c, dict[str, PageResult]()
         query = select(c.url, c.note).where(c.run_id == run_id, c.standing == PageStatus.REDIRECTED)
-        redirects = {row.url: row.note for row in self._database.rows(query)}
+        moving = query.where(c.indexable.is_(None))  # a sign-in form is no new address
+        redirects = {row.url: row.note for row in self._database.rows(moving)}
         for batch in chunked(redirects, BATCH):
             known |= {url: p.result for url, p in self.lookup(batch).items() if p.result.audit}
         return {new: known[old] for new, old in moves((u, redirects[u]) for u in known).items()}

@@ -139,6 +139,7 @@ class Queries:
         c, old = pages.c, page_history.c
         query = select(c.url, c.note).where(
             (c.project == self._project) & (c.standing == PageStatus.REDIRECTED),
+            c.indexable.is_(None),  # a sign-in form is no new address
             (old.project == c.project) & (old.url_key == c.url_key),
             _held(page_history, at) & old.audit.is_not(None),
         )

@@ -74,6 +74,19 @@ def test_a_page_is_judged_against_its_good_state_whatever_came_between(nights):
     assert found - ({"canonical_changed"} if silent else set()) == expected
 
 
+WALLED = HIDDEN | {"status": PageStatus.REDIRECTED}
+
+
+def test_a_page_behind_a_sign_in_is_held_to_its_public_state():
+    known = after(seen(GOOD), seen(GOOD, **WALLED), seen(GOOD, **WALLED))
+    assert [f.code for f in Baseline.of(known).regressions] == ["behind_sign_in"]
+    assert (unpack(known.audit), accepted(known).audit) == (GOOD, None)
+    for of, facts, expected in NIGHTS.values():
+        assert codes(known, seen(of, **facts)) == expected
+    assert not codes(seen(GOOD, indexable=False), seen(GOOD, **WALLED))
+    assert not codes(seen(GOOD), seen(GOOD, **WALLED | {"indexable": None}))
+
+
 def test_a_page_that_became_noindex_keeps_its_audit_until_that_is_accepted():
     known = after(seen(GOOD), seen(GOOD, **HIDDEN), seen(GOOD, **HIDDEN))
     assert unpack(known.audit) == GOOD

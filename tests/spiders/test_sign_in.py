@@ -29,15 +29,19 @@ def test_a_list_behind_a_sign_in_halts_and_the_advice_gets_it_in(serve, workspac
     project.crawl("scrapling", urls=urls, env={"SHOP_COOKIE": "member=ann"}).expect(0)
 
 
-def test_a_sites_pages_for_members_are_redirects_that_neither_halt_it_nor_hide(serve, workspace):
+def test_a_public_page_that_goes_behind_a_sign_in_is_a_regression(serve, workspace):
     shop = Catalogue(serve, 6)
-    project = workspace.project(shop.site)
-    project.crawl("site").expect(0)
-    closed = ["/p/2", "/p/3", "/p/4", "/p/5"]
-    for_members(shop, *closed)
-    project.crawl("site", full="true").expect(0)
-    assert [url for (url,) in project.sql(REDIRECTED)] == list(map(shop.site.url, closed))
+    for_members(shop, "/p/2", "/p/3", "/p/4")
+    project = workspace.project(shop.site, audit={"fail_on": "regression"})
+    project.crawl("site").expect(0, "it redirects to a sign-in form")
+    assert "Open the page to visitors, or take it out" in str(project.sheet())
+
+    for_members(shop, "/p/5")
+    project.crawl("site", full="true").expect(4, "now redirects to a sign-in form (1 page)")
+    closed = [shop.site.url(f"/p/{number}") for number in (2, 3, 4, 5)]
+    assert [url for (url,) in project.sql(REDIRECTED)] == closed
+    project.command("compare").expect(4, "1 page under /p/ began to redirect to a sign-in form")
 
     shutil.rmtree(project.root / "_state")
-    project.command("audit").expect(0)
-    assert [url for (url,) in project.sql(REDIRECTED)] == list(map(shop.site.url, closed))
+    project.command("audit").expect(0, "now redirects to a sign-in form (1 page)")
+    assert [url for (url,) in project.sql(REDIRECTED)] == closed

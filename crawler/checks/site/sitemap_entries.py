@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crawler.checks.model import Severity
 from crawler.checks.page_results import PageStatus
-from crawler.checks.regressions import BECAME_NOINDEX
+from crawler.checks.regressions import BECAME_NOINDEX, BEHIND_SIGN_IN
 from crawler.checks.rule import Rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, nothing, under_google_rules
 from crawler.discovery.urls import normalise
@@ -26,6 +26,12 @@ def _rule(name: str, fault: str, fix: str) -> Rule:
 GONE = _rule("gone", "is gone", "Restore the page, or take it out of the sitemap.")
 NOINDEX = _rule("noindex", "is noindex", "Remove noindex, or take the page out of the sitemap.")
 REDIRECTS = _rule("redirects", "redirects", "List the URL that it leads to in the sitemap instead.")
+SIGN_IN = _rule(
+    "sign-in",
+    "redirects to a sign-in form",
+    "Open the page to visitors, or take it out of the sitemap.",
+)
+_REGRESSED = (BECAME_NOINDEX.id, BEHIND_SIGN_IN.id)
 
 
 def _run(site: Site) -> Iterator[SiteFinding]:
@@ -33,13 +39,14 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         page = site.astray.get(url := normalise(entry))
         if page and page.status is PageStatus.GONE:
             yield SiteFinding(url, GONE.finding(None, "sitemap", value=entry))
-        elif page and not page.endless and page.status is not PageStatus.REDIRECTED:
+        elif page and not page.endless and page.indexable is False:
             # Until that is accepted, the page is the fault and the sitemap is right.
-            if all(finding.rule != BECAME_NOINDEX.id for finding in page.regressions):
-                yield SiteFinding(url, NOINDEX.finding(None, "sitemap", value=entry))
+            if all(finding.rule not in _REGRESSED for finding in page.regressions):
+                rule = SIGN_IN if page.status is PageStatus.REDIRECTED else NOINDEX
+                yield SiteFinding(url, rule.finding(None, "sitemap", value=entry))
         # `/a` may lead to `/a/`, which is the same page here.
         elif page or (ended != entry and normalise(ended) == url):
             yield SiteFinding(url, REDIRECTS.finding(None, "sitemap", value=entry))
 
 
-CHECK = SiteCheck(_run, [GONE, NOINDEX, REDIRECTS], under_google_rules, reads=nothing)
+CHECK = SiteCheck(_run, [GONE, NOINDEX, REDIRECTS, SIGN_IN], under_google_rules, reads=nothing)

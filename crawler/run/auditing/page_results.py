@@ -21,6 +21,8 @@ def results_of(page: Page) -> Iterator[PageResult]:
     asked, ended = normalise(task.url), normalise(served)
     hops = context.get("hops") or [served]  # a browser tells only where it ended
     if (task.kind is Kind.ORPHAN or context.get("sign_in")) and task.redirected(outcome):
+        if context.get("sign_in"):
+            result = partial(result, indexable=False, fetched_as=context.get("fetched_as"))
         yield result(asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops)
     elif task.kind is Kind.ORPHAN or outcome.gone:
         status = PageStatus.GONE if outcome.gone else PageStatus.ORPHANED

@@ -44,7 +44,7 @@ class StoredHistory(History):
         redirects, changed = {}, set()
         rows = self._queries.columns("url", "standing", "note", "audit", "since")
         for url, status, note, audit, since, _ in rows:
-            if status == PageStatus.REDIRECTED and note:
+            if status == PageStatus.REDIRECTED and note and not audit:  # or it keeps its rows
                 redirects[storable(url)] = storable(note)
             elif audit and since > self._since:
                 changed.add(url)
