@@ -4,7 +4,7 @@ A page that the request names, such as `/login` or `/cookies`, is never one of t
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
 from crawler.discovery.directives import directives
@@ -15,7 +15,7 @@ from crawler.ladder.page_frame import is_frame, names_of, without
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.terms import types_of
-from crawler.markup.tree import Element
+from crawler.markup.tree import Element, with_ancestors, with_descendants
 from crawler.markup.visible_text import text_of
 
 _REFRESH = re.compile(r"""\s*(\d{1,6})[\d.]*[\s;,]*(?:url\s*=)?[\s'"]*([^\s'"#]*)""", re.I)
@@ -31,8 +31,9 @@ def led_to_sign_in(document: Document, asked: str) -> bool:
         return False
     if not (fields := list(filter(_is_credential, document.tree.iter("input")))):
         return False
+    aside = with_descendants(document.tree, _is_aside)
     # A closed shop keeps its form in a dialog, but has no menu.
-    central = not all(map(_lies_aside, fields)) or (named and _is_dead_end(document.tree))
+    central = not aside.issuperset(fields) or (named and _is_dead_end(document.tree))
     prose = text_of(without(document.tree, lambda e: e.tag in ("a", "select") or _is_aside(e)))
     most = signatures.SIGN_IN_PROSE[named + returns + central]
     return len(prose) < most and not _has_subject(document)
@@ -43,8 +44,11 @@ def led_to_interstitial(document: Document, asked: str | None) -> bool:
     detour = Detour.of(asked, document.url)
     if not detour or not any(map(detour.leads_to, signatures.INTERSTITIAL_ADDRESSES)):
         return False
-    forms = filter(_only_confirms, document.tree.iter("form"))
-    fields = (field.get("value", "") for form in forms for field in form.iter("input"))
+    root = document.tree
+    forms = _only_confirming(root).intersection(root.iter("form"))
+    fields = (
+        e.get("value", "") for e in with_descendants(root, forms.__contains__) if e.tag == "input"
+    )
     return detour.keeps_way_back(fields) and not _has_subject(document)
 
 
@@ -53,18 +57,26 @@ def is_consent_wall(document: Document, asked: str | None) -> bool:
     root = document.tree
     if is_named(asked or document.url, signatures.PRIVACY_ADDRESS):
         return False
-    if any(map(_posts_to_consent_host, root.iter("form"))):
+    choices = _only_confirming(root)
+    posted = set(filter(_posts_to_consent_host, choices))
+    if posted and posted - with_descendants(root, _is_aside):
         return _is_dead_end(root) and not _has_subject(document)
-    if not any(_is_about_consent(e) and _only_confirms(e) for e in root.iter("*")):
+    # Scripts note the visitor's choice in the classes of what wraps the whole page.
+    wrappers = with_ancestors(root.iter("body", "nav", "article"))
+    boxes = set(filter(_is_about_consent, root.iter("*"))) - wrappers
+    if boxes.isdisjoint(choices):
         return False
-    rest = without(root, lambda e: _is_about_consent(e) or is_frame(e))
+    rest = without(root, lambda e: e in boxes or is_frame(e))
     return not (text_of(rest) or has_media(rest) or _has_subject(document))
 
 
 def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str | None) -> bool:
     """A notice that leads nowhere and reloads itself. A live page has data, or invites indexing."""
     root = document.tree
-    if not (_reloads_itself(document, headers) and _is_dead_end(root)):
+    scripts = [script.text or "" for script in root.iter("script")]
+    surely = _refreshes(document, headers) or any(map(signatures.RELOAD_IN_TIMER.search, scripts))
+    perhaps = any(all(step.search(code) for step in signatures.TIMED_RELOAD) for code in scripts)
+    if not ((surely or perhaps) and _is_dead_end(root)):
         return False
     if next(root.iter(*signatures.LIVE_DATA_TAGS), None) is not None or _has_subject(document):
         return False
@@ -74,17 +86,18 @@ def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str |
     labels = [*names, root.findtext(".//title") or "", headers.get("set-cookie", "")]
     explains = len(document.visible_text) >= signatures.BARE_PAGE
     named = any(map(signatures.QUEUE_NAMES.search, labels))
-    counts_down = any(map(signatures.QUEUE_VARIABLES.search, _scripts(root)))
-    return named or counts_down or (explains and directives(document, headers).noindex)
+    counts_down = any(map(signatures.QUEUE_VARIABLES.search, scripts))
+    return named or counts_down or (surely and explains and directives(document, headers).noindex)
 
 
 def is_captcha_alone(root: Element) -> bool:
     """A form takes a CAPTCHA's answer and nothing else, unlike a comment form."""
-    guarded = (form for form in root.iter("form") if form.find(".//div[@data-sitekey]") is not None)
-    return not all(map(_has_fields, guarded)) and _is_dead_end(root)
+    widgets = root.findall(".//div[@data-sitekey]")
+    guarded = with_ancestors(widgets).intersection(root.iter("form"))
+    return bool(guarded and guarded - with_ancestors(_fields(root))) and _is_dead_end(root)
 
 
-def _reloads_itself(document: Document, headers: Mapping[str, str]) -> bool:
+def _refreshes(document: Document, headers: Mapping[str, str]) -> bool:
     root = document.tree
     metas = (meta for meta in root.iter("meta") if meta.get("http-equiv", "").lower() == "refresh")
     orders = [headers.get("refresh", ""), *(meta.get("content", "") for meta in metas)]
@@ -93,13 +106,7 @@ def _reloads_itself(document: Document, headers: Mapping[str, str]) -> bool:
         here = target.partition("?")[0] in ("", "./", address.path, document.url.partition("?")[0])
         if here and int(delay) <= signatures.QUEUE_RELOAD:
             return True
-    return any(
-        all(step.search(code) for step in signatures.TIMED_RELOAD) for code in _scripts(root)
-    )
-
-
-def _scripts(root: Element) -> list[str]:
-    return [script.text or "" for script in root.iter("script")]
+    return False
 
 
 def _is_dead_end(root: Element) -> bool:
@@ -117,10 +124,6 @@ def _is_credential(field: Element) -> bool:
     return field.get("type", "").lower() == "password" or "username" in purposes
 
 
-def _lies_aside(element: Element) -> bool:
-    return any(map(_is_aside, element.iterancestors()))
-
-
 def _is_aside(element: Element) -> bool:
     """Part of the frame, or shut until it is asked for."""
     if element.tag in ("html", "body"):
@@ -129,26 +132,26 @@ def _is_aside(element: Element) -> bool:
     return shut or is_frame(element) or any(map(signatures.DRAWER_NAMES.search, names_of(element)))
 
 
-def _posts_to_consent_host(form: Element) -> bool:
-    elsewhere = signatures.CONSENT_HOST.match(form.get("action", ""))
-    return bool(elsewhere) and _only_confirms(form) and not _lies_aside(form)
+def _posts_to_consent_host(element: Element) -> bool:
+    return element.tag == "form" and bool(signatures.CONSENT_HOST.match(element.get("action", "")))
 
 
 def _is_about_consent(element: Element) -> bool:
-    """Scripts note the visitor's choice in the classes of `html` and `body`."""
     names = [*names_of(element), element.get("action", "")]
-    return element.tag not in ("html", "body") and any(map(signatures.CONSENT_NAMES.search, names))
+    return any(map(signatures.CONSENT_NAMES.search, names))
 
 
-def _only_confirms(element: Element) -> bool:
-    buttons = (e for e in element.iter("button", "input") if e.get("type", "") != "hidden")
-    return next(buttons, None) is not None and not _has_fields(element)
+def _only_confirming(root: Element) -> set[Element]:
+    """The elements that hold a button and nothing to type into."""
+    buttons = (e for e in root.iter("button", "input") if e.get("type", "") != "hidden")
+    return with_ancestors(buttons) - with_ancestors(_fields(root))
 
 
-def _has_fields(element: Element) -> bool:
+def _fields(root: Element) -> Iterator[Element]:
     """Anything to type into. A CAPTCHA's widget adds a hidden `textarea` for its own answer."""
-    return any(
-        field.get("type", "").lower() not in signatures.UNTYPED_INPUTS
+    return (
+        field
+        for field in root.iter("input", "textarea")
+        if field.get("type", "").lower() not in signatures.UNTYPED_INPUTS
         and "captcha" not in field.get("name", "")
-        for field in element.iter("input", "textarea")
     )

@@ -129,11 +129,12 @@ CONSENT_NAMES = _any_of(
     r"sp_message_container|onetrust|didomi|qc-cmp|cookiebot",  # consent managers
 )
 QUEUE_ADDRESS = _any_of(r"queue(?:-it)?|wait|waiting[-_]?room")
-QUEUE_NAMES = _any_of(r"queue|wait(?:ing)?[-_ ]?room")
+QUEUE_NAMES = _any_of(r"(?<!\ben)(?<!\bde)queue|wait(?:ing)?[-_ ]?room")
 QUEUE_VARIABLES = re.compile(r"waitTimeKnown|queueIsFull")  # of Cloudflare's template
 INTERSTITIAL_ADDRESSES = (CONSENT_ADDRESS, QUEUE_ADDRESS)
 QUEUE_RELOAD = 120  # seconds at most; a news page reloads less often
 TIMED_RELOAD = (re.compile(r"set(?:Timeout|Interval)\s*\("), re.compile(r"location\.reload\s*\("))
+RELOAD_IN_TIMER = re.compile(r"set(?:Timeout|Interval)\s*\([^,}]{0,200}location\.reload")
 LIVE_DATA_TAGS = ("th", "pre", "canvas", "video", "audio", "textarea")
 UNTYPED_INPUTS = frozenset({"hidden", "submit", "button", "image", "checkbox", "radio"})
 

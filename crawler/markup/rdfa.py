@@ -1,6 +1,5 @@
 """schema.org in RDFa through extruct, nested like the other syntaxes."""
 
-from itertools import chain, takewhile
 from typing import Any, cast
 
 import orjson
@@ -10,7 +9,7 @@ from crawler import limits
 from crawler.markup.document import Document
 from crawler.markup.model import Block, Node, Syntax
 from crawler.markup.terms import SCHEMA_ORG, bare, is_schema_org
-from crawler.markup.tree import Element
+from crawler.markup.tree import Element, with_ancestors
 
 _MAX_NESTING = limits.JSON_DEPTH // 2
 _TEXT_A_STEP = 32  # characters
@@ -75,9 +74,7 @@ def subjects_in(document: Document) -> list[dict[str, Any]]:
 def _prune(root: Element) -> None:
     """Remove the elements that can state nothing of schema.org, since each one is slow to read."""
     whole = set(cast("list[Element]", _READS_ITS_CONTENT(root)))
-    kept: set[Element] = set()
-    for element in cast("list[Element]", _STATES(root)):
-        kept.update(takewhile(lambda e: e not in kept, chain([element], element.iterancestors())))
+    kept = with_ancestors(cast("list[Element]", _STATES(root)))
     pending = [root]
     while pending:
         if (parent := pending.pop()) not in whole:

@@ -1,7 +1,8 @@
 """HTML to one tree, including the parts that libxml2 would leave out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, takewhile
 
 from lxml import etree
 
@@ -24,6 +25,23 @@ def parse_html(utf8: bytes) -> Element:
 
 def without_nul(utf8: bytes) -> bytes:
     return utf8.replace(b"\0", "\ufffd".encode())
+
+
+def with_ancestors(elements: Iterable[Element]) -> set[Element]:
+    """Each is visited once, however deep the nesting."""
+    found: set[Element] = set()
+    for element in elements:
+        found.update(takewhile(lambda e: e not in found, chain([element], element.iterancestors())))
+    return found
+
+
+def with_descendants(root: Element, wanted: Callable[[Element], bool]) -> set[Element]:
+    """The wanted elements, and all that they hold."""
+    found: set[Element] = set()
+    for element in root.iter("*"):
+        if element.getparent() in found or wanted(element):
+            found.add(element)
+    return found
 
 
 def _parse(source: bytes) -> Element:

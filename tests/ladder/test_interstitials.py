@@ -94,6 +94,7 @@ def test_a_choice_with_nothing_behind_it_is_a_consent_wall(html, reached):
         (f'<body class="no-consent">{CONSENT}<p>Loppu.</p>', "/p/1", "/p/1"),
         (f'{CONSENT}<img src="/juliste.jpg">', "/p/1", "/p/1"),
         (PRODUCT + CONSENT, "/p/1", "/p/1"),
+        (f'<div class="gdpr-ready">{MENU}{PROSE * 3}<button>Ylös</button></div>', "/p/1", "/p/1"),
         (CONSENT, "/cookie-settings", "/cookie-settings"),
         ('<form id="consent">Nimi <input name=n><button>OK</button></form>', "/p/1", "/p/1"),
         (PROSE * 3 + CONSENT, "/chocolate-cookies?was=/p/1", "/p/1"),
@@ -117,6 +118,7 @@ def test_a_shell_with_a_banner_is_a_shell():
         (RELOAD.replace("20", "5; URL='/p/1?n=2'") + PLACE, "/p/1", {}),
         (f"{RELOAD}{PROSE}<script>var queueIsFull = true</script>", "/p/1", {}),
         (RELOAD + NOINDEX + PROSE * 2, "/p/1", {}),
+        (f"{NOINDEX}{PROSE * 2}<script>setTimeout(() => location.reload(), 9000)", "/p/1", {}),
         (PROSE, "/p/1", {"refresh": "20", "set-cookie": "__cfwaitingroom=a; Path=/"}),
         (f"{PLACE}<script>setTimeout(() => location.reload(), 9000)</script>", "/p/1", {}),
         (PROSE * 60, "https://shop.queue-it.example/?t=https%3A%2F%2Fshop.example%2Fp%2F1", {}),
@@ -137,6 +139,11 @@ def test_a_notice_that_reloads_until_it_lets_one_in_is_a_waiting_room(html, reac
         (f'{RELOAD}{NOINDEX}<h1>Satama</h1><img src="/webcam.jpg">', "/webcam"),
         (f'{RELOAD}<table class="queue"><tr><th>Työ<tr><td>1</table>', "/printer"),
         (RELOAD + PLACE, "/queue"),
+        (f'{RELOAD}<link id="enqueued-css">{PROSE}', "/news"),
+        (
+            f"{NOINDEX}{PROSE * 2}<script>setTimeout(fade, 9); go = () => location.reload()",
+            "/kiitos",
+        ),
     ],
 )
 def test_a_live_page_is_not(html, path):
