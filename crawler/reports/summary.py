@@ -92,7 +92,9 @@ class AuditSummary:
         self._new = self._not_rechecked = 0
 
     def add(self, page: PageView) -> None:
-        audit, served = page.audit, page.served
+        # Every page is held until the reports are written, so equal URLs share one string.
+        spelt: dict[str | None, str] = {page.served: page.served, page.url: page.url}
+        audit, served = page.audit, spelt[page.served]
         listed = Page(
             page.url,
             page.coverage,
@@ -100,9 +102,9 @@ class AuditSummary:
             page.note,
             intern(url_pattern(page.url)),
             len(audit.findings) if audit else 0,
-            page.url if served == page.url else served,
+            served,
             page.http_status,
-            page.canonical,
+            spelt.get(page.canonical, page.canonical),
             page.indexable,
             intern(page.template),
             self._add_audit(page, audit) if audit else None,
