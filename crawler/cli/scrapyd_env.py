@@ -21,7 +21,8 @@ def announce_start() -> None:
     if under_scrapyd() and eggs and not any(Path(__file__).is_relative_to(egg) for egg in eggs):
         logger.warning(
             "This job does not run the deployed %s, because %s comes first. Run "
-            "`%s -m pip uninstall tiercrawl`, and start Scrapyd outside a checkout.",
+            "`%s -m pip uninstall tiercrawl`, and start Scrapyd outside a checkout. "
+            "If another project on this node needs the add-on, upgrade with pip instead.",
             eggs[-1],
             Path(__file__).parent,
             sys.executable,
