@@ -228,3 +228,14 @@ def test_a_bad_price_names_each_feature_that_it_costs():
 )
 def test_a_value_that_google_can_read_is_no_error(more):
     assert not [f for f in audit([STOOL | more]).findings if f.severity == "error"]
+
+
+def test_every_feature_that_a_missing_property_rules_out_is_named_by_its_one_fault():
+    def about(name, node):
+        (fault,) = (f for f in grouped(audit([node]).findings) if f.finding.path.endswith(name))
+        return fault
+
+    mug = {"@type": "Product", "name": "Mug", "image": IMAGE, "offers": OFFER}
+    assert about("name", mug | {"name": ""}).costs == {*SNIPPETS.split()}
+    bare = mug | {"offers": {"@type": "Offer", "price": "5.00"}}
+    assert "merchant-listing" in about("priceCurrency", bare).weakens

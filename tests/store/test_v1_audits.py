@@ -30,6 +30,9 @@ def test_a_converted_audit_has_the_causes_and_the_work_of_a_fresh_one(case):
     auditor = Auditor(AuditOptions(old["rules"], MerchantOptions(date(2026, 1, 1))))
     fresh = auditor.audit(markup_from_json(case["blocks"]), "https://shop.example/a")
     fresh = fresh.keeping(lambda finding: finding.rule not in LATER_RULES)
+    # Version 1 left out a feature's conditional demand where another finding named the property.
+    named = {f.path for f in fresh.findings if f.rule in ("google.required", "google.recommended")}
+    fresh = fresh.keeping(lambda f: f.rule != "google.if-aimed" or f.path not in named)
     warned_of = {f[3] for f in old["findings"] if f[1] == "warning" and old["rules"] == "google"}
 
     assert [f.cause for f in audit.findings] == [f.cause for f in fresh.findings]

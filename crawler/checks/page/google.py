@@ -120,7 +120,7 @@ def judge(graph: Graph, home: bool = False, url: str = "") -> Judgement:
     ]
     rated = any(f.feature == "review-snippet" for f in features)
     rates_a_business = rated and any(map(is_business, graph.entities))
-    return Judgement(nodes, _without_echoes(findings), features, rates_a_business)
+    return Judgement(nodes, _without_echoes(findings, engine.IF_AIMED), features, rates_a_business)
 
 
 def _by_table(root: Entity) -> list[Finding]:
@@ -169,13 +169,16 @@ def _lacks(entity: Entity, path: str) -> bool:
     return not any(map(has_content, values))
 
 
-def _without_echoes(findings: list[Finding]) -> list[Finding]:
-    """Drops a recommendation that another rule requires, or has already made."""
+def _without_echoes(findings: list[Finding], spared: Rule | None = None) -> list[Finding]:
+    """Drops a recommendation that another rule requires, or has already made.
+
+    A page keeps each finding that rules a feature out, since no other may name that feature.
+    """
     said = {f.path for f in findings if f.code.startswith("missing_") and f.rule not in _GENERAL}
     kept = []
     for finding in findings:
         if finding.rule in _GENERAL:
-            if finding.path in said:
+            if finding.path in said and not (spared and finding.rule == spared.id):
                 continue
             said.add(finding.path)
         kept.append(finding)

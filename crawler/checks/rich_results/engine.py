@@ -43,7 +43,7 @@ _REQUIRED = Rule(
     OnSheet.REQUIRED,
     revision=2,
 )
-_RECOMMENDED, _IF_AIMED = (
+_RECOMMENDED, IF_AIMED = (
     Rule(name, "missing_recommended", Severity.WARNING, message, _ADD, GALLERY, OnSheet.RECOMMENDED)
     for name, message in (
         ("google.recommended", "{type} lacks the recommended {named}"),
@@ -78,11 +78,11 @@ _RETIRED = Rule(
     OnSheet.NOWHERE,
 )
 _LIMITS = {c: c.rule for f in FEATURES.values() for needs in f.rules for c in needs.checks}
-RECOMMENDING = (_RECOMMENDED, _IF_AIMED)
+RECOMMENDING = (_RECOMMENDED, IF_AIMED)
 RULES = (
     _REQUIRED,
     _RECOMMENDED,
-    _IF_AIMED,
+    IF_AIMED,
     _DEAD_END,
     _INVERSE,
     _RETIRED,
@@ -265,7 +265,7 @@ def _missing(
     feature_id: str, path: str, types: tuple[str, ...], text: str, required: bool, certain: bool
 ) -> Finding:
     names = [name for name in text.split("/") if "^" not in name]
-    rule = (_REQUIRED if certain else _IF_AIMED) if required else _RECOMMENDED
+    rule = (_REQUIRED if certain else IF_AIMED) if required else _RECOMMENDED
     kind, path = "+".join(types) or None, f"{path}.{spoken(names[0])}"
     title = FEATURES[feature_id].title
     return rule.finding(kind, path, "/".join(names), feature=feature_id, title=title)
