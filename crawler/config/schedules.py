@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from zoneinfo import ZoneInfo
 
@@ -16,6 +16,8 @@ from crawler.wording import did_you_mean
 WITH_SPIDER_ARGUMENTS = ("crawl", "audit")
 COMMANDS = (*WITH_SPIDER_ARGUMENTS, "notify", "status", "export", "compare", "prune")
 NEVER = datetime.min.replace(tzinfo=UTC)
+# As in cron: after a smaller step back no time runs twice, and a larger one is a correction.
+_CLOCK_CORRECTION = timedelta(hours=3)
 
 _NICKNAMES = {
     "@hourly": "0 * * * *",
@@ -43,9 +45,11 @@ def next_time(cron: str, timezone: str, after: datetime) -> datetime:
     raise ValueError("that day never comes")
 
 
-def due_at(schedule: Schedule, last_started: datetime | None) -> datetime:
+def due_at(schedule: Schedule, last_started: datetime | None, moment: datetime) -> datetime:
     """Counting from the last start makes any number of missed times one run."""
-    return next_time(schedule.cron, schedule.timezone, last_started) if last_started else NEVER
+    if last_started is None or last_started - moment > _CLOCK_CORRECTION:
+        return NEVER
+    return next_time(schedule.cron, schedule.timezone, last_started)
 
 
 class Misworded(ValueError):

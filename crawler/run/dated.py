@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
+from crawler.formats.folder import Folder
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
+from crawler.store.state import Store
 
 
 def claim(run: Run, name: str, path: Path) -> Path:
     """Where this run should write its output `name`, whose dated path is `path`."""
-    key = f"dated/{run.folder.relative(path)}"
+    key = _key(run.folder, path)
     owner = run.store.key_value.get(key)
     if owner and owner["number"] > run.state.number:
         path = _aside(path, run.id)
@@ -18,6 +20,16 @@ def claim(run: Run, name: str, path: Path) -> Path:
         run.store.key_value.set(key, {"run_id": run.id, "number": run.state.number})
     run.output(name, path)
     return path
+
+
+def run_number(folder: Folder, store: Store, path: Path) -> int:
+    """Of the run that holds a dated name, or 0."""
+    owner = store.key_value.get(_key(folder, path))
+    return int(owner["number"]) if owner else 0
+
+
+def _key(folder: Folder, path: Path) -> str:
+    return f"dated/{folder.relative(path)}"
 
 
 def _aside(path: Path, run_id: str) -> Path:

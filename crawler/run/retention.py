@@ -13,8 +13,10 @@ from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import Fault
 from crawler.formats.folder import Folder
+from crawler.run.dated import run_number
 from crawler.run.start import open_store
 from crawler.run.superseded import superseded
+from crawler.store.state import Store
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ def prune(project: Project, days: float | None, max_bytes: float | None, dry_run
     with open_store(project) as store, store.database.lock("_prune"):
         spares = superseded(project, store)
         left = sum(map(_size, project.folder.inbox.rglob("*")))
-        earlier = {path: _size(path) for path in _earlier_outputs(project.folder)}
+        earlier = {path: _size(path) for path in _earlier_outputs(project.folder, store)}
         outputs, total = {}, left + sum(earlier.values())
         for path, size in earlier.items():
             if _written_at(path) < oldest or (max_bytes is not None and total > max_bytes):
@@ -90,7 +92,7 @@ def disk_use(folder: Folder) -> dict[str, int]:
     return {name: sum(map(_size, (folder.root / name).rglob("*"))) for name in names}
 
 
-def _earlier_outputs(folder: Folder) -> list[Path]:
+def _earlier_outputs(folder: Folder, store: Store) -> list[Path]:
     """Reports and staging files that a later run wrote again, oldest first. None is the user's."""
     slug = re.escape(folder.slug)
     aside = rf"(?P<aside>\.(?:before-)?{slug}-[\d-]{{11}}[0-9a-f]{{4}})?"
@@ -99,13 +101,15 @@ def _earlier_outputs(folder: Folder) -> list[Path]:
         folder.reports: rf"{_DATE}-(?P<name>{report}){aside}\.(?P<end>md|html|xlsx|jsonl)",
         folder.staging("", "").parent: rf"(?P<name>.+)_{_DATE}_{slug}{aside}\.(?P<end>json)",
     }
-    alike: defaultdict[tuple[str, str], list[tuple[str, bool, Path]]] = defaultdict(list)
+    alike: defaultdict[tuple[str, str], list[tuple[int, str, bool, Path]]] = defaultdict(list)
     for place, pattern in places.items():
         for path in place.glob("*.*"):
             if named := re.fullmatch(pattern, path.name):
-                alike[named["name"], named["end"]].append((named["day"], not named["aside"], path))
+                # The counter comes first, since a wrong clock may have dated a file ahead.
+                order = run_number(folder, store, path), named["day"], not named["aside"]
+                alike[named["name"], named["end"]].append((*order, path))
     return sorted(
-        (each[2] for files in alike.values() for each in sorted(files)[:-1]), key=_written_at
+        (each[-1] for files in alike.values() for each in sorted(files)[:-1]), key=_written_at
     )
 
 

@@ -6,6 +6,7 @@ import pytest
 import zstandard
 
 from tests.support.cli import until
+from tests.support.clocks import off_by
 from tests.support.pages import page, product
 from tests.support.sites import Catalogue
 
@@ -111,3 +112,13 @@ def test_retention_keeps_the_latest_outputs_and_the_users_own_files(serve, works
     assert len(left) == len(latest)
     assert report.with_name("2020-01-01-schema-audit for Ann.html") in left
     project.command("status").expect(0, "On disk: ")
+
+
+def test_the_latest_outputs_are_those_of_the_latest_run_whatever_the_clock_said(serve, workspace):
+    project = workspace.project(serve({"*": page(product())}), urls=["/p/1"], retention_days=0)
+    project.crawl("scrapling", prepare=off_by(400)).expect(0)
+    ahead = {*project.files("outputs/reports/*"), *project.files("_state/staging/*")}
+    project.crawl("scrapling").expect(0)
+    left = {*project.files("outputs/reports/*"), *project.files("_state/staging/*")}
+    assert len(left) == len(ahead)
+    assert left.isdisjoint(ahead)

@@ -34,14 +34,22 @@ def test_a_week_of_missed_times_is_one_run():
     schedule, last, runs = Schedule("*/30 * * * *", "notify"), at("2026-01-01T00:00Z"), []
     for minute in range(5, 35):
         moment = at("2026-01-08T00:00Z") + timedelta(minutes=minute)
-        if due_at(schedule, last) <= moment:
+        if due_at(schedule, last, moment) <= moment:
             last = moment
             runs.append(minute)
     assert runs == [5, 30]
 
 
 def test_a_schedule_that_has_never_run_is_due():
-    assert due_at(Schedule("@yearly", "notify"), None) < datetime(2000, 6, 1, tzinfo=UTC)
+    moment = datetime(2000, 6, 1, tzinfo=UTC)
+    assert due_at(Schedule("@yearly", "notify"), None, moment) < moment
+
+
+@pytest.mark.parametrize(("hours_back", "due"), [(1, False), (24 * 400, True)])
+def test_a_start_that_a_wrong_clock_dated_far_ahead_holds_no_job_back(hours_back, due):
+    started = datetime(2030, 6, 1, tzinfo=UTC)
+    moment = started - timedelta(hours=hours_back)
+    assert (due_at(Schedule("@daily", "notify"), started, moment) <= moment) is due
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def describe(entry: Entry, moment: datetime) -> Iterator[str]:
     def local(time: datetime) -> str:
         return f"{time.astimezone(ZoneInfo(schedule.timezone)):%a %Y-%m-%d %H:%M %Z}"
 
-    due = "  due now" if due_at(schedule, started) <= moment else ""
+    due = "  due now" if due_at(schedule, started, moment) <= moment else ""
     yield f"{entry}  ({schedule.cron}, {schedule.timezone}){due}"
     yield f"  last  {local(started)}, {outcome}" if started else "  last  never"
     for _ in range(TIMES_SHOWN):

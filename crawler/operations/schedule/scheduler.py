@@ -33,6 +33,7 @@ class Scheduler:
         self._not_before: dict[tuple[str, str], datetime] = {}  # spares the database a query a tick
         self._obstacles: dict[tuple[str, str], str] = {}
         self._next_ticks: dict[tuple[str, str], datetime] = {}  # of jobs that are still due
+        self._last_tick = NEVER
         self._failure = Exit.OK
         self._idle = True
         self._interrupted = False
@@ -64,7 +65,8 @@ class Scheduler:
 
     def tick(self, moment: datetime) -> None:
         self._reap()
-        if self._timetable.refresh():
+        stepped_back, self._last_tick = moment < self._last_tick, moment
+        if self._timetable.refresh() or stepped_back:
             self._not_before.clear()
             self._next_ticks.clear()
         # Longest overdue first, or a job that always overruns would keep its source for ever.
@@ -87,7 +89,7 @@ class Scheduler:
             _say(logging.WARNING, entry, f"skipped its tick of {tick:%Y-%m-%dT%H:%M:%S%z}. {why}")
             tick = None
         if why:
-            self._next_ticks[entry.key] = tick or due_at(entry.schedule, moment)
+            self._next_ticks[entry.key] = tick or due_at(entry.schedule, moment, moment)
 
     def _earliest(self, entry: Entry) -> datetime:
         return self._not_before.get(entry.key, NEVER)
@@ -110,7 +112,7 @@ class Scheduler:
             self._obstacles.pop(entry.key, None)
 
     def _is_due(self, entry: Entry, store: Store, moment: datetime) -> bool:
-        self._not_before[entry.key] = due_at(entry.schedule, entry.last_run(store)[0])
+        self._not_before[entry.key] = due_at(entry.schedule, entry.last_run(store)[0], moment)
         if not (due := self._earliest(entry) <= moment):
             self._obstacles.pop(entry.key, None)
         return due
@@ -145,7 +147,7 @@ class Scheduler:
     ) -> None:
         _say(level, entry, f"{outcome}.")
         entry.remember(store, started, outcome)
-        self._not_before[entry.key] = due_at(entry.schedule, started)
+        self._not_before[entry.key] = due_at(entry.schedule, started, now())
 
     @contextmanager
     def _surviving(self, entry: Entry, moment: datetime) -> Iterator[None]:
