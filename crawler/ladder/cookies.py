@@ -1,12 +1,14 @@
 """Scrapy's cookie jar, which lends its cookies to a browser and takes those that it earned."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from http.cookiejar import Cookie
 from typing import Any
 
 from scrapy import Request, Spider
 from scrapy.http import Response
+from scrapy.http.cookies import CookieJar
 from scrapy.utils.httpobj import urlparse_cached
 
 from crawler.compat.cookies import OfflineCookiesMiddleware
@@ -17,13 +19,24 @@ from crawler.ladder.tiers import Tier
 BrowserCookie = Mapping[str, Any]  # as Playwright gives them
 
 
+@dataclass(frozen=True)
+class JarView:
+    """The jar as it is when a page opens. An earlier copy would undo a later request's cookies."""
+
+    jar: CookieJar
+    host: str
+
+    def __iter__(self) -> Iterator[BrowserCookie]:
+        return (_for_browser(cookie, self.host) for cookie in self.jar if not cookie.is_expired())
+
+
 class Cookies(OfflineCookiesMiddleware):
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
         super().process_request(request)
         meta = request.meta
         if tier_of(request) is not Tier.GET and not meta.get("dont_merge_cookies"):
             host, jar = urlparse_cached(request).hostname or "", self.jars[meta.get("cookiejar")]
-            meta[JAR] = [_for_browser(cookie, host) for cookie in jar if not cookie.is_expired()]
+            meta[JAR] = JarView(jar, host)
 
     def process_response(
         self, request: Request, response: Response, spider: Spider | None = None

@@ -1,5 +1,6 @@
 """Keeping a browser context's cookies in step with one of Scrapy's jars."""
 
+import asyncio
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -15,8 +16,13 @@ class JarCopy:
     def __init__(self) -> None:
         self._copied: dict[tuple[str, ...], Cookie] = {}
         self._earned: set[tuple[str, ...]] = set()
+        self._updating = asyncio.Lock()
 
     async def update(self, context: BrowserContext, cookies: Iterable[Cookie]) -> None:
+        async with self._updating:
+            await self._copy_changes(context, cookies)
+
+    async def _copy_changes(self, context: BrowserContext, cookies: Iterable[Cookie]) -> None:
         before, now = self._copied, {_key(cookie): cookie for cookie in cookies}
         changes: list[Any] = [{**before[key], "expires": 1} for key in before.keys() - now.keys()]
         changes += [

@@ -1,7 +1,7 @@
 """What a Scrapy request and the settings ask of a browser."""
 
 from base64 import b64decode
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -55,7 +55,7 @@ class RenderRequest:
     contact: str | None  # for the `From` header
     referrer: str
     headers: Mapping[str, str] = field(repr=False)  # the spider's own, for the URL's origin
-    cookies: Sequence[Mapping[str, Any]] = field(repr=False)  # in Playwright's shape
+    cookies: Iterable[Mapping[str, Any]] = field(repr=False)  # in Playwright's shape
     jar: Hashable = field(repr=False)  # requests share cookies if this and the proxy are equal
     proxy: Proxy | None
     timeout: float
