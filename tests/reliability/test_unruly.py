@@ -62,13 +62,13 @@ REFUSED = {
     "/reset": (reset, "connection_error"),
     "/shorter-than-said": (cut_short, "connection_error"),
     "/said-to-be-huge": (announcing(10**12, ACCENTED), "too_large"),
-    "/length-in-words": (announcing("many", ACCENTED), "connection_error"),
     "/loop": (redirect("/loop"), "too_many_redirects"),
     "/bomb": (gzipped(BOMB), "too_large"),
 }
 # Each holds a sound product, and perhaps something that earns a finding.
 READ = {
     "/longer-than-said": (announcing(len(ACCENTED.encode()), ACCENTED + "x" * 999), None),
+    "/length-in-words": (announcing("many", ACCENTED), None),
     "/not-utf-8": (Reply(ACCENTED.encode("cp1252")), None),
     "/not-utf-16": (Reply(ACCENTED, content_type="text/html; charset=utf-16"), None),
     "/no-such-charset": (Reply(ACCENTED, content_type="text/html; charset=rot13"), None),
