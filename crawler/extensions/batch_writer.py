@@ -100,6 +100,8 @@ class BatchWriter:
         except Exception as error:  # Scrapy would only log it, and the run wait for the page
             self._on_error(error)
         else:
+            if capture:
+                capture.document.release_text()  # many pages wait for one commit
             if self._open:
                 self._arrivals.append(_Arrival(page.task, page.outcome, entry))
 

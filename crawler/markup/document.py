@@ -136,6 +136,10 @@ class Document:
         scanned = None if "tree" in vars(self) else scan(self.utf8)
         return scanned or read(self.tree)
 
+    def release_text(self) -> None:
+        """It takes up to four times the body's memory, and is quick to make again."""
+        vars(self).pop("text", None)
+
     def release(self) -> None:
         """Free what is many times the page's size, without waiting for the response to go."""
         for name in ("text", "lowered", "tree", "tags", "visible_text"):
