@@ -1,5 +1,6 @@
 """The connection to a project's state, its transactions and its locks."""
 
+import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
@@ -162,7 +163,8 @@ def _from_json(stored: str | bytes | float) -> Any:
 
 def _explain(error: DBAPIError, name: str) -> Fault:
     cause = str(error.orig).strip().splitlines()[0]
-    if "malformed" in cause or "not a database" in cause:
+    primary_code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+    if primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
         return Fault(
             f"The state database {name} is corrupt ({cause}). {REBUILD}",
             code="state_corrupt",
