@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # At the default of 700 it runs several times a page, and through every module as each loads.
-_ALLOCATIONS_BETWEEN_RUNS = 10_000
+_ALLOCATIONS_BETWEEN_RUNS = 50_000
 
 
 def collect_less_often() -> None:
