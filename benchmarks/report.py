@@ -88,11 +88,12 @@ def _other_jobs(results: Results) -> Iterator[tuple[str, str]]:
             f"{large:.1f} s of CPU, {large / new:.1f}× that in a new project",
         )
     if result := results.get("memory"):
-        tenth, whole = result["tenth"].megabytes, result["whole"].megabytes
-        yield (
-            f"Peak memory of two workers on {result.pages:,} real pages",
-            f"{whole:.0f} MB, {whole / tenth:.2f}× that on {result.pages // 10:,}",
-        )
+        for count, workers in ((1, "one worker"), (2, "two workers")):
+            tenth, whole = (result[f"{size}, {count}"].megabytes for size in ("tenth", "whole"))
+            yield (
+                f"Peak memory of {workers} on {result.pages:,} real pages",
+                f"{whole:.0f} MB, {whole / tenth:.2f}× that on {result.pages // 10:,}",
+            )
     if result := results.get("sitemap"):
         large, counts = result["large"], result.counts
         yield (

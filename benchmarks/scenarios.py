@@ -86,13 +86,15 @@ def recheck(work: Path, result: Result) -> None:
 
 
 def memory(work: Path, result: Result) -> None:
-    """With two workers at both sizes. Left to itself, only the larger would start the second."""
+    """The workers are set. Left to itself, only the larger crawl would start a second."""
     ours = work / "tiercrawl"
     for name, pages in (("tenth", result.pages // 10), ("whole", result.pages)):
         with serving(work, real_site.generate, pages) as origin:
             for _ in range(result.rounds):
-                result.add(name, tools.first_crawl(ours, origin, ladder=GET_ONLY, workers=2))
-                verify.staged(ours, pages)
+                for workers in (1, 2):
+                    cost = tools.first_crawl(ours, origin, ladder=GET_ONLY, workers=workers)
+                    result.add(f"{name}, {workers}", cost)
+                    verify.staged(ours, pages)
 
 
 def sitemap(work: Path, result: Result) -> None:
