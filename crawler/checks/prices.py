@@ -6,9 +6,6 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 
-from crawler.checks.shown import shown_in
-from crawler.markup.document import Document
-
 _HALF_CENT = Decimal("0.005")
 _EDGE = "|"  # stands where a tag parts two pieces of text
 _MARKS = str.maketrans(
@@ -32,11 +29,6 @@ _MONEY = re.compile(
     r"|[1-9]0*[.,]\d\d(?![.,]?\d)"
 )
 _LONGEST = 40  # characters; anything longer is no price
-
-
-def visible_amounts(document: Document) -> set[Decimal]:
-    """Style sheets are not consulted, so text that they hide counts as seen."""
-    return amounts_among(shown_in(document.tree).everything)
 
 
 def amounts_among(texts: Iterable[str]) -> set[Decimal]:

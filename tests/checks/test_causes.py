@@ -6,7 +6,6 @@ import pytest
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.model import PageAudit, Place
 from crawler.checks.packing import pack, split, unpack
-from crawler.checks.page import Page
 from crawler.markup.document import Document
 from crawler.markup.excerpts import LONGEST, excerpt
 from crawler.markup.extract import extract_markup
@@ -80,8 +79,6 @@ def test_a_node_described_twice_blames_the_block_that_has_the_value():
     found = audit(first + second)
     assert at(found, "Product.releaseDate") == {("app", "json-ld", 2, 1)}
     assert at(found, "Product.image") == {("theme", "json-ld", 1, 1)}
-    page = Page(URL, read(first + second), AuditOptions(), ())
-    assert [block.emitter for block in page.blocks_of(page.graph.roots[0])] == ["theme", "app"]
 
 
 def test_a_remembered_block_is_placed_afresh_on_each_page():

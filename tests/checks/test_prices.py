@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from crawler.checks.model import AuditOptions, Commerce, MerchantOptions
 from crawler.checks.page import Page, Part, price_parity
-from crawler.checks.prices import amounts_in, any_among, visible_amounts
+from crawler.checks.prices import amounts_among, amounts_in, any_among
+from crawler.checks.shown import shown_in
 from crawler.checks.vocabulary.values import parse_price
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
@@ -19,7 +20,7 @@ ZEROS = "0\u0660\u06f0\u0966\uff10"
 
 def shows(html, price):
     page = Document("https://shop.example/", f"<p>{html}".encode(), "text/html; charset=utf-8")
-    return any_among([Decimal(price)], visible_amounts(page))
+    return any_among([Decimal(price)], amounts_among(shown_in(page.tree).everything))
 
 
 @pytest.mark.parametrize(

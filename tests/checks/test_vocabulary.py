@@ -5,13 +5,17 @@ import pytest
 
 from crawler.checks.model import Severity
 from crawler.checks.vocabulary import hierarchy, values
-from crawler.checks.vocabulary.checks import check_vocabulary
+from crawler.checks.vocabulary.checks import check_node
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import Graph
 from tests.support.inputs import CASES, CORPUS, case_answers, needs_corpus, read_page
 
 URL = "https://shop.example/a"
+
+
+def check_vocabulary(graph):
+    return [finding for entity in graph.entities for finding in check_node(entity)]
 
 
 def check(type, properties):

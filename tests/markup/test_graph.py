@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from crawler.checks.vocabulary.checks import check_vocabulary
+from crawler.checks.vocabulary.checks import check_node
 from crawler.markup.extract import markup_from_json
 from crawler.markup.graph import Entity, Graph
 
@@ -105,4 +105,4 @@ def test_any_json_gives_a_consistent_graph_that_can_be_checked(value):
         for name, values in entity.properties.items():
             assert None not in values
             assert all((entity, name) in v.holders for v in values if isinstance(v, Entity))
-    assert all(finding.fix for finding in check_vocabulary(built))
+        assert all(finding.fix for finding in check_node(entity))

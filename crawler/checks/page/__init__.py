@@ -9,7 +9,7 @@ from crawler.checks.model import AuditOptions, Commerce, Eligibility, Finding, P
 from crawler.checks.rule import Rule
 from crawler.checks.shown import Shown, shown_in
 from crawler.markup.document import Document
-from crawler.markup.graph import Entity, Graph
+from crawler.markup.graph import Graph
 from crawler.markup.keywords import Fault, find_faults
 from crawler.markup.model import Block, Markup, Node, ProblemCode
 
@@ -73,11 +73,6 @@ class Page:
     def block_of(self, root: Node) -> Block:
         """The block that has this top-level node."""
         return self._blocks[id(root)]
-
-    def blocks_of(self, entity: Entity) -> list[Block]:
-        """Those that describe a node of `graph`. Each has its emitter, number and line."""
-        blocks = (self.block_of(root) for root, _ in entity.sources)
-        return list({id(block): block for block in blocks}.values())
 
     @cached_property
     def _blocks(self) -> dict[int, Block]:

@@ -10,7 +10,7 @@ from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary.hierarchy import ancestors, is_a, spelt, table
 from crawler.checks.vocabulary.ranges import Form, fix_for, form_of
 from crawler.checks.vocabulary.spelling import closest
-from crawler.markup.graph import Entity, Graph, Literal
+from crawler.markup.graph import Entity, Literal
 from crawler.markup.terms import SCHEMA_ORG, is_schema_org
 
 _VALUE_LENGTH = 200
@@ -83,10 +83,6 @@ class _Fault(NamedTuple):
     terms: str = ""
     fix: str | None = None  # where there is better advice than the rule's
     severity: Severity | None = None
-
-
-def check_vocabulary(graph: Graph) -> list[Finding]:
-    return [finding for entity in graph.entities for finding in check_node(entity)]
 
 
 def check_node(entity: Entity) -> Iterator[Finding]:

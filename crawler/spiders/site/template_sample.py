@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
     """Sorted, those that have waited longest come first, spread over the site."""
 
     fetched_in: int  # sorts the runs
-    lot: str
+    url_digest: str  # spreads them
     task_id: int
     build: Build
 
