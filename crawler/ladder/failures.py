@@ -10,7 +10,7 @@ from scrapy.spidermiddlewares.httperror import HttpError, HttpErrorMiddleware
 
 from crawler.ladder.climb import document_of
 from crawler.ladder.escalation import NO_CONTENT
-from crawler.ladder.outcome import FAILED, FETCHED, Durur, Fetched, request_failed
+from crawler.ladder.outcome import FAILED, FETCHED, PROBE, Durur, Fetched, request_failed
 from crawler.ladder.politeness.url_policy import ROBOTS_FILE
 from crawler.ladder.tiers import Reason
 
@@ -68,7 +68,8 @@ class FailureMiddleware:
         stock = crawler.get_spider_middleware(HttpErrorMiddleware)
         if stock and isinstance(durur, HttpError) and not request.errback:
             stock.process_spider_exception(durur.response, durur)
-        expected = request.errback or isinstance(durur, HttpError) or reason in _CHOSEN
+        handled = request.errback or PROBE in request.meta
+        expected = handled or isinstance(durur, HttpError) or reason in _CHOSEN
         level = logging.INFO if expected else logging.ERROR
         extra = {"spider": crawler.spider}
         logger.log(level, "Error downloading %s: %s", request, durur, extra=extra)

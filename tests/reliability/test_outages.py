@@ -136,3 +136,12 @@ def test_a_retry_after_within_outage_wait_is_waited_out_and_explained(shop, site
 
     asked, again = (visit.at for visit in site.visits if visit.path == PATHS[5])
     assert again - asked >= seconds
+
+
+def test_a_probe_that_gets_no_answer_is_not_logged_as_an_error(shop, site):
+    answers = count()
+    site.routes["*"] = lambda _: PAGE if next(answers) < 5 else None
+
+    result = crawl(shop).expect(3, "paused", "connection_error")
+
+    assert result.err.count("Error:") == 1
