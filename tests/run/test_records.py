@@ -133,6 +133,13 @@ def test_a_competitor_snapshot_that_read_no_page_fails_the_gate(serve, workspace
     ran.expect(0, "fail_on judged no finding")
 
 
+def test_a_competitor_snapshot_without_a_gate_does_not_speak_of_one(serve, workspace):
+    project = workspace.project(serve({"/": page(product())}))
+    ran = project.crawl("scrapling", urls="/", scenario="competitor_snapshot")
+    ran.expect(0, "1 row in")
+    assert "fail_on" not in ran.out + ran.err
+
+
 @pytest.fixture
 def project(serve, workspace, monkeypatch):
     monkeypatch.setenv("TIERCRAWL_WORKSPACE", str(workspace.root))

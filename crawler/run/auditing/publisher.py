@@ -95,7 +95,7 @@ class AuditPublisher(Publisher):
     def _without_findings(self) -> Exit:
         """The gate can still tell a run that read no page."""
         gate = Gate(self.run)
-        if self.config.audit.fail_on != "off" and not gate.audited_nothing:
+        if self.config.audit.fail_on not in (None, "off") and not gate.audited_nothing:
             self.run.notice(
                 f"fail_on judged no finding, since the scenario {self.config.scenario} keeps none."
             )
