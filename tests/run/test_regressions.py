@@ -126,6 +126,12 @@ def test_a_gate_that_audited_nothing_fails_and_says_why(serve, workspace):
     project.crawl("site").expect(4, "not matched by site.target")
 
 
+def test_a_gate_that_audited_nothing_counts_a_dead_link_once(serve, workspace):
+    home = Reply('<h1>Shop</h1><a href="/gone">Sale</a>', headers={"X-Robots-Tag": "noindex"})
+    ran = workspace.project(serve({"/": home})).crawl("site", fail_on="error")
+    ran.expect(4, "No page was audited: 1 page marked noindex; 1 page gone.")
+
+
 def test_a_page_from_the_cache_is_reported_as_not_fetched(serve, workspace):
     project = workspace.project(serve({"/p/1": NO_IMAGE}), urls=["/p/1"])
     for expected in (("checked", True), ("not_fetched", False)):

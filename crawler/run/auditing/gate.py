@@ -92,7 +92,7 @@ def _why_nothing(run: Run) -> str | None:
     why = [
         f"{counted(statuses[s], 'page')} {said}" for s, said in _UNAUDITED.items() if statuses[s]
     ]
-    if unwanted := sum("unwanted" in task.context for task in run.frontier.tasks(Kind.PAGE)):
+    if unwanted := sum(1 for task in run.frontier.tasks(Kind.PAGE) if task.context.get("unwanted")):
         targeted = run.project.config.site.target and run.state.spider in ("site", "audit")
         said = (
             "not matched by site.target, or not HTML" if targeted else "not HTML, or off the site"
