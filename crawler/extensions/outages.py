@@ -1,15 +1,18 @@
-"""Holding a host that fails midway, probing it, and pausing the run if it stays away."""
+"""Holding a host that stops serving pages, probing it, and pausing the run if it stays away."""
 
 import asyncio
 import logging
+import os
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 from itertools import cycle
 from time import monotonic
 from typing import cast
 
+from more_itertools import map_reduce
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.http import Response
@@ -23,13 +26,15 @@ from crawler.ladder.politeness.backoff import retry_after
 from crawler.ladder.politeness.downloader import PacedDownloader
 from crawler.ladder.politeness.streak import FEW_URLS, Streak, may_be_outage, probe_times
 from crawler.run import stop_rules
+from crawler.run.auth import credentials_for
 from crawler.run.run import Run
-from crawler.store.tasks import Task
+from crawler.store.tasks import Kind, Task
 
 logger = logging.getLogger(__name__)
 
 ASKED_FOR = "tiercrawl_asked_for"  # in `Request.meta`: the URL, before any redirect
 _PROBED_PAGES = 3  # in turn, as one of them may have broken by itself
+_SAMPLED_PAGES = 300  # of earlier runs, so that each large host has some among them
 _BRIEF_OUTAGE = 3  # pages in a row: too few to hold the host, and enough for one more try
 _MOST_OUTAGES = 3  # that one page is tried again after, or a flapping site would never end
 
@@ -38,6 +43,7 @@ _MOST_OUTAGES = 3  # that one page is tried again after, or a flapping site woul
 class _Host:
     origin: str
     worked: deque[str] = field(default_factory=lambda: deque(maxlen=_PROBED_PAGES))
+    remembered: bool = False  # `worked` is from earlier runs, as this one was served no page
     streak: Streak | None = None
     large: bool | None = None  # whether many URLs were left when the streak began
     failed: list[Page] = field(default_factory=list)  # in this streak, and not yet recorded
@@ -80,10 +86,11 @@ class Outages:
 
     def served(self, task: Task, response: Response) -> None:
         host = self._host(task.url)
-        if not host.worked:
+        if host.remembered or not host.worked:
             host.shopify |= stop_rules.is_shopify(response)
         if task.kind.staged:
             host.worked.appendleft(task.url)
+            host.remembered = False
         if not host.hold:
             self._end_streak(host)
 
@@ -95,6 +102,7 @@ class Outages:
         self._advise(host, reason)
         streak = self._streak(host)
         if not (host.hold or host.asking or (host.worked and self._is_large(host))):
+            host.large = None  # the page's old links, or the next phase, may yet add URLs
             return False
         host.failed.append(page)
         if streak.failures < len(host.failed):  # a refusal by robots.txt or DNS makes no attempt
@@ -132,7 +140,16 @@ class Outages:
             run = self._run
             if not host.worked and (run.following or run.state.notes["sittings"] > 1):
                 host.worked += run.frontier.last_served(host.origin, _PROBED_PAGES)
+            if not host.worked:
+                host.worked += self._served_earlier.get(host.origin, ())
+                host.remembered = bool(host.worked)
         return host.streak
+
+    @cached_property
+    def _served_earlier(self) -> dict[str, list[str]]:
+        """By origin. The draw is random, so that one closed section cannot stop every run."""
+        sample = self._run.store.queries.served_sample(_SAMPLED_PAGES)
+        return map_reduce(sample, lambda url: str(origin_of(url)))
 
     def _is_large(self, host: _Host) -> bool:
         if host.large is None:
@@ -222,8 +239,15 @@ class Outages:
         self._advise(host, streak.reason)
         wait = streak.not_before - monotonic()
         until = now() + timedelta(seconds=wait) if wait > 1 else None
-        leading = not self._run.following
-        self._stop(stop_rules.unavailable_site(host.origin, streak.reason, until, leading=leading))
+        run, origin, reason = self._run, host.origin, streak.reason
+        leading = not run.following
+        if until or not (leading and host.remembered):
+            self._stop(stop_rules.unavailable_site(origin, reason, until, leading=leading))
+            return
+        # Resuming would not ask again for the sitemaps and start pages that have failed.
+        resumable = bool(run.frontier.tally().ok) or not run.frontier.spent(Kind.SITEMAP)[0]
+        signed_in = bool(credentials_for(run.project.config, os.environ))
+        self._stop(stop_rules.closed_site(origin, reason, signed_in=signed_in, resumable=resumable))
 
     def _advise(self, host: _Host, reason: str) -> None:
         if host.shopify and reason == "http_429":

@@ -129,6 +129,18 @@ def unavailable_site(origin: str, reason: str, until: datetime | None, *, leadin
     )
 
 
+def closed_site(origin: str, reason: str, *, signed_in: bool, resumable: bool) -> Halt:
+    """For a host that has served this run no page at all."""
+    remedy = _REMEDIES.get(Reason.CHALLENGE if reason == "http_403" else reason, "")
+    remedy = unauthorised(signed_in) if reason == "http_401" else remedy
+    said = f"{origin} serves no page ({reason}), not even those that earlier runs fetched. {remedy}"
+    if resumable:
+        then = "The run is paused. Once the site answers again, the same command resumes it."
+        return Pause(f"{said.rstrip()} {then}")
+    then = "Nothing was published. Once the site answers again, run the same command."
+    return Halt(f"{said.rstrip()} {then}", code=Pause.code)
+
+
 def is_shopify(response: Response) -> bool:
     headers = response.headers
     powered = (headers.get("Powered-By") or b"").lower() == b"shopify"

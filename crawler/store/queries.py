@@ -65,6 +65,13 @@ class Queries:
         rows = self._database.rows(query.order_by(audits.c.number.desc()).limit(1))
         return Audit(*rows[0]) if rows else None
 
+    def served_sample(self, size: int) -> list[str]:
+        """Pages that the site served when last asked, drawn anew each time."""
+        c = pages.c
+        served = c.standing.in_([PageStatus.RENDERED, PageStatus.AUDITED]) & c.missed.is_(None)
+        query = select(func.coalesce(c.page_url, c.url)).where(c.project == self._project, served)
+        return [url for (url,) in self._database.rows(query.order_by(func.random()).limit(size))]
+
     def day_of(self, audit: Audit) -> date:
         """Its run's date, by which all of its outputs judge what has expired."""
         started = self._database.value(

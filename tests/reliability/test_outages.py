@@ -145,3 +145,48 @@ def test_a_probe_that_gets_no_answer_is_not_logged_as_an_error(shop, site):
     result = crawl(shop).expect(3, "paused", "connection_error")
 
     assert result.err.count("Error:") == 1
+
+
+@pytest.mark.parametrize(("status", "remedy"), [(401, "password"), (403, "owner"), (503, "")])
+def test_a_list_whose_site_closed_since_the_last_run_is_paused(shop, site, status, remedy):
+    site.routes["*"] = PAGE
+    crawl(shop).expect(0)
+    site.routes["*"] = Reply("", status)
+    site.visits.clear()
+
+    crawl(shop).expect(3, "paused", f"http_{status}", "earlier runs", remedy)
+
+    assert len(site.visits) < 60
+    site.routes["*"] = PAGE
+    crawl(shop).expect(0, "Resuming", ALL)
+
+
+@pytest.mark.parametrize("sitemap_too", [True, False])
+def test_a_site_that_closed_since_the_last_crawl_is_spared_and_read_afresh(shop, site, sitemap_too):
+    entries = "".join(f"<url><loc>{site.url(path)}</loc></url>" for path in PATHS)
+    sitemap = Reply(f"<urlset>{entries}</urlset>", content_type="application/xml")
+    home = PAGE.replace("</body>", "".join(f'<a href="{path}">p</a>' for path in PATHS) + "</body>")
+    serving, refusal = {"*": PAGE, "/": home, "/sitemap.xml": sitemap}, Reply("", 403)
+    site.routes |= serving
+    shop.crawl("site").expect(0)
+    site.routes |= dict.fromkeys(serving if sitemap_too else ("*", "/"), refusal)
+    site.visits.clear()
+
+    shop.crawl("site").expect(3, "halted", "http_403", "earlier runs")
+
+    assert len(site.visits) < 60
+    assert shop.runs()[-1]["failure_reason"]["code"] == "site_unavailable"
+    site.routes |= serving
+    assert "Resuming" not in shop.crawl("site").expect(0).err
+
+
+def test_a_section_that_closed_since_the_last_run_is_no_outage(shop, site):
+    site.routes["*"] = PAGE
+    shop.configure(urls=PATHS[30:])
+    crawl(shop).expect(0)
+    site.routes |= dict.fromkeys(PATHS[:30], Reply("", 403))
+    shop.configure(urls=PATHS, politeness={"concurrency": 1})
+
+    crawl(shop).expect(0)
+
+    assert failed(shop) == PATHS[:30]
