@@ -131,6 +131,17 @@ def test_rows_that_collapse_get_their_own_notes_back_when_they_split(nights):
     assert nights.typed() == [("/a", "TODO", "of a"), ("/b", "TODO", "of b")]
 
 
+def test_a_note_that_waits_for_a_row_follows_its_page_though_the_redirect_ends(nights):
+    nights.publish(every(["/a", "/b"], BAD))
+    nights.type("/a", note="of a")
+    nights.type("/b", note="of b")
+    nights.publish({"/c": BAD})
+    nights.publish({"/a": "/new/a", "/b": "/new/b"} | every(["/new/a", "/new/b"], BAD))
+    nights.publish(every(["/a", "/b"], ORPHANED))
+    nights.publish({"/c": GOOD})
+    assert nights.typed() == [("/new/a", "TODO", "of a"), ("/new/b", "TODO", "of b")]
+
+
 def test_a_note_on_a_done_row_returns_with_it(nights):
     whole = product() | {"description": "Oak", "brand": "Ana", "sku": "1", "review": "Fine"}
     whole = page(whole | {"aggregateRating": {"ratingValue": 5}, "gtin": "4006381333931"})

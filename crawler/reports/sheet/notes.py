@@ -78,7 +78,7 @@ def place(
     off = []
     for which, (note, line) in enumerate(found):
         origin = note.origin or note.page
-        if which in row_of or pages[which] == origin:
+        if which in has_work or pages[which] == origin:
             note = note._replace(
                 page=pages[which], origin=None if pages[which] == origin else origin
             )
