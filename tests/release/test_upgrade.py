@@ -209,6 +209,13 @@ def test_status_exports_and_the_health_view_show_the_past_before_any_new_run(fro
     assert mail_due(frozen) == []
 
 
+def state_in(status):
+    """Without the disk use, which counts whatever a killed process left in SQLite's journal."""
+    [project] = json.loads(status.out)["projects"]
+    del project["disk_bytes"]
+    return project
+
+
 def test_kills_while_the_database_is_first_opened_lose_nothing(restore, tmp_path):
     version = "SELECT version_num FROM {raw}alembic_version"
     undisturbed, log = restore(), tmp_path / "steps"
@@ -222,7 +229,7 @@ def test_kills_while_the_database_is_first_opened_lose_nothing(restore, tmp_path
     assert codes[0] == -signal.SIGKILL
     assert set(codes) <= {-signal.SIGKILL, 0}
 
-    assert frozen.run("status shop --json").expect(0).out == status.out
+    assert state_in(frozen.run("status shop --json").expect(0)) == state_in(status)
     frozen.run(CRAWL).expect(0)
     assert frozen.sql(version) == undisturbed.sql(version), "`status` no longer migrates"
     assert frozen.site.pages_sent() == []
