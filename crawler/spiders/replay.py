@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 from scrapy.http import Response
 
@@ -20,6 +20,7 @@ from crawler.run.run import Run
 from crawler.spiders.auditing import AUDITING, AuditSpider
 from crawler.spiders.base import SHARING, Output, Phase
 from crawler.spiders.screaming_frog.transform import Transform
+from crawler.spiders.site.cached_result import NO_KEY, CachedResult
 from crawler.spiders.site.walk import Walk, site_scope, start_urls
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
@@ -36,6 +37,12 @@ class ReplayPublication(Publication):
 
 class ReplayPublisher(AuditPublisher):
     source_kind = "tool_computed"
+
+    def collect(self, page: Page) -> None:
+        super().collect(page)
+        if page.capture and _is_of_site(page.task) and self._log_is_lost:
+            # Without its build, the next crawl could draw no sample and would miss a new template.
+            page.task.derived = CachedResult.of(page, NO_KEY).pack()
 
     def publish(self) -> Exit:
         self._restore_sitemap_log()
@@ -54,10 +61,18 @@ class ReplayPublisher(AuditPublisher):
 
     def _restore_sitemap_log(self) -> None:
         """After `_state/` was lost, so that the next crawl is still incremental."""
-        log = SitemapLog(self.run.store.database, self.run.project.slug, "site")
-        if next(log.active_urls(), None) is None:
-            tasks = self.run.frontier.tasks(Kind.PAGE)
-            log.record((t for t in tasks if t.context["source"] == "site"), self.run.state)
+        if self._log_is_lost:
+            self._log.record(
+                filter(_is_of_site, self.run.frontier.tasks(Kind.PAGE)), self.run.state
+            )
+
+    @cached_property
+    def _log(self) -> SitemapLog:
+        return SitemapLog(self.run.store.database, self.run.project.slug, "site")
+
+    @cached_property
+    def _log_is_lost(self) -> bool:
+        return next(self._log.active_urls(), None) is None
 
 
 class ReplaySpider(AuditSpider):
@@ -100,12 +115,7 @@ class ReplaySpider(AuditSpider):
         self._walk = Walk(run, site_scope(self.config), start_urls(self.config))
 
     def parse(self, response: Response, page: Page) -> Output:
-        context = page.task.context
-        if (
-            page.task.kind is Kind.PAGE
-            and context["source"] == "site"
-            and "unwanted" not in context
-        ):
+        if _is_of_site(page.task) and "unwanted" not in page.task.context:
             page.links = self._walk.links_again(page)
         yield page
 
@@ -128,3 +138,7 @@ class ReplaySpider(AuditSpider):
                     )
         for task in history.tasks():
             yield task
+
+
+def _is_of_site(task: Task) -> bool:
+    return task.kind is Kind.PAGE and task.context["source"] == "site"

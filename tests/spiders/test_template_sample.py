@@ -1,3 +1,4 @@
+import shutil
 from collections import Counter
 
 from crawler.spiders.site.template_sample import Build, Candidate, changed_templates, choose
@@ -45,6 +46,19 @@ def test_other_pages_are_sampled_each_run_and_only_a_new_shape_refetches_the_tem
     project.crawl("site").expect(0)
     assert len(shop.fetched()) == 13
     assert "template-changed" in project.report("site-ops.md")
+
+
+def test_the_first_crawl_after_the_state_was_rebuilt_notices_a_new_shape(serve, workspace):
+    shop = Catalogue(serve, 13)
+    project = workspace.project(shop.site)
+    project.crawl("site").expect(0)
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    shop.fetched()
+    for n in range(1, 13):
+        shop.site.routes[f"/p/{n}"] = page(product(f"/p/{n}", without=["offers"]))
+    project.crawl("site", fail_on="regression").expect(4)
+    assert len(shop.fetched()) == 13
 
 
 @needs_wordpress

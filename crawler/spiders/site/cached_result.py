@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import field
 from io import BytesIO
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import orjson
 import zstandard
 
 from crawler.checks.page_results import EARLIER, PageResult, PageStatus
 from crawler.immutable import immutable
-from crawler.spiders.site.template_sample import Build
+from crawler.items import Page
+from crawler.spiders.site.template_sample import Build, build_of
 from crawler.store.notes import TaskContext
 
+NO_KEY = ""  # matches no run's, so the stored page is read again
+_SAID_BY_PAGE = ("canonical", "noindex", "unwanted", "tag_manager")
+_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 _BINARY = ("audit", "extracts", "links", "baseline")  # in the order of a result's fields
 _compress = zstandard.ZstdCompressor(level=1).compress
 _decompress = zstandard.ZstdDecompressor().decompress
@@ -27,6 +31,20 @@ class CachedResult:
     notes: TaskContext  # what the page says of itself
     conditions: dict[str, str] = field(default_factory=dict)  # headers that ask "has it changed?"
     build: Build | None = None
+
+    @classmethod
+    def of(cls, page: Page, cache_key: str, day: str | None = None) -> Self:
+        assert page.capture is not None
+        headers, context = page.capture.headers, page.task.context
+        return cls(
+            cache_key,
+            day,
+            page.links or [],
+            page.results,
+            cast(TaskContext, {k: v for k, v in context.items() if k in _SAID_BY_PAGE}),
+            {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
+            build_of(page),
+        )
 
     def pack(self) -> bytes:
         """A line of JSON, and then its links and its results' bytes, whose lengths the line has."""
@@ -49,7 +67,7 @@ class CachedResult:
         data, read = orjson.loads(line), BytesIO(blobs).read
         data["build"] = Build(*data["build"]) if data.get("build") else None
         if not parted:  # by version 0.1, whose results other rules gave
-            data |= {"cache_key": "", "results": []}
+            data |= {"cache_key": NO_KEY, "results": []}
         elif bulk:
             data["links"] = read(data["links"]).decode().split()
             data["results"] = [_result(seen, read) for seen in data["results"]]

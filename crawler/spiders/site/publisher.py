@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from hashlib import sha256
-from typing import cast
 
 import orjson
 
@@ -17,17 +16,12 @@ from crawler.run.auditing.images import Images
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.auditing.site_files import is_doubtful_entry, remember_site_files
 from crawler.run.run import Run
-from crawler.spiders.site.cached_result import CachedResult
+from crawler.spiders.site.cached_result import NO_KEY, CachedResult
 from crawler.spiders.site.coverage import Coverage
-from crawler.spiders.site.template_sample import build_of
 from crawler.spiders.site.walk import site_scope, start_urls
-from crawler.store.notes import TaskContext
 from crawler.store.sitemap_log import SitemapLog
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
-
-_SAID_BY_PAGE = ("canonical", "noindex", "unwanted", "tag_manager")
-_CONDITIONS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
 
 
 class SitePublisher(AuditPublisher):
@@ -57,17 +51,9 @@ class SitePublisher(AuditPublisher):
         task, capture = page.task, page.capture
         if task.kind is not Kind.PAGE or capture is None:
             return
-        headers = capture.headers
         expires = self.config.checks_merchant and b"pricevaliduntil" in capture.document.lowered
-        task.derived = CachedResult(
-            "" if page.problem or page.dropped else self.cache_key,
-            self.run.state.date if expires else None,
-            page.links or [],
-            page.results,
-            cast(TaskContext, {k: v for k, v in task.context.items() if k in _SAID_BY_PAGE}),
-            {ask: headers[said] for said, ask in _CONDITIONS.items() if said in headers},
-            build_of(page),
-        ).pack()
+        key = NO_KEY if page.problem or page.dropped else self.cache_key
+        task.derived = CachedResult.of(page, key, self.run.state.date if expires else None).pack()
 
     def publish(self) -> Exit:
         run, reasons = self.run, Counter[str]()
