@@ -143,7 +143,7 @@ class Trial:
 
 
 def outputs(project, source):
-    findings = read_lines(project.file("outputs/reports/*-schema-findings.jsonl"))
+    findings = read_lines(max(project.files("outputs/reports/*-schema-findings.jsonl")))
     records = (json.loads(file.read_bytes()) for file in project.files("outputs/records/*/*"))
     rows = project.staging(source)
     return {

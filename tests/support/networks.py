@@ -53,7 +53,9 @@ class Namespaces:
         self._prefix = f"tiercrawl-{secrets.token_hex(4)}-"
         self._machines = {}
         self._hub = self._add("hub")
-        _ip(self._hub, "link add name switch up type bridge", f"address add {_HUB}/24 dev switch")
+        # A bridge with no address of its own takes a port's, which changes as machines come and go.
+        switch = "link add name switch address 02:00:00:00:00:01 up type bridge"
+        _ip(self._hub, switch, f"address add {_HUB}/24 dev switch")
         with _inside(self._hub):
             self.database = stack.enter_context(cluster(_HUB)).new_database()
 
