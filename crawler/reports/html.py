@@ -28,22 +28,31 @@ _PICTURES |= {".svg": "svg+xml", ".jpg": "jpeg"}
 _SCRIPTS = ("data", "parts", "views", "routes")
 
 
+def render_page(
+    path: Path, template: str, *, title: str, logo: str | None, script: str = "", **values: Any
+) -> None:
+    """Write a template that extends `base.html.j2`, with a policy that lets it load nothing."""
+    style = template_text("reports/audit.css")
+    sources = f"img-src data:; style-src {_digest(style)}; script-src {_digest(script)}"
+    policy = f"default-src 'none'; {sources}"
+    render_to(
+        path, template, title=title, logo=logo, policy=policy, style=style, script=script, **values
+    )
+
+
 def write_html(path: Path, view: AuditView, summary: AuditSummary, workbook: str) -> None:
     overview = Overview(view, summary)
-    style = template_text("reports/audit.css")
-    script = "".join(template_text(f"reports/{name}.js") for name in _SCRIPTS)
-    sources = f"img-src data:; style-src {_digest(style)}; script-src {_digest(script)}"
-    render_to(
+    render_page(
         path,
         "reports/audit.html.j2",
+        title=view.title,
+        logo=view.logo,
+        script="".join(template_text(f"reports/{name}.js") for name in _SCRIPTS),
         view=view,
         summary=summary,
         overview=overview,
         labels=COVERAGE_LABELS,
         workbook=workbook,
-        policy=f"default-src 'none'; {sources}",
-        style=style,
-        script=script,
         data=_embedded(view, summary, overview, workbook),
     )
 

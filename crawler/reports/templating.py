@@ -1,6 +1,7 @@
 """Rendering `templates/`, in which a site's text stays text."""
 
 import re
+from datetime import date
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from crawler.formats.files import atomic
 from crawler.masking import masked
 from crawler.reports.reasons import in_words
+from crawler.reports.view import incident_reach
 from crawler.wording import counted
 
 if TYPE_CHECKING:
@@ -29,6 +31,11 @@ def _masked_html(value: object) -> object:
     return value
 
 
+def _day(iso_date: str) -> str:
+    """Return its day and month, as in `3 Dec`."""
+    return f"{date.fromisoformat(iso_date[:10]):%d %b}".lstrip("0")
+
+
 def template_text(name: str) -> str:
     return (files("templates") / name).read_text("utf-8")
 
@@ -47,8 +54,10 @@ def _environment(markdown: bool) -> "Environment":
         keep_trailing_newline=True,
     )
     environment.filters["counted"] = counted
+    environment.filters["day"] = _day
     environment.filters["in_words"] = in_words
     environment.filters["thousands"] = "{:,}".format
+    environment.globals["incident_reach"] = incident_reach
     return environment
 
 
