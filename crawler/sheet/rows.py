@@ -207,6 +207,11 @@ def finished(
     return frozenset(ids.difference(*(_ids(f, _root(f)) for f in rest)))
 
 
+def tasks_of(findings: Iterable[Finding]) -> TaskIds:
+    """Return the ids by which the sheet may know these findings."""
+    return frozenset(id for finding in findings for id in _ids(finding, _root(finding)))
+
+
 def _ids(finding: Finding, root: str) -> list[str]:
     """Return each id that a finding's task can have, on its own row or on that of `root`."""
     kind, names = _kind(finding), [_name(finding), finding.rule]

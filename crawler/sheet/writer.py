@@ -10,7 +10,9 @@ from typing import NamedTuple, Protocol
 
 from crawler.checks.model import Finding, PageAudit, SheetRow, Status
 from crawler.config.project import Project
+from crawler.errors import TiercrawlError
 from crawler.formats.files import write_atomically
+from crawler.formats.folder import Folder
 from crawler.formats.workbook import MasterFile, SheetLine, read_sheet, storable, write_sheet
 from crawler.sheet.annotations import Annotation, Annotations, Site
 from crawler.sheet.lines import SET_BY_PEOPLE, Line, WrittenRow, adopt, predecessors, recognise
@@ -180,6 +182,19 @@ class SheetWriter:
             command = f"tiercrawl notes {self._project.slug}"
             parts.append(f"{left:,} left the sheet, and can be read with `{command}`")
         return {"notes": f"Notes: {'; '.join(parts)}."} if parts else {}
+
+
+def read_annotations(store: Store, folder: Folder) -> list[Annotation]:
+    """Return what people have typed, also since the last write, and change nothing."""
+    storage = Storage(store, folder)
+    try:
+        sheet = read_sheet(MasterFile(folder.workbook))
+    except (TiercrawlError, OSError):  # the next write tells of it
+        sheet = []
+    storage.upgrade([line.row for line in sheet if line.row])
+    annotations = Annotations(storage.annotations())
+    annotations.read(_our_lines(sheet, storage, {}, outdated=False))
+    return annotations.all
 
 
 def _our_lines(
