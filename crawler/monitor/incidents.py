@@ -8,6 +8,7 @@ from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, mai
 from crawler.checks.rich_results.features import feature_titles
 from crawler.checks.ruleset import all_rules, site_regressions
 from crawler.checks.templates import shared_section
+from crawler.checks.traffic import most_clicked_first, stake, total_clicks
 from crawler.markup.emitters import where_to_edit
 from crawler.monitor.confirmation import cause_name
 from crawler.monitor.model import Closing, TrackedFinding
@@ -23,9 +24,8 @@ class Incident:
     template: str  # empty for the whole site
     opened_in: int  # the number of the audit that first showed it
     costs: set[str] = field(default_factory=set)  # the rich results that its pages have lost
-    urls: list[str] = field(
-        default_factory=list
-    )  # as served: where it is open, or else where it was
+    # As served, the most clicked first: where it is open, or else where it was.
+    urls: list[str] = field(default_factory=list)
     last_opened_in: int = 0  # the audit in which it last reached a page
     closed_in: int | None = None
     closed_as: Closing | None = None  # how its last page left it, once it is over
@@ -35,6 +35,11 @@ class Incident:
     barred: set[str] = field(default_factory=set)  # the rich results that its errors rule out
     # One site check may find several things at once. These are their subjects, by rule.
     subjects: dict[str, set[str]] = field(default_factory=dict)
+    page_clicks: dict[str, int] = field(default_factory=dict)  # by URL, where they are known
+
+    @property
+    def clicks(self) -> int | None:
+        return total_clicks(map(self.page_clicks.get, self.urls))
 
     @property
     def is_open(self) -> bool:
@@ -88,11 +93,12 @@ class Incident:
 def read_incidents(state: SiteState, domain: str, since: int | None = None) -> list[Incident]:
     """Return the open incidents, and those that ended after the audit `since`.
 
-    Errors come first, and then the incidents with most pages. Muted regressions make none.
+    Errors come first, and then those with most clicks or pages. Muted regressions make none.
     """
     which = rows.OPEN if since is None else rows.changed_since(since)
     # What is open, and what has closed, of each incident.
     halves: dict[tuple[str, bool], Incident] = {}
+    figures = state.traffic.by_page()
     for page, tracked in state.with_pages(which & rows.REGRESSION & rows.SHOWN):
         url, template = (page.observation.served, page.template) if page else (domain, "")
         for row in tracked:
@@ -101,16 +107,21 @@ def read_incidents(state: SiteState, domain: str, since: int | None = None) -> l
                 halves[key] = Incident(key[0], row.finding, template, row.opened_in)
             halves[key].templates.add(template)
             _add(halves[key], row, url)
+            if page and page.page in figures:
+                halves[key].page_clicks[url] = figures[page.page].clicks
     incidents = {id_: half for (id_, _), half in sorted(halves.items(), key=lambda h: h[0])}
     intermittent = dict(state.intermittent.items())
     for incident in incidents.values():
-        incident.urls.sort()
+        incident.urls = most_clicked_first(incident.urls, incident.page_clicks)
         if len(incident.templates) > 1:
             incident.template = shared_section(incident.urls)
         incident.intermittent = cause_name(incident.cause) in intermittent
-    return sorted(
-        incidents.values(), key=lambda i: (not i.cause.is_error, -len(i.urls), i.message, i.id)
-    )
+    return sorted(incidents.values(), key=_rank)
+
+
+def _rank(incident: Incident) -> tuple[object, ...]:
+    gravity = not incident.cause.is_error, -stake(incident.cause, incident.clicks)
+    return *gravity, -len(incident.urls), incident.message, incident.id
 
 
 def regressed_pages(incidents: Iterable[Incident]) -> int:

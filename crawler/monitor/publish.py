@@ -93,6 +93,7 @@ class AuditMaker:
                 recorder.forget_the_rest()
                 state.store.key_value.set(_REPLACED_BY, run.number)
         rules, inputs = self._check_site(site, recorder, run)
+        state.join_traffic()
         kind = self._kind(reach, brought.pages_seen)
         previous = self._previous(kind)
         audit = Audit(

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from more_itertools import chunked
@@ -16,6 +16,7 @@ from crawler.checks.regressions.markup import lost_types
 from crawler.checks.rule import worded
 from crawler.checks.ruleset import all_rules
 from crawler.checks.site import SiteFinding
+from crawler.checks.traffic import Figures, TrafficTotals
 from crawler.config.model import Config
 from crawler.monitor.incidents import Incident, read_incidents
 from crawler.monitor.model import Closing, Opening, Origin, TrackedFinding
@@ -63,6 +64,8 @@ class PageView:
     canonical: str | None = None
     indexable: bool | None = None
     since: int = 0  # the number of the first audit that showed it like this
+    clicks: int | None = None  # None where Search Console has not said
+    impressions: int | None = None
 
     @property
     def served(self) -> str:
@@ -98,6 +101,15 @@ class AuditResult:
         self._notable = rows.beyond_markup()
         if audit.previous:
             self._notable |= rows.new_since(audit.previous) | rows.fixed_since(audit.previous)
+
+    @cached_property
+    def traffic(self) -> TrafficTotals | None:
+        """Return the period and totals of Search Console's figures, if the project has any."""
+        return self._state.traffic.totals()
+
+    @cached_property
+    def _figures(self) -> dict[int, Figures]:
+        return self._state.traffic.by_page()
 
     def incidents(self, since: int | None = None) -> list[Incident]:
         """Return the open incidents, and those that ended after the audit `since`."""
@@ -208,6 +220,8 @@ class AuditResult:
             indexable=seen.indexable,
             since=page.since,
         )
+        if figures := self._figures.get(page.page):
+            view.clicks, view.impressions = figures
         if not tracked:
             return view
         if page.eligibility is not None:

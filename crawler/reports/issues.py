@@ -6,7 +6,7 @@ fault on a page costs four bytes.
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, MutableSequence, Set
+from collections.abc import Iterable, Mapping, MutableSequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
@@ -18,6 +18,7 @@ from more_itertools import map_reduce
 from crawler.checks.model import OPPORTUNITY, Finding, Place, Severity
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, cause_of, main_loss
 from crawler.checks.rich_results.features import feature_titles
+from crawler.checks.traffic import REMOVING, most_clicked_first, stake
 from crawler.markup.emitters import where_to_edit
 from crawler.monitor.model import fault_of
 from crawler.monitor.result import Coverage, PageView
@@ -63,6 +64,8 @@ class Issue:
     id: str  # the same in every audit, whatever its pages and its wording
     finding: Finding  # for its words, severity and emitter; the value is one page's
     all_urls: list[str] = field(repr=False)  # as served, by page number
+    page_clicks: Mapping[str, int] = field(repr=False)  # by URL as served, where they are known
+    clicks: int | None = None  # of the pages that it is open on
     site_states: set[State] = field(default_factory=set)  # where it belongs to no page
     costs: set[str] = field(default_factory=set)  # features, on any of its pages
     weakens: set[str] = field(default_factory=set)
@@ -93,7 +96,7 @@ class Issue:
 
     @property
     def urls(self) -> list[str]:
-        return sorted(self.all_urls[page] for page in self.pages)
+        return most_clicked_first((self.all_urls[page] for page in self.pages), self.page_clicks)
 
     @property
     def where(self) -> str:
@@ -145,6 +148,7 @@ class Issues:
 
     def __init__(self, whole_site: PageView | None = None) -> None:
         self._urls: list[str] = []
+        self._clicks: dict[str, int] = {}
         self._issues: dict[tuple[object, ...], Issue] = {}
         self._opened = lru_cache(maxsize=512)(self._open_all)  # the second time changes nothing
         if whole_site:
@@ -153,10 +157,14 @@ class Issues:
     def add(self, page: PageView) -> None:
         number, template = len(self._urls), page.template
         self._urls.append(page.served)
+        if page.clicks is not None:
+            self._clicks[page.served] = page.clicks
         opened = self._opened(page.audit.findings) if page.audit else []
         stale = page.coverage is Coverage.NOT_RECHECKED
         for fault, issue in opened:
             issue.pages.append(number)
+            if page.clicks is not None:
+                issue.clicks = (issue.clicks or 0) + page.clicks
             if fault.recommended:
                 issue.lacking[fault.recommended] += 1
             if page.regressions and not page.regressions.isdisjoint(fault.findings):
@@ -174,14 +182,19 @@ class Issues:
             issue.fixed.append(number)
 
     def ranked(self) -> list[Issue]:
-        """Return every issue, open or fixed: regressions first, then by severity and pages."""
+        """Return every issue, open or fixed: regressions first, then by severity, clicks and pages.
+
+        Regressions and lost pages that had clicks lead, by what is at stake.
+        """
 
         def rank(issue: Issue) -> tuple[object, ...]:
             found, pages = issue.finding, len(self._urls if issue.site_wide else issue.pages)
             # Having no markup costs the whole rich result, so it comes straight after the errors.
             severity = 0.5 if found.code == OPPORTUNITY else _SEVERITY_RANK[found.severity]
-            gravity = not issue.is_in("regression"), severity
-            return *gravity, issue.advice_rank, -pages, -len(issue.costs), found.message, issue.id
+            regression, clicks = issue.is_in("regression"), stake(found, issue.clicks)
+            urgent = (regression and found.is_error) or found.code in REMOVING
+            gravity = -clicks if urgent else 0, not regression, severity, issue.advice_rank
+            return *gravity, -clicks, -pages, -len(issue.costs), found.message, issue.id
 
         for issue in self._issues.values():
             issue.list_recommendations()
@@ -226,7 +239,7 @@ class Issues:
         key = *_line_of(finding), finding.severity, *apart
         if key not in self._issues:
             name = sha256(orjson.dumps(key)).hexdigest()[:10]
-            self._issues[key] = Issue(name, finding, self._urls)
+            self._issues[key] = Issue(name, finding, self._urls, self._clicks)
         return self._issues[key]
 
 

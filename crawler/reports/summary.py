@@ -45,6 +45,8 @@ class Page(NamedTuple):
     template: str
     markup: Markup | None  # None unless it is audited
     since: int
+    clicks: int | None = None
+    impressions: int | None = None
 
 
 @dataclass
@@ -107,6 +109,8 @@ class AuditSummary:
                 intern(page.template),
                 markup,
                 page.since,
+                page.clicks,
+                page.impressions,
             )
         )
         self.coverage[coverage] += 1

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from crawler.checks.ignoring import Ignore
 from crawler.checks.model import SheetRow
 from crawler.checks.templates import pages_under
+from crawler.checks.traffic import TrafficTotals
 from crawler.monitor.incidents import Incident, regressed_pages
 from crawler.monitor.result import PageView, PastState
 from crawler.monitor.storage.audits import Audit
@@ -36,6 +37,7 @@ class AuditView:
     title: str = "Structured data audit"
     logo: str | None = None  # a `data:` URL
     corrector: Corrector = lambda url: ()
+    traffic: TrafficTotals | None = None
 
     @property
     def first(self) -> bool:

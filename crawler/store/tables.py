@@ -289,6 +289,18 @@ audits = Table(
     Column("eligibility", JSON(none_as_null=True)),
 )
 
+# Search Console's rows for the latest period, which `key_values` names.
+traffic = Table(
+    "traffic",
+    metadata,
+    Column("project", Text, primary_key=True),
+    _id("id", key=True),
+    Column("url", Text, nullable=False),  # as Google spells it
+    Column("clicks", BigInteger, nullable=False),
+    Column("impressions", BigInteger, nullable=False),
+    Column("page", BigInteger),  # the one that it counts for, as of the latest audit
+)
+
 # Every URL that `site` has found, and what lets the next crawl skip it.
 sitemap_log = Table(
     "sitemap_log",

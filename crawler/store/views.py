@@ -16,6 +16,7 @@ In `mart_pages`, null means unknown, as for what an export or version 0.1 did no
 - `missed`: why the latest attempt failed, which leaves the other columns as they were.
 - `seen_at`, `last_run`: when it was fetched, and the last run to see it or confirm it unchanged.
 - `changed_in_audit`: the audit since which it has been as it is.
+- `clicks`, `impressions`: from Search Console, with those of the URLs that lead to it.
 
 In `mart_audit_history`, `audit` counts the runs that published pages, and `eligibility` has
 `eligible` and `pages` for each feature. In `mart_records`, `loaded_at` is the last change.
@@ -77,9 +78,14 @@ def _queries(postgres: bool) -> dict[str, str]:
                    {json("p.redirects")} AS redirects, p.canonical, p.indexable, p.template,
                    {json("m.types")} AS types, {json("p.eligibility")} AS eligibility,
                    {json("m.shape")} AS shape, p.note, p.missed, {time("p.seen_at")} AS seen_at,
-                   p.run_id AS last_run, p.since AS changed_in_audit
+                   p.run_id AS last_run, p.since AS changed_in_audit, t.clicks, t.impressions
             FROM observations AS p
             LEFT JOIN markups AS m ON m.project = p.project AND m.id = p.markup
+            LEFT JOIN (
+                SELECT project, page, CAST(SUM(clicks) AS bigint) AS clicks,
+                       CAST(SUM(impressions) AS bigint) AS impressions
+                FROM traffic GROUP BY project, page
+            ) AS t ON t.project = p.project AND t.page = p.page
             WHERE p.until IS NULL AND p.status NOT IN ('consulted', 'forgotten')""",
         "mart_audit_history": f"""
             SELECT a.project, a.number AS audit, a.run_id, r.source,

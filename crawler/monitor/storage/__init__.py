@@ -9,6 +9,7 @@ from crawler.monitor.model import TrackedFinding
 from crawler.monitor.storage.audits import Audits
 from crawler.monitor.storage.findings import OPEN, REGRESSION, Findings
 from crawler.monitor.storage.observations import Observations, StoredPage
+from crawler.monitor.storage.traffic import StoredTraffic
 from crawler.store.database import BATCH
 from crawler.store.state import Store
 
@@ -21,12 +22,19 @@ class SiteState:
         self.audits = Audits(store.database, store.project)
         self.observations = Observations(store.database, store.project)
         self.findings = Findings(store.database, store.project, self.observations)
+        self.traffic = StoredTraffic(store)
         # By cause: how many more good runs will end its incidents.
         self.intermittent = store.key_value.mapping("intermittent", int)
 
     def regressed_urls(self) -> set[str]:
         """Return the normalised URLs of the pages that have an open regression."""
         return {page.observation.url for page, _ in self.with_pages(OPEN & REGRESSION) if page}
+
+    def join_traffic(self) -> None:
+        """Join the traffic to the pages as they are now. One that has regressed keeps its own."""
+        if self.traffic.totals():
+            regressed = dict.fromkeys(self.regressed_urls())
+            self.traffic.join(self.observations.successors() | regressed)
 
     def missed_urls(self) -> set[str]:
         """Return the normalised URLs of the pages whose last fetch failed."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Select, Text, bindparam, cast, func, null, or_, select
+from sqlalchemy import ColumnElement, Select, Text, bindparam, case, cast, func, null, or_, select
 
 from crawler.checks.observation import (
     AUDITED,
@@ -141,6 +141,12 @@ class Observations:
         redirected = (c.status == PageStatus.REDIRECTED) & c.eligibility.is_(None)
         query = select(c.url, c.note).where(self._ours, _held(at), redirected, c.note.is_not(None))
         return self._database.pairs(query)
+
+    def successors(self) -> dict[str, str | None]:
+        """Return every page's URL, with its canonical if it is folded, or where it redirects."""
+        leads_on = c.status.in_((PageStatus.FOLDED, PageStatus.REDIRECTED))
+        query = select(c.url, case((leads_on, c.note))).where(self._ours, _held(None))
+        return self._database.pairs(query.where(c.status.not_in(UNLISTED)))
 
     def served_sample(self, size: int) -> list[str]:
         """Return pages that the site served when last asked, drawn anew each time."""

@@ -245,6 +245,7 @@ class Publication:
             title=self._config.audit.report_title,
             logo=self._logo(),
             corrector=corrector(run.project, run.site, self._audit.auditor),
+            traffic=site.traffic,
         )
         gate.add(view.whole_site)
         state.notes.regressions = [*regression_summary(view.incidents, state.project)]

@@ -1,0 +1,106 @@
+"""What Search Console says of a site's pages, and which of our pages each of its rows is about."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import NamedTuple
+
+from crawler.checks.model import Finding
+from crawler.discovery.rehosting import path_of
+from crawler.discovery.scope import host_of
+from crawler.discovery.urls import normalise
+from crawler.wording import counted
+
+_MOST_HOPS = 10
+# The codes of the faults that take a page out of Google, and not only its rich result.
+REMOVING = frozenset(
+    {"page_lost", "page_replaced", "became_unavailable", "behind_sign_in", "clicked_page_gone"}
+    | {"became_noindex", "became_disallowed", "canonical_changed"}
+)
+
+
+class Figures(NamedTuple):
+    clicks: int
+    impressions: int
+
+
+class Period(NamedTuple):
+    """Both days are included."""
+
+    start: date
+    end: date
+
+    @property
+    def days(self) -> int:
+        return (self.end - self.start).days + 1
+
+
+class Traffic(NamedTuple):
+    """A period's rows. A URL that has none is unknown, since Google leaves rows out."""
+
+    rows: Mapping[str, Figures]  # by URL, as Google spells it
+    period: Period | None  # None where an export does not say
+
+
+class TrafficTotals(NamedTuple):
+    period: Period | None
+    imported_at: str
+    clicks: int
+    impressions: int
+    rows: int
+    unjoined_rows: int  # about URLs that no crawl has seen
+    unjoined_clicks: int
+
+    @property
+    def during(self) -> str:
+        """Return the period as in `in 28 days`."""
+        return f"in {counted(self.period.days, 'day')}" if self.period else "in the export's period"
+
+
+def had_clicks(clicks: int | None, pages: int, traffic: TrafficTotals | None) -> str:
+    """Return a sentence such as `These pages had 80 clicks in 28 days.`, or "" if it is unknown."""
+    if clicks is None or traffic is None:
+        return ""
+    subject = "This page" if pages == 1 else "These pages"
+    return f"{subject} had {counted(clicks, 'click')} {traffic.during}."
+
+
+def total_clicks(clicks: Iterable[int | None]) -> int | None:
+    """Add up those that are known. Return None if none is."""
+    known = [each for each in clicks if each is not None]
+    return sum(known) if known else None
+
+
+def stake(finding: Finding, clicks: int | None) -> int:
+    """Return what ranks a fault. A click counts tenfold where the page itself is lost."""
+    return (clicks or 0) * (10 if finding.code in REMOVING else 1)
+
+
+def most_clicked_first(urls: Iterable[str], clicks: Mapping[str, int]) -> list[str]:
+    return sorted(urls, key=lambda url: (-clicks.get(url, 0), url))
+
+
+def join(urls: Iterable[str], pages: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the one page that each URL's clicks count for, where there is one.
+
+    `pages` has each page's normalised URL, with the canonical or redirect that stands for it.
+    A URL that is not among them joins its form with another scheme, or with or without `www.`.
+    """
+    ends = {page: _followed(page, pages) for page in pages}
+    # Where both forms are known, one that stands for itself wins, and then https.
+    in_order = sorted(pages, key=lambda page: (pages[page] is None, page.startswith("https"), page))
+    alike = {_any_form(page): ends[page] for page in in_order}
+    found = ((url, ends.get(key := normalise(url)) or alike.get(_any_form(key))) for url in urls)
+    return {url: page for url, page in found if page}
+
+
+def _followed(page: str, pages: Mapping[str, str | None]) -> str:
+    end = page
+    for _ in range(_MOST_HOPS):
+        if (target := pages[end]) is None or target not in pages:
+            return end
+        end = target
+    return page  # a loop
+
+
+def _any_form(url: str) -> tuple[str, str]:
+    return host_of(url), path_of(url)

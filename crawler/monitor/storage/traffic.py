@@ -1,0 +1,62 @@
+"""The latest period's traffic from Search Console, and the page that each row counts for."""
+
+from collections.abc import Mapping
+
+import msgspec
+from more_itertools import chunked
+from sqlalchemy import bindparam, func, select
+
+from crawler.checks.traffic import Figures, Period, Traffic, TrafficTotals, join
+from crawler.clock import timestamp
+from crawler.store.database import BATCH, digest_id
+from crawler.store.state import Store
+from crawler.store.tables import traffic
+
+c = traffic.c
+_IMPORT = "traffic"
+
+
+class StoredTraffic:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._database = store.database
+        self._ours = c.project == store.project
+
+    def replace(self, new: Traffic) -> None:
+        """Store the rows in place of the earlier period's, joined to no page."""
+        rows = (
+            {"project": self._store.project, "id": digest_id(url), "url": url} | figures._asdict()
+            for url, figures in new.rows.items()
+        )
+        self._database.execute(traffic.delete().where(self._ours))
+        for batch in chunked(rows, BATCH):
+            self._database.execute_many(traffic.insert(), batch)
+        self._store.key_value.set(_IMPORT, msgspec.to_builtins([new.period, timestamp()]))
+
+    def join(self, pages: Mapping[str, str | None]) -> None:
+        """Give each row its page. `checks.traffic.join` describes `pages`."""
+        had = self._database.rows(select(c.id, c.url, c.page).where(self._ours))
+        now = {url: digest_id(page) for url, page in join((r.url for r in had), pages).items()}
+        moved = [{"row": r.id, "page": now.get(r.url)} for r in had if r.page != now.get(r.url)]
+        one = traffic.update().where(self._ours, c.id == bindparam("row"))
+        self._database.execute_many(one, moved)
+
+    def by_page(self) -> dict[int, Figures]:
+        """Return the figures of each page that has any, by its id."""
+        query = select(c.page, func.sum(c.clicks), func.sum(c.impressions)).group_by(c.page)
+        rows = self._database.rows(query.where(self._ours, c.page.is_not(None)))
+        return {page: Figures(int(clicks), int(shown)) for page, clicks, shown in rows}
+
+    def unjoined(self) -> dict[str, int]:
+        """Return the clicks of each URL that has no page."""
+        return self._database.pairs(select(c.url, c.clicks).where(self._ours, c.page.is_(None)))
+
+    def totals(self) -> TrafficTotals | None:
+        """Return None if no traffic was ever stored."""
+        if (stored := self._store.key_value.get(_IMPORT)) is None:
+            return None
+        period, imported_at = msgspec.convert(stored, tuple[Period | None, str])
+        query = select(func.sum(c.clicks), func.sum(c.impressions), func.count()).where(self._ours)
+        clicks, shown, rows = (int(n or 0) for n in self._database.rows(query)[0])
+        left = self.unjoined().values()
+        return TrafficTotals(period, imported_at, clicks, shown, rows, len(left), sum(left))
