@@ -49,6 +49,27 @@ class DataForSeo:
 
 
 @dataclass(frozen=True)
+class SearchConsole:
+    """How `tiercrawl search-console` uses Google's API."""
+
+    property: Annotated[
+        Text | None,
+        about(
+            "The property, such as `sc-domain:shop.example` or `https://shop.example/`. "
+            "By default, the narrowest of the account's that has `domain`.",
+            nullable=True,
+        ),
+    ] = None
+    inspections_per_day: Annotated[
+        Count,
+        about("The most URLs to inspect in any 24 hours. Google allows 2,000.", maximum=2000),
+    ] = 200
+    base_url: Annotated[Address, about("The address of the API.")] = (
+        "https://searchconsole.googleapis.com"
+    )
+
+
+@dataclass(frozen=True)
 class RecordsRequest:
     source: Annotated[str, about("The source whose records are listed.")]
     to: Annotated[tuple[Email, ...], about("Who gets the request.", minItems=1)]
@@ -108,7 +129,8 @@ class Schedule:
         str,
         about(
             "What follows `tiercrawl`, without the project: "
-            "`crawl SPIDER`, `audit`, `compare`, `export`, `notify`, `prune` or `status`."
+            "`crawl SPIDER`, `audit`, `compare`, `export`, `notify`, `prune`, `report`, "
+            "`search-console` or `status`."
         ),
     ]
     timezone: Annotated[Timezone, about("The zone whose clock `cron` reads.")] = "UTC"
@@ -200,6 +222,7 @@ class Config:
     ] = None
     audit: Audit = field(default_factory=Audit)
     dataforseo: Annotated[DataForSeo, SHARED] = field(default_factory=DataForSeo)
+    search_console: SearchConsole = field(default_factory=SearchConsole)
     site: Site = field(default_factory=Site)
     concepts: Annotated[
         Mapping[_ConceptName, Concept], about("The kinds of page that become records, by name.")

@@ -34,6 +34,7 @@ _FREE_TO_CHANGE = (
     "workers",
     "schedules",
     "notify",
+    "search_console",
     "stale_after_hours",
     "inbox_compression",
     "retention_days",

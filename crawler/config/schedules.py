@@ -14,7 +14,16 @@ from crawler.config.spider_table import CRAWLED, SPIDER_TABLE
 from crawler.wording import did_you_mean
 
 WITH_SPIDER_ARGUMENTS = ("crawl", "audit")
-COMMANDS = (*WITH_SPIDER_ARGUMENTS, "notify", "status", "export", "compare", "prune")
+COMMANDS = (
+    *WITH_SPIDER_ARGUMENTS,
+    "notify",
+    "status",
+    "export",
+    "compare",
+    "prune",
+    "report",
+    "search-console",
+)
 NEVER = datetime.min.replace(tzinfo=UTC)
 # As in cron: after a smaller step back no time runs twice, and a larger one is a correction.
 _CLOCK_CORRECTION = timedelta(hours=3)

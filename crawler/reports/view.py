@@ -8,6 +8,7 @@ from crawler.checks.model import SheetRow
 from crawler.checks.templates import pages_under
 from crawler.checks.traffic import TrafficTotals
 from crawler.monitor.incidents import Incident, regressed_pages
+from crawler.monitor.inspections import InspectedPage
 from crawler.monitor.result import PageView, PastState
 from crawler.monitor.storage.audits import Audit
 from crawler.reports.corrections import Corrector
@@ -34,6 +35,7 @@ class AuditView:
     audits: Sequence[Audit] = ()  # oldest first, and this one last
     history: Mapping[str, tuple[PastState, ...]] = field(default_factory=dict)  # by page
     tiers: Mapping[str, str] = field(default_factory=dict)  # by URL as served, for this run's
+    inspected: Mapping[str, InspectedPage] = field(default_factory=dict)  # by page
     title: str = "Structured data audit"
     logo: str | None = None  # a `data:` URL
     corrector: Corrector = lambda url: ()

@@ -11,7 +11,7 @@ import msgspec
 
 from crawler import __version__
 from crawler.config.arguments import Scope, interpret
-from crawler.config.model import Config, DataForSeo, Notify, ScreamingFrog
+from crawler.config.model import Config, DataForSeo, Notify, ScreamingFrog, SearchConsole
 from crawler.config.parsers import SOURCES
 from crawler.config.project import PROXY_VARIABLE, Project, load_project
 from crawler.errors import BadInput
@@ -79,6 +79,7 @@ def share_inputs(run: Run, named_urls: Iterable[str]) -> None:
         variables.append(PROXY_VARIABLE)
     # The list is in the frontier. No worker reads the rest, whose addresses may hold tokens.
     config = replace(config, urls=(), sweeps={}, feeds={}, matches={}, schedules=())
+    config = replace(config, search_console=SearchConsole())
     inputs = Inputs(
         run.id,
         replace(config, notify=Notify(), sf=ScreamingFrog(), dataforseo=DataForSeo()),

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import orjson
 
 from crawler.errors import BadInput, Fault
-from crawler.services.http import signed_in
+from crawler.services.http import is_confidential, proxy_for, signed_in
 from crawler.wording import printable
 
 INSTANT_PAGES, MICRODATA = "instant_pages", "microdata"  # the first is paid, the second free
@@ -22,7 +20,6 @@ _ACCOUNT_ERRORS = (40100, *range(40200, 40300))  # sign-in; payment and limits
 _SERVICE_ERROR = 50000
 _DUPLICATE_HOST = 40501  # from `instant_pages`, while another task crawls the same host
 _TIMEOUT = 150  # the service itself waits 120 seconds for a page
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _SHORTEST_HIDDEN = 8  # hiding a shorter password would garble replies that hold it by chance
 
 
@@ -48,8 +45,7 @@ class Client:
                 f"cross_validate_dfs is on, but the environment has no {' or '.join(missing)}. "
                 "Set your DataForSEO API login and password there, or turn the check off."
             )
-        address = urlsplit(base_url)
-        if address.scheme != "https" and address.hostname not in _LOOPBACK:
+        if not is_confidential(base_url):
             raise BadInput("dataforseo.base_url must begin with https://, as it gets the password.")
         return cls(base_url.rstrip("/").removesuffix("/v3"), *values)
 
@@ -57,8 +53,9 @@ class Client:
         """Send one task, and return the status and body. The service refuses two for one host."""
         from httpx2 import ConnectError, ConnectTimeout, HTTPError, InvalidURL, ProxyError
 
+        account = self.login, self.password
         try:
-            with signed_in((self.login, self.password), _TIMEOUT, self._proxy()) as client:
+            with signed_in(account, _TIMEOUT, proxy_for(self.base_url)) as client:
                 reply = client.post(f"{self.base_url}/v3/on_page/{endpoint}", json=[task])
         # SOCKS gives the ImportError. The messages may quote the proxy's password.
         except (InvalidURL, ValueError, ImportError):
@@ -72,13 +69,6 @@ class Client:
         for secret in (token, self.password):
             body = body.replace(secret, "[hidden]") if len(secret) >= _SHORTEST_HIDDEN else body
         return reply.status_code, body
-
-    def _proxy(self) -> str | None:
-        """Return HTTPS_PROXY, unless NO_PROXY names the service or it is on this machine."""
-        address, proxy = urlsplit(self.base_url), getproxies().get("https")
-        if not proxy or address.hostname in _LOOPBACK or proxy_bypass(address.netloc):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class Answer:

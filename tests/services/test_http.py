@@ -6,7 +6,7 @@ from base64 import b64encode
 import pytest
 
 from crawler.demo.server import Reply
-from crawler.services import dataforseo, scrapyd
+from crawler.services import dataforseo, http, scrapyd
 from tests.support.ports import reserved_port
 
 ACCOUNT = ("me", "pässword-1")
@@ -41,7 +41,7 @@ def test_a_password_goes_to_no_proxy_and_follows_no_redirect(serve, proxy):
 @pytest.fixture
 def remote(serve, monkeypatch):
     """The address of a service that counts as being on another machine."""
-    monkeypatch.setattr(dataforseo, "_LOOPBACK", ())
+    monkeypatch.setattr(http, "_LOOPBACK", ())
     return f"https://127.0.0.1:{serve({}).port}"
 
 

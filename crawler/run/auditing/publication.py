@@ -14,6 +14,7 @@ from crawler.checks.sampling import sample_price_parity
 from crawler.checks.site import Changes
 from crawler.errors import BadInput, Exit
 from crawler.monitor.backup import DAMAGE, Backup, backup_path, save_backup
+from crawler.monitor.inspections import inspected_pages
 from crawler.monitor.publish import AuditMaker, Reach, RunFindings
 from crawler.monitor.recording import Recorder
 from crawler.monitor.result import AuditResult
@@ -242,6 +243,7 @@ class Publication:
             audits=audits,
             history=site.history(audits[1:][-AUDITS_SHOWN:]),
             tiers=run.frontier.tiers(),
+            inspected=inspected_pages(run.site),
             title=self._config.audit.report_title,
             logo=self._logo(),
             corrector=corrector(run.project, run.site, self._audit.auditor),
