@@ -1,13 +1,17 @@
 """A guess at the template that made a page, from its address and its markup."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from posixpath import commonpath
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
+
+from more_itertools import map_reduce
 
 from crawler.discovery.patterns import url_pattern
-from crawler.wording import counted
+from crawler.wording import listed
 
 ANY_SECTION = "/**"
+_NO_MARKUP = "no markup"
 # These say nothing of what kind of page it is.
 ON_ANY_PAGE = {
     "BreadcrumbList",
@@ -27,7 +31,7 @@ def template_of(url: str, types: Iterable[str]) -> str:
     """
     pattern = url_pattern(url)
     flat = "*" in pattern and not pattern.strip("/*?")
-    return f"{pattern} ({'+'.join(sorted(set(types))) or 'no markup'})" if flat else pattern
+    return f"{pattern} ({'+'.join(sorted(set(types))) or _NO_MARKUP})" if flat else pattern
 
 
 def shared_section(urls: Iterable[str]) -> str:
@@ -36,21 +40,56 @@ def shared_section(urls: Iterable[str]) -> str:
     return f"{section}/*" if section else ANY_SECTION
 
 
-def pages_under(count: int, template: str) -> str:
+def section_name(template: str, among: frozenset[str] = frozenset()) -> str:
+    """Return a template's name in words, such as `Pages under /p/` or `Article pages`.
+
+    No other of the templates that it is `among` gets the same name.
+    """
+    words = "home page" if template == "/" else _described("pages", template, among)
+    return words[0].upper() + words[1:]
+
+
+def pages_under(count: int, template: str, among: frozenset[str] = frozenset()) -> str:
     """Return a template's pages in words, as in `412 pages under /p/` or `3 Product pages`."""
-    pattern, _, types = template.removesuffix(")").partition(" (")
-    path, has_query, _ = pattern.partition("?")
-    section = path.partition("*")[0]
     if template == "/" and count == 1:
         return "the home page"
+    return f"{count:,} {_described('page' if count == 1 else 'pages', template, among)}"
+
+
+def _described(noun: str, template: str, among: frozenset[str]) -> str:
     if template == ANY_SECTION:
-        return f"{counted(count, 'page')} across the site"
-    kinds = [name for name in types.split("+") if name not in {"", "no markup", *ON_ANY_PAGE}]
-    words = [counted(count, f"{' and '.join(kinds)} page".strip())]
-    if section != "/":
-        words.append(f"under {section}" if "*" in path else f"at {section}")
-    elif not kinds and count > 1:
-        words.append("outside any section")
-    if has_query:
-        words.append("with a query")
-    return " ".join(words)
+        return f"{noun} across the site"
+    pattern, kinds, _ = _parts(template)
+    path, has_query, _ = pattern.partition("?")
+    section, depth = path.partition("*")[0], path.count("*")
+    words = f"{listed(kinds)} {noun}".strip()
+    if not depth or section != "/":
+        readable = unquote(section)
+        words += f" {'under' if depth else 'at'} {readable if readable.isprintable() else section}"
+    elif not kinds:
+        words += " outside any section"
+    if depth > 1:
+        words += f", {depth} levels down"
+    marks = filter(None, [has_query and "with a query", _marks(among).get(template)])
+    return ("," if depth > 1 else "").join([words, *(f" {mark}" for mark in marks)])
+
+
+def _parts(template: str) -> tuple[str, tuple[str, ...], set[str]]:
+    """Return its pattern, the types that say what kind of page it is, and its other types."""
+    pattern, _, types = template.removesuffix(")").partition(" (")
+    names = set(types.split("+")) - {"", _NO_MARKUP}
+    return pattern, tuple(sorted(names - ON_ANY_PAGE)), names & ON_ANY_PAGE
+
+
+@lru_cache(maxsize=8)
+def _marks(templates: frozenset[str]) -> dict[str, str]:
+    """Return the words that tell apart the templates which share a pattern and a kind of page."""
+    marks = {}
+    for alike in map_reduce(templates, lambda template: _parts(template)[:2]).values():
+        typed = {each: _parts(each)[2] for each in alike if any(_parts(each)[1:])}
+        for template in alike if len(alike) > 1 else ():
+            if template not in typed:
+                marks[template] = "without markup" if " (" in template else "with unread markup"
+            elif own := typed[template] - set.intersection(*typed.values()):
+                marks[template] = f"with {listed(sorted(own))} markup"
+    return marks

@@ -34,6 +34,7 @@ class Platform(NamedTuple):
     generator: bytes = b""  # how its `<meta name="generator">` begins
 
 
+THEME_OR_PLUGIN = "theme or plugin"  # of a platform whose plugins often leave no sign
 _WIDGET = "in the app's settings for rich snippets, where it can also be turned off"
 _CARD = "in the recipe's card, in the post's editor"
 
@@ -115,7 +116,7 @@ PLATFORMS = (
     Platform("SvelteKit", "in the route's svelte:head, under src/routes/", (b"/_app/immutable/",)),
     SHOPIFY_THEME,
     Platform(
-        "WordPress theme or plugin",
+        f"WordPress {THEME_OR_PLUGIN}",
         "in the theme's templates, or else in a plugin: search wp-content/ for the type's name",
         (b"/wp-content/themes/", b"/wp-content/plugins/", b"/wp-content/cache/", b"/wp-includes/"),
         b"wordpress",
@@ -155,7 +156,7 @@ PLATFORMS = (
         (b"text/x-magento-init", b"mage.cookies", b"/mage/requirejs/", b"hyva.getformkey"),
     ),
     Platform(
-        "Shopware theme or plugin",
+        f"Shopware {THEME_OR_PLUGIN}",
         "in the theme's storefront templates, by extending the block that holds it",
         (b"window.saleschannelid", b"/themes/frontend/responsive/"),
     ),

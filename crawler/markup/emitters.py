@@ -116,6 +116,10 @@ class Emitters:
             )
         return self._platform
 
+    def of_tag(self, offset: int) -> str | None:
+        """Name what wrote the tag at an offset, such as a canonical."""
+        return self._shopify(offset) or self._after_comment(offset) or self._platform
+
     def of_item(self, scope: Element | None = None) -> str | None:
         """Name what wrote an item of microdata or RDFa, by the elements around it if known."""
         self._searched += 1
@@ -202,6 +206,14 @@ def where_to_edit(emitter: str | None) -> str | None:
 def is_platform(emitter: str | None) -> bool:
     """Return True if the name says only what built the page."""
     return any(emitter == platform.name for platform in signs.PLATFORMS)
+
+
+def is_built_in(emitter: str | None) -> bool:
+    """Return True if it comes with the shop or its theme, and so was there before any plugin."""
+    if emitter is None or emitter.startswith(f"{signs.SHOPIFY_THEME.name}, section"):
+        return True
+    own = is_platform(emitter) and not emitter.endswith(signs.THEME_OR_PLUGIN)
+    return own or emitter == signs.WOOCOMMERCE.name
 
 
 def names_of(element: Element) -> tuple[str, ...]:

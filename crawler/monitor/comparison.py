@@ -39,6 +39,7 @@ class Line(NamedTuple):
     change: Change
     template: str | None  # None is the whole site
     pages: dict[str, str | None]  # by URL, with each page's own values
+    among: frozenset[str] = frozenset()  # every line's template, to name its own apart
 
 
 class Comparison(NamedTuple):
@@ -110,7 +111,8 @@ class Comparer:
             if enough and template not in self._templates_read:
                 self._lines[_NO_TEMPLATE, template] = dict.fromkeys(urls)
                 self._lines.pop((_MISSING, template), None)
-        lines = [Line(change, of, pages) for (change, of), pages in self._lines.items()]
+        among = frozenset(template for _, template in self._lines if template)
+        lines = [Line(change, of, pages, among) for (change, of), pages in self._lines.items()]
         return Comparison(sorted(lines, key=_rank), self._paired)
 
     def _of_findings(

@@ -31,6 +31,7 @@ class Incident:
     closed_as: Closing | None = None  # how its last page left it, once it is over
     intermittent: bool = False  # its pages give good answers as well
     templates: set[str] = field(default_factory=set)  # of its pages
+    among: frozenset[str] = frozenset()  # every incident's templates, to name its own apart
     lost_types: set[str] = field(default_factory=set)
     barred: set[str] = field(default_factory=set)  # the rich results that its errors rule out
     # One site check may find several things at once. These are their subjects, by rule.
@@ -111,8 +112,10 @@ def read_incidents(state: SiteState, domain: str, since: int | None = None) -> l
                 halves[key].page_clicks[url] = figures[page.page].clicks
     incidents = {id_: half for (id_, _), half in sorted(halves.items(), key=lambda h: h[0])}
     intermittent = dict(state.intermittent.items())
+    templates = frozenset[str]().union(*(incident.templates for incident in incidents.values()))
     for incident in incidents.values():
         incident.urls = most_clicked_first(incident.urls, incident.page_clicks)
+        incident.among = templates
         if len(incident.templates) > 1:
             incident.template = shared_section(incident.urls)
         incident.intermittent = cause_name(incident.cause) in intermittent

@@ -67,28 +67,26 @@ class Rereader:
     def __call__(self, seen: Observation) -> Observation:
         """Return the observation as it is if its response, or its rendering, is not at hand."""
         current = seen.ruleset in (None, self._auditor.fingerprint)
-        if current or seen.status is PageStatus.RENDERED or not (capture := self._capture(seen)):
+        if current or seen.status is PageStatus.RENDERED or not (capture := self.response(seen)):
             return seen
-        capture = rehosted(capture, self._rehosting)
         markup = extract_markup(capture.document)
         audit = carried_over(audit_of(self._auditor, capture, markup), seen.markup)
         return with_response(seen, capture, markup, audit, audited=seen.packed_audit is not None)
 
     def corrections(self, seen: Observation) -> tuple[Correction, ...]:
         """Return the page's corrected blocks, or none if its response is not at hand."""
-        if not (capture := self._capture(seen)):
+        if not (capture := self.response(seen)):
             return ()
-        capture, options = rehosted(capture, self._rehosting), self._auditor.options
-        status, headers = capture.status, capture.headers
+        options, status, headers = self._auditor.options, capture.status, capture.headers
         return correct(capture.document, options, status=status, headers=headers).corrections
 
-    def _capture(self, seen: Observation) -> Capture | None:
-        """Look in the run of each source that was the last to begin before the page was seen."""
+    def response(self, seen: Observation) -> Capture | None:
+        """Return its response, from the run of a source that was the last to begin before it."""
         begun = {source: path for at, source, path in self._manifests if at <= seen.seen_at}
         for path in begun.values():
             if found := self._of_manifest(path).get((seen.url, seen.seen_at)):
                 with suppress(Fault):  # it was pruned
-                    return read_capture(self._folder, *found)
+                    return rehosted(read_capture(self._folder, *found), self._rehosting)
         return None
 
     @cached_property

@@ -167,9 +167,12 @@ class _PageChecks:
         ):
             yield from _out_of_sight(row, Closing.MASKED)  # as on a page that was not rendered
             return
+        stored = last
         if last and self._page.fetched_alike(last):
             last = self._page.under_todays_rules(last)
         was = last and last.markup
+        if was and last is not stored and finding.node in was.like_nodes:
+            was = was.without(lambda each: each.node != finding.node)  # they may blame another node
         alike = last and self._page.fetched_alike(last) and self._judged_alike(finding, last)
         if not (last and was and alike and _has(was, finding)):
             # One that a regression hides may still return, whatever today's rules would say.

@@ -49,7 +49,7 @@ def sentence(line: Line) -> str:
     template, text = line.template, line.change.text
     if template is None:
         return f"The site {text}"
-    return f"{pages_under(len(line.pages), template)} {text}"
+    return f"{pages_under(len(line.pages), template, line.among)} {text}"
 
 
 def as_text(report: Report) -> str:

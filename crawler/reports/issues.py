@@ -238,9 +238,13 @@ class Issues:
     def _issue(self, finding: Finding, *apart: str) -> Issue:
         key = *_line_of(finding), finding.severity, *apart
         if key not in self._issues:
-            name = sha256(orjson.dumps(key)).hexdigest()[:10]
-            self._issues[key] = Issue(name, finding, self._urls, self._clicks)
+            self._issues[key] = Issue(issue_id(finding, *apart), finding, self._urls, self._clicks)
         return self._issues[key]
+
+
+def issue_id(finding: Finding, *apart: str) -> str:
+    """Return the id of the issue that has a fault with this `finding`."""
+    return sha256(orjson.dumps((*_line_of(finding), finding.severity, *apart))).hexdigest()[:10]
 
 
 def issues_of(pages: Iterable[PageView], whole_site: PageView | None = None) -> list[Issue]:

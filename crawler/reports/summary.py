@@ -7,9 +7,11 @@ from sys import intern
 from typing import NamedTuple
 
 from crawler.checks.model import Eligibility, Finding, NodeShape, PageAudit, Severity
+from crawler.checks.templates import section_name
 from crawler.markup.model import ProblemCode
 from crawler.monitor.result import Coverage, PageView
 from crawler.monitor.storage.audits import Totals
+from crawler.reports.eligibility import Reasons, why_not_eligible
 from crawler.reports.issues import Issue, Issues, State
 from crawler.reports.reasons import in_words, is_closed_by_robots
 
@@ -47,6 +49,7 @@ class Page(NamedTuple):
     since: int
     clicks: int | None = None
     impressions: int | None = None
+    why_not_eligible: Reasons = ()
 
 
 @dataclass
@@ -111,6 +114,7 @@ class AuditSummary:
                 page.since,
                 page.clicks,
                 page.impressions,
+                why_not_eligible(page),
             )
         )
         self.coverage[coverage] += 1
@@ -167,6 +171,22 @@ class AuditSummary:
             template.types.update(dict.fromkeys(markup.types, pages))
             template.emitters.update(dict.fromkeys(markup.emitters, pages))
         return sorted(templates.items(), key=lambda pair: (-pair[1].pages, pair[0]))
+
+    def section(self, template: str) -> str:
+        """Return a template's name in words, which no other template of the audit has."""
+        return section_name(template, self._all_templates)
+
+    def reasons_against(self, feature: str) -> Counter[str]:
+        """Count the pages by what rules a rich result out."""
+        of_pages = Counter(page.why_not_eligible for page in self.pages)
+        counts = Counter[str]()
+        for reasons, pages in of_pages.items():
+            counts.update({reason.message: pages for reason in dict(reasons).get(feature, ())})
+        return counts
+
+    @cached_property
+    def _all_templates(self) -> frozenset[str]:
+        return frozenset(page.template for page in self.pages)
 
     @cached_property
     def types(self) -> Counter[str]:

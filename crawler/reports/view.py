@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from crawler.checks.ignoring import Ignore
 from crawler.checks.model import SheetRow
 from crawler.checks.templates import pages_under
 from crawler.checks.traffic import TrafficTotals
+from crawler.monitor.evidence import Evidence, Witness
 from crawler.monitor.incidents import Incident, regressed_pages
 from crawler.monitor.inspections import InspectedPage
 from crawler.monitor.result import PageView, PastState
@@ -16,6 +18,7 @@ from crawler.wording import counted
 
 INCIDENTS_SHOWN = 10
 URLS_SHOWN = 5
+MOST_EVIDENCE = 50  # incidents, since each reads two stored responses
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,24 @@ class AuditView:
     logo: str | None = None  # a `data:` URL
     corrector: Corrector = lambda url: ()
     traffic: TrafficTotals | None = None
+    witness: Witness = lambda url, finding: None
 
     @property
     def first(self) -> bool:
         return not self.previous
 
+    @cached_property
+    def evidence(self) -> dict[str, Evidence]:
+        """Return what changed on one page of each of the first incidents, by the incident's id."""
+        first = self.incidents[:MOST_EVIDENCE]
+        return {i.id: found for i in first if (found := self.witness(i.urls[0], i.cause))}
+
 
 def incident_reach(incident: Incident) -> str:
     """Return where it is, as in `4 pages under /product/`."""
-    template = incident.template
-    return pages_under(len(incident.urls), template) if template else "the whole site"
+    if not incident.template:
+        return "the whole site"
+    return pages_under(len(incident.urls), incident.template, incident.among)
 
 
 def incident_lines(incidents: Sequence[Incident]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from crawler.checks.rich_results.definitions import DOCS
 from crawler.checks.rich_results.query import word
 from crawler.checks.rule import Rule
 from crawler.checks.vocabulary.hierarchy import is_a
+from crawler.markup.emitters import is_built_in
 from crawler.markup.graph import Entity, Graph
 
 DISAGREE = Rule(
@@ -25,6 +26,7 @@ DISAGREE = Rule(
     "Let one plugin or template write the {type}, and turn the other's markup off.",
     f"{DOCS}structured-data/sd-policies",
     row_work="Remove or correct the second {type}, whose {subject} differs",
+    revision=2,
 )
 _KINDS = ("Product", "Recipe", "Event", "Article", "JobPosting", "Organization")
 _VARIES_BY = (
@@ -67,8 +69,19 @@ def _run(page: PageInput) -> Iterator[Written]:
     pairs = (pair for claims in alike.values() for pair in combinations(claims[:_COMPARED], 2))
     for one, other in dict.fromkeys(pairs):
         if _are_the_same(one, other):
-            for name, values in islice(_disagreements(one, other), 3):
-                yield _finding(one, other, name, values)
+            first, second = sorted((one, other), key=lambda claim: _lateness(claim, page))
+            for name, values in islice(_disagreements(first, second), 3):
+                yield _finding(first, second, name, values)
+
+
+def _lateness(claim: Claim, page: PageInput) -> tuple[bool, int]:
+    """Order claims by which was likely added last, wherever in the page it stands.
+
+    A plugin comes after the shop itself, and one that writes little after one that writes much.
+    """
+    emitter = claim.block.emitter
+    written = sum(len(block.nodes) for block in page.markup.blocks if block.emitter == emitter)
+    return not is_built_in(emitter), -written
 
 
 def _claims(page: PageInput) -> Iterator[Claim]:
@@ -183,7 +196,7 @@ def _as_written(claim: Claim, name: str, compared: set[str]) -> str:
 
 
 def _finding(one: Claim, other: Claim, name: str, values: tuple[object, object]) -> Written:
-    """Return the finding for one disagreement, placed at the later node."""
+    """Return the finding for one disagreement, placed at the `other` node."""
     sides = (
         f"{str(value)[:100]} in {claim.block.syntax} block {claim.block.index}"
         + (f" ({claim.block.emitter})" if claim.block.emitter else "")

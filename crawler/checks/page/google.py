@@ -69,7 +69,7 @@ _FOREIGN_CONTEXT = Rule(
     _CONTEXT_SPEC,
     OnSheet.NOWHERE,
 )
-_NOINDEX = Rule(
+NOINDEX = Rule(
     "google.noindex",
     "blocked_for_google",
     Severity.WARNING,
@@ -78,7 +78,7 @@ _NOINDEX = Rule(
     f"{DOCS}structured-data/sd-policies",
     OnSheet.NOWHERE,
 )
-_LISTING = Rule(
+LISTING = Rule(
     "google.product-listing",
     "other_products",
     Severity.WARNING,
@@ -96,7 +96,7 @@ _TILES = Rule(
     f"{DOCS}structured-data/product-snippet",
     OnSheet.NOWHERE,
 )
-_RULES = (_MISSING_CONTEXT, _FOREIGN_CONTEXT, _NOINDEX, _LISTING, _TILES, *remedies.RULES)
+_RULES = (_MISSING_CONTEXT, _FOREIGN_CONTEXT, NOINDEX, LISTING, _TILES, *remedies.RULES)
 
 # Subtypes that inherit nothing from the baseline's table: Google has other rules for them, or they
 # are kinds of their parent only in name.
@@ -197,7 +197,7 @@ def _run(page: PageInput) -> Iterator[Output]:
         features += judgement.features
     readable = features
     if features and _is_noindex(page):
-        yield _NOINDEX.finding(None, "robots")
+        yield NOINDEX.finding(None, "robots")
         readable = []
     elif unread:
         nodes = [node for node in page.markup.nodes if id(node) not in unread]
@@ -226,7 +226,7 @@ def _is_noindex(page: PageInput) -> bool:
 
 def was_noindex(audit: PageAudit) -> bool:
     """Return True if noindex ruled out all of the page's rich results."""
-    return any(finding.rule == _NOINDEX.id for finding in audit.findings)
+    return any(finding.rule == NOINDEX.id for finding in audit.findings)
 
 
 def _judge_part(part: Part) -> Judgement:
@@ -255,7 +255,7 @@ def judge(
     if tiles:
         products = main_products(graph)
         first, listing = next(p for p in products if p in tiles), len(products) == len(tiles)
-        finding = (_LISTING if listing else _TILES).finding("Product", first.path)
+        finding = (LISTING if listing else _TILES).finding("Product", first.path)
         placed.append((first, [Found(finding, first)]))
         if listing:
             features += [Eligibility(f, False) for f in ("product-snippet", "merchant-listing")]

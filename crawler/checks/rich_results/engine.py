@@ -44,7 +44,7 @@ _REQUIRED = Rule(
     revision=4,
     repair=repairs.supply,
 )
-_FOR_AN_EXTRA = Rule(
+FOR_AN_EXTRA = Rule(
     "google.enhancement",
     "missing_recommended",
     Severity.WARNING,
@@ -102,7 +102,7 @@ RULES = (
     _REQUIRED,
     _RECOMMENDED,
     IF_AIMED,
-    _FOR_AN_EXTRA,
+    FOR_AN_EXTRA,
     _UNRESOLVED,
     _INVERSE,
     _RETIRED,
@@ -298,7 +298,7 @@ def _asking(required: bool, certain: bool, extra: str) -> Rule:
     if not required:
         return _RECOMMENDED
     if extra:
-        return _FOR_AN_EXTRA
+        return FOR_AN_EXTRA
     return _REQUIRED if certain else IF_AIMED
 
 

@@ -27,7 +27,7 @@ from crawler.run import dated
 from crawler.run.auditing.feed_findings import feed_findings
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.observing import observation_of, observations_of
-from crawler.run.auditing.run_audit import RunAudit, corrector
+from crawler.run.auditing.run_audit import RunAudit, corrector, witness
 from crawler.run.auditing.site_files import remember_robots, site_besides_pages
 from crawler.run.auditing.stand_ins import without_stand_ins
 from crawler.run.run import Run
@@ -248,6 +248,7 @@ class Publication:
             logo=self._logo(),
             corrector=corrector(run.project, run.site, self._audit.auditor),
             traffic=site.traffic,
+            witness=witness(run.project, run.site, self._audit.auditor),
         )
         gate.add(view.whole_site)
         state.notes.regressions = [*regression_summary(view.incidents, state.project)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
+from functools import partial
 
 from crawler import __version__
 from crawler.checks.auditor import AuditOptions, Auditor
@@ -19,6 +20,7 @@ from crawler.formats.envelope import Capture
 from crawler.items import Page, rehosted
 from crawler.markup.extract import extract_markup
 from crawler.markup.model import Markup
+from crawler.monitor.evidence import Witness, read_evidence
 from crawler.monitor.observing import Rereader, audit_of
 from crawler.monitor.page_history import Context
 from crawler.monitor.precedence import of_one_run
@@ -53,6 +55,11 @@ def corrector(project: Project, state: SiteState, auditor: Auditor) -> Corrector
             yield from rereader.corrections(page.observation)
 
     return corrections
+
+
+def witness(project: Project, state: SiteState, auditor: Auditor) -> Witness:
+    """Return a function that gives the evidence of a finding on the page at a URL."""
+    return partial(read_evidence, state, _rereader(project, auditor).response)
 
 
 def _rereader(project: Project, auditor: Auditor) -> Rereader:

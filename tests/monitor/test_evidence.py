@@ -1,0 +1,125 @@
+"""What a page had before a regression, what it has now, and what wrote that."""
+
+import json
+
+import pytest
+
+from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.observation import Observation, PageStatus
+from crawler.checks.ruleset import losses
+from crawler.formats.envelope import Capture
+from crawler.ladder.tiers import Tier
+from crawler.markup.document import Document
+from crawler.markup.extract import extract_markup
+from crawler.monitor.evidence import evidence_of
+from crawler.monitor.observing import audit_of, with_response
+from crawler.monitor.result import Coverage, PageView
+from crawler.reports.eligibility import why_not_eligible
+from crawler.reports.issues import issues_of
+
+URL = "https://shop.example/p/mug"
+OFFER = {"@type": "Offer", "price": "9.00", "priceCurrency": "EUR"}
+MUG = {"@type": "Product", "name": "Mug", "image": f"{URL}.jpg", "offers": OFFER}
+STARS = {"@type": "AggregateRating", "ratingValue": 4, "ratingCount": 7}
+YOAST = "<!-- This site is optimized with the Yoast SEO plugin -->"
+
+
+def script(node, attributes=""):
+    text = json.dumps({"@context": "https://schema.org"} | node)
+    return f'<script type="application/ld+json"{attributes}>{text}</script>'
+
+
+SOUND = script(MUG)
+
+
+def served(head="", body=SOUND, headers=None, title="Mug", day=1):
+    html = f"<html><head><title>{title}</title>{head}</head><body>Mug €9.00 {body}</body></html>"
+    at = f"2026-03-0{day}T09:00:00.000000Z"
+    document = Document(URL, html.encode(), "text/html", "utf-8")
+    capture = Capture(URL, Tier.GET, 200, headers or {}, at, (), document)
+    markup = extract_markup(document)
+    audit = audit_of(Auditor(AuditOptions()), capture, markup)
+    seen = Observation(URL, PageStatus.AUDITED, at, http_status=200)
+    return with_response(seen, capture, markup, audit, audited=True), capture
+
+
+def lost(before, now):
+    facts = ((loss, loss.read(before), loss.read(now)) for loss in losses())
+    return [f for loss, was, has in facts if None not in (was, has) for f in loss.lost(was, has)]
+
+
+def evidence(before, now, *, pruned=False):
+    sides = served(**before), served(**now, day=2)
+    responses = {} if pruned else {seen.seen_at: capture for seen, capture in sides}
+    was, has = (seen for seen, _ in sides)
+    return evidence_of(lost(was, has)[0], was, has, lambda seen: responses.get(seen.seen_at))
+
+
+def test_noindex_shows_the_tag_as_it_is_written_and_no_tag_in_a_comment():
+    tag = "<META content='noindex' NAME=robots>"
+    found = evidence({}, {"head": f'<!-- <meta name="robots" content="all"> -->{YOAST}{tag}'})
+    assert found[1:5] == (("No robots tag",), "2026-03-01", (tag,), "Yoast SEO")
+
+
+def test_a_header_is_blamed_on_the_server_and_a_tag_that_stayed_is_left_out():
+    head = '<meta name="robots" content="index">'
+    found = evidence({"head": head}, {"head": head, "headers": {"x-robots-tag": "noindex"}})
+    assert (found.before, found.now) == ((head,), ("X-Robots-Tag: noindex",))
+    assert "server" in found.emitter
+
+
+def test_pruned_responses_leave_what_the_observations_keep():
+    other = '<link rel="canonical" href="https://staging.example/p/mug">'
+    found = evidence({"head": f'<link rel="canonical" href="{URL}">'}, {"head": other}, pruned=True)
+    assert found.before == (f"canonical: {URL}",)
+    assert found.now == ("canonical: https://staging.example/p/mug",)
+
+
+def test_lost_markup_shows_the_node_that_was_there():
+    found = evidence({}, {"body": ""})
+    assert '"name": "Mug"' in found.before[0]
+    assert found.now == ("The page has no markup",)
+
+
+def test_a_lost_rich_result_shows_the_property_that_went():
+    found = evidence({"body": script(MUG | {"aggregateRating": STARS})}, {})
+    assert found.now == ("It lost aggregateRating in Product",)
+
+
+def reasons(before, now):
+    was, has = served(**before)[0], served(**now)[0]
+    regressions = lost(was, has)
+    features = dict.fromkeys(dict(was.audit.features), False) | dict(has.audit.features)
+    findings = (*has.audit.findings, *regressions)
+    audit = type(has.audit)(findings=findings, features=tuple(features.items()))
+    page = PageView(URL, Coverage.CHECKED, "", audit=audit, regressions=frozenset(regressions))
+    found = dict(why_not_eligible(page))
+    issues = {issue.id for issue in issues_of([page])}
+    assert {reason.issue for each in found.values() for reason in each} <= issues
+    return {feature: [reason.message for reason in each] for feature, each in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("now", "feature", "words"),
+    [
+        ({"body": ""}, "product-snippet", "lost its Product markup"),
+        ({"body": script(MUG | {"image": None})}, "merchant-listing", "image"),
+        ({"body": script(MUG | {"name": ""})}, "product-snippet", "name"),
+        ({"headers": {"x-robots-tag": "noindex"}}, "product-snippet", "became noindex"),
+        ({"title": "Page not found", "body": ""}, "merchant-listing", "was not found"),
+        ({}, "review-snippet", "has been removed"),
+    ],
+)
+def test_a_page_is_not_eligible_for_one_real_reason(now, feature, words):
+    [reason] = reasons({"body": script(MUG | {"aggregateRating": STARS})}, now)[feature]
+    assert words in reason
+
+
+@pytest.mark.parametrize("in_head", [True, False])
+def test_a_conflict_is_blamed_on_the_plugin_wherever_its_node_stands(in_head):
+    shop = script(MUG | {"@id": f"{URL}#product"}) + '<div class="woocommerce"></div>'
+    plugin = script(MUG | {"offers": OFFER | {"price": "5.00"}}, ' id="reviews-plugin"')
+    seen, _ = served(plugin, shop) if in_head else served("", shop + plugin)
+    [conflict] = [f for f in seen.audit.findings if f.code == "conflicting_entities"]
+    assert "reviews-plugin" in conflict.emitter
+    assert conflict.value.startswith("9.00")
