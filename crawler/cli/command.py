@@ -20,7 +20,7 @@ from scrapy.utils.log import configure_logging
 
 from crawler.cli import console
 from crawler.cli.gc_tuning import loading
-from crawler.cli.scrapyd_env import under_scrapyd
+from crawler.cli.scrapyd_env import announce_end, announce_start, under_scrapyd
 from crawler.cli.signals import ignore_interruptions, on_interruption, unwind
 from crawler.errors import BadInput, Exit, plain
 from crawler.masking import mask_logs
@@ -102,6 +102,11 @@ class PlainCommand(DocumentedCommand):
 
 class CrawlingCommand(PlainCommand):
     requires_crawler_process = True
+
+    def run(self, args: list[str], opts: argparse.Namespace) -> None:
+        announce_start()
+        super().run(args, opts)
+        announce_end(Exit(self.exitcode))
 
     def crawl(self, spider: str | type[Spider], arguments: Mapping[str, Any]) -> Exit:
         with loading():

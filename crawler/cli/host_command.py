@@ -23,6 +23,12 @@ def is_trial_command() -> bool:
     return type(running_command()).__module__.rpartition(".")[2] in _TRIAL_COMMANDS
 
 
+def is_monitored_command() -> bool:
+    """Return False under a command such as `demo` or `scan`, whose crawls no monitor waits for."""
+    package, _, name = type(running_command()).__module__.rpartition(".")
+    return name in ("crawl", "audit") if package == "crawler.commands" else not is_trial_command()
+
+
 def require_crawl() -> None:
     """Refuse a spider of ours under `fetch`, `shell` or `view`, which give it no project."""
     with plain_failures():

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from crawler.errors import Exit
+from crawler.heartbeat import end_all
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,8 @@ def announce_start() -> None:
 
 
 def announce_end(code: Exit) -> None:
-    """Log the exit code, whatever LOG_LEVEL is. Scrapyd's job list does not show it."""
+    """Give the exit code to the heartbeat, and to Scrapyd's log, whatever LOG_LEVEL is."""
+    end_all(code)
     if under_scrapyd():
         level = max([logging.INFO, *(handler.level for handler in logging.root.handlers)])
         logger.log(level, "Exit code %d (%s).", code, code.name.lower().replace("_", " "))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from scrapy.commands import BaseRunSpiderCommand
 
 from crawler.cli.command import CrawlingCommand
-from crawler.cli.scrapyd_env import announce_end, announce_start, under_scrapyd
+from crawler.cli.scrapyd_env import under_scrapyd
 from crawler.config.spider_table import CRAWLED
 from crawler.errors import BadInput, Exit, TiercrawlError
 
@@ -31,11 +31,6 @@ class Command(CrawlingCommand, BaseRunSpiderCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("spider", help=", ".join(CRAWLED))
         parser.add_argument("project", nargs="?")
-
-    def run(self, args: list[str], opts: argparse.Namespace) -> None:
-        announce_start()
-        super().run(args, opts)
-        announce_end(Exit(self.exitcode))
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         if opts.project and "=" in opts.project:

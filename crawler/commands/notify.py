@@ -1,5 +1,4 @@
 import argparse
-import os
 
 from crawler.cli.command import PlainCommand
 from crawler.cli.console import print_utf8
@@ -7,22 +6,26 @@ from crawler.errors import Exit
 
 
 class Command(PlainCommand):
-    """E-mail the alerts and records requests that are due, each once.
+    """Send the alerts and records requests that are due, each once.
 
-    Until TIERCRAWL_SMTP_HOST and TIERCRAWL_SMTP_FROM are set, it only prints them.
+    Mail needs TIERCRAWL_SMTP_HOST and TIERCRAWL_SMTP_FROM, and is only printed without them.
+    Alerts also go to each chat service or webhook in TIERCRAWL_NOTIFY_URLS.
 
-    Example:
+    Examples:
       tiercrawl notify shop
+      tiercrawl notify shop --test
     """
 
-    usage = "PROJECT"
+    usage = "PROJECT [--test]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
+        parser.add_argument(
+            "--test", action="store_true", help="send only a test to all who get alerts"
+        )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.project import load_project
         from crawler.operations.notify import notify
-        from crawler.services.smtp import Mailer
 
-        return notify(load_project(opts.project), Mailer.from_environment(os.environ), print_utf8)
+        return notify(load_project(opts.project), print_utf8, testing=opts.test)

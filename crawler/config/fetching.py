@@ -106,8 +106,8 @@ _ORDER = {
 }
 LADDER_RULES = about(properties={"order": _ORDER})
 
-_Variable = Annotated[str, about(pattern="^[A-Z_][A-Z0-9_]*$")]
-_HOLDS = "The name, in capitals, of the variable that holds"
+Variable = Annotated[str, about(pattern="^[A-Z_][A-Z0-9_]*$")]
+HOLDS = "The name, in capitals, of the variable that holds"
 _Header = Annotated[
     str,
     about("A header's name has letters, digits, hyphens and underscores."),
@@ -119,14 +119,14 @@ _Header = Annotated[
 class Auth:
     """A sign-in has user_env and password_env, or headers_env, or all three."""
 
-    user_env: Annotated[
-        _Variable | None, about(f"{_HOLDS} the Basic auth user.", nullable=True)
-    ] = None
+    user_env: Annotated[Variable | None, about(f"{HOLDS} the Basic auth user.", nullable=True)] = (
+        None
+    )
     password_env: Annotated[
-        _Variable | None, about(f"{_HOLDS} the Basic auth password.", nullable=True)
+        Variable | None, about(f"{HOLDS} the Basic auth password.", nullable=True)
     ] = None
     headers_env: Annotated[
-        Mapping[_Header, Annotated[_Variable, about(f"{_HOLDS} the header's value.")]],
+        Mapping[_Header, Annotated[Variable, about(f"{HOLDS} the header's value.")]],
         about("Header names, each with the variable that holds its whole value."),
     ] = field(default_factory=dict)
     origin: Annotated[

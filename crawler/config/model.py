@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from crawler.config.auditing import Audit
-from crawler.config.fetching import AUTH_RULES, LADDER_RULES, Auth, Ladder, Politeness, Site
+from crawler.config.fetching import (
+    AUTH_RULES,
+    HOLDS,
+    LADDER_RULES,
+    Auth,
+    Ladder,
+    Politeness,
+    Site,
+    Variable,
+)
 from crawler.config.sources import FEED_RULES, TYPED_IN_RULES, Feed, Mirror, Sweep, TypedIn
 from crawler.config_keys import (
     LETTERS,
@@ -23,8 +32,11 @@ from crawler.config_keys import (
     Timezone,
     about,
 )
+from crawler.heartbeat import PING_VARIABLE
 from crawler.records.matches import MATCH_RULES, Match
 from crawler.records.specs import Concept
+
+URLS_VARIABLE = "TIERCRAWL_NOTIFY_URLS"
 
 _ConceptName = Annotated[
     str, about(f"A concept's name is {LETTERS}", pattern="^[a-z][a-z0-9_-]{0,63}$")
@@ -83,9 +95,13 @@ class RecordsRequest:
 
 @dataclass(frozen=True)
 class Notify:
-    """What `tiercrawl notify` sends."""
+    """What `tiercrawl notify` sends, and where runs ping."""
 
-    to: Annotated[tuple[Email, ...], about("Who gets alerts. By default, contact_email.")] = ()
+    to: Annotated[
+        tuple[Email, ...], about("Who gets alerts by mail. By default, contact_email.")
+    ] = ()
+    urls_env: Annotated[Variable, about(f"{HOLDS} the chat and webhook addresses.")] = URLS_VARIABLE
+    ping_env: Annotated[Variable, about(f"{HOLDS} the heartbeat address.")] = PING_VARIABLE
     requests: Annotated[
         Mapping[Name, RecordsRequest],
         about("By name: periodic requests that list a source's recent records."),

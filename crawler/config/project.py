@@ -14,7 +14,7 @@ import orjson
 
 from crawler import __version__
 from crawler.config.arguments import Path, Scope, interpret, significant
-from crawler.config.model import Config, RunOptions
+from crawler.config.model import Config, Notify, RunOptions
 from crawler.config.schema import as_config
 from crawler.config.validation import dotted, misspelt_names, problems, unknown_keys
 from crawler.errors import BadInput
@@ -103,6 +103,15 @@ def is_example(slug: str) -> bool:
     with suppress(BadInput):
         return slug == "example" and load_project(slug).config.domain == "https://shop.example"
     return False
+
+
+def ping_variable(slug: str) -> str:
+    """Return `notify.ping_env` even from a faulty configuration, whose run must ping a failure."""
+    with suppress(BadInput, OSError, LookupError, TypeError):
+        name = read_json(Folder.existing(slug).config)["notify"]["ping_env"]
+        if re.fullmatch(r"\w+", name):
+            return str(name)
+    return Notify.ping_env
 
 
 def write_config(folder: Folder, data: dict[str, Any], origins: Mapping[Path, str]) -> None:

@@ -19,6 +19,7 @@ from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.item_feeds import probe_feeds, require_stored_feeds, rewind_feeds
 from crawler.extensions.leases import require_joinable
 from crawler.extensions.watchdog import Activity, Watchdog
+from crawler.heartbeat import start_expected
 from crawler.items import Page
 from crawler.ladder.browsers.pool import Browsers
 from crawler.run import stop_rules
@@ -69,6 +70,7 @@ class RunExtension:
                 self._mark_failed(plain(error), *sources)
                 raise plain(error) from error
             self._held = held.pop_all()
+        self._heartbeat = start_expected()
         stall = crawler.settings.getfloat("TIERCRAWL_STALL_SECONDS")
         limit = stall + crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
         self._watchdog = Watchdog(limit, self._activity, self._stalled)
@@ -188,11 +190,13 @@ class RunExtension:
         set_exit_code(self._crawler, self.exit_code)
 
     def _engine_stopped(self) -> None:
-        """Fail the crawl if a feed was not stored, which is known only now."""
+        """Fail the crawl if a feed was not stored, which is known only now, and ping its end."""
         try:
             require_stored_feeds(self._crawler)
         except Fault as fault:
             self.fail(fault)
+        if self._heartbeat and self._spider_has_opened:  # or else the command knows what failed
+            self._heartbeat.end(self.exit_code)
 
     async def _cap(self, dispatcher: Dispatcher, setting: str) -> None:
         """End the run at a CLOSESPIDER limit. An audit publishes, but a snapshot must be whole."""

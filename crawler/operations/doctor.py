@@ -17,15 +17,19 @@ from scrapy.utils.conf import closest_scrapy_cfg
 from sqlalchemy import text
 
 from crawler.config.project import CONTACT_VARIABLE, Project, is_example, load_project
+from crawler.config.schedules import call_of
 from crawler.config.validation import unknown_keys
-from crawler.errors import PACKAGES, Fault, plain
+from crawler.errors import PACKAGES, BadInput, Fault, plain
 from crawler.formats.folder import Folder, find_workspace, project_slugs
 from crawler.formats.text_files import read_json
+from crawler.heartbeat import ping_address
 from crawler.ladder.browsers.tier import try_browser
 from crawler.ladder.tiers import Tier
+from crawler.operations.notify import senders
 from crawler.run.start import has_state, open_store
 from crawler.store.database import REBUILD, Database
 from crawler.store.dialects import URL_VARIABLE, Postgres
+from crawler.wording import listed
 
 _LITTLE_ROOM = 10**9
 _NO_MAILBOX = re.compile(r"[@.](example(\.(com|net|org))?|invalid|test|localhost)$", re.IGNORECASE)
@@ -66,6 +70,8 @@ def examine(slug: str | None, settings: BaseSettings) -> Iterator[Diagnosis]:
         browsing |= project.config.ladder.max_tier is not Tier.GET
         yield _check(f"{name}: configuration", partial(_configuration, project))
         yield _check(f"{name}: contact address", partial(_contact, project))
+        yield _check(f"{name}: alerts", partial(_alerts, project))
+        yield _check(f"{name}: heartbeat", partial(_heartbeat, project))
         yield _check(f"{name}: database", partial(_database, project))
     browser = _check("browser", partial(_browser, settings))
     if browser.health is Health.FAULT and not browsing:
@@ -142,6 +148,29 @@ def _contact(project: Project) -> Result:
             f"Set contact_email or {CONTACT_VARIABLE} to an address that you read."
         )
     return Health.OK, f"Requests carry {address}."
+
+
+def _alerts(project: Project) -> Result:
+    problems: list[BadInput] = []
+    mailer, channels = senders(project, problems.append)
+    notify, schedules = project.config.notify, project.config.schedules
+    names = [*(["mail"] if mailer else []), *(channel.name for channel in channels.values())]
+    if problems:
+        return Health.FAULT, "\n".join(map(str, problems))
+    if not names:
+        wanted = notify.to or any(call_of(each).command == "notify" for each in schedules)
+        return Health.WARNING if wanted else Health.OK, (
+            f"They are only printed. To send them, set {notify.urls_env} or TIERCRAWL_SMTP_*."
+        )
+    trial = f"tiercrawl notify {project.slug} --test"
+    return Health.OK, f"They go to {listed(names)}. To try that, run: {trial}"
+
+
+def _heartbeat(project: Project) -> Result:
+    variable = project.config.notify.ping_env
+    if ping_address(variable):
+        return Health.OK, f"Runs ping the address in {variable}."
+    return Health.OK, f"There is none. To hear of a dead machine, set {variable}."
 
 
 def _server(url: str) -> Result:

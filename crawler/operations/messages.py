@@ -1,6 +1,6 @@
 """Which messages are due, given what each recipient has been told."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,15 +26,15 @@ from crawler.reports.view import incident_reach
 from crawler.store.runs import RunState
 from crawler.store.state import Store
 
-INCIDENTS_LISTED = 30
 FIRST_MESSAGE_REACH = timedelta(days=7)  # what ended before that is no news to a new recipient
 
 
 class Message(NamedTuple):
-    to: str
+    to: str  # a mail address, or the id of a channel
     template: str
     values: dict[str, Any]
     note_sent: Callable[[], None]
+    good_news: bool = False
 
 
 class Messages:
@@ -44,13 +44,19 @@ class Messages:
         store: Store,
         complain: Callable[[TiercrawlError], None],
         *,
-        rehearsing: bool,
+        rehearsing: bool,  # mail is only printed
+        channels: Sequence[str] = (),
     ) -> None:
         self._project, self._store = project, store
         self._complain = complain
-        self._rehearsing = rehearsing
         self._reach = timestamp(now() - FIRST_MESSAGE_REACH)
-        self._alerted = dict.fromkeys(project.config.notify.to or [project.config.contact_email])
+        by_default = [] if rehearsing and channels else [project.config.contact_email]
+        mailed = project.config.notify.to or by_default
+        self._rehearsed = mailed if rehearsing else ()
+        self._alerted = dict.fromkeys([*mailed, *channels])
+
+    def tests(self) -> Iterator[Message]:
+        return (Message(to, "test", {}, lambda: None, good_news=True) for to in self._alerted)
 
     def due(self) -> Iterator[Message]:
         for status in source_statuses(self._project, self._store):
@@ -70,9 +76,8 @@ class Messages:
         for to in self._alerted:
             for news in source_news(runs, killed_run, status.stale, self._told(source, to, runs)):
                 values = {"source": status, "run": news.run}
-                yield Message(
-                    to, news.kind, values, partial(self._note_told, source, to, news, runs)
-                )
+                note_sent = partial(self._note_told, source, to, news, runs)
+                yield Message(to, news.kind, values, note_sent, news.kind == "recovered")
 
     def _told(self, source: str, to: str, runs: list[RunState]) -> ToldOfSource:
         if stored := self._store.key_value.get(f"alerts/source/{source}/{to}"):
@@ -106,13 +111,12 @@ class Messages:
             if news.is_due:
                 values = {
                     "news": news,
-                    "listed": INCIDENTS_LISTED,
                     "dates": dates,
                     "incident_reach": incident_reach,
                     "run": self._store.runs.get(result.audit.run_id),
                 }
-                yield Message(to, "audit", values, note_sent)
-            elif not self._rehearsing:
+                yield Message(to, "audit", values, note_sent, not (news.began or news.spread))
+            elif to not in self._rehearsed:
                 note_sent()
 
     def _note_incidents(self, topic: str, told: dict[str, int], through: int) -> None:

@@ -9,10 +9,11 @@ from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
-from crawler.cli.host_command import require_crawl
+from crawler.cli.host_command import is_monitored_command, require_crawl
 from crawler.config.arguments import Scope, interpret, project_named, significant
-from crawler.config.project import Project, fingerprint, load_project
+from crawler.config.project import Project, fingerprint, load_project, ping_variable
 from crawler.errors import Exit
+from crawler.heartbeat import expect_run
 from crawler.items import Page
 from crawler.run.auditing.inbox_history import audited_manifests
 from crawler.run.inbox import read_cache
@@ -94,6 +95,8 @@ class SourceSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         require_crawl()
         slug, joins = project_named(arguments), None
+        if is_monitored_command():
+            expect_run(ping_variable(slug), arguments)
         if "join" in arguments and interpret(significant(arguments), cls.scope)[1].join:
             joins = join(slug, cls.joined_source(), cls.scope, fetches="tier_escalate" in cls.steps)
         project = joins.project if joins else load_project(slug, arguments, cls.scope)

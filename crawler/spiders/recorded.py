@@ -16,8 +16,9 @@ from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
 from twisted.python.failure import Failure
 
 from crawler.config.arguments import Scope, significant
-from crawler.config.project import Project, load_project
+from crawler.config.project import Project, load_project, ping_variable
 from crawler.errors import BadInput, Halt
+from crawler.heartbeat import expect_run
 from crawler.run import stop_rules
 from crawler.run.auth import unauthorised
 from crawler.run.run import Run
@@ -181,6 +182,7 @@ def project_for(
             remedy,
         )
         return None
+    expect_run(ping_variable(slug), ours)
     for name in _COMMON_WORDS:
         if name in ours and not is_only_ours(spider_class, name):
             try:
