@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from crawler.checks.traffic import had_clicks
 from crawler.clock import now, timestamp
 from crawler.config.model import RecordsRequest
 from crawler.config.project import Project
@@ -112,6 +113,7 @@ class Messages:
                 values = {
                     "news": news,
                     "dates": dates,
+                    "had_clicks": partial(had_clicks, traffic=result.traffic),
                     "incident_reach": incident_reach,
                     "run": self._store.runs.get(result.audit.run_id),
                 }

@@ -90,7 +90,7 @@ class Channel:
 
         title, body = self._spelt(subject, body)
         target = self._service.resolve_format(self._format)
-        text = convert_between(self._format, target, f"{title}\r\n{body}")
+        text = convert_between(self._format, target, f"{title}\r\n{body}")  # type: ignore[no-untyped-call]
         sent = self._service.dialect_convert(text, target)
         return bool(len(sent.encode("utf-16-le", "replace")) // 2 <= self._length)
 
