@@ -20,6 +20,7 @@ CRAWL_DELAY_SECONDS = 300  # a robots.txt that asks for more is read as a refusa
 SITEMAP_BYTES = 50 * MIB  # unpacked; this and the next are the sitemap protocol's own limits
 SITEMAP_URLS = 50_000
 URL_CHARACTERS = 2048  # of a link or a sitemap's entry
+EXPORT_BYTES = 50 * MIB  # of a Search Console export, unpacked; a real one has under 1 MiB
 FEED_ITEMS = 1_000_000  # of a product feed
 FEED_BYTES = 4096 * MIB  # unpacked
 FEED_ITEM_BYTES = MIB

@@ -5,9 +5,9 @@ from datetime import date
 from typing import NamedTuple
 
 from crawler.checks.model import Finding
-from crawler.discovery.rehosting import path_of
+from crawler.discovery.rehosting import on_origin_of, path_of
 from crawler.discovery.scope import host_of
-from crawler.discovery.urls import normalise
+from crawler.discovery.urls import fetchable, normalise
 from crawler.wording import counted
 
 _MOST_HOPS = 10
@@ -55,6 +55,19 @@ class TrafficTotals(NamedTuple):
         """Return the period as in `in 28 days`."""
         return f"in {counted(self.period.days, 'day')}" if self.period else "in the export's period"
 
+    @property
+    def summary(self) -> str:
+        """Return the totals, and how much of them joined no page."""
+        when = "from {} to {}".format(*self.period) if self.period else "in an unknown period"
+        left = f"{counted(self.unjoined_rows, 'URL')} with {counted(self.unjoined_clicks, 'click')}"
+        joined = (
+            f"No crawled page was found for {left}" if self.unjoined_rows else "All joined a page"
+        )
+        return (
+            f"Search Console: {counted(self.rows, 'URL')} had {counted(self.clicks, 'click')} and "
+            f"{counted(self.impressions, 'impression')} {when}. {joined}."
+        )
+
 
 def had_clicks(clicks: int | None, pages: int, traffic: TrafficTotals | None) -> str:
     """Return a sentence such as `These pages had 80 clicks in 28 days.`, or "" if it is unknown."""
@@ -91,6 +104,12 @@ def join(urls: Iterable[str], pages: Mapping[str, str | None]) -> dict[str, str]
     alike = {_any_form(page): ends[page] for page in in_order}
     found = ((url, ends.get(key := normalise(url)) or alike.get(_any_form(key))) for url in urls)
     return {url: page for url, page in found if page}
+
+
+def as_on(site: str, url: str) -> str:
+    """Return the URL to request, with that site's scheme and `www.` if it is on the same host."""
+    site, url = normalise(site), fetchable(url) or url
+    return on_origin_of(site, url) if host_of(site) == host_of(url) else url
 
 
 def _followed(page: str, pages: Mapping[str, str | None]) -> str:

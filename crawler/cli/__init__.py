@@ -34,7 +34,7 @@ def _answer_without_command(arguments: list[str]) -> Exit | None:
         return Exit.OK
     print("Usage: tiercrawl COMMAND [options]\n")
     for command in ours:
-        print(f"  {command:<10}{import_module(f'{OURS}.{command}').Command().short_desc()}")
+        print(f"  {command:<16}{import_module(f'{OURS}.{command}').Command().short_desc()}")
     print("\nStart with `tiercrawl demo`. For examples, run: tiercrawl COMMAND --help")
     print("Scrapy's own commands work too, such as list, settings and fetch.")
     return Exit.OK

@@ -2,14 +2,18 @@
 
 import csv
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from io import BufferedReader, BytesIO
 from itertools import chain, islice
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from crawler.errors import BadInput
 from crawler.formats.text_files import decode_lines, open_input
+from crawler.limits import MIB
 
 Row = tuple[int, list[str]]
 DelimiterRule = Callable[[Sequence[str]], str | None]
@@ -47,20 +51,50 @@ def read_sheets(
 ) -> Iterator[Sheet]:
     """Yield every visible sheet, or a text file as one. With `links`, a link gives its target."""
     with open_input(path) as file:
-        head = file.peek()
-        if head.startswith(_OLE):
-            raise BadInput(
-                f"{path} is an old Excel file (.xls) or has a password. "
-                "Save it as .xlsx without a password, or as CSV."
-            )
-        if head.startswith(_ZIP):
-            from crawler.formats.xlsx_rows import read_workbook
+        yield from _sheets(file, path, choose_delimiter, links)
 
-            for name, rows in read_workbook(file, path, links=links):
-                yield Sheet(name, rows)
-        else:
-            lines = decode_lines(file, path)
-            yield Sheet(None, _text_rows(lines, path, choose_delimiter))
+
+def read_tables(path: Path, most_bytes: int) -> Iterator[Sheet]:
+    """Yield the sheets of a file that is small even when unpacked, or of a ZIP's CSV files."""
+    with open_input(path) as file:
+        content = file.read(most_bytes + 1)
+    too_large = BadInput(f"{path} holds more than {most_bytes // MIB} MiB, so it was not read.")
+    if len(content) > most_bytes:
+        raise too_large
+    files = {path: content}
+    if content.startswith(_ZIP):
+        try:
+            with ZipFile(BytesIO(content)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > most_bytes:
+                    raise too_large
+                # macOS adds a hidden twin of each file.
+                names = [
+                    n for n in archive.namelist() if n.lower().endswith(".csv") and "/._" not in n
+                ]
+                files = {path / n: archive.open(n).read(most_bytes) for n in names} or files
+        except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+            raise BadInput(f"{path} is damaged or has a password. Download it again.") from None
+    for name, table in files.items():
+        yield from _sheets(BufferedReader(BytesIO(table)), name, guess_delimiter, links=False)
+
+
+def _sheets(
+    file: BufferedReader, path: Path, choose_delimiter: DelimiterRule, links: bool
+) -> Iterator[Sheet]:
+    head = file.peek()
+    if head.startswith(_OLE):
+        raise BadInput(
+            f"{path} is an old Excel file (.xls) or has a password. "
+            "Save it as .xlsx without a password, or as CSV."
+        )
+    if head.startswith(_ZIP):
+        from crawler.formats.xlsx_rows import read_workbook
+
+        for name, rows in read_workbook(file, path, links=links):
+            yield Sheet(name, rows)
+    else:
+        lines = decode_lines(file, path)
+        yield Sheet(None, _text_rows(lines, path, choose_delimiter))
 
 
 def split_lines(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:

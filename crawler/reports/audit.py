@@ -1,9 +1,11 @@
 """The audit's four reports, from one pass over its pages."""
 
+from functools import partial
 from heapq import nsmallest
 from pathlib import Path
 from typing import NamedTuple
 
+from crawler.checks.traffic import had_clicks
 from crawler.monitor.result import Coverage
 from crawler.reports.findings import write_findings
 from crawler.reports.html import write_html
@@ -49,7 +51,10 @@ def _write_markdown(path: Path, view: AuditView, summary: AuditSummary, workbook
         overview=Overview(view, summary),
         labels=COVERAGE_LABELS,
         incident_reach=incident_reach,
-        pages={coverage: nsmallest(LISTED, pages) for coverage, pages in by_coverage.items()},
+        had_clicks=partial(had_clicks, traffic=view.traffic),
+        pages={
+            coverage: nsmallest(LISTED, pages, Page.rank) for coverage, pages in by_coverage.items()
+        },
         broken=nsmallest(LISTED, summary.broken, key=lambda entry: entry[0]),
         stale={page.served for page in by_coverage[Coverage.NOT_RECHECKED]},
         listed=LISTED,

@@ -11,13 +11,14 @@ import orjson
 from more_itertools import side_effect
 
 from crawler.checks.model import Finding, PageAudit, Place, finding_json
+from crawler.checks.traffic import most_clicked_first
 from crawler.discovery.patterns import url_pattern
 from crawler.formats.files import atomic
 from crawler.formats.workbook import Table, write_table
 from crawler.formats.workbook.cells import Cells, Value
 from crawler.masking import masked
-from crawler.monitor.result import AuditResult, Coverage
-from crawler.reports.summary import AuditSummary
+from crawler.monitor.result import AuditResult, Coverage, PageView
+from crawler.reports.summary import AuditSummary, Page
 from crawler.reports.view import AuditView
 
 Rows = Iterator[tuple[Value | Cells, ...]]
@@ -37,7 +38,8 @@ _FINDING = {
 _ORIGIN = {"rule": 26, "page_url": 50, "emitter": 18}
 _PLACE = dict(zip(Place._fields, (10, 7, 7, 60), strict=True))
 _NOWHERE = Place()
-_FINDINGS = {**_URL, **_FINDING, "new": 7, "coverage": 15, **_ORIGIN, **_PLACE}
+_TRAFFIC = {"clicks": 10, "impressions": 12}
+_FINDINGS = {**_URL, **_FINDING, "new": 7, "coverage": 15, **_ORIGIN, **_PLACE, **_TRAFFIC}
 _SHEET_ROWS = {
     "schema_type": 22,
     "status": 11,
@@ -58,7 +60,7 @@ def open_findings(result: AuditResult) -> Iterator[dict[str, Any]]:
         audit, served = page.audit or PageAudit(), None if page is site else page.served
         for f in audit.findings:
             state = _state(f in page.new, page.coverage, f in page.regressions)
-            yield finding_json(f, page.url, served, audit.places.get(f)) | state
+            yield finding_json(f, page.url, served, audit.places.get(f)) | state | _traffic(page)
 
 
 def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary:
@@ -70,7 +72,7 @@ def write_findings(view: AuditView, workbook: Path, jsonl: Path) -> AuditSummary
                 list(_FINDINGS), _findings(view, summary, lines), list(_FINDINGS.values())
             ),
             "sheet rows": _table(_SHEET_ROWS, _sheet_rows(view, summary)),
-            "pages": _table(_PAGES | _INVENTORY | _MARKUP, _pages(summary)),
+            "pages": _table(_PAGES | _INVENTORY | _MARKUP | _TRAFFIC, _pages(summary)),
             "fixed": _table(_URL | _FINDING | _ORIGIN, _fixed(summary)),
         }
         write_table(workbook, sheets)
@@ -97,11 +99,12 @@ def _findings(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
         url = masked(page.url)
         served = None if page is view.whole_site else masked(page.served)
         shared = _shared(audit.findings, page.new, page.coverage, page.regressions)
+        own = {"url": url, "page_url": served} | _traffic(page)
         for finding, fields, cells in shared:
             place, place_fields = _place(audit.places.get(finding, _NOWHERE))
-            line = {**fields, **place_fields, "url": url, "page_url": served}
+            line = {**fields, **place_fields, **own}
             lines.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
-            yield url, cells, served, fields["emitter"], place
+            yield url, cells, served, fields["emitter"], place, page.clicks, page.impressions
 
 
 @lru_cache(maxsize=512)  # pages of one template share their findings
@@ -142,21 +145,27 @@ def _state(new: bool, coverage: Coverage, regression: bool) -> dict[str, Any]:
     }
 
 
+def _traffic(page: PageView) -> dict[str, int | None]:
+    return {"clicks": page.clicks, "impressions": page.impressions}
+
+
 def _sheet_rows(view: AuditView, summary: AuditSummary) -> Rows:
     coverage = {page.url: page.coverage for page in summary.pages}
+    clicks = {page.url: page.clicks for page in summary.pages if page.clicks}
     for (name, status, location, _, work), urls in view.behind:
         row = name, status, location, work
-        for url in urls:
+        for url in most_clicked_first(urls, clicks):
             yield row, url, coverage.get(url)
 
 
 def _pages(summary: AuditSummary) -> Rows:
-    for page in sorted(summary.pages):
+    for page in sorted(summary.pages, key=Page.rank):
         seen = page.url, page.coverage, page.seen_at, page.note, url_pattern(page.url)
         indexable = None if page.indexable is None else "yes" if page.indexable else "no"
         facts = page.served, page.http_status, page.canonical, indexable, page.template
         types, emitters = (page.markup.types, page.markup.emitters) if page.markup else ((), ())
-        yield *seen, page.findings, *facts, ", ".join(types), ", ".join(emitters)
+        markup = ", ".join(types), ", ".join(emitters)
+        yield *seen, page.findings, *facts, *markup, page.clicks, page.impressions
 
 
 def _fixed(summary: AuditSummary) -> Rows:

@@ -95,6 +95,11 @@ class Issue:
         return "open" in self.site_states
 
     @property
+    def is_urgent(self) -> bool:
+        """Return True if it is an error that has just come, or has taken its pages from Google."""
+        return (self.is_in("regression") and self.finding.is_error) or self.finding.code in REMOVING
+
+    @property
     def urls(self) -> list[str]:
         return most_clicked_first((self.all_urls[page] for page in self.pages), self.page_clicks)
 
@@ -192,8 +197,7 @@ class Issues:
             # Having no markup costs the whole rich result, so it comes straight after the errors.
             severity = 0.5 if found.code == OPPORTUNITY else _SEVERITY_RANK[found.severity]
             regression, clicks = issue.is_in("regression"), stake(found, issue.clicks)
-            urgent = (regression and found.is_error) or found.code in REMOVING
-            gravity = -clicks if urgent else 0, not regression, severity, issue.advice_rank
+            gravity = -clicks if issue.is_urgent else 0, not regression, severity, issue.advice_rank
             return *gravity, -clicks, -pages, -len(issue.costs), found.message, issue.id
 
         for issue in self._issues.values():

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from crawler.checks.rich_results.features import FEATURES, feature_title
+from crawler.checks.traffic import had_clicks
 from crawler.monitor.incidents import regressed_pages
 from crawler.monitor.result import Coverage
 from crawler.monitor.storage.audits import AuditKind, Totals
@@ -115,10 +116,11 @@ class Overview:
     @property
     def fix_first(self) -> str | None:
         """Return the gravest error for a terminal, unless it has incidents to show instead."""
-        if self._view.incidents or not self._totals.errors:
+        issue = self._issues[0] if self._issues else None
+        if self._view.incidents or not issue or not (self._totals.errors or issue.is_urgent):
             return None
-        issue = self._issues[0]
-        line = f"Fix first: {issue.finding.message}. {issue.where}. {issue.effect}"
+        had = had_clicks(issue.clicks, len(issue.pages), self._view.traffic)
+        line = f"Fix first: {issue.finding.message}. {issue.where}. {issue.effect} {had}"
         return printable(" ".join(line.split()))[:300]
 
     @property
@@ -190,6 +192,11 @@ class Overview:
             return "error", f"{counted(totals.errors, 'error')} to fix{where}"
         if totals.pages == summary.audited[Coverage.NOT_RECHECKED]:
             return "error", "No page could be audited"
+        if lost := next((issue for issue in self._issues if issue.is_urgent), None):
+            return (
+                "warning",
+                f"No errors found, but {counted(len(lost.pages), 'much clicked page')} led nowhere",
+            )
         if summary.not_seen:
             return (
                 "warning",

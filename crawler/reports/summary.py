@@ -1,6 +1,7 @@
 """The figures of an audit's reports, gathered in one pass."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from sys import intern
@@ -50,6 +51,10 @@ class Page(NamedTuple):
     clicks: int | None = None
     impressions: int | None = None
     why_not_eligible: Reasons = ()
+
+    def rank(self) -> tuple[int, str]:
+        """Return its place in a list, which has the most clicked first."""
+        return -(self.clicks or 0), self.url
 
 
 @dataclass
@@ -127,6 +132,10 @@ class AuditSummary:
             self.broken += ((served, finding) for finding in broken)
         if page.fixed:
             self.fixed += ((page.url, served, self._fixed.setdefault(f, f)) for f in page.fixed)
+
+    def example(self, pages: Iterable[int]) -> str:
+        """Return the address of the most clicked of these pages."""
+        return max((self.pages[n] for n in pages), key=lambda page: page.clicks or 0).served
 
     def note_on(self, page: Page) -> str:
         """Return why it was not seen, in words, or where it leads, as the site writes that."""

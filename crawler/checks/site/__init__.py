@@ -46,6 +46,7 @@ class Site:
     images: Mapping[str, ImageFile] | None = None  # None unless they are checked
     sitemap_urls: Callable[[], Iterable[str]] = tuple  # normalised; most audits need none
     home: str = ""  # normalised
+    most_clicked: AbstractSet[str] = frozenset()  # normalised
     changes: Changes = Changes()
     inputs: object = None  # differs if anything here but the pages and regressions does
 

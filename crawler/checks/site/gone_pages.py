@@ -1,17 +1,22 @@
 """Pages that are gone, other than by being retired in the ordinary way.
 
 A retired page answers 404 or 410, or redirects to its category or successor, and leaves the
-sitemaps. Pagination and tag pages come and go with what they list.
+sitemaps. Pagination and tag pages come and go with what they list. One of the most clicked
+pages may be retired only to a page like it.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from urllib.parse import unquote, urlsplit
+
+from more_itertools import flatten
 
 from crawler.checks.model import Finding
 from crawler.checks.observation import READ, Observation, PageStatus
 from crawler.checks.regressions import loss_rule
 from crawler.checks.regressions.hreflang import is_valid
+from crawler.checks.rule import Rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, template_on
 from crawler.discovery.patterns import is_listing, url_pattern
 from crawler.discovery.scope import host_of
@@ -32,7 +37,22 @@ SECTION = loss_rule(
 HOME = loss_rule(
     "gone-home", "page_lost", "The page now redirects to the home page", _REMEDY, cost=_COST
 )
+CLICKED = loss_rule(
+    "gone-clicked",
+    "page_lost",
+    "The page is gone, though it is among the most clicked",
+    _REMEDY,
+    cost=_COST,
+)
+UNRELATED = loss_rule(
+    "gone-unrelated",
+    "page_lost",
+    "The page now redirects to an unrelated one, though it is among the most clicked",
+    _REMEDY,
+    cost=_COST,
+)
 
+_STEM = re.compile(r"\b[^\W\d_]{3,4}")
 _HOME = re.compile(r"[^/]*//[^/?]*(?:/([\w-]+?))??(?:/(?:index|home|default)(?:\.\w+)?)?/?", re.I)
 SEVERAL = 3  # pages that redirect to one page have not moved there
 FEWEST_OF_A_SECTION = 5  # unless they are several and all of it
@@ -63,14 +83,45 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     }
     not_moved = Counter((lost | merged).values())
     sections = _lost_sections(not_moved, Counter(t for t, *_ in left.values()), site)
+    clicked = {page.url: (page, rule) for page, rule in _most_clicked_lost(site)}
     for url, template in (lost | merged).items():
         page = left[url][-1]
         if _leads_home(page, site):
             yield SiteFinding(url, HOME.finding(None, "redirects", value=page.note))
         elif template in sections or url_pattern(f"{url}/1") in sections:  # or its front page
             yield SiteFinding(url, SECTION.finding(None, "status", value=page.note))
-        elif url in lost and url in site.in_sitemaps:
+        elif url in lost and url in site.in_sitemaps and url not in clicked:
             yield SiteFinding(url, LISTED.finding(None, "sitemap", value=page.note))
+        else:
+            continue
+        clicked.pop(url, None)
+    for url, (page, rule) in clicked.items():
+        yield SiteFinding(url, rule.finding(None, "status", value=page.note))
+
+
+def _most_clicked_lost(site: Site) -> Iterator[tuple[Observation, Rule]]:
+    """Yield the most clicked pages that have just gone, or been sent to a page unlike them."""
+    redirected = []
+    for before, now in site.changes.pages() if site.most_clicked else ():
+        if before and now.url in site.most_clicked and site.is_indexable(before):
+            if now.status is PageStatus.GONE:
+                yield now, CLICKED
+            elif _has_left(now):
+                redirected.append((before, now))
+    # A target that is new is the page's new address.
+    words = {page.url: _words(page) for page in site.still_indexable()} if redirected else {}
+    counts = Counter(flatten(words.values()))
+    brand = {word for word, pages in counts.items() if pages >= SEVERAL and pages * 2 > len(words)}
+    for before, now in redirected:
+        own = _words(before) - brand
+        if own and own.isdisjoint(words.get(now.note or "", own)):
+            yield now, UNRELATED
+
+
+def _words(page: Observation) -> set[str]:
+    """Return how the words of its title and of its URL's last segment begin."""
+    slug = unquote(urlsplit(page.url).path.rpartition("/")[2]).replace("_", " ")
+    return set(_STEM.findall(f"{_title(page) or ''} {slug}".casefold()))
 
 
 def _lost_sections(lost: Counter[str], left: Counter[str], site: Site) -> set[str]:
@@ -95,7 +146,7 @@ def _lasts(finding: Finding, page: Observation, site: Site) -> bool:
         return True
     if page.status is PageStatus.REDIRECTED and page.note != finding.value:
         return False
-    return finding.rule == SECTION.id or page.url in site.in_sitemaps
+    return finding.rule in (SECTION.id, CLICKED.id, UNRELATED.id) or page.url in site.in_sitemaps
 
 
 def _title(page: Observation) -> str | None:
@@ -123,10 +174,16 @@ def _leads_home(page: Observation, site: Site) -> bool:
     return page.note == site.home or (same_site and _is_home(page.note))
 
 
+def is_sent_home(url: str, target: str) -> bool:
+    """Return True if the target is its site's home page, and the URL is no form of that."""
+    is_other_page = not _is_home(url.partition("?")[0])
+    return is_other_page and _is_home(target) and host_of(target) == host_of(url)
+
+
 def _is_home(url: str) -> bool:
     """Return True for the home page of a site or of one of its languages, however it is spelt."""
     found = _HOME.fullmatch(url)
     return found is not None and (not found[1] or is_valid(found[1].replace("_", "-")))
 
 
-CHECK = SiteCheck(_run, [LISTED, SECTION, HOME], lasts=_lasts)
+CHECK = SiteCheck(_run, [LISTED, SECTION, HOME, CLICKED, UNRELATED], lasts=_lasts)

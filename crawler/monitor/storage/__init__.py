@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from more_itertools import chunked
 from sqlalchemy import ColumnElement
 
+from crawler.checks.site.gone_pages import is_sent_home
+from crawler.checks.traffic import as_on
+from crawler.discovery.urls import normalise
 from crawler.monitor.model import TrackedFinding
 from crawler.monitor.storage.audits import Audits
 from crawler.monitor.storage.findings import OPEN, REGRESSION, Findings
@@ -31,10 +34,25 @@ class SiteState:
         return {page.observation.url for page, _ in self.with_pages(OPEN & REGRESSION) if page}
 
     def join_traffic(self) -> None:
-        """Join the traffic to the pages as they are now. One that has regressed keeps its own."""
+        """Join the traffic to the pages as they are now.
+
+        A page that has regressed keeps its own clicks, and so does one that only leads home.
+        """
         if self.traffic.totals():
-            regressed = dict.fromkeys(self.regressed_urls())
-            self.traffic.join(self.observations.successors() | regressed)
+            pages = self.observations.successors()
+            lost = [url for url, target in pages.items() if target and is_sent_home(url, target)]
+            self.traffic.join(pages | dict.fromkeys([*lost, *self.regressed_urls()]))
+
+    def most_clicked(self, domain: str) -> dict[str, str]:
+        """Return the address of each most clicked URL and of its page, by their normalised URLs."""
+        rows, found = self.traffic.most_clicked(), dict[str, str]()
+        pages = self.observations.by_id([*filter(None, rows.values())])
+        for url, id_ in rows.items():
+            page = [pages[id_].observation.served] if id_ in pages else []
+            found |= {
+                normalise(each): each for each in (as_on(page[0] if page else domain, url), *page)
+            }
+        return found
 
     def missed_urls(self) -> set[str]:
         """Return the normalised URLs of the pages whose last fetch failed."""

@@ -14,6 +14,7 @@ from crawler.store.tables import traffic
 
 c = traffic.c
 _IMPORT = "traffic"
+_MOST_CLICKED, _FEWEST_CLICKS = 100, 10
 
 
 class StoredTraffic:
@@ -47,9 +48,10 @@ class StoredTraffic:
         rows = self._database.rows(query.where(self._ours, c.page.is_not(None)))
         return {page: Figures(int(clicks), int(shown)) for page, clicks, shown in rows}
 
-    def unjoined(self) -> dict[str, int]:
-        """Return the clicks of each URL that has no page."""
-        return self._database.pairs(select(c.url, c.clicks).where(self._ours, c.page.is_(None)))
+    def most_clicked(self) -> dict[str, int | None]:
+        """Return the URLs that matter most, the most clicked first, each with its page's id."""
+        query = select(c.url, c.page).where(self._ours, c.clicks >= _FEWEST_CLICKS)
+        return self._database.pairs(query.order_by(c.clicks.desc(), c.id).limit(_MOST_CLICKED))
 
     def totals(self) -> TrafficTotals | None:
         """Return None if no traffic was ever stored."""
@@ -58,5 +60,7 @@ class StoredTraffic:
         period, imported_at = msgspec.convert(stored, tuple[Period | None, str])
         query = select(func.sum(c.clicks), func.sum(c.impressions), func.count()).where(self._ours)
         clicks, shown, rows = (int(n or 0) for n in self._database.rows(query)[0])
-        left = self.unjoined().values()
-        return TrafficTotals(period, imported_at, clicks, shown, rows, len(left), sum(left))
+        left_clicks, _, left = (
+            int(n or 0) for n in self._database.rows(query.where(c.page.is_(None)))[0]
+        )
+        return TrafficTotals(period, imported_at, clicks, shown, rows, left, left_clicks)

@@ -137,6 +137,7 @@ def site_besides_pages(
     images = None
     if config.audit.check_images:
         images = {url: image.file for url, image in sorted(checked_images(run).items())}
+    most_clicked = run.site.most_clicked(config.domain).keys()
     return Site(
         auditor.options,
         feed_findings=feed,
@@ -146,6 +147,7 @@ def site_besides_pages(
         images=images,
         sitemap_urls=lambda: (url for url, _ in mapping(_LISTED, str).items()),
         home=normalise(config.domain),
+        most_clicked=most_clicked,
         changes=changes,
         inputs=(
             auditor.fingerprint,
@@ -155,6 +157,7 @@ def site_besides_pages(
             robots,
             images,
             run.store.key_value.get(_SITEMAPS),
+            sorted(most_clicked),
         ),
     )
 

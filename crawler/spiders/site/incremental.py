@@ -20,7 +20,7 @@ from crawler.run.run import Run
 from crawler.spiders.site.cached_page import CachedPage
 from crawler.spiders.site.publisher import SitePublisher
 from crawler.spiders.site.template_sample import Build, SampleCandidate, changed_templates, choose
-from crawler.spiders.site.walk import start_urls, watched_urls
+from crawler.spiders.site.walk import site_scope, start_urls, watched_urls
 from crawler.store.contexts import PageContext
 from crawler.store.database import BATCH
 from crawler.store.sitemap_log import Logged, SitemapLog
@@ -52,10 +52,18 @@ class LastVisit:
         return self.reason is Freshness.UNCHANGED or bool(self.conditions)
 
 
+def most_clicked_urls(run: Run) -> list[str]:
+    """Return those that the crawl may fetch. They leave half of `max_pages` to the other pages."""
+    config = run.project.config
+    scope, urls = site_scope(config), run.site.most_clicked(config.domain).values()
+    wanted = [url for url in urls if scope.admits(url) and not scope.distrusts(url)]
+    return wanted[: config.site.max_pages // 2]
+
+
 def always_fetched(run: Run) -> set[str]:
     """Return the normalised URLs of the pages that no crawl skips."""
     config = run.project.config
-    named = [config.domain, *start_urls(config), *watched_urls(config)]
+    named = [config.domain, *start_urls(config), *watched_urls(config), *most_clicked_urls(run)]
     return {*map(normalise, named), *run.site.regressed_urls(), *run.site.missed_urls()}
 
 

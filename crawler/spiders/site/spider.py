@@ -23,7 +23,7 @@ from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SHARING, Output, Phase
 from crawler.spiders.site.coverage import HASH_ROUTE
 from crawler.spiders.site.follow_up import requeue_skipped
-from crawler.spiders.site.incremental import Incremental
+from crawler.spiders.site.incremental import Incremental, most_clicked_urls
 from crawler.spiders.site.publisher import SitePublisher
 from crawler.spiders.site.walk import (
     Walk,
@@ -198,7 +198,7 @@ class SiteSpider(AuditSpider):
         return named + [Task(url, Kind.ROBOTS, context=Context(guessed=True)) for url in robots]
 
     def _sample(self) -> list[Task]:
-        """Queue the start and watched pages, bring the sample forward, and return no new task.
+        """Queue the start, watched and most clicked pages, and bring the sample forward.
 
         The sample's pages are in the frontier already, since only a sitemap gives a lastmod. The
         others join it if max_pages would leave them out.
@@ -211,7 +211,8 @@ class SiteSpider(AuditSpider):
                 yield task
 
         if not frontier.waiting([Kind.SAMPLE]):  # or a run that was killed has done it
-            frontier.add(map(Task, urls := [*self.start_urls, *self.watched_urls]))
+            urls = [*self.start_urls, *self.watched_urls, *most_clicked_urls(self.run)]
+            frontier.add(map(Task, urls))
             first = urls if frontier.waiting([Kind.PAGE]) > self.config.site.max_pages else []
             named = (task.id for url in first if (task := frontier.find(Kind.PAGE, url)))
             frontier.bring_forward({*named, *self._incremental.draw_sample(waiting())})
