@@ -1,6 +1,8 @@
 // The parts that views are made of. A site's text reaches the page only as text nodes.
 const BATCH = 25;
 const MORE = 200;
+const PRINTED = 1000;
+const REPORT_TITLE = document.title;
 const TIERS = { get: "Plain HTTP", fetch: "A browser", stealthy_fetch: "A stealth browser" };
 const SYNTAXES = { "json-ld": "JSON-LD", microdata: "Microdata", rdfa: "RDFa" };
 const AUDITED = ["checked", "not_fetched", "kept"];
@@ -29,24 +31,30 @@ const link = (href, ...children) => Object.assign(el("a", ...children), { href }
 const outside = (url, text) => /^https?:\/\//i.test(url) && Object.assign(link(url, text), { target: "_blank" });
 const pageLink = (page) => link(address("page", { url: data.urls[page] }), readable(data.urls[page]));
 const issueLink = (issue, params) => link(address("issue", { id: issue.id, ...params }), issue.message);
-const heading = (...text) => Object.assign(el("h2", ...text), { tabIndex: -1 });
+const entitle = (...words) => (document.title = joined(...words, REPORT_TITLE));
 const part = (title, items, ...content) => items.length > 0 && el("section", el("h3", `${title} (${number(items.length)})`), ...content);
 
+// The view's heading. It also names the tab, the bookmark and the printed file.
+function heading(text, ...title) {
+  entitle(...(title.length ? title : [text]));
+  return Object.assign(el("h2", text), { tabIndex: -1 });
+}
+
 // On screen it grows a batch at a time. On paper it says where it is cut.
-function list(items, draw, { batch = BATCH, printed = batch, into = el("div.list") } = {}) {
+function list(items, draw, { batch = BATCH, printed = PRINTED, into = el("div.list") } = {}) {
   const more = el("button.more");
-  const whole = el("div", into);
-  let shown = 0;
-  const show = (count) => {
-    const added = items.slice(shown, (shown += count)).map(draw);
+  const whole = Object.assign(el("div.growing", into), { shown: 0 });
+  whole.growTo = (count) => {
+    const added = items.slice(whole.shown, count).map((item, i) => draw(item, whole.shown + i));
     into.append(...added);
-    more.textContent = `Show more (${number(items.length - shown)} left)`;
-    more.hidden = shown >= items.length;
+    whole.shown += added.length;
+    more.textContent = `Show more (${number(items.length - whole.shown)} left)`;
+    more.hidden = whole.shown === items.length;
     return added[0];
   };
-  more.addEventListener("click", () => Object.assign(show(MORE), { tabIndex: -1 }).focus());
-  show(printing ? printed : batch);
-  const cut = `… and ${number(items.length - shown)} more, in the HTML report and ${data.workbook}.`;
+  more.addEventListener("click", () => Object.assign(whole.growTo(whole.shown + MORE), { tabIndex: -1 }).focus());
+  whole.growTo(printing ? printed : batch);
+  const cut = `… and ${number(items.length - whole.shown)} more, in the HTML report and ${data.workbook}.`;
   if (!more.hidden) whole.append(printing ? el("p.muted", cut) : more);
   return whole;
 }
@@ -103,14 +111,36 @@ const badge = (grade) => el(`span.badge.${grade}`, grade);
 const remedy = (issue) => el("p.fix", el("b", "Fix: "), issue.fix, issue.edit && el("small", issue.edit));
 const addition = (issue) => issue.add && el("div.add", el("small", "Add this, with your own values:"), el("pre", issue.add));
 
+// `text` is a function, so that a long list is put together only when it is asked for.
 function copyButton(label, text) {
-  const button = el("button.copy", label);
-  button.onclick = () => navigator.clipboard.writeText(text).then(
-    () => (button.textContent = "Copied"),
-    () => button.replaceWith(el("pre", text)), // the browser refused, so it is shown to be selected
-  );
+  const button = el("button.action", label);
+  button.setAttribute("aria-live", "polite");
+  button.addEventListener("blur", () => (button.textContent = label));
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(text());
+      button.textContent = "Copied";
+    } catch {
+      const box = Object.assign(el("textarea", text()), { readOnly: true, ariaLabel: label });
+      button.replaceWith(box); // the browser refused, so the reader copies it
+      box.select();
+    }
+  });
   return button;
 }
+
+// Every one of the pages, a line each, as the site spells it. `-a urls_file=` reads such a file.
+function urlActions(pages, name) {
+  const text = () => byUrl(pages).map((page) => `${data.urls[page]}\n`).join("");
+  const save = el("button.action", "Download");
+  save.addEventListener("click", () => {
+    const href = URL.createObjectURL(new Blob([text()], { type: "text/plain" }));
+    Object.assign(link(href), { download: `${name}-urls.txt` }).click();
+  });
+  return pages.length ? [copyButton(`Copy ${counted(pages.length, "URL")}`, text), save] : [];
+}
+
+const actions = (...buttons) => el("div.actions", ...buttons);
 
 function correction(issue) {
   const found = data.corrections[issue.id];
@@ -125,22 +155,30 @@ function correction(issue) {
     el("small", joined(readable(found.url), SYNTAXES[found.syntax], found.line && `line ${number(found.line)}`)),
     items(found.changes),
     el("pre", found.diff.map(line)),
-    found.after && copyButton(`Copy the corrected ${whole}`, found.after),
+    found.after && actions(copyButton(`Copy the corrected ${whole}`, () => found.after)),
     found.needs.length > 0 && [el("p", "Only you can supply the rest:"), items(found.needs)],
   );
 }
 
-function occurrences(issue, pages, options) {
+function occurrences(issue, pages, { quoted = Infinity, ...options }) {
   const shown = new Set(issue.examples.pages);
   const sorted = byUrl(pages).sort((a, b) => shown.has(b) - shown.has(a));
   const tag = (state, page) => issue[state].length < issue.open.length && has(issue[state], page) && el("span.tag", state);
-  const draw = (page, i) =>
-    pageLine(page, tag("regression", page), tag("new", page), !(printing && i) && evidenceOn(issue, page));
+  const draw = (page, i) => pageLine(page, tag("regression", page), tag("new", page), i < quoted && evidenceOn(issue, page));
   return list(sorted, draw, options);
 }
 
+// Paper has no links to follow, so there an issue's line carries the start of its own view.
+const issueInBrief = (issue, pages) => [
+  remedy(issue),
+  correction(issue) ?? addition(issue),
+  issue.siteWide && evidence(issue.siteWide),
+  pages.length > 1 && el("small", "Only the first page's markup is quoted here. Print the issue itself for every page's."),
+  occurrences(issue, pages, { printed: 10, quoted: 1 }),
+];
+
 // `pages` are those of the issue that the view is about, and `params` carry that on.
-function issueRow({ issue, pages = issue.open, state = "open" }, params) {
+function issueRow({ issue, pages = issue.open, state = "open" }, params, details) {
   const whole = state === "open" && pages.length === issue.open.length;
   const only = !whole && state !== "fixed" && pages.length === 1;
   const among = (others) => (whole ? others.length : pages.filter((page) => has(others, page)).length);
@@ -160,7 +198,7 @@ function issueRow({ issue, pages = issue.open, state = "open" }, params) {
       everywhere("new", fresh) ? el("span.tag", "new") : fresh > 0 && el("span.tag", `new on ${counted(fresh, "page")}`),
       stale > 0 && el("span.tag", `${number(stale)} not rechecked`),
       el("small", `${where}. ${state === "fixed" ? "" : effect}`),
-      printing && [remedy(issue), issue.siteWide && evidence(issue.siteWide), occurrences(issue, pages, { printed: 10 })],
+      details || (printing && state !== "fixed" && issueInBrief(issue, pages)),
     ),
   );
 }

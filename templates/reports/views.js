@@ -1,12 +1,11 @@
 // One function for each address. It gets the address's parameters and returns what to show.
-const ALL_PRINTED = 1000;
 const missing = (what) => el("section", heading("Not in this report"), el("p", `This audit has no such ${what}.`));
 
 const OVERVIEW_LISTS = {
-  regressions: () => list(data.incidents, incidentRow, { batch: 10, printed: ALL_PRINTED }),
+  regressions: () => list(data.incidents, incidentRow, { batch: 10 }),
   issues() {
     const issues = openIssues.filter((issue) => !onlyRegressions(issue));
-    return issues.length ? issueList(issues, { batch: 10, printed: ALL_PRINTED }) : el("p.muted", "None were found.");
+    return issues.length ? issueList(issues, { batch: 10 }) : el("p.muted", "None were found.");
   },
   templates: () =>
     table(
@@ -17,7 +16,7 @@ const OVERVIEW_LISTS = {
         ...[each.pages, each.with_errors, each.without_markup].map(number),
         ...[each.types, each.emitters].map((counts) => commonest(counts, each.pages)),
       ],
-      { batch: 6, printed: 100 },
+      { batch: 6 },
     ),
   unaudited() {
     const shown = printing ? Object.keys(data.coverages).filter((name) => !AUDITED.includes(name)) : ["not_rechecked", "not_seen"];
@@ -38,12 +37,15 @@ function filtered(view, title, params, choices, results) {
     return Object.assign(select, { name, value: Object.hasOwn(options, params[name]) ? params[name] : "" });
   });
   const clear = Object.assign(el("button", "Clear filters"), { type: "button" });
-  const [form, status, found] = [el("form", box, selects, clear), el("p.muted"), el("div")];
+  const [form, named, status, found] = [el("form", box, selects, clear), el("p.filters"), el("p.muted"), el("div")];
+  const section = el("section", heading(title), form, named, status, found);
   form.setAttribute("role", "search");
   status.setAttribute("role", "status");
   const chosen = () => Object.fromEntries(new FormData(form));
   const draw = () => {
     const [count, ...content] = results(chosen());
+    named.textContent = joined(box.value, ...selects.map((select) => select.value && select.selectedOptions[0].text));
+    entitle(title, named.textContent);
     status.textContent = count;
     found.replaceChildren(el("div", ...content));
   };
@@ -62,7 +64,7 @@ function filtered(view, title, params, choices, results) {
     clear.dispatchEvent(new Event("input", { bubbles: true }));
   });
   draw();
-  return el("section", heading(title), form, status, found);
+  return section;
 }
 
 const templateChoices = () => Object.fromEntries([["", "Any template"], ...data.templates.map(({ name }) => [name, templateName(name)])]);
@@ -71,6 +73,8 @@ function aboutPage(page) {
   const unknown = !markupOf(page) && "It was not audited, so it may have faults that this report cannot show.";
   return el(unknown ? "div.notice" : "p", pageLink(page), el("small", joined(coverageOf(page), unknown)));
 }
+
+const issueOnPage = (issue, page) => [evidenceOn(issue, page), el("small", `Fix: ${issue.fix}`)];
 
 function issuesView(params) {
   const choices = {
@@ -83,9 +87,8 @@ function issuesView(params) {
     const { exact, found } = findIssues(chosen);
     if (exact?.length === 0) return ["This audit has no page at that address."];
     const draw = (match) => {
-      const row = issueRow(match, { q: chosen.q, template: chosen.template });
-      if (exact && match.pages.length === 1 && match.state !== "fixed") row.lastChild.append(evidenceOn(match.issue, match.pages[0]));
-      return row;
+      const own = exact && match.pages.length === 1 && match.state !== "fixed";
+      return issueRow(match, { q: chosen.q, template: chosen.template, feature: chosen.feature }, own && issueOnPage(match.issue, match.pages[0]));
     };
     const unaudited = exact && !exact.some(markupOf);
     const count = unaudited ? "That page was not audited." : found.length ? `${counted(found.length, "issue")}, gravest first.` : "No issues match.";
@@ -105,14 +108,14 @@ function pagesView(params) {
       const markup = markupOf(page);
       return pageLine(page, markup && el("small", joined(found || "No errors or warnings", markup.absent ? "No markup" : markup.types.join(", "))));
     };
-    return [`${counted(pages.length, "page")}.`, list(byUrl(pages), draw, { batch: 50 })];
+    return [`${counted(pages.length, "page")}.`, actions(urlActions(pages, "pages")), list(byUrl(pages), draw, { batch: 50 })];
   });
 }
 
-function issueView({ id, q, template }) {
+function issueView({ id, q, template, feature }) {
   const issue = data.issues.find((each) => each.id === id);
   if (!issue) return missing("issue");
-  const chosen = findIssues({ q, template }).found.find((match) => match.issue === issue)?.pages ?? issue.open;
+  const chosen = findIssues({ q, template, feature }).found.find((match) => match.issue === issue)?.pages ?? issue.open;
   const groups = new Map();
   for (const page of chosen) {
     const name = factsOf(page).template;
@@ -124,8 +127,8 @@ function issueView({ id, q, template }) {
     el(
       "section",
       badge(!isOpen ? "fixed" : onlyRegressions(issue) ? "regression" : issue.severity),
-      heading(issue.message),
-      isOpen && [el("p", `${issue.where}. ${issue.effect}`), remedy(issue), correction(issue) ?? addition(issue)],
+      heading(issue.message, `Issue: ${issue.message}`, isOpen && issue.where),
+      isOpen && [el("p", `${issue.where}. ${issue.effect}`), remedy(issue), actions(urlActions(chosen, `issue-${id}`)), correction(issue) ?? addition(issue)],
       issue.siteWide && evidence(issue.siteWide),
       chosen.length < issue.open.length &&
         el("p.notice", `Your filters leave ${counted(chosen.length, "page")}. `, link(address("issue", { id }), "Show every page")),
@@ -140,7 +143,14 @@ function incidentView({ id }) {
   if (!incident) return missing("incident");
   const issues = issuesOfIncident(incident);
   return [
-    el("section", badge("regression"), heading(incident.message), el("p", `On ${incident.where}.`), remedy(incident)),
+    el(
+      "section",
+      badge("regression"),
+      heading(incident.message, `Incident: ${incident.message}`, incident.where),
+      el("p", `On ${incident.where}.`),
+      remedy(incident),
+      actions(urlActions(incident.pages, `incident-${id}`)),
+    ),
     part("Pages", incident.pages, pageList(incident.pages)),
     part("Issues that are regressions there", issues, list(issues, (match) => issueRow(match))),
   ];
@@ -162,7 +172,7 @@ function featureView({ id }) {
       heading(feature.title),
       el("p", `${number(feature.eligible)} of ${counted(feature.pages, "page")} eligible. `, outside(feature.url, "Google's requirements")),
     ),
-    part("Not eligible", barred, list(byUrl(barred), withReasons)),
+    part("Not eligible", barred, actions(urlActions(barred, `not-eligible-${id}`)), list(byUrl(barred), withReasons)),
     part("What would make it richer", weakening, issueList(weakening, { batch: 10 })),
     part("Eligible", eligible, pageList(eligible, { batch: 10 })),
   ];
@@ -205,11 +215,7 @@ function pageView({ url = "" }) {
   const features = (verdict) => markup?.features.filter((pair) => pair[1] === verdict).map(([name]) => titleOf(name)).join(", ");
   const fixed = data.issues.filter((issue) => has(issue.fixed, page));
   const nodes = markup?.nodes.length ? markup.nodes : (markup?.types ?? []).map((type) => [type, type, []]);
-  const drawIssue = (issue) => {
-    const row = issueRow({ issue, pages: [page] });
-    row.lastChild.append(evidenceOn(issue, page), el("small", `Fix: ${issue.fix}`));
-    return row;
-  };
+  const drawIssue = (issue) => issueRow({ issue, pages: [page] }, {}, issueOnPage(issue, page));
   return [
     el(
       "section",
