@@ -11,10 +11,11 @@ from typing import Any
 import orjson
 
 from crawler.checks.corrections import Correction
+from crawler.checks.traffic import had_clicks
 from crawler.errors import BadInput
 from crawler.monitor.result import PastState
 from crawler.reports.corrections import change_in_words, corrections_of
-from crawler.reports.issues import EXAMPLES, Example, Issue, Pages, effect
+from crawler.reports.issues import EXAMPLES, Example, Issue, Pages, effect, issue_id
 from crawler.reports.overview import COVERAGE_LABELS, Overview
 from crawler.reports.snippets import to_add
 from crawler.reports.summary import AuditSummary, Page
@@ -52,6 +53,7 @@ def write_html(path: Path, view: AuditView, summary: AuditSummary, workbook: str
         summary=summary,
         overview=overview,
         labels=COVERAGE_LABELS,
+        had_clicks=had_clicks,
         workbook=workbook,
         data=_embedded(view, summary, overview, workbook),
     )
@@ -82,10 +84,24 @@ def _embedded(view: AuditView, summary: AuditSummary, overview: Overview, workbo
         "dates": {str(audit.number): audit.audited_at[:10] for audit in view.audits},
         "features": [feature._asdict() for feature in overview.features],
         "templates": [{"name": name, **vars(counts)} for name, counts in summary.templates],
+        "sections": {name: summary.section(name) for name in {page.template for page in pages}},
         "urls": [page.served for page in pages],
         "facts": _column(_facts(page, view, summary) for page in pages),
         "markup": _column(page.markup for page in pages),
         "history": _column((view.history.get(p.url, ()), p.since) for p in pages),
+        "reasons": _column(page.why_not_eligible for page in pages),
+        "during": view.traffic and view.traffic.during,
+        "traffic": _column((p.clicks, p.impressions) for p in (pages if view.traffic else ())),
+        "inspected": [
+            {
+                "page": number,
+                "verdict": found.inspection.verdict,
+                "date": found.inspection.inspected_at[:10],
+                "differences": [each._asdict() for each in found.disagreements],
+            }
+            for number, page in enumerate(pages)
+            if (found := view.inspected.get(page.url))
+        ],
         "incidents": _incidents(view, pages),
         "issues": list(map(_issue, summary.issues)),
         "corrections": {
@@ -122,6 +138,10 @@ def _incidents(view: AuditView, pages: list[Page]) -> list[dict[str, Any]]:
             "id": incident.id,
             "message": incident.message,
             "where": incident_reach(incident),
+            "code": incident.cause.code,
+            "issue": issue_id(incident.cause),
+            "cost": incident.cost,
+            "evidence": (found := view.evidence.get(incident.id)) and found._asdict(),
             "fix": incident.fix,
             "edit": incident.edit,
             "pages": sorted(numbers[url] for url in incident.urls if url in numbers),
@@ -139,6 +159,7 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "effect": issue.effect,
         "edit": issue.edit,
         "costs": sorted(issue.costs),
+        "effects": _effects(issue),
         "features": sorted(issue.costs | issue.weakens),
         "add": to_add(finding),
         "siteWide": issue.site_wide and {"path": finding.path, "value": _cut(finding.value)},
@@ -151,6 +172,19 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "examples": {"pages": list(issue.examples)}
         | _column(_example(each, issue) for each in issue.examples.values()),
     }
+
+
+def _effects(issue: Issue) -> list[dict[str, Any]]:
+    """Return each effect that it has on some pages. The last is on all the rest, so lists none."""
+    rarest_first = sorted(issue.effects.items(), key=lambda pair: len(pair[1]))
+    return [
+        {
+            "text": effect(costs, weakens),
+            "features": sorted(costs | weakens),
+            "pages": _gaps(pages if rank < len(rarest_first) else []),
+        }
+        for rank, ((costs, weakens), pages) in enumerate(rarest_first, 1)
+    ]
 
 
 def _correction(url: str, correction: Correction) -> dict[str, Any]:
@@ -166,9 +200,9 @@ def _correction(url: str, correction: Correction) -> dict[str, Any]:
 
 
 def _example(example: Example, issue: Issue) -> tuple[object, ...]:
-    (finding, _, costs, weakens, places, _), place = example
+    finding, places, place = example.fault.finding, example.fault.places, example.place
     message = None if finding.message == issue.finding.message else finding.message
-    return message, effect(costs, weakens), finding.path, _cut(finding.value), places, *place
+    return message, finding.path, _cut(finding.value), places, *place
 
 
 def _cut(value: str | None) -> str | None:

@@ -7,6 +7,8 @@ fault on a page costs four bytes.
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Mapping, MutableSequence, Set
+from collections import Counter, defaultdict
+from collections.abc import Iterable, MutableSequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
@@ -74,6 +76,10 @@ class Issue:
     new: Pages = field(default_factory=_no_pages)
     not_rechecked: Pages = field(default_factory=_no_pages)
     fixed: Pages = field(default_factory=_no_pages)  # it is no longer open on these
+    # Its pages, by what it costs and weakens there.
+    effects: dict[tuple[Set[str], Set[str]], Pages] = field(
+        default_factory=lambda: defaultdict(_no_pages)
+    )
     templates: dict[str, int] = field(default_factory=dict)  # how many pages each has
     examples: dict[int, Example] = field(default_factory=dict)
     # Of recommendations: how many pages lack each set of them, and those that have been added.
@@ -170,6 +176,7 @@ class Issues:
             issue.pages.append(number)
             if page.clicks is not None:
                 issue.clicks = (issue.clicks or 0) + page.clicks
+            issue.effects[fault.costs, fault.weakens].append(number)
             if fault.recommended:
                 issue.lacking[fault.recommended] += 1
             if page.regressions and not page.regressions.isdisjoint(fault.findings):

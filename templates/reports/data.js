@@ -13,16 +13,22 @@ const column = ({ of, values }, read) => {
 const factsOf = column(data.facts, named("coverage", "note", "template", "canonical", "indexable", "status", "tier", "seen"));
 const markupOf = column(data.markup, named("types", "nodes", "features", "emitters", "absent"));
 const historyOf = column(data.history, named("earlier", "since"));
+const reasonsOf = column(data.reasons, (reasons) => new Map(reasons));
+const trafficOf = column(data.traffic, named("clicks", "impressions"));
+const inspected = new Map(data.inspected.map((each) => [each.page, each]));
+const clicksOf = (page) => trafficOf(page)?.clicks ?? null; // null is unknown, and not zero
+const clicksOn = (pages) => pages.reduce((sum, page) => sum + clicksOf(page), 0);
 const allPages = once(() => [...data.urls.keys()]);
-const byUrl = (pages) => [...pages].sort((a, b) => (data.urls[a] < data.urls[b] ? -1 : 1));
+const mostClickedFirst = (pages) =>
+  [...pages].sort((a, b) => (clicksOf(b) ?? -1) - (clicksOf(a) ?? -1) || (data.urls[a] < data.urls[b] ? -1 : 1));
 const titleOf = (name) => data.features.find((feature) => feature.name === name)?.title ?? name;
 const openIssues = data.issues.filter((issue) => issue.siteWide || issue.open.length);
 
 for (const issue of data.issues) {
-  for (const pages of STATES.map((state) => issue[state])) {
+  for (const pages of [...STATES.map((state) => issue[state]), ...issue.effects.map((effect) => effect.pages)]) {
     for (let i = 1; i < pages.length; i++) pages[i] += pages[i - 1]; // stored as gaps
   }
-  issue.example = column(issue.examples, named("message", "effect", "path", "value", "places", "syntax", "block", "line", "excerpt"));
+  issue.example = column(issue.examples, named("message", "path", "value", "places", "syntax", "block", "line", "excerpt"));
 }
 
 function positionIn(pages, page) {
@@ -41,16 +47,11 @@ const isRegressionOn = (issue, page) => has(issue.regression, page);
 const onlyRegressions = (issue) =>
   issue.regression.length === issue.open.length && (!issue.siteWide || issue.siteStates.includes("regression"));
 const issuesOn = (page) => openIssues.filter((issue) => has(issue.open, page));
-
-// What costs the feature, or the whole page. Failing that, a broken block or a doubtful need.
-function reasonsAgainst(feature, page) {
-  const tests = [
-    (issue) => issue.costs.includes(feature) || (isRegressionOn(issue, page) && !issue.costs.length),
-    (issue) => issue.severity === "error" && !issue.costs.length,
-    (issue) => issue.features.includes(feature),
-  ];
-  return tests.map((test) => issuesOn(page).filter(test)).find((found) => found.length) ?? [];
-}
+const effectOn = (issue, page) => issue.effects.find((effect) => has(effect.pages, page)) ?? issue.effects.at(-1);
+const reasonsAgainst = (feature, page) => (reasonsOf(page).get(feature) ?? []).map(named("id", "message"));
+// A fault of the whole page, such as a noindex, names no rich result but rules them all out.
+const concerns = (issue, feature, page) =>
+  effectOn(issue, page).features.includes(feature) || reasonsAgainst(feature, page).some(({ id }) => id === issue.id);
 
 function readable(url) {
   try {
@@ -110,12 +111,14 @@ function findIssues({ q, grade, feature, template, state }) {
   const { exact, narrow, fits } = search(q);
   state = STATES.includes(state) ? state : "open";
   const found = data.issues
-    .filter((issue) => [issue.severity, "regression"].includes(grade || issue.severity) && (!feature || issue.features.includes(feature)))
+    .filter((issue) => [issue.severity, "regression"].includes(grade || issue.severity))
     .map((issue) => {
       let pages = narrow(issue[state], textOf(issue));
       if (grade === "regression") pages = pages.filter((page) => isRegressionOn(issue, page));
+      const listed = !feature || issue.features.includes(feature);
+      if (feature) pages = pages.filter((page) => (state === "fixed" ? listed : concerns(issue, feature, page)));
       if (template) pages = pages.filter((page) => factsOf(page).template === template);
-      const siteWide = [state, grade === "regression" ? grade : state].every((each) => issue.siteStates.includes(each)) && !template && fits?.(textOf(issue));
+      const siteWide = [state, grade === "regression" ? grade : state].every((each) => issue.siteStates.includes(each)) && listed && !template && fits?.(textOf(issue));
       return { issue, pages, state, siteWide };
     });
   return { exact, found: found.filter(({ pages, siteWide }) => siteWide || pages.length) };
@@ -126,3 +129,10 @@ function issuesOfIncident({ pages }) {
   const found = openIssues.map((issue) => ({ issue, pages: pages.filter((page) => isRegressionOn(issue, page)) }));
   return found.filter((match) => (pages.length ? match.pages.length : match.issue.siteStates.includes("regression")));
 }
+
+// Lost rich results make one issue of several findings, so that issue's id is not its incident's.
+const incidentsOf = (issue) =>
+  data.incidents.filter((incident) =>
+    issue.code === "eligibility_lost"
+      ? incident.code === issue.code && incident.pages.some((page) => isRegressionOn(issue, page))
+      : incident.issue === issue.id);

@@ -77,12 +77,46 @@ function coverageOf(page) {
   return [data.coverages[coverage], note && coverage !== "closed" && readable(note)].filter(Boolean).join(": ");
 }
 
-function pageLine(page, ...notes) {
-  const { coverage } = factsOf(page);
-  return el("div.line", pageLink(page), !AUDITED.includes(coverage) && el("span.muted", ` · ${coverageOf(page)}`), ...notes);
+// A sentence about the figures that are known, or "" if none is.
+function traffic(pages) {
+  const known = pages.filter((page) => clicksOf(page) !== null);
+  if (!known.length) return "";
+  const impressions = known.reduce((sum, page) => sum + trafficOf(page).impressions, 0);
+  const had = `${counted(clicksOn(known), "click")} and ${counted(impressions, "impression")} ${data.during}`;
+  const rest = known.length < pages.length ? ` Search Console has no figures for ${number(pages.length - known.length)} of them.` : "";
+  return `${pages.length === 1 ? "This page" : "These pages"} had ${had}.${rest}`;
 }
 
-const pageList = (pages, options) => list(byUrl(pages), (page) => pageLine(page), options);
+const clicks = (pages) => pages.some((page) => clicksOf(page) !== null) && el("span.clicks", counted(clicksOn(pages), "click"));
+
+function pageLine(page, ...notes) {
+  const { coverage } = factsOf(page);
+  const state = !AUDITED.includes(coverage) && el("span.muted", ` · ${coverageOf(page)}`);
+  const google = inspected.has(page) && el("small", `Google: ${inspected.get(page).verdict}`);
+  return el("div.line", clicks([page]), pageLink(page), state, ...notes, google);
+}
+
+const pageList = (pages, options) => list(mostClickedFirst(pages), (page) => pageLine(page), options);
+
+const differenceTable = (pages, options) =>
+  table(
+    ["Page", "About", "This audit", "Google"],
+    mostClickedFirst(pages).flatMap((page) => inspected.get(page).differences.map((each) => ({ page, ...each }))),
+    ({ page, about, ours, google, caveat }) => [pageLink(page), about, ours, [google, el("small", caveat || `Inspected on ${inspected.get(page).date}.`)]],
+    options,
+  );
+
+// What an incident changed on one of its pages.
+function change({ evidence: found }) {
+  if (!found) return null;
+  const side = (kind, label, lines) => lines.length > 0 && el(`div.${kind}`, el("small", label), el("pre", lines.join("\n")));
+  return el(
+    "div.change",
+    el("small", "Seen on ", link(address("page", { url: found.url }), readable(found.url))),
+    el("div.sides", side("before", `Before, on ${found.before_at}`, found.before), side("now", "Now", found.now)),
+    facts({ "Written by": found.emitter && capital(found.emitter), "New on the page": found.arrived.join(", ") }),
+  );
+}
 
 function evidence({ message, path, value, places, syntax, block, line, excerpt }) {
   const place = joined(
@@ -131,7 +165,7 @@ function copyButton(label, text) {
 
 // Every one of the pages, a line each, as the site spells it. `-a urls_file=` reads such a file.
 function urlActions(pages, name) {
-  const text = () => byUrl(pages).map((page) => `${data.urls[page]}\n`).join("");
+  const text = () => mostClickedFirst(pages).map((page) => `${data.urls[page]}\n`).join("");
   const save = el("button.action", "Download");
   save.addEventListener("click", () => {
     const href = URL.createObjectURL(new Blob([text()], { type: "text/plain" }));
@@ -161,8 +195,8 @@ function correction(issue) {
 }
 
 function occurrences(issue, pages, { quoted = Infinity, ...options }) {
-  const shown = new Set(issue.examples.pages);
-  const sorted = byUrl(pages).sort((a, b) => shown.has(b) - shown.has(a));
+  const kept = new Set(issue.examples.pages);
+  const sorted = mostClickedFirst(pages).sort((a, b) => clicksOf(b) - clicksOf(a) || kept.has(b) - kept.has(a));
   const tag = (state, page) => issue[state].length < issue.open.length && has(issue[state], page) && el("span.tag", state);
   const draw = (page, i) => pageLine(page, tag("regression", page), tag("new", page), i < quoted && evidenceOn(issue, page));
   return list(sorted, draw, options);
@@ -180,19 +214,20 @@ const issueInBrief = (issue, pages) => [
 // `pages` are those of the issue that the view is about, and `params` carry that on.
 function issueRow({ issue, pages = issue.open, state = "open" }, params, details) {
   const whole = state === "open" && pages.length === issue.open.length;
-  const only = !whole && state !== "fixed" && pages.length === 1;
   const among = (others) => (whole ? others.length : pages.filter((page) => has(others, page)).length);
   const [regressed, fresh, stale] = [issue.regression, issue.new, issue.not_rechecked].map(among);
   const everywhere = (name, count) => (pages.length ? count === pages.length : issue.siteStates.includes(name));
   const isRegression = everywhere("regression", regressed);
   const some = `${counted(pages.length, "page")}${state === "open" ? ` of ${number(issue.open.length)}` : ""}`;
   const where = whole ? issue.where : !pages.length ? "For the whole site" : issue.emitter ? `${issue.emitter}, on ${some}` : `On ${some}`;
-  const effect = (only && exampleOf(issue, pages[0]) || issue).effect;
+  const effects = new Set(whole || state === "fixed" ? [] : pages.map((page) => effectOn(issue, page).text));
+  const [effect] = effects.size === 1 ? effects : [issue.effect];
   return el(
     "div.issue",
     badge(state === "fixed" ? state : isRegression ? "regression" : issue.severity),
     el(
       "div",
+      clicks(pages),
       issueLink(issue, params),
       regressed > 0 && !isRegression && el("span.tag", `a regression on ${counted(regressed, "page")}`),
       everywhere("new", fresh) ? el("span.tag", "new") : fresh > 0 && el("span.tag", `new on ${counted(fresh, "page")}`),
@@ -209,9 +244,10 @@ const incidentRow = (incident) =>
     badge("regression"),
     el(
       "div",
+      clicks(incident.pages),
       link(address("incident", { id: incident.id }), incident.message),
       el("small", `On ${incident.where}.`),
-      printing && issuesOfIncident(incident).map((match) => issueRow(match)),
+      printing && [remedy(incident), change(incident), data.issues.filter(({ id }) => id === incident.issue).map(correction), pageList(incident.pages, { printed: 10 })].flat(),
     ),
   );
 
@@ -223,15 +259,5 @@ function commonest(counts, pages) {
   return [...shown, names.length > 12 && `and ${number(names.length - 12)} more`].filter(Boolean).join(", ") || "–";
 }
 
-// `/* (Product+WebPage)` is a pattern, and the types that set its pages apart.
-function templateName(name) {
-  const [, pattern, types] = /^(.*?)(?: \((.*)\))?$/s.exec(name);
-  const own = types?.split("+").filter((type) => !onEveryTemplate().includes(type));
-  return pattern === "/" ? "Home page" : types ? `${pattern} with ${own.join(", ") || types.replaceAll("+", ", ")}` : pattern;
-}
-
-const onEveryTemplate = once(() => {
-  const marked = data.templates.map(({ types }) => Object.keys(types)).filter((types) => types.length);
-  return marked[0]?.filter((type) => marked.every((types) => types.includes(type))) ?? [];
-});
+const templateName = (name) => data.sections[name];
 const templateLink = (name) => link(address("template", { id: name }), templateName(name));

@@ -7,6 +7,7 @@ const OVERVIEW_LISTS = {
     const issues = openIssues.filter((issue) => !onlyRegressions(issue));
     return issues.length ? issueList(issues, { batch: 10 }) : el("p.muted", "None were found.");
   },
+  differences: () => differenceTable([...inspected.keys()], { batch: 10 }),
   templates: () =>
     table(
       ["Template", "Pages", "With errors", "Without markup", "Types", "Written by"],
@@ -98,9 +99,10 @@ function issuesView(params) {
 
 function pagesView(params) {
   const choices = { coverage: { "": "Any coverage", ...data.coverages }, template: templateChoices() };
-  return filtered("pages", "Pages", params, choices, ({ q, coverage, template }) => {
+  if (inspected.size) choices.inspection = { "": "Inspected or not", inspected: "Inspected by Google" };
+  return filtered("pages", "Pages", params, choices, ({ q, coverage, template, inspection }) => {
     const fits = (known) => (!coverage || known.coverage === coverage) && (!template || known.template === template);
-    const pages = search(q).narrow(allPages()).filter((page) => fits(factsOf(page)));
+    const pages = search(q).narrow(allPages()).filter((page) => fits(factsOf(page)) && (!inspection || inspected.has(page)));
     const draw = (page) => {
       const grades = issuesOn(page).map((issue) => (isRegressionOn(issue, page) ? "regression" : issue.severity));
       const counts = ["regression", "error", "warning"].map((grade) => [grades.filter((each) => each === grade).length, grade]);
@@ -108,7 +110,7 @@ function pagesView(params) {
       const markup = markupOf(page);
       return pageLine(page, markup && el("small", joined(found || "No errors or warnings", markup.absent ? "No markup" : markup.types.join(", "))));
     };
-    return [`${counted(pages.length, "page")}.`, actions(urlActions(pages, "pages")), list(byUrl(pages), draw, { batch: 50 })];
+    return [`${counted(pages.length, "page")}. ${traffic(pages)}`, actions(urlActions(pages, "pages")), list(mostClickedFirst(pages), draw, { batch: 50 })];
   });
 }
 
@@ -122,18 +124,25 @@ function issueView({ id, q, template, feature }) {
     (groups.get(name) ?? groups.set(name, []).get(name)).push(page);
   }
   const isOpen = openIssues.includes(issue);
+  const [incident] = incidentsOf(issue);
   const drawGroup = ([name, pages]) => part(templateName(name), pages, occurrences(issue, pages, { batch: groups.size > 1 ? 3 : 10 }));
   return [
     el(
       "section",
       badge(!isOpen ? "fixed" : onlyRegressions(issue) ? "regression" : issue.severity),
       heading(issue.message, `Issue: ${issue.message}`, isOpen && issue.where),
-      isOpen && [el("p", `${issue.where}. ${issue.effect}`), remedy(issue), actions(urlActions(chosen, `issue-${id}`)), correction(issue) ?? addition(issue)],
+      isOpen && [
+        el("p", `${issue.where}. ${issue.effect || incident?.cost || ""} ${traffic(issue.open)}`),
+        remedy(issue),
+        actions(urlActions(chosen, `issue-${id}`)),
+        incident && change(incident),
+        correction(issue) ?? addition(issue),
+      ],
       issue.siteWide && evidence(issue.siteWide),
       chosen.length < issue.open.length &&
         el("p.notice", `Your filters leave ${counted(chosen.length, "page")}. `, link(address("issue", { id }), "Show every page")),
     ),
-    list([...groups].sort((a, b) => b[1].length - a[1].length), drawGroup, { batch: 10, into: el("div") }),
+    list([...groups].sort(([, a], [, b]) => clicksOn(b) - clicksOn(a) || b.length - a.length), drawGroup, { batch: 10, into: el("div") }),
     part("Fixed since the last audit", issue.fixed, pageList(issue.fixed)),
   ];
 }
@@ -147,13 +156,19 @@ function incidentView({ id }) {
       "section",
       badge("regression"),
       heading(incident.message, `Incident: ${incident.message}`, incident.where),
-      el("p", `On ${incident.where}.`),
+      el("p", `On ${incident.where}. ${incident.cost} ${traffic(incident.pages)}`),
       remedy(incident),
       actions(urlActions(incident.pages, `incident-${id}`)),
+      change(incident),
     ),
     part("Pages", incident.pages, pageList(incident.pages)),
-    part("Issues that are regressions there", issues, list(issues, (match) => issueRow(match))),
+    part("Issues that are regressions there", issues, list(issues, (match) => issueRow(match, {}, match.pages.length > 0 && printing && occurrences(match.issue, match.pages, { printed: 10 })))),
   ];
+}
+
+function whyNot(feature, page) {
+  const reasons = reasonsAgainst(feature, page).map((reason) => el("small.reason", issueLink(reason, { q: data.urls[page] })));
+  return reasons.length ? reasons : [el("small", "No open issue explains it. The finding may be an ignored one.")];
 }
 
 function featureView({ id }) {
@@ -161,10 +176,7 @@ function featureView({ id }) {
   if (!feature) return missing("rich result");
   const [barred, eligible] = [false, true].map((verdict) =>
     allPages().filter((page) => markupOf(page)?.features.some(([name, isEligible]) => name === id && isEligible === verdict)));
-  const withReasons = (page) => {
-    const reasons = reasonsAgainst(id, page).map((issue) => el("small.reason", issueLink(issue, { q: data.urls[page] })));
-    return pageLine(page, reasons.length ? reasons : el("small", "No open issue explains it. The finding may be an ignored one."));
-  };
+  const withReasons = (page) => pageLine(page, whyNot(id, page));
   const weakening = openIssues.filter((issue) => issue.features.includes(id) && !issue.costs.includes(id));
   return [
     el(
@@ -172,7 +184,7 @@ function featureView({ id }) {
       heading(feature.title),
       el("p", `${number(feature.eligible)} of ${counted(feature.pages, "page")} eligible. `, outside(feature.url, "Google's requirements")),
     ),
-    part("Not eligible", barred, actions(urlActions(barred, `not-eligible-${id}`)), list(byUrl(barred), withReasons)),
+    part("Not eligible", barred, el("p", traffic(barred)), actions(urlActions(barred, `not-eligible-${id}`)), list(mostClickedFirst(barred), withReasons)),
     part("What would make it richer", weakening, issueList(weakening, { batch: 10 })),
     part("Eligible", eligible, pageList(eligible, { batch: 10 })),
   ];
@@ -185,7 +197,7 @@ function templateView({ id }) {
   const bare = pages.filter((page) => markupOf(page).absent);
   const { found } = findIssues({ template: id });
   return [
-    el("section", heading(`Template: ${templateName(id)}`), facts({
+    el("section", heading(templateName(id)), el("p", traffic(pages)), facts({
       Pages: `${number(template.pages)}, of which ${number(template.with_errors)} with errors`,
       Types: commonest(template.types, template.pages),
       "Written by": commonest(template.emitters, template.pages),
@@ -212,7 +224,8 @@ function pageView({ url = "" }) {
   const page = data.urls.includes(url) ? data.urls.indexOf(url) : pagesAt(url)?.[0];
   if (page === undefined) return missing("page");
   const [known, markup, issues] = [factsOf(page), markupOf(page), issuesOn(page)];
-  const features = (verdict) => markup?.features.filter((pair) => pair[1] === verdict).map(([name]) => titleOf(name)).join(", ");
+  const features = (verdict) => markup?.features.filter((pair) => pair[1] === verdict).map(([name]) => name) ?? [];
+  const barred = features(false).map((name) => el("div", titleOf(name), whyNot(name, page)));
   const fixed = data.issues.filter((issue) => has(issue.fixed, page));
   const nodes = markup?.nodes.length ? markup.nodes : (markup?.types ?? []).map((type) => [type, type, []]);
   const drawIssue = (issue) => issueRow({ issue, pages: [page] }, {}, issueOnPage(issue, page));
@@ -221,6 +234,7 @@ function pageView({ url = "" }) {
       "section",
       heading(readable(data.urls[page])),
       !markup && el("p.notice", "This page was not audited, so it may have faults that this report cannot show."),
+      data.during && el("p", traffic([page]) || "Search Console has no figures for this page."),
       facts({
         Coverage: coverageOf(page),
         "HTTP status": known.status && String(known.status),
@@ -230,11 +244,13 @@ function pageView({ url = "" }) {
         Canonical: known.canonical === true ? "This page" : (known.canonical ?? (known.indexable !== null && "None named")),
         Template: markup && templateLink(known.template),
         "Markup by": markup?.emitters.join(", "),
-        "Eligible for": markup && (features(true) || "No rich result"),
-        "Not eligible for": features(false),
+        "Eligible for": markup && (features(true).map(titleOf).join(", ") || "No rich result"),
+        "Not eligible for": barred.length > 0 && barred,
+        "Google's verdict": inspected.get(page)?.verdict,
       }),
       el("p", outside(data.urls[page], "Open the live page")),
     ),
+    part("Where Google differs", inspected.get(page)?.differences ?? [], inspected.has(page) && differenceTable([page])),
     part("Issues", issues, list(issues, drawIssue)) || (markup && el("section", "No issues were found on this page.")),
     part("Fixed since the last audit", fixed, list(fixed, (issue) => issueRow({ issue, pages: [page], state: "fixed" }))),
     part("Nodes", nodes, table(["Node", "Type", "Properties"], nodes, ([path, type, names]) => [path, type || "–", names.join(", ") || "–"])),
