@@ -18,7 +18,7 @@ function el(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const made = document.createElement(tag);
   made.classList.add(...classes);
-  made.append(...children.flat().filter(Boolean));
+  made.append(...children.flat(Infinity).filter(Boolean));
   return made;
 }
 
@@ -247,7 +247,7 @@ const incidentRow = (incident) =>
       clicks(incident.pages),
       link(address("incident", { id: incident.id }), incident.message),
       el("small", `On ${incident.where}.`),
-      printing && [remedy(incident), change(incident), data.issues.filter(({ id }) => id === incident.issue).map(correction), pageList(incident.pages, { printed: 10 })].flat(),
+      printing && [remedy(incident), change(incident), data.issues.filter(({ id }) => id === incident.issue).map(correction), pageList(incident.pages, { printed: 10 })],
     ),
   );
 

@@ -1,4 +1,5 @@
 import json
+from datetime import date
 from io import BytesIO
 from urllib.parse import urlencode
 
@@ -7,12 +8,15 @@ from patchright.sync_api import expect, sync_playwright
 
 from crawler.checks.model import Place
 from crawler.checks.regressions.indexing import BECAME_NOINDEX
+from crawler.checks.traffic import Period, TrafficTotals
 from crawler.ladder.browsers.install import find_browser
+from crawler.monitor.evidence import Evidence
 from crawler.monitor.incidents import Incident
+from crawler.monitor.inspections import Disagreement, InspectedPage, Inspection
 from crawler.monitor.result import PastState
 from crawler.monitor.storage.audits import Totals
 from crawler.reports.html import read_logo
-from crawler.reports.issues import EXAMPLES
+from crawler.reports.issues import EXAMPLES, issue_id
 from tests.support import pages
 from tests.support.audit_views import (
     BAD_PRICE,
@@ -34,7 +38,7 @@ NOINDEX = BECAME_NOINDEX.finding(None, "robots")
 CAFE = f"{SITE}/p/caf%C3%A9-cr%C3%A8me/"
 PAGES = [
     *SHOP,
-    page("/", NOINDEX, regressions=frozenset({NOINDEX})),
+    page("/", NOINDEX, regressions=frozenset({NOINDEX}), clicks=0, impressions=7),
     page(
         "/p/caf%C3%A9-cr%C3%A8me",
         CALL_US,
@@ -45,8 +49,16 @@ PAGES = [
         canonical=f"{SITE}/{'long' * 30}",
         indexable=True,
         since=2,
+        clicks=1200,
+        impressions=9000,
     ),
 ]
+TRAFFIC = TrafficTotals(Period(date(2026, 2, 1), date(2026, 2, 28)), SEEN_AT, 1200, 9007, 2, 0, 0)
+TAG = '<meta name="robots" content="noindex">'
+INSPECTED = InspectedPage(
+    Inspection(CAFE, "2026-02-27", False, "Crawled - currently not indexed", "2026-02-20"),
+    (Disagreement("Indexing", "can be indexed", ODD_TEXT),),
+)
 AUDITS = [
     audit(1, "2026-02-01", Totals(9, 7, 0, 0, 0, 0, 0, {"recipe": {"eligible": 9}})),
     audit(2, SEEN_AT),
@@ -71,6 +83,9 @@ def shop(tmp_path_factory):
         incidents=[Incident("1a", NOINDEX, "/", 2, urls=[f"{SITE}/"])],
         history={CAFE.rstrip("/"): (PastState(1, "noindex", (), ()),)},
         tiers={CAFE: "fetch"},
+        traffic=TRAFFIC,
+        witness=lambda url, _: Evidence(url, ("No robots tag",), "2026-02-01", (TAG,), "Yoast SEO"),
+        inspected={CAFE.rstrip("/"): INSPECTED},
         title="Audit by <Us>",
         logo=read_logo(folder / "logo.svg"),
     )
@@ -88,6 +103,18 @@ def show(tab, shop):
     return load
 
 
+def printed(tab):
+    sheets = pytest.importorskip("pypdf").PdfReader(BytesIO(tab.pdf())).pages
+    return "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+
+
+def copied(tab, label):
+    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tab.get_by_role("button", name=label).click()
+    expect(tab.get_by_role("button", name="Copied")).to_be_visible()
+    return tab.evaluate("navigator.clipboard.readText()")
+
+
 def lists(view, *messages):
     expect(view.locator(".issue > div > a")).to_have_text(list(messages))
 
@@ -96,10 +123,12 @@ def test_the_overview_says_how_the_site_stands_and_leads_to_the_first_fix(tab, s
     view = show()
     expect(tab.locator("h1")).to_have_text("Audit by <Us>")
     expect(tab.locator("header img")).to_have_js_property("naturalWidth", 90)
-    titles = ["Regressions", "Rich results", "Trend", "Templates", "Other issues", "Coverage"]
-    expect(tab.locator("h2")).to_have_text(["1 page got worse", *titles])
+    titles = ["Regressions", "Rich results", "Google's verdict", "Trend", "Templates"]
+    expect(tab.locator("h2")).to_have_text(["1 page got worse", *titles, "Other issues", "Coverage"])
     expect(tab.locator("#summary")).to_contain_text("eligible for Recipe (9 to 7)")
     expect(tab.locator("#trend figure p")).to_have_text(["3 was 7", "7 was 9"])
+    drawn = tab.locator("#trend figure").first.locator("text")
+    expect(drawn).to_have_text(["7", "1", "Feb", "3", "1", "Mar"])
     tab.locator("#first-steps").get_by_text("No image").click()
     expect(view.locator(".add")).to_contain_text('"image": "https://…"')
 
@@ -200,15 +229,85 @@ def test_the_keyboard_keeps_its_place_and_no_page_borrows_markup(tab, show, tmp_
     expect(last).not_to_contain_text("9 €")
 
 
-def test_any_view_prints_the_whole_report_and_says_where_a_list_is_cut(tab, show, tmp_path):
-    pypdf = pytest.importorskip("pypdf")
+def test_back_restores_an_expanded_list_with_its_scroll_and_focus(tab, show, tmp_path):
+    pages = [page(f"/p/{number:03}", BAD_PRICE) for number in range(60)]
+    view = show("issues", write_reports(tmp_path, pages)[0].html)
+    view.get_by_text("Bad price").click()
+    view.get_by_text("Show more").click()
+    last = view.get_by_role("link", name="/p/059")
+    last.focus()
+    top = tab.evaluate("scrollY")
+    last.press("Enter")
+    expect(tab).to_have_title(f"{SITE}/p/059 · Structured data audit: shop.example")
+    tab.go_back()
+    expect(last).to_be_focused()
+    assert tab.evaluate("scrollY") == top > 0
+    assert tab.title().startswith("Issue: Bad price")
+
+
+def test_the_overview_prints_every_issue_and_says_what_is_cut(tab, show, tmp_path):
     many = [BAD_PRICE._replace(subject=f"s{n}", fix=f"Remedy {n}.") for n in range(55)]
     pages = [*SHOP, page("/z/all", *many), *(page(f"/r/{n}", NO_IMAGE) for n in range(12))]
-    show("pages", write_reports(tmp_path, pages)[0].html)
-    sheets = pypdf.PdfReader(BytesIO(tab.pdf())).pages
-    text = "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+    show("", write_reports(tmp_path, pages)[0].html)
+    text = printed(tab)
     wanted = [*(f.fix for f in many), f"{SITE}/z/all", f"{SITE}/locked", "and 3 more, in the HTML"]
+    wanted += ["Add this", "page's markup is quoted"]
     assert [words for words in wanted if words.replace(" ", "") not in text] == []
+
+
+def test_an_issue_prints_alone_with_every_snippet_and_the_screen_stays(tab, show, tmp_path):
+    places = [{BAD_PRICE: Place("json-ld", 1, 1, f"snippet-{n}.")} for n in range(30)]
+    pages = [page(f"/p/{n}", BAD_PRICE, places=each) for n, each in enumerate(places)]
+    view = show("issues", write_reports(tmp_path, pages)[0].html)
+    view.get_by_text("Bad price").click()
+    expect(view.locator(".line")).to_have_count(10)
+    text = printed(tab)
+    assert [text.count(f"snippet-{n}.") for n in range(30)] == [1] * 30
+    assert "Coverage" not in text
+    expect(tab.locator(".line")).to_have_count(10)
+
+
+def test_an_issues_urls_are_copied_and_saved_as_spelt_with_the_most_clicked_first(tab, show):
+    view = show("issues")
+    view.get_by_text("Bad price").click()
+    urls = [CAFE, f"{SITE}/p/cup", f"{SITE}/p/mug", f"{SITE}/sale/jug"]
+    assert copied(tab, "Copy 4 URLs").split() == urls
+    with tab.expect_download() as download:
+        view.get_by_text("Download").click()
+    assert download.value.path().read_text().split() == urls
+
+
+def test_clicks_are_shown_where_they_are_known_and_unknown_is_not_zero(tab, show):
+    view = show("pages")
+    expect(view.locator(".clicks")).to_have_text(["1,200 clicks", "0 clicks"])
+    expect(view).to_contain_text("9,007 impressions in 28 days. Search Console has no figures for 8")
+    expect(show("page", url="/about")).to_contain_text("no figures for this page")
+
+
+def test_a_regression_shows_what_was_there_and_what_is_there_now(show):
+    for view in map(show, ["incident?id=1a&", f"issue?id={issue_id(NOINDEX)}&"]):
+        expect(view.locator(".change pre")).to_have_text(["No robots tag", TAG])
+        expect(view.locator(".change dd")).to_have_text("Yoast SEO")
+        expect(view).to_contain_text(BECAME_NOINDEX.cost)
+
+
+def test_googles_verdict_stands_beside_ours(tab, show):
+    show()
+    expect(tab.locator("#google td")).to_contain_text(["café", "can be indexed", ODD_TEXT])
+    expect(show("pages", inspection="inspected").locator(".line")).to_contain_text("on 2026-02-20")
+    expect(show("page", url=CAFE)).to_contain_text("Where Google differs (1)")
+
+
+def test_the_rich_result_filter_tests_each_page(show, tmp_path):
+    hidden = page("/hidden", NOINDEX, regressions=frozenset({NOINDEX}))
+    hidden.audit = hidden.audit._replace(features=(("recipe", False),))
+    pages = [page(f"/p/{number:04}", BAD_PRICE) for number in range(EXAMPLES + 1)]
+    pages += [page("/p/recipe", BAD_PRICE._replace(feature="recipe")), hidden]
+    report = write_reports(tmp_path, pages)[0].html
+    view = show("issues", report, feature="recipe")
+    lists(view, NOINDEX.message, "Bad price")
+    expect(view).to_contain_text("On 1 page of 502. Weakens Recipe.")
+    lists(show("issues", report, feature="recipe", q="/hidden"), NOINDEX.message)
 
 
 def test_an_issue_shows_its_corrected_markup_and_copies_it(tab, show, serve, workspace):
@@ -222,8 +321,5 @@ def test_an_issue_shows_its_corrected_markup_and_copies_it(tab, show, serve, wor
     view = show("issues", project.file("outputs/reports/*.html"), grade="error")
     view.locator(".issue > div > a").first.click()
     expect(view.locator(".correction .added").last).to_have_text('+  "price": "1234.50",')
-    tab.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    view.get_by_text("Copy the corrected block").click()
-    expect(view.locator(".copy")).to_have_text("Copied")
-    copied = json.loads(tab.evaluate("navigator.clipboard.readText()"))
-    assert (copied["name"], copied["offers"]["price"]) == (name, "1234.50")
+    node = json.loads(copied(tab, "Copy the corrected block"))
+    assert (node["name"], node["offers"]["price"]) == (name, "1234.50")
