@@ -5,10 +5,8 @@ fault on a page costs four bytes.
 """
 
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Mapping, MutableSequence, Set
 from collections import Counter, defaultdict
-from collections.abc import Iterable, MutableSequence, Set
+from collections.abc import Iterable, Mapping, MutableSequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256

@@ -166,7 +166,7 @@ function copyButton(label, text) {
 // Every one of the pages, a line each, as the site spells it. `-a urls_file=` reads such a file.
 function urlActions(pages, name) {
   const text = () => mostClickedFirst(pages).map((page) => `${data.urls[page]}\n`).join("");
-  const save = el("button.action", "Download");
+  const save = el("button.action", "Download the URLs");
   save.addEventListener("click", () => {
     const href = URL.createObjectURL(new Blob([text()], { type: "text/plain" }));
     Object.assign(link(href), { download: `${name}-urls.txt` }).click();
@@ -227,7 +227,7 @@ function issueRow({ issue, pages = issue.open, state = "open" }, params, details
     badge(state === "fixed" ? state : isRegression ? "regression" : issue.severity),
     el(
       "div",
-      clicks(pages),
+      !details && clicks(pages),
       issueLink(issue, params),
       regressed > 0 && !isRegression && el("span.tag", `a regression on ${counted(regressed, "page")}`),
       everywhere("new", fresh) ? el("span.tag", "new") : fresh > 0 && el("span.tag", `new on ${counted(fresh, "page")}`),
@@ -238,6 +238,11 @@ function issueRow({ issue, pages = issue.open, state = "open" }, params, details
   );
 }
 
+const incidentInBrief = (incident) =>
+  incident.evidence
+    ? [remedy(incident), change(incident), correction({ id: incident.issue }), pageList(incident.pages, { printed: 10 })]
+    : issuesOfIncident(incident).map((match) => issueRow(match));
+
 const incidentRow = (incident) =>
   el(
     "div.issue",
@@ -246,8 +251,8 @@ const incidentRow = (incident) =>
       "div",
       clicks(incident.pages),
       link(address("incident", { id: incident.id }), incident.message),
-      el("small", `On ${incident.where}.`),
-      printing && [remedy(incident), change(incident), data.issues.filter(({ id }) => id === incident.issue).map(correction), pageList(incident.pages, { printed: 10 })],
+      el("small", `On ${incident.where}. ${printing ? incident.cost : ""}`),
+      printing && incidentInBrief(incident),
     ),
   );
 

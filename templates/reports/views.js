@@ -162,7 +162,7 @@ function incidentView({ id }) {
       change(incident),
     ),
     part("Pages", incident.pages, pageList(incident.pages)),
-    part("Issues that are regressions there", issues, list(issues, (match) => issueRow(match, {}, match.pages.length > 0 && printing && occurrences(match.issue, match.pages, { printed: 10 })))),
+    part("Issues that are regressions there", issues, list(issues, (match) => issueRow(match))),
   ];
 }
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import date
 from io import BytesIO
 from urllib.parse import urlencode
@@ -124,7 +125,9 @@ def test_the_overview_says_how_the_site_stands_and_leads_to_the_first_fix(tab, s
     expect(tab.locator("h1")).to_have_text("Audit by <Us>")
     expect(tab.locator("header img")).to_have_js_property("naturalWidth", 90)
     titles = ["Regressions", "Rich results", "Google's verdict", "Trend", "Templates"]
-    expect(tab.locator("h2")).to_have_text(["1 page got worse", *titles, "Other issues", "Coverage"])
+    expect(tab.locator("h2")).to_have_text(
+        ["1 page got worse", *titles, "Other issues", "Coverage"]
+    )
     expect(tab.locator("#summary")).to_contain_text("eligible for Recipe (9 to 7)")
     expect(tab.locator("#trend figure p")).to_have_text(["3 was 7", "7 was 9"])
     drawn = tab.locator("#trend figure").first.locator("text")
@@ -280,7 +283,9 @@ def test_an_issues_urls_are_copied_and_saved_as_spelt_with_the_most_clicked_firs
 def test_clicks_are_shown_where_they_are_known_and_unknown_is_not_zero(tab, show):
     view = show("pages")
     expect(view.locator(".clicks")).to_have_text(["1,200 clicks", "0 clicks"])
-    expect(view).to_contain_text("9,007 impressions in 28 days. Search Console has no figures for 8")
+    expect(view).to_contain_text(
+        "9,007 impressions in 28 days. Search Console has no figures for 8"
+    )
     expect(show("page", url="/about")).to_contain_text("no figures for this page")
 
 
@@ -300,7 +305,7 @@ def test_googles_verdict_stands_beside_ours(tab, show):
 
 def test_the_rich_result_filter_tests_each_page(show, tmp_path):
     hidden = page("/hidden", NOINDEX, regressions=frozenset({NOINDEX}))
-    hidden.audit = hidden.audit._replace(features=(("recipe", False),))
+    hidden.audit = replace(hidden.audit, features=(("recipe", False),))
     pages = [page(f"/p/{number:04}", BAD_PRICE) for number in range(EXAMPLES + 1)]
     pages += [page("/p/recipe", BAD_PRICE._replace(feature="recipe")), hidden]
     report = write_reports(tmp_path, pages)[0].html
