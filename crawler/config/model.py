@@ -74,8 +74,9 @@ class SearchConsole:
     ] = None
     inspections_per_day: Annotated[
         Count,
-        about("The most URLs to inspect in any 24 hours. Google allows 2,000.", maximum=2000),
-    ] = 200
+        about("The most URLs to inspect in any 24 hours. Other tools share Google's 2,000."),
+        about(maximum=2000),
+    ] = 2000
     base_url: Annotated[Address, about("The address of the API.")] = (
         "https://searchconsole.googleapis.com"
     )

@@ -71,9 +71,13 @@ class Inspection(NamedTuple):
         found = [f"{result.name}: {result.verdict}" for result in self.rich_results]
         if self.indexed and not found:
             found = ["No rich result detected, which Google also says of unreadable markup"]
-        copy = f"Crawled on {self.crawled_at[:10]}" if self.crawled_at else "Not crawled"
-        dates = f"{copy}, inspected on {self.inspected_at[:10]}"
-        return " ".join(f"{sentence}." for sentence in (self.coverage, *found, dates))
+        sentences = self.coverage, *found, self.dates.capitalize()
+        return " ".join(f"{sentence}." for sentence in sentences)
+
+    @property
+    def dates(self) -> str:
+        copy = f"crawled on {self.crawled_at[:10]}" if self.crawled_at else "not crawled"
+        return f"{copy}, inspected on {self.inspected_at[:10]}"
 
 
 class Disagreement(NamedTuple):
