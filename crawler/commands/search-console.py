@@ -1,6 +1,7 @@
 # ruff: noqa: N999 (Scrapy names a command after its file)
 import argparse
 import logging
+import os
 
 from crawler.cli.command import CrawlingCommand
 from crawler.errors import Exit
@@ -12,31 +13,45 @@ class Command(CrawlingCommand):
     """Rank issues by their pages' clicks, from Search Console.
 
     FILE is the Performance export, in any language: the ZIP, the .xlsx, or the pages table alone.
-    It replaces the earlier traffic, and the reports are written again from the inbox.
+    Without it, the last 28 days come from the API, with the key in GOOGLE_APPLICATION_CREDENTIALS.
+    They replace the earlier traffic, and the reports are written again from the inbox.
 
-    Example:
+    Examples:
       tiercrawl search-console shop shop.example-Performance-on-Search-2026-03-01.zip
+      tiercrawl search-console shop --inspect
     """
 
-    usage = "PROJECT FILE"
+    usage = "PROJECT [FILE] [--inspect]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
-        parser.add_argument("file")
+        parser.add_argument("file", nargs="?")
+        parser.add_argument(
+            "--inspect", action="store_true", help="also ask for Google's verdict on a few pages"
+        )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.project import load_project
         from crawler.formats.performance_export import MOST_PAGES, read_export
+        from crawler.operations.search_console import inspect_pages, pull_traffic
         from crawler.operations.traffic import store_traffic
         from crawler.run.auditing.inbox_history import audited_manifests
+        from crawler.services.search_console import SearchConsole
         from crawler.spiders.replay import ReplaySpider
 
         project = load_project(opts.project)
-        totals = store_traffic(project, read_export(project.folder.find(opts.file)))
-        logger.info("%s", totals.summary)
-        logger.info(
-            "An export stops at %s pages, so the others' clicks are unknown.", f"{MOST_PAGES:,}"
-        )
+        if opts.file is not None:
+            totals = store_traffic(project, read_export(project.folder.find(opts.file)))
+            logger.info("%s", totals.summary)
+            logger.info(
+                "An export stops at %s pages, so the others' clicks are unknown.", f"{MOST_PAGES:,}"
+            )
+        if opts.file is None or opts.inspect:
+            api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
+            if opts.file is None:
+                pull_traffic(project, api)
+            if opts.inspect:
+                inspect_pages(project, api)
         if not audited_manifests(project.folder):
             logger.info("The first crawl will use them: tiercrawl crawl site %s", project.slug)
             return Exit.OK

@@ -7,14 +7,15 @@ from datetime import timedelta
 
 from more_itertools import unique_everseen
 
-from crawler.checks.traffic import Figures, Period, Traffic
+from crawler.checks.traffic import most_clicked_first
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.discovery.urls import normalise
-from crawler.errors import Fault, Locked, TiercrawlError
+from crawler.errors import Fault, Halt, Locked, TiercrawlError
 from crawler.monitor.inspections import InspectedPage, inspected_pages, stored_inspections
 from crawler.monitor.result import PageView, latest_result
 from crawler.monitor.storage import SiteState
+from crawler.operations.traffic import store_traffic
 from crawler.reports.issues import Issues
 from crawler.run.start import open_store
 from crawler.services.search_console import Forbidden, OutOfQuota, SearchConsole, covers
@@ -29,15 +30,22 @@ _KEPT_DAYS = 30
 _MOST_FAULTS = 3  # each was retried for a minute
 
 
-def pull_traffic(api: SearchConsole, property_: str) -> Traffic | None:
-    """Return the newest period's traffic, or None if Google has none."""
-    period = api.last_period(property_)
-    if not period or not (pages := api.pages(property_, *period)):
-        return None
-    return Traffic({url: Figures(*figures) for url, figures in pages.items()}, Period(*period))
+def pull_traffic(project: Project, api: SearchConsole) -> None:
+    """Store the newest period's traffic. Raise Halt if there is none where there was some."""
+    if traffic := api.traffic():
+        logger.info("%s: %s", api.property, store_traffic(project, traffic).summary)
+        return
+    nothing = f"Search Console has no impression of {api.property} in the last 28 days."
+    with open_store(project) as store:
+        if SiteState(store).traffic.totals():
+            raise Halt(
+                f"{nothing} The stored traffic was kept. "
+                "Check that this is the site's property, and that Google still indexes the site."
+            )
+    logger.warning("%s", nothing)
 
 
-def choose(pages: Iterable[PageView], property_: str, resting: Container[str]) -> list[str]:
+def _choose(pages: Iterable[PageView], property_: str, resting: Container[str]) -> list[str]:
     """Return the most clicked pages of each issue and template, as they are served.
 
     Each one's first page comes before any second, so that a small quota reaches them all.
@@ -52,13 +60,13 @@ def choose(pages: Iterable[PageView], property_: str, resting: Container[str]) -
     places = [
         (place, url)
         for urls in (*(issue.urls for issue in issues.ranked()), *templates.values())
-        for place, url in enumerate(sorted(urls, key=lambda u: (-clicks[u], u))[:_PAGES_OF_EACH])
+        for place, url in enumerate(most_clicked_first(urls, clicks)[:_PAGES_OF_EACH])
     ]
     places.sort(key=lambda each: (each[0], -clicks[each[1]]))
     return list(unique_everseen(url for _, url in places))
 
 
-def inspect_pages(project: Project, api: SearchConsole, property_: str) -> None:
+def inspect_pages(project: Project, api: SearchConsole) -> None:
     """Store Google's verdicts on the pages that are due, and print where they differ from ours."""
     with open_store(project) as store, store.database.lock("_inspect", wait=0) as won:
         if not won:
@@ -70,7 +78,7 @@ def inspect_pages(project: Project, api: SearchConsole, property_: str) -> None:
         stored = stored_inspections(state)
         times = {url: each.inspected_at for url, each in stored.items()}
         stored.delete(times.keys() - _within(_KEPT_DAYS, times))
-        due = choose(result.pages(), property_, _within(_RESTING_DAYS, times))
+        due = _choose(result.pages(), api.property, _within(_RESTING_DAYS, times))
         quota = project.config.search_console.inspections_per_day
         left = max(0, quota - len(_within(1, times)))
         if left < min(len(due), _MOST_PAGES):
@@ -80,7 +88,7 @@ def inspect_pages(project: Project, api: SearchConsole, property_: str) -> None:
                 left,
             )
         try:
-            _ask(api, property_, due[: min(left, _MOST_PAGES)], state)
+            _ask(api, due[: min(left, _MOST_PAGES)], state)
         finally:
             print(printable("\n".join(_comparison(inspected_pages(state).values()))))
 
@@ -91,13 +99,13 @@ def _within(days: int, times: Mapping[str, str]) -> set[str]:
     return {key for key, time in times.items() if first < time <= last}
 
 
-def _ask(api: SearchConsole, property_: str, urls: Sequence[str], state: SiteState) -> None:
+def _ask(api: SearchConsole, urls: Sequence[str], state: SiteState) -> None:
     """Store each verdict as it comes, and skip a page that Google refuses or fails on."""
     logger.info("Asking Google about %s.", counted(len(urls), "page"))
     failures: dict[str, TiercrawlError] = {}
     for done, url in enumerate(urls):
         try:
-            inspection = api.inspect(property_, url)
+            inspection = api.inspect(url)
         except OutOfQuota as error:
             rest = counted(len(urls) - done, "page")
             logger.warning("%s That leaves %s for tomorrow.", error, rest)

@@ -13,7 +13,9 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
+from crawler.checks.traffic import Figures, Period, Traffic
 from crawler.clock import now, timestamp
+from crawler.config import model
 from crawler.errors import BadInput, Fault
 from crawler.monitor.inspections import Inspection, RichResult
 from crawler.services.http import is_confidential, proxy_for, signed_in
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from httpx2 import Response
 
 KEY_VARIABLE = "GOOGLE_APPLICATION_CREDENTIALS"
-DAYS = 28
 
 _SCOPE = "https://www.googleapis.com/auth/webmasters.readonly"
 _TOKEN_URL = "https://oauth2.googleapis.com/token"
@@ -141,17 +142,19 @@ def covers(property_: str, url: str) -> bool:
 class SearchConsole:
     def __init__(
         self,
-        base_url: str,
+        config: model.SearchConsole,
+        site: str,
         environment: Mapping[str, str],
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        if not is_confidential(base_url):
+        if not is_confidential(config.base_url):
             raise BadInput("search_console.base_url must begin with https://, as it gets a token.")
-        self._base_url, self._sleep = base_url.rstrip("/"), sleep
+        self._base_url, self._sleep = config.base_url.rstrip("/"), sleep
         self._credentials = _credentials(environment)
-        self.account: str = getattr(self._credentials, "service_account_email", "This account")
+        self._account: str = getattr(self._credentials, "service_account_email", "This account")
+        self.property = self._find_property(config.property, site)
 
-    def find_property(self, named: str | None, site: str) -> str:
+    def _find_property(self, named: str | None, site: str) -> str:
         """Return the property that is named or, without one, the narrowest that has the site."""
         entries = self._call(_Properties, "webmasters/v3/sites").site_entry
         usable = [e.site_url for e in entries if "unverified" not in e.permission_level.lower()]
@@ -159,32 +162,29 @@ class SearchConsole:
         if fitting:
             return max(fitting, key=lambda name: (name.startswith("http"), len(name)))
         wanted = f"the property {named}" if named else f"a property that has {site}"
-        lines = [f"{self.account} is not a user of {wanted}. Add it in Search Console's settings."]
+        lines = [f"{self._account} is not a user of {wanted}. Add it in Search Console's settings."]
         if usable:
             lines.append("Or set search_console.property to one that it can read:")
             lines += (f"  {name}" for name in sorted(usable))
         raise Forbidden(printable("\n".join(lines)))
 
-    def last_period(self, property_: str) -> tuple[date, date] | None:
-        """Return the first and last of the newest 28 final days, or None if none has traffic."""
+    def traffic(self) -> Traffic | None:
+        """Return each page's figures for the newest 28 final days, or None if there are none."""
         today = now().astimezone(ZoneInfo("America/Los_Angeles")).date()
-        days = self._query(_Days, property_, today - timedelta(DAYS), today, "date").rows
-        last = max((day.keys[0] for day in days), default=None)
-        return (last - timedelta(DAYS - 1), last) if last else None
-
-    def pages(self, property_: str, first: date, last: date) -> dict[str, tuple[int, int]]:
-        """Return each URL's clicks and impressions in web search."""
-        found: dict[str, tuple[int, int]] = {}
+        if not (days := self._query(_Days, "date", _period_until(today)).rows):
+            return None
+        period = _period_until(max(day.keys[0] for day in days))
+        found: dict[str, Figures] = {}
         start = 0
-        while rows := self._query(_Rows, property_, first, last, "page", start).rows:
+        while rows := self._query(_Rows, "page", period, start).rows:
             if all(row.keys[0] in found for row in rows):
                 raise Fault("Search Console sent the same pages again, in place of the next ones.")
-            found |= {row.keys[0]: (round(row.clicks), round(row.impressions)) for row in rows}
+            found |= {r.keys[0]: Figures(round(r.clicks), round(r.impressions)) for r in rows}
             start += len(rows)
-        return found
+        return Traffic(found, period) if found else None
 
-    def inspect(self, property_: str, url: str) -> Inspection:
-        body = {"inspectionUrl": url, "siteUrl": property_, "languageCode": "en-US"}
+    def inspect(self, url: str) -> Inspection:
+        body = {"inspectionUrl": url, "siteUrl": self.property, "languageCode": "en-US"}
         result = self._call(_Inspected, _INSPECT, body).inspection_result
         index, detected = result.index_status_result, result.rich_results_result.detected_items
         return Inspection(
@@ -198,12 +198,10 @@ class SearchConsole:
             rich_results=tuple(_rich_result(each) for each in detected if each.items),
         )
 
-    def _query(
-        self, shape: type[T], property_: str, first: date, last: date, by: str, start: int = 0
-    ) -> T:
-        body = {"startDate": str(first), "endDate": str(last), "dataState": "final"}
+    def _query(self, shape: type[T], by: str, period: Period, start: int = 0) -> T:
+        body = {"startDate": str(period.start), "endDate": str(period.end), "dataState": "final"}
         paging = {"dimensions": [by], "rowLimit": _MOST_ROWS, "startRow": start}
-        path = f"webmasters/v3/sites/{quote(property_, safe='')}/searchAnalytics/query"
+        path = f"webmasters/v3/sites/{quote(self.property, safe='')}/searchAnalytics/query"
         return self._call(shape, path, body | paging)
 
     def _call(self, shape: type[T], path: str, body: object = None) -> T:
@@ -250,7 +248,7 @@ class SearchConsole:
         if status == HTTPStatus.UNAUTHORIZED:
             return BadInput(f"{said} It refuses even a new token: check {KEY_VARIABLE}.")
         if status == HTTPStatus.FORBIDDEN:
-            return Forbidden(f"{said} {self.account} may need Full permission on the property.")
+            return Forbidden(f"{said} {self._account} may need Full permission on the property.")
         return Fault(f"{said} Check the search_console block of the configuration.")
 
     def _sign_in(self) -> None:
@@ -278,6 +276,10 @@ class SearchConsole:
         return " ".join(printable(text).split())[:400].rstrip(".") or "no reason given"
 
 
+def _period_until(end: date) -> Period:
+    return Period(end - timedelta(days=27), end)
+
+
 def _rich_result(detected: _Detected) -> RichResult:
     errors = [
         [issue.issue_message for issue in item.issues if issue.severity == "ERROR"]
@@ -291,7 +293,8 @@ def _credentials(environment: Mapping[str, str]) -> Any:
     """Read the key. No message quotes the variable, which people also set to the key itself."""
     if not (path := environment.get(KEY_VARIABLE)):
         raise BadInput(
-            f"Name a Performance export, or set {KEY_VARIABLE} to a key file to use the API."
+            f"The API needs a key file, named by {KEY_VARIABLE}. "
+            "Without one, name a Performance export and leave out --inspect."
         )
     try:
         from google.oauth2 import credentials, service_account

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from crawler.config import model
 from crawler.demo.server import Reply
 from crawler.errors import BadInput, Fault, TiercrawlError
 from crawler.monitor.inspections import RichResult
@@ -36,45 +37,43 @@ def waits():
 
 @pytest.fixture
 def connect(google, tmp_path, waits):
-    def connect(kind="service_account", **changes):
+    def connect(kind="service_account", name=None, site=SHOP, **changes):
         environment = google.environment(tmp_path, kind)
         key = Path(environment[KEY_VARIABLE])
         key.write_text(json.dumps(json.loads(key.read_text()) | changes))
-        return SearchConsole(google.site.origin, environment, waits.append)
+        config = model.SearchConsole(name, **google.config)
+        return SearchConsole(config, site, environment, waits.append)
 
     return connect
 
 
 @pytest.mark.parametrize(("kind", "name"), [("service_account", SHOP), ("authorized_user", DOMAIN)])
 def test_every_page_of_the_newest_28_final_days_is_read(google, connect, kind, name):
-    google.rows_per_reply, client = 28, connect(kind)
-    first, last = client.last_period(name)
-    assert (first, last) == (google.last_final_day - timedelta(27), google.last_final_day)
-    google.rows_per_reply = 2
-    assert client.pages(name, first, last) == google.traffic
+    google.rows_per_reply, last = 2, google.last_final_day
+    assert connect(kind, name).traffic() == (google.traffic, (last - timedelta(27), last))
     assert [query["startRow"] for query in google.queries[1:]] == [0, 2, 4, 5]
     assert google.site.hits("/token") == 1
 
 
-def test_a_reply_without_rows_is_no_period(google, connect):
+def test_a_reply_without_rows_is_no_traffic(google, connect):
     google.traffic = {}
-    assert connect().last_period(SHOP) is None
+    assert connect().traffic() is None
 
 
 def test_a_service_that_ignores_start_row_is_not_asked_for_ever(google, connect):
-    google.refusals = [Reply(json.dumps({"rows": [{"keys": [SHOP]}]}))] * 2
+    google.refusals = [None, None, *[Reply(json.dumps({"rows": [{"keys": [SHOP]}]}))] * 2]
     with pytest.raises(Fault, match="same pages again"):
-        connect().pages(SHOP, google.last_final_day, google.last_final_day)
+        connect().traffic()
 
 
 def test_an_expired_token_is_replaced_once(google, connect):
     client = connect()
-    client.last_period(SHOP)
+    client.traffic()
     google.tokens.clear()
-    assert client.last_period(SHOP)
+    assert client.traffic()
     google.refusals = [api.EXPIRED] * 2
     with pytest.raises(BadInput, match="even a new token"):
-        client.last_period(SHOP)
+        client.traffic()
     assert google.site.hits("/token") == 3
 
 
@@ -90,8 +89,8 @@ def test_an_expired_token_is_replaced_once(google, connect):
     ],
 )
 def test_a_passing_refusal_is_waited_out(google, connect, waits, reply):
-    google.refusals = [reply] * 2
-    assert connect().last_period(SHOP)
+    google.refusals = [None, reply, reply]
+    assert connect().traffic()
     assert len(waits) == 2
     assert waits[0] < waits[1]
 
@@ -99,7 +98,7 @@ def test_a_passing_refusal_is_waited_out(google, connect, waits, reply):
 def test_a_lasting_outage_ends_after_more_than_a_minute(google, connect, waits):
     google.site.routes["*"] = lambda visit: None
     with pytest.raises(Fault, match="gave no reply"):
-        connect().last_period(SHOP)
+        connect().traffic()
     assert 60 < sum(waits) < 120
 
 
@@ -120,22 +119,21 @@ def test_a_lasting_outage_ends_after_more_than_a_minute(google, connect, waits):
 def test_any_other_refusal_stops_at_once_with_its_remedy(
     google, connect, waits, reply, kind, words
 ):
-    google.refusals = [reply]
+    google.refusals = [None, reply]
     with pytest.raises(TiercrawlError) as raised:
-        connect().last_period(SHOP)
+        connect().traffic()
     assert (raised.type, waits) == (kind, [])
     assert words in str(raised.value)
 
 
 def test_the_narrowest_property_is_the_default_and_a_wrong_one_lists_the_right(google, connect):
     google.properties["https://www.shop.example/"] = "SITE_UNVERIFIED_USER"
-    client = connect()
-    assert client.find_property(None, "https://shop.example") == SHOP
-    assert client.find_property(None, "https://www.shop.example") == DOMAIN
-    assert client.find_property(DOMAIN, SHOP) == DOMAIN
+    assert connect(site="https://shop.example").property == SHOP
+    assert connect(site="https://www.shop.example").property == DOMAIN
+    assert connect(name=DOMAIN).property == DOMAIN
     for named, site in (("http://shop.example/", SHOP), (None, "https://other.example")):
         with pytest.raises(Forbidden, match=api.ACCOUNT) as raised:
-            client.find_property(named, site)
+            connect(name=named, site=site)
         assert str(raised.value).split()[-2:] == [SHOP, DOMAIN]
 
 
@@ -156,7 +154,7 @@ def test_a_property_covers_its_own_urls(name, url, within):
 def test_an_inspection_keeps_errors_and_not_advice(google, connect):
     results = {"Product snippets": [[], ["No name"], ["No name"]], "Breadcrumbs": [[]]}
     google.results[SHOP] = inspection(results=results, lastCrawlTime="2026-09-20T03:11:00Z")
-    found = connect().inspect(SHOP, SHOP)
+    found = connect().inspect(SHOP)
     assert (found.indexed, found.crawled_at) == (True, "2026-09-20T03:11:00.000000Z")
     assert found.rich_results == (
         RichResult("Product snippets", 1, ("No name",)),
@@ -167,15 +165,15 @@ def test_an_inspection_keeps_errors_and_not_advice(google, connect):
 def test_no_secret_reaches_a_message_or_the_log(google, connect, caplog):
     caplog.set_level(logging.DEBUG)
     client = connect("authorized_user")
-    client.last_period(SHOP)
+    client.traffic()
     google.refusals = [refusal(400, f"Bad token {google.tokens[0]}\x1b[2J")]
     with pytest.raises(Fault) as refused:
-        client.last_period(SHOP)
+        client.traffic()
     google.site.routes["/token"] = lambda visit: Reply(
         json.dumps({"error": "invalid_grant", "error_description": visit.body.decode()}), 400
     )
     with pytest.raises(BadInput, match=r"invalid_grant.*revoked") as revoked:
-        connect("authorized_user").last_period(SHOP)
+        connect("authorized_user").traffic()
     said = f"{refused.value} {revoked.value} {caplog.text}"
     assert not [s for s in (google.tokens[0], "the-secret", "refresh-me", "\x1b") if s in said]
 
@@ -198,13 +196,13 @@ def test_a_key_that_cannot_be_used_is_named_and_not_quoted(connect, changes):
 @pytest.mark.parametrize("value", ["", '{"private_key": "PRIVATE"}', "PRIVATE" * 999, __file__])
 def test_a_variable_that_names_no_key_is_not_quoted(google, value):
     with pytest.raises(BadInput, match=KEY_VARIABLE) as raised:
-        SearchConsole(google.site.origin, {KEY_VARIABLE: value})
+        SearchConsole(model.SearchConsole(**google.config), SHOP, {KEY_VARIABLE: value})
     assert "PRIVATE" not in str(raised.value)
 
 
 def test_secrets_never_leave_the_machine_unencrypted(connect):
     with pytest.raises(BadInput, match="base_url must begin with https"):
-        SearchConsole("http://google.example", {})
+        SearchConsole(model.SearchConsole(base_url="http://google.example"), SHOP, {})
     with pytest.raises(BadInput, match=r"token_uri .* must begin with https"):
         connect(token_uri="http://google.example/token")
 

@@ -19,6 +19,7 @@ import openpyxl
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.support.preloaded"])
 _numbers = count()
+_OURS = "TIERCRAWL_", "GOOGLE_APPLICATION_CREDENTIALS"  # variables that no test inherits
 
 CONTACT = "ops@shop.example"
 QUICK = {
@@ -89,7 +90,7 @@ class Workspace:
 
     def __init__(self, root):
         self.root = root
-        self.environment = {k: v for k, v in os.environ.items() if not k.startswith("TIERCRAWL_")}
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith(_OURS)}
         self._started = []
         (root / "logs").mkdir(parents=True)
 

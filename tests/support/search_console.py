@@ -93,7 +93,7 @@ class Google:
         self.properties = dict.fromkeys(properties, "siteFullUser")
         self.traffic = {}  # by URL: clicks and impressions, in any period
         self.last_final_day = datetime.now(UTC).date() - timedelta(days=3)
-        self.rows_per_reply = 25_000
+        self.rows_per_reply = 25_000  # of pages
         self.results = {}  # by URL: an `inspection`, or a refusal; any other is unknown to Google
         self.inspections_left = 2000
         self.refusals = []  # the replies to the next calls, where None lets a call through
@@ -153,10 +153,11 @@ class Google:
         days = {str(first + timedelta(n)): (1, 1) for n in range(count) if self.traffic}
         figures = {"date": days, "page": self.traffic if days else {}}[asked["dimensions"][0]]
         ordered = sorted(figures.items(), key=lambda row: -row[1][0])
+        limit = min(limit, self.rows_per_reply) if figures is self.traffic else limit
         rows = [
             {"keys": [key], "clicks": float(clicks), "impressions": float(impressions)}
             | {"ctr": clicks / max(impressions, 1), "position": 7.5}
-            for key, (clicks, impressions) in ordered[start:][: min(limit, self.rows_per_reply)]
+            for key, (clicks, impressions) in ordered[start : start + limit]
         ]
         return _json({"responseAggregationType": "byPage"} | ({"rows": rows} if rows else {}))
 
