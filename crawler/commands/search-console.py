@@ -39,7 +39,7 @@ class Command(CrawlingCommand):
         from crawler.services.search_console import SearchConsole
         from crawler.spiders.replay import ReplaySpider
 
-        project = load_project(opts.project)
+        project, pulled = load_project(opts.project), Exit.OK
         if opts.file is not None:
             totals = store_traffic(project, read_export(project.folder.find(opts.file)))
             logger.info("%s", totals.summary)
@@ -49,11 +49,11 @@ class Command(CrawlingCommand):
         if opts.file is None or opts.inspect:
             api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
             if opts.file is None:
-                pull_traffic(project, api)
+                pulled = pull_traffic(project, api)
             if opts.inspect:
                 inspect_pages(project, api)
         if not audited_manifests(project.folder):
             logger.info("The first crawl will use them: tiercrawl crawl site %s", project.slug)
-            return Exit.OK
+            return pulled
         code = self.crawl(ReplaySpider, {"project": project.slug, "cross_validate_dfs": "no"})
-        return Exit.OK if code == Exit.FINDINGS else code  # an import is no gate
+        return pulled if code in (Exit.OK, Exit.FINDINGS) else code  # an import is no gate

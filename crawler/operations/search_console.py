@@ -11,7 +11,7 @@ from crawler.checks.traffic import most_clicked_first
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.discovery.urls import normalise
-from crawler.errors import Fault, Halt, Locked, TiercrawlError
+from crawler.errors import Exit, Fault, Locked, TiercrawlError
 from crawler.monitor.inspections import InspectedPage, inspected_pages, stored_inspections
 from crawler.monitor.result import PageView, latest_result
 from crawler.monitor.storage import SiteState
@@ -30,19 +30,21 @@ _KEPT_DAYS = 30
 _MOST_FAULTS = 3  # each was retried for a minute
 
 
-def pull_traffic(project: Project, api: SearchConsole) -> None:
-    """Store the newest period's traffic. Raise Halt if there is none where there was some."""
+def pull_traffic(project: Project, api: SearchConsole) -> Exit:
+    """Store the newest period's traffic. It is a failure if there is none where there was some."""
+    logger.info("Reading the property %s.", api.property)
     if traffic := api.traffic():
-        logger.info("%s: %s", api.property, store_traffic(project, traffic).summary)
-        return
-    nothing = f"Search Console has no impression of {api.property} in the last 28 days."
+        logger.info("%s", store_traffic(project, traffic).summary)
+        return Exit.OK
+    logger.warning("Search Console has no impression of the property in the last 28 days.")
     with open_store(project) as store:
-        if SiteState(store).traffic.totals():
-            raise Halt(
-                f"{nothing} The stored traffic was kept. "
-                "Check that this is the site's property, and that Google still indexes the site."
-            )
-    logger.warning("%s", nothing)
+        if not SiteState(store).traffic.totals():
+            return Exit.OK
+    logger.error(
+        "The stored traffic was kept. "
+        "Check that this is the site's property, and that Google still indexes the site."
+    )
+    return Exit.HALTED
 
 
 def _choose(pages: Iterable[PageView], property_: str, resting: Container[str]) -> list[str]:

@@ -115,10 +115,12 @@ def test_the_command_pulls_and_inspects_and_keeps_good_traffic(workspace, serve)
     google.results[stool] = inspection(results={"Product snippets": [["No name"]]}, **crawled)
     project = workspace.project(site, search_console=google.config)
     env, clicks = google.environment(workspace.root), "SELECT sum(clicks) FROM mart_pages"
-    project.crawl("site").expect(0)
     traffic, google.traffic = google.traffic, {}
-    project.command("search-console", env=env).expect(0, "no impression")
+    project.command("search-console", "--inspect", env=env).expect(
+        0, "no impression", "crawled yet"
+    )
     google.traffic = traffic
+    project.crawl("site").expect(0)
     project.command("search-console", "--inspect", env=env).expect(
         0,
         "7,459 clicks",
@@ -128,5 +130,5 @@ def test_the_command_pulls_and_inspects_and_keeps_good_traffic(workspace, serve)
     google.rows_per_reply, google.refusals = 1, [None, None, None, api.LOAD_QUOTA]
     project.command("search-console", env=env).expect(1, "15 minutes")
     google.traffic = {}
-    project.command("search-console", env=env).expect(3, "The stored traffic was kept")
+    project.command("search-console", "--inspect", env=env).expect(3, "was kept", "2 inspected")
     assert project.sql(clicks) == [(7459,)]
