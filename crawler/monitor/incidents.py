@@ -1,7 +1,8 @@
 """Incidents: the regressions that share a cause and a template. People are told of these."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from crawler.checks.model import Finding
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, main_loss
@@ -15,6 +16,8 @@ from crawler.monitor.model import Closing, TrackedFinding
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
 from crawler.wording import listed
+
+K = TypeVar("K")
 
 
 @dataclass
@@ -97,20 +100,26 @@ def read_incidents(state: SiteState, domain: str, since: int | None = None) -> l
     Errors come first, and then those with most clicks or pages. Muted regressions make none.
     """
     which = rows.OPEN if since is None else rows.changed_since(since)
-    # What is open, and what has closed, of each incident.
-    halves: dict[tuple[str, bool], Incident] = {}
+    which &= rows.REGRESSION & rows.SHOWN
+    halves = gather_incidents(state, domain, which, lambda row: (row.incident, row.is_open))
+    return [half for (id_, is_open), half in halves.items() if is_open or (id_, True) not in halves]
+
+
+def gather_incidents(
+    state: SiteState, domain: str, which: rows.Condition, key_of: Callable[[TrackedFinding], K]
+) -> dict[K, Incident]:
+    """Return one incident for each key of these regressions, the gravest first."""
+    incidents: dict[K, Incident] = {}
     figures = state.traffic.by_page()
-    for page, tracked in state.with_pages(which & rows.REGRESSION & rows.SHOWN):
+    for page, tracked in state.with_pages(which):
         url, template = (page.observation.served, page.template) if page else (domain, "")
         for row in tracked:
-            key = row.incident or "", row.is_open
-            if key not in halves:
-                halves[key] = Incident(key[0], row.finding, template, row.opened_in)
-            halves[key].templates.add(template)
-            _add(halves[key], row, url)
+            if (key := key_of(row)) not in incidents:
+                incidents[key] = Incident(row.incident or "", row.finding, template, row.opened_in)
+            incidents[key].templates.add(template)
+            _add(incidents[key], row, url)
             if page and page.page in figures:
-                halves[key].page_clicks[url] = figures[page.page].clicks
-    incidents = {id_: half for (id_, _), half in sorted(halves.items(), key=lambda h: h[0])}
+                incidents[key].page_clicks[url] = figures[page.page].clicks
     intermittent = dict(state.intermittent.items())
     templates = frozenset[str]().union(*(incident.templates for incident in incidents.values()))
     for incident in incidents.values():
@@ -119,7 +128,7 @@ def read_incidents(state: SiteState, domain: str, since: int | None = None) -> l
         if len(incident.templates) > 1:
             incident.template = shared_section(incident.urls)
         incident.intermittent = cause_name(incident.cause) in intermittent
-    return sorted(incidents.values(), key=_rank)
+    return dict(sorted(incidents.items(), key=lambda pair: _rank(pair[1])))
 
 
 def _rank(incident: Incident) -> tuple[object, ...]:

@@ -165,7 +165,7 @@ class _History:
         """Describe a later crawl that made no audit, so that it is not taken for "no change"."""
         since = self._crawls[-1].run_number if self._crawls else 0
         audited = {audit.run_id for audit in self._audits}
-        last = {run.source: run for run in reversed(self._runs) if _should_audit(run)}
+        last = {run.source: run for run in reversed(self._runs) if should_audit(run)}
         for run in last.values():
             if run.number > since and run.run_id not in audited and not run.published:
                 why = run.failure["message"] if run.failure else ""
@@ -178,7 +178,7 @@ class _History:
         return Unfinished(unfinished) if unfinished else BadInput(message)
 
 
-def _should_audit(run: RunState) -> bool:
+def should_audit(run: RunState) -> bool:
     """Return True for a crawl of the project's own pages, unless a person rejected it."""
     rejected = run.failure is not None and run.failure["code"] == "rejected"
     own_pages = feeds_sheet(run.arguments.get("scenario", ""))

@@ -17,6 +17,7 @@ from crawler.errors import Exit, plain
 from crawler.masking import mask_query_of, masked
 from crawler.monitor.incidents import Incident
 from crawler.monitor.overdue import due_by_limit, due_by_rhythm, due_by_schedule
+from crawler.monitor.publish import count_totals
 from crawler.monitor.result import latest_result
 from crawler.monitor.storage import SiteState
 from crawler.run.retention import disk_use
@@ -102,12 +103,30 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Eligible:
+    eligible: int
+    pages: int  # that aim at the rich result
+    before: int | None  # eligible at the audit before, if there was one
+
+
+@dataclass(frozen=True)
+class LastAudit:
+    audited_at: str
+    last_crawl_at: str | None  # of the last crawl that made an audit
+    pages: int
+    errors: int
+    warnings: int
+    eligibility: dict[str, Eligible]  # by rich result
+
+
+@dataclass(frozen=True)
 class ProjectStatus:
     project: str
     sources: list[SourceStatus] = field(default_factory=list)
     problem: Problem | None = None  # why it could not be read
     regressions: list[Incident] = field(default_factory=list)
     disk_bytes: dict[str, int] = field(default_factory=dict)  # by folder
+    audit: LastAudit | None = None
 
 
 def project_status(slug: str) -> ProjectStatus:
@@ -118,13 +137,29 @@ def project_status(slug: str) -> ProjectStatus:
             never = [_expected(project, name, []) for name in sorted(_watched(project.config))]
             return ProjectStatus(slug, never)
         with open_store(project) as store:
-            result = latest_result(SiteState(store), project.config)
+            state = SiteState(store)
+            result = latest_result(state, project.config)
             found = result.incidents() if result else []
-            sources = source_statuses(project, store)
-            return ProjectStatus(slug, sources, None, found, disk_use(project.folder))
+            sources, used = source_statuses(project, store), disk_use(project.folder)
+            return ProjectStatus(slug, sources, None, found, used, _audit(state))
     except Exception as error:
         failure = plain(error)
         return ProjectStatus(slug, problem=Problem(failure.exit_code, str(failure)))
+
+
+def _audit(state: SiteState) -> LastAudit | None:
+    if not (audits := state.audits.all()):
+        return None
+    last = audits[-1]
+    totals = last.totals or count_totals(state, last.previous)
+    before = next((audit.totals for audit in audits if audit.number == last.previous), None)
+    eligibility = {
+        name: Eligible(n["eligible"], n["pages"], before.eligible(name) if before else None)
+        for name, n in totals.eligibility.items()
+    }
+    crawled = next((audit.audited_at for audit in reversed(audits) if audit.is_crawl), None)
+    counts = totals.pages, totals.errors, totals.warnings
+    return LastAudit(last.audited_at, crawled, *counts, eligibility)
 
 
 def source_statuses(project: Project, store: Store) -> list[SourceStatus]:
@@ -158,15 +193,17 @@ def _watched(config: Config) -> set[str]:
 
 def _expected(project: Project, source: str, runs: Sequence[RunState]) -> SourceStatus:
     """Return a status that says only whether the source is overdue. `runs` are oldest first."""
-    due = _due_by(project, source, runs)
+    due = due_by(project, source, runs, now())
     # A source with a limit is stale until it first publishes.
     stale = now() > due if due else bool(project.config.stale_after_hours.get(source))
     return SourceStatus(source, None, None, None, [], None, stale, timestamp(due) if due else None)
 
 
-def _due_by(project: Project, source: str, runs: Sequence[RunState]) -> datetime | None:
+def due_by(
+    project: Project, source: str, runs: Sequence[RunState], moment: datetime
+) -> datetime | None:
     """Return when it is overdue. Only a limit asks for success, since a failure is told as such."""
-    config, moment, read = project.config, now(), datetime.fromisoformat
+    config, read = project.config, datetime.fromisoformat
     if source in config.stale_after_hours:
         hours = config.stale_after_hours[source]
         published = [read(run.finished_at) for run in runs if run.published and run.finished_at]

@@ -10,8 +10,16 @@ import orjson
 from prometheus_client import Metric, generate_latest
 from rich.filesize import decimal
 
+from crawler.checks.rich_results.features import feature_title
 from crawler.monitor.incidents import Incident, regressed_pages
-from crawler.operations.status import Condition, LastRun, OpenRun, ProjectStatus, SourceStatus
+from crawler.operations.status import (
+    Condition,
+    LastAudit,
+    LastRun,
+    OpenRun,
+    ProjectStatus,
+    SourceStatus,
+)
 from crawler.reports.view import regression_summary
 from crawler.wording import counted, printable
 
@@ -24,6 +32,12 @@ _CONDITIONS = {
 _GAUGES = {
     "project_readable": "1 if the project's configuration and database could be read.",
     "regressed_pages": "Pages that have an open regression.",
+    "open_incidents": "Incidents that are open.",
+    "audited_pages": "Pages in the latest audit.",
+    "open_findings": "The latest audit's errors and warnings.",
+    "eligible_pages": "Pages that are eligible for the rich result.",
+    "aiming_pages": "Pages that aim at the rich result, eligible or not.",
+    "last_crawl_timestamp_seconds": "When a crawl last made an audit.",
     "source_healthy": "0 if the source is stale, failed its last run or has a killed run.",
     "source_stale": "1 if the source is overdue by its schedule, rhythm or stale_after_hours.",
     "last_published_timestamp_seconds": "When the source last published.",
@@ -61,6 +75,8 @@ def as_text(projects: Sequence[ProjectStatus]) -> str:
 def _project(status: ProjectStatus) -> Iterator[str]:
     yield status.project
     yield from (f"  {line}" for line in regression_summary(status.regressions, status.project))
+    if status.audit:
+        yield from (f"  {line}" for line in _audit(status.audit, len(status.regressions)))
     if status.problem:
         yield indent(f"Could not be read. {status.problem.message}", "  ")
     elif not status.sources:
@@ -76,6 +92,20 @@ def _project(status: ProjectStatus) -> Iterator[str]:
     if used := {name: size for name, size in status.disk_bytes.items() if size}:
         parts = ", ".join(f"{name} {decimal(size)}" for name, size in used.items())
         yield f"  On disk: {decimal(sum(used.values()))} ({parts})."
+
+
+def _audit(audit: LastAudit, incidents: int) -> Iterator[str]:
+    counts = (incidents, "open incident"), (audit.errors, "error"), (audit.warnings, "warning")
+    crawled = _minute(audit.last_crawl_at) if audit.last_crawl_at else "none"
+    found = ", ".join(counted(*count) for count in counts)
+    yield f"{counted(audit.pages, 'page')} audited: {found}. Last good crawl: {crawled}."
+    features = [
+        f"{feature_title(name)} {n.eligible:,} of {n.pages:,}"
+        + ("" if n.before in (None, n.eligible) else f" (was {n.before:,})")
+        for name, n in audit.eligibility.items()
+    ]
+    if features:
+        yield f"Eligible: {', '.join(features)}."
 
 
 def _headline(source: SourceStatus) -> str:
@@ -121,6 +151,15 @@ def as_prometheus(projects: Sequence[ProjectStatus]) -> str:
 def _project_samples(project: ProjectStatus) -> Iterator[Sample]:
     yield "project_readable", {}, project.problem is None
     yield "regressed_pages", {}, None if project.problem else regressed_pages(project.regressions)
+    yield "open_incidents", {}, None if project.problem else len(project.regressions)
+    if audit := project.audit:
+        yield "audited_pages", {}, audit.pages
+        yield "open_findings", {"severity": "error"}, audit.errors
+        yield "open_findings", {"severity": "warning"}, audit.warnings
+        yield "last_crawl_timestamp_seconds", {}, _seconds(audit.last_crawl_at)
+        for feature, counts in audit.eligibility.items():
+            yield "eligible_pages", {"feature": feature}, counts.eligible
+            yield "aiming_pages", {"feature": feature}, counts.pages
     for source in project.sources:
         for name, labels, value in _source_samples(source):
             yield name, {"source": source.source_id} | labels, value

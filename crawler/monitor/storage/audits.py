@@ -31,6 +31,9 @@ class Totals(NamedTuple):
     not_rechecked: int
     eligibility: dict[str, dict[str, int]]  # by rich result: `eligible` and `pages`
 
+    def eligible(self, feature: str) -> int:
+        return self.eligibility.get(feature, {}).get("eligible", 0)
+
 
 class Audit(NamedTuple):
     number: int
@@ -52,6 +55,11 @@ class Audit(NamedTuple):
     @property
     def is_first(self) -> bool:
         return not self.previous
+
+    @property
+    def is_crawl(self) -> bool:
+        """Return True for a crawl, ours or an export's, and False for a recheck or a replay."""
+        return self.kind in (AuditKind.CRAWL, AuditKind.EXPORT)
 
     @property
     def day(self) -> date:

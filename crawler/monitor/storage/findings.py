@@ -37,6 +37,7 @@ OF_SITE_CHECKS = c.origin == Origin.SITE
 OF_PAGES = c.origin != Origin.SITE
 
 Query = Select[*tuple[Any, ...]]
+Condition = ColumnElement[bool]
 ByPage = dict[int, list[TrackedFinding]]
 _NAMED: dict[str | None, Any] = {each.value: each for each in (*Origin, *Opening, *Closing)}
 
@@ -93,6 +94,17 @@ class _Row(NamedTuple):
     closed_as: str | None = None
 
 
+class Span(NamedTuple):
+    """The life that some of an incident's rows share."""
+
+    incident: str
+    opened_in: int
+    opened_as: str
+    first_seen_run: str
+    closed_in: int | None
+    closed_as: str | None
+
+
 class Changes(NamedTuple):
     """The transitions of one page, or of the whole site."""
 
@@ -139,6 +151,10 @@ class Findings:
         """Return the ids of the pages that have such a row."""
         query = select(c.page).where(self._ours, which).distinct()
         return sorted(page for (page,) in self._database.rows(query))
+
+    def spans(self, which: ColumnElement[bool]) -> list[Span]:
+        query = select(*c[*Span._fields]).where(self._ours, which).distinct()
+        return [Span._make(row) for row in self._database.rows(query.order_by(c.opened_in))]
 
     def count(self, which: ColumnElement[bool]) -> int:
         query = select(func.count()).select_from(findings).where(self._ours, which)
