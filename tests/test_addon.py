@@ -14,6 +14,7 @@ from tests.support.cli import read_lines, until
 from tests.support.inputs import ROOT
 from tests.support.outputs import validate_outputs
 from tests.support.pages import links, page, product
+from tests.support.webhooks import Receiver
 from tests.test_docs import blocks
 
 SETTINGS = """
@@ -175,7 +176,10 @@ def test_a_crawl_spider_gets_the_inbox_staging_sheet_and_record_and_keeps_its_fe
     site = serve(shop())
     project = workspace.project(site)
 
-    ended(crawl(scrapy, "walker", site, "-a", "project=shop", "-a", "fail_on=error"), 4)
+    with Receiver() as monitor:
+        flags = "-a", "project=shop", "-a", "fail_on=error"
+        ended(crawl(scrapy, "walker", site, *flags, TIERCRAWL_PING_URL=monitor.address), 4)
+    assert monitor.pings() == ["start", "0"]
 
     assert titles(workspace) == ["ONE", "TWO"]
     staged = {row["url"]: row["error_message"] for row in project.staging("walker")}

@@ -76,7 +76,8 @@ def audit(count, text):
         urls = [f"https://shop.example/{n}/{each}?a=1&b=2" for each in "abc"]
         incidents.append(Incident(str(n), cause, "/p/*", 1, urls=urls))
     news, run = IncidentNews(incidents, [], [], {}), SimpleNamespace(outputs={})
-    return {"news": news, "dates": {}, "incident_reach": incident_reach, "run": run}
+    helpers = {"incident_reach": incident_reach, "evidence_of": lambda _: None}
+    return {"news": news, "dates": {}, "run": run, **helpers}
 
 
 def shown(payload, key=None):
@@ -201,17 +202,26 @@ def test_each_channel_is_told_once_without_any_mail(serve, workspace, monkeypatc
     def told(code, *hooks, testing=False):
         monkeypatch.setenv("SHOP", " ".join(hook.address for hook in hooks))
         assert notify(load_project("shop"), print, testing=testing) == code
-        return [[each["title"].partition(":")[0] for each in hook.take()] for hook in hooks]
+        taken = [hook.take() for hook in hooks]
+        texts.extend(each["message"] for payloads in taken for each in payloads)
+        return [[each["title"].partition(":")[0] for each in payloads] for payloads in taken]
 
-    site, began = serve(), ["[shop] 1 new incident"]
+    site, texts, began = serve(), [], ["[shop] 1 new incident"]
     project = workspace.project(site, urls=["/p/1"], notify={"urls_env": "SHOP"})
     monkeypatch.setenv("TIERCRAWL_WORKSPACE", str(workspace.root))
     monkeypatch.delenv("TIERCRAWL_SMTP_HOST", raising=False)
     with Receiver() as one, Receiver() as two:
         crawl(page(product()))
-        crawl(page(product(without=["name"])))
+        export = workspace.root / "Pages.csv"
+        export.write_text(
+            f"Top pages,Clicks,Impressions,CTR,Position\n{site.url('/p/1')},80,800,10%,2\n"
+        )
+        project.command("search-console", export).expect(0)
+        crawl(page(product(), head='<meta name="robots" content="noindex">'))
         one.status = 503
         assert told(1, one, two) == [began, began]
+        assert "This page had 80 clicks" in texts[0]
+        assert 'Seen on one of them: ‹meta name="robots" content="noindex"›' in texts[0]
         one.status = 200
         assert told(0, one, testing=True) == [["[shop] This is a test"]]
         assert told(0, two, one) == [[], began]

@@ -13,6 +13,7 @@ from tests.support.cli import Workspace, until
 from tests.support.installs import CHECKOUT, copy_checkout, run
 from tests.support.scrapyd import DEPLOY, PROJECT, scrapyd
 from tests.support.sites import Catalogue
+from tests.support.webhooks import Receiver
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +28,16 @@ def checkout(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def node(tmp_path_factory, workspace, checkout):
+def monitor():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture(scope="module")
+def node(tmp_path_factory, workspace, checkout, monitor):
     home = tmp_path_factory.mktemp("node")
-    with scrapyd(home, deployed=False, TIERCRAWL_WORKSPACE=workspace.root) as started:
+    variables = {"TIERCRAWL_WORKSPACE": workspace.root, "WALLED_PING": monitor.address}
+    with scrapyd(home, deployed=False, **variables) as started:
         config = checkout / "scrapy.cfg"
         config.write_text(config.read_text().replace("http://127.0.0.1:6800", started.url))
         assert started.url in config.read_text()
@@ -69,19 +77,22 @@ def test_the_egg_audits_with_browsers_sweeps_and_mirrors(node, serve, workspace)
 
 
 @pytest.mark.long
-def test_a_log_says_in_a_few_lines_why_its_job_failed(node, serve, workspace):
+def test_a_log_says_in_a_few_lines_why_its_job_failed(node, serve, workspace, monitor):
     site = serve({"/robots.txt": "", "*": Reply("No", status=403)})
     project = workspace.project(site, slug="walled", urls=[f"/{n}" for n in range(40)])
+    project.configure(notify={"ping_env": "WALLED_PING"})
 
     mistyped = node.schedule("scrapling", project_slug="walled", max_teir="get")
     assert len(mistyped.wait().expect(2, "max_tier", "(bad input)").err.splitlines()) == 2
     project.command("status", "--check").expect(4, "max_teir")
+    assert monitor.pings() == ["start", "2"]
 
     log = node.schedule("scrapling", project_slug="walled").wait()
     message = project.runs()[1]["failure_reason"]["message"]
     said = log.expect(3, message, "Dumping Scrapy stats", "'downloader/response_status_count/403'")
     assert len([line for line in said.err.splitlines() if not line.startswith((" '", "{'"))]) < 30
     assert message[:30] in project.command("status").out
+    assert monitor.pings() == ["start", "3"]
 
 
 @pytest.mark.long
