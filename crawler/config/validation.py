@@ -196,7 +196,8 @@ def _complaint(error: ValidationError) -> str:
     shown = json.dumps(error.instance, ensure_ascii=False, separators=(",", ":"), default=str)[:80]
     if re.search(r"://[^/]*@", shown):
         return "holds a user name or password. Secrets come only from the environment."
-    if error.absolute_path and error.absolute_path[0] == "auth":
+    top = error.absolute_path[0] if error.absolute_path else None
+    if top == "auth" or (top == "notify" and "://" in shown):
         shown = "what is written there"  # which may be the secret itself
     match error.validator:
         case "type":

@@ -130,7 +130,7 @@ def _service_at(address: str) -> Any:
     asset = AppriseAsset(
         app_id="tiercrawl", image_url_mask="", image_url_logo="", http_redirects=False
     )
-    with suppress(ValueError):
+    with suppress(Exception):  # whose text may hold the address
         if service := Apprise.instantiate(address, asset):
             return service
         url = urlsplit(address)

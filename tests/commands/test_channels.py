@@ -11,6 +11,7 @@ from scrapy.settings import Settings
 
 from crawler.checks.regressions.markup import MARKUP_LOST
 from crawler.config.project import load_project
+from crawler.config.validation import problems
 from crawler.demo.server import Reply
 from crawler.errors import Exit, Fault
 from crawler.monitor.alerts import IncidentNews
@@ -116,6 +117,7 @@ def test_a_long_message_drops_detail_and_counts_what_it_leaves_out(tell, hook, a
     listed = len(re.findall(r"^- The page lost", text, re.MULTILINE))
     assert listed + sum(map(int, re.findall(r"^- and (\d+) more", text, re.MULTILINE))) == count
     assert "To do: " in text
+    assert ("In brief" in text) == (text.count("To do: ") < listed)
 
 
 @SERVICES
@@ -160,24 +162,36 @@ def test_only_an_acceptance_counts_as_sent(hook, status):
     ],
 )
 def test_a_wrong_address_is_named_by_its_place_and_costs_no_other(wrong, log):
-    problems = []
-    channels = channels_in({URLS: f" {wrong}\n{SLACK},{TEAMS} {SLACK} "}, URLS, problems.append)
+    errors = []
+    channels = channels_in({URLS: f" {wrong}\n{SLACK},{TEAMS} {SLACK} "}, URLS, errors.append)
     assert [channel.name.split()[0] for channel in channels] == ["Slack", "Teams"]
-    assert f"address 1 of {URLS}" in str(*problems)
-    assert SECRET not in f"{problems}{log()}"
+    assert f"address 1 of {URLS}" in str(*errors)
+    assert SECRET not in f"{errors}{log()}"
 
 
 def test_a_project_never_falls_back_on_another_clients_channels():
-    problems = []
-    assert channels_in({URLS: SLACK}, "SHOP_URLS", problems.append) == []
-    assert "SHOP_URLS, which is not set" in str(*problems)
+    errors = []
+    assert channels_in({URLS: SLACK}, "SHOP_URLS", errors.append) == []
+    assert "SHOP_URLS, which is not set" in str(*errors)
+
+
+@pytest.mark.parametrize("key", ["urls_env", "ping_env", "to", "urls"])
+def test_an_address_that_is_put_in_the_configuration_is_refused_unseen(key):
+    config = {
+        "project_id": "shop",
+        "domain": "https://shop.example",
+        "contact_email": "a@b.example",
+    }
+    ((path, complaint),) = problems(config | {"notify": {key: DISCORD}})
+    assert path == ("notify", key)
+    assert SECRET not in complaint
 
 
 def test_without_apprise_the_remedy_is_given(monkeypatch):
     monkeypatch.setattr("crawler.services.channels.find_spec", lambda _: None)
-    problems = []
-    assert channels_in({URLS: SLACK}, URLS, problems.append) == []
-    assert "pip install 'tiercrawl[notify]'" in str(*problems)
+    errors = []
+    assert channels_in({URLS: SLACK}, URLS, errors.append) == []
+    assert "pip install 'tiercrawl[notify]'" in str(*errors)
 
 
 def test_a_slow_channel_holds_up_no_other_and_its_failure_shows_no_secret(tell, hook, log):
