@@ -302,6 +302,10 @@ class RunOptions:
     """Spider arguments that have no key in the file."""
 
     urls_file: Annotated[str | None, about("A text, CSV or xlsx file of URLs.")] = None
+    issue: Annotated[
+        str | None,
+        about("Recheck the pages of this issue or incident, and say whether it is gone."),
+    ] = None
     with_content: Annotated[bool, about("Put each page's body in its feed item.")] = False
     sheet: Annotated[
         str, about("`replace` forgets the pages of earlier runs.", enum=["update", "replace"])

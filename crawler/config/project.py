@@ -56,6 +56,11 @@ class Project:
         has_fail_on = self.config.audit.fail_on not in (None, "off")
         return self.audits_pages and (has_fail_on or self.config.staging_of is not None)
 
+    @property
+    def uses_no_cache(self) -> bool:
+        """Return True if the command must see the site as it is now."""
+        return self.is_gate or self.options.issue is not None
+
     def __post_init__(self) -> None:
         # An RSS or Atom feed is listed among the sitemaps.
         for feed in (self.config.product_feed or "", *self.config.site.sitemaps):

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
+from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from crawler.checks.auditor import Auditor
 from crawler.checks.model import Severity
+from crawler.checks.templates import pages_under
 from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.formats.folder import find_workspace, project_slugs
@@ -34,10 +37,12 @@ from crawler.operations.compare import compare_audits, compare_with_staging
 from crawler.operations.status import project_status
 from crawler.reports.comparison import sentence
 from crawler.reports.corrections import corrections_of
+from crawler.reports.eligibility import why_not_eligible
 from crawler.reports.issues import Issue, State, issues_of
 from crawler.reports.summary import coverage_of
+from crawler.reports.topics import topic_of
 from crawler.reports.view import incident_reach
-from crawler.run.auditing.run_audit import corrector, options_on
+from crawler.run.auditing.run_audit import corrector, options_on, witness
 
 _FINDING_COUNTS = ("errors", "warnings", "infos", "new", "fixed", "not_rechecked")
 
@@ -68,12 +73,14 @@ def audit_summary(project: Slug) -> Result:
 
     A finding counts once for each page, place and rich result. An issue groups the findings of
     one mistake, and an incident the regressions that share a cause and a template.
+    `fix_first` leaves out what people have deferred or cancelled in the sheet.
     """
 
     def answer(reading: Reading) -> Result:
         survey, totals = reading.survey, reading.survey.totals
         open_issues = [issue for issue in survey.issues if issue.is_in("open")]
         severities = Counter(issue.finding.severity for issue in open_issues)
+        wanted = (issue for issue in open_issues if not reading.progress(issue).shelved)
         states: tuple[State, ...] = ("regression", "new", "fixed")
         trend = ("pages", "errors", "warnings", "new", "fixed")
         return {
@@ -93,7 +100,7 @@ def audit_summary(project: Slug) -> Result:
                 name: {"eligible": n["eligible"], "not_eligible": n["pages"] - n["eligible"]}
                 for name, n in totals.eligibility.items()
             },
-            "fix_first": [_issue(issue) for issue in open_issues[:5]],
+            "fix_first": [_issue(reading, issue) for issue in islice(wanted, 5)],
             "examples_not_seen": [
                 {"url": page.served} | _seen(page) for page in reading.survey.unseen
             ],
@@ -121,6 +128,8 @@ def list_issues(
     """List issues, gravest first. An issue is one fault from one emitter, with its fix.
 
     Its `id` is the same in every audit. `costs` names the rich results that it rules out.
+    `status` and `notes` are what people typed in the sheet. Leave an issue that is `shelved`
+    alone unless you are asked: they have deferred or cancelled it. Those come last.
     """
 
     def answer(reading: Reading) -> Result:
@@ -135,7 +144,8 @@ def list_issues(
             and severity in (None, issue.finding.severity)
             and feature in (None, *_features(issue))
         ]
-        return {"issues": paged(wanted, _issue, offset, limit)}
+        wanted.sort(key=lambda issue: reading.progress(issue).shelved)
+        return {"issues": paged(wanted, partial(_issue, reading), offset, limit)}
 
     return read(project, answer)
 
@@ -144,6 +154,7 @@ def issue_pages(project: Slug, issue_id: str, offset: Offset = 0, limit: Limit =
     """List the pages that have one issue, each with its own value and place in the markup.
 
     Where it can be mended mechanically, `correction` has the corrected block of one page.
+    `evidence` has what one page had before, and has now.
     """
 
     def answer(reading: Reading) -> Result:
@@ -156,10 +167,13 @@ def issue_pages(project: Slug, issue_id: str, offset: Offset = 0, limit: Limit =
             here = [each for each in issues_of([page]) if each.id == issue_id] if page else []
             return {"url": url} | (_seen(page) | _on_page(here[0]) if page and here else {})
 
+        templates, among = Counter(issue.templates).most_common(SHOWN), frozenset(issue.templates)
         return {
-            "issue": _issue(issue),
+            "issue": _issue(reading, issue),
+            "evidence": None if offset else _evidence(reading, issue),
             "correction": None if offset else _correction(reading, issue),
-            "templates": dict(Counter(issue.templates).most_common(SHOWN)),
+            "templates": dict(templates),
+            "sections": [pages_under(n, name, among) for name, n in templates],
             "pages": paged(issue.urls, shown, offset, limit),
         }
 
@@ -191,7 +205,7 @@ def get_page(
             return result | {"audited": False}
 
         def shown(issue: Issue) -> Result:
-            return {"id": issue.id} | _fault(issue) | _on_page(issue)
+            return {"id": issue.id} | _fault(issue) | _on_page(issue) | _progress(reading, issue)
 
         entities = [
             site_text({k: v for k, v in entity._asdict().items() if v and k != "subject"})
@@ -201,6 +215,10 @@ def get_page(
         return result | {
             "audited": page.in_audit,
             "eligible": dict(page.audit.features),
+            "not_eligible_because": {
+                feature: [reason._asdict() for reason in reasons[:SHOWN]]
+                for feature, reasons in why_not_eligible(page)
+            },
             "entities_total": len(entities),
             "entities": entities[:SHOWN],
             "issues": paged(issues_of([page]), shown, offset, limit),
@@ -279,7 +297,20 @@ def _fault(issue: Issue) -> Result:
     }
 
 
-def _issue(issue: Issue) -> Result:
+def _progress(reading: Reading, issue: Issue) -> Result:
+    """Return what people have typed of an open issue."""
+    if not issue.is_in("open"):
+        return {}
+    progress = reading.progress(issue)
+    return {
+        "status": progress.status.value,
+        "pages_by_status": progress.pages if len(progress.pages) > 1 else None,
+        "shelved": progress.shelved or None,
+        "notes": progress.notes[:SHOWN] or None,
+    }
+
+
+def _issue(reading: Reading, issue: Issue) -> Result:
     reach = {
         "regression_on": issue.regressed,
         "new_on": issue.new,
@@ -291,14 +322,28 @@ def _issue(issue: Issue) -> Result:
         | _fault(issue)
         | {"pages": None if issue.site_wide else len(issue.pages)}
         | {name: len(pages) or None for name, pages in reach.items()}
+        | _progress(reading, issue)
     )
+
+
+def _evidence(reading: Reading, issue: Issue) -> Result | None:
+    example = topic_of(issue).example
+    found = example and witness(reading.project, reading.state, _auditor(reading))(*example)
+    if not found:
+        return None
+    sides = {"before": found.before, "now": found.now}
+    return {"url": found.url, "before_at": found.before_at or None, "emitter": found.emitter} | {
+        side: [*map(site_text, lines)] or None for side, lines in sides.items()
+    }
+
+
+def _auditor(reading: Reading) -> Auditor:
+    return Auditor(options_on(reading.site.audit.day, reading.project.config))
 
 
 def _correction(reading: Reading, issue: Issue) -> Result | None:
-    auditor = Auditor(options_on(reading.site.audit.day, reading.project.config))
-    found = corrections_of([issue], corrector(reading.project, reading.state, auditor)).get(
-        issue.id
-    )
+    correct = corrector(reading.project, reading.state, _auditor(reading))
+    found = corrections_of([issue], correct).get(issue.id)
     return {"url": found.url} | corrected(found.correction) if found else None
 
 

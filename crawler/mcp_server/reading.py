@@ -15,6 +15,7 @@ from crawler.monitor.publish import count_totals
 from crawler.monitor.result import AuditResult, PageView, latest_result
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage.audits import Totals
+from crawler.operations.progress import Progress, read_progress
 from crawler.operations.status import source_statuses
 from crawler.reports.issues import Issue, Issues
 from crawler.reports.summary import UNSEEN, coverage_of
@@ -61,6 +62,11 @@ class Reading:
                 unseen.append(page)
         totals = count_totals(self.state, site.audit.previous)
         return Survey(key, totals, site.incidents(), issues.ranked(), coverage, unseen)
+
+    @cached_property
+    def progress(self) -> Callable[[Issue], Progress]:
+        """Return the reader of people's statuses and notes, which no survey may outlast."""
+        return read_progress(self.project, self.state.store)
 
     def page(self, url: str) -> PageView | None:
         return self.site.page(normalise(url))

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from crawler.checks.facts import place_of
-from crawler.checks.model import Finding, Place
+from crawler.checks.model import OPPORTUNITY, Finding, Place
 from crawler.checks.observation import NO_ANSWER, Observation, PageStatus
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
 from crawler.checks.rich_results.features import feature_titles
@@ -142,9 +142,13 @@ def _lines(finding: Finding, seen: Observation, read: Responses) -> _Lines:
         nodes = _nodes(finding, read(seen))
         broken = (f for f in (seen.markup.findings if seen.markup else ()) if f.is_error)
         faults = (f"{f.message}: {f.value}" for f in broken if f.code == "invalid_json")
-        return dict.fromkeys(nodes or [_types(seen), *faults])
+        return dict.fromkeys(nodes or [_types(seen, finding.path), *faults])
+    if finding.code == OPPORTUNITY:
+        return {_types(seen, finding.type or ""): None}
     if shown := _place(finding, seen).excerpt:
         return {shown: None}
+    if finding.code == "conflicting_entities":  # the node at its path was then another's
+        return {}
     return dict.fromkeys(_nodes(finding, read(seen)) if finding.type else ())
 
 
@@ -173,9 +177,11 @@ def _remembered(path: str, seen: Observation) -> str:
     return f"{path}: {kept[path] or 'none known'}"
 
 
-def _types(seen: Observation) -> str:
+def _types(seen: Observation, lost: str) -> str:
     types = seen.markup.types if seen.markup else ()
-    return f"Only {listed(types)} markup" if types else "The page has no markup"
+    if lost in types:
+        return f"{lost} markup"
+    return f"No {lost} markup, only {listed(types)}" if types else "The page has no markup"
 
 
 def _answer(seen: Observation) -> str:

@@ -121,7 +121,7 @@ class Overview:
             return None
         had = had_clicks(issue.clicks, len(issue.pages), self._view.traffic)
         line = f"Fix first: {issue.finding.message}. {issue.where}. {issue.effect} {had}"
-        return printable(" ".join(line.split()))[:300]
+        return f"{printable(' '.join(line.split()))[:300]} [{issue.id}]"
 
     @property
     def features(self) -> list[Feature]:

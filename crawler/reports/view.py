@@ -13,7 +13,10 @@ from crawler.monitor.incidents import Incident, regressed_pages
 from crawler.monitor.inspections import InspectedPage
 from crawler.monitor.result import PageView, PastState
 from crawler.monitor.storage.audits import Audit
-from crawler.reports.corrections import Corrector
+from crawler.reports.corrections import Corrector, IssueCorrection
+from crawler.reports.issues import Issue
+from crawler.reports.ticket import ticket
+from crawler.reports.topics import topic_of
 from crawler.wording import counted
 
 INCIDENTS_SHOWN = 10
@@ -43,6 +46,7 @@ class AuditView:
     logo: str | None = None  # a `data:` URL
     corrector: Corrector = lambda url: ()
     traffic: TrafficTotals | None = None
+    project: str = "PROJECT"
     witness: Witness = lambda url, finding: None
 
     @property
@@ -55,6 +59,14 @@ class AuditView:
         first = self.incidents[:MOST_EVIDENCE]
         return {i.id: found for i in first if (found := self.witness(i.urls[0], i.cause))}
 
+    def ticket(
+        self, source: Issue | Incident, correction: IssueCorrection | None, most_bytes: int
+    ) -> str:
+        """Return what `tiercrawl ticket` prints, with as many URLs as fit."""
+        topic = topic_of(source)
+        evidence = topic.example and self.witness(*topic.example)
+        return ticket(topic, self.project, evidence, correction, self.traffic, most_bytes)
+
 
 def incident_reach(incident: Incident) -> str:
     """Return where it is, as in `4 pages under /product/`."""
@@ -66,7 +78,7 @@ def incident_reach(incident: Incident) -> str:
 def incident_lines(incidents: Sequence[Incident]) -> Iterator[str]:
     for incident in incidents[:INCIDENTS_SHOWN]:
         urls = incident.urls
-        yield f"{incident.message} ({incident_reach(incident)})"
+        yield f"{incident.message} ({incident_reach(incident)}) [{incident.id}]"
         yield from (f"  {url[:200]}" for url in urls[:URLS_SHOWN])
         if len(urls) > URLS_SHOWN:
             yield f"  … and {len(urls) - URLS_SHOWN:,} more"
@@ -78,4 +90,5 @@ def regression_summary(incidents: Sequence[Incident], project: str) -> Iterator[
     if incidents:
         yield f"Regressions are open on {counted(regressed_pages(incidents), 'page')}:"
         yield from (f"  {line}" for line in incident_lines(incidents))
+        yield f"  For a ticket: tiercrawl ticket {project} {incidents[0].id}"
         yield f"  If they were meant: tiercrawl accept {project} [--match REGEX]"

@@ -94,7 +94,7 @@ def _inbox_errors(run: Run) -> Iterator[None]:
 
 def read_cache(run: Run, tasks: Sequence[Task]) -> None:
     config = run.project.config
-    if config.cache == "off" or run.project.is_gate:
+    if config.cache == "off" or run.project.uses_no_cache:
         return
     oldest = timestamp(now() - timedelta(seconds=config.cache_ttl))
     copies = run.store.cache.lookup(tasks, config.ladder.fetched_as)

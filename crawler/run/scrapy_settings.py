@@ -41,7 +41,7 @@ def apply_project(
         settings.set("AUTOTHROTTLE_ENABLED", False, _OVER_ADDONS)
     settings.set("TIERCRAWL_NAMED_URLS", list(named_urls), _OVER_ADDONS if hosted else "spider")
     settings.set("TIERCRAWL_NAME_START_REQUESTS", hosted, _OVER_ADDONS)
-    if project.is_gate:
+    if project.uses_no_cache:
         settings.set("HTTPCACHE_ENABLED", False, "cmdline")
 
 

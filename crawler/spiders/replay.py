@@ -119,7 +119,8 @@ class ReplaySpider(AuditSpider):
         self._walk = Walk(run, site_scope(self.config), start_urls(self.config))
 
     def parse(self, response: Response, page: Page) -> Output:
-        if _is_of_site(page.task) and not page.task.context_as(PageContext).unwanted:
+        context = page.task.context_as(PageContext)
+        if (_is_of_site(page.task) or context.rechecked) and not context.unwanted:
             page.links = self._walk.links_again(page)
         yield page
 

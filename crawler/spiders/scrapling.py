@@ -2,19 +2,28 @@
 
 import logging
 from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
+
+from scrapy.http import Response
 
 from crawler.config.arguments import Scope
 from crawler.discovery.urls import fetchable, hash_route
-from crawler.errors import BadInput
-from crawler.formats.url_list import UrlList, parse_urls, read_url_file
+from crawler.errors import BadInput, Exit
+from crawler.formats.url_list import ListedUrl, UrlList, parse_urls, read_url_file
+from crawler.items import Page
 from crawler.monitor.publish import Reach
+from crawler.monitor.result import latest_result
 from crawler.reports.reasons import dropped_routes
+from crawler.reports.topics import Topics
 from crawler.run import stop_rules
 from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.auditing.recheck import Recheck, urls_to_recheck
 from crawler.run.auth import unauthorised
 from crawler.spiders.auditing import AuditSpider
-from crawler.spiders.base import SHARING, Phase
+from crawler.spiders.base import SHARING, Output, Phase
+from crawler.spiders.site.walk import Walk, site_scope, start_urls
+from crawler.store.contexts import PageContext
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
@@ -24,19 +33,34 @@ logger = logging.getLogger(__name__)
 class ListPublisher(AuditPublisher):
     def reach(self) -> Reach:
         named = [self.run.project.arguments.get(name) for name in ("urls", "urls_file")]
+        named += filter(None, [self.run.project.options.issue])
         return Reach(scope=self.scope_of(named), listed=True, partial=True)
+
+    def publish(self) -> Exit:
+        run, given = self.run, self.run.project.options.issue
+        recheck = None
+        if given is not None and (before := latest_result(run.site, self.config)):
+            with suppress(BadInput):  # it was closed while this run waited for approval
+                recheck = Recheck(Topics(run.project.slug, before), given)
+        exit_code = super().publish()
+        if recheck and (after := latest_result(run.site, self.config)):
+            for number, line in enumerate(recheck.verdict(run.site, after)):
+                run.result(f"recheck {number}", line)
+        return exit_code
 
 
 class ScraplingSpider(AuditSpider):
     name = "scrapling"
     custom_settings = {"TIERCRAWL_STATELESS": True}
     skill = "scrapling-ops"
-    scope = AuditSpider.scope + SHARING + Scope(("urls", "max_urls"), ("urls_file",))
+    scope = AuditSpider.scope + SHARING + Scope(("urls", "max_urls"), ("urls_file", "issue"))
     publisher_class = ListPublisher
 
     def read_inputs(self) -> object:
         urls, limit = self._list.urls, self.config.max_urls
-        if len(urls) > limit:
+        # An issue has as many pages as it has, unless this very command sets a limit.
+        limited = self.project.options.issue is None or "max_urls" in self.project.arguments
+        if limited and len(urls) > limit:
             raise BadInput(
                 f"The list has {len(urls):,} URLs, more than max_urls ({limit:,}), so none was "
                 f"fetched. To fetch them all, add -a max_urls={len(urls)}, or raise max_urls in "
@@ -62,12 +86,22 @@ class ScraplingSpider(AuditSpider):
         for url, listed in zip(urls, self._list.urls, strict=True):
             yield Task(url, supplied=listed.supplied)
 
+    def parse(self, response: Response, page: Page) -> Output:
+        """Read a rechecked page's links too, since the issue may be one of them."""
+        if self.project.options.issue and page.task.kind is Kind.PAGE and page.document.is_html:
+            page.task.context_as(PageContext).rechecked = True
+            page.links = self._walk.links_again(page)
+        yield page
+
     def phases(self) -> Sequence[Phase]:
         pages = Phase("list", [Kind.PAGE], self.start, keep_repeats=True)
         return [pages, *self.confirming_phases(), *self.closing_phases()]
 
     def judge(self) -> None:
         """Raise Halt if most URLs failed. Each was asked for by name, so dead ones count too."""
+        staged = (outcome for _, _, outcome in self.run.frontier.staged())
+        if self.project.options.issue is not None and any(each.http_status for each in staged):
+            return  # the site answers, and a page that still fails is the verdict
         if self.project.options.accept_change:
             super().judge()
             return
@@ -79,9 +113,17 @@ class ScraplingSpider(AuditSpider):
         stop_rules.require_majority(ok, failures, unauthorised(self.crawler))
 
     @cached_property
+    def _walk(self) -> Walk:
+        return Walk(self.run, site_scope(self.config), start_urls(self.config))
+
+    @cached_property
     def _list(self) -> UrlList:
         project, domain = self.project, self.config.domain
         typed = project.arguments.get("urls")
+        if (issue := project.options.issue) is not None:
+            if typed is not None or project.options.urls_file is not None:
+                raise BadInput("-a issue names its own URLs, so leave out urls and urls_file.")
+            return UrlList([ListedUrl(url, url) for url in urls_to_recheck(project, issue)])
         if project.options.urls_file is not None:
             if typed is not None:
                 raise BadInput("Give either -a urls or -a urls_file, not both.")

@@ -32,6 +32,7 @@ class PageContext(Context):
     noindex: bool = False
     unwanted: bool = False  # it is outside `target`, or is not HTML
     tag_manager: str | None = None  # or another script, that may add markup to the page
+    rechecked: bool = False  # for an issue, so its links are read although it is of a list
     verdicts: list[Any] | None = None  # on the items of a product feed that link to it
     down: bool = False  # a known page failed, and the confirming fetches bore that out
     set_aside: bool = False  # its answers differ, so this one does not count

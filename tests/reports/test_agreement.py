@@ -103,7 +103,7 @@ def test_the_figures_agree_through_a_bad_deploy_and_its_repair(serve, workspace,
     ran.expect(4, "regressions are open on 3 pages", "1 marked noindex (1 still counted as")
     assert (ran.out + ran.err).count("The page became noindex") == 1
     assert_all_agree(project, ran)
-    assert "| /p/\\* | 4 | 3 | 1 |" in latest(project, "audit.md").read_text("utf-8")
+    assert "| Pages under /p/ | 4 | 3 | 1 |" in latest(project, "audit.md").read_text("utf-8")
 
     site.routes |= good
     ran = project.crawl("site", fail_on="regression")

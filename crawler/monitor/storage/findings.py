@@ -50,6 +50,11 @@ def fixed_since(audit: int) -> ColumnElement[bool]:
     return (c.closed_in > audit) & (c.closed_as == Closing.FIXED)
 
 
+def ruled_out_since(audit: int) -> ColumnElement[bool]:
+    """Select the rows that other rules or settings have closed after this audit."""
+    return (c.closed_in > audit) & (c.closed_as == Closing.RULES_CHANGED)
+
+
 def changed_since(audit: int) -> ColumnElement[bool]:
     """Select the rows that are open, or that closed after this audit."""
     return OPEN | (c.closed_in > audit)

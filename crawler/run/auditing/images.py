@@ -43,7 +43,7 @@ class Images:
         known = self._checked.get_many(named)
         sound = {url for url, (at, file) in known.items() if at >= oldest and file.format}
         for url in named:
-            if project.options.full or project.is_gate or url not in sound:
+            if project.options.full or project.uses_no_cache or url not in sound:
                 yield Task(url, Kind.IMAGE, context=ImageContext(guessed=True))
 
     def remember(self) -> None:

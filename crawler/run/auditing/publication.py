@@ -248,6 +248,7 @@ class Publication:
             logo=self._logo(),
             corrector=corrector(run.project, run.site, self._audit.auditor),
             traffic=site.traffic,
+            project=state.project,
             witness=witness(run.project, run.site, self._audit.auditor),
         )
         gate.add(view.whole_site)

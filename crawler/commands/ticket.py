@@ -1,0 +1,30 @@
+import argparse
+
+from crawler.cli.command import PlainCommand
+from crawler.cli.console import print_utf8
+from crawler.errors import Exit
+
+
+class Command(PlainCommand):
+    """Write one issue or incident as Markdown for a tracker.
+
+    The ticket has the cause, the evidence, the corrected markup, the URLs and the command that
+    verifies it. The audit reports give the ids, of which the first four characters are enough.
+
+    Examples:
+      tiercrawl ticket shop 3f9a1c07be
+      tiercrawl ticket shop 3f9a > ticket.md
+    """
+
+    usage = "PROJECT ISSUE"
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("issue", help="the id of an issue or an incident")
+
+    def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import load_project
+        from crawler.operations.ticket import ticket_for
+
+        print_utf8(ticket_for(load_project(opts.project), opts.issue))
+        return Exit.OK
