@@ -12,16 +12,23 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from crawler.config.project import write_config
-from crawler.demo.catalogue import PRODUCTS
+from crawler.checks.corrections import correct
+from crawler.checks.model import AuditOptions
+from crawler.config.project import load_project, write_config
+from crawler.demo.catalogue import PRODUCTS, Quirk
 from crawler.demo.outlet import outlet_config, outlet_routes
 from crawler.demo.portal import calls_feed, portal_routes
+from crawler.demo.search_console import write_export
 from crawler.demo.server import Reply, Site
 from crawler.demo.shelter import Shelter, shelter_sweep
 from crawler.demo.shop import SHOP_PATHS, shop_routes
 from crawler.errors import BadInput, Exit, Fault
 from crawler.formats.folder import Folder
+from crawler.formats.performance_export import read_export
 from crawler.formats.text_files import read_json
+from crawler.markup.document import Document
+from crawler.operations.fixing import correction_lines
+from crawler.operations.traffic import store_traffic
 
 SLUG = "demo"
 CONTACT = "demo@tiercrawl.example"
@@ -54,6 +61,7 @@ def demo_config(origin: str) -> dict[str, Any]:
         "urls": [origin + path for path in SHOP_PATHS],
         "product_feed": f"{origin}/feed.xml",
         "ladder": {"challenge_wait": 8},
+        "audit": {"report_title": "Demo audit, with made-up figures"},
         "sweeps": {"pets": shelter_sweep(origin)},
         "feeds": {"calls": calls_feed(origin)},
     }
@@ -70,6 +78,23 @@ def _clear(folder: Folder) -> None:
             "TIERCRAWL_WORKSPACE to another folder."
         )
     shutil.rmtree(folder.root)
+
+
+def import_traffic() -> Path:
+    """Give the project clicks, from a made-up export, and return that file."""
+    project = load_project(SLUG)
+    path = project.folder.root / "made-up-search-console.zip"
+    write_export(path, project.config.domain.rstrip("/"))
+    store_traffic(project, read_export(path))
+    return path
+
+
+def corrected_markup(site: Site) -> str:
+    """Return what `tiercrawl fix` would change on the page whose JSON-LD does not parse."""
+    path = next(product.path for product in PRODUCTS if product.quirk is Quirk.BROKEN_BLOCK)
+    page = Document(site.url(path), str(site.routes[path]).encode(), "text/html")
+    corrections = correct(page, AuditOptions()).corrections
+    return f"{path} has " + "\n".join(filter(None, correction_lines(corrections)))
 
 
 class SecondAudit(NamedTuple):

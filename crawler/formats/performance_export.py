@@ -39,7 +39,7 @@ def read_export(path: Path) -> Traffic:
             pages = with_url
         period = period or _period(cells[0] for _, cells in rows)
     if not pages:
-        raise BadInput(f"{path} has no table of pages with their clicks. {_HOW}")
+        raise BadInput(f"{path} has no table of pages, with URLs in its first column. {_HOW}")
     compares = _is_comparison(pages, path)
     clicks, impressions = Counter[str](), Counter[str]()
     # A row that was pasted twice counts once. Two URLs may differ only in a line break.
