@@ -14,7 +14,7 @@ _MOST_HOPS = 10
 # The codes of the faults that take a page out of Google, and not only its rich result.
 REMOVING = frozenset(
     {"page_lost", "page_replaced", "became_unavailable", "behind_sign_in", "clicked_page_gone"}
-    | {"became_noindex", "became_disallowed", "canonical_changed"}
+    | {"became_noindex", "became_disallowed", "canonical_changed", "soft_404"}
 )
 
 

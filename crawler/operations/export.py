@@ -45,7 +45,7 @@ _COLUMN_TYPES = {
     **dict.fromkeys(
         ("at", "fetched_at", "first_seen_at", "last_seen_at", "loaded_at"), "timestamp"
     ),
-    **dict.fromkeys(("content_bytes", "block", "line"), "integer"),
+    **dict.fromkeys(("content_bytes", "block", "line", "clicks", "impressions"), "integer"),
     "is_active": "boolean",
     "changed": "texts",
 }

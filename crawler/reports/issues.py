@@ -100,8 +100,9 @@ class Issue:
 
     @property
     def is_urgent(self) -> bool:
-        """Return True if it is an error that has just come, or has taken its pages from Google."""
-        return (self.is_in("regression") and self.finding.is_error) or self.finding.code in REMOVING
+        """Return True if it is an error that has just come, or takes clicked pages from Google."""
+        removes = bool(self.clicks) and self.finding.code in REMOVING
+        return removes or (self.is_in("regression") and self.finding.is_error)
 
     @property
     def urls(self) -> list[str]:

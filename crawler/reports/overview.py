@@ -115,9 +115,9 @@ class Overview:
 
     @property
     def fix_first(self) -> str | None:
-        """Return the gravest error for a terminal, unless it has incidents to show instead."""
+        """Return the gravest issue for a terminal, unless its incidents show that already."""
         issue = self._issues[0] if self._issues else None
-        if self._view.incidents or not issue or not (self._totals.errors or issue.is_urgent):
+        if not issue or issue.is_in("regression") or not (self._totals.errors or issue.is_urgent):
             return None
         had = had_clicks(issue.clicks, len(issue.pages), self._view.traffic)
         line = f"Fix first: {issue.finding.message}. {issue.where}. {issue.effect} {had}"
@@ -195,7 +195,7 @@ class Overview:
         if lost := next((issue for issue in self._issues if issue.is_urgent), None):
             return (
                 "warning",
-                f"No errors found, but {counted(len(lost.pages), 'much clicked page')} led nowhere",
+                f"No errors found, but {counted(len(lost.pages), 'clicked page')} led nowhere",
             )
         if summary.not_seen:
             return (

@@ -78,7 +78,8 @@ def incident_reach(incident: Incident) -> str:
 def incident_lines(incidents: Sequence[Incident]) -> Iterator[str]:
     for incident in incidents[:INCIDENTS_SHOWN]:
         urls = incident.urls
-        yield f"{incident.message} ({incident_reach(incident)}) [{incident.id}]"
+        clicks = "" if incident.clicks is None else f", with {counted(incident.clicks, 'click')}"
+        yield f"{incident.message} ({incident_reach(incident)}{clicks}) [{incident.id}]"
         yield from (f"  {url[:200]}" for url in urls[:URLS_SHOWN])
         if len(urls) > URLS_SHOWN:
             yield f"  … and {len(urls) - URLS_SHOWN:,} more"

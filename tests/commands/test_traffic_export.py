@@ -27,5 +27,5 @@ def test_an_export_ranks_the_reports_at_once_and_its_pages_are_watched(serve, wo
 
     project.crawl("site", fail_on="regression").expect(0)
     del site.routes["/unlinked"]
-    project.crawl("site", fail_on="regression").expect(4, "among the most clicked")
+    project.crawl("site", fail_on="regression").expect(4, "most clicked", "with 80 clicks")
     assert not [visit for visit in site.visits if "cart" in visit.path]
