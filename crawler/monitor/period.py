@@ -71,6 +71,10 @@ class Between:
                     story = story._replace(revealed=_revealed(before.get(page.page), page, widened))
                 yield story
 
+    def has_markup(self) -> bool:
+        audits = (page.observation.markup for page in self.state.observations.all(self.end))
+        return any(audit and audit.types for audit in audits)
+
     def episodes(self, times: Mapping[int | str, datetime]) -> list[Episode]:
         """Return the open ones, the gravest first, and then the others, the latest first.
 

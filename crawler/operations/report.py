@@ -156,6 +156,7 @@ def read_period(project: Project, dates: Dates) -> tuple[PeriodReport, list[str]
             between = Between(state, report.domain, start.number, end)
             widened = any(audit.widened and audit.kind is not AuditKind.REPLAY for audit in later)
             report.work = Work(between.whole_site(), between.pages(widened=widened))
+            report.has_markup = between.has_markup()
             report.episodes = between.episodes({end: until} | _times(audits, runs))
             progress = map(read_progress(project, store), report.work.open)
             report.steps = [

@@ -131,6 +131,7 @@ class PeriodReport:
     last_crawl: date | None = None  # that did, perhaps before the period
     last_failed: bool = False  # none has finished since one failed
     overdue: bool = False
+    has_markup: bool = False
     work: Work | None = None
     episodes: Sequence[Episode] = ()
     steps: Sequence[Step] = ()
@@ -150,6 +151,10 @@ class PeriodReport:
     def compares(self) -> bool:
         return any(audit.kind is not AuditKind.REPLAY for audit in self.audits[1:])
 
+    @property
+    def before(self) -> Totals:
+        return self.totals[0 if self.compares else -1]
+
     @cached_property
     def incidents(self) -> list[Incident]:
         return [episode.remaining for episode in self.episodes if episode.remaining]
@@ -159,7 +164,7 @@ class PeriodReport:
         """Return the rich results, with those that any page may have, such as breadcrumbs, last."""
         if not self.work:
             return []
-        was, now = self.totals[0 if self.compares else -1], self.totals[-1]
+        was, now = self.before, self.totals[-1]
         changes = [
             Change(
                 name,
@@ -296,8 +301,10 @@ class PeriodReport:
             yield Concern(Gravity.DOUBT, "some pages could not be reached at the last check")
         if falls := _moved((each for each in self.changes if each.now < each.was), "fell"):
             yield from (Concern(Gravity.DOUBT, words) for words in falls[:2])
-        elif totals.pages and not any(change.now for change in self.changes):
-            yield Concern(Gravity.DOUBT, "no page was found eligible for a rich result")
+        elif totals.pages and not self.has_markup:
+            yield Concern(Gravity.DOUBT, "no structured data was found")
+        elif self.changes and not any(change.now for change in self.changes):
+            yield Concern(Gravity.DOUBT, "no page is eligible for a rich result")
         if self._unchecked():
             return
         if self.longest_gap > SILENCE.days:
@@ -308,7 +315,8 @@ class PeriodReport:
     def _unchecked(self) -> str | None:
         failure = self.last_failed and f"the check of {in_full(self.failed[-1])} did not finish"
         if not self.checks:
-            words = "the site was not checked in this period"
+            when = "in" if self.audits else "in or before"
+            words = f"the site was not checked {when} this period"
             return f"{words}: {failure}" if failure else words
         if failure:
             return f"{failure}, so the site's state is not known"

@@ -138,6 +138,11 @@ def test_a_site_that_was_not_checked_gets_no_good_news(nights):
     assert read(1, 2).tone == "good"
 
 
+def test_a_site_without_markup_gets_no_good_news(nights):
+    crawl(nights, NO_MARKUP, rules="baseline")
+    assert (read(1, 1).summary, read(1, 1).tone) == (["No structured data was found"], "warning")
+
+
 def test_the_next_steps_follow_the_audit_and_peoples_statuses_and_leave_out_their_notes(nights):
     pages = [lacking("image")] * 3 + [lacking("name"), NO_OFFERS]
     crawl(nights, *pages, rules="baseline")
@@ -179,7 +184,7 @@ def test_all_projects_are_worst_first_and_each_link_leads_to_a_report(nights, tm
     assert [(path.parent / unquote(link)).is_file() for link in links] == [True, True]
     assert str(tmp_path) not in html
     assert "Last good crawl: never" in text(html, "project-a-new")
-    assert re.search("1 open incident.*1 of 2 eligible.*was 2", text(html, "project-shop"))
+    assert re.search("1 of 2 eligible.*was 2 1 open incident", text(html, "project-shop"))
 
     status = [project_status("shop")]
     assert "Product snippet 1 of 2 (was 2)" in as_text(status)
