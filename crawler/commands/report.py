@@ -42,10 +42,11 @@ class Command(PlainCommand):
         dates, workspace = Dates.parse(opts.first, opts.last), find_workspace()
         slugs = [slug for slug in project_slugs(workspace) if not is_example(slug)]
         path = Path(opts.output).expanduser() if opts.output else None
-        if path and path.suffix.lower() not in (".html", ".htm"):
-            raise BadInput(f"The report is HTML, so -o needs a name that ends in .html: {path}")
-        for slug in slugs if path else ():
-            check_target(Folder(workspace / "projects" / slug), path or workspace)
+        if path:
+            if path.suffix.lower() not in (".html", ".htm"):
+                raise BadInput(f"The report is HTML, so -o needs a name that ends in .html: {path}")
+            for slug in slugs:
+                check_target(Folder(workspace / "projects" / slug), path)
         if not opts.all:
             entries = [write_report(load_project(opts.project), dates, path)]
             path = entries[0].path
