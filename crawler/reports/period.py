@@ -200,7 +200,8 @@ class PeriodReport:
 
     @cached_property
     def concerns(self) -> list[Concern]:
-        return sorted(self._concerns(), key=lambda c: (not c.grave, c.gravity))
+        concerns = *self._of_site(), *self._of_checks()
+        return sorted(concerns, key=lambda concern: (not concern.grave, concern.gravity))
 
     @property
     def gravity(self) -> Gravity:
@@ -280,15 +281,13 @@ class PeriodReport:
     def _leads_with_good_news(self) -> bool:
         return bool(self.achievements) and not any(concern.grave for concern in self.concerns)
 
-    def _concerns(self) -> Iterable[Concern]:
+    def _of_site(self) -> Iterable[Concern]:
         if incidents := self.incidents:
             pages, everywhere = regressed_pages(incidents), not all(i.template for i in incidents)
             where = "for the whole site" if everywhere else f"on {counted(pages, 'page')}"
             are = counted(len(incidents), "incident is", "incidents are")
             outweighed = not everywhere and any(gain.earned > pages for gain in self.gains[:1])
             yield Concern(Gravity.INCIDENT, f"{are} still open {where}", grave=not outweighed)
-        if words := self._unchecked():
-            yield Concern(Gravity.UNCHECKED, words, grave=True)
         if not self.work:
             return
         totals = self.totals[-1]
@@ -305,7 +304,10 @@ class PeriodReport:
             yield Concern(Gravity.DOUBT, "no structured data was found")
         elif self.changes and not any(change.now for change in self.changes):
             yield Concern(Gravity.DOUBT, "no page is eligible for a rich result")
-        if self._unchecked():
+
+    def _of_checks(self) -> Iterable[Concern]:
+        if words := self._unchecked():
+            yield Concern(Gravity.UNCHECKED, words, grave=True)
             return
         if self.longest_gap > SILENCE.days:
             yield Concern(Gravity.DOUBT, f"the site went unchecked for {self.longest_gap} days")
