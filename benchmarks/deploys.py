@@ -59,7 +59,7 @@ def answers(names: Iterable[str], folder: Path) -> Iterator[tuple[State, Night]]
             shop = {"profiles": ["e-commerce"], "currency": "GBP"} if state.name == "shop-0" else {}
             project = Workspace(folder / state.name).project(site, **shop)
             monitored = Monitored(project, site, mailbox)
-        _deploy(monitored.site, state.name)
+        deploy(monitored.site, state.name)
         done[state.name] = monitored
         yield state, monitored.night()
 
@@ -69,7 +69,7 @@ def answers(names: Iterable[str], folder: Path) -> Iterator[tuple[State, Night]]
             yield from crawl(states[name])
 
 
-def _deploy(site: Site, name: str) -> None:
+def deploy(site: Site, name: str) -> None:
     if name.startswith("wordpress-"):
         wordpress.deploy(site, name.removeprefix("wordpress-"), production=site.origin)
     else:
