@@ -26,6 +26,7 @@ from crawler.errors import BadInput, Exit, Fault
 from crawler.formats.folder import Folder
 from crawler.formats.performance_export import read_export
 from crawler.formats.text_files import read_json
+from crawler.heartbeat import PING_VARIABLE
 from crawler.markup.document import Document
 from crawler.operations.fixing import correction_lines
 from crawler.operations.traffic import store_traffic
@@ -113,7 +114,7 @@ def audit_bad_deploy(site: Site) -> SecondAudit:
         write_config(copy, demo_config(site.origin) | quick, {})
         # In a process of its own, since Twisted's reactor runs only once.
         command = [sys.executable, "-m", "crawler.cli", "crawl", "scrapling", f"-aproject={SLUG}"]
-        environment = os.environ | {"TIERCRAWL_WORKSPACE": workspace}
+        environment = os.environ | {"TIERCRAWL_WORKSPACE": workspace, PING_VARIABLE: ""}
         ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         if ran.returncode != Exit.OK:
             raise Fault(f"The audit of the demo's bad deploy failed:\n{ran.stderr}")

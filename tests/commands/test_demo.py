@@ -2,10 +2,14 @@ import pytest
 
 from tests.support.cli import Project
 from tests.support.outputs import validate_outputs
+from tests.support.webhooks import Receiver
 
 
 def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
-    result = workspace.run("demo").expect(0, "projects/demo/master.xlsx")
+    with Receiver() as monitor:
+        result = workspace.run("demo", env={"TIERCRAWL_PING_URL": monitor.address})
+    result.expect(0, "projects/demo/master.xlsx")
+    assert monitor.pings() == []
 
     project = Project(workspace, "demo")
     rows = project.staging()

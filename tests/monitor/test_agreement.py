@@ -365,12 +365,12 @@ def history_in(tmp_path, monkeypatch):
 
     def opened(seed, *released):
         nights = stack.enter_context(nights_in(tmp_path, monkeypatch, *released))
-        from_files = Rereader._capture
+        from_files = Rereader.response
 
         def capture(rereader, seen):
             return nights.inbox.get((seen.url, seen.seen_at)) or from_files(rereader, seen)
 
-        monkeypatch.setattr(Rereader, "_capture", capture)
+        monkeypatch.setattr(Rereader, "response", capture)
         for command in ("accept", "compare", "status"):  # a new connection compiles all SQL again
             name = f"crawler.operations.{command}.open_store"
             monkeypatch.setattr(name, lambda _: nullcontext(nights.store))
