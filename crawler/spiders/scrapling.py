@@ -20,6 +20,7 @@ from crawler.run import stop_rules
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.auditing.recheck import Recheck, urls_to_recheck
 from crawler.run.auth import unauthorised
+from crawler.run.run import Run
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SHARING, Output, Phase
 from crawler.spiders.site.walk import Walk, site_scope, start_urls
@@ -70,6 +71,11 @@ class ScraplingSpider(AuditSpider):
             logger.info("%s", self._list.notice)
         return [urls, super().read_inputs()]
 
+    def open(self, run: Run) -> None:
+        super().open(run)
+        if self.project.options.issue:
+            self._walk = Walk(run, site_scope(self.config), start_urls(self.config))
+
     def named_urls(self) -> Iterable[str]:
         return [self.config.domain, *(listed.url for listed in self._list.urls)]
 
@@ -111,10 +117,6 @@ class ScraplingSpider(AuditSpider):
             if outcome.error_message:
                 failures.append(outcome.error_message)
         stop_rules.require_majority(ok, failures, unauthorised(self.crawler))
-
-    @cached_property
-    def _walk(self) -> Walk:
-        return Walk(self.run, site_scope(self.config), start_urls(self.config))
 
     @cached_property
     def _list(self) -> UrlList:
