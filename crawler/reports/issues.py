@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, MutableSequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
+from heapq import heappushpop
 from typing import Literal, NamedTuple
 
 import orjson
@@ -27,6 +28,7 @@ from crawler.wording import counted
 
 EXAMPLES = 500  # for an issue
 EXAMPLES_OF_A_TEMPLATE = 3  # even after those
+MOST_CLICKED_EXAMPLES = 10  # likewise, since their pages lead its lists
 _SEVERITY_RANK = {severity: rank for rank, severity in enumerate(Severity)}
 # These say again what another finding about the same property says, if there is one.
 _REPEATING = frozenset({"merchant_m1", "merchant_m2", "merchant_m6", "blocked_for_google"})
@@ -80,6 +82,7 @@ class Issue:
     )
     templates: dict[str, int] = field(default_factory=dict)  # how many pages each has
     examples: dict[int, Example] = field(default_factory=dict)
+    top_clicks: list[int] = field(default_factory=lambda: [0] * MOST_CLICKED_EXAMPLES)  # a heap
     # Of recommendations: how many pages lack each set of them, and those that have been added.
     lacking: Counter[tuple[Finding, ...]] = field(default_factory=Counter)
     added: set[Finding] = field(default_factory=set)
@@ -185,7 +188,8 @@ class Issues:
             if stale:
                 issue.not_rechecked.append(number)
             alike = issue.templates[template] = issue.templates.get(template, 0) + 1
-            if len(issue.pages) <= EXAMPLES or alike <= EXAMPLES_OF_A_TEMPLATE:
+            leads = page.clicks and heappushpop(issue.top_clicks, page.clicks) < page.clicks
+            if leads or len(issue.pages) <= EXAMPLES or alike <= EXAMPLES_OF_A_TEMPLATE:
                 first = fault.recommended[0] if fault.recommended else fault.finding
                 place = page.audit and page.audit.places.get(first)
                 issue.examples[number] = Example(fault, place or Place())

@@ -110,3 +110,9 @@ def test_an_issue_is_new_or_a_regression_only_where_one_of_its_findings_is():
 def test_an_issue_of_the_whole_site_can_be_new_or_fixed():
     site = replace(whole_site(NO_SHIPPING), new=frozenset({NO_SHIPPING}), fixed=(NO_IMAGE,))
     assert [issue.site_states for issue in Issues(site).ranked()] == [{"fixed"}, {"open", "new"}]
+
+
+def test_the_most_clicked_page_has_an_example_however_late_it_comes():
+    pages = [page(f"/p/{n}", BAD_PRICE, clicks=5) for n in range(EXAMPLES + 5)]
+    [issue] = issues_of([*pages, page("/p/best", BAD_PRICE, clicks=6)])
+    assert list(issue.examples) == [*range(EXAMPLES), len(pages)]
