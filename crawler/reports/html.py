@@ -1,7 +1,8 @@
 """The HTML report: one file, whose script draws the lists and views from embedded data."""
 
 from base64 import b64encode
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from hashlib import sha256
 from itertools import chain
 from operator import sub
@@ -11,15 +12,19 @@ from typing import Any
 import orjson
 
 from crawler.checks.corrections import Correction
-from crawler.checks.traffic import had_clicks
+from crawler.checks.traffic import had_clicks, most_clicked_first
 from crawler.errors import BadInput
+from crawler.monitor.evidence import Evidence
+from crawler.monitor.incidents import Incident
 from crawler.monitor.result import PastState
-from crawler.reports.corrections import change_in_words, corrections_of
+from crawler.reports.corrections import IssueCorrection, change_in_words, corrections_of
 from crawler.reports.issues import EXAMPLES, Example, Issue, Pages, effect, issue_id
 from crawler.reports.overview import COVERAGE_LABELS, Overview
 from crawler.reports.snippets import to_add
 from crawler.reports.summary import AuditSummary, Page
 from crawler.reports.templating import render_to, template_text
+from crawler.reports.ticket import MOST_BYTES, ticket
+from crawler.reports.topics import topic_of
 from crawler.reports.view import AuditView, incident_reach
 
 VALUE_LENGTH = 400
@@ -76,7 +81,7 @@ def _digest(source: str) -> str:
 
 def _embedded(view: AuditView, summary: AuditSummary, overview: Overview, workbook: str) -> str:
     """Return what data.js reads: JSON without a `<`, so that no site's text can end its element."""
-    pages = summary.pages
+    pages, corrections = summary.pages, corrections_of(summary.issues, view.corrector)
     data = {
         "workbook": workbook,
         "examplesKept": EXAMPLES,
@@ -104,10 +109,9 @@ def _embedded(view: AuditView, summary: AuditSummary, overview: Overview, workbo
         ],
         "incidents": _incidents(view, pages),
         "issues": list(map(_issue, summary.issues)),
-        "corrections": {
-            issue: _correction(*found)
-            for issue, found in corrections_of(summary.issues, view.corrector).items()
-        },
+        "corrections": {issue: _correction(*found) for issue, found in corrections.items()},
+        "tickets": dict(_tickets(view, summary, corrections)),
+        "ticketBytes": MOST_BYTES,
     }
     return orjson.dumps(data, default=_plain).replace(b"<", rb"\u003c").decode()
 
@@ -172,6 +176,51 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "examples": {"pages": list(issue.examples)}
         | _column(_example(each, issue) for each in issue.examples.values()),
     }
+
+
+def _tickets(
+    view: AuditView, summary: AuditSummary, corrections: dict[str, IssueCorrection]
+) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Yield each id with its ticket, from the evidence at hand, so that no response is read."""
+    changes: dict[str, Evidence | None] = {}  # by issue
+    for incident in view.incidents:
+        evidence, issue_of = view.evidence.get(incident.id), issue_id(incident.cause)
+        changes.setdefault(issue_of, evidence)
+        found = corrections.get(issue_of)
+        own = found if found and found.url in incident.urls else None
+        yield incident.id, _around_pages(view, incident, evidence, own)
+    for issue in summary.issues_in("open"):
+        evidence = changes.get(issue.id) or _quoted(issue)
+        yield issue.id, _around_pages(view, issue, evidence, corrections.get(issue.id))
+
+
+def _quoted(issue: Issue) -> Evidence | None:
+    """Return the value and the markup that the issue has kept of its most clicked page."""
+    examples = {issue.all_urls[page]: example for page, example in issue.examples.items()}
+    if not examples:
+        return None
+    url = most_clicked_first(examples, issue.page_clicks)[0]
+    fault, place = examples[url]
+    return Evidence(url, (), "", (*filter(None, [fault.finding.value, place.excerpt]),), None)
+
+
+def _around_pages(
+    view: AuditView,
+    source: Issue | Incident,
+    evidence: Evidence | None,
+    correction: IssueCorrection | None,
+) -> tuple[str, str]:
+    """Return a ticket before and after its section of pages, which the script fills in."""
+    if isinstance(source, Issue):  # its few examples spare sorting all its URLs
+        topic = topic_of(replace(source, pages=[*source.examples]))._replace(where=source.where)
+        pages = len(source.pages)
+    else:
+        topic, pages = topic_of(source), len(source.urls)
+    cost = f"{topic.cost} {had_clicks(source.clicks, pages, view.traffic)}"
+    brief = topic._replace(urls=topic.urls[:1], cost=cost)
+    text = ticket(brief, view.project, evidence, correction, most_bytes=0)
+    start, *_, end = text.rsplit("\n\n## ", 2 if topic.urls else 1)
+    return start, f"## {end}"
 
 
 def _effects(issue: Issue) -> list[dict[str, Any]]:

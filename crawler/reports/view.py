@@ -13,10 +13,7 @@ from crawler.monitor.incidents import Incident, regressed_pages
 from crawler.monitor.inspections import InspectedPage
 from crawler.monitor.result import PageView, PastState
 from crawler.monitor.storage.audits import Audit
-from crawler.reports.corrections import Corrector, IssueCorrection
-from crawler.reports.issues import Issue
-from crawler.reports.ticket import ticket
-from crawler.reports.topics import topic_of
+from crawler.reports.corrections import Corrector
 from crawler.wording import counted
 
 INCIDENTS_SHOWN = 10
@@ -58,14 +55,6 @@ class AuditView:
         """Return what changed on one page of each of the first incidents, by the incident's id."""
         first = self.incidents[:MOST_EVIDENCE]
         return {i.id: found for i in first if (found := self.witness(i.urls[0], i.cause))}
-
-    def ticket(
-        self, source: Issue | Incident, correction: IssueCorrection | None, most_bytes: int
-    ) -> str:
-        """Return what `tiercrawl ticket` prints, with as many URLs as fit."""
-        topic = topic_of(source)
-        evidence = topic.example and self.witness(*topic.example)
-        return ticket(topic, self.project, evidence, correction, self.traffic, most_bytes)
 
 
 def incident_reach(incident: Incident) -> str:

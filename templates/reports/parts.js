@@ -174,6 +174,26 @@ function urlActions(pages, name) {
   return pages.length ? [copyButton(`Copy ${counted(pages.length, "URL")}`, text), save] : [];
 }
 
+// What `tiercrawl ticket` prints. Its URLs are put in here, so that this file holds each only once.
+function ticket(id, pages) {
+  const [start, end] = data.tickets[id];
+  const bytes = (text) => new TextEncoder().encode(text).length;
+  const lines = [];
+  let room = data.ticketBytes - bytes(start + end) - 200; // less the heading and the last line
+  for (const page of mostClickedFirst(pages)) {
+    const url = data.urls[page];
+    const ticks = "`" + ((url.match(/`+/g) ?? []).sort().at(-1) ?? ""); // more than it has in a row, so that it stays code
+    const code = ticks + (url.includes("`") ? ` ${url} ` : url) + ticks;
+    const line = `- ${code}${clicksOf(page) === null ? "" : ` (${counted(clicksOf(page), "click")})`}`;
+    if ((room -= bytes(line) + 1) < 0) break;
+    lines.push(line);
+  }
+  const more = pages.length - lines.length;
+  const cut = more && `… and ${number(more)} more. The audit's findings file lists them all.`;
+  return [start, pages.length && `## Pages (${number(pages.length)})`, lines.join("\n"), cut, end].filter(Boolean).join("\n\n");
+}
+
+const ticketButton = (id, pages) => copyButton("Copy the ticket", () => ticket(id, pages));
 const actions = (...buttons) => el("div.actions", ...buttons);
 
 function correction(issue) {

@@ -134,7 +134,7 @@ function issueView({ id, q, template, feature }) {
       isOpen && [
         el("p", `${issue.where}. ${issue.effect || incident?.cost || ""} ${traffic(issue.open)}`),
         remedy(issue),
-        actions(urlActions(chosen, `issue-${id}`)),
+        actions(urlActions(chosen, `issue-${id}`), ticketButton(id, issue.open)),
         incident && change(incident),
         correction(issue) ?? addition(issue),
       ],
@@ -158,7 +158,7 @@ function incidentView({ id }) {
       heading(incident.message, `Incident: ${incident.message}`, incident.where),
       el("p", `On ${incident.where}. ${incident.cost} ${traffic(incident.pages)}`),
       remedy(incident),
-      actions(urlActions(incident.pages, `incident-${id}`)),
+      actions(urlActions(incident.pages, `incident-${id}`), ticketButton(id, incident.pages)),
       change(incident),
     ),
     part("Pages", incident.pages, pageList(incident.pages)),

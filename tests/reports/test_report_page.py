@@ -17,7 +17,9 @@ from crawler.monitor.inspections import Disagreement, InspectedPage, Inspection
 from crawler.monitor.result import PastState
 from crawler.monitor.storage.audits import Totals
 from crawler.reports.html import read_logo
-from crawler.reports.issues import EXAMPLES, issue_id
+from crawler.reports.issues import EXAMPLES, issue_id, issues_of
+from crawler.reports.ticket import ticket
+from crawler.reports.topics import topic_of
 from tests.support import pages
 from tests.support.audit_views import (
     BAD_PRICE,
@@ -278,6 +280,16 @@ def test_an_issues_urls_are_copied_and_saved_as_spelt_with_the_most_clicked_firs
     with tab.expect_download() as download:
         view.get_by_text("Download").click()
     assert download.value.path().read_text().split() == urls
+
+
+def test_a_copied_ticket_is_the_one_that_the_command_writes(tab, show, tmp_path):
+    odd = page("/p/?q=`@all`", NO_IMAGE, clicks=3, impressions=9)
+    pages = [*(page(f"/p/{'long' * 50}/{n}", NO_IMAGE) for n in range(EXAMPLES + 9)), odd]
+    [issue] = issues_of(pages)
+    show("issue", write_reports(tmp_path, pages, traffic=TRAFFIC)[0].html, id=issue.id)
+    written = ticket(topic_of(issue), "PROJECT", traffic=TRAFFIC)
+    assert "more. The audit" in written
+    assert copied(tab, "Copy the ticket") == written
 
 
 def test_clicks_are_shown_where_they_are_known_and_unknown_is_not_zero(tab, show):
