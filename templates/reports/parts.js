@@ -227,7 +227,7 @@ const issueInBrief = (issue, pages) => [
   remedy(issue),
   correction(issue) ?? addition(issue),
   issue.siteWide && evidence(issue.siteWide),
-  pages.length > 1 && el("small", "Only the first page's markup is quoted here. Print the issue itself for every page's."),
+  pages.length > 1 && el("small", "Evidence is quoted for the first page only. Print the issue itself for every page's."),
   occurrences(issue, pages, { printed: 10, quoted: 1 }),
 ];
 

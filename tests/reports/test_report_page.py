@@ -256,7 +256,7 @@ def test_the_overview_prints_every_issue_and_says_what_is_cut(tab, show, tmp_pat
     show("", write_reports(tmp_path, pages)[0].html)
     text = printed(tab)
     wanted = [*(f.fix for f in many), f"{SITE}/z/all", f"{SITE}/locked", "and 3 more, in the HTML"]
-    wanted += ["Add this", "page's markup is quoted"]
+    wanted += ["Add this", "for the first page only"]
     assert [words for words in wanted if words.replace(" ", "") not in text] == []
 
 
