@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 from datetime import date
 from io import BytesIO
+from unicodedata import normalize
 from urllib.parse import urlencode
 
 import pytest
@@ -108,7 +109,8 @@ def show(tab, shop):
 
 def printed(tab):
     sheets = pytest.importorskip("pypdf").PdfReader(BytesIO(tab.pdf())).pages
-    return "".join("".join(sheet.extract_text().split()) for sheet in sheets)
+    text = normalize("NFKC", "".join(sheet.extract_text() for sheet in sheets))  # of ligatures
+    return "".join(text.split())
 
 
 def copied(tab, label):
