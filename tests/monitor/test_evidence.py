@@ -6,16 +6,18 @@ import pytest
 
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.observation import Observation, PageStatus
+from crawler.checks.page import conflicts
 from crawler.checks.ruleset import losses
 from crawler.formats.envelope import Capture
 from crawler.ladder.tiers import Tier
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.monitor.evidence import evidence_of
-from crawler.monitor.observing import audit_of, with_response
+from crawler.monitor.observing import Rereader, audit_of, with_response
 from crawler.monitor.result import Coverage, PageView
 from crawler.reports.eligibility import why_not_eligible
 from crawler.reports.issues import issues_of
+from tests.support.nights import nights_in
 
 URL = "https://shop.example/p/mug"
 OFFER = {"@type": "Offer", "price": "9.00", "priceCurrency": "EUR"}
@@ -123,3 +125,16 @@ def test_a_conflict_is_blamed_on_the_plugin_wherever_its_node_stands(in_head):
     [conflict] = [f for f in seen.audit.findings if f.code == "conflicting_entities"]
     assert "reviews-plugin" in conflict.emitter
     assert conflict.value.startswith("9.00")
+
+
+def test_rules_that_blame_the_other_node_fix_nothing(tmp_path, monkeypatch):
+    plugin = script(MUG | {"offers": OFFER | {"price": "5.00"}}, ' id="reviews-plugin"')
+    html = f"<html><body>Mug €9.00 {plugin}{script(MUG | {'sku': '1'})}</body></html>"
+    with nights_in(tmp_path, monkeypatch) as nights:
+        stored = nights.inbox.get
+        monkeypatch.setattr(Rereader, "response", lambda _, seen: stored((seen.url, seen.seen_at)))
+        with monkeypatch.context() as earlier:
+            earlier.setattr(conflicts, "_lateness", lambda claim, page: 0)
+            nights.publish({"/a": html}, {"expect": []})
+        results = nights.publish({"/a": html}, {"expect": [{"type": "Product"}]})
+    assert "0 new, 0 fixed" in results["findings"]

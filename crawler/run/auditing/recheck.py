@@ -107,7 +107,8 @@ class Recheck:
         if page.coverage is not Coverage.CHECKED or not page.audit:
             return f"it cannot be judged. {COVERAGE_LABELS[page.coverage]}"
         check = page_check_of(topic.finding)
-        return _GONE if check is None or check in dict(page.audit.checks) else _OTHER_SETTINGS
+        ran = check is None or check in site_checks() or check in dict(page.audit.checks)
+        return _GONE if ran else _OTHER_SETTINGS
 
     def _is_it(self, fault: Fault) -> bool:
         name = issue_id(fault.finding)
