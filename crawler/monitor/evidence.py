@@ -107,6 +107,8 @@ def evidence_of(
     old, new = before and before.markup, now.markup
     if finding.rule in _ELSEWHERE:
         was, has = (dict.fromkeys([line]) for line in _ELSEWHERE[finding.rule])
+    elif finding.code == "invalid_json" and old and old.types:
+        was = {f"Readable markup of {listed(old.types)}": None}
     elif finding.rule == ELIGIBILITY_LOST.id and old and new and old.shape and new.shape:
         has = {f"It {change.text}": None for change in of_structure(old.shape, new.shape)} or has
     gone = [line for line in was if line not in has] or [*was]

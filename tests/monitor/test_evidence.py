@@ -17,6 +17,7 @@ from crawler.monitor.observing import Rereader, audit_of, with_response
 from crawler.monitor.result import Coverage, PageView
 from crawler.reports.eligibility import why_not_eligible
 from crawler.reports.issues import issues_of
+from crawler.run.auditing.site_files import closing_rules
 from tests.support.nights import nights_in
 
 URL = "https://shop.example/p/mug"
@@ -86,6 +87,11 @@ def test_lost_markup_shows_the_node_that_was_there():
 def test_a_lost_rich_result_shows_the_property_that_went():
     found = evidence({"body": script(MUG | {"aggregateRating": STARS})}, {})
     assert found.now == ("It lost aggregateRating in Product",)
+
+
+def test_only_the_rule_that_closes_a_page_to_google_is_shown():
+    robots = "User-agent: GPTBot\nDisallow: /\nUser-agent: *\nDisallow: /cart\ndisallow: /p/*g$\n"
+    assert closing_rules(robots, URL) == ("disallow: /p/*g$",)
 
 
 def reasons(before, now):

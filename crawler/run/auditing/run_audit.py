@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import partial
 
 from crawler import __version__
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.corrections import Correction
 from crawler.checks.ignoring import Ignoring
-from crawler.checks.model import MerchantOptions, PageAudit
+from crawler.checks.model import Finding, MerchantOptions, PageAudit
 from crawler.checks.observation import Observation, PackedAudit, PageStatus
 from crawler.checks.pipeline_findings import carried_over
+from crawler.checks.site.closed_pages import CLOSED
 from crawler.config.model import Config
 from crawler.config.project import Project
 from crawler.discovery.rehosting import to_staging
@@ -20,13 +20,14 @@ from crawler.formats.envelope import Capture
 from crawler.items import Page, rehosted
 from crawler.markup.extract import extract_markup
 from crawler.markup.model import Markup
-from crawler.monitor.evidence import Witness, read_evidence
+from crawler.monitor.evidence import MOST_LINES, Evidence, Witness, read_evidence
 from crawler.monitor.observing import Rereader, audit_of
 from crawler.monitor.page_history import Context
 from crawler.monitor.precedence import of_one_run
 from crawler.monitor.storage import SiteState
 from crawler.reports.corrections import Corrector
 from crawler.run.auditing.observing import observation_of, observe
+from crawler.run.auditing.site_files import closing_rules, stored_robots
 from crawler.run.run import Run
 from crawler.store.contexts import RenderContext
 from crawler.store.tasks import Kind
@@ -59,7 +60,16 @@ def corrector(project: Project, state: SiteState, auditor: Auditor) -> Corrector
 
 def witness(project: Project, state: SiteState, auditor: Auditor) -> Witness:
     """Return a function that gives the evidence of a finding on the page at a URL."""
-    return partial(read_evidence, state, _rereader(project, auditor).response)
+    rereader = _rereader(project, auditor)
+
+    def evidence(url: str, finding: Finding) -> Evidence | None:
+        found = read_evidence(state, rereader.response, url, finding)
+        if found and finding.rule == CLOSED.id:
+            rules = closing_rules(stored_robots(state.store, url), url)
+            return found._replace(now=rules[:MOST_LINES] or found.now)
+        return found
+
+    return evidence
 
 
 def _rereader(project: Project, auditor: Auditor) -> Rereader:

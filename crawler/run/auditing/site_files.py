@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from crawler import limits
@@ -19,6 +20,7 @@ from crawler.run.run import Run
 from crawler.store.contexts import PageContext
 from crawler.store.database import url_key
 from crawler.store.key_value import StoredMapping
+from crawler.store.state import Store
 from crawler.store.tasks import Kind, Task
 
 _USER_INFO = re.compile(r"(?<=//)[^\s/@]*@")
@@ -27,6 +29,7 @@ _ROBOTS = "site/robots"  # by origin: the text of its robots.txt
 _DOUBTFUL = "site/doubtful_entries"  # by a sitemap's URL: where the request for it ended
 _LISTED = "site/listed"  # by each normalised URL that a sitemap lists: how it is written there
 _SITEMAPS = "site/sitemaps_read"  # their `source`, those that were `down`, and _LISTED's `digest`
+_MOST_RULES_TRIED = 20  # since each takes a parse of the whole file
 
 Closed = Callable[[str, tuple[str, ...]], bool]
 
@@ -169,6 +172,29 @@ def newly_closed(before: dict[str, str], now: dict[str, str]) -> Callable[[str],
         return None
     was_closed = closed_by(before)
     return lambda url: is_closed(url, GOOGLEBOT) and not (was_closed and was_closed(url, GOOGLEBOT))
+
+
+def stored_robots(store: Store, url: str) -> str:
+    """Return the robots.txt that a crawl last read for this URL's origin."""
+    origin = str(origin_of(url))
+    return store.key_value.mapping(_ROBOTS, str).get_many([origin]).get(origin, "")
+
+
+def closing_rules(robots: str, url: str) -> tuple[str, ...]:
+    """Return the first Disallow lines that each close the URL to Google, as they are written."""
+
+    def closes(lines: Iterable[str]) -> bool:
+        return rules_for("\n".join(lines), *GOOGLEBOT).refusal(url) is not None
+
+    lines = robots.splitlines()
+    rules = {n for n, line in enumerate(lines) if line.strip().lower().startswith("disallow")}
+    fitting = (n for n in sorted(rules) if closes(["User-agent: *", lines[n]]))
+    # The others are blanked and not removed, so that no two groups become one.
+    return tuple(
+        lines[n].strip()[:300]
+        for n in islice(fitting, _MOST_RULES_TRIED)
+        if closes("Disallow:" if m in rules and m != n else line for m, line in enumerate(lines))
+    )
 
 
 def closed_by(robots: dict[str, str]) -> Closed | None:
