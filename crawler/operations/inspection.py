@@ -28,7 +28,7 @@ from crawler.markup.model import Markup, types_of
 from crawler.operations.fixing import correction_json, correction_lines
 from crawler.records.fields import PageView
 from crawler.records.reader import Reader, Reading
-from crawler.reports.issues import told_once
+from crawler.reports.faults import told_once
 from crawler.reports.reasons import in_words
 from crawler.reports.recommendations import condensed
 from crawler.run.auth import unauthorised

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from crawler.checks.model import Status
 from crawler.config.project import Project
 from crawler.discovery.urls import normalise
-from crawler.reports.issues import Issue, faults
+from crawler.reports.faults import faults
+from crawler.reports.issues import Issue
 from crawler.sheet.rows import WHOLE_SITE, tasks_of
 from crawler.sheet.writer import read_annotations
 from crawler.store.state import Store

@@ -12,7 +12,8 @@ from crawler.checks.rich_results.features import feature_title
 from crawler.checks.ruleset import all_rules
 from crawler.monitor.evidence import NO_PAGE
 from crawler.monitor.result import PageView
-from crawler.reports.issues import faults, issue_id
+from crawler.reports.faults import faults
+from crawler.reports.issues import issue_id
 from crawler.reports.recommendations import is_recommendation
 
 # As regressions, these take the whole page out of Google.

@@ -1,4 +1,4 @@
-"""Grouping findings for people: into faults on one page, and into issues across pages.
+"""Grouping the faults of all pages into issues.
 
 Pages are numbered as they arrive, and a set of pages is an array of those numbers, so that a
 fault on a page costs four bytes.
@@ -14,38 +14,22 @@ from heapq import heappushpop
 from typing import Literal, NamedTuple
 
 import orjson
-from more_itertools import map_reduce
 
-from crawler.checks.model import OPPORTUNITY, Finding, Place, Severity
-from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, cause_of, main_loss
+from crawler.checks.model import OPPORTUNITY, Finding, Place
 from crawler.checks.rich_results.features import feature_titles
 from crawler.checks.traffic import REMOVING, most_clicked_first, stake
 from crawler.markup.emitters import where_to_edit
-from crawler.monitor.model import fault_of
 from crawler.monitor.result import Coverage, PageView
 from crawler.reports import recommendations
+from crawler.reports.faults import SEVERITY_RANK, Fault, faults, group_of, line_of, precedence
 from crawler.wording import counted
 
 EXAMPLES = 500  # for an issue
 EXAMPLES_OF_A_TEMPLATE = 3  # even after those
 MOST_CLICKED_EXAMPLES = 10  # likewise, since their pages lead its lists
-_SEVERITY_RANK = {severity: rank for rank, severity in enumerate(Severity)}
-# These say again what another finding about the same property says, if there is one.
-_REPEATING = frozenset({"merchant_m1", "merchant_m2", "merchant_m6", "blocked_for_google"})
 
 Pages = MutableSequence[int]  # ascending
 State = Literal["open", "regression", "new", "fixed"]
-
-
-class Fault(NamedTuple):
-    """The findings of one mistake on one page, or the recommendations for one type of node."""
-
-    finding: Finding  # the gravest of them, or one that lists the recommendations
-    findings: tuple[Finding, ...]  # one for each feature and each place
-    costs: frozenset[str]  # the features that it rules out
-    weakens: frozenset[str]  # the other features that it concerns
-    places: int
-    recommended: tuple[Finding, ...] = ()  # one for each property
 
 
 class Example(NamedTuple):
@@ -205,7 +189,7 @@ class Issues:
         def rank(issue: Issue) -> tuple[object, ...]:
             found, pages = issue.finding, len(self._urls if issue.site_wide else issue.pages)
             # Having no markup costs the whole rich result, so it comes straight after the errors.
-            severity = 0.5 if found.code == OPPORTUNITY else _SEVERITY_RANK[found.severity]
+            severity = 0.5 if found.code == OPPORTUNITY else SEVERITY_RANK[found.severity]
             regression, clicks = issue.is_in("regression"), stake(found, issue.clicks)
             gravity = -clicks if issue.is_urgent else 0, not regression, severity, issue.advice_rank
             return *gravity, -clicks, -pages, -len(issue.costs), found.message, issue.id
@@ -227,12 +211,12 @@ class Issues:
 
     def _fixed(self, page: PageView, opened: list[tuple[Fault, Issue]]) -> list[Issue]:
         """Return the issues of its fixed findings, except those that it has in another place."""
-        remaining = {_line_of(fault.finding) for fault, _ in opened}
-        elsewhere = {_group_of(finding) for fault, _ in opened for finding in fault.findings}
+        remaining = {line_of(fault.finding) for fault, _ in opened}
+        elsewhere = {group_of(finding) for fault, _ in opened for finding in fault.findings}
         issues = []
-        for fault in faults(f for f in page.fixed if _group_of(f) not in elsewhere):
+        for fault in faults(f for f in page.fixed if group_of(f) not in elsewhere):
             # A node may have gained some properties and still lack others.
-            partly = _line_of(fault.finding) in remaining
+            partly = line_of(fault.finding) in remaining
             if fault.recommended or not partly:
                 issues.append(self._issue(fault.finding, *(["partly"] if partly else [])))
                 issues[-1].added.update(fault.recommended)
@@ -243,14 +227,14 @@ class Issues:
 
     def _open(self, fault: Fault) -> Issue:
         issue = self._issue(fault.finding)
-        if not issue.is_in("open") or _precedence(fault.finding) < _precedence(issue.finding):
+        if not issue.is_in("open") or precedence(fault.finding) < precedence(issue.finding):
             issue.finding = fault.finding
         issue.costs |= fault.costs
         issue.weakens |= fault.weakens
         return issue
 
     def _issue(self, finding: Finding, *apart: str) -> Issue:
-        key = *_line_of(finding), finding.severity, *apart
+        key = *line_of(finding), finding.severity, *apart
         if key not in self._issues:
             self._issues[key] = Issue(issue_id(finding, *apart), finding, self._urls, self._clicks)
         return self._issues[key]
@@ -258,7 +242,7 @@ class Issues:
 
 def issue_id(finding: Finding, *apart: str) -> str:
     """Return the id of the issue that has a fault with this `finding`."""
-    return sha256(orjson.dumps((*_line_of(finding), finding.severity, *apart))).hexdigest()[:10]
+    return sha256(orjson.dumps((*line_of(finding), finding.severity, *apart))).hexdigest()[:10]
 
 
 def issues_of(pages: Iterable[PageView], whole_site: PageView | None = None) -> list[Issue]:
@@ -273,89 +257,3 @@ def effect(costs: Set[str], weakens: Set[str]) -> str:
     """Return what a fault does, as in `Costs Merchant listing. Weakens Product snippet.`"""
     effects = ("Costs", costs), ("Weakens", weakens - costs)
     return " ".join(f"{verb} {feature_titles(names)}." for verb, names in effects if names)
-
-
-def faults(findings: Iterable[Finding]) -> tuple[Fault, ...]:
-    """Group one page's findings. A lost rich result goes with the lost markup that explains it."""
-    return _faults(tuple(findings))
-
-
-@lru_cache(maxsize=512)  # pages of one template share their findings
-def _faults(findings: tuple[Finding, ...]) -> tuple[Fault, ...]:
-    lost = [finding for finding in findings if finding.code == MARKUP_LOST.code]
-    groups: dict[object, list[Finding]] = {}
-    first = {(f.node, f.path.lower()): f for f in reversed(findings) if f.code not in _REPEATING}
-    for finding in findings:
-        if finding.code == OPPORTUNITY and lost:
-            key: object = _group_of(main_loss(lost[0], lost))
-        elif finding.code in _REPEATING:
-            key = _group_of(first.get((finding.node, finding.path.lower()), finding))
-        elif finding.code != ELIGIBILITY_LOST.code:
-            key = _group_of(finding)
-        elif lost and not finding.value:  # a value names the errors that explain it instead
-            key = _group_of(cause_of(finding, lost))
-        else:
-            key = finding.code
-        groups.setdefault(key, []).append(finding)
-    mistakes = (_fault(tuple(group)) for group in groups.values())
-    lines = map_reduce(mistakes, lambda fault: _line_of(fault.finding))
-    return tuple(line for alike in lines.values() for line in _together(alike))
-
-
-def _together(alike: list[Fault]) -> list[Fault]:
-    """Join the recommendations for one type of node."""
-    if not recommendations.is_recommendation(alike[0].finding):
-        return alike
-    each = tuple(min(fault.findings, key=recommendations.rank) for fault in alike)
-    findings = tuple(finding for fault in alike for finding in fault.findings)
-    weakens = frozenset[str]().union(*(fault.weakens for fault in alike))
-    places = max(fault.places for fault in alike)
-    return [Fault(recommendations.as_one(each), findings, frozenset(), weakens, places, each)]
-
-
-@lru_cache(maxsize=512)  # and where one finding differs, the rest still repeat
-def _fault(findings: tuple[Finding, ...]) -> Fault:
-    features = {f.feature for f in findings if f.feature and f.code != "retired_feature"}
-    # It is only a warning for a feature that the page may not aim at, but rules that out too.
-    fatal = {f.rule for f in findings if f.severity is Severity.ERROR}
-    fatal |= {"google.if-aimed"} if fatal else set()
-    costs = frozenset(f.feature for f in findings if f.feature and f.rule in fatal)
-    causes = [f for f in findings if f.code != ELIGIBILITY_LOST.code]
-    if causes:
-        finding = min(causes, key=_precedence)
-    else:
-        names = "+".join(sorted(costs))
-        why = "; ".join(dict.fromkeys(f.value for f in findings if f.value)) or None
-        finding = ELIGIBILITY_LOST.finding(None, "", names, why, title=feature_titles(costs))
-    places = len({(f.node, f.path, f.value) for f in causes}) or 1
-    return Fault(finding, findings, costs, frozenset(features - costs), places)
-
-
-def told_once(findings: Iterable[Finding]) -> dict[Finding, list[str]]:
-    """Return the gravest finding of each mistake at each place, with the features it concerns."""
-    told = {}
-    for fault in faults(findings):
-        for same in map_reduce(fault.findings, lambda f: (f.node, f.path.lower())).values():
-            features = dict.fromkeys(finding.feature for finding in same if finding.feature)
-            told[min(same, key=_precedence)] = list(features)
-    return told
-
-
-def _group_of(finding: Finding) -> tuple[str | None, ...]:
-    """Return its fault and its emitter. Each retired feature has a notice of its own."""
-    if finding.code == "retired_feature":
-        finding = finding._replace(subject=finding.feature or "")
-    return *fault_of(finding), finding.emitter
-
-
-def _line_of(finding: Finding) -> tuple[str | None, ...]:
-    """Return what the findings of one issue share."""
-    if recommendations.is_recommendation(finding):
-        return "recommended", finding.type, finding.emitter
-    return _group_of(finding)
-
-
-def _precedence(finding: Finding) -> tuple[int, bool, bool, bool]:
-    """Order by severity, with advice last, and Google's plain demand before any other."""
-    advice, conditional = finding.code == "missing_recommended", finding.rule == "google.if-aimed"
-    return _SEVERITY_RANK[finding.severity], advice, finding.feature is None, conditional

@@ -9,7 +9,7 @@ from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.model import Expect, MerchantOptions, finding_json
 from crawler.checks.observation import PackedAudit
 from crawler.operations.inspection import Inspection, as_text
-from crawler.reports.issues import faults
+from crawler.reports.faults import faults
 from crawler.sheet.rows import rows_of
 from tests.checks.test_places import OFFER, SCHEMA, STOOL, URL, audit, read, script
 from tests.support.added_checks.page import brief_name

@@ -9,7 +9,7 @@ from crawler.checks.drafts import draft
 from crawler.checks.regressions.markup import MARKUP_LOST
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
-from crawler.reports.issues import faults
+from crawler.reports.faults import faults
 from tests.support.pages import PROSE
 from tests.support.saved_sites import FOLDER, needs_sites, read_state
 

@@ -7,7 +7,7 @@ import pytest
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
-from crawler.reports.issues import faults as grouped
+from crawler.reports.faults import faults as grouped
 from tests.support.inputs import CASES
 from tests.support.verdicts import rows
 

@@ -6,7 +6,7 @@ from crawler.checks.observation import PageStatus
 from crawler.errors import Exit
 from crawler.monitor.result import Coverage, PageView
 from crawler.monitor.verdict import failing_findings
-from crawler.reports.issues import faults
+from crawler.reports.faults import faults
 from crawler.reports.junit import Case, write_junit
 from crawler.run.run import Run
 from crawler.store.contexts import PageContext

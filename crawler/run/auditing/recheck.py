@@ -16,7 +16,8 @@ from crawler.monitor.model import fault_of
 from crawler.monitor.result import AuditResult, Coverage, PageView, latest_result
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
-from crawler.reports.issues import Fault, faults, issue_id
+from crawler.reports.faults import Fault, faults
+from crawler.reports.issues import issue_id
 from crawler.reports.overview import COVERAGE_LABELS
 from crawler.reports.topics import Topics, topic_of
 from crawler.run.start import has_state, open_store
