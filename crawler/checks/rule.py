@@ -42,7 +42,7 @@ class Rule:
     sheet: OnSheet = OnSheet.OWN_ROW
     row_type: str = ""  # the `schema_type` of its own row, where that is not the finding's type
     row_work: str = ""  # the `remaining_work` of its own row, where that is not the message
-    cost: str = ""  # of a regression: what it does to its pages in search, as a sentence
+    cost: str = ""  # what it does to its pages in search, as a sentence
     revision: int = 1  # raise it when the check comes to judge differently
     repair: Repair | None = field(default=None, compare=False, repr=False)
 

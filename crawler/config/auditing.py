@@ -35,9 +35,9 @@ class Audit:
         str | None,
         about(
             "Exit 4 if a page that the run checked has a finding this severe. "
-            "`regression` counts new errors alone."
+            "`regression` counts new errors alone, and `issue` only what `-a issue` rechecks."
         ),
-        about(enum=["error", "warning", "regression", "off", None]),
+        about(enum=["error", "warning", "regression", "issue", "off", None]),
     ] = None
     render_sample: Annotated[
         Count,

@@ -97,6 +97,11 @@ def load_project(
     if (proxy := os.environ.get(PROXY_VARIABLE)) and ("ladder", "proxy") not in overrides:
         _override(data, ("ladder", "proxy"), proxy)
     config = as_config(data)
+    if config.audit.fail_on == "issue" and options.issue is None:
+        raise BadInput(
+            "fail_on=issue judges one recheck, so it belongs only in this command: "
+            f"tiercrawl crawl scrapling {slug} -a issue=ID -a fail_on=issue"
+        )
     for warning in (*unknown_keys(data), *misspelt_names(config)):
         logger.warning("%s: %s", folder.config.name, warning)
     audits_pages = scope is None or "audit" in scope.keys

@@ -18,7 +18,7 @@ _OUTSIDE_STRINGS = re.compile(
     rf"""(?P<single>'(?:[^'\\]++|\\.)*+'|\u201c[^\u201c\u201d\n]*+\u201d)
        | (?P<name>(?<![\w-])[@A-Za-z_][\w-]*+(?=\s*+:))
        | (?P<python>\b(?:True|False|None)\b)
-       | (?P<lacking>:(?=\s*+[,}}]))
+       | (?P<lacking>:[ ]*+(?=\s*+[,}}]))
        | (?P<joined>(?:{_STRING}|[}}\]]|\d|true|false|null)(?=\s*+(?:{_KEY}|\{{)|[ \t\r]*+\n\s*+"))
        | {_STRING} | ["'\u201c].*""",  # a quote that never closes ends the search
     re.S | re.X,

@@ -331,7 +331,7 @@ def _evidence(reading: Reading, issue: Issue) -> Result | None:
     found = example and witness(reading.project, reading.state, _auditor(reading))(*example)
     if not found:
         return None
-    sides = {"before": found.before, "now": found.now}
+    sides = {"before": found.before, "now": found.now, "new_on_the_page": found.arrived}
     return {"url": found.url, "before_at": found.before_at or None, "emitter": found.emitter} | {
         side: [*map(site_text, lines)] or None for side, lines in sides.items()
     }

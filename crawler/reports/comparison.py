@@ -49,7 +49,8 @@ def sentence(line: Line) -> str:
     template, text = line.template, line.change.text
     if template is None:
         return f"The site {text}"
-    return f"{pages_under(len(line.pages), template, line.among)} {text}"
+    pages = pages_under(len(line.pages), template, line.among)
+    return f"{pages[0].upper()}{pages[1:]} {text}"
 
 
 def as_text(report: Report) -> str:

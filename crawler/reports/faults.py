@@ -29,28 +29,28 @@ class Fault(NamedTuple):
 
 
 def faults(findings: Iterable[Finding]) -> tuple[Fault, ...]:
-    """Group one page's findings. A lost rich result goes with the lost markup that explains it."""
+    """Group one page's findings. A lost rich result goes with the error or loss behind it."""
     return _faults(tuple(findings))
 
 
 @lru_cache(maxsize=512)  # pages of one template share their findings
 def _faults(findings: tuple[Finding, ...]) -> tuple[Fault, ...]:
     lost = [finding for finding in findings if finding.code == MARKUP_LOST.code]
-    groups: dict[object, list[Finding]] = {}
     first = {(f.node, f.path.lower()): f for f in reversed(findings) if f.code not in _REPEATING}
-    for finding in findings:
+    errors = [f for f in findings if f.is_error and f.feature and f.code != ELIGIBILITY_LOST.code]
+
+    def key_of(finding: Finding) -> object:
         if finding.code == OPPORTUNITY and lost:
-            key: object = group_of(main_loss(lost[0], lost))
-        elif finding.code in _REPEATING:
-            key = group_of(first.get((finding.node, finding.path.lower()), finding))
-        elif finding.code != ELIGIBILITY_LOST.code:
-            key = group_of(finding)
-        elif lost and not finding.value:  # a value names the errors that explain it instead
-            key = group_of(cause_of(finding, lost))
-        else:
-            key = finding.code
-        groups.setdefault(key, []).append(finding)
-    mistakes = (_fault(tuple(group)) for group in groups.values())
+            return group_of(main_loss(lost[0], lost))
+        if finding.code in _REPEATING:
+            return group_of(first.get((finding.node, finding.path.lower()), finding))
+        if finding.code != ELIGIBILITY_LOST.code:
+            return group_of(finding)
+        own = [error for error in errors if error.feature == finding.feature]
+        cause = cause_of(finding, own or lost)
+        return finding.code if cause.code == finding.code else key_of(cause)
+
+    mistakes = (_fault(tuple(group)) for group in map_reduce(findings, key_of).values())
     lines = map_reduce(mistakes, lambda fault: line_of(fault.finding))
     return tuple(line for alike in lines.values() for line in _together(alike))
 

@@ -15,7 +15,6 @@ from crawler.checks.corrections import Correction
 from crawler.checks.traffic import had_clicks, most_clicked_first
 from crawler.errors import BadInput
 from crawler.monitor.evidence import Evidence
-from crawler.monitor.incidents import Incident
 from crawler.monitor.result import PastState
 from crawler.reports.corrections import IssueCorrection, change_in_words, corrections_of
 from crawler.reports.issues import EXAMPLES, Example, Issue, Pages, effect, issue_id
@@ -23,9 +22,9 @@ from crawler.reports.overview import COVERAGE_LABELS, Overview
 from crawler.reports.snippets import to_add
 from crawler.reports.summary import AuditSummary, Page
 from crawler.reports.templating import render_to, template_text
-from crawler.reports.ticket import MOST_BYTES, ticket
+from crawler.reports.ticket import MOST_BYTES, ticket_parts
 from crawler.reports.topics import topic_of
-from crawler.reports.view import AuditView, incident_reach
+from crawler.reports.view import MOST_EVIDENCE, AuditView, incident_reach
 
 VALUE_LENGTH = 400
 LOGO_BYTES = 1_000_000
@@ -82,6 +81,7 @@ def _digest(source: str) -> str:
 def _embedded(view: AuditView, summary: AuditSummary, overview: Overview, workbook: str) -> str:
     """Return what data.js reads: JSON without a `<`, so that no site's text can end its element."""
     pages, corrections = summary.pages, corrections_of(summary.issues, view.corrector)
+    news = _news(view, summary)
     data = {
         "workbook": workbook,
         "examplesKept": EXAMPLES,
@@ -110,7 +110,8 @@ def _embedded(view: AuditView, summary: AuditSummary, overview: Overview, workbo
         "incidents": _incidents(view, pages),
         "issues": list(map(_issue, summary.issues)),
         "corrections": {issue: _correction(*found) for issue, found in corrections.items()},
-        "tickets": dict(_tickets(view, summary, corrections)),
+        "tickets": dict(_tickets(view, summary, corrections, news)),
+        "news": {issue: found._asdict() for issue, found in news.items()},
         "ticketBytes": MOST_BYTES,
     }
     return orjson.dumps(data, default=_plain).replace(b"<", rb"\u003c").decode()
@@ -161,6 +162,7 @@ def _issue(issue: Issue) -> dict[str, Any]:
         "id": issue.id,
         "where": issue.where,
         "effect": issue.effect,
+        "cost": issue.cost,
         "edit": issue.edit,
         "costs": sorted(issue.costs),
         "effects": _effects(issue),
@@ -179,19 +181,38 @@ def _issue(issue: Issue) -> dict[str, Any]:
 
 
 def _tickets(
-    view: AuditView, summary: AuditSummary, corrections: dict[str, IssueCorrection]
+    view: AuditView,
+    summary: AuditSummary,
+    corrections: dict[str, IssueCorrection],
+    news: dict[str, Evidence],
 ) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Yield each id with its ticket, from the evidence at hand, so that no response is read."""
-    changes: dict[str, Evidence | None] = {}  # by issue
+    """Yield each id with its ticket, before and after its pages. It reads no response."""
+    changes = dict(news)  # by issue
     for incident in view.incidents:
-        evidence, issue_of = view.evidence.get(incident.id), issue_id(incident.cause)
-        changes.setdefault(issue_of, evidence)
-        found = corrections.get(issue_of)
+        topic, evidence = topic_of(incident), view.evidence.get(incident.id)
+        if evidence:
+            changes.setdefault(issue_id(incident.cause), evidence)
+        found = corrections.get(issue_id(incident.cause))
         own = found if found and found.url in incident.urls else None
-        yield incident.id, _around_pages(view, incident, evidence, own)
+        had = had_clicks(incident.clicks, len(incident.urls), view.traffic)
+        yield topic.id, ticket_parts(topic, had, view.project, evidence, own)
     for issue in summary.issues_in("open"):
-        evidence = changes.get(issue.id) or _quoted(issue)
-        yield issue.id, _around_pages(view, issue, evidence, corrections.get(issue.id))
+        evidence, found = changes.get(issue.id) or _quoted(issue), corrections.get(issue.id)
+        # Its few examples spare sorting all its URLs, which the script lists.
+        topic = topic_of(replace(issue, pages=[*issue.examples]))._replace(where=issue.where)
+        had = had_clicks(issue.clicks, len(issue.pages), view.traffic)
+        yield issue.id, ticket_parts(topic, had, view.project, evidence, found)
+
+
+def _news(view: AuditView, summary: AuditSummary) -> dict[str, Evidence]:
+    """Return what changed on a page of each of the first new issues that are no regressions."""
+    news = {}
+    issues = [] if view.first else summary.issues_in("new")
+    for issue in [each for each in issues if not each.is_in("regression")][:MOST_EVIDENCE]:
+        example = topic_of(replace(issue, pages=sorted(issue.examples.keys() & issue.new))).example
+        if example and (found := view.witness(*example)) and (found.before or found.arrived):
+            news[issue.id] = found
+    return news
 
 
 def _quoted(issue: Issue) -> Evidence | None:
@@ -202,25 +223,6 @@ def _quoted(issue: Issue) -> Evidence | None:
     url = most_clicked_first(examples, issue.page_clicks)[0]
     fault, place = examples[url]
     return Evidence(url, (), "", (*filter(None, [fault.finding.value, place.excerpt]),), None)
-
-
-def _around_pages(
-    view: AuditView,
-    source: Issue | Incident,
-    evidence: Evidence | None,
-    correction: IssueCorrection | None,
-) -> tuple[str, str]:
-    """Return a ticket before and after its section of pages, which the script fills in."""
-    if isinstance(source, Issue):  # its few examples spare sorting all its URLs
-        topic = topic_of(replace(source, pages=[*source.examples]))._replace(where=source.where)
-        pages = len(source.pages)
-    else:
-        topic, pages = topic_of(source), len(source.urls)
-    cost = f"{topic.cost} {had_clicks(source.clicks, pages, view.traffic)}"
-    brief = topic._replace(urls=topic.urls[:1], cost=cost)
-    text = ticket(brief, view.project, evidence, correction, most_bytes=0)
-    start, *_, end = text.rsplit("\n\n## ", 2 if topic.urls else 1)
-    return start, f"## {end}"
 
 
 def _effects(issue: Issue) -> list[dict[str, Any]]:

@@ -17,6 +17,8 @@ import orjson
 
 from crawler.checks.model import OPPORTUNITY, Finding, Place
 from crawler.checks.rich_results.features import feature_titles
+from crawler.checks.ruleset import all_rules
+from crawler.checks.templates import pages_under
 from crawler.checks.traffic import REMOVING, most_clicked_first, stake
 from crawler.markup.emitters import where_to_edit
 from crawler.monitor.result import Coverage, PageView
@@ -111,6 +113,12 @@ class Issue:
     def effect(self) -> str:
         return effect(self.costs, self.weakens)
 
+    @property
+    def cost(self) -> str:
+        """Return what it does to rich results, or else to its pages in search."""
+        rule = all_rules().get(self.finding.rule)
+        return self.effect or (rule.cost if rule else "")
+
     def list_recommendations(self) -> None:
         """Name all that its pages lack or, if none is open, all that they have gained."""
         pages = Counter[str]()
@@ -134,7 +142,7 @@ class Issue:
         pages = counted(len(self.pages), "page")
         sections = {template.partition("*")[0] for template in self.templates}
         if len(sections) == 1 and (section := min(sections)).strip("/?"):
-            return f"{pages} under {section}"
+            return pages_under(len(self.pages), f"{section}*")
         if len(self.templates) > 1:
             return f"{pages} in {len(self.templates):,} templates"
         return pages

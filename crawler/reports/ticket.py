@@ -31,15 +31,28 @@ def ticket(
     evidence: Evidence | None = None,
     correction: IssueCorrection | None = None,
     traffic: TrafficTotals | None = None,
-    most_bytes: int = MOST_BYTES,
 ) -> str:
-    """Return the ticket, with as many of its URLs as fit in `most_bytes`."""
+    """Return the ticket, with as many of its URLs as fit."""
     clicks = total_clicks(map(topic.page_clicks.get, topic.urls))
+    had = had_clicks(clicks, len(topic.urls), traffic)
+    start, end = ticket_parts(topic, had, project, evidence, correction)
+    room = MOST_BYTES - len(f"{start}{end}".encode())
+    return "\n\n".join(filter(None, [start, *_pages(topic, room), end]))
+
+
+def ticket_parts(
+    topic: Topic,
+    had: str,
+    project: str,
+    evidence: Evidence | None,
+    correction: IssueCorrection | None,
+) -> tuple[str, str]:
+    """Return a ticket before and after its list of pages. `had` tells of their clicks."""
     start = [
         f"# {_prose(topic.title, _TITLE_BYTES)}",
         "## Cause",
         _prose(f"{topic.title}. {topic.where}."),
-        _prose(f"{topic.cost} {had_clicks(clicks, len(topic.urls), traffic)}"),
+        _prose(f"{topic.cost} {had}"),
         *_evidence(topic, evidence),
         "## Fix",
         _prose(f"{topic.fix} {where_to_edit(topic.finding.emitter) or ''}"),
@@ -48,12 +61,11 @@ def ticket(
     end = [
         "## Verify",
         _fenced(topic.command(project), "sh"),
-        f"It says whether this {topic.kind} is gone."
+        f"It exits with 0 once this {topic.kind} is gone, and with 4 until then."
         if topic.spider == "scrapling"
         else f"The {topic.kind} `{topic.id}` is gone once that run's report no longer lists it.",
     ]
-    room = most_bytes - len("\n\n".join([*start, *end]).encode())
-    return "\n\n".join(filter(None, [*start, *_pages(topic, room), *end]))
+    return "\n\n".join(filter(None, start)), "\n\n".join(end)
 
 
 def _evidence(topic: Topic, evidence: Evidence | None) -> Iterator[str]:

@@ -10,7 +10,7 @@ from more_itertools import map_reduce
 
 from crawler.checks.model import Finding
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST
-from crawler.checks.ruleset import all_rules, check_of
+from crawler.checks.ruleset import check_of
 from crawler.checks.templates import pages_under
 from crawler.errors import BadInput
 from crawler.monitor.incidents import Incident
@@ -50,7 +50,7 @@ class Topic(NamedTuple):
 
     def command(self, project: str) -> str:
         """Return the command that shows whether it is gone."""
-        argument = f" -a issue={self.id}" if self.spider == "scrapling" else ""
+        argument = f" -a issue={self.id} -a fail_on=issue" if self.spider == "scrapling" else ""
         return f"tiercrawl crawl {self.spider} {project}{argument}"
 
 
@@ -67,7 +67,6 @@ def _of_issue(issue: Issue) -> Topic:
     findings = [each for fault in set(faults.values()) for each in fault.findings] or [finding]
     if finding.rule != ELIGIBILITY_LOST.id:  # another fault may cost the same rich result
         findings = [each for each in findings if each.rule != ELIGIBILITY_LOST.id]
-    rule = all_rules().get(finding.rule)
     return Topic(
         "issue",
         issue.id,
@@ -75,7 +74,7 @@ def _of_issue(issue: Issue) -> Topic:
         finding,
         frozenset(map(fault_of, findings)),
         issue.where,
-        issue.effect or (rule.cost if rule else ""),
+        issue.cost,
         finding.fix,
         urls,
         issue.page_clicks,

@@ -45,8 +45,11 @@ class ListPublisher(AuditPublisher):
                 recheck = Recheck(Topics(run.project.slug, before), given)
         exit_code = super().publish()
         if recheck and (after := latest_result(run.site, self.config)):
-            for number, line in enumerate(recheck.verdict(run.site, after)):
+            verdict = recheck.verdict(run.site, after)
+            for number, line in enumerate(verdict.lines):
                 run.result(f"recheck {number}", line)
+            if self.config.audit.fail_on == "issue" and not verdict.is_gone:
+                return Exit.FINDINGS
         return exit_code
 
 

@@ -106,8 +106,8 @@ const differenceTable = (pages, options) =>
     options,
   );
 
-// What an incident changed on one of its pages.
-function change({ evidence: found }) {
+// What changed on one page of an incident or a new issue.
+function change(found) {
   if (!found) return null;
   const side = (kind, label, lines) => lines.length > 0 && el(`div.${kind}`, el("small", label), el("pre", lines.join("\n")));
   return el(
@@ -260,7 +260,7 @@ function issueRow({ issue, pages = issue.open, state = "open" }, params, details
 
 const incidentInBrief = (incident) =>
   incident.evidence
-    ? [remedy(incident), change(incident), correction({ id: incident.issue }), pageList(incident.pages, { printed: 10 })]
+    ? [remedy(incident), change(incident.evidence), correction({ id: incident.issue }), pageList(incident.pages, { printed: 10 })]
     : issuesOfIncident(incident).map((match) => issueRow(match));
 
 const incidentRow = (incident) =>

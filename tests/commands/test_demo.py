@@ -18,7 +18,7 @@ def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
     assert {"BLOCKED", "TODO", "EXISTS", "DONE"} == {row[1] for row in project.sheet()}
     assert len(result.err.partition("Run demo-")[2].partition("corrected")[0].splitlines()) < 16
     result.expect(
-        0, "clicks are made up", "This page had 1,242 clicks in 28 days", '+  "dateModified"'
+        0, "clicks are made up", "This page had 1,242 clicks in 28 days", '"dateModified": null,'
     )
     steps = {step["name"]: step["status"] for step in project.runs()[0]["steps"]}
     assert steps["open_session"] == steps["close_session"] == "done"

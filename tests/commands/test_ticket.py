@@ -18,6 +18,7 @@ from crawler.reports.issues import issues_of
 from crawler.reports.ticket import MOST_BYTES, ticket
 from crawler.reports.topics import Topics, topic_of
 from crawler.run.auditing.recheck import Recheck
+from crawler.spiders.scrapling import ScraplingSpider
 from tests.support.audit_views import BAD_PRICE, page
 from tests.support.nights import GONE, NO_MARKUP, UNSEEN, lacking, nights_in
 from tests.support.pages import links
@@ -44,7 +45,7 @@ def test_a_sites_text_stays_text_and_the_ticket_within_its_limit():
         assert len(written.partition("\n")[0]) <= 255
         blocks = MarkdownIt().parse(written)
         assert sum(block.type == "heading_open" for block in blocks) == 6
-        assert blocks[-4].content == f"tiercrawl crawl scrapling shop -a issue={topic.id}\n"
+        assert blocks[-4].content == f"{topic.command('shop')}\n"
         for token in (token for block in blocks for token in block.children or ()):
             assert token.type in ("text", "code_inline")
             assert token.type != "text" or not re.search(r"[@#/<]|www|ABC-|:\w+:", token.content)
@@ -91,14 +92,16 @@ def test_an_issue_is_gone_only_if_every_page_shows_it(nights, second, verdict):
     topics = Topics("shop", latest(nights))
     recheck = Recheck(topics, topics.issues[0].id)
     nights.publish({"/a": lacking(), "/b": second}, reports="false")
-    assert verdict in recheck.verdict(SiteState(nights.store), latest(nights))[0]
+    is_gone, lines = recheck.verdict(SiteState(nights.store), latest(nights))
+    assert verdict in lines[0]
+    assert is_gone == (verdict == "is GONE")
 
 
 def test_an_issue_that_other_rules_do_not_see_is_not_gone(nights):
     topics = Topics("shop", latest(nights))
     recheck = Recheck(topics, topics.issues[0].id)
     nights.publish({"/a": lacking("name"), "/b": lacking("name")}, {"rules": "baseline"})
-    assert "is GONE" not in recheck.verdict(SiteState(nights.store), latest(nights))[0]
+    assert not recheck.verdict(SiteState(nights.store), latest(nights)).is_gone
 
 
 def test_mcp_shows_a_note_and_does_not_recommend_what_is_deferred(nights):
@@ -119,10 +122,15 @@ def test_the_tickets_command_fetches_every_page_and_says_when_it_is_gone(workspa
     written = project.command("ticket", re.search(r"Fix first: .* \[(\w+)\]", summary)[1]).out
     verify = re.search("^tiercrawl (crawl .*)", written, re.M)[1].split()
     shop.fetched()
-    assert "is STILL THERE, on 3 of 3 pages" in workspace.run(*verify).expect(0).err
+    assert "is STILL THERE, on 3 of 3 pages" in workspace.run(*verify).expect(4).err
     assert shop.fetched() == paths
-    shop.site.routes |= dict.fromkeys(paths, lacking())
+    shop.site.routes |= dict.fromkeys(paths, lacking("image"))  # another error fails nothing
     assert "is GONE, on 3 pages" in workspace.run(*verify).expect(0).err
+
+
+def test_failing_on_an_issue_needs_one_to_be_named(nights):
+    with pytest.raises(BadInput, match="-a issue=ID"):
+        load_project("shop", {"fail_on": "issue"}, ScraplingSpider.scope)
 
 
 @pytest.mark.long

@@ -27,6 +27,11 @@ def test_a_fault_is_one_issue_with_its_features_emitter_and_template():
     assert issue.effect == "Costs Merchant listing. Weakens Product snippet."
 
 
+def test_a_section_is_named_as_people_read_it():
+    (issue,) = issues_of(page(f"/caf%C3%A9/{n}", BAD_PRICE) for n in range(2))
+    assert issue.where == "On 2 pages under /café/"
+
+
 def test_each_emitter_of_a_mistake_has_its_own_issue():
     issues = issues_of([page("/p/a", REQUIRED, REQUIRED._replace(emitter="Judge.me"))])
     assert {issue.finding.emitter for issue in issues} == {"WooCommerce", "Judge.me"}
@@ -84,6 +89,13 @@ def test_features_lost_together_are_one_loss_that_says_why():
     (issue,) = issues_of([regressed("/p/a", *lost)])
     assert issue.finding.message.endswith("Merchant listing and Product snippet")
     assert issue.finding.value == "No name"
+
+
+def test_a_lost_rich_result_is_part_of_the_error_that_caused_it():
+    lost = ineligible("merchant-listing", REQUIRED.message)
+    other = REQUIRED._replace(subject="name", path="Product.name")
+    issues = issues_of([regressed("/p/a", lost, REQUIRED), regressed("/p/b", other, lost)])
+    assert {issue.finding for issue in issues} == {REQUIRED, other}
 
 
 def test_ids_survive_rewording_other_pages_and_any_order():

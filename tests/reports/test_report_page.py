@@ -310,6 +310,17 @@ def test_a_regression_shows_what_was_there_and_what_is_there_now(show):
         expect(view).to_contain_text(BECAME_NOINDEX.cost)
 
 
+def test_a_new_issue_names_the_writer_that_is_new_on_its_page(tab, show, tmp_path):
+    def witness(url, _):
+        return Evidence(url, (), "2026-02-01", ("call us",), "WooCommerce", ("Judge.me",))
+
+    pages = [page("/p/a", CALL_US, new=frozenset({CALL_US}))]
+    report = write_reports(tmp_path, pages, witness=witness)[0].html
+    view = show("issue", report, id=issue_id(CALL_US))
+    expect(view.locator(".change dd")).to_have_text(["WooCommerce", "Judge.me"])
+    assert "New on the page: `Judge.me`" in copied(tab, "Copy the ticket")
+
+
 def test_googles_verdict_stands_beside_ours(tab, show):
     show()
     expect(tab.locator("#google td")).to_contain_text(["café", "can be indexed", ODD_TEXT])

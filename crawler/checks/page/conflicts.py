@@ -26,6 +26,7 @@ DISAGREE = Rule(
     "Let one plugin or template write the {type}, and turn the other's markup off.",
     f"{DOCS}structured-data/sd-policies",
     row_work="Remove or correct the second {type}, whose {subject} differs",
+    cost="Search engines may show either value, or neither.",
     revision=2,
 )
 _KINDS = ("Product", "Recipe", "Event", "Article", "JobPosting", "Organization")

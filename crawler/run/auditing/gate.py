@@ -27,7 +27,7 @@ class Gate:
     def __init__(self, run: Run) -> None:
         self._run, self._junit = run, run.project.options.junit
         level = run.project.config.audit.fail_on
-        self._level = None if level == "off" else level
+        self._level = None if level in ("off", "issue") else level  # a recheck judges its issue
         self._regressed_pages = 0
         self._failures = 0  # other than regressions, which the summary lists as incidents
         self._first_failures: list[str] = []

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from crawler.checks.model import Finding
 from crawler.checks.ruleset import check_of, page_check_of, site_checks
@@ -59,6 +60,11 @@ def urls_to_recheck(project: Project, given: str) -> list[str]:
         return list(urls)
 
 
+class Verdict(NamedTuple):
+    is_gone: bool
+    lines: list[str]
+
+
 class Recheck:
     """Make it before the run is published, and ask for its `verdict` afterwards."""
 
@@ -69,8 +75,8 @@ class Recheck:
         alike = (each for each in map(topic_of, topics.issues) if each.faults & topic.faults)
         self._others = {each.id for each in alike if topic.kind == "issue"} - {topic.id}
 
-    def verdict(self, state: SiteState, result: AuditResult) -> list[str]:
-        """Return lines that say whether it is gone. A page that was not read proves nothing."""
+    def verdict(self, state: SiteState, result: AuditResult) -> Verdict:
+        """Return whether it is gone. A page that was not read proves nothing."""
         topic = self._topic
         regressed = {url for i in result.incidents() if i.id == topic.id for url in i.urls}
         unjudged = {
@@ -93,7 +99,8 @@ class Recheck:
         more = [f"  … and {len(left) - _SHOWN:,} more"] if len(left) > _SHOWN else []
         if counts[_STILL] and check_of(topic.finding.rule) in site_checks():
             more.append("  If it was mended elsewhere on the site, `crawl site` will show that.")
-        return [*map(printable, [f"{headline}: {topic.title[:200]}.", *left[:_SHOWN], *more])]
+        lines = [f"{headline}: {topic.title[:200]}.", *left[:_SHOWN], *more]
+        return Verdict(not left, [*map(printable, lines)])
 
     def _state(self, page: PageView | None) -> str:
         topic = self._topic
