@@ -1,16 +1,18 @@
 """What Search Console says of a site's pages, and which of our pages each of its rows is about."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from crawler.checks.model import Finding
+from crawler.clock import now, timestamp
 from crawler.discovery.rehosting import on_origin_of, path_of
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import fetchable, normalise
 from crawler.wording import counted
 
 _MOST_HOPS = 10
+_FRESH = timedelta(days=45)  # a monthly import may be late
 # The codes of the faults that take a page out of Google, and not only its rich result.
 REMOVING = frozenset(
     {"page_lost", "page_replaced", "became_unavailable", "behind_sign_in", "clicked_page_gone"}
@@ -51,9 +53,17 @@ class TrafficTotals(NamedTuple):
     unjoined_clicks: int
 
     @property
+    def is_old(self) -> bool:
+        return self.imported_at < timestamp(now() - _FRESH)
+
+    @property
     def during(self) -> str:
-        """Return the period as in `in 28 days`."""
-        return f"in {counted(self.period.days, 'day')}" if self.period else "in the export's period"
+        """Return the period as in `in 28 days`, with a date once the figures are old."""
+        if self.period:
+            span, dated = counted(self.period.days, "day"), f"to {self.period.end}"
+        else:
+            span, dated = "the export's period", f"before {self.imported_at[:10]}"
+        return f"in {span} {dated}" if self.is_old else f"in {span}"
 
     @property
     def summary(self) -> str:

@@ -8,6 +8,9 @@ from crawler.errors import Exit
 
 logger = logging.getLogger(__name__)
 
+# An import is no gate, costs nothing, and needs neither an approval nor a closed workbook.
+_ONLY_REPORTS = {"approval": "report-only", "fail_on": "off", "cross_validate_dfs": "no"}
+
 
 class Command(CrawlingCommand):
     """Rank issues by their pages' clicks, from Search Console.
@@ -40,20 +43,21 @@ class Command(CrawlingCommand):
         from crawler.spiders.replay import ReplaySpider
 
         project, pulled = load_project(opts.project), Exit.OK
+        api = None
+        if opts.file is None or opts.inspect:  # first, so that a refused key changes nothing
+            api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
         if opts.file is not None:
             totals = store_traffic(project, read_export(project.folder.find(opts.file)))
             logger.info("%s", totals.summary)
             logger.info(
                 "An export stops at %s pages, so the others' clicks are unknown.", f"{MOST_PAGES:,}"
             )
-        if opts.file is None or opts.inspect:
-            api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
-            if opts.file is None:
-                pulled = pull_traffic(project, api)
-            if opts.inspect:
-                inspect_pages(project, api)
+        elif api:
+            pulled = pull_traffic(project, api)
+        if api and opts.inspect:
+            inspect_pages(project, api)
         if not audited_manifests(project.folder):
             logger.info("The first crawl will use them: tiercrawl crawl site %s", project.slug)
             return pulled
-        code = self.crawl(ReplaySpider, {"project": project.slug, "cross_validate_dfs": "no"})
-        return pulled if code in (Exit.OK, Exit.FINDINGS) else code  # an import is no gate
+        code = self.crawl(ReplaySpider, {"project": project.slug, **_ONLY_REPORTS})
+        return pulled if code is Exit.OK else code

@@ -25,6 +25,7 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # A spreadsheet may group the digits, or add decimals of zero.
 _COUNT = re.compile(r"(\d{1,12}|[1-9]\d{0,2}(?:[.,'’\s]\d{2,3}){0,2}[.,'’\s]\d{3})(?:[.,]00?)?")
 _RATE = re.compile(r".*[%％٪].*|0?[.,]\d+|[01](?:[.,]0+)?|[\d.,]+[eE]-\d+")
+_DECIMAL = re.compile(r"\d+[.,]\d\d?")  # a position, or a CTR that has lost its sign
 
 
 def read_export(path: Path) -> Traffic:
@@ -71,7 +72,7 @@ def _is_comparison(pages: Sequence[Row], path: Path) -> bool:
     if holds(1, _COUNT) and holds(2, _COUNT):
         if holds(3, _COUNT) and holds(4, _COUNT) and holds(5, _RATE) and not holds(3, _RATE):
             return True
-        if holds(3, _RATE) or not any(cells[3] for _, cells in pages):
+        if holds(3, _RATE) or holds(3, _DECIMAL) or not any(cells[3] for _, cells in pages):
             return False
     raise BadInput(
         f"{path} lists URLs, but its next columns are not clicks, impressions and CTR. {_HOW}"

@@ -1,4 +1,4 @@
-"""A copy of the open regressions that outlives the database.
+"""Copies of the open regressions and of the traffic, which outlive the database.
 
 A replay reads only each page's newest response, which cannot show what the page has lost. So the
 copy holds each regressed page's states from its last good one on, and they are judged again.
@@ -16,6 +16,7 @@ from crawler.checks.model import Finding
 from crawler.checks.observation import READ, Observation
 from crawler.checks.regressions.canonical import moved_with
 from crawler.checks.ruleset import site_regressions
+from crawler.checks.traffic import Traffic
 from crawler.discovery.urls import normalise
 from crawler.formats.files import write_atomically
 from crawler.formats.folder import Folder
@@ -73,6 +74,22 @@ def save_backup(folder: Folder, state: SiteState) -> None:
         write_atomically(backup_path(folder), packed)
     else:
         backup_path(folder).unlink(missing_ok=True)
+
+
+def traffic_path(folder: Folder) -> Path:
+    return folder.reports.parent / "traffic.zst"
+
+
+def save_traffic(folder: Folder, traffic: Traffic, imported_at: str) -> None:
+    packed = zstandard.compress(msgspec.msgpack.encode((traffic, imported_at)))
+    write_atomically(traffic_path(folder), packed)
+
+
+def restore_traffic(folder: Folder, state: SiteState) -> None:
+    """Store the copy, if there is one and the state has no traffic. Raises one of `DAMAGE`."""
+    if (path := traffic_path(folder)).exists() and not state.traffic.totals():
+        packed = zstandard.decompress(path.read_bytes())
+        state.traffic.replace(*msgspec.msgpack.decode(packed, type=tuple[Traffic, str]))
 
 
 def _regressed_pages(state: SiteState) -> Iterator[RegressedPage]:

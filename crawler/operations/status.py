@@ -214,6 +214,8 @@ def due_by(
     if schedules := [each for each in config.schedules if source in sources_of(each, config)]:
         written = datetime.fromtimestamp(project.folder.config.stat().st_mtime, UTC)
         return min(due_by_schedule(each, active, moment, written) for each in schedules)
+    if source == "audit":
+        return None  # a replay, as after each week's import of traffic, learns nothing of the site
     spider = SPIDER_TABLE.get(runs[-1].spider) if runs else None
     if spider and spider.block and source not in config.mirrors:
         return None  # a sweep or a feed that was taken out of the configuration

@@ -71,13 +71,14 @@ def test_a_workbook_gives_the_same(tmp_path):
         PAGES.replace(",", "\t").replace("1\t2", "1,2").encode("utf-16"),
         f"\ufeffMay;;\r\n\r\n;S;K;I;CTR;P\r\n;{A};7.456;120.000;6,21 %;3,2\r\n;{B};0;31;0 %;48",
         f'{HEADER}\n{A},"7,456.00","1,20,000",0.06,3\n"{B}",0,31,0,48\nTotal,7456,120031,,',
+        f'Page,Clicks,Impressions,Position\n{A},7456,120000,3.2\n"{B}",0,31,48',
         {"Chart.csv": chart([2, 9, 16]), "Pages.csv": PAGES},
         {
             "Chart.csv": chart(),
             "Pages.csv": f'{A},7456,9,120000,80,6%,11%,3,4\n"{B}",0,5,31,50,0%,10%,4,4',
         },
     ],
-    ids=["alone", "tabs", "German", "grouped", "by week", "comparison"],
+    ids=["alone", "tabs", "German", "grouped", "no CTR", "by week", "comparison"],
 )
 def test_without_a_chart_of_days_the_period_is_unknown(read, content):
     assert read(content) == (ROWS, None)

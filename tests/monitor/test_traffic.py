@@ -1,13 +1,15 @@
 """Which page a click counts for, what clicks rank, and the loss of a much clicked page."""
 
 import random
+from datetime import date, timedelta
 
 import pytest
 from sqlalchemy import text
 
 from crawler.checks.observation import PageStatus
 from crawler.checks.site import Site
-from crawler.checks.traffic import Figures, Traffic, had_clicks, join
+from crawler.checks.traffic import Figures, Period, Traffic, had_clicks, join
+from crawler.clock import now, timestamp
 from crawler.reports.issues import issues_of
 from tests.support.observations import GOOGLE, SHOP, AuditedShop, absent, redirect, seen
 from tests.support.pages import page, product
@@ -30,10 +32,10 @@ def served(path, *, broken=False):
 
 
 class Shop(AuditedShop):
-    def clicked(self, clicks):
+    def clicked(self, clicks, days_ago=0):
         rows = {url if "//" in url else SHOP + url: Figures(n, n * 10) for url, n in clicks.items()}
         with self.store.database.transaction():
-            self.state.traffic.replace(Traffic(rows, None))
+            self.state.traffic.replace(Traffic(rows, None), timestamp(now() - timedelta(days_ago)))
             self.state.join_traffic()
 
     def night(self, *changed):
@@ -134,3 +136,38 @@ def test_the_incident_with_most_at_stake_comes_first(shop):
     shop.clicked({OAK: 7456, ELM: 9000})
     found = shop.night(absent(OAK), served(ELM, broken=True), served(ASH, broken=True))
     assert [clicks for _, clicks in found] == [7456, 9000]
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("path", "title", "target", "its_title", "lost"),
+    [
+        ("/p/1", "北欧橡木餐桌", "/c/2", "实木餐桌", False),
+        ("/p/1", "オーク材のダイニングテーブル", "/c/2", "テーブル一覧", False),
+        ("/p/1", "원목식탁", "/c/2", "식탁 모음", False),
+        ("/p/1", "北欧橡木餐桌", "/c/2", "联系我们", True),
+        ("/dining/oslo", "Oslo", "/dining", "Dining room", False),
+    ],
+)
+def test_a_successor_is_known_in_any_script_or_by_its_path(
+    shop, path, title, target, its_title, lost
+):
+    successor = seen(target, html=page(title=f"{its_title} | Woodshop"))
+    shop.night(seen(path, html=page(title=f"{title} | Woodshop")), successor)
+    shop.clicked({path: 500})
+    assert bool(shop.night(redirect(path, target), successor)) is lost
+
+
+@on_sqlite
+def test_a_busy_subdomain_does_not_crowd_out_the_sites_most_clicked_pages(shop):
+    shop.clicked({f"https://help.shop.example/{n}": 900 + n for n in range(101)} | {OAK: 50})
+    assert shop.night(absent(OAK)) == [("regression.gone-clicked", 50)]
+    assert "https://help.shop.example/0" not in shop.state.most_clicked(SHOP)
+
+
+@on_sqlite
+def test_old_clicks_are_quoted_with_their_date(shop):
+    shop.clicked({OAK: 50}, days_ago=46)
+    old = shop.state.traffic.totals()._replace(period=Period(date(2026, 2, 1), date(2026, 2, 28)))
+    assert had_clicks(50, 1, old) == "This page had 50 clicks in 28 days to 2026-02-28."
+    assert old._replace(imported_at=timestamp()).during == "in 28 days"

@@ -2,12 +2,13 @@
 
 A retired page answers 404 or 410, or redirects to its category or successor, and leaves the
 sitemaps. Pagination and tag pages come and go with what they list. One of the most clicked
-pages may be retired only to a page like it.
+pages may be retired only to its own section, or to a page like it.
 """
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 from more_itertools import flatten
@@ -53,6 +54,8 @@ UNRELATED = loss_rule(
 )
 
 _STEM = re.compile(r"\b[^\W\d_]{3,4}")
+# Thai, Lao, Japanese, Chinese and Korean, which run words together.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7a3]+")
 _HOME = re.compile(r"[^/]*//[^/?]*(?:/([\w-]+?))??(?:/(?:index|home|default)(?:\.\w+)?)?/?", re.I)
 SEVERAL = 3  # pages that redirect to one page have not moved there
 FEWEST_OF_A_SECTION = 5  # unless they are several and all of it
@@ -106,7 +109,7 @@ def _most_clicked_lost(site: Site) -> Iterator[tuple[Observation, Rule]]:
         if before and now.url in site.most_clicked and site.is_indexable(before):
             if now.status is PageStatus.GONE:
                 yield now, CLICKED
-            elif _has_left(now):
+            elif _has_left(now) and not now.url.startswith(f"{now.note}/"):  # its own section
                 redirected.append((before, now))
     # A target that is new is the page's new address.
     words = {page.url: _words(page) for page in site.still_indexable()} if redirected else {}
@@ -119,9 +122,14 @@ def _most_clicked_lost(site: Site) -> Iterator[tuple[Observation, Rule]]:
 
 
 def _words(page: Observation) -> set[str]:
-    """Return how the words of its title and of its URL's last segment begin."""
+    """Return how the words of its title and of its URL's last segment begin.
+
+    Where words have no spaces between them, each pair of characters stands for one.
+    """
     slug = unquote(urlsplit(page.url).path.rpartition("/")[2]).replace("_", " ")
-    return set(_STEM.findall(f"{_title(page) or ''} {slug}".casefold()))
+    text = f"{_title(page) or ''} {slug}".casefold()
+    pairs = (a + b for run in _UNSPACED.findall(text) for a, b in pairwise(run))
+    return {*_STEM.findall(_UNSPACED.sub(" ", text)), *pairs}
 
 
 def _lost_sections(lost: Counter[str], left: Counter[str], site: Site) -> set[str]:

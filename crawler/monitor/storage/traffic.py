@@ -1,13 +1,15 @@
 """The latest period's traffic from Search Console, and the page that each row counts for."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import count
 
 import msgspec
 from more_itertools import chunked
 from sqlalchemy import bindparam, func, select
 
 from crawler.checks.traffic import Figures, Period, Traffic, TrafficTotals, join
-from crawler.clock import timestamp
+from crawler.discovery.scope import host_of
 from crawler.store.database import BATCH, digest_id
 from crawler.store.state import Store
 from crawler.store.tables import traffic
@@ -23,7 +25,7 @@ class StoredTraffic:
         self._database = store.database
         self._ours = c.project == store.project
 
-    def replace(self, new: Traffic) -> None:
+    def replace(self, new: Traffic, imported_at: str) -> None:
         """Store the rows in place of the earlier period's, joined to no page."""
         rows = (
             {"project": self._store.project, "id": digest_id(url), "url": url} | figures._asdict()
@@ -32,7 +34,7 @@ class StoredTraffic:
         self._database.execute(traffic.delete().where(self._ours))
         for batch in chunked(rows, BATCH):
             self._database.execute_many(traffic.insert(), batch)
-        self._store.key_value.set(_IMPORT, msgspec.to_builtins([new.period, timestamp()]))
+        self._store.key_value.set(_IMPORT, msgspec.to_builtins([new.period, imported_at]))
 
     def join(self, pages: Mapping[str, str | None]) -> None:
         """Give each row its page. `checks.traffic.join` describes `pages`."""
@@ -49,9 +51,14 @@ class StoredTraffic:
         return {page: Figures(int(clicks), int(shown)) for page, clicks, shown in rows}
 
     def most_clicked(self) -> dict[str, int | None]:
-        """Return the URLs that matter most, the most clicked first, each with its page's id."""
+        """Return the URLs that matter most, the most clicked first, each with its page's id.
+
+        Each host has its own share, since a property's busy subdomain may be no part of the crawl.
+        """
         query = select(c.url, c.page).where(self._ours, c.clicks >= _FEWEST_CLICKS)
-        return self._database.pairs(query.order_by(c.clicks.desc(), c.id).limit(_MOST_CLICKED))
+        pages = self._database.pairs(query.order_by(c.clicks.desc(), c.id))
+        places = defaultdict[str, Iterator[int]](count)
+        return {u: page for u, page in pages.items() if next(places[host_of(u)]) < _MOST_CLICKED}
 
     def totals(self) -> TrafficTotals | None:
         """Return None if no traffic was ever stored."""

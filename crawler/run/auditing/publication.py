@@ -13,7 +13,14 @@ from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.sampling import sample_price_parity
 from crawler.checks.site import Changes
 from crawler.errors import BadInput, Exit
-from crawler.monitor.backup import DAMAGE, Backup, backup_path, save_backup
+from crawler.monitor.backup import (
+    DAMAGE,
+    Backup,
+    backup_path,
+    restore_traffic,
+    save_backup,
+    traffic_path,
+)
 from crawler.monitor.inspections import inspected_pages
 from crawler.monitor.publish import AuditMaker, Reach, RunFindings
 from crawler.monitor.recording import Recorder
@@ -160,6 +167,7 @@ class Publication:
             run.pages.statuses().total(),
             self._replaces,
         )
+        self._check_traffic()
         feed = feed_findings(run, replaying=self._reach.kind is AuditKind.REPLAY)
         site = site_besides_pages(run, self._audit.auditor, feed, self._remember_files())
         return maker.make(findings, site, None if run.site.audits.latest() else self._backup())
@@ -186,6 +194,17 @@ class Publication:
                 f"{backup_path(folder)} is damaged, so earlier regressions were not restored."
             )
             return None
+
+    def _check_traffic(self) -> None:
+        """Restore the traffic if the state was lost, and say so if it is old."""
+        run = self._run
+        remedy = f"Import it again with: tiercrawl search-console {run.project.slug}"
+        try:
+            restore_traffic(run.folder, run.site)
+        except DAMAGE:
+            run.result("traffic", f"{traffic_path(run.folder)} is damaged. {remedy}")
+        if (traffic := run.site.traffic.totals()) and traffic.is_old:
+            run.result("traffic", f"The traffic dates from {traffic.imported_at[:10]}. {remedy}")
 
     def _keep_live_types(self) -> None:
         live = self._run.mapping(LIVE_TYPES, list[str]).items()
@@ -237,7 +256,7 @@ class Publication:
             whole_site=site.whole_site(),
             rows=sheet.rows,
             behind=sheet.behind,
-            notices=state.notices,
+            notices=[*dict.fromkeys([*self._notices_of_crawl(audits), *state.notices])],
             incidents=site.incidents(),
             ignored=site.ignored(),
             audits=audits,
@@ -266,6 +285,17 @@ class Publication:
         run.result("findings", overview.findings)
         if first := overview.fix_first:
             run.result("fix_first", first)
+
+    def _notices_of_crawl(self, audits: Sequence[Audit]) -> Iterator[str]:
+        """Yield what a replay's report must repeat, since it takes the place of the crawl's."""
+        crawl = next((audit for audit in reversed(audits) if audit.is_crawl), None)
+        if crawl and self._reach.kind is AuditKind.REPLAY:
+            runs = self._run.store.runs
+            latest = runs.last_ended().get(crawl.source)
+            if latest and latest.failure and latest.number > crawl.run_number:
+                yield f"The crawl of {latest.date} failed. The last good one was on {crawl.day}."
+            if state := runs.get(crawl.run_id):
+                yield from state.notices
 
     def _logo(self) -> str | None:
         """Return None for a logo that cannot be read, since the report matters more."""
