@@ -1,18 +1,16 @@
 """What Search Console says of a site's pages, and which of our pages each of its rows is about."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 from crawler.checks.model import Finding
-from crawler.clock import now, timestamp
 from crawler.discovery.rehosting import on_origin_of, path_of
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import fetchable, normalise
 from crawler.wording import counted
 
 _MOST_HOPS = 10
-_FRESH = timedelta(days=45)  # a monthly import may be late
 # The codes of the faults that take a page out of Google, and not only its rich result.
 REMOVING = frozenset(
     {"page_lost", "page_replaced", "became_unavailable", "behind_sign_in", "clicked_page_gone"}
@@ -51,10 +49,7 @@ class TrafficTotals(NamedTuple):
     rows: int
     unjoined_rows: int  # about URLs that no crawl has seen
     unjoined_clicks: int
-
-    @property
-    def is_old(self) -> bool:
-        return self.imported_at < timestamp(now() - _FRESH)
+    is_old: bool = False  # the import is long past
 
     @property
     def during(self) -> str:

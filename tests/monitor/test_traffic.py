@@ -170,4 +170,5 @@ def test_old_clicks_are_quoted_with_their_date(shop):
     shop.clicked({OAK: 50}, days_ago=46)
     old = shop.state.traffic.totals()._replace(period=Period(date(2026, 2, 1), date(2026, 2, 28)))
     assert had_clicks(50, 1, old) == "This page had 50 clicks in 28 days to 2026-02-28."
-    assert old._replace(imported_at=timestamp()).during == "in 28 days"
+    shop.clicked({OAK: 50}, days_ago=44)
+    assert shop.state.traffic.totals()._replace(period=old.period).during == "in 28 days"

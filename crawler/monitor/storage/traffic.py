@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from itertools import count
 
 import msgspec
@@ -9,6 +10,7 @@ from more_itertools import chunked
 from sqlalchemy import bindparam, func, select
 
 from crawler.checks.traffic import Figures, Period, Traffic, TrafficTotals, join
+from crawler.clock import now, timestamp
 from crawler.discovery.scope import host_of
 from crawler.store.database import BATCH, digest_id
 from crawler.store.state import Store
@@ -17,6 +19,7 @@ from crawler.store.tables import traffic
 c = traffic.c
 _IMPORT = "traffic"
 _MOST_CLICKED, _FEWEST_CLICKS = 100, 10
+_FRESH = timedelta(days=45)  # a monthly import may be late
 
 
 class StoredTraffic:
@@ -39,8 +42,8 @@ class StoredTraffic:
     def join(self, pages: Mapping[str, str | None]) -> None:
         """Give each row its page. `checks.traffic.join` describes `pages`."""
         had = self._database.rows(select(c.id, c.url, c.page).where(self._ours))
-        now = {url: digest_id(page) for url, page in join((r.url for r in had), pages).items()}
-        moved = [{"row": r.id, "page": now.get(r.url)} for r in had if r.page != now.get(r.url)]
+        ids = {url: digest_id(page) for url, page in join((r.url for r in had), pages).items()}
+        moved = [{"row": r.id, "page": ids.get(r.url)} for r in had if r.page != ids.get(r.url)]
         one = traffic.update().where(self._ours, c.id == bindparam("row"))
         self._database.execute_many(one, moved)
 
@@ -70,4 +73,5 @@ class StoredTraffic:
         left_clicks, _, left = (
             int(n or 0) for n in self._database.rows(query.where(c.page.is_(None)))[0]
         )
-        return TrafficTotals(period, imported_at, clicks, shown, rows, left, left_clicks)
+        is_old = imported_at < timestamp(now() - _FRESH)
+        return TrafficTotals(period, imported_at, clicks, shown, rows, left, left_clicks, is_old)
