@@ -105,19 +105,21 @@ def evidence_of(
     """Show both sides at the finding's place, without the lines that they share."""
     was, has = _lines(finding, before, read) if before else {}, _lines(finding, now, read)
     old, new = before and before.markup, now.markup
+    known, writers = old.emitters if old else None, (new and new.emitters) or ()
+    arrived = [each for each in writers if known is not None and each not in known]
     if finding.rule in _ELSEWHERE:
         was, has = (dict.fromkeys([line]) for line in _ELSEWHERE[finding.rule])
     elif finding.code == "invalid_json" and old and old.types:
         was = {f"Readable markup of {listed(old.types)}": None}
     elif finding.rule == ELIGIBILITY_LOST.id and old and new and old.shape and new.shape:
         has = {f"It {change.text}": None for change in of_structure(old.shape, new.shape)} or has
+    elif finding.emitter in arrived and known and set(known) <= set(writers):
+        was = {}  # the node at its path was another writer's, which is still there
     gone = [line for line in was if line not in has] or [*was]
     come = [line for line in has if line not in was] or [*has]
     lines = come[:MOST_LINES]
     if finding.value and not any(finding.value.split(" (was ")[0] in line for line in (*was, *has)):
         lines.append(finding.value)
-    known = old.emitters if old else None
-    arrived = [e for e in (new and new.emitters) or () if known is not None and e not in known]
     return Evidence(
         now.served,
         tuple(map(_cut, gone[:MOST_LINES])),

@@ -177,7 +177,8 @@ function featureView({ id }) {
   const [barred, eligible] = [false, true].map((verdict) =>
     allPages().filter((page) => markupOf(page)?.features.some(([name, isEligible]) => name === id && isEligible === verdict)));
   const withReasons = (page) => pageLine(page, whyNot(id, page));
-  const weakening = openIssues.filter((issue) => issue.features.includes(id) && !issue.costs.includes(id));
+  const barring = new Set(barred.flatMap((page) => reasonsAgainst(id, page).map((reason) => reason.id)));
+  const weakening = openIssues.filter((issue) => issue.features.includes(id) && !issue.costs.includes(id) && !barring.has(issue.id));
   return [
     el(
       "section",

@@ -89,6 +89,15 @@ def test_a_lost_rich_result_shows_the_property_that_went():
     assert found.now == ("It lost aggregateRating in Product",)
 
 
+def test_a_node_that_a_plugin_added_has_no_earlier_self():
+    shop = script(MUG, ' class="yoast-schema-graph"')
+    added = script({"@type": "Product", "name": "Cup"}, ' class="rank-math-schema"')
+    (was, response), (has, _) = served(body=shop), served(added, shop, day=2)
+    [found, *_] = (f for f in has.audit.findings if f.is_error and "Rank" in f.emitter)
+    shown = evidence_of(found, was, has, lambda _: response)
+    assert (shown.before, shown.arrived) == ((), (found.emitter,))
+
+
 def test_only_the_rule_that_closes_a_page_to_google_is_shown():
     robots = "User-agent: GPTBot\nDisallow: /\nUser-agent: *\nDisallow: /cart\ndisallow: /p/*g$\n"
     assert closing_rules(robots, URL) == ("disallow: /p/*g$",)

@@ -328,6 +328,14 @@ def test_googles_verdict_stands_beside_ours(tab, show):
     expect(show("page", url=CAFE)).to_contain_text("Where Google differs (1)")
 
 
+def test_what_rules_a_rich_result_out_is_not_offered_to_make_it_richer(show, tmp_path):
+    barred = page("/r/soup", BAD_PRICE._replace(feature="recipe"))
+    barred.audit = replace(barred.audit, features=(("recipe", False),))
+    view = show("feature", write_reports(tmp_path, [barred])[0].html, id="recipe")
+    expect(view.locator(".reason")).to_have_text("Bad price")
+    expect(view).not_to_contain_text("richer")
+
+
 def test_the_rich_result_filter_tests_each_page(show, tmp_path):
     hidden = page("/hidden", NOINDEX, regressions=frozenset({NOINDEX}))
     hidden.audit = replace(hidden.audit, features=(("recipe", False),))
