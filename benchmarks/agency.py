@@ -65,7 +65,7 @@ class Account:
         self.client, self.site = client, stack.enter_context(Site())
         self.channel, self.heartbeat = (stack.enter_context(Receiver()) for _ in range(2))
         self.google = Google(stack.enter_context(Site()), self.site.url("/"))
-        self.google.traffic = _traffic(self.site, client.deploys[0])
+        self.google.traffic = _traffic(self.site, [*client.deploys.values()])
         urls, ping = f"{client.slug.upper()}_URLS", f"{client.slug.upper()}_PING"
         workspace.environment |= {urls: self.channel.address, ping: self.heartbeat.address}
         self.project = workspace.project(
@@ -101,13 +101,18 @@ def _day_of(night: int) -> date:
     return datetime.now(UTC).date() - timedelta(days=NIGHTS - 1 - night)
 
 
-def _traffic(site: Site, state: str) -> dict[str, tuple[int, int]]:
-    """Make up clicks and impressions for a state's pages, with a few pages far ahead."""
-    folder, name = saved_sites.FOLDER, state.removeprefix("wordpress-")
-    routes = saved_sites.read_state(folder if name == state else wordpress.FOLDER, name)["routes"]
-    paths = [path for path, route in routes.items() if route["status"] == 200 and path[-1] == "/"]
-    random.Random(state).shuffle(paths)
+def _traffic(site: Site, states: list[str]) -> dict[str, tuple[int, int]]:
+    """Make up figures for the pages that outlast the month, with a few pages far ahead."""
+    paths = sorted(_pages_of(states[0]) & _pages_of(states[-1]))
+    random.Random(states[0]).shuffle(paths)
     return {site.url(path): (8000 // n**2, 90_000 // n) for n, path in enumerate(paths, 1)}
+
+
+def _pages_of(state: str) -> set[str]:
+    name = state.removeprefix("wordpress-")
+    folder = saved_sites.FOLDER if name == state else wordpress.FOLDER
+    routes = saved_sites.read_state(folder, name)["routes"]
+    return {path for path, route in routes.items() if route["status"] == 200 and path[-1] == "/"}
 
 
 def _set_statuses(project: Project) -> None:

@@ -24,9 +24,9 @@ def is_trial_command() -> bool:
 
 
 def is_monitored_command() -> bool:
-    """Return False under a command such as `demo` or `scan`, whose crawls no monitor waits for."""
+    """Return False under a command such as `audit`, whose success would hide a failed crawl."""
     package, _, name = type(running_command()).__module__.rpartition(".")
-    return name in ("crawl", "audit") if package == "crawler.commands" else not is_trial_command()
+    return name == "crawl" if package == "crawler.commands" else not is_trial_command()
 
 
 def require_crawl() -> None:

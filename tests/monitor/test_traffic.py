@@ -113,6 +113,13 @@ def test_a_move_a_fitting_successor_and_a_page_with_few_clicks_are_no_incident(s
 
 
 @on_sqlite
+def test_a_lost_page_keeps_the_clicks_of_a_copy_that_went_with_it(shop):
+    shop.clicked({"/p/old-stool": 500})
+    assert shop.night(redirect("/p/old-stool", ELM)) == []
+    assert shop.night(absent("/p/old-stool"), absent(ELM)) == [("regression.gone-clicked", 500)]
+
+
+@on_sqlite
 def test_pages_that_go_together_are_one_incident_and_accepting_it_leaves_no_warning(shop):
     assert shop.night(absent(OAK), absent(ASH)) == [("regression.gone-clicked", 7756)]
     assert shop.result.incidents()[0].urls == [SHOP + OAK, SHOP + ASH]

@@ -98,7 +98,7 @@ def typed(rows):
 
 
 def pages_in(mails):
-    without_values = re.sub("(Seen on one of them|There on .{10}): .*", "", "\n".join(mails))
+    without_values = re.sub("(Seen on one of them|Before, on .{10}): .*", "", "\n".join(mails))
     return set(re.findall(rf"{re.escape(ORIGIN)}(/[\w/%-]*)", without_values))
 
 

@@ -95,6 +95,9 @@ def test_a_crawl_pings_one_pair_however_it_ends(serve, workspace, monitor):
     over.set()
     assert monitor.pings() == ["start", "log"]
 
+    project.command("audit", env=env)
+    assert monitor.pings() == []
+
     project.configure(max_urls="many")
     result = workspace.run("crawl", "scrapling", "shop", "-L", "DEBUG", env=env).expect(2)
     assert monitor.visits[0].path == f"/hooks/{SECRET}/start"

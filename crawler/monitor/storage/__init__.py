@@ -41,7 +41,8 @@ class SiteState:
         if self.traffic.totals():
             pages = self.observations.successors()
             lost = [url for url, target in pages.items() if target and is_sent_home(url, target)]
-            self.traffic.join(pages | dict.fromkeys([*lost, *self.regressed_urls()]))
+            regressed = self.regressed_urls()
+            self.traffic.join(pages | dict.fromkeys([*lost, *regressed]), regressed)
 
     def most_clicked(self, domain: str) -> dict[str, str]:
         """Return the address of each most clicked URL and of its page, by their normalised URLs."""

@@ -1,7 +1,7 @@
 """The latest period's traffic from Search Console, and the page that each row counts for."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from itertools import count
 
@@ -39,9 +39,11 @@ class StoredTraffic:
             self._database.execute_many(traffic.insert(), batch)
         self._store.key_value.set(_IMPORT, msgspec.to_builtins([new.period, imported_at]))
 
-    def join(self, pages: Mapping[str, str | None]) -> None:
-        """Give each row its page. `checks.traffic.join` describes `pages`."""
-        had = self._database.rows(select(c.id, c.url, c.page).where(self._ours))
+    def join(self, pages: Mapping[str, str | None], regressed: Iterable[str]) -> None:
+        """Give each row its page, unless it has a regressed one. `checks.traffic.join` has more."""
+        kept = set(map(digest_id, regressed))
+        rows = self._database.rows(select(c.id, c.url, c.page).where(self._ours))
+        had = [row for row in rows if row.page not in kept]
         ids = {url: digest_id(page) for url, page in join((r.url for r in had), pages).items()}
         moved = [{"row": r.id, "page": ids.get(r.url)} for r in had if r.page != ids.get(r.url)]
         one = traffic.update().where(self._ours, c.id == bindparam("row"))
