@@ -105,15 +105,16 @@ def evidence_of(
     """Show both sides at the finding's place, without the lines that they share."""
     was, has = _lines(finding, before, read) if before else {}, _lines(finding, now, read)
     old, new = before and before.markup, now.markup
-    known, writers = old.emitters if old else None, (new and new.emitters) or ()
-    arrived = [each for each in writers if known is not None and each not in known]
+    known, writers = (old and old.emitters) or (), (new and new.emitters) or ()
+    # Where nothing wrote markup before, the platform that does so now need not be new.
+    arrived = [each for each in writers if known and each not in known]
     if finding.rule in _ELSEWHERE:
         was, has = (dict.fromkeys([line]) for line in _ELSEWHERE[finding.rule])
     elif finding.code == "invalid_json" and old and old.types:
         was = {f"Readable markup of {listed(old.types)}": None}
     elif finding.rule == ELIGIBILITY_LOST.id and old and new and old.shape and new.shape:
         has = {f"It {change.text}": None for change in of_structure(old.shape, new.shape)} or has
-    elif finding.emitter in arrived and known and set(known) <= set(writers):
+    elif finding.emitter in arrived and set(known) <= set(writers):
         was = {}  # the node at its path was another writer's, which is still there
     gone = [line for line in was if line not in has] or [*was]
     come = [line for line in has if line not in was] or [*has]
