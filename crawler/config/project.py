@@ -71,6 +71,11 @@ class Project:
         return self.scratch or self.folder
 
     @property
+    def is_temporary(self) -> bool:
+        """Return True for a scan's, whose files, configuration and runs the user never sees."""
+        return self.scratch == self.folder
+
+    @property
     def slug(self) -> str:
         return self.folder.slug
 

@@ -27,6 +27,10 @@ _FILES = {
 
 def summarise(run: Run) -> None:
     state = run.state
+    if run.project.is_temporary:  # its command tells of the results
+        if state.failure:
+            logger.error("%s", state.failure["message"])
+        return
     started, ended = map(datetime.fromisoformat, (state.started_at, state.updated_at))
     halted = state.status is RunStatus.FAILED and state.exit_code == Exit.HALTED
     if state.notes.refused:

@@ -102,6 +102,11 @@ class SourceSpider(Spider):
         project = joins.project if joins else load_project(slug, arguments, cls.scope)
         if project.options.dry_run:
             project = with_scratch_folder(project)
+        return cls.for_project(crawler, project, joins)
+
+    @classmethod
+    def for_project(cls, crawler: Crawler, project: Project, joins: Joined | None = None) -> Self:
+        """Build a spider for each of the project's sources, and return the first."""
         build = super().from_crawler
         spider, *_ = sources = [build(crawler, project, name) for name in cls.source_names(project)]
         spider.sources, spider.joins = [*sources], joins

@@ -29,6 +29,7 @@ from crawler.monitor.storage.audits import Audit, AuditKind
 from crawler.reports.audit import ReportPaths, summarise, write_audit_reports
 from crawler.reports.html import read_logo
 from crawler.reports.overview import AUDITS_SHOWN, Overview
+from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView, regression_summary
 from crawler.run import dated
 from crawler.run.auditing.feed_findings import feed_findings
@@ -272,19 +273,22 @@ class Publication:
         )
         gate.add(view.whole_site)
         state.notes.regressions = [*regression_summary(view.incidents, state.project)]
-        if run.project.options.reports:
-            paths = (
-                dated.claim(run, name, run.folder.reports / f"{state.date}-{file}")
-                for name, file in _REPORTS.items()
-            )
-            summary = write_audit_reports(view, ReportPaths(*paths))
-        else:
-            summary = summarise(view)
-        overview = Overview(view, summary)
+        overview = Overview(view, self.write_files(view))
         run.result("pages", overview.pages)
         run.result("findings", overview.findings)
         if first := overview.fix_first:
             run.result("fix_first", first)
+
+    def write_files(self, view: AuditView) -> AuditSummary:
+        """Write the reports, and return their figures."""
+        run = self._run
+        if not run.project.options.reports:
+            return summarise(view)
+        paths = (
+            dated.claim(run, name, run.folder.reports / f"{run.state.date}-{file}")
+            for name, file in _REPORTS.items()
+        )
+        return write_audit_reports(view, ReportPaths(*paths))
 
     def _notices_of_crawl(self, audits: Sequence[Audit]) -> Iterator[str]:
         """Yield what a replay's report must repeat, since it takes the place of the crawl's."""

@@ -29,6 +29,8 @@ from crawler.wording import counted
 
 
 class AuditPublisher(Publisher):
+    publication_class = Publication
+
     @cached_property
     def audit(self) -> RunAudit:
         return RunAudit(self.run)
@@ -123,7 +125,9 @@ class AuditPublisher(Publisher):
     def publication(self) -> Publication:
         export = self.run.state.notes.export  # the sheet's source, even if its pages were fetched
         source_kind = export["kind"] if export else self.source_kind
-        return Publication(self.run, self.audit, self.reach(), source_kind, self.remember_files)
+        return self.publication_class(
+            self.run, self.audit, self.reach(), source_kind, self.remember_files
+        )
 
     def remember_files(self) -> Changes:
         """Store the robots.txt and sitemaps that the run read, and return how they have changed."""
