@@ -5,6 +5,7 @@ from scrapy.utils.conf import arglist_to_dict
 
 from crawler.cli.command import PlainCommand
 from crawler.errors import BadInput, Exit
+from crawler.installation import how_to_install
 
 
 class Command(PlainCommand):
@@ -22,7 +23,7 @@ class Command(PlainCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         if find_spec("mcp") is None:
-            raise BadInput("This needs the MCP SDK. Install it with: pip install 'tiercrawl[mcp]'")
+            raise BadInput(f"This needs the MCP SDK. {how_to_install('mcp')}")
         from crawler.mcp_server.server import build
 
         build(arglist_to_dict(opts.set)).run("stdio")

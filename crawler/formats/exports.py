@@ -19,6 +19,7 @@ from crawler import __version__
 from crawler.errors import BadInput
 from crawler.formats.envelope import Capture
 from crawler.formats.workbook import Table
+from crawler.installation import how_to_install
 from crawler.ladder.tiers import Tier
 
 Row = dict[str, Any]
@@ -118,9 +119,7 @@ def write_parquet(
         import pyarrow as pa
         from pyarrow.parquet import ParquetWriter
     except ImportError:
-        raise BadInput(
-            "Parquet needs pyarrow. Install it: pip install 'tiercrawl[parquet]'"
-        ) from None
+        raise BadInput(f"Parquet needs pyarrow. {how_to_install('parquet')}") from None
 
     types = {
         "boolean": pa.bool_(),
@@ -172,7 +171,7 @@ def write_warc(file: BinaryIO, captures: Iterable[Capture], *, gzip: bool) -> No
     try:
         from warcio.warcwriter import WARCWriter
     except ImportError:
-        raise BadInput("WARC needs warcio. Install it: pip install 'tiercrawl[warc]'") from None
+        raise BadInput(f"WARC needs warcio. {how_to_install('warc')}") from None
 
     writer = WARCWriter(file, gzip=gzip, warc_version="1.1")
     writer.write_record(writer.create_warcinfo_record("", {"software": f"tiercrawl/{__version__}"}))

@@ -15,6 +15,7 @@ from urllib.parse import quote, urlsplit
 
 from crawler.config.model import URLS_VARIABLE
 from crawler.errors import BadInput, Fault
+from crawler.installation import how_to_install
 
 _SEPARATOR = re.compile(r"[\s,]+(?=\w+://)|\s+")
 # An address on one of these that Apprise does not know is mistyped or retired. It is no webhook.
@@ -47,7 +48,7 @@ def channels_in(
     if not addresses and variable != URLS_VARIABLE:
         complain(BadInput(f"notify.urls_env names {variable}, which is not set."))
     if addresses and not find_spec("apprise"):
-        complain(BadInput(f"{variable} needs Apprise. Install it: pip install 'tiercrawl[notify]'"))
+        complain(BadInput(f"{variable} needs Apprise. {how_to_install('notify')}"))
         return []
     channels = []
     for number, address in enumerate(addresses, 1):

@@ -15,6 +15,7 @@ import orjson
 from crawler.config.model import Config, McpServer
 from crawler.discovery.urls import normalise
 from crawler.errors import TiercrawlError
+from crawler.installation import how_to_install
 from crawler.wording import printable
 
 if TYPE_CHECKING:
@@ -98,9 +99,7 @@ async def _connect(server: McpServer) -> AsyncIterator["Client"]:
         from mcp import Client
         from mcp.client.streamable_http import streamable_http_client
     except ImportError:
-        raise LiveUnavailable(
-            "Live mode needs the MCP SDK. Install it with: pip install 'tiercrawl[mcp]'"
-        ) from None
+        raise LiveUnavailable(f"Live mode needs the MCP SDK. {how_to_install('mcp')}") from None
     for name in _SDK_LOGGERS:  # they log a traceback for each failure that we report in a line
         logging.getLogger(name).setLevel(logging.CRITICAL)
     # A proxy in the environment is for sites, not for an application on this machine.

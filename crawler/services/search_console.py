@@ -17,6 +17,7 @@ from crawler.checks.traffic import Figures, Period, Traffic
 from crawler.clock import now, timestamp
 from crawler.config import model
 from crawler.errors import BadInput, Fault
+from crawler.installation import how_to_install
 from crawler.monitor.inspections import Inspection, RichResult
 from crawler.services.http import is_confidential, proxy_for, signed_in
 from crawler.wording import printable
@@ -299,9 +300,7 @@ def _credentials(environment: Mapping[str, str]) -> Any:
     try:
         from google.oauth2 import credentials, service_account
     except ImportError:
-        raise BadInput(
-            "The API needs google-auth. Install it: pip install 'tiercrawl[search-console]'"
-        ) from None
+        raise BadInput(f"The API needs google-auth. {how_to_install('search-console')}") from None
     readers: dict[str, Callable[..., Any]] = {
         "service_account": lambda key: service_account.Credentials.from_service_account_info(  # type: ignore[no-untyped-call]
             key, scopes=[_SCOPE]

@@ -31,6 +31,7 @@ from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import ArgumentError
 
 from crawler.errors import BadInput, Fault
+from crawler.installation import how_to_install
 from crawler.store.tables import adapt_to_postgres
 
 if TYPE_CHECKING:
@@ -141,7 +142,7 @@ class Postgres:
         except ImportError:
             raise BadInput(
                 f"{URL_VARIABLE} is set, but the PostgreSQL driver is missing. "
-                "Install it: pip install 'tiercrawl[postgres]'"
+                f"{how_to_install('postgres')}"
             ) from None
         event.listen(engine, "connect", _prepare_postgres, insert=True)
         return engine

@@ -14,6 +14,7 @@ from crawler.config.project import load_project
 from crawler.config.validation import problems
 from crawler.demo.server import Reply
 from crawler.errors import Exit, Fault
+from crawler.installation import how_to_install
 from crawler.monitor.alerts import IncidentNews
 from crawler.monitor.incidents import Incident
 from crawler.operations.doctor import examine
@@ -191,7 +192,7 @@ def test_without_apprise_the_remedy_is_given(monkeypatch):
     monkeypatch.setattr("crawler.services.channels.find_spec", lambda _: None)
     errors = []
     assert channels_in({URLS: SLACK}, URLS, errors.append) == []
-    assert "pip install 'tiercrawl[notify]'" in str(*errors)
+    assert how_to_install("notify") in str(*errors)
 
 
 def test_a_slow_channel_holds_up_no_other_and_its_failure_shows_no_secret(tell, hook, log):

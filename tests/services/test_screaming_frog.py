@@ -133,7 +133,7 @@ def test_a_missing_folder_or_sdk_is_named_before_any_call(frog, monkeypatch):
         with pytest.raises(LiveUnavailable, match=said):
             export(frog, allowed_directory=folder)
     monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(LiveUnavailable, match=r"tiercrawl\[mcp\]"):
+    with pytest.raises(LiveUnavailable, match=r"pip install .*mcp"):
         export(frog)
     assert frog.calls == []
 

@@ -209,5 +209,5 @@ def test_secrets_never_leave_the_machine_unencrypted(connect):
 
 def test_the_missing_extra_is_named(connect, monkeypatch):
     monkeypatch.setitem(sys.modules, "google.oauth2", None)
-    with pytest.raises(BadInput, match=r"pip install 'tiercrawl\[search-console\]'"):
+    with pytest.raises(BadInput, match=r"pip install .*(google-auth|search-console)"):
         connect()
