@@ -12,6 +12,7 @@ from crawler.store.state import Store
 from tests.support.cli import Workspace
 from tests.support.midnight import keep_clear_of_midnight
 from tests.support.postgres import cluster
+from tests.support.systems import needs_linux
 
 settings.register_profile(
     "seeded",
@@ -75,8 +76,11 @@ def store(connect):
 
 
 def pytest_make_parametrize_id(val, argname):
-    """Workers must agree on every test's name, and archives hold the time when they were made."""
-    return argname if isinstance(val, bytes) else None
+    """Workers must agree on every test's name, and archives hold the time when they were made.
+
+    The name also goes into an environment variable, whose length Windows limits.
+    """
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 500) else None
 
 
 # These start their programs without the `workspace` or `postgres` fixtures.
@@ -85,6 +89,7 @@ STARTING_PROGRAMS = re.compile(
     r"|test_(url_policy|clearance|handler|middleware|addon|report_page)\.py|services/test_screaming"
     r"|libreoffice"
 )
+NEEDING_LINUX = re.compile(r"tests/(deployment|reliability)/|test_(bad_night|programs)\.py")
 
 
 def pytest_collection_modifyitems(items):
@@ -92,3 +97,5 @@ def pytest_collection_modifyitems(items):
         by_fixture = {"workspace", "postgres_cluster"} & set(item.fixturenames)
         if by_fixture or STARTING_PROGRAMS.search(item.nodeid):
             item.add_marker("programs")
+        if NEEDING_LINUX.search(item.nodeid):
+            item.add_marker(needs_linux)

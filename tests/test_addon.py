@@ -14,6 +14,7 @@ from tests.support.cli import read_lines, until
 from tests.support.inputs import ROOT
 from tests.support.outputs import validate_outputs
 from tests.support.pages import links, page, product
+from tests.support.systems import KILL, KILLED
 from tests.support.webhooks import Receiver
 from tests.test_docs import blocks
 
@@ -220,7 +221,7 @@ def test_forms_are_kept_unaudited_and_an_expected_error_is_no_page(serve, worksp
     assert [row[2] for row in project.sheet()] == [site.url("/p/1")]
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (KILL, KILLED)])
 @pytest.mark.long
 def test_a_resumed_spider_begins_again_and_each_page_is_recorded_once(
     serve, workspace, scrapy, number, code

@@ -8,6 +8,7 @@ import pytest
 from crawler.formats.json_schemas import check
 from tests.support.cli import until
 from tests.support.pages import page, product
+from tests.support.systems import KILL
 
 
 def status(workspace, *arguments, code=0):
@@ -50,9 +51,7 @@ def test_a_waiting_run_comes_with_the_command_that_publishes_it(serve, workspace
     assert (source["last_status"], source["open_runs"]) == ("ok", [])
 
 
-@pytest.mark.parametrize(
-    ("number", "condition"), [(signal.SIGINT, "paused"), (signal.SIGKILL, "killed")]
-)
+@pytest.mark.parametrize(("number", "condition"), [(signal.SIGINT, "paused"), (KILL, "killed")])
 @pytest.mark.long
 def test_a_stopped_run_comes_with_the_command_that_resumes_it(serve, workspace, number, condition):
     release = threading.Event()

@@ -6,6 +6,7 @@ import pytest
 from tests.support.cli import read_lines, until
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
+from tests.support.systems import KILL, KILLED
 
 PATHS = [f"/p/{number}" for number in range(12)]
 
@@ -29,7 +30,7 @@ def stalled(serve, workspace):
 
 
 @pytest.mark.parametrize(
-    ("number", "code", "status"), [(signal.SIGINT, 130, "paused"), (signal.SIGKILL, -9, "running")]
+    ("number", "code", "status"), [(signal.SIGINT, 130, "paused"), (KILL, KILLED, "running")]
 )
 @pytest.mark.long
 def test_the_same_command_resumes_and_fetches_only_what_was_in_flight(

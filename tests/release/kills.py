@@ -1,10 +1,11 @@
 """Watching and killing a command at its SQL statements, through SQLAlchemy's public events."""
 
 import os
-import signal
 from itertools import count
 
 from sqlalchemy import Engine, event
+
+from tests.support.systems import KILL
 
 
 def _on_each_step(react):
@@ -27,7 +28,7 @@ def trace(file):
 
 def kill_before(step):
     numbers = count()
-    _on_each_step(lambda _: next(numbers) == step and os.kill(os.getpid(), signal.SIGKILL))
+    _on_each_step(lambda _: next(numbers) == step and os.kill(os.getpid(), KILL))
 
 
 def is_one_transaction(steps):

@@ -4,7 +4,6 @@ scripts/freeze_release.py tells what happened in the workspace before the upgrad
 """
 
 import json
-import signal
 from collections import Counter
 from functools import partial
 
@@ -24,6 +23,7 @@ from tests.release.shop import (
     product,
 )
 from tests.support.inputs import FULL_SIZE
+from tests.support.systems import KILLED
 
 CRAWL = "crawl site -a project=shop"
 PAUSED_LIST = f"crawl scrapling -a project=shop -a urls={','.join(PAUSED)}"
@@ -256,8 +256,8 @@ def test_kills_while_the_database_is_first_opened_lose_nothing(restore, tmp_path
     moments = range(len(steps)) if FULL_SIZE else kills.telling_moments(steps)
     codes = [frozen.run("status shop", prepare=partial(kills.kill_before, n)).code for n in moments]
     # Once the migration is committed, a later command has fewer steps and may outlive its moment.
-    assert codes[0] == -signal.SIGKILL
-    assert set(codes) <= {-signal.SIGKILL, 0}
+    assert codes[0] == KILLED
+    assert set(codes) <= {KILLED, 0}
 
     assert state_in(frozen.run("status shop --json").expect(0)) == state_in(status)
     frozen.run(CRAWL).expect(0)

@@ -6,7 +6,6 @@ These tests read only public outputs, so they hold for any design of the tables.
 
 import json
 import re
-import signal
 from collections import Counter
 from functools import partial
 from urllib.parse import unquote
@@ -17,6 +16,7 @@ from tests.release import kills
 from tests.release.frozen import path_of
 from tests.release.shop import ORIGIN, PAUSED, WAITING, page, product, two_products
 from tests.support.inputs import FULL_SIZE
+from tests.support.systems import KILLED
 
 CRAWL = "crawl site -a project=shop"
 OPEN = {
@@ -257,7 +257,7 @@ def test_kills_during_the_upgrade_lose_nothing(restore, tmp_path):
     moments = range(len(steps)) if FULL_SIZE else kills.telling_moments(steps)
     codes = [frozen.run("status shop", prepare=partial(kills.kill_before, n)).code for n in moments]
 
-    assert codes[0] == -signal.SIGKILL
+    assert codes[0] == KILLED
     assert pages_in(frozen.mail_due()) == NOT_YET_MAILED
     for view in ("mart_findings", "mart_pages", "mart_audit_history"):
         assert sorted(map(str, frozen.view(view))) == sorted(map(str, undisturbed.view(view)))

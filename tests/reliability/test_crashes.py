@@ -32,6 +32,7 @@ from tests.support.midnight import keep_clear_of_midnight
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
 from tests.support.sites import Catalogue
+from tests.support.systems import KILL, KILLED
 
 POSTGRES_KILLS = int(os.environ.get("TIERCRAWL_POSTGRES_KILLS", "0"))
 CONCEPTS = {"product": {"match": "/p/", "fields": {"image": {"jsonld": "Product.image"}}}}
@@ -155,7 +156,7 @@ class Trial:
             assert moment.nth, result.err
             self.survives(moment._replace(nth=moment.nth - 1))
             return
-        result.expect(-signal.SIGKILL if moment.signal == signal.SIGKILL else 130)
+        result.expect(KILLED if moment.signal == KILL else 130)
         fetched_all = any(passed.stage in AFTER_FETCHING for passed in traced(self.workspace))
         read_files(self.project)
         stored, asked = self.stored(), self.requests()
@@ -263,7 +264,7 @@ def rendering(serve, workspace):
 def test_a_run_killed_while_it_renders_leaves_no_browser(rendering):
     _, crawl, browser = rendering()
 
-    crawl.signal(signal.SIGKILL).wait(PROMPTLY).expect(-signal.SIGKILL)
+    crawl.signal(KILL).wait(PROMPTLY).expect(KILLED)
 
     assert all_end(browser)
 

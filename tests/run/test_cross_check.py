@@ -1,6 +1,5 @@
 import csv
 import json
-import signal
 
 import pytest
 from hypothesis import given
@@ -12,6 +11,7 @@ from tests.support import dataforseo
 from tests.support.dataforseo import CREDENTIALS, PASSWORD, PRICE, TOKEN, DataForSeo
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
+from tests.support.systems import KILLED
 
 PATHS = ["/p/1/", "/p/2"]
 ON = ("-a", "cross_validate_dfs=true")
@@ -131,7 +131,7 @@ def test_a_redirect_is_not_followed_and_an_echoed_password_is_not_kept(project, 
 
 def test_a_run_killed_between_a_reply_and_its_event_pays_once(project, service):
     killed = check(project, prepare=dataforseo.die_before_the_first_cost_is_logged)
-    assert (killed.code, costs(project)) == (-signal.SIGKILL, [])
+    assert (killed.code, costs(project)) == (KILLED, [])
     check(project).expect(0, "Resuming")
     assert (service.charged, notes(project)) == (PATHS, [CONFIRMED] * 2)
     assert sum(cost["usd"] for cost in costs(project)) == 2 * PRICE
@@ -140,7 +140,7 @@ def test_a_run_killed_between_a_reply_and_its_event_pays_once(project, service):
 def test_a_run_killed_while_it_waits_for_a_reply_does_not_ask_again(project, service):
     service.on_charge = lambda: running.signal()
     running = project.workspace.start("audit", "shop", *ON, env=CREDENTIALS)
-    assert running.wait().code == -signal.SIGKILL
+    assert running.wait().code == KILLED
     service.on_charge = lambda: None
     check(project).expect(0, "the reply never came")
     assert service.charged == PATHS

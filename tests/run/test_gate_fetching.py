@@ -13,6 +13,7 @@ from crawler.spiders.sweep.spider import SweepSpider
 from tests.support.cli import until
 from tests.support.pages import page, product
 from tests.support.sites import Catalogue
+from tests.support.systems import KILL
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_a_gate_trusts_no_lastmod_no_etag_and_no_cache(serve, workspace):
     assert sorted(set(shop.fetched())) == everything == ["/", "/p/1", "/p/2", "/p/3"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGINT, KILL])
 @pytest.mark.long
 def test_a_gate_after_a_cancelled_one_judges_the_new_build(serve, workspace, number):
     release, sound = threading.Event(), page(product())

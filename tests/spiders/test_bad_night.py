@@ -1,5 +1,4 @@
 import shutil
-import signal
 from functools import partial
 from random import Random
 from urllib.parse import quote
@@ -12,6 +11,7 @@ from tests.support.crashes import AFTER_FETCHING, traced, watch
 from tests.support.inputs import FULL_SIZE, KILLS
 from tests.support.pages import page
 from tests.support.sites import Catalogue
+from tests.support.systems import KILLED
 
 STATE = "SELECT url, status, seen_at FROM mart_pages ORDER BY url"
 
@@ -79,7 +79,7 @@ def test_a_kill_lets_no_bad_night_past_the_guard(crawled, night):
     for moment in Random(0).sample(moments, min(max(KILLS // 4, 1), len(moments))):
         store.restore("before")
         routes["*"] = night
-        project.crawl("site", prepare=partial(watch, moment)).expect(-signal.SIGKILL)
+        project.crawl("site", prepare=partial(watch, moment)).expect(KILLED)
         project.crawl("site").expect(3, "accept_change")
         assert (project.sheet(), project.sql(STATE)) == (sheet, state), moment
         routes |= sound

@@ -1,12 +1,11 @@
 """Running real `tiercrawl` commands, each in a process of its own.
 
-The processes are forked from one that has already imported Scrapy, which saves a second each.
+On Linux they are forked from one that has already imported Scrapy, which saves a second each.
 """
 
 import json
 import multiprocessing
 import os
-import signal
 import sqlite3
 import sys
 import time
@@ -15,9 +14,12 @@ from dataclasses import dataclass
 from itertools import count
 
 import openpyxl
+import pytest
 
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["tests.support.preloaded"])
+from tests.support.systems import KILL, LINUX, POSIX
+
+_processes = multiprocessing.get_context("forkserver" if LINUX else "spawn")
+_processes.set_forkserver_preload(["tests.support.preloaded"])
 _numbers = count()
 _OURS = "TIERCRAWL_", "GOOGLE_APPLICATION_CREDENTIALS"  # variables that no test inherits
 
@@ -29,12 +31,15 @@ QUICK = {
 
 
 def _main(arguments, folder, environment, log, prepare):
-    os.setsid()
+    if POSIX:
+        os.setsid()
     os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     for descriptor, suffix in ((1, ".out"), (2, ".err")):
         os.dup2(os.open(log.with_suffix(suffix), os.O_WRONLY | os.O_CREAT), descriptor)
+    if not LINUX:  # a spawned process may have been given other streams, or none
+        sys.stdout, sys.stderr = (os.fdopen(fd, "w", 1, "utf-8") for fd in (1, 2))
     sys.argv = ["tiercrawl", *arguments]
     if prepare:
         prepare()
@@ -69,7 +74,9 @@ class Running:
     def alive(self):
         return self._process.is_alive()
 
-    def signal(self, number=signal.SIGKILL):
+    def signal(self, number=KILL):
+        if number != KILL and not POSIX:
+            pytest.skip("needs POSIX: Windows can send another process no signal")
         if self.alive:
             os.kill(self.pid, number)
         return self
@@ -80,7 +87,7 @@ class Running:
         self.signal()
         self._process.join()
         out, err = (self._log.with_suffix(suffix) for suffix in (".out", ".err"))
-        result = Result(self._process.exitcode, out.read_text(), err.read_text())
+        result = Result(self._process.exitcode, out.read_text("utf-8"), err.read_text("utf-8"))
         assert not late, f"still running after {seconds} s:\n{result.err}"
         return result
 
@@ -100,7 +107,7 @@ class Workspace:
         for suffix in (".out", ".err"):
             log.with_suffix(suffix).touch()
         environment = self.environment | (env or {})
-        process = _forks.Process(
+        process = _processes.Process(
             target=_main, args=([*map(str, arguments)], self.root, environment, log, prepare)
         )
         process.start()

@@ -1,6 +1,5 @@
 """Crawl the corpus's real pages from loopback. They name live hosts, so run it in `unshare -n`."""
 
-import fcntl
 import socket
 import struct
 import sys
@@ -18,6 +17,8 @@ def real_pages():
 
 
 def main(folder):
+    import fcntl  # which Windows lacks
+
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
     routes = {f"/{p.name}": Reply(read_page(p), content_type="text/html") for p in real_pages()}

@@ -13,6 +13,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.support.systems import KILL
+
 TRACE, SIGNALLED = "moments.txt", "signalled"
 PART_BYTES = 2_000
 AFTER_FETCHING = ("persisting", "publishing", "workbook", "concluding")
@@ -23,7 +25,7 @@ class Moment(NamedTuple):
 
     stage: str
     nth: int
-    signal: int = signal.SIGKILL
+    signal: int = KILL
     delay: float = 0
     what: str = ""  # such as `before replace projects/shop/master.xlsx`
 

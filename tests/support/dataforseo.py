@@ -2,12 +2,12 @@
 
 import json
 import os
-import signal
 from base64 import b64encode
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from crawler.demo.server import Reply
+from tests.support.systems import KILL
 
 LOGIN, PASSWORD = "api@shop.example", "correct-horse-battery"
 TOKEN = b64encode(f"{LOGIN}:{PASSWORD}".encode()).decode()
@@ -75,7 +75,7 @@ def die_before_the_first_cost_is_logged():
 
     def event(self, kind, name, **fields):
         if "cost" in fields:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
         log(self, kind, name, **fields)
 
     Run.event = event

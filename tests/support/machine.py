@@ -1,7 +1,6 @@
 """A machine that lets a test command down (`prepare=`)."""
 
 import ctypes
-import resource
 import sys
 
 from crawler.run import page_steps
@@ -10,6 +9,8 @@ ROOM_FOR_A_MESSAGE = 1500
 
 
 def limit_files(size, pid=0):
+    import resource  # which Windows lacks
+
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, size))
 
 

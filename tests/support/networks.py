@@ -7,7 +7,6 @@ import ctypes
 import os
 import secrets
 import shutil
-import signal
 import subprocess
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -18,6 +17,7 @@ import pytest
 from crawler.demo.server import Site
 from tests.support.inputs import FULL_SIZE
 from tests.support.postgres import cluster, sql
+from tests.support.systems import KILLED
 
 _HUB = "10.0.0.1"
 
@@ -25,7 +25,7 @@ _HUB = "10.0.0.1"
 class Loopback:
     """Every machine is this one, and is cut off by being killed."""
 
-    exit_when_cut = -signal.SIGKILL
+    exit_when_cut = KILLED
 
     def __init__(self, serve, database):
         self.serve, self.database = serve, database

@@ -9,9 +9,11 @@ from itertools import count
 from pathlib import Path
 
 import psycopg
+import pytest
 
 from tests.support.cli import until
 from tests.support.ports import reserved_port
+from tests.support.systems import LINUX
 
 
 def programs():
@@ -57,6 +59,8 @@ class Cluster:
 
 @contextmanager
 def cluster(host="127.0.0.1"):
+    if not LINUX:
+        pytest.skip("needs Linux: the tests start PostgreSQL from its packages")
     with tempfile.TemporaryDirectory() as folder, reserved_port() as port:
         running = Cluster(folder, host, port)
         running.start()

@@ -9,7 +9,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +22,7 @@ from urllib.request import ProxyHandler, build_opener
 from tests.support.cli import Result, until
 from tests.support.installs import clean_environment, copy_checkout, dependencies_only, run
 from tests.support.ports import reserved_port
+from tests.support.systems import KILL
 
 PROJECT = "tiercrawl"
 DEPLOY = (sys.executable, "-m", "scrapyd_client.deploy")
@@ -109,7 +109,7 @@ class Node:
         """The daemon and its jobs at once, as when a machine loses power."""
         if self._process.returncode is None:
             with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                os.killpg(self._process.pid, KILL)
             self._process.wait()
 
 
