@@ -2,6 +2,7 @@
 
 import errno
 import logging
+from collections.abc import Iterator
 from enum import IntEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -86,6 +87,15 @@ def plain(error: Exception) -> TiercrawlError:
         return BadInput(clash)
     logger.error("Unexpected failure", exc_info=error)
     return Fault(f"tiercrawl failed with {error!r}. This is a bug; please report it.", code="bug")
+
+
+def causes(error: BaseException) -> Iterator[BaseException]:
+    """Yield the error and its causes, which Twisted lists in `reasons` and others chain."""
+    yield error
+    for failure in getattr(error, "reasons", ()):
+        yield from causes(failure.value)
+    if earlier := error.__cause__ or error.__context__:
+        yield from causes(earlier)
 
 
 def name_clash() -> str | None:

@@ -98,17 +98,21 @@ class Heartbeat:
     def _ping(self, event: str, note: str) -> None:
         from urllib.request import Request, urlopen
 
+        from crawler import trust
+
+        tls = trust.client_context("http") if self._url.scheme == "https" else None
         query = "&".join(filter(None, [self._url.query, f"rid={self._id}"]))
         url = self._url._replace(path=f"{self._url.path.rstrip('/')}/{event}", query=query)
         for tried in range(TRIES):
             time.sleep(tried and PAUSE_SECONDS)
             try:
                 request = Request(url.geturl(), note.encode(), {"User-Agent": "tiercrawl"})
-                urlopen(request, timeout=ANSWER_SECONDS).close()
+                urlopen(request, timeout=ANSWER_SECONDS, context=tls).close()
                 return
             except Exception as error:
-                status = getattr(error, "code", None)
+                status, refusal = getattr(error, "code", None), trust.refusal(error)
             if (status and status < 500) or not self._code.empty():  # refused, or the end is due
                 break
         why = f"HTTP {status}" if status else "no answer"
-        logger.warning("The heartbeat at %s missed /%s (%s).", self._variable, event, why)
+        remedy = f" {refusal}" if refusal else ""
+        logger.warning("The heartbeat at %s missed /%s (%s).%s", self._variable, event, why, remedy)

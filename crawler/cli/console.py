@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 
 _OURS = ("crawler", "pipelines")
 _STATS = "scrapy.statscollectors"
-_UNVERIFIED = "while verifying certificate"
-_NAMELESS = "The host name in a server's certificate is missing or could not be read."
 _STYLES = {logging.WARNING: "yellow", logging.ERROR: "bold red"}
 
 
@@ -72,11 +70,6 @@ def _is_interruption(record: logging.LogRecord) -> bool:
 
 class _PlainFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        # Twisted's traceback for a certificate without a subjectAltName.
-        if record.levelno == logging.CRITICAL and _UNVERIFIED in record.getMessage():
-            record = logging.makeLogRecord(
-                {"levelno": logging.WARNING, "levelname": "WARNING", "msg": _NAMELESS}
-            )
         loud = record.levelno >= logging.WARNING
         record.label = f"{record.levelname.capitalize()}: " if loud else ""
         return printable(super().format(record))

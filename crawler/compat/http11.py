@@ -1,36 +1,14 @@
-"""Making Scrapy's HTTP/1.1 client check certificates and read headers as browsers do."""
+"""Making Scrapy's HTTP/1.1 client read headers as browsers do."""
 
 import re
-from typing import Any
 
 from scrapy.core.downloader.handlers import http11
-from service_identity import CertificateError, VerificationError
-from twisted.internet import _sslverify
 from twisted.web._newclient import HEADER, STATUS
-
-# Read before it is replaced, so that a rename stops the crawl instead of opening the gap again.
-_original = vars(_sslverify)["verify_service_identity"]
 
 _LONGEST_LINE = 256 * 1024  # Chromium's limit on all of a response's headers
 _FIELD = re.compile(rb"([!#$%&'*+.^_`|~\w-]+)[ \t]*:")
 _STATUS = re.compile(rb".{0,4}?HTTP/?(\d\.\d)?\S*\s+(\d{3})\b\s*(.*)", re.I)
 _LENGTH = re.compile(rb"\d+(?:\s*,\s*\d+)*")
-
-
-def refuse_nameless_certificates() -> None:
-    """Close a gap in Twisted's check of a certificate's host name.
-
-    For a certificate that names no host at all, service_identity raises an error that Twisted only
-    logs, and the connection goes ahead.
-    """
-    _sslverify.verify_service_identity = _verify  # type: ignore[attr-defined]
-
-
-def _verify(*arguments: Any, **named: Any) -> Any:
-    try:
-        return _original(*arguments, **named)
-    except CertificateError as error:
-        raise VerificationError(errors=[]) from error
 
 
 def read_headers_as_browsers_do() -> None:

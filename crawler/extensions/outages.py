@@ -30,7 +30,6 @@ from crawler.ladder.politeness.backoff import (
 )
 from crawler.ladder.politeness.downloader import PacedDownloader
 from crawler.run import stop_rules
-from crawler.run.auth import unauthorised
 from crawler.run.run import Run
 from crawler.store.tasks import Kind, Task
 
@@ -261,8 +260,8 @@ class Outages:
         # Resuming would not ask again for the sitemaps and start pages that have failed.
         resumable = bool(run.frontier.tally().ok) or not run.frontier.spent(Kind.SITEMAP)[0]
         resumable &= not run.project.is_gate
-        on_401 = unauthorised(self._crawler)
-        self._stop(stop_rules.closed_site(origin, reason, on_401=on_401, resumable=resumable))
+        remedies = stop_rules.remedies_of(self._crawler)
+        self._stop(stop_rules.closed_site(origin, reason, remedies=remedies, resumable=resumable))
 
     def _advise(self, host: _Host, reason: str) -> None:
         if host.shopify and reason == "http_429":

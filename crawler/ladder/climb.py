@@ -1,17 +1,17 @@
 """One URL's way up the ladder, carried in `meta`, and the reason with which it may end."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from ssl import SSLCertVerificationError
 from typing import Any, Self
 
 from OpenSSL import SSL
 from scrapy import Request
 from scrapy import exceptions as scrapy_errors
 from scrapy.http import Headers, HtmlResponse, Response
-from service_identity import CertificateError, VerificationError
 from twisted.internet import error as twisted_errors
 from twisted.python.failure import Failure
 
+from crawler.errors import causes
 from crawler.ladder.outcome import CLEARANCE, CLIMB, JAR, TIER, Durur, HttpDurur, plain_headers
 from crawler.ladder.tiers import Attempt, Reason, Tier
 from crawler.markup.document import Document
@@ -22,7 +22,7 @@ _PER_TRY_KEYS = (
     *("download_latency", "download_slot", "cached_response", CLEARANCE, JAR),
 )
 
-_TLS_ERRORS = (SSL.Error, VerificationError, CertificateError)
+_TLS_ERRORS = (SSL.Error, SSLCertVerificationError)
 _REASONS: tuple[tuple[tuple[type[BaseException], ...], Reason], ...] = (
     ((scrapy_errors.DownloadTimeoutError, TimeoutError), Reason.TIMEOUT),
     ((scrapy_errors.CannotResolveHostError,), Reason.DNS_ERROR),
@@ -129,7 +129,7 @@ def reason_for(error: BaseException) -> Reason:
     for kinds, reason in _REASONS:
         if isinstance(error, kinds):
             return reason
-    if any(isinstance(cause, _TLS_ERRORS) for cause in _causes(error)):
+    if any(isinstance(cause, _TLS_ERRORS) for cause in causes(error)):
         return Reason.TLS_ERROR
     return Reason.CONNECTION_ERROR
 
@@ -138,12 +138,3 @@ def never_connected(error: BaseException) -> bool:
     """Return True if the whole host failed, whichever path was asked for."""
     refused = (scrapy_errors.DownloadConnectionRefusedError, twisted_errors.ConnectError)
     return isinstance(error, refused) or reason_for(error) in (Reason.DNS_ERROR, Reason.TLS_ERROR)
-
-
-def _causes(error: BaseException) -> Iterator[BaseException]:
-    """Yield the error and its causes, which Twisted lists in `reasons` and Scrapy chains."""
-    yield error
-    for failure in getattr(error, "reasons", ()):
-        yield from _causes(failure.value)
-    if error.__cause__:
-        yield from _causes(error.__cause__)

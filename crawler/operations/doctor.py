@@ -16,6 +16,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.conf import closest_scrapy_cfg
 from sqlalchemy import text
 
+from crawler import trust
 from crawler.config.project import CONTACT_VARIABLE, Project, is_example, load_project
 from crawler.config.schedules import call_of
 from crawler.config.validation import unknown_keys
@@ -56,6 +57,7 @@ def examine(slug: str | None, settings: BaseSettings) -> Iterator[Diagnosis]:
     slugs = own if slug is None else [Folder.existing(slug).slug]
     yield _check("workspace", partial(_workspace, root, slugs))
     yield from _clashes(Path(closest_scrapy_cfg()).parent)
+    yield _check("certificates", _certificates)
     if url := os.environ.get(URL_VARIABLE):
         yield _check("database", partial(_server, url))
     browsing = not slugs
@@ -115,6 +117,13 @@ def _clashes(project: Path) -> Iterator[Diagnosis]:
                 "which `scrapy` imports in its place. Rename yours, or give tiercrawl an "
                 "environment of its own.",
             )
+
+
+def _certificates() -> Result:
+    if problems := trust.roots().problems:
+        raise Fault(" ".join(problems))
+    count = trust.client_context("http").cert_store_stats()["x509"]
+    return Health.OK, f"HTTPS and mail trust {count:,} root certificates."
 
 
 def _folder(folder: Folder) -> Result:

@@ -31,7 +31,7 @@ from crawler.records.reader import Reader, Reading
 from crawler.reports.faults import told_once
 from crawler.reports.reasons import in_words
 from crawler.reports.recommendations import condensed
-from crawler.run.auth import unauthorised
+from crawler.run.stop_rules import remedies_of
 from crawler.wording import counted, printable
 
 _SHOWN_PLACES = 5
@@ -70,8 +70,7 @@ class SinglePage(Spider):
     def _failed(self, failure: Failure) -> None:
         durur = durur_of(failure)
         remedy = "Check the address, or save the page from a browser and inspect that file."
-        if durur.http_status == 401:
-            remedy = unauthorised(self.crawler)
+        remedy = remedies_of(self.crawler).get(durur.attempts[-1].reason, remedy)
         message = f"{self.url} could not be fetched: {in_words(str(durur))}. Tiers tried: {durur}."
         self.outcomes.append(Halt(f"{message} {remedy}"))
 

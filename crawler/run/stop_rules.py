@@ -1,14 +1,17 @@
 """The durur rules: when a run has gone too wrong to publish."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 
 from crawler.errors import Halt, Pause
+from crawler.ladder.handler import REFUSED_CERTIFICATE
 from crawler.ladder.tiers import Reason, Tier
 from crawler.reports.reasons import explained
+from crawler.run.auth import unauthorised
 from crawler.store.tasks import Task
 
 BROWSER_ATTEMPTS_BEFORE_JUDGING = 10
@@ -27,7 +30,8 @@ _REMEDIES: dict[str, str] = {
     Reason.DNS_ERROR: "Check its spelling and the network.",
     Reason.CONNECTION_ERROR: "Check the address, and that the server is up.",
     Reason.TIMEOUT: "Raise ladder.timeout, or try later.",
-    Reason.TLS_ERROR: "Mend the site's certificate, or set ladder.verify_certificates to false.",
+    Reason.TLS_ERROR: "Check that the address serves HTTPS, with TLS 1.2 or later. If it opens "
+    "in a browser, a proxy or a virus scanner on this side may be the cause.",
     Reason.ROBOTS_DISALLOWED: "Have it allow `tiercrawl`.",
     Reason.ROBOTS_UNREACHABLE: "That forbids the whole site (RFC 9309): check it for a server "
     "error, no answer, or a redirect to a refused address.",
@@ -47,11 +51,17 @@ SHOPIFY_ADVICE = (
 )
 
 
-def require_majority(ok: int, failures: Iterable[str], on_401: str = "") -> None:
+def remedies_of(crawler: Crawler) -> dict[str, str]:
+    """Return the remedies that depend on what this crawl sent and saw, by reason."""
+    refused = crawler.stats.get_value(REFUSED_CERTIFICATE)
+    return {"http_401": unauthorised(crawler)} | ({Reason.TLS_ERROR: refused} if refused else {})
+
+
+def require_majority(ok: int, failures: Iterable[str], remedies: Mapping[str, str] = {}) -> None:
     """Raise Halt if more URLs failed than were fetched.
 
-    `failures` holds the error message of each URL that counts against the run. `on_401` is the
-    remedy to give if most of them want a password.
+    `failures` holds the error message of each URL that counts against the run. `remedies` take
+    the place of the usual ones.
     """
     last_attempts = Counter(map(_decisive_attempt, failures))
     last_reasons: Counter[str] = Counter()
@@ -63,7 +73,7 @@ def require_majority(ok: int, failures: Iterable[str], on_401: str = "") -> None
         remedy = _REMEDIES.get(reason, "The run report gives each URL's reasons.")
         if any((tier, reason) in last_attempts for tier in (Tier.FETCH, Tier.STEALTHY_FETCH)):
             remedy = _AFTER_A_BROWSER.get(reason, remedy)
-        remedy = on_401 if reason == "http_401" else remedy
+        remedy = remedies.get(reason, remedy)
         why = explained(reason)
         raise Halt(
             f"{failed:,} of {ok + failed:,} URLs could not be fetched, which is more than half. "
@@ -81,7 +91,9 @@ def _decisive_attempt(message: str) -> tuple[str, ...]:
     return attempts[0 if replaced and attempts[-1][-1] == Reason.BROWSER_UNAVAILABLE else -1]
 
 
-def require_majority_of_live(ok: int, failed: Iterable[Task], on_401: str = "") -> None:
+def require_majority_of_live(
+    ok: int, failed: Iterable[Task], remedies: Mapping[str, str] = {}
+) -> None:
     """Raise Halt if most URLs failed, not counting dead, forbidden and members' pages.
 
     Those are findings, unless there is no other page.
@@ -93,7 +105,7 @@ def require_majority_of_live(ok: int, failed: Iterable[Task], on_401: str = "") 
         and outcome.error_message
         and not (ok and (outcome.gone or outcome.disallowed or task.context.sign_in))
     )
-    require_majority(ok, messages, on_401)
+    require_majority(ok, messages, remedies)
 
 
 def require_majority_read(fetched: int, problems: Sequence[str]) -> None:
@@ -150,10 +162,10 @@ def unavailable_site(origin: str, reason: str, until: datetime | None, rerun: st
     )
 
 
-def closed_site(origin: str, reason: str, *, on_401: str, resumable: bool) -> Halt:
+def closed_site(origin: str, reason: str, *, remedies: Mapping[str, str], resumable: bool) -> Halt:
     """Return the halt or pause for a host that has served this run no page at all."""
     remedy = _REMEDIES.get(Reason.CHALLENGE if reason == "http_403" else reason, "")
-    remedy = on_401 if reason == "http_401" else remedy
+    remedy = remedies.get(reason, remedy)
     message = (
         f"{origin} serves no page ({reason}), not even those that earlier runs fetched. {remedy}"
     )

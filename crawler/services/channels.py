@@ -9,10 +9,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import shorten
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from crawler import trust
 from crawler.config.model import URLS_VARIABLE
 from crawler.errors import BadInput, Fault
 from crawler.installation import how_to_install
@@ -101,7 +104,12 @@ class Channel:
 
         title, body = self._spelt(subject, body)
         kind = "success" if good_news else "failure"
-        if not (result := Apprise(self._service).notify(body, title, kind, self._format)):
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            if self._service.verify_certificate:  # requests takes it, and reads roots from a file
+                (roots := Path(folder, "roots.pem")).write_bytes(trust.bundle())
+                self._service.verify_certificate = str(roots)
+            result = Apprise(self._service).notify(body, title, kind, self._format)
+        if not result:
             said = " ".join(entry.message for entry in result.logs())
             status = re.search(r"\berror=(\d{3})\b", said)
             why = f"HTTP {status[1]}" if status else "no answer, or a refusal"

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from crawler import trust
+
 if TYPE_CHECKING:
     from httpx2 import Client
 
@@ -20,7 +22,14 @@ def signed_in(
     from httpx2 import Client  # slow to import, and few runs need it
 
     auth = account and (account[0].encode(errors="replace"), account[1].encode(errors="replace"))
-    return Client(auth=auth, timeout=timeout, proxy=proxy, follow_redirects=False, trust_env=False)
+    return Client(
+        auth=auth,
+        timeout=timeout,
+        proxy=proxy,
+        follow_redirects=False,
+        trust_env=False,
+        verify=trust.client_context("http"),
+    )
 
 
 def is_confidential(url: str) -> bool:

@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import orjson
 
+from crawler import trust
 from crawler.config.model import Config, McpServer
 from crawler.discovery.urls import normalise
 from crawler.errors import TiercrawlError
@@ -110,9 +111,9 @@ async def _connect(server: McpServer) -> AsyncIterator["Client"]:
         if request.method == "DELETE":
             request.extensions["timeout"] = httpx2.Timeout(server.timeout).as_dict()
 
-    hooks = {"request": [limit_session_end]}
+    hooks, tls = {"request": [limit_session_end]}, trust.client_context("http")
     async with (
-        httpx2.AsyncClient(timeout=timeout, trust_env=False, event_hooks=hooks) as http,
+        httpx2.AsyncClient(timeout=timeout, trust_env=False, event_hooks=hooks, verify=tls) as http,
         Client(
             streamable_http_client(server.url, http_client=http),
             mode="legacy",  # Screaming Frog expects the `initialize` handshake

@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
+from crawler import trust
 from crawler.checks.traffic import Figures, Period, Traffic
 from crawler.clock import now, timestamp
 from crawler.config import model
@@ -339,7 +340,7 @@ def _send(method: str, url: str, **options: Any) -> "Response":
     except (InvalidURL, ValueError, ImportError):  # SOCKS gives the ImportError
         raise BadInput(f"HTTPS_PROXY or {url} is not an HTTP address.") from None
     except HTTPError as error:
+        remedy = trust.refusal(error) or "Check the network and HTTPS_PROXY."
         raise _Passing(
-            f"{urlsplit(url).netloc} gave no reply ({type(error).__name__}). "
-            "Check the network and HTTPS_PROXY."
+            f"{urlsplit(url).netloc} gave no reply ({type(error).__name__}). {remedy}"
         ) from None

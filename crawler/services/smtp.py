@@ -1,13 +1,13 @@
 """Sending plain-text e-mail through the server that the environment names."""
 
 import smtplib
-import ssl
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid, parseaddr
 
+from crawler import trust
 from crawler.errors import BadInput, Fault
 from crawler.wording import printable
 
@@ -56,16 +56,14 @@ class Mailer:
         try:
             with closing(self._connect()) as server:
                 if self.tls == "starttls":
-                    server.starttls(context=ssl.create_default_context())
+                    server.starttls(context=trust.client_context("smtp"))
                 if self.user:
                     server.login(self.user, self.password)
                 server.send_message(self._message(to, subject, body), to_addrs=[to])
                 with suppress(OSError):  # it is sent, however the session ends
                     server.quit()
         except (OSError, UnicodeError) as error:
-            remedy = f"Check the {PREFIX}* variables."
-            if isinstance(error, ssl.SSLCertVerificationError):
-                remedy = "If its certificate is from your own authority, set SSL_CERT_FILE."
+            remedy = trust.refusal(error) or f"Check the {PREFIX}* variables."
             raise Fault(
                 printable(
                     f"{self.host}:{self.port} did not take the mail to {to} ({error}). {remedy}"
@@ -75,7 +73,7 @@ class Mailer:
 
     def _connect(self) -> smtplib.SMTP:
         if self.tls == "implicit":
-            context = ssl.create_default_context()  # smtplib's own verifies nothing
+            context = trust.client_context("smtp")  # smtplib's own verifies nothing
             return smtplib.SMTP_SSL(self.host, self.port, timeout=self.timeout, context=context)
         return smtplib.SMTP(self.host, self.port, timeout=self.timeout)
 

@@ -21,7 +21,6 @@ from crawler.run.auditing.cross_check import check_inputs
 from crawler.run.auditing.extracts import Extracts, feeds_sheet
 from crawler.run.auditing.observing import observations_of
 from crawler.run.auditing.publisher import AuditPublisher
-from crawler.run.auth import unauthorised
 from crawler.run.run import Run
 from crawler.spiders.base import FETCHING, Phase, SourceSpider
 from crawler.store.contexts import RenderContext
@@ -113,7 +112,7 @@ class AuditSpider(SourceSpider):
         failures = [(task, why) for task, why in self.run.frontier.troubles() if task.kind.staged]
         fetched = self.run.frontier.tally().ok
         stop_rules.require_majority_of_live(
-            fetched, (task for task, _ in failures), unauthorised(self.crawler)
+            fetched, (task for task, _ in failures), stop_rules.remedies_of(self.crawler)
         )
         unread = [why for task, why in failures if task.outcome and task.outcome.ok]
         stop_rules.require_majority_read(fetched, unread)

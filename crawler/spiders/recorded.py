@@ -20,7 +20,6 @@ from crawler.config.project import Project, load_project, ping_variable
 from crawler.errors import BadInput, Halt
 from crawler.heartbeat import expect_run
 from crawler.run import stop_rules
-from crawler.run.auth import unauthorised
 from crawler.run.run import Run
 from crawler.spiders.auditing import AUDITING, AuditSpider
 from crawler.spiders.base import Phase
@@ -86,7 +85,7 @@ class RecordedSpider(AuditSpider):
             and task.outcome.error_message
             and not (tally.ok and self._is_excused(task.url, task.outcome))
         ]
-        stop_rules.require_majority(tally.ok, failures, unauthorised(self.crawler))
+        stop_rules.require_majority(tally.ok, failures, stop_rules.remedies_of(self.crawler))
         super().judge()
 
     def _is_excused(self, url: str, outcome: Outcome) -> bool:

@@ -19,7 +19,6 @@ from crawler.reports.topics import Topics
 from crawler.run import stop_rules
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.auditing.recheck import Recheck, urls_to_recheck
-from crawler.run.auth import unauthorised
 from crawler.run.run import Run
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SHARING, Output, Phase
@@ -119,7 +118,7 @@ class ScraplingSpider(AuditSpider):
             ok += outcome.ok
             if outcome.error_message:
                 failures.append(outcome.error_message)
-        stop_rules.require_majority(ok, failures, unauthorised(self.crawler))
+        stop_rules.require_majority(ok, failures, stop_rules.remedies_of(self.crawler))
 
     @cached_property
     def _list(self) -> UrlList:

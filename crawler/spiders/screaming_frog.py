@@ -50,7 +50,6 @@ from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.inbox_history import InboxHistory, crawl_key
 from crawler.run.auditing.observing import observations_of
 from crawler.run.auditing.publisher import AuditPublisher
-from crawler.run.auth import unauthorised
 from crawler.run.run import Run
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import Output, Phase
@@ -311,7 +310,7 @@ class ExportSpider(AuditSpider):
             outcomes = [outcome for _, _, outcome in run.frontier.staged()]
             failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
             stop_rules.require_majority(
-                len(outcomes) - len(failures), failures, unauthorised(self.crawler)
+                len(outcomes) - len(failures), failures, stop_rules.remedies_of(self.crawler)
             )
         elif not (path := run.folder.manifest(self.source, run.id)).exists():
             # Sealing writes a manifest only for a run that fetches.
