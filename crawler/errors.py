@@ -76,17 +76,26 @@ def plain(error: Exception) -> TiercrawlError:
     if isinstance(error, TiercrawlError):
         return error
     if isinstance(error, OSError) and error.errno:
-        where = f": {error.filename}" if error.filename else ""
+        ours = str(error.filename).endswith(".partial")
+        path = error.filename2 if ours and error.filename2 else error.filename
+        where = f": {path}" if path else ""
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Free some disk space" if full else "Check that path and its permissions"
+        if is_held(error):
+            remedy = "If it is open in a program, such as Excel, close it. Or check its permissions"
         return Fault(
-            f"{error.strerror}{where}. {remedy}, then run the same command again.",
+            f"{str(error.strerror).rstrip('.')}{where}. {remedy}, then run the same command again.",
             code="disk_full" if full else "file_error",
         )
     if clash := name_clash():
         return BadInput(clash)
     logger.error("Unexpected failure", exc_info=error)
     return Fault(f"tiercrawl failed with {error!r}. This is a bug; please report it.", code="bug")
+
+
+def is_held(error: OSError) -> bool:
+    """Return True if Windows refused a file, as it does while another program has it open."""
+    return isinstance(error, PermissionError) and hasattr(error, "winerror")
 
 
 def causes(error: BaseException) -> Iterator[BaseException]:

@@ -6,6 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pkgutil import iter_modules
 
+from crawler.cli.console import set_up_streams
 from crawler.cli.gc_tuning import collect_less_often, loading
 from crawler.cli.signals import on_interruption, unwind
 from crawler.errors import Exit
@@ -46,6 +47,7 @@ def _names(package: str) -> list[str]:
 
 def main() -> None:
     os.environ["SCRAPY_SETTINGS_MODULE"] = "crawler.settings"
+    set_up_streams()
     collect_less_often()
     if (code := _answer_without_command(sys.argv[1:])) is not None:
         sys.exit(code)

@@ -43,6 +43,7 @@ class DocumentedCommand(ScrapyCommand):
         return getdoc(self) or ""
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
+        console.set_up_streams()  # before the help, which parsing may print
         parser.formatter_class = _KeepingLines
         parser.usage = str(parser.usage).replace("scrapy", "tiercrawl", 1)
         self.add_arguments(parser)

@@ -3,6 +3,7 @@
 import logging
 import sys
 from functools import cache
+from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
 from crawler.wording import printable
@@ -22,10 +23,16 @@ def terminal() -> "Console":
     return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def print_utf8(text: str) -> None:
-    """Print a line as UTF-8, since a Windows pipe's own encoding cannot hold every site's text."""
-    sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
-    sys.stdout.flush()
+def set_up_streams() -> None:
+    """Let the standard streams take any text, since a code page cannot hold every site's.
+
+    A pipe or file gets UTF-8 with Unix line ends. A terminal keeps the encoding that it can show.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            if not stream.isatty():
+                stream.reconfigure(encoding="utf-8", newline="\n")
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
 
 
 def is_live() -> bool:

@@ -11,6 +11,8 @@ from crawler.errors import Exit
 
 # What is under way gets this long after a signal. Ending without it is safe, as a kill is.
 GRACE_SECONDS = 3.0
+# Windows has Ctrl-Break in the place of SIGTERM.
+_SIGNALS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)}
 
 
 def on_interruption(react: Callable[[], object], grace: float = GRACE_SECONDS) -> None:
@@ -45,7 +47,7 @@ def _ignore(*_: object) -> None:
 
 
 def _handle_signals(handler: Callable[[int, object], None]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         signal.signal(number, handler)
 
 

@@ -2,7 +2,6 @@ import argparse
 from pathlib import Path
 
 from crawler.cli.command import PlainCommand
-from crawler.cli.console import print_utf8
 from crawler.errors import Exit
 from crawler.masking import masked
 
@@ -51,5 +50,5 @@ class Command(PlainCommand):
         if junit:
             write_junit(junit, f"tiercrawl compare {project.slug}", as_cases(report))
         text = as_json(report) if opts.json else as_text(report)
-        print_utf8(masked(text))
+        print(masked(text))
         return Exit.FINDINGS if report.fails else Exit.OK

@@ -1,7 +1,6 @@
 import argparse
 from pathlib import Path
 
-from crawler.cli.console import print_utf8
 from crawler.cli.page_command import PageCommand
 from crawler.errors import BadInput, Exit
 
@@ -37,5 +36,5 @@ class Command(PageCommand):
         if path:
             write_atomically(path, page.body)
         show = fixing.as_json if opts.json else fixing.as_text
-        print_utf8(show(document.url, page, opts.output))
+        print(show(document.url, page, opts.output))
         return Exit.OK

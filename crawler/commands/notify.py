@@ -1,7 +1,6 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
-from crawler.cli.console import print_utf8
 from crawler.errors import Exit
 
 
@@ -28,4 +27,4 @@ class Command(PlainCommand):
         from crawler.config.project import load_project
         from crawler.operations.notify import notify
 
-        return notify(load_project(opts.project), print_utf8, testing=opts.test)
+        return notify(load_project(opts.project), print, testing=opts.test)

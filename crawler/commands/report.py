@@ -3,7 +3,6 @@ import logging
 from pathlib import Path
 
 from crawler.cli.command import PlainCommand
-from crawler.cli.console import print_utf8
 from crawler.errors import BadInput, Exit
 from crawler.wording import printable, shown
 
@@ -57,8 +56,8 @@ class Command(PlainCommand):
             raise BadInput(f"There are no projects in {workspace}. Set TIERCRAWL_WORKSPACE.")
         for entry in entries:
             if entry.report:
-                print_utf8(printable(f"{entry.slug}: {entry.report.summary[0]}."))
+                print(printable(f"{entry.slug}: {entry.report.summary[0]}."))
             else:
                 logger.error("%s could not be read. %s", entry.slug, entry.problem)
-        print_utf8(f"Wrote {shown(path or workspace)}")
+        print(f"Wrote {shown(path or workspace)}")
         return next((entry.problem.exit_code for entry in entries if entry.problem), Exit.OK)

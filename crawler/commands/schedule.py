@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from crawler.cli.command import PlainCommand
-from crawler.cli.console import print_utf8
 from crawler.errors import BadInput, Exit
 from crawler.masking import masked
 
@@ -98,4 +97,4 @@ class _Raising(argparse.ArgumentParser):
 
 
 def _print(text: str) -> None:
-    print_utf8(masked(text))
+    print(masked(text))

@@ -2,7 +2,6 @@ import argparse
 import sys
 
 from crawler.cli.command import PlainCommand
-from crawler.cli.console import print_utf8
 from crawler.errors import BadInput, Exit
 from crawler.masking import masked
 
@@ -43,7 +42,7 @@ class Command(PlainCommand):
             f"There are no projects in {workspace}. "
             "To create one, run: tiercrawl init NAME --domain URL --contact EMAIL"
         )
-        print_utf8(masked(text))
+        print(masked(text))
         verdict = Exit.OK
         if opts.check:
             # Most likely a monitor that runs in the wrong folder.

@@ -1,7 +1,6 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
-from crawler.cli.console import print_utf8
 from crawler.errors import Exit
 
 
@@ -26,5 +25,5 @@ class Command(PlainCommand):
         from crawler.config.project import load_project
         from crawler.operations.ticket import ticket_for
 
-        print_utf8(ticket_for(load_project(opts.project), opts.issue))
+        print(ticket_for(load_project(opts.project), opts.issue))
         return Exit.OK

@@ -107,7 +107,7 @@ def audit_bad_deploy(site: Site) -> SecondAudit:
     """Break three product pages and audit them, in a copy that leaves the first audit's files."""
     folder = Folder.named(SLUG)
     urls = _deploy(site)
-    with TemporaryDirectory() as workspace:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as workspace:
         copy = Folder(shutil.copytree(folder.root, Path(workspace, "projects", SLUG)))
         shutil.rmtree(copy.reports)
         quick = {"urls": urls, "politeness": {"delay": 0, "autothrottle": False}}
@@ -115,7 +115,9 @@ def audit_bad_deploy(site: Site) -> SecondAudit:
         # In a process of its own, since Twisted's reactor runs only once.
         command = [sys.executable, "-m", "crawler.cli", "crawl", "scrapling", f"-aproject={SLUG}"]
         environment = os.environ | {"TIERCRAWL_WORKSPACE": workspace, PING_VARIABLE: ""}
-        ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        ran = subprocess.run(
+            command, env=environment, capture_output=True, encoding="utf-8", check=False
+        )
         if ran.returncode != Exit.OK:
             raise Fault(f"The audit of the demo's bad deploy failed:\n{ran.stderr}")
         lines = max(copy.reports.glob("*-findings.jsonl")).read_bytes().splitlines()

@@ -131,12 +131,12 @@ class Leases:
     def _expire_if_silent(self, holder: str) -> None:
         if file := self._file(holder):
             silence = self._silences.setdefault(holder, Silence())
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, PermissionError):  # Windows spares an open file
                 # Not the time of modification, which testing the lock may set.
                 if silence.seconds(file.stat().st_atime_ns, monotonic()) >= LEASE_SECONDS:
-                    logger.warning("A worker has gone silent, so its pages go to the others.")
                     with self._database.transaction():  # not in the middle of its commit
                         file.unlink()
+                    logger.warning("A worker has gone silent, so its pages go to the others.")
 
     def _lead(self) -> None:
         run = self._run

@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ import psutil
 from scrapy.crawler import Crawler
 from scrapy.settings import SETTINGS_PRIORITIES
 
+from crawler import processes
 from crawler.config.spider_table import SPIDER_TABLE
 from crawler.run.joining import PARENT
 from crawler.run.scrapy_settings import has_item_consumers
@@ -36,7 +36,7 @@ class WorkerPool:
     def __init__(self, crawler: Crawler, spider: SourceSpider) -> None:
         self._crawler = crawler
         self._spider = spider
-        self._started: list[subprocess.Popen[bytes]] = []
+        self._started: list[processes.Process] = []
         self._ran_at: dict[int, float] = {}
         self._last = (monotonic(), process_time(), 0)
         settings = crawler.settings
@@ -65,21 +65,18 @@ class WorkerPool:
         """
         for worker in self._started:
             with suppress(psutil.Error):
-                if psutil.Process(worker.pid).status() != psutil.STATUS_STOPPED:
+                if all(p.status() != psutil.STATUS_STOPPED for p in processes.family(worker)):
                     self._ran_at[worker.pid] = monotonic()
                 elif monotonic() - self._ran_at.setdefault(worker.pid, monotonic()) > LEASE_SECONDS:
-                    worker.kill()
+                    processes.kill(worker)
 
     def stop(self) -> None:
         for worker in self._started:
-            worker.terminate()
+            processes.interrupt(worker)
 
     def wait(self) -> None:
         for worker in self._started:
-            try:
-                worker.wait(_EXIT_SECONDS)
-            except subprocess.TimeoutExpired:
-                worker.kill()
+            processes.wait_or_kill(worker, _EXIT_SECONDS)
 
     def _is_worth_starting(self, pages_done: int) -> bool:
         now = (monotonic(), process_time(), pages_done)
@@ -121,7 +118,7 @@ class WorkerPool:
         }
         logger.info("Sharing the work among %d processes.", self._workers)
         self._started = [
-            subprocess.Popen(command, env=environment) for _ in range(self._workers - 1)
+            processes.start(command, env=environment) for _ in range(self._workers - 1)
         ]
 
 

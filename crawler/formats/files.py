@@ -1,11 +1,17 @@
-"""Writing files so that each appears whole or not at all."""
+"""Writing files so that each appears whole or not at all, even where others have them open."""
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from crawler.errors import is_held
+
+# Windows cannot rename or delete an open file. A virus scanner or a reader of ours soon lets go.
+_PAUSES = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 1)
 
 
 @contextmanager
@@ -24,11 +30,12 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, partial)
-        partial.replace(path)
+        move(partial, path)
     except BaseException as error:
         if isinstance(error, OSError) and error.errno and not error.filename:
             error.filename = str(path)  # a failed write does not say which disk is full
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            remove(partial)
         raise
     _sync_folder(path.parent)
 
@@ -36,6 +43,26 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes) -> None:
     with atomic(path) as file:
         file.write(content)
+
+
+def move(path: Path, target: Path) -> None:
+    _patiently(lambda: path.replace(target))
+
+
+def remove(path: Path) -> None:
+    _patiently(lambda: path.unlink(missing_ok=True))
+
+
+def _patiently(change: Callable[[], object]) -> None:
+    for pause in _PAUSES:
+        try:
+            change()
+            return
+        except OSError as error:
+            if not is_held(error):
+                raise
+        time.sleep(pause)
+    change()
 
 
 def _sync_folder(folder: Path) -> None:

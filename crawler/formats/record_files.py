@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 import orjson
 
 from crawler.discovery.urls import normalise
+from crawler.formats.files import move, remove
 from crawler.formats.json_schemas import check
 from crawler.records.changes import Record
 
@@ -48,13 +49,13 @@ def mirror(folder: Path, records: Iterable[Record]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = folder / ".partial"
             partial.write_bytes(content)
-            partial.replace(path)
+            move(partial, path)
         for former in existing:
             if former != path:
-                former.unlink()
+                remove(former)
     for path in chain.from_iterable(paths_by_name.values()):
         if _was_renamed(path):
-            path.unlink()
+            remove(path)
 
 
 def _was_renamed(path: Path) -> bool:

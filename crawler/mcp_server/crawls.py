@@ -1,14 +1,17 @@
 """The tools that start a crawl and follow it. The crawl is the command that a person would run."""
 
+import os
 import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import Annotated, Any
+from uuid import uuid4
 
 from pydantic import Field
 
+from crawler import processes
 from crawler.clock import now, timestamp
 from crawler.config.project import Project, load_project
 from crawler.discovery.urls import normalise
@@ -18,7 +21,7 @@ from crawler.mcp_server.addresses import names, web_url
 from crawler.mcp_server.results import Result, Slug, site_text
 from crawler.monitor.storage import SiteState
 from crawler.operations.status import Condition, open_run, same_command
-from crawler.run.start import RESUME_WITHIN, has_state, killed_runs, local_process, open_store
+from crawler.run.start import RESUME_WITHIN, START_ID, has_state, killed_runs, open_store
 from crawler.store.runs import RunState, RunStatus
 
 MOST_URLS = 50
@@ -30,7 +33,7 @@ _LOG_CHARACTERS = 1500
 @dataclass(frozen=True)
 class Crawls:
     settings: dict[str, str]
-    _children: dict[str, "subprocess.Popen[bytes]"] = field(default_factory=dict)  # by run id
+    _children: dict[str, processes.Process] = field(default_factory=dict)  # by run id
 
     def start_crawl(
         self,
@@ -55,13 +58,17 @@ class Crawls:
         line = [sys.executable, "-P", "-m", "crawler.cli", "crawl", spider]
         for flag, pairs in (("-a", {"project": project} | arguments), ("-s", self.settings)):
             line += [word for name, value in pairs.items() for word in (flag, f"{name}={value}")]
-        began = timestamp()
-        # With its own session and log, it outlives a client that goes away.
+        start_id = uuid4().hex
+        # Detached, and with its own log, it outlives a client that goes away.
         with TemporaryFile() as log:
-            child = subprocess.Popen(
-                line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            child = processes.start_detached(
+                line,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=os.environ | {START_ID: start_id},
             )
-            state = _run_of(child, loaded, spider, began)
+            state = _run_of(child, loaded, spider, start_id)
             if state is None:
                 log.seek(0)
                 output = log.read().decode(errors="replace").strip()[-_LOG_CHARACTERS:]
@@ -134,13 +141,13 @@ def _refuse_if_unfinished(project: Project, source: str, arguments: dict[str, st
 
 
 def _run_of(
-    child: "subprocess.Popen[bytes]", project: Project, source: str, began: str
+    child: processes.Process, project: Project, source: str, start_id: str
 ) -> RunState | None:
     """Wait for the run that the child starts or resumes. Return None if it ends without one."""
     while True:
         ended = child.poll() is not None
         state = _latest(project, source)
-        if state and state.holder == local_process(child.pid) and state.updated_at >= began:
+        if state and state.notes.start_id == start_id:
             return state
         if ended:
             return None

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from parsel import css2xpath
 from pydantic import Field
 
-from crawler import limits
+from crawler import limits, processes
 from crawler.config.project import load_project
 from crawler.errors import BadInput, Fault, Halt
 from crawler.ladder.tiers import Reason
@@ -24,7 +24,7 @@ from crawler.mcp_server.addresses import owner, readable_projects, web_url
 from crawler.mcp_server.fetcher import Job, audited
 from crawler.mcp_server.results import Limit, Offset, Result
 from crawler.operations.inspection import InspectedPage, is_markup
-from crawler.operations.scheduler import wait_or_kill
+from crawler.operations.scheduler import STOP_SECONDS
 from crawler.records.fields import compile_xpath
 
 MOST_URLS = 5
@@ -110,12 +110,12 @@ class LivePages:
 def _run(job: Job) -> list[Result]:
     # -P: a folder of the workspace must not pass for one of our packages.
     line = [sys.executable, "-P", "-m", "crawler.mcp_server.fetcher"]
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    with processes.start(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         try:
             output, late = child.communicate(msgspec.json.encode(job), DEADLINE_SECONDS)[0], False
         except subprocess.TimeoutExpired:
-            child.terminate()
-            wait_or_kill(child)
+            processes.interrupt(child)
+            processes.wait_or_kill(child, STOP_SECONDS)
             output, late = child.communicate()[0], True
     ended = [json.loads(whole) for whole in output.split(b"\n")[:-1]]
     if errors := [each["error"] for each in ended if "error" in each]:

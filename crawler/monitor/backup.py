@@ -18,7 +18,7 @@ from crawler.checks.regressions.canonical import moved_with
 from crawler.checks.ruleset import site_regressions
 from crawler.checks.traffic import Traffic
 from crawler.discovery.urls import normalise
-from crawler.formats.files import write_atomically
+from crawler.formats.files import remove, write_atomically
 from crawler.formats.folder import Folder
 from crawler.monitor.model import Fault, Opened, Opening, Origin, TrackedFinding
 from crawler.monitor.recording import Recorder
@@ -73,7 +73,7 @@ def save_backup(folder: Folder, state: SiteState) -> None:
         packed = zstandard.ZstdCompressor(level=1).compress(msgspec.msgpack.encode(backup))
         write_atomically(backup_path(folder), packed)
     else:
-        backup_path(folder).unlink(missing_ok=True)
+        remove(backup_path(folder))
 
 
 def traffic_path(folder: Folder) -> Path:

@@ -11,7 +11,6 @@ from urllib.parse import urljoin, urlsplit
 from scrapy import Spider
 from scrapy.crawler import Crawler
 
-from crawler.cli.console import print_utf8
 from crawler.config.model import RunOptions
 from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project
 from crawler.config.schema import as_config
@@ -133,4 +132,4 @@ class ScanSpider(SiteSpider):
 def show(scan: Scan, *, as_json: bool) -> None:
     """Print the results, if there are any."""
     if scan.view and scan.summary:
-        print_utf8(Overview(scan.view, scan.summary).headline)
+        print(Overview(scan.view, scan.summary).headline)

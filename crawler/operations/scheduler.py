@@ -6,13 +6,12 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import uuid4
 
-import psutil
-
+from crawler import processes
 from crawler.cli.signals import GRACE_SECONDS, on_interruption
 from crawler.clock import now
 from crawler.config.schedules import NEVER, due_at
@@ -184,7 +183,7 @@ class Scheduler:
         """Flag the interruption, since raising could lose a job that has just been started."""
         self._interrupted = True
         for child in self._children:
-            child.process.terminate()  # now, in case a silent node holds this process up
+            processes.interrupt(child.process)  # now, in case a silent node holds this process up
 
 
 def _log(level: int, entry: Job, news: str) -> None:
@@ -197,37 +196,25 @@ class Child:
 
     entry: Job
     started: datetime
-    process: "subprocess.Popen[bytes]"
+    process: processes.Process
     store: Store
     claim: ExitStack  # holds the store, and the locks that keep other schedulers away
 
 
-def spawn(entry: Job) -> "subprocess.Popen[bytes]":
+def spawn(entry: Job) -> processes.Process:
     # -P: a folder of the workspace must not pass for one of our packages.
     line = [sys.executable, "-P", "-m", "crawler.cli", *entry.call.words(entry.project.slug)]
     # In its own session, Ctrl-C reaches it once, through us.
-    return subprocess.Popen(line, stdin=subprocess.DEVNULL, start_new_session=True)
+    return processes.start(line, stdin=subprocess.DEVNULL, start_new_session=True)
 
 
 def stop(children: Sequence[Child]) -> None:
     deadline = time.monotonic() + STOP_SECONDS
     for child in children:
-        child.process.terminate()
+        processes.interrupt(child.process)
     for child in children:
-        wait_or_kill(child.process, max(0, deadline - time.monotonic()))
+        processes.wait_or_kill(child.process, max(0, deadline - time.monotonic()))
         child.claim.close()
-
-
-def wait_or_kill(process: "subprocess.Popen[bytes]", seconds: float = STOP_SECONDS) -> None:
-    try:
-        process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        with suppress(psutil.Error):
-            for browser in psutil.Process(process.pid).children(recursive=True):
-                with suppress(psutil.Error):
-                    browser.kill()
-        process.kill()
-        process.wait()
 
 
 def submit(nodes: Sequence[Node], entry: Job, store: Store) -> str:

@@ -1,6 +1,5 @@
 """How projects stand, as data in the shape of `schemas/status.schema.json`."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -20,6 +19,7 @@ from crawler.monitor.overdue import due_by_limit, due_by_rhythm, due_by_schedule
 from crawler.monitor.publish import count_totals
 from crawler.monitor.result import latest_result
 from crawler.monitor.storage import SiteState
+from crawler.processes import command_line
 from crawler.run.retention import disk_use
 from crawler.run.start import has_state, killed_runs, open_store, record_marked_failures
 from crawler.store.frontier import Frontier
@@ -274,4 +274,4 @@ def same_command(state: RunState) -> str:
     for name, value in state.arguments.items():
         text = ",".join(map(str, value)) if isinstance(value, list) else value
         words += ["-a", masked(f"{name}={text}")]
-    return shlex.join(words)
+    return command_line(words)

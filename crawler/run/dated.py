@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from crawler.errors import is_held
+from crawler.formats.files import move
 from crawler.formats.folder import Folder
 from crawler.run.run import Run
 from crawler.store.runs import RunStatus
@@ -15,9 +17,15 @@ def claim(run: Run, name: str, path: Path) -> Path:
     if owner and owner["number"] > run.state.number:
         path = _aside(path, run.id)
     elif owner is None or owner["run_id"] != run.id:
-        if path.exists():
-            _move_aside(run, path, owner["run_id"] if owner else f"before-{run.id}")
-        run.store.key_value.set(key, {"run_id": run.id, "number": run.state.number})
+        if not path.exists() or _move_aside(
+            run, path, owner["run_id"] if owner else f"before-{run.id}"
+        ):
+            run.store.key_value.set(key, {"run_id": run.id, "number": run.state.number})
+        else:
+            held, path = path, _aside(path, run.id)
+            run.result(
+                name, f"{held.name} is open in another program, so this run's is {path.name}."
+            )
     run.output(name, path)
     return path
 
@@ -36,13 +44,25 @@ def _aside(path: Path, run_id: str) -> Path:
     return path.with_name(f"{path.stem}.{run_id}{path.suffix}")
 
 
-def _move_aside(run: Run, path: Path, owner_id: str) -> None:
+def _move_aside(run: Run, path: Path, owner_id: str) -> bool:
+    """Move the file to its owner's name. Return False if another program holds it in place."""
     aside = _aside(path, owner_id)
+    _rename_output(run, owner_id, path, aside)  # first, so that a kill leaves a move to repeat
+    try:
+        move(path, aside)
+    except OSError as error:
+        _rename_output(run, owner_id, aside, path)
+        if is_held(error):
+            return False
+        raise
+    return True
+
+
+def _rename_output(run: Run, owner_id: str, old: Path, new: Path) -> None:
     state = run.store.runs.get(owner_id)
     if state and state.status is not RunStatus.RUNNING:
         owner = Run(run.project, run.store, state)
         for name, named in state.outputs.items():
-            if named == run.folder.relative(path):
-                owner.output(name, aside)
+            if named == run.folder.relative(old):
+                owner.output(name, new)
         owner.save()
-    path.replace(aside)

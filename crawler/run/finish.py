@@ -8,6 +8,7 @@ from typing import Any
 
 from crawler.errors import Exit, Fault, Halt, Pause, TiercrawlError, plain
 from crawler.formats import staging
+from crawler.formats.files import remove
 from crawler.formats.json_schemas import write_checked
 from crawler.ladder.tiers import Tier
 from crawler.masking import masked
@@ -186,7 +187,7 @@ def _write_failures(run: Run) -> None:
         write_checked(path, heading | {"failures": failures}, "failures")
         run.output("failures", path)
     else:
-        path.unlink(missing_ok=True)
+        remove(path)
 
 
 def _write_run_report(run: Run) -> None:

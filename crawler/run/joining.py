@@ -19,6 +19,7 @@ from crawler.formats import envelope
 from crawler.formats.files import write_atomically
 from crawler.formats.folder import Folder
 from crawler.ladder.politeness.addresses import origin_of
+from crawler.processes import descends_from
 from crawler.run.auditing.extracts import Extracts
 from crawler.run.auth import PASSWORD_VARIABLE, USER_VARIABLE
 from crawler.run.run import Run
@@ -132,7 +133,7 @@ def require_same_version(state: RunState) -> None:
 
 
 def parent_is_gone() -> bool:
-    return os.environ.get(PARENT) not in (None, str(os.getppid()))
+    return PARENT in os.environ and not descends_from(int(os.environ[PARENT]))
 
 
 def _local_project(slug: str, fetches: bool) -> Project:

@@ -14,6 +14,7 @@ from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import Fault
 from crawler.formats import envelope, manifest
+from crawler.formats.files import remove
 from crawler.formats.folder import Folder
 from crawler.run.auditing.inbox_history import may_count, newest_first
 from crawler.run.dated import run_number
@@ -138,7 +139,7 @@ def _size(path: Path) -> int:
 
 def _remove(paths: Iterable[Path]) -> None:
     for path in paths:
-        path.unlink(missing_ok=True)
+        remove(path)
 
 
 @dataclass(frozen=True)

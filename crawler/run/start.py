@@ -18,6 +18,7 @@ from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Fault, Halt, Locked, TiercrawlError
 from crawler.formats.events import log_size
+from crawler.formats.files import remove
 from crawler.formats.folder import Folder
 from crawler.formats.manifest import highest_number
 from crawler.run.inbox import probe_inbox, seal
@@ -34,6 +35,7 @@ logger = logging.getLogger(__name__)
 # Past this, the pages already fetched and those still to come no longer describe one site.
 RESUME_WITHIN = timedelta(hours=24)
 # `tiercrawl status` tests a lock by taking it for a moment.
+START_ID = "TIERCRAWL_START_ID"  # in the environment of a crawl that a program follows
 _PROBE_SECONDS = 0.25
 
 
@@ -60,7 +62,7 @@ class _MarkedSource:
 
 def scratch_folder(slug: str) -> Folder:
     """Return a project folder that is deleted when the process ends."""
-    scratch = TemporaryDirectory(prefix="tiercrawl-")
+    scratch = TemporaryDirectory(prefix="tiercrawl-", ignore_cleanup_errors=True)
     atexit.register(scratch.cleanup)
     return Folder(Path(scratch.name) / slug)
 
@@ -132,11 +134,7 @@ def _is_killed(store: Store, state: RunState) -> bool:
 
 
 def this_process() -> str:
-    return local_process(os.getpid())
-
-
-def local_process(pid: int) -> str:
-    return f"process {pid} on {platform.node()}"
+    return f"process {os.getpid()} on {platform.node()}"
 
 
 def open_run(spider: SpiderLike, store: Store, fingerprint: str) -> Run:
@@ -172,6 +170,7 @@ def open_run(spider: SpiderLike, store: Store, fingerprint: str) -> Run:
     for notice in notices:
         run.notice(notice)
     run.state.holder, run.state.notes.version = this_process(), __version__
+    run.state.notes.start_id = os.environ.get(START_ID)
     if not resumed:
         # Before its event and its record, or a kill would leave those of a run that nobody knows.
         store.runs.save(run.state)
@@ -206,7 +205,7 @@ def record_marked_failures(project: Project, store: Store) -> None:
                 message = f"The crawl failed ({code}). Its log names the cause and the remedy."
                 spider = _MarkedSource(project, source, name)
                 _record_failure(spider, store, Fault(message, code=code))
-            marker.unlink()
+            remove(marker)
 
 
 def _record_failure(spider: SpiderLike, store: Store, error: TiercrawlError) -> None:

@@ -28,6 +28,7 @@ class RunNotes(Struct, omit_defaults=True):
     events_from: int = 0  # the size of the event log when the run began
     starts: int = field(default=1, name="sittings")  # how often it was started or resumed
     version: str | None = None  # of the tiercrawl that last started or resumed it
+    start_id: str | None = None  # by which a program knows the run that it started or resumed
     gate: bool = False  # as `Project.is_gate`: no later command resumes it
     seeded_phases: list[str] = field(default_factory=list, name="seeded")
     feed_sizes: dict[str, int] = {}  # of the item feeds, before the run appended to them

@@ -7,6 +7,7 @@ from tests.support.cli import until
 from tests.support.pages import page, product
 from tests.support.postgres import sql
 from tests.support.sites import Catalogue
+from tests.support.windows import launching
 
 
 @pytest.mark.parametrize(("victim", "database"), [(0, "postgres"), (1, "postgres"), (0, None)])
@@ -94,7 +95,7 @@ def test_hired_workers_share_the_concurrency_and_end_with_their_employer(serve, 
     answer = shop.site.routes["*"]
     shop.site.routes |= {"*": lambda visit: release.wait(60) and answer(visit), "/robots.txt": ""}
     project = workspace.project(shop.site, workers=2)
-    running = project.start("site")
+    running = project.start("site", prepare=launching)
     holders = "SELECT count(DISTINCT holder) FROM frontier WHERE kind = 'page'"
     until(lambda: shop.site.hits("/robots.txt") > 2 and project.sql(holders) == [(2,)])
     until(lambda: sum(visit.path in shop.lastmods for visit in shop.site.visits) >= 8)

@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -222,9 +222,14 @@ def _back_up(path: Path, content: bytes, folder: Path) -> None:
     earlier = sorted(file for file in folder.glob("*") if ours.fullmatch(file.name))
     for partial in folder.glob(".*.partial"):
         if ours.fullmatch(partial.stem[1:]):
-            partial.unlink()  # a killed write's, whose dated name no later write will reuse
+            _discard(partial)  # a killed write's, whose dated name no later write will reuse
     if earlier and earlier[-1].read_bytes() == content:
         return  # a write that keeps failing must not push out the older copies
     write_atomically(folder / f"{path.stem}-{clock.now():%Y%m%dT%H%M%S%fZ}{path.suffix}", content)
     for file in earlier[: -(BACKUPS_KEPT - 1)]:
-        file.unlink()
+        _discard(file)
+
+
+def _discard(backup: Path) -> None:
+    with suppress(PermissionError):  # somebody has it open, so a later write removes it
+        backup.unlink()

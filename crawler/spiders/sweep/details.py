@@ -7,6 +7,7 @@ from typing import NamedTuple
 from crawler.clock import now, timestamp
 from crawler.config.sources import Sweep
 from crawler.discovery.urls import fetchable
+from crawler.formats.files import remove
 from crawler.formats.photos import BadPhoto, PhotoFolder, to_jpeg
 from crawler.formats.snapshot import Snapshot
 from crawler.items import Page
@@ -150,7 +151,7 @@ class Photos:
                 return
             run.notice(f"Pruned by accept_shrink: {refusal}")
         for path in unreferenced:
-            path.unlink()
+            remove(path)
 
     def _answers(self) -> dict[str, bool]:
         photos = self._run.frontier.urls(Kind.PHOTO, PhotoContext)

@@ -55,7 +55,7 @@ def upgrade_by_scripts(connection: Connection) -> None:
     from alembic.config import Config
 
     # Alembic wants a real folder, and under Scrapyd this package stays zipped.
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary)
         (folder / "versions").mkdir()
         for file in ("env.py", *(f"versions/{name}" for name in _scripts().values())):
