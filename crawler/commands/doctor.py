@@ -14,16 +14,25 @@ class Command(PlainCommand):
     Examples:
       tiercrawl doctor
       tiercrawl doctor shop
+      tiercrawl doctor --install-browser
     """
 
-    usage = "[PROJECT]"
+    usage = "[PROJECT] [--install-browser]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project", nargs="?")
+        parser.add_argument(
+            "--install-browser",
+            action="store_true",
+            help="install Chromium unless there is a browser, and check nothing else",
+        )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.ladder.browsers import install
         from crawler.operations.doctor import Health, examine
 
+        if opts.install_browser:
+            return Exit(install.main())
         assert self.settings is not None
         logging.getLogger("crawler.config.project").disabled = True  # its warnings are checks
         faulty = False

@@ -203,5 +203,6 @@ def _database(project: Project) -> Result:
 
 def _browser(settings: BaseSettings) -> Result:
     name = "TIERCRAWL_BROWSER_ENDPOINT"
-    endpoint = settings.get(name) or os.environ.get(name) or None
-    return Health.OK, try_browser(settings.get("TIERCRAWL_BROWSER"), endpoint)
+    settings = settings.copy()
+    settings.set(name, settings.get(name) or os.environ.get(name), "cmdline")
+    return Health.OK, try_browser(settings)

@@ -1,6 +1,6 @@
-"""The browser tiers. Importing this package or `pool` imports no Playwright and starts nothing.
+"""The browser tiers. Importing this package or `pool` imports no driver and starts nothing.
 
 pool ─▶ tier ─▶ session ─▶ visit ─▶ navigation
-                ├ driver: scrapy-playwright, with Playwright or patchright
+                ├ driver: patchright, which is Playwright without the traces that sites look for
                 └ guard: every request that the browser makes
 """

@@ -1,11 +1,11 @@
-"""A session of the Chrome DevTools Protocol, which Playwright and patchright speak alike."""
+"""A session of the Chrome DevTools Protocol."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from playwright.async_api import CDPSession
+from patchright.async_api import CDPSession
 
 logger = logging.getLogger(__name__)
 

@@ -1,23 +1,20 @@
-"""Launching Chromium through Playwright or patchright, and killing what they leave running."""
+"""Launching Chromium through patchright, and killing what it leaves running."""
 
-import asyncio
 import logging
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
-from importlib import import_module
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
-from scrapy_playwright.handler import Config
-from scrapy_playwright.provider import PlaywrightBrowserProvider
+from patchright.async_api import Browser, Playwright, async_playwright
 
+from crawler.compat.subprocesses import threaded_subprocess
 from crawler.ladder.browsers.guard import proxy_arguments
 from crawler.ladder.politeness.addresses import Origin
-from crawler.ladder.tiers import Tier
 
 LAUNCH_ARGUMENTS = (
     "--disable-background-networking",
@@ -29,6 +26,8 @@ LAUNCH_ARGUMENTS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
+# One of patchright's default arguments. Only the stealth tier hides `navigator.webdriver`.
+HIDE_AUTOMATION = "--disable-blink-features=AutomationControlled"
 NO_SANDBOX = (
     "Chromium's sandbox cannot start on this machine, so pages are rendered without it. "
     "Allow unprivileged user namespaces, or install Chromium's sandbox helper."
@@ -39,9 +38,6 @@ _SANDBOX_FAILED = re.compile(r"\bsandbox(ing)?[ !]|new namespace", re.IGNORECASE
 PROFILE_OPTION = "--user-data-dir="
 TEMPORARY_PROFILE = "playwright_chromiumdev_profile-*"
 
-# Playwright does not tell its driver's id, so the driver is the child that was not there before.
-_one_start_at_a_time = asyncio.Lock()
-
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Return False for the error that a killed driver leaves in a future that nobody can reach."""
@@ -50,27 +46,57 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 logging.getLogger("asyncio").addFilter(_is_worth_logging)
 
-# At DEBUG it logs the URL of each request as the site wrote it, with any password.
-logging.getLogger("scrapy-playwright").setLevel(logging.INFO)
+
+def launch_options(
+    executable: str | None, sockets: Iterable[Origin], *, stealthy: bool, accept_language: bool
+) -> dict[str, Any]:
+    # Chromium puts the header back if it is only taken off a request.
+    language = () if accept_language else ("--accept-lang=",)
+    return {
+        "executable_path": executable,
+        "args": [*LAUNCH_ARGUMENTS, *language, *proxy_arguments(sockets)],
+        # Chromium has no sandbox for root.
+        "chromium_sandbox": not (hasattr(os, "geteuid") and os.geteuid() == 0),
+        "ignore_default_args": [
+            "--disable-popup-blocking",
+            *([] if stealthy else [HIDE_AUTOMATION]),
+        ],
+        # Signals are the crawl's to handle; Ctrl-C hangs if the driver leaves first.
+        "handle_sigint": False,
+        "handle_sigterm": False,
+    }
 
 
-class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
-    library = "playwright"
-    sandbox_failed = False
+class Driver:
+    """patchright's Node process, and the one browser that it launches or connects to."""
 
-    async def start(self) -> None:
-        self.playwright = (
-            await import_module(f"{self.library}.async_api").async_playwright().start()
-        )
+    def __init__(self, endpoint: str | None, options: dict[str, Any]) -> None:
+        self.endpoint = endpoint
+        self.processes = Processes()
+        self.sandbox_failed = False
+        self._options = options
+        self._playwright: Playwright | None = None
+        self._browser: Browser | None = None
 
-    async def launch_browser(self) -> Any:
-        # Unlike the original, this logs no endpoint: one often holds a token.
-        chromium = self.playwright.chromium
-        if self.config.cdp_url:
-            return await chromium.connect_over_cdp(self.config.cdp_url)
-        if self.config.connect_url:
-            return await chromium.connect(self.config.connect_url)
-        options = self.config.launch_options
+    async def start(self) -> Browser:
+        async with threaded_subprocess("run-driver", self.processes.adopt):
+            self._playwright = await async_playwright().start()
+        self._browser = await self._launch(self._playwright)
+        self.processes.adopt_descendants()
+        return self._browser
+
+    async def stop(self) -> None:
+        self.processes.adopt_descendants()  # a frozen renderer outlives the browser
+        if self._browser:
+            await self._browser.close()
+        if self._playwright:
+            await self._playwright.stop()
+
+    async def _launch(self, playwright: Playwright) -> Browser:
+        chromium, endpoint, options = playwright.chromium, self.endpoint, self._options
+        if endpoint:
+            over_cdp = endpoint.startswith("http") or "/devtools/" in endpoint
+            return await (chromium.connect_over_cdp if over_cdp else chromium.connect)(endpoint)
         try:
             return await chromium.launch(**options)
         except Exception as error:
@@ -80,51 +106,8 @@ class PlaywrightProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
         return await chromium.launch(**options | {"chromium_sandbox": False})
 
 
-class PatchrightProvider(PlaywrightProvider):
-    library = "patchright"
-
-
-PROVIDERS = {Tier.FETCH: PlaywrightProvider, Tier.STEALTHY_FETCH: PatchrightProvider}
-
-
-def launch_config(
-    executable: str | None,
-    endpoint: str | None,
-    sockets: Iterable[Origin] = (),
-    *,
-    accept_language: bool = False,
-) -> Config:
-    """Return scrapy-playwright's configuration, ignoring a project's own PLAYWRIGHT_* settings."""
-    over_cdp = endpoint is not None and (endpoint.startswith("http") or "/devtools/" in endpoint)
-    # Chromium puts the header back if it is only taken off a request.
-    language = () if accept_language else ("--accept-lang=",)
-    return Config(
-        cdp_url=endpoint if over_cdp else None,
-        cdp_kwargs={},
-        connect_url=None if over_cdp else endpoint,
-        connect_kwargs={},
-        browser_type_name="chromium",
-        launch_options={
-            "executable_path": executable,
-            "args": [*LAUNCH_ARGUMENTS, *language, *proxy_arguments(sockets)],
-            # Chromium has no sandbox for root.
-            "chromium_sandbox": not (hasattr(os, "geteuid") and os.geteuid() == 0),
-            "ignore_default_args": ["--disable-popup-blocking"],
-            # Signals are the crawl's to handle; Ctrl-C hangs if the driver leaves first.
-            "handle_sigint": False,
-            "handle_sigterm": False,
-        },
-        max_pages_per_context=1024,  # the pool limits pages, over all tiers
-        max_contexts=None,
-        startup_context_kwargs={},
-        navigation_timeout_ms=None,
-        download_timeout_secs=0,
-        restart_disconnected_browser=False,
-    )
-
-
 class Processes:
-    """The processes behind one browser: Playwright's Node driver, and all that it starts.
+    """The processes behind one browser: the driver, and all that it starts.
 
     They are killed if they will not close. Our own death needs no such help: the driver and the
     browser each exit when the pipe to their parent closes.
@@ -134,15 +117,9 @@ class Processes:
         self._known: set[psutil.Process] = set()
         self._profiles: set[Path] = set()
 
-    @asynccontextmanager
-    async def adopting_driver(self) -> AsyncIterator[None]:
-        async with _one_start_at_a_time:
-            before = set(psutil.Process().children())
-            try:
-                yield
-            finally:
-                born = set(psutil.Process().children()) - before
-                self._known |= {child for child in born if "run-driver" in _arguments(child)}
+    def adopt(self, pid: int) -> None:
+        with suppress(psutil.Error):
+            self._known.add(psutil.Process(pid))
 
     def adopt_descendants(self) -> None:
         """Record descendants while their parents live, since an orphan cannot be traced to us."""

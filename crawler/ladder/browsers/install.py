@@ -1,16 +1,24 @@
-"""Finding Chromium or Chrome. `python -m crawler.ladder.browsers.install` also installs one."""
+"""Finding Chrome, Edge or Chromium. Run as a program, it also installs one."""
 
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import psutil
 
-COMMANDS = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome", "chrome")
+COMMANDS = (
+    *("chromium", "chromium-browser", "google-chrome-stable", "google-chrome", "chrome"),
+    *("microsoft-edge-stable", "microsoft-edge"),
+)
+# For cron and services, whose PATH is short.
+LINUX_PATHS = (
+    *("/usr/bin/chromium", "/opt/google/chrome/chrome", "/opt/microsoft/msedge/msedge"),
+    "/snap/bin/chromium",
+)
 # Below a `chromium-REVISION` folder. The headless shell is left out: it is not a whole browser,
 # and says so in its client hints.
 DOWNLOADED = (
@@ -18,14 +26,18 @@ DOWNLOADED = (
     "chrome-mac*/*.app/Contents/MacOS/*",
     "chrome-win*/chrome.exe",
 )
-MACOS_APPLICATIONS = ("Chromium", "Google Chrome")
-WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
-WINDOWS_FOLDERS = ("Chromium", "Google/Chrome")
+MACOS_APPLICATIONS = ("Chromium", "Google Chrome", "Microsoft Edge")
+WINDOWS_ROOTS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432", "LOCALAPPDATA")
+WINDOWS_PROGRAMS = (
+    "Chromium/Application/chrome.exe",
+    "Google/Chrome/Application/chrome.exe",
+    "Microsoft/Edge/Application/msedge.exe",
+)
 
 Command = Sequence[str]
 
 STEP_SECONDS = 300
-PLAYWRIGHT_DOWNLOAD = (sys.executable, "-m", "playwright", "install", "--no-shell", "chromium")
+PLAYWRIGHT_DOWNLOAD = (sys.executable, "-m", "patchright", "install", "--no-shell", "chromium")
 PACKAGE_MANAGERS: dict[str, Sequence[Command]] = {
     "apt-get": (("apt-get", "update"), ("apt-get", "install", "-y", "chromium")),
     "dnf": (("dnf", "install", "-y", "chromium"),),
@@ -42,8 +54,26 @@ def find_browser(configured: str | None = None) -> str | None:
     """Return the browser's executable. One that the user named is never replaced by another."""
     if named := named_browser(configured):
         return shutil.which(str(Path(named).expanduser()) if named.startswith("~") else named)
-    candidates = (*_downloaded(), *COMMANDS, *_installed())
+    candidates = (*_downloaded(), *usual_places(sys.platform, os.environ))
     return next(filter(None, map(shutil.which, candidates)), None)
+
+
+def usual_places(platform: str, environment: Mapping[str, str]) -> list[str]:
+    """Return the commands and paths that an installed browser may have, the preferred first."""
+    if platform == "win32":  # no bare command, which Windows would seek in the current folder
+        roots = [*filter(None, map(environment.get, WINDOWS_ROOTS))]
+        return [str(PureWindowsPath(root, each)) for each in WINDOWS_PROGRAMS for root in roots]
+    if platform == "darwin":
+        return [
+            str(PurePosixPath(root, f"Applications/{name}.app/Contents/MacOS/{name}"))
+            for name in MACOS_APPLICATIONS
+            for root in filter(None, ("/", environment.get("HOME")))
+        ] + [*COMMANDS]
+    return [*COMMANDS, *LINUX_PATHS]
+
+
+def remedy() -> str:
+    return "To get one, run: tiercrawl doctor --install-browser"
 
 
 def _downloaded() -> Iterator[str]:
@@ -66,15 +96,6 @@ def _playwright_cache() -> Path:
     return Path(cache).expanduser() / "ms-playwright"
 
 
-def _installed() -> Iterator[str]:
-    for name in MACOS_APPLICATIONS:
-        for folder in (Path("/Applications"), Path.home() / "Applications"):
-            yield str(folder / f"{name}.app/Contents/MacOS/{name}")
-    for root in filter(None, map(os.environ.get, WINDOWS_ROOTS)):
-        for name in WINDOWS_FOLDERS:
-            yield str(Path(root, name, "Application/chrome.exe"))
-
-
 def main() -> int:
     if (named := named_browser()) and not find_browser():
         print(f"TIERCRAWL_BROWSER={named} is not a program: correct or unset it.", file=sys.stderr)
@@ -83,7 +104,9 @@ def main() -> int:
     while not (browser := _working_browser()):
         commands = next(ways, None)
         if commands is None:
-            print(f"No working Chromium, and none could be installed: {_remedy()}", file=sys.stderr)
+            print(
+                f"No working Chromium, and none could be installed: {_by_hand()}", file=sys.stderr
+            )
             return 1
         for command in commands:
             print("Trying:", *command, flush=True)
@@ -113,10 +136,10 @@ def _package_manager() -> str | None:
     return next(filter(shutil.which, PACKAGE_MANAGERS), None)
 
 
-def _remedy() -> str:
+def _by_hand() -> str:
     manager = _package_manager()
     if manager is None:
-        return "install Chrome or Chromium, and set TIERCRAWL_BROWSER to its path."
+        return "install Chrome or Edge, or set TIERCRAWL_BROWSER to the path of one."
     sudo = "" if manager in RUN_AS_USER else "sudo "
     return f"run `{sudo}{' '.join(PACKAGE_MANAGERS[manager][-1])}`."
 

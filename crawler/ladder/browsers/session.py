@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from playwright.async_api import BrowserContext, Page
+from patchright.async_api import Browser, BrowserContext, Page
 from scrapy.crawler import Crawler
 
-from crawler.compat.playwright_handler import Driver
 from crawler.ladder.browsers.devtools import DevTools
-from crawler.ladder.browsers.driver import Processes
+from crawler.ladder.browsers.driver import Driver
 from crawler.ladder.browsers.guard import guard
 from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
 from crawler.ladder.browsers.render_request import Proxy, RenderRequest
@@ -83,14 +82,10 @@ class Rendering:
 
 
 class Session:
+    _browser: Browser  # once it is open
+
     def __init__(
-        self,
-        crawler: Crawler,
-        driver: Driver,
-        jars: Jars,
-        sockets: frozenset[Origin],
-        *,
-        remote: bool,
+        self, crawler: Crawler, driver: Driver, jars: Jars, sockets: frozenset[Origin]
     ) -> None:
         self.alive = True
         self.sockets = sockets  # where its pages may open WebSockets
@@ -98,11 +93,11 @@ class Session:
         self.user_agent = ""  # the browser's own
         self._driver = driver
         self._policy = UrlPolicy.of(crawler)
-        self._stats = crawler.stats
+        self._crawler = crawler
         self._jars = jars
-        self._remote = remote
-        self._processes = Processes()
-        self._contexts: dict[Owner, str] = {}
+        self._remote = bool(driver.endpoint)
+        self._contexts: dict[Owner, BrowserContext] = {}
+        self._creating_context = asyncio.Lock()
         self._copies: defaultdict[Owner, JarCopy] = defaultdict(JarCopy)
         self._devtools: DevTools | None = None
         self._deadlines: set[asyncio.Timeout] = set()  # of the visits in flight
@@ -113,10 +108,7 @@ class Session:
 
     async def open(self) -> None:
         async with asyncio.timeout(LAUNCH_SECONDS):
-            async with self._processes.adopting_driver():
-                await self._driver.start()
-            browser = await self._driver.launch()
-            self._processes.adopt_descendants()
+            browser = self._browser = await self._driver.start()
             browser.on("disconnected", lambda _: self._lost())
             self._devtools = DevTools(await browser.new_browser_cdp_session())
             self.user_agent = (await self._devtools.send("Browser.getVersion"))["userAgent"]
@@ -126,33 +118,44 @@ class Session:
     async def render(self, request: RenderRequest, options: dict[str, Any]) -> Rendering:
         """Visit a page within its timeout."""
         self.pages += 1
-        page, deadline = None, asyncio.timeout(request.timeout)
+        opened: BrowserContext | Page | None = None  # for this visit alone
+        deadline = asyncio.timeout(request.timeout)
         self._deadlines.add(deadline)
-        own_context = f"page {self.pages}" if request.stateless else None
         try:
             async with deadline:
                 owner = request.proxy, request.jar
-                copy = JarCopy() if own_context else self._copies[owner]
-                page = await self._new_page(owner, own_context, options)
-                await copy.update(page.context, request.cookies)
+                if request.stateless:
+                    opened = context = await self._new_context(owner, options)
+                    page, copy = await context.new_page(), JarCopy()
+                else:
+                    context = await self._kept_context(owner, options)
+                    opened = page = await context.new_page()
+                    copy = self._copies[owner]
+                await copy.update(context, request.cookies)
                 rendering = await self._visit(page, request, options["user_agent"])
                 copy.note_earned(rendering.clearance.cookies)
                 return rendering
         except Exception as error:
             failure = error
         finally:
-            await self._clean_up(page, own_context)
+            await self._clean_up(opened)
             self._deadlines.discard(deadline)
         raise TierFailed(self._reason_for(failure)) from None
 
+    async def run_a_script(self, options: dict[str, Any]) -> str:
+        """Run a script on a blank page, and return the browser's version."""
+        async with asyncio.timeout(LAUNCH_SECONDS):
+            page = await self._browser.new_page(**options)
+            devtools = DevTools(await page.context.new_cdp_session(page))
+            await devtools.send("Runtime.evaluate", expression="document.title")
+        return self._browser.version
+
     async def jars(self) -> Jars:
         """Return each context's cookies, for the browser that takes over from this one."""
-        contexts = self._driver.contexts()
         async with asyncio.timeout(CLOSE_PAGE_SECONDS):
             return self._jars | {
-                owner: {"cookies": await contexts[name].cookies()}
-                for owner, name in list(self._contexts.items())
-                if name in contexts
+                owner: {"cookies": await context.cookies()}
+                for owner, context in list(self._contexts.items())
             }
 
     async def close(self) -> bool:
@@ -160,7 +163,6 @@ class Session:
         if not self.alive:
             return True
         self.alive = False
-        self._processes.adopt_descendants()  # a frozen renderer outlives the browser
         try:
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self._driver.stop()
@@ -172,7 +174,7 @@ class Session:
 
     def kill(self) -> None:
         self.alive = False
-        self._processes.kill()
+        self._driver.processes.kill()
         if self._devtools:
             self._devtools.abandon()
         for deadline in self._deadlines:
@@ -183,12 +185,16 @@ class Session:
         if self.alive:
             self.kill()
 
-    async def _new_page(self, owner: Owner, context: str | None, options: dict[str, Any]) -> Page:
-        """Open a page in the named context, or else in the one that its owner keeps."""
-        name = context or self._contexts.setdefault(owner, str(len(self._contexts)))
+    async def _new_context(self, owner: Owner, options: dict[str, Any]) -> BrowserContext:
         proxy = owner[0]
         own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(owner)}
-        return await self._driver.new_page(name, options | own)
+        return await self._browser.new_context(**options | own)
+
+    async def _kept_context(self, owner: Owner, options: dict[str, Any]) -> BrowserContext:
+        async with self._creating_context:
+            if owner not in self._contexts:
+                self._contexts[owner] = await self._new_context(owner, options)
+            return self._contexts[owner]
 
     async def _visit(self, page: Page, request: RenderRequest, user_agent: str) -> Rendering:
         sessions = [DevTools(await page.context.new_cdp_session(page))]
@@ -202,7 +208,7 @@ class Session:
             visit = Visit(sessions[0], navigation, request)
             response = await visit.run()
         finally:
-            self._stats.inc_value("tiercrawl/browser/navigations", navigation.count)
+            self._crawler.stats.inc_value("tiercrawl/browser/navigations", navigation.count)
             for devtools in sessions:
                 devtools.abandon()
         cookies = await page.context.cookies(response.url)
@@ -212,17 +218,15 @@ class Session:
         clearance = Clearance(user_agent, cookies, visit.challenged, passed)
         return Rendering(response, clearance, navigation.latency or 0.0, navigation.sockets)
 
-    async def _clean_up(self, page: Page | None, own_context: str | None) -> None:
+    async def _clean_up(self, opened: BrowserContext | Page | None) -> None:
         """Close the page, or its own context, and kill the browser if it no longer answers."""
         task = asyncio.current_task()
         if not self.alive or (task and task.cancelling()):
             return
         try:
             async with asyncio.timeout(CLOSE_PAGE_SECONDS):
-                if own_context and (context := self._driver.contexts().get(own_context)):
-                    await context.close()
-                elif page:
-                    await page.close()
+                if opened:
+                    await opened.close()
                 if self._devtools:  # closing a page succeeds even when the driver is dead
                     await self._devtools.send("Browser.getVersion")
         except Exception:

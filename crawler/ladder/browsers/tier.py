@@ -1,26 +1,25 @@
 """One browser tier: keeps a working browser at hand, and turns its renderings into responses."""
 
 import asyncio
-import shlex
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from random import Random
 from time import monotonic
 from typing import Any, NoReturn, Self
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
+from scrapy.settings import BaseSettings
 
 from crawler import limits
-from crawler.compat.playwright_handler import Driver
 from crawler.errors import Fault
-from crawler.ladder.browsers.driver import NO_SANDBOX, PROVIDERS, launch_config
+from crawler.ladder.browsers.driver import NO_SANDBOX, Driver, launch_options
 from crawler.ladder.browsers.guard import Sockets
-from crawler.ladder.browsers.install import find_browser, named_browser
+from crawler.ladder.browsers.install import find_browser, named_browser, remedy
 from crawler.ladder.browsers.navigation import BrowserResponse
 from crawler.ladder.browsers.render_request import RenderRequest
 from crawler.ladder.browsers.session import Jars, Rendering, Session
@@ -37,14 +36,6 @@ TOOLBAR_HEIGHTS = range(110, 160)  # the browser's bars and the desktop's, in pi
 PHONE = {"is_mobile": True} | {
     name: {"width": 412, "height": 732} for name in ("screen", "viewport")
 }
-
-REMEDY = (
-    # Our own interpreter: the `python` on the user's PATH may not have tiercrawl.
-    f"Pages that need a browser will fail. Run `{shlex.quote(sys.executable)} -m "
-    "crawler.ladder.browsers.install`, or set TIERCRAWL_BROWSER to the path of Chromium or Chrome."
-)
-
-_TRIAL_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +79,7 @@ class BrowserTier:
         self._jars: Jars = {}
         self._sockets = Sockets(UrlPolicy.of(crawler))
         self._endpoint = self._settings.get("TIERCRAWL_BROWSER_ENDPOINT") or None
+        self._named = named_browser(self._settings.get("TIERCRAWL_BROWSER"))
         self._launching = asyncio.Lock()
         self._unavailable = False
 
@@ -105,6 +97,11 @@ class BrowserTier:
         request.meta["download_latency"] = rendering.latency
         request.meta[CLEARANCE] = rendering.clearance
         return _response(rendering.response, request)
+
+    async def run_a_script(self) -> str:
+        """Start a browser as a page would, run a script in it, and return its version."""
+        session = await self._session()
+        return await session.run_a_script(self._context_options(session))
 
     async def close(self) -> bool:
         return all(await asyncio.gather(*(session.close() for session in self._sessions)))
@@ -148,19 +145,17 @@ class BrowserTier:
             return await self._launch()
 
     async def _launch(self) -> Session:
-        endpoint, sockets = self._endpoint, self._sockets.admitted
-        named = named_browser(self._settings.get("TIERCRAWL_BROWSER"))
-        executable = find_browser(named)
-        if not (endpoint or executable):
-            self._fail_to_launch(
-                f"TIERCRAWL_BROWSER={named} is not a program, so pages that need a browser will "
-                "fail. Correct or unset it."
-                if named
-                else f"No browser was found. {REMEDY}"
-            )
-        config = launch_config(executable, endpoint, sockets, accept_language=self._accept_language)
-        driver = Driver(self._crawler, PROVIDERS[self._tier](config))
-        session = Session(self._crawler, driver, self._jars, sockets, remote=bool(endpoint))
+        sockets, executable = self._sockets.admitted, find_browser(self._named)
+        if not (self._endpoint or executable):
+            self._fail_to_launch(None)
+        options = launch_options(
+            executable,
+            sockets,
+            stealthy=self._tier is Tier.STEALTHY_FETCH,
+            accept_language=self._accept_language,
+        )
+        driver = Driver(self._endpoint, options)
+        session = Session(self._crawler, driver, self._jars, sockets)
         self._sessions = [*(older for older in self._sessions if older.alive), session]
         try:
             await session.open()
@@ -169,21 +164,17 @@ class BrowserTier:
             raise
         except Exception:
             await session.close()
-            self._fail_to_launch(
-                "No browser answers at TIERCRAWL_BROWSER_ENDPOINT. Start one, or unset it."
-                if endpoint
-                else f"{executable} would not start. {REMEDY}"
-            )
+            self._fail_to_launch(executable)
         if driver.sandbox_failed:
             self._warn(NO_SANDBOX)
         self.opened = True
         return session
 
-    def _fail_to_launch(self, message: str) -> NoReturn:
+    def _fail_to_launch(self, executable: str | None) -> NoReturn:
         if self.opened:  # it has worked before, and may again
             raise TierFailed(Reason.BROWSER_ERROR) from None
         self._unavailable = True
-        self._warn(message)
+        self._warn(_why_unavailable(self._endpoint, self._named, executable))
         raise TierFailed(Reason.BROWSER_UNAVAILABLE) from None
 
     def _context_options(self, session: Session) -> dict[str, Any]:
@@ -215,38 +206,39 @@ def _response(response: BrowserResponse, request: Request) -> Response:
     return kind(response.url, **parts)
 
 
-def try_browser(configured: str | None, endpoint: str | None) -> str:
+def _why_unavailable(endpoint: str | None, named: str | None, executable: str | None) -> str:
+    if endpoint:  # which is never shown: it often holds a token
+        release = version("patchright").rpartition(".")[0]
+        return (
+            "No browser answers at TIERCRAWL_BROWSER_ENDPOINT. Start one, or unset it. "
+            f"A Playwright server must be of version {release}."
+        )
+    cost = "so pages that need a browser will fail"
+    if named:
+        fault = "would not start" if executable else "is not a program"
+        return f"TIERCRAWL_BROWSER={named} {fault}, {cost}. Correct or unset it."
+    cause = (
+        f"{executable} would not start" if executable else "No Chrome, Edge or Chromium was found"
+    )
+    return f"{cause}, {cost}. {remedy()}"
+
+
+def try_browser(settings: BaseSettings) -> str:
     """Run a script in each tier, visiting nothing. Describe the browser, or raise Fault."""
-    executable = find_browser(configured)
-    if not (endpoint or executable):
-        if named := named_browser(configured):
-            raise Fault(f"TIERCRAWL_BROWSER={named} is not a program. Correct or unset it.")
-        raise Fault(f"No browser was found. {REMEDY}")
-    try:
-        trials = {asyncio.run(_version(tier, executable, endpoint)) for tier in PROVIDERS}
-    except Exception:
-        # The endpoint is never shown: it often holds a token.
-        raise Fault(
-            "No browser answers at TIERCRAWL_BROWSER_ENDPOINT. Start one, or unset it."
-            if endpoint
-            else f"{executable} would not start. {REMEDY}"
-        ) from None
-    version, sandbox_failed = max(trials)
-    verdict = f"{'The remote browser' if endpoint else executable} ({version}) ran a script."
-    return f"{verdict} {NO_SANDBOX}" if sandbox_failed else verdict
-
-
-async def _version(tier: Tier, executable: str | None, endpoint: str | None) -> tuple[str, bool]:
-    """Return the browser's version, and whether it had to run without its sandbox."""
-    provider = PROVIDERS[tier](launch_config(executable, endpoint))
-    try:
-        async with asyncio.timeout(_TRIAL_SECONDS):
-            await provider.start()
-            browser = await provider.launch_browser()
-            page = await browser.new_page()
-            await page.evaluate("document.title")
-            await browser.close()
-            return str(browser.version), provider.sandbox_failed
-    finally:
-        with suppress(Exception):
-            await asyncio.wait_for(provider.close(), _TRIAL_SECONDS)
+    crawler = Crawler(Spider, settings.copy_to_dict())
+    remote = settings.get("TIERCRAWL_BROWSER_ENDPOINT")
+    name = "The remote browser" if remote else find_browser(settings.get("TIERCRAWL_BROWSER"))
+    warnings: list[str] = []
+    # A crawl's kind of loop, which on Windows is not asyncio's default.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        for tier in (Tier.FETCH, Tier.STEALTHY_FETCH):
+            browser = BrowserTier(crawler, tier, warnings.append)
+            try:
+                release = runner.run(browser.run_a_script())
+            except TierFailed:
+                raise Fault(warnings[-1]) from None
+            except Exception:
+                raise Fault(f"{name} started, but ran no script. Try another browser.") from None
+            finally:
+                runner.run(browser.close())
+    return " ".join([f"{name} ({release}) ran a script.", *set(warnings)])
