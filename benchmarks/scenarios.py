@@ -148,7 +148,7 @@ SCENARIOS = {
         Scenario(recheck, 10_000, rounds=3),
         Scenario(memory, 3000),
         Scenario(sitemap, 1_000_000),
-        Scenario(scripts, 300),
+        Scenario(scripts, 300, peers=("rendered",)),
         Scenario(interstitial, 500),
     )
 }

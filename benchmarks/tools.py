@@ -14,7 +14,7 @@ from benchmarks.measure import Cost, measure
 HERE = Path(__file__).parent
 TIERCRAWL = Path(sys.executable).with_name("tiercrawl")
 ENVIRONMENTS = HERE / ".peers"
-INSTALLED_APART = ("crawlee", "scrapling", "advertools")
+INSTALLED_APART = ("crawlee", "scrapling", "advertools", "rendered")
 PROJECT = Path("projects", "shop")
 
 
@@ -55,14 +55,13 @@ def new_project(folder: Path, origin: str, **config: Any) -> None:
 
 
 def peer(name: str, folder: Path, target: object, stop_at: int = 0, *more: object) -> Cost:
-    """`name` is a peer with an environment of its own, or a spider of stock Scrapy.
+    """`name` is a peer with a script of its own, or a spider of stock Scrapy.
 
     Only those that are built on Scrapy heed `stop_at`, a number of pages.
     """
-    if name in INSTALLED_APART:
-        command = [_python_of(name), HERE / "peers" / f"with_{name}.py"]
-    else:
-        command = [sys.executable, HERE / "peers" / "with_scrapy.py", name]
+    python = _python_of(name) if name in INSTALLED_APART else sys.executable
+    own = HERE / "peers" / f"with_{name}.py"
+    command = [python, own] if own.exists() else [python, HERE / "peers" / "with_scrapy.py", name]
     return measure([*command, target, stop_at, *more], folder)
 
 

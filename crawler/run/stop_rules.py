@@ -35,7 +35,7 @@ _REMEDIES: dict[str, str] = {
     Reason.ROBOTS_DISALLOWED: "Have it allow `tiercrawl`.",
     Reason.ROBOTS_UNREACHABLE: "That forbids the whole site (RFC 9309): check it for a server "
     "error, no answer, or a redirect to a refused address.",
-    Reason.BROWSER_UNAVAILABLE: "Install Chromium, or run `make setup`.",
+    Reason.BROWSER_UNAVAILABLE: "The run's log gives the remedy, as does `tiercrawl doctor`.",
     Reason.INVALID_URL: "Mend the list, which takes http and https URLs.",
 }
 _AFTER_A_BROWSER: dict[str, str] = {

@@ -1,12 +1,16 @@
 import shutil
 
+from tests.support.faults import loop_starts_no_subprocess
+
 NO_BROWSER = {"TIERCRAWL_BROWSER": "no-such-browser"}
 
 
 def test_a_sound_setup_passes_and_no_site_is_asked(serve, workspace, postgres):
     site = serve()
     project = workspace.project(site, ladder={"max_tier": "fetch"})
-    said = project.command("doctor", env={"TIERCRAWL_DATABASE_URL": postgres})
+    said = project.command(
+        "doctor", env={"TIERCRAWL_DATABASE_URL": postgres}, prepare=loop_starts_no_subprocess
+    )
     said.expect(0, "ran a script", "tables are up to date", "cannot receive mail")
     assert site.visits == []
 
@@ -36,3 +40,8 @@ def test_a_project_that_is_named_as_our_package_is_noticed(serve, workspace):
         (workspace.root / name).touch()
     said = project.command("doctor", env=NO_BROWSER).expect(0, "package `crawler`")
     assert "`templates`" not in said.out
+
+
+def test_asked_to_install_a_browser_it_keeps_one_that_works(workspace):
+    said = workspace.run("doctor", "--install-browser").expect(0, "Browser: ")
+    assert "Trying" not in said.out

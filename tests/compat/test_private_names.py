@@ -87,8 +87,6 @@ def test_no_private_name_is_inherited_or_overridden_outside_compat():
         "CheckedFeedExporter": "_close_slot",
         "HookedDownloader": "_SLOT_GC_INTERVAL _download _get_slot _process_queue "
         "_wait_for_download",
-        "Driver": "_browser_disconnected_callback _create_page _maybe_launch_browser "
-        "_maybe_launch_in_thread",
         "HookedRedirectMiddleware": "_redirect _redirect_request_using_get",
         "MicrodataExtractor": "_extract_item _extract_property _extract_property_refs "
         "_extract_property_value _extract_textContent _xp_item _xp_prop",

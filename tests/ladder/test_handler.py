@@ -1,5 +1,8 @@
 from crawler.ladder.tiers import Reason
 from tests.ladder.browsers.harness import Crawl
+from tests.ladder.browsers.test_remote import SHELL
+from tests.support.faults import no_browser_is_installed
+from tests.support.pages import PROSE
 
 
 def test_a_static_crawl_neither_imports_nor_starts_a_browser(serve):
@@ -9,7 +12,7 @@ def test_a_static_crawl_neither_imports_nor_starts_a_browser(serve):
         state = crawl.ask("state")
         assert crawl.descendants() == []
     assert not state.opened
-    assert not state.modules & {"playwright", "patchright", "scrapy_playwright"}
+    assert "patchright" not in state.modules
 
 
 def test_a_missing_browser_is_reported_once_with_the_remedy(serve, tmp_path):
@@ -28,6 +31,13 @@ def test_a_browser_that_will_not_start_is_unavailable_and_leaves_no_driver(serve
     with Crawl(TIERCRAWL_BROWSER="false") as crawl:
         assert crawl.visit("fetch", serve().url("/")) is Reason.BROWSER_UNAVAILABLE
         assert crawl.descendants() == []
-    assert "would not start" in crawl.log
-    assert "-m crawler.ladder.browsers.install" in crawl.log
+    assert "TIERCRAWL_BROWSER=false would not start" in crawl.log
     assert "Traceback" not in crawl.log
+
+
+def test_without_a_browser_one_command_is_given_and_no_shell_counts_as_seen(serve, workspace):
+    pages = {"/": PROSE, "/a": PROSE, "/app": SHELL, "/other-app": SHELL}
+    project = workspace.project(serve(pages), urls=[*pages], ladder={"max_tier": "stealthy_fetch"})
+    said = project.crawl("scrapling", prepare=no_browser_is_installed)
+    said.expect(0, "No Chrome, Edge or Chromium was found", "get 2, failed 2")
+    assert (said.out + said.err).count("doctor --install-browser") == 1

@@ -106,5 +106,5 @@ def test_a_tier_that_ran_is_not_offered_as_the_remedy():
 def test_a_browser_is_not_offered_as_the_only_remedy_for_a_wall():
     with pytest.raises(Halt, match=r"waiting room, try later.*consent or a sign-in.*`auth`"):
         stop_rules.require_majority(0, ["get=missing_content; fetch=browser_unavailable"])
-    with pytest.raises(Halt, match="Install Chromium"):
+    with pytest.raises(Halt, match="no browser could be started"):
         stop_rules.require_majority(0, ["get=js_shell; fetch=browser_unavailable"])

@@ -15,3 +15,17 @@ def browsers_will_not_close():
         return False
 
     Browsers.close = close
+
+
+def loop_starts_no_subprocess():
+    """As on Windows, where Scrapy runs on the selector loop."""
+    import asyncio
+
+    unable = asyncio.BaseEventLoop._make_subprocess_transport
+    asyncio.SelectorEventLoop._make_subprocess_transport = unable
+
+
+def no_browser_is_installed():
+    from crawler.ladder.browsers import install
+
+    install.usual_places = install._downloaded = lambda *_: ()

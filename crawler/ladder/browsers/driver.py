@@ -26,8 +26,16 @@ LAUNCH_ARGUMENTS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
-# One of patchright's default arguments. Only the stealth tier hides `navigator.webdriver`.
+# patchright hides `navigator.webdriver`, and drops these of Playwright's arguments because sites
+# can tell. Only the stealth tier wants that.
 HIDE_AUTOMATION = "--disable-blink-features=AutomationControlled"
+OPENLY_AUTOMATED = (
+    "--disable-back-forward-cache",
+    "--disable-client-side-phishing-detection",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-default-apps",
+    "--disable-extensions",
+)
 NO_SANDBOX = (
     "Chromium's sandbox cannot start on this machine, so pages are rendered without it. "
     "Allow unprivileged user namespaces, or install Chromium's sandbox helper."
@@ -52,15 +60,13 @@ def launch_options(
 ) -> dict[str, Any]:
     # Chromium puts the header back if it is only taken off a request.
     language = () if accept_language else ("--accept-lang=",)
+    added, removed = ((), ()) if stealthy else (OPENLY_AUTOMATED, (HIDE_AUTOMATION,))
     return {
         "executable_path": executable,
-        "args": [*LAUNCH_ARGUMENTS, *language, *proxy_arguments(sockets)],
+        "args": [*LAUNCH_ARGUMENTS, *added, *language, *proxy_arguments(sockets)],
         # Chromium has no sandbox for root.
         "chromium_sandbox": not (hasattr(os, "geteuid") and os.geteuid() == 0),
-        "ignore_default_args": [
-            "--disable-popup-blocking",
-            *([] if stealthy else [HIDE_AUTOMATION]),
-        ],
+        "ignore_default_args": ["--disable-popup-blocking", *removed],
         # Signals are the crawl's to handle; Ctrl-C hangs if the driver leaves first.
         "handle_sigint": False,
         "handle_sigterm": False,

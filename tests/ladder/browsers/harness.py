@@ -13,6 +13,8 @@ from types import SimpleNamespace
 
 import psutil
 
+from tests.support.faults import loop_starts_no_subprocess
+
 USER_AGENT = "tiercrawl/0 (+ops@shop.example)"
 SETTINGS = {
     "DOWNLOAD_HANDLERS": dict.fromkeys(("http", "https"), "crawler.ladder.handler.TierHandler"),
@@ -203,6 +205,7 @@ def main():
             return
             yield
 
+    loop_starts_no_subprocess()
     process = AsyncCrawlerProcess(json.loads(sys.argv[1]))
     process.crawl(Obedient)
     process.start()

@@ -1,7 +1,7 @@
 import pytest
 
 from crawler.ladder.browsers import install
-from crawler.ladder.browsers.install import find_browser
+from crawler.ladder.browsers.install import find_browser, usual_places
 
 
 def program(path, script=""):
@@ -16,8 +16,41 @@ def _bare_machine(monkeypatch, tmp_path):
     monkeypatch.delenv("TIERCRAWL_BROWSER", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(tmp_path))
-    monkeypatch.setattr(install, "MACOS_APPLICATIONS", ())
+    monkeypatch.setattr(install, "usual_places", lambda *_: install.COMMANDS)
     monkeypatch.setattr(install, "PLAYWRIGHT_DOWNLOAD", [program(tmp_path / "download", "exit 1")])
+
+
+WINDOWS = {
+    "PROGRAMFILES": r"C:\Program Files",
+    "PROGRAMFILES(X86)": r"C:\Program Files (x86)",
+    "LOCALAPPDATA": r"C:\Users\Jo\AppData\Local",
+}
+
+
+@pytest.mark.parametrize(
+    ("platform", "place"),
+    [
+        ("win32", r"C:\Program Files\Google\Chrome\Application\chrome.exe"),
+        ("win32", r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe"),
+        ("win32", r"C:\Users\Jo\AppData\Local\Google\Chrome\Application\chrome.exe"),
+        ("win32", r"C:\Users\Jo\AppData\Local\Chromium\Application\chrome.exe"),
+        ("darwin", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"),
+        ("darwin", "/Applications/Chromium.app/Contents/MacOS/Chromium"),
+        ("darwin", "/Users/jo/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge"),
+        ("linux", "chromium"),
+        ("linux", "google-chrome"),
+        ("linux", "microsoft-edge"),
+        ("linux", "/opt/google/chrome/chrome"),
+    ],
+)
+def test_a_browser_is_sought_where_each_system_installs_it(platform, place):
+    assert place in usual_places(platform, WINDOWS | {"HOME": "/Users/jo"})
+
+
+def test_windows_prefers_chrome_to_edge_and_runs_nothing_from_the_current_folder():
+    names = [place.rpartition("\\")[2] for place in usual_places("win32", WINDOWS)]
+    assert names == sorted(names)
+    assert usual_places("win32", {"LOCALAPPDATA": ""}) == []
 
 
 def test_a_named_browser_is_never_replaced_by_another(tmp_path, monkeypatch):
