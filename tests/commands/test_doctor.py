@@ -1,5 +1,7 @@
 import shutil
+import subprocess
 
+from crawler.ladder.browsers.install import find_browser, remedy
 from tests.support.faults import loop_starts_no_subprocess
 
 NO_BROWSER = {"TIERCRAWL_BROWSER": "no-such-browser"}
@@ -42,6 +44,8 @@ def test_a_project_that_is_named_as_our_package_is_noticed(serve, workspace):
     assert "`templates`" not in said.out
 
 
-def test_asked_to_install_a_browser_it_keeps_one_that_works(workspace):
-    said = workspace.run("doctor", "--install-browser").expect(0, "Browser: ")
-    assert "Trying" not in said.out
+def test_the_command_that_gets_a_browser_runs_as_printed_and_keeps_one_that_works(tmp_path):
+    (tmp_path / "crawler.py").touch()  # a user's own, which must not be taken for ours
+    command = remedy().partition("run: ")[2]
+    said = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert (said.returncode, said.stdout) == (0, f"Browser: {find_browser()}\n")

@@ -109,7 +109,8 @@ class Driver:
             if not (options["chromium_sandbox"] and _SANDBOX_FAILED.search(str(error))):
                 raise
         self.sandbox_failed = True
-        return await chromium.launch(**options | {"chromium_sandbox": False})
+        options["chromium_sandbox"] = False
+        return await chromium.launch(**options)
 
 
 class Processes:

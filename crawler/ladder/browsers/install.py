@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import psutil
 
+from crawler.installation import shell_program
+
 COMMANDS = (
     *("chromium", "chromium-browser", "google-chrome-stable", "google-chrome", "chrome"),
     *("microsoft-edge-stable", "microsoft-edge"),
@@ -73,7 +75,9 @@ def usual_places(platform: str, environment: Mapping[str, str]) -> list[str]:
 
 
 def remedy() -> str:
-    return "To get one, run: tiercrawl doctor --install-browser"
+    """Name our own interpreter: under uvx, or outside its venv, `tiercrawl` is not on the PATH."""
+    python = shell_program(Path(sys.executable))
+    return f"To get one, run: {python} -P -m crawler.cli doctor --install-browser"
 
 
 def _downloaded() -> Iterator[str]:

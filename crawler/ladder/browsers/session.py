@@ -187,7 +187,10 @@ class Session:
 
     async def _new_context(self, owner: Owner, options: dict[str, Any]) -> BrowserContext:
         proxy = owner[0]
-        own = {"proxy": proxy and proxy.options(), "storage_state": self._jars.get(owner)}
+        own: dict[str, Any] = {
+            "proxy": proxy and proxy.options(),
+            "storage_state": self._jars.get(owner),
+        }
         return await self._browser.new_context(**options | own)
 
     async def _kept_context(self, owner: Owner, options: dict[str, Any]) -> BrowserContext:
