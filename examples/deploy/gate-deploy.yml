@@ -18,7 +18,7 @@ jobs:
   staging:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: ./deploy.sh staging # your own
 
   compare:
@@ -26,8 +26,8 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
@@ -40,7 +40,7 @@ jobs:
           TIERCRAWL_HTTP_USER: ${{ secrets.STAGING_USER }}
           TIERCRAWL_HTTP_PASSWORD: ${{ secrets.STAGING_PASSWORD }}
       - run: tiercrawl compare shop --with shop-staging --junit compare.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: comparison
@@ -54,5 +54,5 @@ jobs:
     needs: compare
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: ./deploy.sh production # your own

@@ -29,26 +29,26 @@ jobs:
         projects/*/outputs
         projects/*/master.xlsx
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
       - run: pip install -r requirements.txt
       - run: python -m crawler.ladder.browsers.install
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ${{ env.KEPT }}
           key: tiercrawl-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: tiercrawl-
       - run: tiercrawl schedule --once
         timeout-minutes: 100
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: ${{ env.KEPT }}
           key: tiercrawl-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: outputs

@@ -1,0 +1,165 @@
+"""A built site's folder, read as a static host serves it."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from mimetypes import MimeTypes
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from crawler.discovery.directives import canonicals
+from crawler.discovery.sitemaps import NotASitemap, parse_sitemap, sitemaps_in_robots
+from crawler.discovery.urls import fetchable
+from crawler.errors import BadInput
+from crawler.markup.document import Document
+
+UNNAMED = "https://site.invalid/"  # the address of a folder that names none
+_PAGES_ASKED = 200  # for the site's address
+_INDEXES = ("index.html", "index.htm")
+_ERROR_PAGE = re.compile(r"(?:^|/)(?:404|50\d|_not-found)(?:/index)?\.html?$")
+_SITEMAP = re.compile(r"[^/]*sitemap[^/]*\.(?:xml|txt)(?:\.gz)?")
+# Rules with a condition, such as Country=de, do not match.
+_RULE = re.compile(r"^[ \t]*(/\S*)[ \t]+([/h]\S*)(?:[ \t]+(\d{3})(!)?)?[ \t]*(?:#.*)?\r?$", re.M)
+_PLACEHOLDER = re.compile(r":[a-z]\w*", re.I)
+_TYPES = MimeTypes()  # without the machine's own, which differ
+
+
+class Answer(NamedTuple):
+    status: int
+    file: str | None = None  # whose content is the body
+    location: str | None = None
+
+
+class StaticSite:
+    """The files are listed once, and a path is only ever looked up in that list.
+
+    So no spelling of a path leaves the folder or opens a device, and case counts on every disk.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        root = folder.resolve()
+        self.files = dict(_files_in(root, root, "", ()))
+        html = (name for name in self.files if name.lower().endswith((".html", ".htm")))
+        self.pages = sorted(name for name in html if not _ERROR_PAGE.search(name))
+        self.sitemaps = sorted(filter(_SITEMAP.fullmatch, self.files))
+        self._rules = _RULE.findall(self.read("_redirects").decode("utf-8-sig", "replace"))
+
+    def read(self, name: str | None) -> bytes:
+        return self.files[name].read_bytes() if name in self.files else b""
+
+    def answer(self, path: str, base: str = "/") -> Answer:
+        """Answer a request for a URL's path, where the folder is served at the path `base`."""
+        if f"{path}/" == base:
+            return Answer(301, location=base)
+        name = _name(path, base)
+        if name is None:
+            return Answer(404)
+        file = self.file_at(name)
+        exists = file or self.file_at(f"{name}/")
+        for source, target, status, forced in self._rules:
+            if (forced or not exists) and (to := _redirected(path, source, target)):
+                if status.startswith("3") or not status:
+                    return Answer(int(status or 301), location=to)
+                return Answer(int(status), self.file_at(_name(to, base) or ""))
+        if file:
+            return Answer(200, file)
+        return Answer(301, location=f"{path}/") if exists else Answer(404, self.file_at("404"))
+
+    def file_at(self, name: str) -> str | None:
+        is_folder = not name or name.endswith("/")
+        endings = _INDEXES if is_folder else ("", ".html")
+        return next((name + end for end in endings if name + end in self.files), None)
+
+    def file_of(self, url: str, home: str) -> Path | None:
+        """Return the file of a page, whose URL may have lost its closing slash."""
+        name = _name(f"{urlsplit(url).path.rstrip('/')}/", urlsplit(home).path)
+        file = name is not None and (self.file_at(name.rstrip("/")) or self.file_at(name))
+        return self.files[file] if file else None
+
+    def address(self) -> str | None:
+        """Return the folder's URL, with its base path, as most canonicals and sitemaps imply it."""
+        homes = Counter(self._homes())
+        return homes.most_common(1)[0][0] if homes else None
+
+    def _homes(self) -> Iterator[str]:
+        robots = self.read("robots.txt").decode(errors="replace")
+        named = sitemaps_in_robots(robots, UNNAMED)
+        for name in self.sitemaps:
+            with suppress(NotASitemap):
+                sitemap = parse_sitemap(self.read(name), UNNAMED)
+                named += [*sitemap.children, *(url for url, _ in sitemap.pages)][:_PAGES_ASKED]
+        for name in self.pages[:: len(self.pages) // _PAGES_ASKED + 1]:
+            named += canonicals(Document(UNNAMED, self.read(name), "text/html"), {})
+        for url in filter(None, map(fetchable, named)):
+            if url.startswith(UNNAMED):
+                continue
+            # The shortest start of the URL after which a file's path follows.
+            whole = url.partition("?")[0]
+            for slash in list(re.finditer("/", whole))[2:]:
+                name = _name(whole[slash.start() :], "/") or ""
+                if self.file_at(name) or self.file_at(f"{name}/"):
+                    yield whole[: slash.end()]
+                    break
+
+
+def paths_of(page: str) -> list[str]:
+    """Return the relative URLs that serve a page's file, the usual one first."""
+    path = quote(os.fsencode(page), safe="/@,=+!$&'()*;")
+    folder, slash, name = path.rpartition("/")
+    return [folder + slash, path] if name in _INDEXES else [path, path.removesuffix(".html")]
+
+
+def content_type(file: str) -> str:
+    kind, packing = _TYPES.guess_type(f"/{file}")
+    return (not packing and kind) or "application/octet-stream"
+
+
+def _name(path: str, base: str) -> str | None:
+    """Return the path below `base` as files are listed, or None if it lies outside."""
+    path, base = (_composed(unquote(each, errors="surrogateescape")) for each in (path, base))
+    return path.removeprefix(base) if path.startswith(base) else None
+
+
+def _composed(name: str) -> str:
+    """Return the name in one Unicode form, since a Mac's disk may hold é as two characters."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _files_in(
+    folder: Path, root: Path, prefix: str, above: tuple[Path, ...]
+) -> Iterator[tuple[str, Path]]:
+    """Yield each file by its path. Hidden names, and links that leave `root`, are left out."""
+    try:
+        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    except OSError as error:
+        raise BadInput(f"The folder {folder} cannot be read: {error.strerror}.") from None
+    for entry in entries:
+        real, name = Path(os.path.realpath(entry)), prefix + _composed(entry.name)
+        if not real.is_relative_to(root) or real in (*above, folder):
+            continue
+        if real.is_dir():
+            yield from _files_in(real, root, f"{name}/", (*above, folder))
+        elif real.is_file():
+            yield name, real
+
+
+def _redirected(path: str, source: str, target: str) -> str | None:
+    """Return where a rule of `_redirects` sends the path, or None if it does not match."""
+    asked, values = path.rstrip("/").split("/"), {}
+    parts = source.rstrip("/").split("/")
+    if parts[-1] == "*":
+        parts.pop()
+        asked, values[":splat"] = asked[: len(parts)], "/".join(path.split("/")[len(parts) :])
+    if len(asked) != len(parts):
+        return None
+    for part, given in zip(parts, asked, strict=True):
+        if _PLACEHOLDER.fullmatch(part):
+            values[part] = given
+        elif unquote(part) != unquote(given):
+            return None
+    return _PLACEHOLDER.sub(lambda found: values.get(found[0], found[0]), target)
