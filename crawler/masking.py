@@ -32,6 +32,8 @@ _SECRET_NAME = re.compile(
 _PASSWORD = re.compile(r"""(://[^\s/?#:@"<>\\]*:)(?!\*+@|password@)[^\s/?#"<>\\]+(?=@)""")
 
 _feed_queries: dict[str, re.Pattern[str]] = {}  # by the feed's URL
+# `::` counts at the start of a line. A runner's search may skip invisible characters.
+_COMMAND = re.compile(r"(?:^|(?<=[\r\n]))[^!-~\r\n]*+:[^ -~\r\n]*+:|#[^ -~]*+#[^ -~]*+\[")
 
 
 def masked(text: str) -> str:
@@ -85,6 +87,14 @@ def _any_spelling(text: str) -> str:
     )
 
 
+def without_commands(text: str) -> str:
+    """Return text in which a build server finds no command, as GitHub does in `::` and `##[`.
+
+    The escape is JSON's, so that JSON keeps its value.
+    """
+    return _COMMAND.sub(lambda found: f"{found[0][:-1]}\\u{ord(found[0][-1]):04x}", text)
+
+
 @cache  # once for the process
 def mask_logs() -> None:
     """Mask every log record of this process, whichever library's logger and handler it has."""
@@ -102,13 +112,13 @@ class _MaskedRecord(logging.LogRecord):
     """A log record that is masked only when formatted, which most DEBUG records never are."""
 
     def getMessage(self) -> str:  # noqa: N802
-        return masked(super().getMessage())
+        return without_commands(masked(super().getMessage()))
 
     @property
     def exc_text(self) -> str | None:
         """Return the traceback, which a formatter keeps here."""
         traceback = vars(self)["exc_text"]
-        return masked(traceback) if traceback else None
+        return without_commands(masked(traceback)) if traceback else None
 
     @exc_text.setter
     def exc_text(self, traceback: str | None) -> None:

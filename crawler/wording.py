@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from crawler.masking import masked
+from crawler.masking import masked, without_commands
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -21,8 +21,8 @@ def listed(words: Sequence[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Return text that is safe to show: no URL's secrets, and nothing that drives a terminal."""
-    return _UNPRINTABLE.sub("\ufffd", masked(text))
+    """Return text with no URL's secrets, and nothing that drives a terminal or a build server."""
+    return without_commands(_UNPRINTABLE.sub("\ufffd", masked(text)))
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:

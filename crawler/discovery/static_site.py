@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from mimetypes import MimeTypes
 from pathlib import Path
@@ -76,14 +76,12 @@ class StaticSite:
         return next((name + end for end in endings if name + end in self.files), None)
 
     def file_of(self, url: str, home: str) -> Path | None:
-        """Return the file of a page, whose URL may have lost its closing slash."""
-        name = _name(f"{urlsplit(url).path.rstrip('/')}/", urlsplit(home).path)
-        file = name is not None and (self.file_at(name.rstrip("/")) or self.file_at(name))
-        return self.files[file] if file else None
+        """Return the file of a page, where the folder is served at the URL `home`."""
+        return self.files.get(self._file_near(urlsplit(url).path, urlsplit(home).path) or "")
 
     def address(self) -> str | None:
         """Return the folder's URL, with its base path, as most canonicals and sitemaps imply it."""
-        homes = Counter(self._homes())
+        homes = Counter(home for home in self._homes() if not home.startswith(UNNAMED))
         return homes.most_common(1)[0][0] if homes else None
 
     def _homes(self) -> Iterator[str]:
@@ -93,18 +91,23 @@ class StaticSite:
             with suppress(NotASitemap):
                 sitemap = parse_sitemap(self.read(name), UNNAMED)
                 named += [*sitemap.children, *(url for url, _ in sitemap.pages)][:_PAGES_ASKED]
+        # Each URL, with the files that it may stand for.
+        urls: list[tuple[str, Container[str]]] = [(url, self.files) for url in named]
         for name in self.pages[:: len(self.pages) // _PAGES_ASKED + 1]:
-            named += canonicals(Document(UNNAMED, self.read(name), "text/html"), {})
-        for url in filter(None, map(fetchable, named)):
-            if url.startswith(UNNAMED):
-                continue
-            # The shortest start of the URL after which a file's path follows.
-            whole = url.partition("?")[0]
+            document = Document(UNNAMED, self.read(name), "text/html")
+            urls += ((url, [name]) for url in canonicals(document, {}))
+        for url, files in urls:
+            whole = f"{(fetchable(url) or UNNAMED).partition('?')[0].rstrip('/')}/"
+            # The shortest start of the URL after which such a file's path follows.
             for slash in list(re.finditer("/", whole))[2:]:
-                name = _name(whole[slash.start() :], "/") or ""
-                if self.file_at(name) or self.file_at(f"{name}/"):
+                if (self._file_near(whole[slash.start() :], "/") or "") in files:
                     yield whole[: slash.end()]
                     break
+
+    def _file_near(self, path: str, base: str) -> str | None:
+        """Return the file that the path gives, with or without a closing slash."""
+        name = _name(f"{path.rstrip('/')}/", base)
+        return None if name is None else self.file_at(name.rstrip("/")) or self.file_at(name)
 
 
 def paths_of(page: str) -> list[str]:

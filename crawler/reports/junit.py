@@ -18,11 +18,11 @@ class Case(NamedTuple):
 
 
 def write_junit(path: Path, name: str, cases: Iterable[Case]) -> None:
-    root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=name)
+    root = Element("testsuites", time="0")  # no page is timed, but some readers need a number
+    suite = SubElement(root, "testsuite", name=name, time="0")
     for case in cases:
         test = SubElement(
-            suite, "testcase", classname=storable(case.group), name=storable(case.name)
+            suite, "testcase", classname=storable(case.group), name=storable(case.name), time="0"
         )
         if case.failures:
             failure = SubElement(test, "failure", message=storable(case.failures[0]))

@@ -11,5 +11,6 @@ def test_a_sites_text_stays_text_and_the_counts_add_up(tmp_path):
     suite = parse(tmp_path / "junit.xml").find("testsuite")
 
     assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    assert all(float(each.get("time")) == 0 for each in [suite, *suite])
     first, second = suite.find("*/failure").text.splitlines()
     assert (first[:12], second) == ("</failure> &", "second")

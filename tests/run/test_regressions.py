@@ -71,7 +71,7 @@ def test_a_bad_deploy_of_a_real_shop_is_named_and_nothing_is_fixed(serve, worksp
 def test_a_regression_stays_open_until_it_is_accepted(serve, workspace):
     site = serve({"/p/1": NO_IMAGE, "/p/2": GOOD, "/p/3": GOOD})
     project = workspace.project(site, urls=list(site.routes), audit={"fail_on": "regression"})
-    project.crawl("scrapling").expect(0)
+    project.crawl("scrapling").expect(0, "compared nothing", "scan NEW --against LIVE")
     rows = project.sheet()
     site.routes |= {"/p/1": page(), "/p/2": NOINDEX}
     project.crawl("scrapling", junit="junit.xml").expect(4, "lost its Product", " 0 fixed")

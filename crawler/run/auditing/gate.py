@@ -14,6 +14,11 @@ from crawler.store.tasks import Kind
 from crawler.wording import counted
 
 FAILURES_SHOWN = 10
+NOTHING_TO_COMPARE = (
+    "fail_on=regression compared nothing: this is the project's first audit. If a build has lost "
+    "the project's folder, this deploy is unchecked. For a gate that needs no state, run: "
+    "tiercrawl scan NEW --against LIVE"
+)
 _UNAUDITED = {
     PageStatus.NOINDEX: "marked noindex",
     PageStatus.UNSEEN: "not seen",
@@ -35,6 +40,9 @@ class Gate:
         self._why_nothing = _why_nothing(run)
         if self._why_nothing:
             run.notice(self._why_nothing)
+        elif self._level == "regression" and _is_first_audit(run):
+            run.notice(NOTHING_TO_COMPARE)
+            self._cases.append(Case("run", "compared with an audit", skipped=NOTHING_TO_COMPARE))
 
     @property
     def audited_nothing(self) -> bool:
@@ -80,6 +88,10 @@ class Gate:
         for number, failure in enumerate(sorted(self._first_failures)):
             run.result(f"failure {number}", f"  {failure}")
         return Exit.FINDINGS
+
+
+def _is_first_audit(run: Run) -> bool:
+    return [audit.run_id for audit in run.site.audits.all()] == [run.id]
 
 
 def _why_nothing(run: Run) -> str | None:

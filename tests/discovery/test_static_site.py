@@ -1,0 +1,112 @@
+import os
+import random
+from urllib.parse import quote
+
+import pytest
+
+from crawler.discovery.static_site import Answer, StaticSite, paths_of
+
+
+def built(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, "utf-8")
+    return StaticSite(folder)
+
+
+def canonical(url):
+    return f'<html><head><link rel=canonical href="{url}"></head></html>'
+
+
+REDIRECTS = """# moved
+/old  /a/
+/news/:year/*  /posts/:year/:splat  302
+/b  /a/  301
+/kept  /a/  301!
+/app/*  /b.html  200
+/dead  /404.html  410
+/geo  /a/  302  Country=de
+"""
+NAMES = ["index.html", "a/index.html", "b.html", "kept.html", "404.html", "e\u0301 %.html"]
+NOT_FOUND = Answer(404, "404.html")
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    files = dict.fromkeys([*NAMES, ".git/x.html"], "") | {"_redirects": REDIRECTS}
+    return built(tmp_path_factory.mktemp("site"), files)
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"),
+    [
+        ("/", Answer(200, "index.html")),
+        ("/a/", Answer(200, "a/index.html")),
+        ("/a", Answer(301, location="/a/")),
+        ("/b", Answer(200, "b.html")),
+        ("/%62.html", Answer(200, "b.html")),
+        ("/%C3%A9%20%25", Answer(200, "é %.html")),
+        ("/old/", Answer(301, location="/a/")),
+        ("/news/2026/x/y/", Answer(302, location="/posts/2026/x/y/")),
+        ("/kept", Answer(301, location="/a/")),
+        ("/app/x", Answer(200, "b.html")),
+        ("/dead", Answer(410, "404.html")),
+        *((path, NOT_FOUND) for path in ["/A/", "/B.html", "/b/c", "/geo", "/.git/x.html"]),
+        *((path, NOT_FOUND) for path in ["/NUL", "/C:/b.html", "/b.html::$DATA", "/b.html%00"]),
+    ],
+)
+def test_a_path_resolves_as_on_a_static_host(site, path, answer):
+    assert site.answer(path) == answer
+
+
+def test_a_base_path_is_the_folder(site):
+    assert site.answer("/docs/b", "/docs/") == Answer(200, "b.html")
+    assert site.answer("/docs", "/docs/") == Answer(301, location="/docs/")
+    assert site.answer("/b", "/docs/") == Answer(404)
+
+
+def test_each_page_but_the_error_page_is_served_at_its_paths(site):
+    assert len(site.pages) == len(NAMES) - 1
+    for page in set(site.pages) - {"kept.html"}:
+        assert {site.answer(f"/{path}") for path in paths_of(page)} == {Answer(200, page)}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege")
+def test_nothing_outside_the_folder_is_read(tmp_path):
+    built(tmp_path, {"secret.html": "secret", "site/a/index.html": "page"})
+    folder = tmp_path / "site"
+    links = {"out.html": "../secret.html", "up": "..", "a/loop": "..", "me": "me", "latest": "a"}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    os.mkfifo(folder / "pipe.html")
+    site, choose = StaticSite(folder), random.Random(1)
+
+    assert site.pages == ["a/index.html", "latest/index.html"]
+    parts = ["..", "%2e%2e", "..%2f", "..%5c", "", "a", "up", "secret.html", quote(str(tmp_path))]
+    for _ in range(1000):
+        path = "/" + "/".join(choose.choices(parts, k=choose.randint(1, 4)))
+        assert site.read(site.answer(path).file) != b"secret"
+
+
+SITEMAP = "<urlset><url><loc>https://x.example/docs/a/</loc></url></urlset>"
+
+
+@pytest.mark.parametrize(
+    ("files", "address"),
+    [
+        ({"a/index.html": canonical("https://x.example/a/")}, "https://x.example/"),
+        ({"a.html": canonical("https://x.example/docs/a")}, "https://x.example/docs/"),
+        ({"docs/a.html": canonical("https://x.example/docs/a")}, "https://x.example/"),
+        ({"a/index.html": "", "sitemap.xml": SITEMAP}, "https://x.example/docs/"),
+        ({"index.html": canonical("https://x.example/docs")}, "https://x.example/docs/"),
+        ({"index.html": canonical("https://x.example")}, "https://x.example/"),
+        ({"a.html": canonical("/a")}, None),
+        (
+            {f"{name}.html": canonical(f"https://x.example/{name}") for name in "bc"}
+            | {"a.html": canonical("https://syndicated.example/a")},
+            "https://x.example/",
+        ),
+    ],
+)
+def test_the_address_is_the_one_that_the_files_name(tmp_path, files, address):
+    assert built(tmp_path, files).address() == address
