@@ -1,7 +1,7 @@
 """Running one spider to its end, with an exit code and a prompt Ctrl-C."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from scrapy import Spider
@@ -16,20 +16,43 @@ from crawler.wording import did_you_mean
 
 
 def crawl(
-    process: AsyncCrawlerProcess, spider: str | type[Spider], arguments: Mapping[str, Any]
+    process: AsyncCrawlerProcess,
+    spider: str | type[Spider],
+    arguments: Mapping[str, Any],
+    then: Callable[[], Mapping[str, Any]] | None = None,
 ) -> Exit:
+    """Crawl and, if that ends well, crawl once more with the arguments that `then` returns.
+
+    Both are one call because a reactor cannot be started twice.
+    """
     names = process.spider_loader.list()
     if isinstance(spider, str) and spider not in names:
         hint = did_you_mean(spider, names) or f" There are: {', '.join(sorted(names))}."
         raise BadInput(f"There is no spider {spider!r}.{hint}")
     collect_less_often()
     freeze_loaded_objects()
-    crawler = process.create_crawler(spider)
-    task = process.crawl(crawler, **arguments)
-    on_interruption(_Interruption(crawler, task.get_loop()).react)
+    begun: list[tuple[Crawler, asyncio.Task[None]]] = []
+
+    def begin(arguments: Mapping[str, Any]) -> None:
+        crawler = process.create_crawler(spider)
+        task = process.crawl(crawler, **arguments)
+        on_interruption(_Interruption(crawler, task.get_loop()).react)
+        begun.append((crawler, task))
+
+    def go_on(task: asyncio.Task[None]) -> None:
+        if then and not (task.cancelled() or task.exception() or _exit_code(begun[0][0])):
+            begin(then())
+
+    begin(arguments)
+    begun[0][1].add_done_callback(go_on)
     process.start(install_signal_handlers=False)
     freeze_loaded_objects()
+    crawler, task = begun[-1]
     task.result()
+    return _exit_code(crawler)
+
+
+def _exit_code(crawler: Crawler) -> Exit:
     if runs := _runs(crawler):
         return runs.exit_code
     require_stored_feeds(crawler)

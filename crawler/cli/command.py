@@ -6,7 +6,7 @@ Scrapy imports every command to run one, so each imports its work only when it i
 import argparse
 import logging
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from inspect import getdoc
 from typing import Any
@@ -109,7 +109,12 @@ class CrawlingCommand(PlainCommand):
         super().run(args, opts)
         announce_end(Exit(self.exitcode))
 
-    def crawl(self, spider: str | type[Spider], arguments: Mapping[str, Any]) -> Exit:
+    def crawl(
+        self,
+        spider: str | type[Spider],
+        arguments: Mapping[str, Any],
+        then: Callable[[], Mapping[str, Any]] | None = None,
+    ) -> Exit:
         with loading():
             from crawler.crawling import crawl
             from crawler.extensions.worker_pool import MAY_START_WORKERS
@@ -127,7 +132,7 @@ class CrawlingCommand(PlainCommand):
             # Only Scrapy's own log shows them.
             self.crawler_process.settings.set("DOWNLOADER_STATS", False, priority="default")
         self.crawler_process.settings.set(MAY_START_WORKERS, not under_scrapyd())
-        return crawl(self.crawler_process, spider, arguments)
+        return crawl(self.crawler_process, spider, arguments, then)
 
 
 class _KeepingLines(ScrapyHelpFormatter, argparse.RawDescriptionHelpFormatter):

@@ -1,34 +1,77 @@
 import argparse
 from pathlib import Path
+from typing import Any
 
 from crawler.cli.command import CrawlingCommand
-from crawler.errors import Exit
+from crawler.cli.console import print_utf8
+from crawler.errors import BadInput, Exit
+from crawler.masking import masked
+from crawler.wording import printable, shown
 
 
 class Command(CrawlingCommand):
-    """Audit a site, with no project, and write one HTML report.
+    """Audit a site or a built folder, with no project, and write one HTML report.
 
-    It samples each URL pattern, in at most 300 requests. A smaller site is read whole.
+    It samples each URL pattern, in at most 300 requests. A smaller site or a folder is read whole.
+    With --against it is a deploy gate: it exits with 4 if the site has a regression against the
+    other, or could not be compared with it.
 
     Examples:
       tiercrawl scan shop.example
       tiercrawl scan https://shop.example --all -o report.html
+      tiercrawl scan public --against https://blog.example --junit scan.xml
     """
 
-    usage = "URL [options]"
+    usage = "URL|FOLDER [--against URL|FOLDER] [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        add = parser.add_argument
-        add("target", metavar="URL", help="the site, or any page of it")
+        add, either = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+        add("target", metavar="URL|FOLDER", help="the site, any page of it, or its build")
+        add("--against", metavar="URL|FOLDER", help="what is live, to compare with")
         add("--all", action="store_true", help="read every page")
+        levels = ("error", "warning", "regression")
+        add("--fail-on", choices=levels, help="exit with 4 on such a finding")
         add("-o", "--output", metavar="REPORT", type=Path, help="default: HOST-scan.html")
-        add("--json", action="store_true", help="print JSON")
+        add("--junit", metavar="FILE", type=Path, help="also write JUnit XML")
+        either("--json", action="store_true", help="print JSON")
+        either("--github", action="store_true", help="write a job summary and annotations")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.operations import scan
+        from crawler.operations.gate import Verdict
+        from crawler.operations.scan_sides import SideSpider, sides_of, source_of
+        from crawler.reports.comparison import as_json, as_text
 
-        url = scan.site_url(opts.target)
-        report = opts.output or scan.report_name(url)
-        done = scan.scan_site(self.crawl, scan.temporary_project(url), report, whole=opts.all)
-        scan.show(done, as_json=opts.json)
-        return done.exit_code
+        if opts.fail_on == "regression" and opts.against is None:
+            raise BadInput("A scan keeps no state, so --fail-on regression needs --against.")
+        for path in filter(None, (opts.output, opts.junit)):
+            if path.is_dir():
+                raise BadInput(f"{path} is a folder. Name a file to write.")
+        source = source_of(opts.target)
+        against = None if opts.against is None else source_of(opts.against)
+        sides = sides_of(source, against, whole=opts.all, level=opts.fail_on)
+        first, last = sides[0], sides[-1]
+        last.scan.report = report = opts.output or scan.report_name(last.home)
+
+        def then() -> dict[str, Any]:
+            last.follow(first)
+            return {"side": last}
+
+        code = self.crawl(SideSpider, {"side": first}, then if against else None)
+        if code in (Exit.FAULT, Exit.INTERRUPTED):
+            return code
+        (last if first.scan.summary else first).scan.exit_code = code
+        verdict = Verdict(sides, opts.fail_on)
+        if compared := verdict.report:
+            print_utf8(masked(as_json(compared) if opts.json else as_text(compared, runs=False)))
+        elif not against:
+            scan.show(last.scan, as_json=opts.json)
+        if not opts.json:
+            written = [f"Report: {shown(report)}"] if compared else []
+            for line in (*verdict.failures(), *written):
+                print_utf8(printable(line))
+        if opts.junit:
+            verdict.write_junit(opts.junit)
+        if opts.github:
+            verdict.tell_github()
+        return verdict.exit_code

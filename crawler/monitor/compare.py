@@ -1,6 +1,6 @@
 """Comparing two stored audits, of one project or of production and its staging copy."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from more_itertools import chunked, flatten, map_reduce
@@ -10,7 +10,7 @@ from crawler.checks.model import AuditOptions, Finding
 from crawler.checks.observation import READ, UNLISTED, Observation, PageStatus
 from crawler.checks.ruleset import new_regressions
 from crawler.checks.site import Changes, Site
-from crawler.discovery.rehosting import Rehosting
+from crawler.discovery.rehosting import Rehosting, path_of
 from crawler.monitor.comparison import NOT_FETCHED, Comparer, Comparison, Pair
 from crawler.monitor.model import Closing, Origin, TrackedFinding, Transition
 from crawler.monitor.moves import moves, rehosted, rehosted_page
@@ -35,6 +35,7 @@ class Side:
     reread: Callable[[Observation], Observation]
     rehosting: Rehosting | None = None
     fetched_since: int = 0  # a run's number; a page that was fetched before it had no new fetch
+    paths: Container[str] | None = None  # of the only pages to compare
 
     def __post_init__(self) -> None:
         self.audits = {audit.number: audit for audit in self.state.audits.all()}
@@ -46,7 +47,8 @@ class Side:
             seen = page.observation
             # Such as http's redirect to https, which rehosting makes a redirect to itself.
             to_itself = not seen.packed_audit and self.url(seen.note or "") == self.url(seen.url)
-            if seen.status not in UNLISTED and not to_itself:
+            wanted = self.paths is None or path_of(seen.url) in self.paths
+            if wanted and seen.status not in UNLISTED and not to_itself:
                 yield page
 
     def url(self, url: str) -> str:

@@ -45,6 +45,7 @@ class Line(NamedTuple):
 class Comparison(NamedTuple):
     lines: list[Line]  # regressions first, and then those of most pages
     paired: dict[str, str]  # the template of each page that both sides have read
+    audited_before: int = 0  # how many pages the earlier side audited
 
     @property
     def regressions(self) -> int:
@@ -113,7 +114,8 @@ class Comparer:
                 self._lines.pop((_MISSING, template), None)
         among = frozenset(template for _, template in self._lines if template)
         lines = [Line(change, of, pages, among) for (change, of), pages in self._lines.items()]
-        return Comparison(sorted(lines, key=_rank), self._paired)
+        audited = len(self._paired) + sum(map(len, self._unpaired.values()))
+        return Comparison(sorted(lines, key=_rank), self._paired, audited)
 
     def _of_findings(
         self, transitions: Iterable[Transition], urls: Iterable[str | None]

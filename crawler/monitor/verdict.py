@@ -4,7 +4,7 @@ from crawler.checks.model import Finding, Severity
 from crawler.checks.product_feed.rules import RULES as FEED_RULES
 from crawler.monitor.result import Coverage, PageView
 
-_FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARNING}}
+FAILING = {"error": {Severity.ERROR}, "warning": {Severity.ERROR, Severity.WARNING}}
 
 
 def failing_findings(page: PageView, level: str | None, *, read_feed: bool) -> list[Finding]:
@@ -13,7 +13,7 @@ def failing_findings(page: PageView, level: str | None, *, read_feed: bool) -> l
     Apart from regressions, a run answers only for what it looked at: the pages that it saw, and
     the product feed if it read one. With no level, JUnit output still shows regressions and errors.
     """
-    severities = _FAILING.get(level or "error", ())
+    severities = FAILING.get(level or "error", ())
     seen = page.in_run and page.coverage not in (Coverage.NOT_RECHECKED, Coverage.NOT_SEEN)
 
     def fails(finding: Finding) -> bool:

@@ -1,6 +1,6 @@
 """`tiercrawl compare`: choosing two audits, and reading their pages."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from datetime import date
 
@@ -28,7 +28,9 @@ class Unfinished(BadInput):
     exit_code = Exit.FINDINGS
 
 
-def compare_audits(project: Project, earlier: str | None, later: str | None) -> Report:
+def compare_audits(
+    project: Project, earlier: str | None, later: str | None, paths: Container[str] | None = None
+) -> Report:
     with _history(project, judged=later is None) as history:
         to = history.named(later, "--to")
         since = history.before(to) if earlier is None else history.named(earlier, "--from")
@@ -40,14 +42,18 @@ def compare_audits(project: Project, earlier: str | None, later: str | None) -> 
         auditor = _auditor(project, to)
         before = history.side(since, auditor)
         after = history.side(to, auditor, fetched_since=history.last_fetching(since) + 1)
-        report = _compare(project, before, project, after)
+        report = _compare(project, before, project, after, paths)
         return report._replace(unfinished=history.unfinished() if later is None else None)
 
 
 def compare_with_staging(
-    project: Project, staging: Project, earlier: str | None, later: str | None
+    project: Project,
+    staging: Project,
+    earlier: str | None,
+    later: str | None,
+    paths: Container[str] | None = None,
 ) -> Report:
-    if project.slug == staging.slug:
+    if project.folder == staging.folder:
         raise BadInput(f"--with needs another project: the staging copy of {project.slug}.")
     ours, theirs = project.config, staging.config
     if ours.staging_of and Rehosting(ours.domain, ours.staging_of).covers(theirs.domain):
@@ -61,7 +67,7 @@ def compare_with_staging(
         auditor = _auditor(staging, to)
         before = production.side(production.named(earlier, "--from"), auditor, rehosting)
         after = copy.side(to, auditor, rehosting, copy.crawl_of(to).run_number)
-        report = _compare(project, before, staging, after)
+        report = _compare(project, before, staging, after, paths)
         notices = [production.unfinished()] if earlier is None else []
         unfinished = copy.unfinished() if later is None else None
         if not report.comparison.paired:
@@ -79,7 +85,10 @@ def _auditor(project: Project, audit: Audit) -> Auditor:
     return Auditor(options_on(audit.day, project.config))
 
 
-def _compare(project: Project, before: Side, other: Project, after: Side) -> Report:
+def _compare(
+    project: Project, before: Side, other: Project, after: Side, paths: Container[str] | None
+) -> Report:
+    before.paths = after.paths = paths
     entries = (*project.config.audit.ignore, *other.config.audit.ignore)
     ignoring = Ignoring.on(max(before.audit.day, after.audit.day), entries)
     staging = other is not project or project.config.staging_of is not None

@@ -53,10 +53,12 @@ def sentence(line: Line) -> str:
     return f"{pages[0].upper()}{pages[1:]} {text}"
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Report, *, runs: bool = True) -> str:
+    """Without `runs`, the sides go by their projects, since a scan's runs are not kept."""
     comparison = report.comparison
     lines = [
-        f"{label:<5}{side.run_id}, {side.audited_at[:16].replace('T', ' ')} UTC"
+        f"{label:<5}{side.run_id if runs else side.project}, "
+        f"{side.audited_at[:16].replace('T', ' ')} UTC"
         for label, side in (("From", report.earlier), ("To", report.later))
     ]
     lines += [f"Warning: {notice}" for notice in report.notices]

@@ -222,6 +222,8 @@ class UrlPolicy:
 
     async def _resolve(self, host: str) -> tuple[Reason | None, float]:
         settings = self._crawler.settings
+        if settings["TIERCRAWL_FOLDER"]:  # no other host is asked, nor even looked up
+            return Reason.REFUSED_ADDRESS, ADDRESS_LIFETIME
         if not (addresses := await self._look_up(host)):
             # Behind a proxy, it may be that only the proxy can resolve names.
             proxied = settings["TIERCRAWL_PROXY"] or getproxies().keys() & {"http", "https"}

@@ -1,0 +1,154 @@
+"""A scan's verdict: its comparison, its exit code, and what a build server shows of it."""
+
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from crawler.checks.model import Severity
+from crawler.discovery.static_site import StaticSite
+from crawler.errors import Exit
+from crawler.monitor.differences import Group
+from crawler.monitor.verdict import FAILING
+from crawler.operations.compare import compare_audits, compare_with_staging
+from crawler.operations.scan_sides import Side
+from crawler.reports import github
+from crawler.reports.comparison import Report, as_cases, sentence
+from crawler.reports.github import Problem
+from crawler.reports.junit import Case, write_junit
+from crawler.reports.summary import UNSEEN
+from crawler.wording import counted
+
+
+@dataclass
+class Verdict:
+    sides: Sequence[Side]  # as they were crawled, the judged one last
+    level: str | None  # --fail-on
+
+    @cached_property
+    def report(self) -> Report | None:
+        """Return the comparison, if there are two sides and both were audited."""
+        if len(self.sides) == 1 or not all(side.scan.summary for side in self.sides):
+            return None
+        earlier, later = self.sides
+        samples = [side.sample for side in self.sides if side.sample is not None]
+        paths = set.intersection(*samples) if samples else None
+        if (project := later.scan.project).config.staging_of:
+            report = compare_with_staging(earlier.scan.project, project, None, None, paths)
+        else:
+            report = compare_audits(project, None, None, paths)
+        compared, audited = len(report.comparison.paired), report.comparison.audited_before
+        unfinished = None
+        if not audited:
+            unfinished = f"No page of {earlier.name} was audited, so nothing was compared."
+        elif compared * 2 < audited:
+            unfinished = (
+                f"Only {compared:,} of the {counted(audited, 'page')} of {earlier.name} could be "
+                f"compared with {later.name}."
+            )
+        return report._replace(
+            earlier=report.earlier._replace(project=earlier.name),
+            later=report.later._replace(project=later.name),
+            notices=["This is a sample. To compare every page, add --all."] if samples else [],
+            unfinished=unfinished,
+        )
+
+    @property
+    def unfinished(self) -> str | None:
+        """Return why there can be no good verdict, whatever was found."""
+        for side in self.sides:
+            if not side.scan.summary:
+                return f"The scan of {side.name} did not finish."
+        if self.report:
+            return self.report.unfinished
+        scan = self.sides[-1].scan
+        empty = self.level and scan.summary and not scan.summary.audited
+        return f"No page of {self.sides[-1].name} was audited." if empty else None
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Return the regressions and the failing issues or, with nothing to compare, all issues."""
+        lines = self.report.comparison.lines if self.report else []
+        regressions = (line for line in lines if line.change.group is Group.REGRESSION)
+        found = [Problem("Regression", sentence(line), line.pages, True) for line in regressions]
+        return found + [each for each in self._issues() if each.fails or not self.report]
+
+    @property
+    def exit_code(self) -> Exit:
+        """Return the first crawl's that failed. A later side that was halted fails the gate."""
+        codes = [side.scan.exit_code for side in self.sides]
+        if codes == [Exit.OK, Exit.HALTED]:
+            return Exit.FINDINGS
+        fails = self.unfinished or any(problem.fails for problem in self.problems)
+        return next(filter(None, codes), Exit.FINDINGS if fails else Exit.OK)
+
+    def failures(self) -> Iterator[str]:
+        """Yield the reasons for failing that no comparison gives."""
+        if not self.report and (why := self.unfinished):
+            yield why
+        for issue in (issue for issue in self._issues() if issue.fails):
+            yield f"Fails --fail-on {self.level}: {issue.message}"
+
+    def write_junit(self, path: Path) -> None:
+        """Write a test for each page. With no --fail-on or --against, an error fails its test."""
+        summary, failures = self.sides[-1].scan.summary, defaultdict(list)
+        if self.report:
+            cases = {case.name: case for case in as_cases(self.report)}
+        else:
+            unfinished = (
+                [Case("run", "the scan finished", (why,))] if (why := self.unfinished) else []
+            )
+            cases = {case.name: case for case in unfinished}
+        pages = {page.served: page for page in summary.pages} if summary else {}
+        for issue in self._issues(None if self.report else "error"):
+            for url in issue.pages if issue.fails else ():
+                failures[url].append(issue.message)
+        for url in dict.fromkeys([*pages, *failures]):
+            page = pages.get(url)
+            name, group = (page.url, page.template) if page else (url, "")
+            skipped = (
+                page.coverage if page and (not page.markup or page.coverage in UNSEEN) else None
+            )
+            if url in failures or not self.report:
+                case = cases.get(name, Case(group or "site", name, (), skipped))
+                cases[name] = case._replace(failures=(*case.failures, *failures.get(url, ())))
+        write_junit(path, "tiercrawl scan", cases.values())
+
+    def tell_github(self) -> None:
+        """Write the job's summary, and print the annotations."""
+        problems = [Problem("Unfinished", why, {}, True)] if (why := self.unfinished) else []
+        problems += sorted(self.problems, key=lambda problem: not problem.fails)
+        side = self.sides[-1]
+        if self.report:
+            pages = counted(len(self.report.comparison.paired), "page")
+            notes = [f"Compared {pages} of {side.name} with {self.sides[0].name}."]
+            notes += self.report.notices
+        else:
+            audited = side.scan.summary.audited.total() if side.scan.summary else 0
+            notes = [f"Audited {counted(audited, 'page')} of {side.name}."]
+        judged = self.level or len(self.sides) > 1
+        verdict = "failed" if self.exit_code else "passed" if judged else "findings"
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with Path(path).open("a", encoding="utf-8") as file:
+                file.write(github.job_summary(verdict, notes, problems))
+        for command in github.annotations(problems, self._file_of):
+            sys.stdout.buffer.write(f"{command}\n".encode())  # `print_utf8` would disarm it
+
+    def _issues(self, default_level: str | None = None) -> Iterator[Problem]:
+        """Yield the judged side's errors and warnings, other than regressions."""
+        side, failing = self.sides[-1], FAILING.get(self.level or default_level or "", ())
+        for issue in side.scan.summary.issues_in("open") if side.scan.summary else ():
+            severity = issue.finding.severity
+            if severity is not Severity.INFO and len(issue.regressed) < max(len(issue.pages), 1):
+                message = f"{issue.finding.message} ({issue.where})"
+                pages = dict.fromkeys(issue.urls or [side.home])
+                yield Problem(severity.capitalize(), message, pages, severity in failing)
+
+    def _file_of(self, url: str) -> str | None:
+        """Return the page's file, if it lies in the repository."""
+        side, root = self.sides[-1], Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+        file = side.source.file_of(url, side.home) if isinstance(side.source, StaticSite) else None
+        return file.relative_to(root).as_posix() if file and file.is_relative_to(root) else None

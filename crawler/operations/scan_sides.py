@@ -1,0 +1,200 @@
+"""What a scan crawls: a URL or a built folder, and first the side that it is compared against.
+
+Two builds of one site are two audits of one project, so they are judged as two nights are. A
+preview on another host is a staging copy, with a project of its own.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urljoin, urlsplit
+
+from scrapy.crawler import Crawler
+
+from crawler.checks.sampling import spread
+from crawler.config.model import RunOptions
+from crawler.config.project import Project
+from crawler.discovery.rehosting import Rehosting, on_origin_of, path_of
+from crawler.discovery.scope import host_of
+from crawler.discovery.static_site import UNNAMED, StaticSite, paths_of
+from crawler.discovery.urls import fetchable, normalise
+from crawler.errors import BadInput
+from crawler.ladder.politeness.addresses import is_public, literal_address
+from crawler.ladder.tiers import Tier
+from crawler.operations.scan import Scan, ScanSpider, site_url, temporary_project
+from crawler.store.tasks import Kind, Task
+
+Source = StaticSite | str  # a folder, or a URL
+MOST_PAGES = 280  # of a later URL, which leaves room for robots.txt and the sitemaps
+# A word with no dot or port, such as `public`, is a folder that was not built.
+_ADDRESS = re.compile(r"\w+://|(?:localhost|\[.*]|[^\s/\\.~][^\s/\\]*(?:\.|:\d)[^\s/\\]*)(?:/|$)")
+
+
+@dataclass
+class Side:
+    """One crawl of a scan."""
+
+    source: Source
+    home: str  # the URL that it is read at, with any base path
+    scan: Scan
+    settings: dict[str, Any] = field(default_factory=dict)  # Scrapy's
+    pages: list[Sequence[str]] = field(default_factory=list)  # to read though unlinked, by URLs
+    first: Sequence[str] = ()  # to read before any other
+    # Once it is crawled: the URLs of the pages that it read and, of a sample, all that it tried.
+    read: Sequence[str] = ()
+    sample: set[str] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.source if isinstance(self.source, str) else str(self.source.folder)
+
+    def follow(self, earlier: "Side") -> None:
+        """Have this side read the earlier one's pages, or a sample of them if they are too many."""
+        urls = [on_origin_of(self.home, url) for url in earlier.read]
+        if self.scan.whole:
+            self.pages += ([url] for url in urls)
+        else:
+            self.first = spread(urls, MOST_PAGES)
+            project, self.scan.whole = self.scan.project, True
+            self.scan.project = _with(project, site={"max_pages": MOST_PAGES})
+
+
+def source_of(typed: str) -> Source:
+    path = Path(typed).expanduser()
+    if typed and path.is_dir():
+        if (site := StaticSite(path)).pages:
+            return site
+        raise BadInput(
+            f"The folder {typed} holds no HTML page. Build the site, and name its output."
+        )
+    if typed and path.is_file():
+        raise BadInput(f"{typed} is a file. Name its folder, or run: tiercrawl inspect {typed}")
+    if not _ADDRESS.match(typed.strip()):
+        raise BadInput(
+            f"There is no folder {typed!r}. Name a built site, or a URL such as https://shop.example."
+        )
+    return site_url(typed)
+
+
+def sides_of(
+    source: Source, against: Source | None, *, whole: bool, level: str | None
+) -> list[Side]:
+    """Return the sides in the order of their crawls, which ends with `source`."""
+    home, alias = _home(source, against)
+    folders = [each for each in (source, against) if isinstance(each, StaticSite)]
+    site: dict[str, Any] = {}
+    if folders and (base := path_of(home)) != "/":
+        # The host's robots.txt and other paths belong to another site.
+        sitemaps = sorted({base + name for folder in folders for name in folder.sitemaps})
+        site = {"start_urls": [base], "sitemaps": sitemaps, "traverse": [f"^{re.escape(base)}"]}
+    # A mass change is what a gate must name, so it does not halt one.
+    options = RunOptions(full=True, accept_change=True)
+    project = replace(temporary_project(home, site=site), options=options)
+    sides = [_side(against, home, project, whole)] if against else []
+    if against and isinstance(source, str) and not _is_same_site(source, home):
+        copy = temporary_project(on_origin_of(source, home), site=site)
+        project = replace(copy, config=replace(copy.config, staging_of=home), options=options)
+        home = on_origin_of(source, home)
+    sides.append(_side(source, home, _with(project, audit={"fail_on": level}), whole))
+    if against and isinstance(source, StaticSite):
+        sides[0].pages += sides[1].pages  # or a page that was always unlinked would count as new
+    for side in sides if alias else ():
+        side.settings["TIERCRAWL_ALIAS"] = [home, alias]
+        side.settings["DOWNLOADER_MIDDLEWARES"] = {"crawler.ladder.folder.AliasMiddleware": 587}
+    return sides
+
+
+def _home(source: Source, against: Source | None) -> tuple[str, str | None]:
+    """Return the site's URL and, if a local server stands in for it, the URL that its build names.
+
+    Otherwise the earlier side says what the site is, and a build that names another has regressed.
+    """
+    named = source.address() if isinstance(source, StaticSite) else None
+    if isinstance(against, StaticSite):
+        return against.address() or named or UNNAMED, None
+    if against is None:
+        return source if isinstance(source, str) else named or UNNAMED, None
+    if isinstance(source, str):
+        if _is_same_site(source, against) and path_of(source) != path_of(against):
+            raise BadInput(
+                f"{source} and {against} are one site. Pages are paired by their paths, so name "
+                "two hosts, or a folder."
+            )
+        return against, None
+    if named is None:
+        return urljoin(against, "."), None
+    if _is_same_site(named, against):  # the build knows whether the host has www
+        return named.replace("http:", urlsplit(against).scheme + ":", 1), None
+    address = literal_address(urlsplit(against).hostname or "")
+    return on_origin_of(against, named), named if address and not is_public(address) else None
+
+
+def _is_same_site(url: str, other: str) -> bool:
+    return Rehosting(url, url).covers(other)
+
+
+def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
+    if isinstance(source, str):
+        # A preview closes itself to search engines, and it is the user's own.
+        settings = {"ROBOTSTXT_OBEY": False} if project.config.staging_of else {}
+        return Side(source, home, Scan(project, None, whole), settings)
+    project = _with(
+        project,
+        politeness={"delay": 0, "concurrency": 16, "autothrottle": False},
+        ladder={"max_tier": Tier.GET, "retries": 0},
+    )
+    host = host_of(home)
+    settings = {
+        "DOWNLOAD_HANDLERS": dict.fromkeys(
+            ("http", "https"), "crawler.ladder.folder.FolderHandler"
+        ),
+        "ROBOTSTXT_OBEY": False,
+        "TIERCRAWL_FOLDER": source,
+        "TIERCRAWL_FOLDER_URL": home,
+        "TIERCRAWL_NAMED_URLS": [home, f"https://{host}", f"https://www.{host}"],
+    }
+    pages = [[fetchable(home + path) or home for path in paths_of(page)] for page in source.pages]
+    return Side(source, home, Scan(project, None, whole=True), settings, [*pages])
+
+
+def _with(project: Project, **blocks: dict[str, Any]) -> Project:
+    config = project.config
+    changed = {name: replace(getattr(config, name), **keys) for name, keys in blocks.items()}
+    return replace(project, config=replace(config, **changed))
+
+
+class SideSpider(ScanSpider):
+    side: Side
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
+        side = arguments["side"]
+        spider = super().from_crawler(crawler, scan=side.scan)
+        spider.side, spider.watched_urls = side, [*side.first]
+        for name, value in side.settings.items():
+            if isinstance(value, dict):
+                crawler.settings[name].update(value, "spider")
+            else:
+                crawler.settings.set(name, value, "spider")
+        return spider
+
+    def is_listed(self, task: Task) -> bool:
+        return isinstance(self.side.source, StaticSite) or super().is_listed(task)
+
+    def _unlisted(self) -> Iterator[Task]:
+        """Also yield each of the side's pages that no link or sitemap led to by any of its URLs."""
+        yield from super()._unlisted()
+        for urls in self.side.pages:
+            if not any(self.run.frontier.find(Kind.PAGE, url) for url in urls):
+                yield Task(urls[0])
+
+    def judge(self) -> None:
+        frontier = self.run.frontier
+        tried = {task.url: task.outcome for task in frontier.tasks(Kind.PAGE) if task.outcome}
+        self.side.read = [url for url, outcome in tried.items() if outcome.ok]
+        if frontier.waiting([Kind.PAGE]) or frontier.surplus():
+            urls = {*tried, *filter(None, (outcome.final_url for outcome in tried.values()))}
+            self.side.sample = {path_of(normalise(url)) for url in urls}
+        super().judge()
