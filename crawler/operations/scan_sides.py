@@ -27,7 +27,7 @@ from crawler.operations.scan import Scan, ScanSpider, site_url, temporary_projec
 from crawler.store.tasks import Kind, Task
 
 Source = StaticSite | str  # a folder, or a URL
-MOST_PAGES = 280  # of a later URL, which leaves room for robots.txt and the sitemaps
+MOST_PAGES = 300  # of a later URL, without --all
 # A word with no dot or port, such as `public`, is a folder that was not built.
 _ADDRESS = re.compile(r"\w+://|(?:localhost|\[.*]|[^\s/\\.~][^\s/\\]*(?:\.|:\d)[^\s/\\]*)(?:/|$)")
 
@@ -138,8 +138,8 @@ def _is_same_site(url: str, other: str) -> bool:
 def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
     if isinstance(source, str):
         # A preview closes itself to search engines, and it is the user's own.
-        settings = {"ROBOTSTXT_OBEY": False} if project.config.staging_of else {}
-        return Side(source, home, Scan(project, None, whole), settings)
+        is_preview = project.config.staging_of is not None
+        return Side(source, home, Scan(project, None, whole), {"ROBOTSTXT_OBEY": not is_preview})
     project = _with(
         project,
         politeness={"delay": 0, "concurrency": 16, "autothrottle": False},

@@ -1,5 +1,5 @@
-# Copy to .github/workflows/ in a repository that holds two projects, and a requirements.txt that
-# names tiercrawl's wheel or git URL. `shop` is production, and `shop-staging` has "staging_of".
+# Copy to .github/workflows/ in a static site's repository. To gate a staging host instead, deploy
+# there first and make `site` its URL.
 name: deploy
 
 on:
@@ -9,50 +9,29 @@ on:
 permissions:
   contents: read
 
-# A second push must not change staging while it is being crawled.
+# A second push must not change the live site while it is being compared.
 concurrency:
   group: deploy
   cancel-in-progress: false
 
 jobs:
-  staging:
+  deploy:
     runs-on: ubuntu-latest
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
-      - run: ./deploy.sh staging # your own
-
-  compare:
-    needs: staging
-    runs-on: ubuntu-latest
-    timeout-minutes: 60
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - run: ./build.sh # your own, which writes public/
+      - uses: OWNER/tiercrawl@REF # tiercrawl's repository, at a tag or a commit
         with:
-          python-version: "3.11"
-          cache: pip
-      - run: pip install -r requirements.txt
-      - run: python -m crawler.ladder.browsers.install
-      # Nothing is kept between builds, so both crawls fetch every page.
-      - run: tiercrawl crawl site -a project=shop
-      - run: tiercrawl crawl site -a project=shop-staging -s ROBOTSTXT_OBEY=0
-        env: # if staging asks for a password
-          TIERCRAWL_HTTP_USER: ${{ secrets.STAGING_USER }}
-          TIERCRAWL_HTTP_PASSWORD: ${{ secrets.STAGING_PASSWORD }}
-      - run: tiercrawl compare shop --with shop-staging --junit compare.xml
+          site: public
+          against: https://blog.example
       - uses: actions/upload-artifact@v6
         if: always()
         with:
-          name: comparison
+          name: tiercrawl
           path: |
-            compare.xml
-            projects/*/outputs/reports
+            tiercrawl-report.html
+            tiercrawl-junit.xml
           retention-days: 7
           if-no-files-found: ignore
-
-  production:
-    needs: compare
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v5
-      - run: ./deploy.sh production # your own
+      - run: ./deploy.sh # your own

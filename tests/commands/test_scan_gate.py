@@ -1,0 +1,231 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree.ElementTree import parse
+
+import pytest
+import yaml
+
+from crawler.demo.server import Reply
+from crawler.discovery.static_site import UNNAMED, StaticSite
+from crawler.errors import BadInput
+from crawler.formats.json_schemas import check
+from crawler.operations.scan_sides import sides_of, source_of
+from tests.support import saved_sites
+from tests.support.pages import links, page, product
+
+HOME = "https://shop.example"
+NOINDEX = '<meta name="robots" content="noindex">'
+QUICK = ("-s", "DOWNLOAD_DELAY=0", "-s", "AUTOTHROTTLE_ENABLED=0", "-s", "TIERCRAWL_RETRIES=0")
+ROOT = Path(__file__).parents[2]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
+
+
+def shop(home=HOME, head="", without=(), count=3):
+    """Return a shop's pages by path. Nothing links to /unlinked/, which has an error."""
+    paths = [f"/p/stool-{n}/" for n in range(count)]
+    nodes = {path: [product(f"Stool {path}", without=without)] for path in paths}
+    nodes |= {"/": [], "/unlinked/": [product(without=["name"])]}
+    return {
+        path: page(
+            *found,
+            title=path,
+            head=f'{head}<link rel="canonical" href="{home}{path}">',
+            body=links(*(home + each for each in paths if path == "/")),
+        )
+        for path, found in nodes.items()
+    }
+
+
+def build(folder, pages):
+    for path, text in pages.items():
+        file = folder / (path[1:] + "index.html" * path.endswith("/"))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, "utf-8")
+    return folder
+
+
+def failed(junit):
+    cases = parse(junit).iter("testcase")
+    return {case.get("name") for case in cases if case.find("failure") is not None}
+
+
+@pytest.mark.parametrize(
+    ("typed", "why"),
+    [
+        *((typed, "no folder") for typed in ["dist", "./site.v2", "out/html", "", r"C:\site"]),
+        ("empty", "no HTML page"),
+        ("empty/404.html", "is a file"),
+    ],
+)
+def test_a_folder_that_was_not_built_is_refused(tmp_path, monkeypatch, typed, why):
+    monkeypatch.chdir(build(tmp_path / "empty", {"/404.html": ""}).parent)
+    with pytest.raises(BadInput, match=why):
+        source_of(typed)
+
+
+@pytest.mark.parametrize(
+    ("named", "against", "home"),
+    [
+        (f"{HOME}/docs", None, f"{HOME}/docs/"),
+        ("", None, UNNAMED),
+        ("", f"{HOME}/docs/a", f"{HOME}/docs/"),
+        ("https://www.shop.example", f"{HOME}/", "https://www.shop.example/"),
+        ("http://shop.example", f"{HOME}/", f"{HOME}/"),
+        ("http://localhost:1313", f"{HOME}/", f"{HOME}/"),
+    ],
+)
+def test_a_folder_is_read_where_it_would_be_deployed(tmp_path, named, against, home):
+    folder = StaticSite(build(tmp_path, shop(named)))
+    side = sides_of(folder, against, whole=False, level=None)[-1]
+    assert (side.home, "TIERCRAWL_ALIAS" in side.settings) == (home, False)
+
+
+def test_a_folder_is_read_whole_and_asks_no_host(workspace, serve):
+    named = serve({})
+    home = named.url("/docs")
+    rules = {
+        "/_redirects": f"/docs/away {named.origin}/",
+        "/robots.txt": "User-agent: *\nDisallow: /",
+    }
+    build(workspace.root / "public", shop(home) | rules | {"/é.html": page(body=links("away"))})
+
+    workspace.run("scan", "public", "--fail-on=error", "--junit=j.xml", "-o", "r.html").expect(4)
+
+    assert failed(workspace.root / "j.xml") == {f"{home}/unlinked"}
+    assert f"{home}/%C3%A9.html" in (workspace.root / "j.xml").read_text("utf-8")
+    assert f"{home}/unlinked" in (workspace.root / "r.html").read_text("utf-8")
+    assert not named.visits
+
+
+def test_a_folder_passes_against_a_local_server_of_the_same_build(workspace, serve):
+    build(workspace.root / "public", shop())
+    live = serve(shop())
+
+    result = workspace.run("scan", "public", "--against", live.origin, "--json", *QUICK).expect(0)
+
+    check(found := json.loads(result.out), "comparison")
+    assert (found["pages_compared"], found["changes"]) == (5, [])
+
+
+@pytest.mark.parametrize(("without", "code"), [((), 0), (["offers"], 4)])
+def test_a_preview_may_be_closed_to_search_engines(workspace, serve, without, code):
+    build(workspace.root / "live", shop())
+    closed = {"/robots.txt": Reply("User-agent: *\nDisallow: /", content_type="text/plain")}
+    preview = serve(shop(head=NOINDEX, without=without) | closed)
+
+    result = workspace.run("scan", preview.origin, "--against=live", "--junit=j.xml", *QUICK)
+
+    result.expect(code, "Compared 5 pages")
+    assert len(failed(workspace.root / "j.xml")) == (3 if code else 0)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("pages", "phrase"),
+    [
+        (shop(head=NOINDEX), "noindex"),
+        (shop("http://localhost:1313"), "canonical"),
+        ({"/": shop()["/"]}, "Only 1 of the 5 pages"),
+        (dict.fromkeys(shop(), ""), "did not finish"),
+        (shop() | {"/p/stool-1/": ""}, "Regressions on 1 page"),
+        (shop() | {"/p/new/": page("{")}, "new error"),
+    ],
+    ids=["noindex", "localhost", "home alone", "empty files", "one empty file", "new page"],
+)
+def test_a_broken_build_fails(workspace, pages, phrase):
+    build(workspace.root / "live", shop())
+    build(workspace.root / "public", pages)
+    workspace.run("scan", "public", "--against=live", "--junit=j.xml").expect(4, phrase)
+    assert failed(workspace.root / "j.xml")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("down_first", [True, False])
+def test_a_side_that_is_down_fails(workspace, serve, down_first):
+    sides = [build(workspace.root / "public", shop()), serve({"*": Reply("", 500)}).origin]
+    later, earlier = sides if down_first else sides[::-1]
+    result = workspace.run("scan", later, "--against", earlier, "--junit=j.xml", *QUICK)
+    result.expect(3 if down_first else 4, "did not finish")
+    assert failed(workspace.root / "j.xml")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("later", ["folder", "preview"])
+@pytest.mark.parametrize("without", [(), ["offers"]], ids=["same", "broken"])
+def test_a_large_site_is_compared_on_its_samples_pages(workspace, serve, later, without):
+    live = serve({})
+    live.routes |= shop(live.origin, count=450)
+    pages = shop(live.origin, without=without, count=450)
+    site = serve(pages).origin if later == "preview" else build(workspace.root / "public", pages)
+
+    result = workspace.run("scan", site, "--against", live.origin, "--json", *QUICK)
+
+    found = json.loads(result.expect(4 if without else 0, "This is a sample").out)
+    assert 250 < found["pages_compared"] < len(live.visits) <= 300
+    if without:
+        assert found["pages_regressed"] == found["pages_compared"] - 1
+    else:
+        assert found["changes"] == []
+
+
+def recorded_states():
+    index = saved_sites.FOLDER / "index.json"
+    states = json.loads(index.read_bytes())["states"] if index.exists() else {}
+    return [(name, state["kind"]) for name, state in states.items() if name.startswith("blog")]
+
+
+@pytest.mark.long
+@saved_sites.needs_sites
+@pytest.mark.parametrize(("state", "kind"), recorded_states())
+def test_only_the_recorded_blogs_harmful_builds_fail(workspace, state, kind):
+    for folder, name in (("live", "blog-0"), ("public", state)):
+        saved = saved_sites.read_state(saved_sites.FOLDER, name)
+        replies = saved_sites.replies_of(saved, {saved["origin"]: HOME}).items()
+        moved = (f"{path} {r.headers['Location']}" for path, r in replies if r.status == 301)
+        files = {path: reply.body for path, reply in replies if reply.status == 200}
+        build(workspace.root / folder, files | {"/_redirects": "\n".join(moved)})
+    verdict = (4, "Regressions on") if kind == "harmful" else (0, "No regression")
+    workspace.run("scan", "public", "--against=live").expect(*verdict)
+
+
+def test_the_action_pastes_no_expression_into_a_script():
+    scripts = [step["run"] for step in ACTION["runs"]["steps"] if "run" in step]
+    assert scripts
+    assert not any("${{" in script for script in scripts)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+def test_the_actions_step_fails_with_a_summary_annotations_and_junit(workspace):
+    root, folder = workspace.root, "-my $(site), 1"
+    odd = page(product(price="\n::add-mask::a ##[error]`![b](https://b.example)"), title="odd")
+    build(root / "live", shop())
+    build(root / folder, shop() | {"/p/stool-1/": odd})
+    inputs = {name: each.get("default", "") for name, each in ACTION["inputs"].items()}
+    inputs |= {"site": folder, "against": "live"}
+    values = {f"${{{{ inputs.{name} }}}}": value for name, value in inputs.items()}
+    values["${{ steps.install.outputs.tiercrawl }}"] = Path(sys.executable).with_name("tiercrawl")
+    step = ACTION["runs"]["steps"][-1]
+    env = {name: str(values[value]) for name, value in step["env"].items()}
+    env |= {"GITHUB_STEP_SUMMARY": str(root / "summary.md"), "GITHUB_WORKSPACE": str(root)}
+
+    done = subprocess.run(
+        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+        cwd=root,
+        env=workspace.environment | env,
+        capture_output=True,
+        text=True,
+    )
+
+    said = done.stdout + done.stderr
+    assert done.returncode == 4, said
+    commands = [line for line in said.splitlines() if line.lstrip().startswith("::")]
+    place = "::error title=Regression,file=-my $(site)%2C 1/p/stool-1/index.html"
+    assert {line[: len(place)] for line in commands} == {place}
+    assert "add-mask" in said
+    assert "##[" not in said
+    assert (root / "summary.md").read_text("utf-8").startswith("## tiercrawl: failed")
+    assert failed(root / inputs["junit"]) == {f"{HOME}/p/stool-1"}
+    assert (root / inputs["report"]).exists()
