@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from crawler.cli.console import print_utf8
+from crawler.cli.console import print_safely
 from crawler.masking import mask_logs, without_commands
 from crawler.wording import printable
 
@@ -35,7 +35,7 @@ def test_other_text_is_left_alone(text):
 def test_every_way_out_is_covered(capfd, caplog):
     text = "a ##[error]b\n  ::add-mask::c"
     mask_logs()
-    print_utf8(text)
+    print_safely(text)
     logging.getLogger("any").error("%s", text)
     for shown in (capfd.readouterr().out, caplog.text, printable(text)):
         assert "add-mask" in shown

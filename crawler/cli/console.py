@@ -6,6 +6,7 @@ from functools import cache
 from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
+from crawler.masking import without_commands
 from crawler.wording import printable
 
 if TYPE_CHECKING:
@@ -33,6 +34,11 @@ def set_up_streams() -> None:
             if not stream.isatty():
                 stream.reconfigure(encoding="utf-8", newline="\n")
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
+
+
+def print_safely(text: str) -> None:
+    """Print text or JSON that quotes a site, so that a build server finds no command in it."""
+    print(without_commands(text))
 
 
 def is_live() -> bool:

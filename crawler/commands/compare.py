@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from crawler.cli.command import PlainCommand
+from crawler.cli.console import print_safely
 from crawler.errors import Exit
 from crawler.masking import masked
 
@@ -50,5 +51,5 @@ class Command(PlainCommand):
         if junit:
             write_junit(junit, f"tiercrawl compare {project.slug}", as_cases(report))
         text = as_json(report) if opts.json else as_text(report)
-        print(masked(text))
+        print_safely(masked(text))
         return Exit.FINDINGS if report.fails else Exit.OK

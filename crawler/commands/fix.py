@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from crawler.cli.console import print_safely
 from crawler.cli.page_command import PageCommand
 from crawler.errors import BadInput, Exit
 
@@ -36,5 +37,5 @@ class Command(PageCommand):
         if path:
             write_atomically(path, page.body)
         show = fixing.as_json if opts.json else fixing.as_text
-        print(show(document.url, page, opts.output))
+        print_safely(show(document.url, page, opts.output))
         return Exit.OK

@@ -2,6 +2,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from crawler.cli.console import print_safely
 from crawler.cli.page_command import PageCommand
 from crawler.errors import BadInput, Exit
 from crawler.ladder.tiers import Tier
@@ -51,7 +52,7 @@ class Command(PageCommand):
         text = (inspection.as_json if opts.json else inspection.as_text)(
             result, reading, corrections
         )
-        print(text)
+        print_safely(text)
         waited = opts.min_tier not in (None, Tier.GET) and opts.render_wait
         if not waited and (name := markup_adder(result.markup, source.document)):
             advice = "To see what it adds, inspect the URL with --min-tier fetch --render-wait 5."

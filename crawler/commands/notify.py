@@ -1,6 +1,7 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
+from crawler.cli.console import print_safely
 from crawler.errors import Exit
 
 
@@ -27,4 +28,4 @@ class Command(PlainCommand):
         from crawler.config.project import load_project
         from crawler.operations.notify import notify
 
-        return notify(load_project(opts.project), print, testing=opts.test)
+        return notify(load_project(opts.project), print_safely, testing=opts.test)

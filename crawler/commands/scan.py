@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from crawler.cli.command import CrawlingCommand
-from crawler.cli.console import print_utf8
+from crawler.cli.console import print_safely
 from crawler.errors import BadInput, Exit
 from crawler.masking import masked
 from crawler.wording import printable, shown
@@ -63,13 +63,13 @@ class Command(CrawlingCommand):
         (last if first.scan.summary else first).scan.exit_code = code
         verdict = Verdict(sides, opts.fail_on)
         if compared := verdict.report:
-            print_utf8(masked(as_json(compared) if opts.json else as_text(compared, runs=False)))
+            print_safely(masked(as_json(compared) if opts.json else as_text(compared, runs=False)))
         elif not against:
             scan.show(last.scan, as_json=opts.json)
         if not opts.json:
             written = [f"Report: {shown(report)}"] if compared else []
             for line in (*verdict.failures(), *written):
-                print_utf8(printable(line))
+                print(printable(line))
         if opts.junit:
             verdict.write_junit(opts.junit)
         if opts.github:

@@ -2,6 +2,7 @@ import argparse
 import sys
 
 from crawler.cli.command import PlainCommand
+from crawler.cli.console import print_safely
 from crawler.errors import BadInput, Exit
 from crawler.masking import masked
 
@@ -42,7 +43,7 @@ class Command(PlainCommand):
             f"There are no projects in {workspace}. "
             "To create one, run: tiercrawl init NAME --domain URL --contact EMAIL"
         )
-        print(masked(text))
+        print_safely(masked(text))
         verdict = Exit.OK
         if opts.check:
             # Most likely a monitor that runs in the wrong folder.

@@ -1,6 +1,7 @@
 import argparse
 
 from crawler.cli.command import PlainCommand
+from crawler.cli.console import print_safely
 from crawler.errors import Exit
 
 
@@ -25,5 +26,5 @@ class Command(PlainCommand):
         from crawler.config.project import load_project
         from crawler.operations.ticket import ticket_for
 
-        print(ticket_for(load_project(opts.project), opts.issue))
+        print_safely(ticket_for(load_project(opts.project), opts.issue))
         return Exit.OK

@@ -1,7 +1,6 @@
 """A scan's verdict: its comparison, its exit code, and what a build server shows of it."""
 
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -135,7 +134,7 @@ class Verdict:
             with Path(path).open("a", encoding="utf-8") as file:
                 file.write(github.job_summary(verdict, notes, problems))
         for command in github.annotations(problems, self._file_of):
-            sys.stdout.buffer.write(f"{command}\n".encode())  # `print_utf8` would disarm it
+            print(command)
 
     def _issues(self, default_level: str | None = None) -> Iterator[Problem]:
         """Yield the judged side's errors and warnings, other than regressions."""
