@@ -24,7 +24,7 @@ def test_a_sites_text_is_only_ever_code_in_the_summary():
         text = "".join(choose.choices(PIECES, k=6))
         summary = job_summary("failed", [text], [Problem("Error", text, {text: text}, True)])
         parts = [part for block in MarkdownIt().parse(summary) for part in block.children or ()]
-        prose = "".join(part.content for part in parts if part.type != "code_inline")
+        prose = " ".join(part.content for part in parts if part.type != "code_inline")
         assert prose.split() == ["tiercrawl:", "failed", "❌", "Error"]
         assert sum(part.type == "code_inline" for part in parts) == 3
 
