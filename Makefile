@@ -32,7 +32,7 @@ quick: lint ## Lint, then run the tests that start no crawl, browser or server p
 test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile --durations=15 -m "not long"
 
-PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz
+PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz proof-wheels
 .PHONY: $(PROOFS)
 KILLS ?= 100
 GUARDS := tests/monitor/test_agreement.py \
@@ -71,24 +71,29 @@ proof-dbt: programs setup ## The dbt models, on PostgreSQL
 proof-fuzz: setup ## Two minutes of fuzzing for each group of parsers
 	$(BIN)/python scripts/fuzz.py --seconds 120
 
+proof-wheels: $(INSTALLED) $(BIN)/uv ## That no system or Python that we claim needs a compiler; asks the package index
+	$(BIN)/python scripts/check_wheels.py
+
 bench: setup ## Measure speed and memory beside the peers, on an otherwise idle machine
 	$(BIN)/python -m benchmarks $(ARGS)
 
-constraints: ## Pin the versions now in .venv/ in constraints.txt
-	$(BIN)/python -m pip list --format=freeze --exclude-editable \
-		--exclude pip --exclude setuptools --exclude uv > .venv/pins
-	{ echo '# The versions that `make setup` installs. Written by `make constraints`.'; \
-		cat .venv/pins; } > constraints.txt
+constraints: $(BIN)/uv ## Pin new dependencies in constraints.txt, for every system; ARGS=--upgrade renews all
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-emit-package pip --no-emit-package setuptools --no-annotate \
+		--custom-compile-command "make constraints" -o constraints.txt $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing tiercrawl and its dependencies into .venv/ ..."
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
 	@touch $@
 
+$(BIN)/uv: | $(BIN)/pip
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
 # pip is the last thing that venv writes, so a half-made environment is made again.
 $(BIN)/pip:
-	@"$(PYTHON)" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo "tiercrawl needs Python 3.11 or later, and '$(PYTHON)' is older or missing." \
+	@"$(PYTHON)" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 16))' 2>/dev/null || { \
+		echo "tiercrawl needs Python 3.11 to 3.15, and '$(PYTHON)' is another or missing." \
 			"Install one and name it: make setup PYTHON=python3.12" >&2; exit 1; }
 	@PYTHON="$(PYTHON)" sh scripts/install_programs.sh python3-venv
 	@"$(PYTHON)" -m venv .venv

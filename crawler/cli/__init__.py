@@ -1,11 +1,13 @@
 """`tiercrawl`: Scrapy's own command line with our settings preselected."""
 
+import ast
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import version
+from importlib.resources import files
 from pkgutil import iter_modules
 
+from crawler import __version__
 from crawler.cli.console import set_up_streams
 from crawler.cli.gc_tuning import collect_less_often, loading
 from crawler.cli.signals import on_interruption, unwind
@@ -24,21 +26,28 @@ def _answer_without_command(arguments: list[str]) -> Exit | None:
     """
     name = next((word for word in arguments if not word.startswith("-")), None)
     ours = _names(OURS)
-    if name in ours or name in _names(SCRAPYS):
-        return None
     if name and name != "help":
+        if name in ours or name in _names(SCRAPYS):
+            return None
         message = f"There is no command {name!r}.{did_you_mean(name, ours)}"
         print(f"Error: {message} For the list, run: tiercrawl", file=sys.stderr)
         return Exit.BAD_INPUT
     if "--version" in arguments:
-        print("tiercrawl", version("tiercrawl"))
+        print("tiercrawl", __version__)
         return Exit.OK
     print("Usage: tiercrawl COMMAND [options]\n")
     for command in ours:
-        print(f"  {command:<16}{import_module(f'{OURS}.{command}').Command().short_desc()}")
+        print(f"  {command:<16}{summary(command)}")
     print("\nStart with `tiercrawl demo`. For examples, run: tiercrawl COMMAND --help")
     print("Scrapy's own commands work too, such as list, settings and fetch.")
     return Exit.OK
+
+
+def summary(command: str) -> str:
+    """Read the first line of a command's help from its source, since importing Scrapy is slow."""
+    module = ast.parse(files(OURS).joinpath(f"{command}.py").read_bytes())
+    classes = {node.name: node for node in module.body if isinstance(node, ast.ClassDef)}
+    return (ast.get_docstring(classes["Command"]) or "").splitlines()[0].rstrip(".")
 
 
 def _names(package: str) -> list[str]:
@@ -54,8 +63,9 @@ def main() -> None:
     try:
         on_interruption(unwind)
         with loading():
-            # First, because it calls inspect.stack(), which costs frames times loaded modules.
-            import_module("scrapy.core.downloader.contextfactory")
+            if {"-h", "--help", "version"}.isdisjoint(sys.argv):
+                # First, because it calls inspect.stack(), which costs frames times loaded modules.
+                import_module("scrapy.core.downloader.contextfactory")
             from scrapy.cmdline import execute
 
         execute()

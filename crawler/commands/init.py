@@ -3,9 +3,7 @@ import os
 from typing import Any
 
 from crawler.cli.command import PlainCommand
-from crawler.config.project import CONTACT_VARIABLE, write_config
 from crawler.errors import BadInput, Exit
-from crawler.formats.folder import Folder
 from crawler.wording import shown
 
 
@@ -19,6 +17,8 @@ class Command(PlainCommand):
     usage = "NAME --domain URL --contact EMAIL"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        from crawler.config.project import CONTACT_VARIABLE
+
         parser.add_argument("project", help="lower-case letters, digits and hyphens")
         parser.add_argument("--domain", required=True, metavar="URL", help="the site's address")
         parser.add_argument(
@@ -30,6 +30,9 @@ class Command(PlainCommand):
         )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.config.project import write_config
+        from crawler.formats.folder import Folder
+
         folder = Folder.named(opts.project)
         if folder.config.exists():
             raise BadInput(

@@ -113,7 +113,7 @@ def audit_bad_deploy(site: Site) -> SecondAudit:
         quick = {"urls": urls, "politeness": {"delay": 0, "autothrottle": False}}
         write_config(copy, demo_config(site.origin) | quick, {})
         # In a process of its own, since Twisted's reactor runs only once.
-        command = [sys.executable, "-m", "crawler.cli", "crawl", "scrapling", f"-aproject={SLUG}"]
+        command = [sys.executable, "-P", "-m", "crawler.cli", "crawl", "scrapling", SLUG]
         environment = os.environ | {"TIERCRAWL_WORKSPACE": workspace, PING_VARIABLE: ""}
         ran = subprocess.run(
             command, env=environment, capture_output=True, encoding="utf-8", check=False

@@ -105,6 +105,7 @@ class WorkerPool:
         typed |= {"CONCURRENT_REQUESTS_PER_DOMAIN": str(share)}
         command = [
             sys.executable,
+            "-P",  # or else a folder named `crawler` or `pipelines` here would hide ours
             "-m",
             "crawler.cli",
             *SPIDER_TABLE[name].words(name, project.slug),
@@ -114,6 +115,7 @@ class WorkerPool:
         command += [f"--set={key}={value}" for key, value in typed.items()] + ["--nolog"]
         environment = os.environ | {
             PARENT: str(os.getpid()),
+            "PYTHONPATH": os.pathsep.join(sys.path),
             "TIERCRAWL_WORKSPACE": str(project.folder.root.parent.parent),
         }
         logger.info("Sharing the work among %d processes.", self._workers)

@@ -2,33 +2,36 @@
 
 from collections.abc import Iterator
 
-import stringzilla
+try:
+    import stringzilla as _searcher
+except ImportError:  # it has no wheel for this Python
+    _searcher = bytes
 
 _LOWER_CASE = bytes(range(256)).lower()
 
 
 def lower(page: bytes) -> bytes:
-    lowered: bytes = stringzilla.translate(page, _LOWER_CASE)
+    lowered: bytes = _searcher.translate(page, _LOWER_CASE)
     return lowered
 
 
 def find(page: bytes, word: bytes, start: int = 0) -> int:
     """Return the offset of `word`, or -1 if it is absent."""
-    return int(stringzilla.find(page, word, start))
+    return int(_searcher.find(page, word, start))
 
 
 def rfind(page: bytes, word: bytes, end: int) -> int:
     """Return the offset of the last `word` that ends by `end`, or -1 if there is none."""
-    return int(stringzilla.rfind(page, word, 0, end))
+    return int(_searcher.rfind(page, word, 0, end))
 
 
 def contains(page: bytes, *words: bytes) -> bool:
     """Return True if the page contains any of the words."""
-    return any(stringzilla.contains(page, word) for word in words)
+    return any(_searcher.find(page, word) >= 0 for word in words)
 
 
 def count(page: bytes, word: bytes, start: int = 0, end: int | None = None) -> int:
-    return int(stringzilla.count(page, word, start, len(page) if end is None else end))
+    return int(_searcher.count(page, word, start, len(page) if end is None else end))
 
 
 def offsets(page: bytes, word: bytes) -> Iterator[int]:

@@ -1,3 +1,32 @@
+import subprocess
+import sys
+from importlib import import_module
+from pkgutil import iter_modules
+
+import pytest
+
+from crawler import commands
+from crawler.cli import summary
+
+
+def test_the_overview_gives_each_command_the_summary_that_scrapy_gives_it():
+    for module in iter_modules(commands.__path__):
+        command = import_module(f"crawler.commands.{module.name}").Command()
+        assert summary(module.name) == command.short_desc()
+
+
+@pytest.mark.programs
+@pytest.mark.parametrize(
+    ("words", "slow"),
+    [("--help", {"scrapy"}), ("crawl --help", {"crawler.config.project", "sqlalchemy"})],
+)
+def test_help_imports_none_of_the_work(words, slow):
+    command = [sys.executable, "-X", "importtime", "-m", "crawler.cli", *words.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert imported & {"crawler.errors", *slow} == {"crawler.errors"}
+
+
 def test_the_bare_command_lists_our_commands_and_not_scrapys(workspace):
     result = workspace.run().expect(0, "Usage: tiercrawl COMMAND", "Create a project")
     assert "genspider" not in result.out

@@ -40,6 +40,12 @@ def python(tmp_path_factory, wheel):
     return python
 
 
+def plant_namesakes(folder):
+    for name in PACKAGES:
+        (folder / name).mkdir()
+        (folder / name / "__init__.py").write_text("raise SystemExit('theirs was imported')")
+
+
 def test_the_wheel_holds_every_file_of_the_packages(wheel):
     source = wheel.parents[1]
     files = [file for name in PACKAGES for file in (source / name).rglob("*") if file.is_file()]
@@ -49,7 +55,8 @@ def test_the_wheel_holds_every_file_of_the_packages(wheel):
 
 
 @pytest.mark.long
-def test_the_demo_runs_in_an_unrelated_folder(python, workspace):
+def test_the_demo_runs_beside_packages_that_have_the_names_of_ours(python, workspace):
+    plant_namesakes(workspace.root)
     run(python.with_name("tiercrawl"), "demo", cwd=workspace.root).expect(0, "stealthy_fetch")
     assert Project(workspace, "demo").sheet()
 

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,3 +16,9 @@ def test_searches_give_what_those_of_bytes_give(page, word, start):
     assert byte_search.count(page, word, 0, start) == page.count(word, 0, start)
     everywhere = [at for at in range(len(page)) if page.startswith(word, at)]
     assert list(byte_search.offsets(page, word)) == everywhere
+
+
+def test_they_are_the_same_without_stringzilla():
+    with patch.object(byte_search, "_searcher", bytes):
+        test_searches_give_what_those_of_bytes_give()
+        assert byte_search.rfind(b"<a <a <a", b"<a", 7) == 3
