@@ -1,4 +1,4 @@
-"""What the rows of a Screaming Frog export say, whichever version or tool named its columns."""
+"""What the rows of a Screaming Frog export say, whichever version or language named its columns."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from enum import Enum
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import orjson
 
@@ -23,8 +24,17 @@ Row = Mapping[str, Any]
 EXCEL_CELL_LIMIT = 32_767  # characters; Excel drops the rest without a word
 _BETWEEN_TYPES = re.compile(r"""[\s,;|+\[\]"']+""")
 _BETWEEN_BLOCKS = re.compile(r"[\s,;|]*")
-_ABOVE_ZERO = re.compile(r"0*[1-9]")
+# Another tool may list the errors, or only say whether there are any.
+_ZERO = re.compile(r"0+([.,]0+)?|\[]|false", re.I)
+_ABOVE_ZERO = re.compile(r"0*[1-9][\d.,'’\s]*|\[.+]|true", re.I)
+_FAILED_FORMULA = re.compile(r"#\S*")  # such as #N/A, #REF! or #WERT!
 _NOTHING = frozenset({"", "-", "n/a", "none", "null", "nan", "[]"})
+_INDEXABLE = frozenset({"indexable", "indexierbar", "indicizzabile"})
+
+_ERRORS = "(errors|fehler|erreurs|errores|errori)"
+_OF_MARKUP = "(pars|valid|rich|enriquecid|avanzat)"  # and not of spelling or of JavaScript
+_TYPES = "(types|typen|tipos|tipi)"
+_ALL_OR_DISTINCT = "(total|gesamt|uni[cq]|einzigartig|eindeutig)"
 
 _PAGE = "subject0"  # it points at the top-level nodes
 _NODE = re.compile(r"subject\d+", re.I)
@@ -38,15 +48,18 @@ _DEEPEST = 25  # nodes inside nodes; a deeper one is only referred to
 
 
 class Column(Enum):
-    """A column, with the pattern of its headings in lower case and only letters and digits."""
+    """A column, with the pattern of its headings as `plain` gives them.
 
-    ADDRESS = "address|url"
+    The languages are English, German, French, Spanish and Italian.
+    """
+
+    ADDRESS = "address|url|adresse|direccion|indirizzo"
     MARKUP = r"(jsonld|structureddata)\d*"
-    TYPES = r"(schema)?types?\d*"
-    TYPE_COUNT = "(total|unique)types"
-    ERRORS = "(parse|validation|richresult)?errors"
-    INDEXABILITY = "indexability"
-    WHY_NOT_INDEXABLE = "indexabilitystatus"
+    TYPES = r"(schema)?(types?|typ|tipo)\d*"
+    TYPE_COUNT = f"{_ALL_OR_DISTINCT}.*{_TYPES}|{_TYPES}.*{_ALL_OR_DISTINCT}.*"
+    ERRORS = f"({_OF_MARKUP}.*)?{_ERRORS}(.*{_OF_MARKUP}.*)?"
+    INDEXABILITY = "(indexability|indexierbarkeit|indexabilite|indexabilidad|indicizzabilita)"
+    WHY_NOT_INDEXABLE = f"{INDEXABILITY}s?status|(statutd|estadode|statodi){INDEXABILITY}"
     SUBJECT = "subject"
     PREDICATE = "predicate"
     OBJECT = "object"
@@ -69,35 +82,47 @@ class Entry:
     errors: bool | None = None  # whether Screaming Frog counted any, if the row says
     indexable: bool = False  # the row says so
     obstacle: str = ""  # why it is not, in lower case: `noindex`, `canonicalised`, `redirected`…
+    unreadable: str = ""  # what is wrong with the row, as the end of a sentence
 
     @property
     def noindex(self) -> bool:
-        return "noindex" in self.obstacle.replace(" ", "")
+        return re.search(r"no ?index\b", self.obstacle) is not None
 
     @property
     def canonicalised(self) -> bool:
-        return "canonicali" in self.obstacle
+        return re.search("[ck]anoni", self.obstacle) is not None
 
     @property
     def has_data(self) -> bool:
         return bool(self.types or self.markup or self.triple or self.errors)
 
 
+def plain(name: str) -> str:
+    """Return only the letters and digits, in lower case and without accents."""
+    return re.sub(r"[\W_]", "", normalize("NFKD", name.lower()))
+
+
 @lru_cache(maxsize=4096)
 def column_of(heading: str) -> Column | None:
-    plain = re.sub(r"[\W_]", "", heading.lower())
-    return next((column for column in Column if re.fullmatch(column.value, plain)), None)
+    name = plain(heading[:100])
+    return next((column for column in Column if re.fullmatch(column.value, name)), None)
 
 
 def read_entry(row: Row) -> Entry:
+    """Return what the row says. A cell that cannot be read says nothing, and is `unreadable`."""
     cells: dict[Column, list[str]] = {}
+    unreadable = ""
     for heading, value in row.items():
-        if value and (column := column_of(heading)):
-            text = value.strip() if isinstance(value, str) else orjson.dumps(value).decode()
-            cells.setdefault(column, []).append(text)
+        if column := column_of(heading):
+            texts = cells.setdefault(column, [])
+            text = _as_text(value)
+            if text and not _is_readable(text, column):
+                unreadable = f"has {text[:40]!r} under {heading!r}, which cannot be read"
+            elif text:
+                texts.append(text)
 
     def first(column: Column) -> str:
-        return cells.get(column, [""])[0]
+        return next(iter(cells.get(column, ())), "")
 
     def filled(column: Column) -> list[str]:
         return [cell for cell in cells.get(column, ()) if cell.lower() not in _NOTHING]
@@ -106,22 +131,40 @@ def read_entry(row: Row) -> Entry:
     triple = Triple(first(Column.SUBJECT), first(Column.PREDICATE), first(Column.OBJECT))
     markup = filled(Column.MARKUP)
     cut_short = any(map(_is_cut_short, markup))
+    indexability = first(Column.INDEXABILITY).lower()
     obstacle = " ".join(filled(Column.WHY_NOT_INDEXABLE)).lower()
-    has_markup = markup or filled(Column.TYPES) or set(filled(Column.TYPE_COUNT)) - {"0"}
+    if not obstacle and indexability.startswith(("non-", "non ", "no ", "nicht")):
+        obstacle = "not indexable"
+    counts_types = not all(map(_ZERO.fullmatch, cells.get(Column.TYPE_COUNT, ())))
+    if counts_types and not filled(Column.TYPES) and Column.MARKUP not in cells:
+        unreadable = unreadable or "names no type under Type-1, though its count of types is not 0"
     errors = None
-    if Column.ERRORS in map(column_of, row):
-        errors = any(map(_ABOVE_ZERO.match, filled(Column.ERRORS)))
+    if counts := cells.get(Column.ERRORS):
+        errors = any(map(_ABOVE_ZERO.fullmatch, counts)) or (None if unreadable else False)
     return Entry(
         url=fetchable(first(Column.ADDRESS)),
         types=tuple(dict.fromkeys(filter(None, types))),
         markup=() if cut_short else tuple(markup),
         triple=triple if triple.subject and triple.predicate else None,
         cut_short=cut_short,
-        bare=not has_markup and Column.MARKUP in map(column_of, row),
+        bare=Column.MARKUP in cells and not (markup or filled(Column.TYPES) or counts_types),
         errors=errors,
-        indexable=first(Column.INDEXABILITY).lower() == "indexable",
-        obstacle=obstacle if obstacle != "indexable" else "",
+        indexable=indexability in _INDEXABLE,
+        obstacle="" if obstacle in _INDEXABLE else obstacle,
+        unreadable=unreadable,
     )
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    return "" if value in (None, {}) else orjson.dumps(value).decode()
+
+
+def _is_readable(text: str, column: Column) -> bool:
+    if column is Column.ERRORS:
+        return bool(_ZERO.fullmatch(text) or _ABOVE_ZERO.fullmatch(text))
+    return column in (Column.TYPE_COUNT, Column.OBJECT) or not _FAILED_FORMULA.fullmatch(text)
 
 
 def markup_of(cells: tuple[str, ...], url: str) -> Markup:

@@ -4,18 +4,19 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from crawler.clock import timestamp
+from crawler.discovery.urls import fetchable
 from crawler.errors import BadInput
 from crawler.formats.files import atomic
 from crawler.formats.folder import Folder
 from crawler.formats.json_schemas import check
-from crawler.formats.sf_entries import Column, Row, column_of, read_entry
+from crawler.formats.sf_entries import Column, Row, column_of, plain, read_entry
 from crawler.formats.spreadsheets import read_sheets
 from crawler.formats.text_files import decode_lines, open_input
 
@@ -26,7 +27,15 @@ MENU_PATH = (
     "Extraction, crawl, then choose Structured Data tab > filter All > Export."
 )
 
-_TABLES = (TABLE_NAME, "contains_structured_data_detailed_report")
+_IN_ENGLISH = (
+    "set Screaming Frog's language to English and export it again, or rename the columns to "
+    "Address, Errors, Type-1, Type-2 and so on, Indexability and Indexability Status."
+)
+_TABLES = (  # patterns of their files' names, as `plain` gives them
+    "structureddataall|strukturiertedatenalle|donneesstructureestous|datosestructuradostod"
+    "|datistrutturatitutti",
+    "containsstructureddatadetailedreport",
+)
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ndjson", ".jsonl")
 _DAY = re.compile(r"(\d{4})[-._]?(\d\d)[-._]?(\d\d)")
 _TITLE_ROWS = 50  # how far down a header is looked for
@@ -83,8 +92,18 @@ class Export:
     def check(self) -> None:
         """Read it all, so that a fault in the last line is found before anything is written."""
         has_urls = False
+        headings: dict[str, Any] = {}
         for row in self.rows():
-            has_urls = has_urls or bool(read_entry(row).url)
+            entry = read_entry(row)
+            if entry.url and entry.unreadable and (entry.has_data or not entry.obstacle):
+                raise BadInput(
+                    f"{self}: the row of {entry.url} {entry.unreadable}. "
+                    "Correct the row, or export the table again."
+                )
+            has_urls = has_urls or bool(entry.url)
+            headings |= row
+        if headings and Column.ADDRESS not in map(column_of, headings):
+            raise BadInput(f"{self} {_why_unknown([*headings])}")
         if not has_urls:
             raise BadInput(f"{self} has no row with an http or https address. {MENU_PATH}")
 
@@ -125,11 +144,12 @@ def _tables_in(place: Path) -> tuple[Path, ...]:
     found = tuple(
         max(copies, key=lambda file: file.stat().st_mtime)
         for table in _TABLES
-        if (copies := [file for file in files if table in re.sub(r"\W", "_", file.stem.lower())])
+        if (copies := [file for file in files if re.search(table, plain(file.stem))])
     )
     if not found and len(files) != 1:
         raise BadInput(
-            f"{place} holds neither {_TABLES[0]}.csv nor {_TABLES[1]}.csv. {MENU_PATH} "
+            f"{place} holds {len(files)} tables, and none is named {TABLE_NAME}.csv. If one is "
+            f"the Structured Data tab, give it that name. If not: {MENU_PATH} "
             f"Save it in {place / 'raw'}."
         )
     return found or tuple(files)
@@ -145,10 +165,14 @@ def _day(name: str) -> str | None:
 
 def _table_rows(path: Path) -> Iterator[Row]:
     """Yield the rows of the first sheet that has a header, since people put notes in front."""
+    passed: list[list[str]] = []
     for sheet in read_sheets(path):
         rows = ((line, cells) for line, cells in sheet.rows if any(cells))
-        header = _find_header(path, (cells for _, cells in islice(rows, _TITLE_ROWS)))
-        if header is None:
+        for _, header in islice(rows, _TITLE_ROWS):
+            if _is_header(header):
+                break
+            passed.append(header)
+        else:
             continue
         headings = _distinct(header)
         for line, cells in rows:
@@ -160,22 +184,31 @@ def _table_rows(path: Path) -> Iterator[Row]:
             if cells != header:  # as in files that were joined
                 yield dict(zip_longest(headings, cells[: len(header)], fillvalue=""))
         return
-    raise BadInput(
-        f"{path} is not a structured data export: no row has the heading Address or URL beside "
-        f"Type-1, JSON-LD or Subject, Predicate and Object. {MENU_PATH}"
-    )
+    raise BadInput(f"{path} {_why_no_header(passed)}")
 
 
-def _find_header(path: Path, rows: Iterable[list[str]]) -> list[str] | None:
-    for cells in rows:
-        if _is_header(cells):
-            return cells
-        if not any(cells[1:]) and _is_header(cells[0].split(",")):
-            raise BadInput(
-                f"{path} has each row in one cell, as when Excel expects semicolons and opens a "
-                "file with commas. Use the original CSV, or split it with Data > Text to Columns."
-            )
-    return None
+def _why_no_header(rows: list[list[str]]) -> str:
+    if not rows:
+        return "is empty. Export it again."
+    if any(not any(cells[1:]) and _is_header(cells[0].split(",")) for cells in rows):
+        return (
+            "has each row in one cell, as when Excel expects semicolons and opens a file with "
+            "commas. Use the original CSV, or split it with Data > Text to Columns."
+        )
+    for above, cells in pairwise(rows):
+        if any(map(fetchable, cells)) and not any(map(fetchable, above)):
+            return _why_unknown(above)
+    return f"is not a structured data export: it has no headings above web addresses. {MENU_PATH}"
+
+
+def _why_unknown(headings: list[str]) -> str:
+    shown = ", ".join(repr(heading[:40]) for heading in headings[:6]) + ", …" * (len(headings) > 6)
+    if Column.ADDRESS in map(column_of, headings):
+        return (
+            f"is not a structured data export, or its headings are unknown: none of {shown} is "
+            f"Type-1, JSON-LD or Predicate. {MENU_PATH} If you did so, {_IN_ENGLISH}"
+        )
+    return f"has headings that are renamed or in an unknown language ({shown}): {_IN_ENGLISH}"
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -198,7 +231,7 @@ def _envelope_rows(path: Path) -> Iterator[Row]:
         prefix, events = _locate_rows(path)
         for number, row in enumerate(ijson.items(events, prefix), start=1):
             yield _as_row(row, f"{path}, row {number}")
-    except ijson.JSONError as error:
+    except (ijson.JSONError, UnicodeDecodeError) as error:
         why = str(error).strip().partition("\n")[0].rstrip(".")
         raise BadInput(f"{path} is not valid JSON ({why}). Mend it or remove it.") from None
 

@@ -156,6 +156,7 @@ class Transform:
             packed = PackedAudit.of(with_export_errors(audit, entry.errors, whole=True))
             seen = self._result(url, PageStatus.AUDITED, packed)
         else:
+            self.counts["errors_unknown"] += entry.errors is None
             packed = self._by_types(entry.types, entry.errors)
             seen = self._result(url, PageStatus.TYPED, packed, "type names only")
         return seen.but(indexable=True) if entry.indexable else seen
@@ -191,6 +192,11 @@ class Transform:
             run.notice(
                 f"Excel cut the markup of {counted(cut, 'row')} at {EXCEL_CELL_LIMIT:,} "
                 "characters, so only type names were used there. Use the original CSV."
+            )
+        if unknown := counts["errors_unknown"]:
+            run.notice(
+                f"The export has no count under Errors for {counted(unknown, 'page')}, "
+                "so their errors are unknown."
             )
         if not counts["on_site"]:
             run.notice(f"No address in the export is on {run.project.config.domain}.")

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from crawler.demo.server import Reply
 from crawler.errors import BadInput
+from crawler.formats.folder import Folder
 from crawler.formats.sf_entries import EXCEL_CELL_LIMIT, Triple, markup_of, read_entry, rebuild
-from crawler.formats.sf_exports import read_rows
+from crawler.formats.sf_exports import Export, find_export, read_rows
 from tests.support.cli import read_lines
 from tests.support.frog import Frog
 from tests.support.outputs import validate, validate_outputs
@@ -241,15 +242,34 @@ def test_a_trip_through_excel_changes_no_entry(tmp_path):
         ("a.csv", "Address,Title\nhttps://a.example/,A\n", "not a structured data export"),
         ("a.csv", "Address,Type\n" + "https://a.example/,A\n" * 3 + "x,A,B\n", "line 5 has more"),
         ("a.csv", '"Address,""Type-1"""\n"https://a.example/,""A"""\n', "each row in one cell"),
+        (
+            "a.csv",
+            "Raport\nAdres,Błędy\nhttps://a.example/,1\n",
+            "language .'Adres', 'Błędy'.: set",
+        ),
+        ("a.csv", "Adresse,Art 1\nhttps://a.example/,A\n", "'Art 1' is Type-1.*to English"),
+        ("a.ndjson", '{"Adres": "https://a.example/"}', "unknown language"),
+        ("a.csv", "", "is empty"),
+        ("a.csv", "https://a.example/,A\nhttps://a.example/b,A\n", "no headings"),
+        ("a.csv", "URL,Errors,Type\nhttps://a.example/,n/a,A\n", "e/ has 'n/a' under 'Errors'"),
+        ("a.csv", "URL,Errors,Type\nhttps://a.example/,-1,A\n", "'-1' under 'Errors'"),
+        ("a.csv", "URL,Total Types,Type\nhttps://a.example/,?,\n", "count of types is not 0"),
+        ("a.csv", "URL,JSON-LD\nhttps://a.example/,#REF!\n", "'#REF!' under 'JSON-LD'"),
+        (
+            "a.csv",
+            "URL,Total Types,Art 1\nhttps://a.example/,1,A\n",
+            "names no type",
+        ),
         ("a.json", '{"rows": [{"url": ', "not valid JSON"),
+        ("a.json", '{"rows": [{"url": "\\udc00"}]}', "not valid JSON"),
         ("a.json", '{"files": []}', 'no "rows"'),
         ("a.ndjson", "{}\n[1]\n", "line 2 is not an object"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, text, cause):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_text(text, "utf-8")
     with pytest.raises(BadInput, match=cause):
-        list(read_rows(tmp_path / name))
+        Export((tmp_path / name,)).check()
 
 
 @pytest.mark.parametrize(
@@ -318,7 +338,78 @@ def test_a_hidden_page_that_is_fetched_is_judged_by_what_it_says_now(site, works
 
 
 @pytest.mark.parametrize(
-    ("cell", "errors"), [("0", False), ("", False), ("0.0", False), (2, True), (" 1,204", True)]
+    ("cell", "errors"),
+    [
+        *((cell, False) for cell in ("0", "0.0", "0,000", 0, [])),
+        *((cell, True) for cell in (2, " 1,204", "1 204", ["No name"])),
+        *((cell, None) for cell in ("", None, "n/a", "#NV", "0 or 1")),
+    ],
 )
 def test_a_count_of_errors_is_read_however_it_was_saved(cell, errors):
     assert read_entry({"Address": "https://a.test/", " ERRORS": cell}).errors is errors
+
+
+def test_an_unknown_count_of_errors_is_said_and_fixes_nothing(site, workspace):
+    project = workspace.project(site)
+    for day, errors in enumerate(("0", "2", ""), start=1):
+        row = [site.url("/p/1"), errors, "1", "Product", "Indexable", ""]
+        drop(project, [STATUSES, row], day=f"2020-01-0{day}")
+        result = project.command("audit", "--sf", "-a", "fail_on=regression")
+    result.expect(4, "no count under Errors for 1 page")
+
+
+@pytest.mark.parametrize(
+    ("name", "headings", "yes", "no"),
+    [
+        (
+            "strukturierte_daten_alle",
+            "Adresse,Fehler,Rich-Result-Fehler,Rechtschreibfehler,Typen insgesamt,Typ-1,"
+            "Indexierbarkeit,Indexierbarkeitsstatus",
+            "Indexierbar",
+            "Nicht indexierbar",
+        ),
+        (
+            "données_structurées_tous",
+            "Adresse,Erreurs,Erreurs Rich Result,Erreurs d'orthographe,Total des types,Type-1,"
+            "Indexabilité,Statut d’indexabilité",
+            "Indexable",
+            "Non indexable",
+        ),
+        (
+            "datos_estructurados_todo",
+            "Dirección,Errores,Errores de resultados enriquecidos,Errores ortográficos,"
+            "Tipos únicos,Tipo-1,Indexabilidad,Estado de indexabilidad",
+            "Indexable",
+            "No indexable",
+        ),
+        (
+            "dati_strutturati_tutti",
+            "Indirizzo,Errori,Errori dei risultati avanzati,Errori di ortografia,Tipi totali,"
+            "Tipo-1,Indicizzabilità,Stato di indicizzabilità",
+            "Indicizzabile",
+            "Non indicizzabile",
+        ),
+    ],
+)
+def test_a_translated_export_is_found_and_read(tmp_path, name, headings, yes, no):
+    cells = [
+        f"0,0,7,1,Product,{yes},",
+        f"1,0,0,1,Product,{no},noindex",
+        f"0,1,0,1,Product,{no},Canonicalised",
+        f"n/a,,,,,{no},",
+    ]
+    folder = Folder(tmp_path)
+    place = folder.sf_exports / "2020-01-01"
+    place.mkdir(parents=True)
+    (place / "other.csv").touch()
+    rows = [headings, *(f"https://a.example/,{row}" for row in cells)]
+    (place / f"{name}.csv").write_bytes(as_csv(row.split(",") for row in rows))
+    export = find_export(folder, "newest")
+    export.check()
+    entries = map(read_entry, export.rows())
+    assert [(e.types, e.errors, e.indexable, e.noindex, e.canonicalised) for e in entries] == [
+        (("Product",), False, True, False, False),
+        (("Product",), True, False, True, False),
+        (("Product",), True, False, False, True),
+        ((), None, False, False, False),
+    ]
