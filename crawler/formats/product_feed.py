@@ -5,7 +5,6 @@ import codecs
 import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -13,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 from xml.parsers import expat
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from more_itertools import peekable
 from w3lib.encoding import html_body_declared_encoding, read_bom
@@ -22,7 +21,7 @@ from crawler import limits
 from crawler.checks.product_feed.items import ATTRIBUTES, FeedItem
 from crawler.errors import BadInput
 from crawler.formats.spreadsheets import Row, split_lines
-from crawler.formats.text_files import decode_lines
+from crawler.formats.text_files import BAD_ARCHIVE, decode_lines
 
 _LAYERS = 2  # a server may compress a .gz file again
 _ZIP = b"PK\x03\x04"
@@ -30,8 +29,6 @@ _OLE = b"\xd0\xcf\x11\xe0"
 _XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _LONGEST_VALUE = 2 * limits.URL_CHARACTERS
-# zipfile raises RuntimeError for a password, and for a method that it lacks.
-_DAMAGE = (EOFError, OSError, zlib.error, BadZipFile, RuntimeError)
 
 Entry = tuple[str, str, dict[str, str]]  # its place, any damage, and its values
 
@@ -62,7 +59,7 @@ def read_feed(file: IO[bytes], name: Path) -> Iterator[FeedItem]:
                 raise BadInput(f"{name} has more than {limits.FEED_ITEMS:,} items. Split it.")
             tidy = {key: value.strip()[:_LONGEST_VALUE] for key, value in values.items()}
             yield FeedItem(number, place, damage, **tidy)
-    except _DAMAGE as error:
+    except BAD_ARCHIVE as error:
         raise BadInput(f"{name} cannot be unpacked ({error}). Export it again.") from None
     if not number:
         raise BadInput(f"{name} has no items. Export it again.")
@@ -83,6 +80,8 @@ def _entries(file: Any, name: Path) -> Iterator[tuple[str, str, dict[str, str]]]
                     return
                 file = opened.enter_context(archive.open(_only_file(archive, name)))
         head = _head(file)
+        if not head:
+            return
         if head.startswith(_OLE):
             raise BadInput(f"{name} is an old Excel file (.xls). Save it as .xlsx or as CSV.")
         is_xml = _XML.match(head) is not None

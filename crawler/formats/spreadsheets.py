@@ -2,17 +2,16 @@
 
 import csv
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BufferedReader, BytesIO
 from itertools import chain, islice
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from crawler.errors import BadInput
-from crawler.formats.text_files import decode_lines, open_input
+from crawler.formats.text_files import BAD_ARCHIVE, decode_lines, open_input
 from crawler.limits import MIB
 
 Row = tuple[int, list[str]]
@@ -72,7 +71,7 @@ def read_tables(path: Path, most_bytes: int) -> Iterator[Sheet]:
                     n for n in archive.namelist() if n.lower().endswith(".csv") and "/._" not in n
                 ]
                 files = {path / n: archive.open(n).read(most_bytes) for n in names} or files
-        except (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+        except BAD_ARCHIVE:
             raise BadInput(f"{path} is damaged or has a password. Download it again.") from None
     for name, table in files.items():
         yield from _sheets(BufferedReader(BytesIO(table)), name, guess_delimiter, links=False)

@@ -4,11 +4,13 @@ import io
 import json
 import logging
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import orjson
 from frostwork.encoding import autodetect_encoding
@@ -18,6 +20,9 @@ from w3lib.encoding import read_bom, to_unicode
 from crawler.errors import BadInput
 
 logger = logging.getLogger(__name__)
+
+# zipfile raises RuntimeError for a password, and for a method that it lacks.
+BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 _BOM = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"

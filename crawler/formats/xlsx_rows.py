@@ -3,18 +3,18 @@
 import io
 import re
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from datetime import date, datetime, time
 from pathlib import Path
 from typing import Any, BinaryIO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from crawler.errors import BadInput
+from crawler.formats.text_files import BAD_ARCHIVE
 
 _OTHER_FORMATS = {
     "content.xml": "an OpenDocument file (.ods)",
@@ -22,8 +22,8 @@ _OTHER_FORMATS = {
     "xl/workbook.bin": "a binary Excel workbook (.xlsb)",
     "word/document.xml": "a Word document",
 }
-# SyntaxError is the base of both XML parsers' errors.
-_DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, SyntaxError, LookupError, ValueError)
+# SyntaxError is the base of both XML parsers' errors. TypeError is openpyxl's for unknown XML.
+_DAMAGE = (*BAD_ARCHIVE, SyntaxError, LookupError, TypeError, OverflowError)
 _LINK_FORMULA = re.compile(r'=HYPERLINK\(\s*"([^"]+)"\s*[,)]', re.IGNORECASE)
 _WEB = re.compile("https?://", re.IGNORECASE)
 
@@ -63,7 +63,8 @@ def _reporting_damage(path: Path) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         raise BadInput(
-            f"{path} is damaged or was not saved to the end. Save it again as .xlsx or CSV."
+            f"{path} is damaged, has a password or was not saved to the end. "
+            "Save it again as .xlsx or CSV."
         ) from error
 
 

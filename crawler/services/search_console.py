@@ -1,5 +1,6 @@
 """Search Console's API: signing in, a property's traffic, and inspecting a URL."""
 
+import json
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -309,7 +310,7 @@ def _credentials(environment: Mapping[str, str]) -> Any:
         "authorized_user": credentials.Credentials.from_authorized_user_info,
     }
     try:
-        key = msgspec.json.decode(Path(path).expanduser().read_text("utf-8-sig"), type=dict)
+        key = json.loads(Path(path).expanduser().read_bytes())  # PowerShell writes UTF-16
         if not is_confidential(token_url := key.get("token_uri", _TOKEN_URL)):
             raise BadInput(f"The token_uri of the key in {KEY_VARIABLE} must begin with https://.")
         return readers[key["type"]](key).with_token_uri(token_url)

@@ -124,17 +124,18 @@ def test_items_are_whole_wherever_a_chunk_ends():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "no product feed"),
+        ("", "no items"),
         ("name,url\nMug,https://a.example\n", "id and link"),
         (table(ROWS[:1]), "no items"),
         ("<!doctype html><html>Sign in</html>", "web page"),
         (rss()[:-60], "cut short after item number 1"),
         (gzip.compress(rss().encode())[:-20], "cannot be unpacked"),
+        (zipped(a=table())[:10] + zipped(a=table())[40:], "cannot be unpacked"),
         (zipped(a=table(), b=table()), "holds 2 files"),
         (gzip.compress(b"x" * 2 * limits.MIB), "line of more than"),
         (gzip.compress(b"<rss><item>" + b"x" * 2 * limits.MIB), "does not end"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_unfit_feed_is_refused_with_its_cause(content, cause):
     with pytest.raises(BadInput, match=cause):

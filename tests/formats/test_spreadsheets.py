@@ -121,6 +121,18 @@ def test_other_archives_are_named_with_the_way_out(tmp_path, member, cause):
         list(read_table(path))
 
 
+@pytest.mark.parametrize(("attribute", "flags"), [(b'unknown="1" ', 0), (b"", 1)])
+def test_a_workbook_with_unknown_xml_or_a_password_is_named(tmp_path, attribute, flags):
+    Workbook().save(sound := tmp_path / "sound.xlsx")
+    with ZipFile(sound) as source, ZipFile(path := tmp_path / "list.xlsx", "w") as archive:
+        for name in source.namelist():
+            part = source.read(name).replace(b"<workbookView ", b"<workbookView " + attribute)
+            archive.writestr(name, part)
+            archive.getinfo(name).flag_bits |= flags
+    with pytest.raises(BadInput, match="damaged, has a password"):
+        list(read_table(path))
+
+
 @pytest.mark.parametrize(
     ("start", "cause"), [("\xd0\xcf\x11\xe0", "old Excel"), ("PK\x03\x04", "damaged")]
 )

@@ -200,6 +200,15 @@ def test_a_variable_that_names_no_key_is_not_quoted(google, value):
     assert "PRIVATE" not in str(raised.value)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_key_is_read_as_powershell_saves_it(google, tmp_path, encoding):
+    environment = google.environment(tmp_path, "service_account")
+    key = Path(environment[KEY_VARIABLE])
+    key.write_text(key.read_text(), encoding)
+    api = SearchConsole(model.SearchConsole(**google.config), SHOP, environment)
+    assert api.traffic().rows == google.traffic
+
+
 def test_secrets_never_leave_the_machine_unencrypted(connect):
     with pytest.raises(BadInput, match="base_url must begin with https"):
         SearchConsole(model.SearchConsole(base_url="http://google.example"), SHOP, {})
