@@ -14,24 +14,34 @@ import tempfile
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import date
+from functools import cache
+from io import BytesIO
 from pathlib import Path
 from random import Random
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+import openpyxl
 import orjson
 
 from crawler.checks.auditor import AuditOptions, Auditor
+from crawler.checks.corrections import correct
 from crawler.checks.model import MerchantOptions
 from crawler.discovery.links import LinkReader
 from crawler.discovery.sitemaps import NotASitemap, parse_sitemap
 from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput
+from crawler.formats.performance_export import read_export
+from crawler.formats.product_feed import read_feed
+from crawler.formats.sf_entries import markup_of, read_entry, rebuild
+from crawler.formats.sf_exports import Export, write_envelope
 from crawler.formats.spreadsheets import read_sheets
 from crawler.formats.url_list import parse_urls, read_url_file
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
+from crawler.operations import fixing
 from crawler.records.typed_in import TypedField, read_typed
 
 SITE = "https://shop.example"
@@ -76,12 +86,56 @@ def urls(data: bytes) -> None:
 def tables(data: bytes) -> None:
     with suppress(BadInput):
         parse_urls(data.decode(errors="replace"), SITE)
-    with tempfile.NamedTemporaryFile(suffix=".csv", buffering=0) as file:
-        file.write(data)
-        with suppress(BadInput):
-            deque((row for sheet in read_sheets(Path(file.name)) for row in sheet.rows), 0)
-        with suppress(BadInput):
-            read_url_file(Path(file.name), SITE)
+    with saved(data) as path:
+        deque((row for sheet in read_sheets(path) for row in sheet.rows), 0)
+    with saved(data) as path:
+        read_url_file(path, SITE)
+
+
+def search_console(data: bytes) -> None:
+    for content in (data, zipped({"Pages.csv": data})):
+        with saved(content) as path:
+            traffic = read_export(path)
+            assert traffic.rows
+
+
+def screaming_frog(data: bytes) -> None:
+    suffix = ".json" if data.startswith(b'{"rows"') else ".jsonl" if data[:1] == b"{" else ".csv"
+    with saved(data, suffix) as path:
+        export = Export((path,))
+        export.check()
+        entries = list(map(read_entry, export.rows()))
+        AUDITORS[1].audit(rebuild(entry.triple for entry in entries if entry.triple), SITE)
+        for entry in entries:
+            AUDITORS[1].audit(markup_of(entry.markup, SITE), SITE)
+        kept = Export((path.with_name("inbox.json"),))
+        head = {"schema_version": "1.0", "run_id": "a-2026-01-01-0000", "project": "a", "files": []}
+        write_envelope(kept.files[0], head, export.rows())
+        assert list(map(read_entry, kept.rows())) == entries
+
+
+def feeds(data: bytes) -> None:
+    with suppress(BadInput):
+        deque(read_feed(BytesIO(data), Path("feed")), 0)
+
+
+def workbooks(data: bytes) -> None:
+    """Read the data as an xlsx file, or as the sheet inside one."""
+    if not data.startswith(b"PK"):
+        data = zipped(empty_workbook() | {"xl/worksheets/sheet1.xml": data})
+    feeds(data)
+    for read in (read_export, read_url_file, lambda path: Export((path,)).check()):
+        with saved(data, ".xlsx") as path:
+            read(path)
+
+
+def fix(data: bytes) -> None:
+    script = b'<!doctype html><h1>Stool</h1><script type="application/ld+json">%b</script>'
+    for body in (data, script % data):
+        page = correct(Document(SITE, body, "text/html"), AuditOptions())
+        assert page.corrections or page.body == body
+        fixing.as_text(SITE, page).encode()
+        fixing.as_json(SITE, page)
 
 
 def forms(data: bytes) -> None:
@@ -89,6 +143,37 @@ def forms(data: bytes) -> None:
         orjson.dumps(read_typed(data.decode(errors="replace"), FIELDS).fields)
 
 
+@contextmanager
+def saved(data: bytes, suffix: str = ".csv") -> Iterator[Path]:
+    """Yield a file that holds the data, which its reader may refuse."""
+    with tempfile.TemporaryDirectory() as folder, suppress(BadInput):
+        path = Path(folder, f"input{suffix}")
+        path.write_bytes(data)
+        yield path
+
+
+def zipped(members: dict[str, bytes]) -> bytes:
+    with ZipFile(file := BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(ZipInfo(name), content, ZIP_DEFLATED)
+    return file.getvalue()
+
+
+@cache
+def empty_workbook() -> dict[str, bytes]:
+    openpyxl.Workbook().save(file := BytesIO())
+    with ZipFile(file) as archive:  # docProps has the time, which would differ between runs
+        return {name: archive.read(name) for name in archive.namelist() if "core" not in name}
+
+
+PAGES = b"Top pages,Clicks,Impressions,CTR,Position\nhttps://shop.example/,1,20,5%,3.2\n"
+SHEET = (
+    b'<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>'
+    b'<row r="1"><c r="A1" t="inlineStr"><is><t>URL</t></is></c><c t="str"><v>Type</v></c></row>'
+    b'<row r="2"><c t="str"><f>HYPERLINK("https://shop.example/")</f><v>https://shop.example/</v>'
+    b'</c><c r="B2" s="0"><v>1</v></c><c><v>2e1</v></c><c t="d"><v>2026-01-01</v></c></row>'
+    b"</sheetData></worksheet>"
+)
 SEEDS: dict[Callable[[bytes], None], list[bytes]] = {
     markup: [
         b'{"@context":"https://schema.org","@type":"Product","@id":"#a","name":"Stool","gtin":"1",'
@@ -122,6 +207,35 @@ SEEDS: dict[Callable[[bytes], None], list[bytes]] = {
         b"# A list\r\nshop.example/a\r\nhttps://shop.example/b,https://shop.example/c\r\n",
         b'sep=,\nAddress,Note\nhttps://shop.example/,"two\nlines"\n',
         "url\tnote\nhttps://shop.example/é\t1\n".encode("utf-16"),
+    ],
+    search_console: [
+        PAGES,
+        b'Seiten;a;b;c;d;e;f\nhttps://shop.example/a;"1.200";3;14 000,00;30;8,5 %;0,1\n',
+        zipped({"Chart.csv": b"Date,Clicks\n2026-01-01,1\n2026-01-02,1\n", "Pages.csv": PAGES}),
+    ],
+    screaming_frog: [
+        b'"Adresse","Fehler","Typ-1","Indexierbarkeit"\n"https://shop.example/","1","Offer",""\n',
+        b'URL,JSON-LD\nhttps://shop.example/,"{""@type"":""Product""} [""{}""]"\n',
+        b"URL,Subject,Predicate,Object\nhttps://shop.example/,subject1,type,Product\n"
+        b"https://shop.example/,subject1,offers,subject2\nhttps://shop.example/,subject2,id,#a\n",
+        b'{"Address":"https://shop.example/","Errors":"0","Total Types":"1","Type-1":"Event"}\n',
+        b'{"rows":[{"url":"https://shop.example/","errors":"2","json_ld":{"@type":"Event"}}]}',
+    ],
+    feeds: [
+        b'id\tlink\tprice\n"a"\thttps://shop.example/\t1.00 EUR\n',
+        b'<?xml version="1.0" encoding="utf-8"?><rss><channel><item><g:id>a</g:id>'
+        b"<link><![CDATA[https://shop.example/?a&b]]></link></item></channel></rss>",
+        zipped({"feed.csv": b"id,link\na,https://shop.example/\n"}),
+    ],
+    workbooks: [SHEET, zipped(empty_workbook() | {"xl/worksheets/sheet1.xml": SHEET})],
+    fix: [
+        b'{"@context":"http://schema.org","@type":"product","name":"A &amp;amp; B","image":"/a",'
+        b'"offers":{"@type":"Offer","price":"49,00 EUR","availability":"in stock",},"Sku":"1"}',
+        b'//<![CDATA[\n{"@type":"Event","name":"A\nB","startDate":"3 March 2030","location":"Hall",'
+        b'"organizer":{"@id":"#a"}}{"@type":"BreadcrumbList","itemListElement":[{"name":"A"}]};',
+        b'<html lang="de"><meta charset="windows-1252"><script type="application/json+ld">{"@type":'
+        b'"Article"}</script><p itemscope itemtype="https://schema.org/offer">\x80<meta '
+        b'itemprop="Price" content="4,5"><b vocab="https://schema.org/" typeof="person">A</b></p>',
     ],
     forms: [
         b"### Name\n\nA\n\n### Date\n\n3 March 2026\n\n### Number\n\n4.5 kg\n\n### List\n\n"
