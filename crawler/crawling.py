@@ -78,5 +78,6 @@ class _Interruption:
 
     def _stop(self) -> None:
         if runs := _runs(self._crawler):
+            runs.publish_unresumable()
             runs.interrupt()
         self._stopping = self._stopping or self._loop.create_task(self._crawler.stop_async())

@@ -13,6 +13,8 @@ from crawler.errors import Exit
 GRACE_SECONDS = 3.0
 # Windows has Ctrl-Break in the place of SIGTERM.
 _SIGNALS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)}
+# What must be done even then, although no `atexit` function is called.
+last_clean_ups: list[Callable[[], object]] = []
 
 
 def on_interruption(react: Callable[[], object], grace: float = GRACE_SECONDS) -> None:
@@ -53,4 +55,6 @@ def _handle_signals(handler: Callable[[int, object], None]) -> None:
 
 def _end_now() -> None:
     announce_end(Exit.INTERRUPTED)
+    for clean_up in last_clean_ups:
+        clean_up()
     os._exit(Exit.INTERRUPTED)

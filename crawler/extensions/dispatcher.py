@@ -113,6 +113,8 @@ class Dispatcher:
                         yield task
                     elif page := self.stored_page(task):
                         yield page
+                if self.stopped:
+                    break
             self._require_working_browser()
         self.seeding = False
         self.stop()

@@ -253,6 +253,9 @@ class Outages:
         until = now() + timedelta(seconds=wait) if wait > 1 else None
         run, origin, reason = self._run, host.origin, streak.reason
         leading = not run.following
+        if run.project.is_temporary:  # which nothing can resume
+            self._stop(stop_rules.abandoned_site(origin, reason))
+            return
         if until or not (leading and host.remembered):
             rerun = run.state.rerun_verb if leading else None
             self._stop(stop_rules.unavailable_site(origin, reason, until, rerun))

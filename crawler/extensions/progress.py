@@ -60,7 +60,8 @@ class Progress:
             why = "it redirects to a sign-in form" if page.task.context.sign_in else why
             logger.warning("Not fetched: %s: %s", page.task.url[:200], why)
         elif self._failures_logged == FAILURES_LOGGED + 1:
-            logger.warning("Further failures are listed in the run report.")
+            report = "report" if self._run.project.is_temporary else "run report"
+            logger.warning("Further failures are listed in the %s.", report)
 
     def _show(self) -> None:
         tally = self._tally

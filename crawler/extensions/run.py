@@ -108,6 +108,20 @@ class RunExtension:
             self._conclude(dispatcher)
         self._open_next()
 
+    def stop_fetching(self) -> None:
+        """Withdraw every request, so that the run ends with the pages that it has."""
+        if (dispatcher := self.dispatcher) and not dispatcher.stopped:
+            dispatcher.writer.commit()
+            dispatcher.stop()
+
+    def publish_unresumable(self) -> None:
+        """Publish what a scan has read so far, since an interruption would lose it."""
+        dispatcher = self.dispatcher
+        if dispatcher and dispatcher.run.project.is_temporary and not dispatcher.stopped:
+            self.stop_fetching()
+            if dispatcher.run.pages.statuses():
+                self._conclude(dispatcher)
+
     def interrupt(self) -> None:
         """Pause the run in progress, so that the same command resumes it or restarts a gate."""
         self._interrupted = True
@@ -124,7 +138,8 @@ class RunExtension:
                 run.set_status(RunStatus.PAUSED, Exit.INTERRUPTED)
         rerun = f"The same command {run.state.rerun_verb}s"
         then = "Other workers go on with" if run.following else rerun
-        logger.warning("Interrupted. %s run %s.", then, run.id)
+        resumes = "" if run.project.is_temporary else f" {then} run {run.id}."
+        logger.warning("Interrupted.%s", resumes)
 
     def fail(self, fault: Fault) -> None:
         """Fail the crawl for a fault outside its runs, however well those end."""

@@ -1,13 +1,16 @@
 """A scan: the `site` spider on a project that lasts only as long as the command."""
 
+import logging
+import math
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urljoin, urlsplit
 
+import orjson
 from scrapy import Spider
 from scrapy.crawler import Crawler
 
@@ -16,20 +19,27 @@ from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project
 from crawler.config.schema import as_config
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import fetchable
-from crawler.errors import BadInput, Exit
+from crawler.errors import BadInput, Exit, Halt
 from crawler.formats import typed_urls
+from crawler.formats.json_schemas import check
+from crawler.masking import masked
+from crawler.operations.sampling import SamplingSpider
 from crawler.reports.audit import summarise
-from crawler.reports.html import write_html
-from crawler.reports.overview import Overview
+from crawler.reports.scan import Extent, ScanReport
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView
 from crawler.run.auditing.publication import Publication
 from crawler.run.run import Run
 from crawler.run.start import scratch_folder
 from crawler.spiders.site.publisher import SitePublisher
-from crawler.spiders.site.spider import SiteSpider
+from crawler.store.contexts import PageContext
+from crawler.store.tasks import Kind
+from crawler.wording import printable, shown
+
+logger = logging.getLogger(__name__)
 
 Crawl = Callable[[type[Spider], Mapping[str, Any]], Exit]  # `CrawlingCommand.crawl`
+MOST_REQUESTS = 300
 EVERY_PAGE = 10_000_000
 _LOCAL = re.compile(r"(?:localhost|[\d.]+|\[.*])(?::(?!443\b)\d+)?|.*:(?!8?443\b)\d+")
 
@@ -42,8 +52,9 @@ class Scan:
     report: Path | None  # None writes no report
     whole: bool  # it reads every page, however many requests that takes
     exit_code: Exit = Exit.OK
-    view: AuditView | None = None  # both stay None if the run was halted
+    view: AuditView | None = None  # all stay None if the run was halted
     summary: AuditSummary | None = None
+    results: ScanReport | None = None
 
 
 def site_url(typed: str) -> str:
@@ -71,10 +82,12 @@ def temporary_project(url: str, **blocks: Mapping[str, Any]) -> Project:
     home = urljoin(url, "/")
     config: dict[str, Any] = {
         "project_id": "scan",
-        "domain": "{}://{}".format(*urlsplit(url)),
+        "domain": _origin(url),
         "contact_email": os.environ.get(CONTACT_VARIABLE, "").strip(),
         "approval": "report-only",
         "workers": 1,
+        "audit": {"merchant_checks": True},  # they judge only the pages that offer a product
+        "politeness": {"outage_wait": 20},
         "ladder": {"proxy": os.environ.get(PROXY_VARIABLE) or None},
         "site": {"start_urls": [*dict.fromkeys([home, url])], "max_pages": EVERY_PAGE},
     }
@@ -86,33 +99,45 @@ def temporary_project(url: str, **blocks: Mapping[str, Any]) -> Project:
 
 def scan_site(crawl: Crawl, project: Project, report: Path | None, *, whole: bool) -> Scan:
     """Crawl and audit a temporary project's site. A process can do so only once."""
+    if report and not _can_write(report):
+        raise BadInput(f"The report cannot be written to {report}. Name another file with -o.")
+    logger.info("Scanning %s.", project.config.domain)
     scan = Scan(project, report, whole)
     scan.exit_code = crawl(ScanSpider, {"scan": scan})
     return scan
 
 
+def _can_write(file: Path) -> bool:
+    folder = next(parent for parent in file.absolute().parents if parent.exists())
+    return folder.is_dir() and os.access(folder, os.W_OK) and not file.is_dir()
+
+
 class ScanPublication(Publication):
-    scan: Scan
+    spider: "ScanSpider"
 
     def write_files(self, view: AuditView) -> AuditSummary:
-        self.scan.view, self.scan.summary = view, (summary := summarise(view))
-        if self.scan.report:
-            write_html(self.scan.report, view, summary, "")
-        return summary
+        scan = self.spider.scan
+        scan.view = view = replace(view, project="", domain=self.spider.origin())
+        scan.summary = summarise(view)
+        results = ScanReport(view, scan.summary, self.spider.extent())
+        if scan.report:
+            results.write(scan.report)
+        scan.results = results
+        return scan.summary
 
 
 class ScanPublisher(SitePublisher):
     publication_class = ScanPublication
-    scan: Scan
+    spider: "ScanSpider"
 
     def publication(self) -> Publication:
         publication = super().publication()
         assert isinstance(publication, ScanPublication)
-        publication.scan = self.scan
+        publication.spider = self.spider
         return publication
 
 
-class ScanSpider(SiteSpider):
+class ScanSpider(SamplingSpider):
     publisher_class = ScanPublisher
     publisher: ScanPublisher
     scan: Scan
@@ -121,15 +146,55 @@ class ScanSpider(SiteSpider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
         scan = arguments["scan"]
         spider = cls.for_project(crawler, scan.project)
-        spider.scan = scan
+        spider.scan, spider.most_requests = scan, math.inf if scan.whole else MOST_REQUESTS
         return spider
 
     def open(self, run: Run) -> None:
         super().open(run)
-        self.publisher.scan = self.scan
+        self.publisher.spider = self
+
+    def judge(self) -> None:
+        super().judge()
+        ended = self._where_starts_ended()
+        if ended and not any(map(self._site.owns, ended)):
+            raise Halt(
+                f"{self.start_urls[-1]} leads to another site, {ended[-1][:200]}. Scan that one.",
+                code="other_site",
+            )
+
+    def origin(self) -> str:
+        """Return the site's address as it serves it, which may add www or https."""
+        own = filter(self._site.owns, self._where_starts_ended())
+        return _origin(next(own, self.config.domain))
+
+    def extent(self) -> Extent:
+        frontier, strata = self.run.frontier, self.pages.strata
+        tried = {task.url: task.outcome for task in frontier.tasks(Kind.PAGE) if task.outcome}
+        found = {*strata, *(url for url, _ in frontier.urls(Kind.PAGE, PageContext))}
+        seen = {
+            url: outcome.final_url or url
+            for url, outcome in tried.items()
+            if url in strata and (outcome.ok or outcome.gone)
+        }
+        sitemaps = self.sitemaps.waiting + frontier.waiting([Kind.SITEMAP])
+        return Extent(self.requests, len(tried), len(found) - len(tried), sitemaps, strata, seen)
+
+    def _where_starts_ended(self) -> list[str]:
+        tasks = (self.run.frontier.find(Kind.PAGE, url) for url in self.start_urls)
+        return [t.outcome.final_url or t.url for t in tasks if t and t.outcome and t.outcome.ok]
+
+
+def _origin(url: str) -> str:
+    return "{}://{}".format(*urlsplit(url))
 
 
 def show(scan: Scan, *, as_json: bool) -> None:
     """Print the results, if there are any."""
-    if scan.view and scan.summary:
-        print(Overview(scan.view, scan.summary).headline)
+    if scan.results is None:
+        return
+    report = str(shown(scan.report)) if scan.report else None
+    if as_json:
+        check(data := scan.results.as_json(report), "scan")
+        print(masked(orjson.dumps(data, option=orjson.OPT_INDENT_2).decode()))
+    else:
+        print("\n".join(map(printable, scan.results.lines(report))))

@@ -45,11 +45,19 @@ def render_page(
     )
 
 
-def write_html(path: Path, view: AuditView, summary: AuditSummary, workbook: str) -> None:
+def write_html(
+    path: Path,
+    view: AuditView,
+    summary: AuditSummary,
+    workbook: str,
+    template: str = "reports/audit.html.j2",
+    **values: Any,
+) -> None:
+    """Write the report. `workbook` names the file that has every finding, if there is one."""
     overview = Overview(view, summary)
     render_page(
         path,
-        "reports/audit.html.j2",
+        template,
         title=view.title,
         logo=view.logo,
         script="".join(template_text(f"reports/{name}.js") for name in _SCRIPTS),
@@ -60,6 +68,7 @@ def write_html(path: Path, view: AuditView, summary: AuditSummary, workbook: str
         had_clicks=had_clicks,
         workbook=workbook,
         data=_embedded(view, summary, overview, workbook),
+        **values,
     )
 
 

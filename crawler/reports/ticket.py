@@ -65,7 +65,7 @@ def ticket_parts(
         if topic.spider == "scrapling"
         else f"The {topic.kind} `{topic.id}` is gone once that run's report no longer lists it.",
     ]
-    return "\n\n".join(filter(None, start)), "\n\n".join(end)
+    return "\n\n".join(filter(None, start)), "\n\n".join(end if project else ())
 
 
 def _evidence(topic: Topic, evidence: Evidence | None) -> Iterator[str]:

@@ -43,7 +43,7 @@ class AuditView:
     logo: str | None = None  # a `data:` URL
     corrector: Corrector = lambda url: ()
     traffic: TrafficTotals | None = None
-    project: str = "PROJECT"
+    project: str = "PROJECT"  # empty for a scan, which leaves none
     witness: Witness = lambda url, finding: None
 
     @property

@@ -108,8 +108,13 @@ class Run:
         """Set a named line of the closing summary and the run report."""
         self.state.notes.results[name] = line
 
-    def notice(self, text: str) -> None:
-        """Tell the user something, once, in the closing summary and the reports."""
+    def notice(self, text: str, setting: str = "") -> None:
+        """Tell the user something, once, in the closing summary and the reports.
+
+        `setting` says what to change in the project, and so is left out for a scan.
+        """
+        if setting and not self.project.is_temporary:
+            text = f"{text} {setting}"
         if (text := masked(text)) not in self.state.notices:
             self.state.notices.append(text)
             self.state.warnings += 1

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from crawler import __version__
+from crawler.cli.signals import last_clean_ups
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Fault, Halt, Locked, TiercrawlError
@@ -64,6 +65,7 @@ def scratch_folder(slug: str) -> Folder:
     """Return a project folder that is deleted when the process ends."""
     scratch = TemporaryDirectory(prefix="tiercrawl-", ignore_cleanup_errors=True)
     atexit.register(scratch.cleanup)
+    last_clean_ups.append(scratch.cleanup)
     return Folder(Path(scratch.name) / slug)
 
 

@@ -43,6 +43,20 @@ _AFTER_A_BROWSER: dict[str, str] = {
     Reason.JS_SHELL: "The pages stay empty in a browser too: open one yourself, and if it fills "
     "slowly, raise ladder.render_wait.",
 }
+_NEED_NO_SETTING = (
+    *("http_404", Reason.CHALLENGE, Reason.DNS_ERROR, Reason.BROWSER_UNAVAILABLE),
+    *(Reason.ROBOTS_DISALLOWED, Reason.ROBOTS_UNREACHABLE),
+)
+# A scan has no configuration to change, and no run report.
+SCAN_REMEDIES: dict[str, str] = {
+    reason: "Open it in a browser, and try again later."
+    for reason in (*Reason, *(f"http_{status}" for status in range(200, 600)))
+    if reason not in _NEED_NO_SETTING
+} | {
+    "http_403": _REMEDIES[Reason.CHALLENGE],
+    Reason.CONNECTION_ERROR: "Check that the server is up. If it has no https, type http:// first.",
+    Reason.TLS_ERROR: "Check its certificate. If it has no https, type http:// first.",
+}
 SHOPIFY_ADVICE = (
     "Shopify limits crawlers that it does not know (429). The shop's owner can make a signature "
     "that exempts this one, under Online Store > Preferences > Crawler access. Send it with "
@@ -160,6 +174,12 @@ def unavailable_site(origin: str, reason: str, until: datetime | None, rerun: st
         f"Once the site answers again, the same command {verb} it. "
         "To crawl more gently, raise politeness.delay; to wait longer, politeness.outage_wait."
     )
+
+
+def abandoned_site(origin: str, reason: str) -> Halt:
+    """Return the halt for a host that has stopped serving a scan."""
+    message = f"{origin} stopped serving pages: {explained(reason)}. Scan it again later."
+    return Halt(message, code=Pause.code)
 
 
 def closed_site(origin: str, reason: str, *, remedies: Mapping[str, str], resumable: bool) -> Halt:

@@ -1,6 +1,6 @@
 """The base of the spiders whose pages are audited."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import urljoin
 from weakref import WeakKeyDictionary
@@ -68,7 +68,7 @@ class AuditSpider(SourceSpider):
             if received > FIRST_BYTES:
                 raise StopDownload(fail=False)
 
-    def phases(self) -> Sequence[Phase]:
+    def phases(self) -> Iterable[Phase]:
         return [*super().phases(), *self.closing_phases()]
 
     def confirming_phases(self) -> list[Phase]:
@@ -111,9 +111,10 @@ class AuditSpider(SourceSpider):
         """
         failures = [(task, why) for task, why in self.run.frontier.troubles() if task.kind.staged]
         fetched = self.run.frontier.tally().ok
-        stop_rules.require_majority_of_live(
-            fetched, (task for task, _ in failures), stop_rules.remedies_of(self.crawler)
-        )
+        remedies = stop_rules.remedies_of(self.crawler)
+        if self.project.is_temporary:
+            remedies = stop_rules.SCAN_REMEDIES | remedies
+        stop_rules.require_majority_of_live(fetched, (task for task, _ in failures), remedies)
         unread = [why for task, why in failures if task.outcome and task.outcome.ok]
         stop_rules.require_majority_read(fetched, unread)
 

@@ -33,9 +33,11 @@ Output = Iterator[Page | Task]
 
 
 class Lifecycle(Protocol):
-    """What a script may read from a spider once its crawl has ended."""
+    """What a spider, or a script that has one, may ask of its crawl."""
 
-    exit_code: Exit
+    exit_code: Exit  # once it has ended
+
+    def stop_fetching(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ class SourceSpider(Spider):
         self.run = run
         self.publisher = self.publisher_class(run)
 
-    def phases(self) -> Sequence[Phase]:
+    def phases(self) -> Iterable[Phase]:
         return [Phase("pages", [Kind.PAGE], self.start)]
 
     def reuse(self, tasks: Sequence[Task]) -> list[Page]:

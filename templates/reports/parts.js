@@ -54,7 +54,7 @@ function list(items, draw, { batch = BATCH, printed = PRINTED, into = el("div.li
   };
   more.addEventListener("click", () => Object.assign(whole.growTo(whole.shown + MORE), { tabIndex: -1 }).focus());
   whole.growTo(printing ? printed : batch);
-  const cut = `… and ${number(items.length - whole.shown)} more, in the HTML report and ${data.workbook}.`;
+  const cut = `… and ${number(items.length - whole.shown)} more, in the HTML report${data.workbook && ` and ${data.workbook}`}.`;
   if (!more.hidden) whole.append(printing ? el("p.muted", cut) : more);
   return whole;
 }
@@ -137,7 +137,7 @@ function evidence({ message, path, value, places, syntax, block, line, excerpt }
 // Only ever this page's own markup.
 function evidenceOn(issue, page) {
   const example = exampleOf(issue, page);
-  const kept = `This file keeps the markup of ${number(data.examplesKept)} pages for each issue. This page's is in ${data.workbook}.`;
+  const kept = `This file keeps the markup of ${number(data.examplesKept)} pages for each issue.${data.workbook && ` This page's is in ${data.workbook}.`}`;
   return example ? evidence(example) : el("small", kept);
 }
 
@@ -189,7 +189,7 @@ function ticket(id, pages) {
     lines.push(line);
   }
   const more = pages.length - lines.length;
-  const cut = more && `… and ${number(more)} more. The audit's findings file lists them all.`;
+  const cut = more && `… and ${number(more)} more.${data.workbook && " The audit's findings file lists them all."}`;
   return [start, pages.length && `## Pages (${number(pages.length)})`, lines.join("\n"), cut, end].filter(Boolean).join("\n\n");
 }
 

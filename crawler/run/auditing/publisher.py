@@ -161,7 +161,7 @@ def _advise_rendering(run: Run) -> None:
         adders = " or ".join(sorted(map(str, names)))
         run.notice(
             f"{adders[0].upper()}{adders[1:]} is loaded on {counted(names.total(), 'page')}, "
-            "and may add structured data that the served HTML lacks. "
+            "and may add structured data that the served HTML lacks.",
             f"To audit that, crawl with -a min_tier=fetch -a render_wait=5{ceiling}, "
-            f"or try a few pages with -a render_sample=20{ceiling}."
+            f"or try a few pages with -a render_sample=20{ceiling}.",
         )

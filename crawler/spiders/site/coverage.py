@@ -225,7 +225,8 @@ class CrawlCoverage:
 
     def _budget_gaps(self) -> bool:
         run = self._run
-        if left := run.frontier.waiting([Kind.PAGE]) + run.frontier.surplus():
+        left = run.frontier.waiting([Kind.PAGE]) + run.frontier.surplus()
+        if left and not run.project.is_temporary:  # a scan's report says how much it read
             run.notice(
                 f"Stopped at max_pages ({run.project.config.site.max_pages:,}) with "
                 f"{counted(left, 'URL')} still to fetch. Raise site.max_pages to see them."
@@ -240,12 +241,14 @@ class CrawlCoverage:
         if too_deep := why.pop(TOO_DEEP, 0):
             run.notice(
                 f"Stopped at max_depth ({run.project.config.site.max_depth}) with "
-                f"{counted(too_deep, 'link')} not followed. Raise site.max_depth to see them."
+                f"{counted(too_deep, 'link')} not followed.",
+                "Raise site.max_depth to see them.",
             )
         if acting := why.pop(ACTS, 0):
             run.notice(
                 f"Left {counted(acting, 'link')} that may act, as by deleting, signing out or "
-                "filling a cart. To fetch one, list it in site.start_urls."
+                "filling a cart.",
+                "To fetch one, list it in site.start_urls.",
             )
         if routes := why.pop(HASH_ROUTE, 0):
             run.notice(dropped_routes(routes))

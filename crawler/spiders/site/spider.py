@@ -90,7 +90,7 @@ class SiteSpider(AuditSpider):
                 urljoin(self.config.domain, url), Kind.BEYOND, context=BeyondContext(why=HASH_ROUTE)
             )
 
-    def phases(self) -> Sequence[Phase]:
+    def phases(self) -> Iterable[Phase]:
         return [
             Phase("sitemaps", [Kind.ROBOTS, Kind.SITEMAP], self._sitemaps),
             Phase("sample", [Kind.SAMPLE], self._sample),

@@ -140,7 +140,7 @@ class Walk:
         context = task.context_as(PageContext)
         if not scope.owns(document.url) and task.url in self._starts:
             self._run.notice(
-                f"{task.url} leads to {document.url}. To crawl that, make it the domain."
+                f"{task.url} leads to {document.url}.", "To crawl that, make it the domain."
             )
         readable = document.is_html or scope.reads_json(document.url)
         if not (readable and scope.owns(document.url)):
