@@ -21,7 +21,7 @@ from scrapy.utils.log import configure_logging
 from crawler.cli import console
 from crawler.cli.gc_tuning import loading
 from crawler.cli.scrapyd_env import announce_end, announce_start, under_scrapyd
-from crawler.cli.signals import ignore_interruptions, on_interruption, unwind
+from crawler.cli.signals import clean_up, ignore_interruptions, on_interruption, unwind
 from crawler.errors import BadInput, Exit, plain
 from crawler.masking import mask_logs
 
@@ -107,6 +107,7 @@ class CrawlingCommand(PlainCommand):
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
         announce_start()
         super().run(args, opts)
+        clean_up()
         announce_end(Exit(self.exitcode))
 
     def crawl(

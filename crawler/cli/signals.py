@@ -53,8 +53,12 @@ def _handle_signals(handler: Callable[[int, object], None]) -> None:
         signal.signal(number, handler)
 
 
+def clean_up() -> None:
+    for step in last_clean_ups:
+        step()
+
+
 def _end_now() -> None:
     announce_end(Exit.INTERRUPTED)
-    for clean_up in last_clean_ups:
-        clean_up()
+    clean_up()
     os._exit(Exit.INTERRUPTED)

@@ -125,7 +125,8 @@ def test_a_site_that_refuses_us_gets_no_report(serve, workspace, scan):
 def test_a_site_that_has_moved_names_the_address_to_scan(serve, workspace, scan):
     new = serve({"/": page(product())})
     old = serve({"/": Reply(status=301, headers={"Location": new.origin})})
-    scan(old.origin, *QUICK).wait().expect(3, new.origin)
+    named = f"TIERCRAWL_NAMED_URLS={old.origin},{new.origin}"  # since they are private
+    scan(old.origin, *QUICK, "-s", named).wait().expect(3, new.origin)
     assert not files(workspace)
 
 
