@@ -107,10 +107,10 @@ class Sample:
             queue.append((pool.turn(share), -pool.size, pool.waiting[0], share, pool))
         heapify(queue)
         while queue and len(drawn) < count:
-            _, *order, share, pool = heappop(queue)
+            _, size, first, share, pool = heappop(queue)
             drawn.append(pool.draw())
             if pool.waiting:
-                heappush(queue, (pool.turn(share), order[0], order[1], share, pool))
+                heappush(queue, (pool.turn(share), size, first, share, pool))
         return drawn
 
     def _shares(self) -> Iterator[tuple[Pool, float]]:
