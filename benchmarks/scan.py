@@ -137,6 +137,8 @@ def generated(name: str, seed: int, *options: str) -> Counter[str]:
         result = scan(site, *options)
     found = {f: i for i in result["issues"] for f in made.faults if f in i["message"]}
     ranges = [(made.faults[f], i["estimate"]) for f, i in found.items() if i["estimate"]]
+    if result["urls_found"] < sum(LAYOUTS[name].templates.values()):
+        ranges = []  # an estimate is only of the URLs that were found
     totals = Counter(
         issues=len(made.faults),
         found=len(found),

@@ -44,14 +44,13 @@ class Command(CrawlingCommand):
 
         if opts.fail_on == "regression" and opts.against is None:
             raise BadInput("A scan keeps no state, so --fail-on regression needs --against.")
-        for path in filter(None, (opts.output, opts.junit)):
-            if path.is_dir():
-                raise BadInput(f"{path} is a folder. Name a file to write.")
         source = source_of(opts.target)
         against = None if opts.against is None else source_of(opts.against)
         sides = sides_of(source, against, whole=opts.all, level=opts.fail_on)
         first, last = sides[0], sides[-1]
         last.scan.report = report = opts.output or scan.report_name(last.home)
+        for path in filter(None, (report, opts.junit)):
+            scan.require_writable(path)
 
         def then() -> dict[str, Any]:
             last.follow(first)
@@ -59,6 +58,8 @@ class Command(CrawlingCommand):
 
         code = self.crawl(SideSpider, {"side": first}, then if against else None)
         if code in (Exit.FAULT, Exit.INTERRUPTED):
+            if not against:
+                scan.show(last.scan, as_json=opts.json)
             return code
         (last if first.scan.summary else first).scan.exit_code = code
         verdict = Verdict(sides, opts.fail_on)

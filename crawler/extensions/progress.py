@@ -67,13 +67,13 @@ class Progress:
         tally = self._tally
         if not tally.total:  # as when an export is read: there is nothing to fetch
             return
-        done = tally.total - tally.waiting
+        done, total = tally.total - tally.waiting, tally.total + self._run.pages_to_come
         if self._bar:
             task = self._bar.task_ids[0]
-            self._bar.update(task, completed=done, total=tally.total, counts=tier_counts(tally))
+            self._bar.update(task, completed=done, total=total, counts=tier_counts(tally))
         elif monotonic() - self._logged_at >= LOG_EVERY_SECONDS:
             self._logged_at = monotonic()
-            logger.info("%s of %s URLs: %s", f"{done:,}", f"{tally.total:,}", tier_counts(tally))
+            logger.info("%s of %s URLs: %s", f"{done:,}", f"{total:,}", tier_counts(tally))
 
 
 def _start_bar(source: str) -> "rich.progress.Progress":

@@ -95,8 +95,10 @@ class SamplingSpider(SiteSpider):
     def _rounds(self) -> Iterator[Phase]:
         """Yield phases that shorten as the budget ends, since a page may take several requests."""
         while self._held and self.requests < self.most_requests:
-            count = min(ROUND, math.ceil((self.most_requests - self.requests) / 2))
+            left = int(self.most_requests) - self.requests
+            count = min(ROUND, math.ceil(left / 2))
             if urls := self.pages.draw(count):
+                self.run.pages_to_come = min(self.pages.waiting, left - len(urls))
                 yield self._phase(Kind.PAGE, urls)
                 for url in urls:
                     self._note(url)

@@ -1,19 +1,18 @@
 """A scan: the `site` spider on a project that lasts only as long as the command."""
 
-import logging
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urljoin, urlsplit
 
 import orjson
-from scrapy import Spider
 from scrapy.crawler import Crawler
 
+from crawler.cli.console import print_safely
 from crawler.config.model import RunOptions
 from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project
 from crawler.config.schema import as_config
@@ -36,9 +35,6 @@ from crawler.store.contexts import PageContext
 from crawler.store.tasks import Kind
 from crawler.wording import printable, shown
 
-logger = logging.getLogger(__name__)
-
-Crawl = Callable[[type[Spider], Mapping[str, Any]], Exit]  # `CrawlingCommand.crawl`
 MOST_REQUESTS = 300
 EVERY_PAGE = 10_000_000
 _LOCAL = re.compile(r"(?:localhost|[\d.]+|\[.*])(?::(?!443\b)\d+)?|.*:(?!8?443\b)\d+")
@@ -97,19 +93,13 @@ def temporary_project(url: str, **blocks: Mapping[str, Any]) -> Project:
     return Project(folder, as_config(config), RunOptions(), {}, scratch=folder)
 
 
-def scan_site(crawl: Crawl, project: Project, report: Path | None, *, whole: bool) -> Scan:
-    """Crawl and audit a temporary project's site. A process can do so only once."""
-    if report and not _can_write(report):
-        raise BadInput(f"The report cannot be written to {report}. Name another file with -o.")
-    logger.info("Scanning %s.", project.config.domain)
-    scan = Scan(project, report, whole)
-    scan.exit_code = crawl(ScanSpider, {"scan": scan})
-    return scan
-
-
-def _can_write(file: Path) -> bool:
+def require_writable(file: Path) -> None:
+    """Raise BadInput now, rather than after the crawl."""
     folder = next(parent for parent in file.absolute().parents if parent.exists())
-    return folder.is_dir() and os.access(folder, os.W_OK) and not file.is_dir()
+    if file.is_dir():
+        raise BadInput(f"{file} is a folder. Name a file to write.")
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise BadInput(f"No file can be written in {folder}. Name another place for {file.name}.")
 
 
 class ScanPublication(Publication):
@@ -195,6 +185,6 @@ def show(scan: Scan, *, as_json: bool) -> None:
     report = str(shown(scan.report)) if scan.report else None
     if as_json:
         check(data := scan.results.as_json(report), "scan")
-        print(masked(orjson.dumps(data, option=orjson.OPT_INDENT_2).decode()))
+        print_safely(masked(orjson.dumps(data, option=orjson.OPT_INDENT_2).decode()))
     else:
         print("\n".join(map(printable, scan.results.lines(report))))

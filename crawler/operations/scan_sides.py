@@ -194,7 +194,7 @@ class SideSpider(ScanSpider):
         frontier = self.run.frontier
         tried = {task.url: task.outcome for task in frontier.tasks(Kind.PAGE) if task.outcome}
         self.side.read = [url for url, outcome in tried.items() if outcome.ok]
-        if frontier.waiting([Kind.PAGE]) or frontier.surplus():
+        if self.extent().is_sample or frontier.surplus():
             urls = {*tried, *filter(None, (outcome.final_url for outcome in tried.values()))}
             self.side.sample = {path_of(normalise(url)) for url in urls}
         super().judge()

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from crawler.checks.templates import section_name
 from crawler.discovery.sample import Stratum
 from crawler.discovery.scope import host_of
+from crawler.discovery.static_site import UNNAMED
 from crawler.discovery.urls import normalise
 from crawler.reports.html import write_html
 from crawler.reports.issues import Issue
@@ -22,6 +23,7 @@ from crawler.reports.view import AuditView
 from crawler.wording import counted
 
 _Z = 1.96  # for ranges that hold 95 times in 100
+_PRODUCTS = {"Product", "ProductGroup"}
 URLS_SHOWN = 20  # of an issue, in JSON
 
 
@@ -85,10 +87,9 @@ class Extent:
 
         Return None if those have no unread URL.
         """
-        hits = Counter(
-            self.strata[url] for url, names in self._names.items() if not pages.isdisjoint(names)
-        )
-        read, more = Counter(self.strata[url] for url in self.seen), [0.0, 0.0, 0.0]
+        groups = self._groups
+        hits = Counter(groups[url] for url, names in self._names.items() if pages & names)
+        read, more = Counter(groups[url] for url in self.seen), [0.0, 0.0, 0.0]
         for stratum, count in hits.items():
             unread = self._sizes[stratum] - read[stratum]
             shares = count / read[stratum], *_wilson(count, read[stratum])
@@ -98,8 +99,17 @@ class Extent:
         return Estimate(*(max(_rounded(len(pages) + n, self.found), len(pages)) for n in more))
 
     @cached_property
+    def _groups(self) -> dict[str, Stratum]:
+        """Return each URL's stratum, but one for all of a depth that were hardly read."""
+        sizes, read = Counter(self.strata.values()), Counter(map(self.strata.get, self.seen))
+        return {
+            url: own if read[own] >= min(2, sizes[own]) else Stratum("", own.pattern.count("*"))
+            for url, own in self.strata.items()
+        }
+
+    @cached_property
     def _sizes(self) -> Counter[Stratum]:
-        return Counter(self.strata.values())
+        return Counter(self._groups.values())
 
     @cached_property
     def _names(self) -> dict[str, set[str]]:
@@ -141,10 +151,12 @@ class ScanReport:
         slug = re.sub("[^a-z0-9]+", "-", host_of(domain).rpartition(".")[0]).strip("-")
         slug = slug if slug[:1].isalpha() else "my-site"
         # A host's name is the site's own text, and this is pasted into a shell.
-        domain = domain if re.fullmatch(r"[\w.:-]+", urlsplit(domain).netloc) else "URL"
+        if not re.fullmatch(r"[\w.:-]+", urlsplit(domain).netloc) or f"{domain}/" == UNNAMED:
+            domain = "URL"
+        shop = " -a merchant_checks=true" if _PRODUCTS & self._summary.types.keys() else ""
         return [
             f"tiercrawl init {slug} --domain {domain} --contact YOUR_EMAIL",
-            f"tiercrawl crawl site {slug}",
+            f"tiercrawl crawl site {slug}{shop}",
         ]
 
     def write(self, path: Path) -> None:

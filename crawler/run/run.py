@@ -41,6 +41,7 @@ class Run:
         self.seen_records = RunRecords(store.database, self.id)
         self.following = False  # another process leads the run, and alone saves its state
         self.remote_inbox: frozenset[str] | None = None  # its parts, if on another machine
+        self.pages_to_come = 0  # that a spider means to add to the frontier, for the progress shown
         self._parts: dict[str, bool] = {}
 
     def mapping(self, name: str, value_type: type[V]) -> StoredMapping[V]:
