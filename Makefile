@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: bench proof help setup programs demo lint quick test constraints
+.PHONY: bench proof help setup programs demo lint quick test wine constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -33,6 +33,10 @@ test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile --durations=15 -m "not long"
 
 PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz proof-wheels
+wine: ## The quick and smoke tests on Windows CPython, under Wine
+	@scripts/wine.sh
+
+PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz
 .PHONY: $(PROOFS)
 KILLS ?= 100
 GUARDS := tests/monitor/test_agreement.py \

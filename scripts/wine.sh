@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs Windows CPython under Wine on this checkout, first setting it up if need be.
 #
-#   scripts/wine.sh                      the demo, HTTPS, a kill and resume, and the quick tests
+#   scripts/wine.sh                      the quick tests, and those marked `smoke`
 #   scripts/wine.sh -m pytest tests/run  Python, with these arguments
 #
 # It needs wine, mingw-w64, micromamba and uv. WINE_HOME names the folder that it fills.
@@ -46,9 +46,9 @@ install_packages() {
 }
 
 python() {
-    # Windows has none of these settings, and they would hide a lack of trusted certificates.
+    # Linux's certificates would hide that Windows has none, and imports are slow with no bytecode.
     # The pipe is there because Python cannot start under Wine 8 with its output sent to a file.
-    env -u SSL_CERT_FILE -u SSL_CERT_DIR PYTHONPATH="Z:$checkout" \
+    env -u SSL_CERT_FILE -u SSL_CERT_DIR -u PYTHONDONTWRITEBYTECODE PYTHONPATH="Z:$checkout" \
         wine 'C:\venv\Scripts\python.exe' "$@" 2>&1 | cat
 }
 
@@ -56,4 +56,5 @@ need wine
 [ -e "$drive/venv/Scripts/python.exe" ] || install_python
 install_packages
 
+[ $# -gt 0 ] || set -- -m pytest -m "smoke or not programs"
 python "$@"

@@ -1,10 +1,13 @@
 import pytest
 
+from crawler.ladder.browsers.install import find_browser
 from tests.support.cli import Project
 from tests.support.outputs import validate_outputs
 from tests.support.webhooks import Receiver
 
 
+@pytest.mark.smoke
+@pytest.mark.skipif(not find_browser(), reason="needs Chromium")
 def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
     with Receiver() as monitor:
         result = workspace.run("demo", env={"TIERCRAWL_PING_URL": monitor.address})
@@ -26,6 +29,16 @@ def test_the_demo_uses_all_three_tiers_and_names_the_files_to_open(workspace):
     assert "3 pages worse: projects/demo/outputs/bad-deploy.html" in result.err
     assert "3 pages got worse" in (project.root / "outputs/bad-deploy.html").read_text("utf-8")
     assert len(project.runs()) == 1
+
+
+@pytest.mark.smoke
+@pytest.mark.long
+def test_the_demo_gives_its_audits_on_a_machine_with_no_browser(workspace):
+    result = workspace.run("demo", env={"TIERCRAWL_BROWSER": str(workspace.root / "none")})
+    result.expect(0, "master.xlsx", "3 pages worse")
+    project = Project(workspace, "demo")
+    assert {row["tier_used"] for row in project.staging()} == {"get", None}
+    validate_outputs(project)
 
 
 def test_the_demo_leaves_a_project_of_the_same_name_alone(serve, workspace):

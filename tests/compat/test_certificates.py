@@ -45,6 +45,7 @@ def faulty():
     ]
 
 
+@pytest.mark.smoke
 def test_a_page_is_fetched_only_under_a_sound_certificate(serve, workspace, authority):
     sound = serve({"/": page()}, tls=tls_of(AUTHORITY.create_child_ca().issue_cert(HOST)))
     refused = [serve({"/": page()}, tls=tls) for _, tls in faulty()]

@@ -33,6 +33,7 @@ def stalled(serve, workspace):
     ("number", "code", "status"), [(signal.SIGINT, 130, "paused"), (KILL, KILLED, "running")]
 )
 @pytest.mark.long
+@pytest.mark.smoke
 def test_the_same_command_resumes_and_fetches_only_what_was_in_flight(
     stalled, number, code, status
 ):
