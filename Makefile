@@ -32,11 +32,10 @@ quick: lint ## Lint, then run the tests that start no crawl, browser or server p
 test: programs setup lint ## Lint, then run the tests
 	$(BIN)/pytest -n 3 --dist loadfile --durations=15 -m "not long"
 
-PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz proof-wheels
 wine: ## The quick and smoke tests on Windows CPython, under Wine
 	@scripts/wine.sh
 
-PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz
+PROOFS := proof-long proof-kills proof-machines proof-migration proof-guards proof-scale proof-browser proof-dbt proof-fuzz proof-wheels
 .PHONY: $(PROOFS)
 KILLS ?= 100
 GUARDS := tests/monitor/test_agreement.py \

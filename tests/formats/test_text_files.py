@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from crawler.errors import BadInput
 from crawler.formats.text_files import read_json, read_text
+from tests.support.systems import needs_posix
 
 TEXT = "Café “Zoë” – 12 €\nsecond line\n"
 UNICODE = ["utf-8", "utf-16-le", "utf-16-be"]
@@ -97,11 +98,17 @@ def test_a_file_that_is_not_text_is_named_for_what_it_is(saved, content, cause):
         read_text(saved(content))
 
 
-def test_a_file_that_cannot_be_opened_says_why(tmp_path):
+@pytest.mark.parametrize(("name", "cause"), [("absent", "does not exist"), ("", "folder")])
+def test_a_file_that_cannot_be_opened_says_why(tmp_path, name, cause):
+    with pytest.raises(BadInput, match=cause):
+        read_text(tmp_path / name)
+
+
+@needs_posix
+def test_a_link_to_itself_cannot_be_read(tmp_path):
     (tmp_path / "loop").symlink_to("loop")
-    for name, cause in {"absent": "does not exist", "": "folder", "loop": "cannot be read"}.items():
-        with pytest.raises(BadInput, match=cause):
-            read_text(tmp_path / name)
+    with pytest.raises(BadInput, match="cannot be read"):
+        read_text(tmp_path / "loop")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from tests.formats.workbook.workbooks import (
     sheet_of,
     write,
 )
+from tests.support.systems import needs_posix
 
 
 def backups(master):
@@ -77,6 +78,7 @@ def test_a_save_made_during_our_write_is_not_overwritten(master):
     assert master.read_bytes() == b"theirs"
 
 
+@needs_posix
 def test_a_symlinked_workbook_is_written_and_guarded_where_it_lives(master):
     real = master.parent / "équipe partagée" / "seo.xlsx"
     write(real, [line("A")])
