@@ -89,7 +89,9 @@ STARTING_PROGRAMS = re.compile(
     r"|test_(url_policy|clearance|handler|middleware|addon|report_page)\.py|services/test_screaming"
     r"|libreoffice"
 )
-NEEDING_LINUX = re.compile(r"tests/(deployment|reliability)/|test_(bad_night|programs)\.py")
+NEEDING_LINUX = re.compile(
+    r"tests/(deployment|reliability|ladder/browsers)/|test_(bad_night|programs)\.py"
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -6,6 +6,7 @@ import pytest
 
 from crawler.formats.json_schemas import check
 from tests.support.stdin import stdin_from
+from tests.support.systems import needs_posix
 
 AT = {"fields": {"at": {"type": "date", "required": True}}}
 
@@ -42,6 +43,7 @@ def test_a_record_is_upserted_with_manual_provenance_and_matched(project):
     assert matched["records"] == [{"id": "7", "candidates": [candidate]}]
 
 
+@needs_posix
 def test_a_form_is_read_from_standard_input(project):
     os.mkfifo(pipe := project.root / "pipe")
     running = project.workspace.start("ingest", "shop", "pets", prepare=partial(stdin_from, pipe))

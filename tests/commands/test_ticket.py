@@ -139,7 +139,7 @@ def test_a_link_that_was_removed_is_gone_and_stays_gone_in_a_replay(workspace, s
     project = workspace.project(site)
 
     def link_issues():
-        report = project.file("outputs/reports/*-schema-audit.md").read_text()
+        report = project.file("outputs/reports/*-schema-audit.md").read_text("utf-8")
         return re.findall(r"links to a page that is gone .* `(\w+)` \|", report)
 
     project.crawl("site").expect(0)

@@ -5,6 +5,7 @@ from urllib.parse import quote
 import pytest
 
 from crawler.discovery.static_site import Answer, StaticSite, paths_of
+from tests.support.systems import needs_posix
 
 
 def built(folder, files):
@@ -72,6 +73,7 @@ def test_each_page_but_the_error_page_is_served_at_its_paths(site):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege")
+@needs_posix
 def test_nothing_outside_the_folder_is_read(tmp_path):
     built(tmp_path, {"secret.html": "secret", "site/a/index.html": "page"})
     folder = tmp_path / "site"

@@ -76,7 +76,7 @@ def test_a_corrupt_or_newer_file_is_refused_and_left(snapshot, name, damage, why
 def test_a_reformatted_snapshot_reads_the_same(snapshot, layout):
     write(snapshot, "ab", 1)
     before = list(snapshot.entries())
-    snapshot.current.write_bytes(layout(snapshot.current.read_text()).encode())
+    snapshot.current.write_bytes(layout(snapshot.current.read_text("utf-8")).encode())
 
     assert list(snapshot.entries()) == before
 

@@ -19,7 +19,7 @@ from crawler.ladder.outcome import NO_SIGN_IN
 from tests.support.inputs import CASES
 from tests.support.probe import PAGE, crawl
 
-CHALLENGE = (CASES / "challenge-with-200.html").read_text()
+CHALLENGE = (CASES / "challenge-with-200.html").read_text("utf-8")
 SHELL = '<!doctype html><title>App</title><div id="root"></div><script src="/app.js"></script>'
 QUEUE = '<!doctype html><p class="queue-position">41</p>'
 CLIMBED = "; fetch=browser_unavailable; stealthy_fetch=browser_unavailable"

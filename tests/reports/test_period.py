@@ -189,7 +189,7 @@ def test_all_projects_are_worst_first_and_each_link_leads_to_a_report(nights, tm
     status = [project_status("shop")]
     assert "Product snippet 1 of 2 (was 2)" in as_text(status)
     assert 'eligible_pages{feature="product-snippet",project="shop"} 1.0' in as_prometheus(status)
-    schema = json.loads((files("schemas") / "status.schema.json").read_text())
+    schema = json.loads((files("schemas") / "status.schema.json").read_bytes())
     validate(json.loads(as_json(status)), schema)
 
 
