@@ -17,8 +17,7 @@ if TYPE_CHECKING:
 
 def how_to_install(extra: str) -> str:
     """Return a sentence that ends with the command that adds an extra to this installation."""
-    # Not looked up by name, which would miss Scrapyd's egg.
-    ours = next((each for each in distributions() if each.name == "tiercrawl"), None)
+    ours = _ours()
     pip = f"{shell_program(Path(sys.executable))} -m pip install"
     needs = _needs(ours) if ours else {}
     if not ours or extra not in needs:  # a checkout that is newer than its environment
@@ -32,25 +31,42 @@ def how_to_install(extra: str) -> str:
         if name == extra or all([*distributions(name=need.name)] for need in needs[name])
     ]
     whole = f'"tiercrawl[{",".join(kept)}]{_origin(ours)}"'
-    prefix = Path(sys.prefix)
-    by_uv = (ours.read_text("INSTALLER") or "").strip() == "uv"
-    by_pipx = (prefix / "pipx_metadata.json").exists()
-    if (by_uv or by_pipx) and any((up / "CACHEDIR.TAG").exists() for up in prefix.parents):
-        runner = "pipx run --spec" if by_pipx else "uvx --from"
-        return f"To have it, begin your command with: {runner} {whole} tiercrawl"
-    if by_pipx:
-        return f"Install it with: pipx inject {prefix.name} {packages}"
-    if (prefix / "uv-receipt.toml").exists():
-        return f"Install it with: uv tool install {whole}"
-    if by_uv:
-        return f'Install it with: uv pip install --python "{sys.executable}" {packages}'
-    return f"Install it with: {pip} {packages}"
+    return {
+        "uvx": f"To have it, begin your command with: uvx --from {whole} tiercrawl",
+        "pipx run": f"To have it, begin your command with: pipx run --spec {whole} tiercrawl",
+        "pipx": f"Install it with: pipx inject {Path(sys.prefix).name} {packages}",
+        "uv tool": f"Install it with: uv tool install {whole}",
+        "uv": f'Install it with: uv pip install --python "{sys.executable}" {packages}',
+    }.get(_installer(ours), f"Install it with: {pip} {packages}")
+
+
+def commands_to_keep() -> list[str]:
+    """Return the command that puts `tiercrawl` on the PATH, if it was fetched only for this run."""
+    ours = _ours()
+    tool = ours and {"uvx": "uv tool", "pipx run": "pipx"}.get(_installer(ours))
+    return [f'{tool} install "tiercrawl{_origin(ours)}"'] if ours and tool else []
 
 
 def shell_program(path: PurePath) -> str:
     """Quote a program's path after its root, since PowerShell only prints a leading string."""
     root, rest = path.anchor.replace("\\", "/"), path.relative_to(path.anchor).as_posix()
     return root + (rest if re.fullmatch(r"[\w./-]+", rest) else f'"{rest}"')
+
+
+def _ours() -> Distribution | None:
+    """Search every distribution, since a look-up by name would miss Scrapyd's egg."""
+    return next((each for each in distributions() if each.name == "tiercrawl"), None)
+
+
+def _installer(ours: Distribution) -> str:
+    prefix = Path(sys.prefix)
+    in_cache = any((folder / "CACHEDIR.TAG").exists() for folder in prefix.parents)
+    if (prefix / "pipx_metadata.json").exists():
+        return "pipx run" if in_cache else "pipx"
+    if (prefix / "uv-receipt.toml").exists():
+        return "uv tool"
+    name = (ours.read_text("INSTALLER") or "").strip()
+    return "uvx" if name == "uv" and in_cache else name
 
 
 def _needs(ours: Distribution) -> dict[str, list["Requirement"]]:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 import packaging.requirements  # noqa: F401 (the tests replace sys.path)
 import pytest
 
-from crawler.installation import how_to_install, shell_program
+from crawler.installation import commands_to_keep, how_to_install, shell_program
 
 METADATA = """Name: tiercrawl
 Version: 1
@@ -27,7 +27,7 @@ DRIVER = '"psycopg[binary]>=3.2"'
 def advice(tmp_path, monkeypatch):
     """Lay out an environment that has the extra `notify`, and ask how to add another."""
 
-    def ask(installer, *marks, origin=GIT, extra="postgres"):
+    def ask(installer, *marks, origin=GIT, extra="postgres", keep=False):
         files = {
             "tiercrawl/tiercrawl-1.dist-info/METADATA": METADATA,
             "tiercrawl/tiercrawl-1.dist-info/INSTALLER": f"{installer}\n",
@@ -42,7 +42,7 @@ def advice(tmp_path, monkeypatch):
             patch.setattr(sys, "path", [str(tmp_path / "tiercrawl")])
             patch.setattr(sys, "prefix", str(tmp_path / "tiercrawl"))
             patch.setattr(sys, "executable", "/env/python")
-            return how_to_install(extra).partition(": ")[2]
+            return commands_to_keep() if keep else how_to_install(extra).partition(": ")[2]
 
     return ask
 
@@ -65,6 +65,13 @@ def advice(tmp_path, monkeypatch):
 )
 def test_the_command_fits_the_installer_and_keeps_other_extras(advice, installer, marks, command):
     assert advice(installer, *marks) == command
+
+
+def test_only_a_run_from_a_cache_is_told_how_to_keep_the_command(advice):
+    source = '"tiercrawl @ git+https://git.example/t.git@v1"'
+    assert advice("uv", keep=True) == []
+    assert advice("uv", "CACHEDIR.TAG", keep=True) == [f"uv tool install {source}"]
+    assert advice("uv", "tiercrawl/pipx_metadata.json", keep=True) == [f"pipx install {source}"]
 
 
 def test_a_wheels_address_leaves_a_shell_nothing_to_expand(advice):

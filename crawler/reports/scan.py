@@ -15,6 +15,7 @@ from crawler.discovery.sample import Stratum
 from crawler.discovery.scope import host_of
 from crawler.discovery.static_site import UNNAMED
 from crawler.discovery.urls import normalise
+from crawler.installation import commands_to_keep
 from crawler.reports.html import write_html
 from crawler.reports.issues import Issue
 from crawler.reports.overview import Overview
@@ -179,7 +180,7 @@ class ScanReport:
         if report:
             yield f"Report: {report}"
         yield "To monitor the site:"
-        yield from (f"  {command}" for command in self.monitoring)
+        yield from (f"  {command}" for command in commands_to_keep() + self.monitoring)
 
     def reach(self, issue: Issue) -> str:
         estimate = self.estimates.get(issue.id)
