@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Hashable, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,7 +107,7 @@ class Session:
         return not self._deadlines
 
     async def open(self) -> None:
-        async with asyncio.timeout(LAUNCH_SECONDS):
+        async with self._within(LAUNCH_SECONDS):
             browser = self._browser = await self._driver.start()
             browser.on("disconnected", lambda _: self._lost())
             self._devtools = DevTools(await browser.new_browser_cdp_session())
@@ -122,7 +122,7 @@ class Session:
         deadline = asyncio.timeout(request.timeout)
         self._deadlines.add(deadline)
         try:
-            async with deadline:
+            async with self._within(request.timeout, deadline):
                 owner = request.proxy, request.jar
                 if request.stateless:
                     opened = context = await self._new_context(owner, options)
@@ -144,7 +144,7 @@ class Session:
 
     async def run_a_script(self, options: dict[str, Any]) -> str:
         """Run a script on a blank page, and return the browser's version."""
-        async with asyncio.timeout(LAUNCH_SECONDS):
+        async with self._within(LAUNCH_SECONDS):
             page = await self._browser.new_page(**options)
             devtools = DevTools(await page.context.new_cdp_session(page))
             await devtools.send("Runtime.evaluate", expression="document.title")
@@ -152,7 +152,7 @@ class Session:
 
     async def jars(self) -> Jars:
         """Return each context's cookies, for the browser that takes over from this one."""
-        async with asyncio.timeout(CLOSE_PAGE_SECONDS):
+        async with self._within(CLOSE_PAGE_SECONDS):
             return self._jars | {
                 owner: {"cookies": await context.cookies()}
                 for owner, context in list(self._contexts.items())
@@ -164,7 +164,7 @@ class Session:
             return True
         self.alive = False
         try:
-            async with asyncio.timeout(CLOSE_SECONDS):
+            async with self._within(CLOSE_SECONDS):
                 await self._driver.stop()
         except Exception as error:
             return not isinstance(error, TimeoutError)  # otherwise it had died already
@@ -180,6 +180,18 @@ class Session:
         for deadline in self._deadlines:
             with suppress(RuntimeError):  # it has ended already
                 deadline.reschedule(0)
+
+    @asynccontextmanager
+    async def _within(
+        self, seconds: float, deadline: asyncio.Timeout | None = None
+    ) -> AsyncIterator[None]:
+        """Time out, and kill a driver that has frozen: a cancelled call waits for its reply."""
+        killing = asyncio.get_running_loop().call_later(seconds + CLOSE_PAGE_SECONDS, self.kill)
+        try:
+            async with deadline or asyncio.timeout(seconds):
+                yield
+        finally:
+            killing.cancel()
 
     def _lost(self) -> None:
         if self.alive:
@@ -227,7 +239,7 @@ class Session:
         if not self.alive or (task and task.cancelling()):
             return
         try:
-            async with asyncio.timeout(CLOSE_PAGE_SECONDS):
+            async with self._within(CLOSE_PAGE_SECONDS):
                 if opened:
                     await opened.close()
                 if self._devtools:  # closing a page succeeds even when the driver is dead
