@@ -72,7 +72,6 @@ def test_each_page_but_the_error_page_is_served_at_its_paths(site):
         assert {site.answer(f"/{path}") for path in paths_of(page)} == {Answer(200, page)}
 
 
-@pytest.mark.skipif(os.name == "nt", reason="making a link needs a privilege")
 @needs_posix
 def test_nothing_outside_the_folder_is_read(tmp_path):
     built(tmp_path, {"secret.html": "secret", "site/a/index.html": "page"})
