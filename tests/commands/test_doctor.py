@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 
+import pytest
+
 from crawler.ladder.browsers.install import find_browser, remedy
 from tests.support.faults import loop_starts_no_subprocess
 
@@ -44,6 +46,7 @@ def test_a_project_that_is_named_as_our_package_is_noticed(serve, workspace):
     assert "`templates`" not in said.out
 
 
+@pytest.mark.skipif(not find_browser(), reason="it would download a browser")
 def test_the_command_that_gets_a_browser_runs_as_printed_and_keeps_one_that_works(tmp_path):
     (tmp_path / "crawler.py").touch()  # a user's own, which must not be taken for ours
     command = remedy().partition("run: ")[2]

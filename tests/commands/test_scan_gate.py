@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from crawler.formats.json_schemas import check
 from crawler.operations.scan_sides import sides_of, source_of
 from tests.support import saved_sites
 from tests.support.pages import links, page, product
+from tests.support.systems import needs_posix
 
 HOME = "https://shop.example"
 NOINDEX = '<meta name="robots" content="noindex">'
@@ -197,7 +197,7 @@ def test_the_action_pastes_no_expression_into_a_script():
     assert not any("${{" in script for script in scripts)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+@needs_posix
 def test_the_actions_step_fails_with_a_summary_annotations_and_junit(workspace):
     root, folder = workspace.root, "-my $(site), 1"
     odd = page(product(price="\n::add-mask::a ##[error]`![b](https://b.example)"), title="odd")
