@@ -142,7 +142,7 @@ class Verdict:
         for issue in side.scan.summary.issues_in("open") if side.scan.summary else ():
             severity = issue.finding.severity
             if severity is not Severity.INFO and len(issue.regressed) < max(len(issue.pages), 1):
-                message = f"{issue.finding.message} ({issue.where})"
+                message = f"{issue.finding.message}. {issue.where}."
                 pages = dict.fromkeys(issue.urls or [side.home])
                 yield Problem(severity.capitalize(), message, pages, severity in failing)
 

@@ -98,7 +98,7 @@ def sides_of(
         project = replace(copy, config=replace(copy.config, staging_of=home), options=options)
         home = on_origin_of(source, home)
     sides.append(_side(source, home, _with(project, audit={"fail_on": level}), whole))
-    if against and isinstance(source, StaticSite):
+    if isinstance(against, str) and isinstance(source, StaticSite):
         sides[0].pages += sides[1].pages  # or a page that was always unlinked would count as new
     for side in sides if alias else ():
         side.settings["TIERCRAWL_ALIAS"] = [home, alias]
