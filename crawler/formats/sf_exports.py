@@ -268,4 +268,8 @@ def _events(path: Path) -> Iterator[Event]:
 def _as_row(value: object, place: str) -> Row:
     if not isinstance(value, dict):
         raise BadInput(f"{place} is not an object of headings and cells. Export it again.")
+    try:
+        orjson.dumps([value])  # as its envelope will
+    except orjson.JSONEncodeError as error:
+        raise BadInput(f"{place} cannot be kept ({error}). Export it again.") from None
     return value

@@ -413,3 +413,11 @@ def test_a_translated_export_is_found_and_read(tmp_path, name, headings, yes, no
         (("Product",), True, False, False, True),
         ((), None, False, False, False),
     ]
+
+
+@pytest.mark.parametrize("name", ["rows.ndjson", "rows.json"])
+def test_a_row_that_is_nested_too_deeply_is_refused(tmp_path, name):
+    row = '{"Address": "https://shop.example/", "JSON-LD": ' + "[" * 300 + "]" * 300 + "}"
+    (tmp_path / name).write_text(row if name.endswith("ndjson") else f'{{"rows": [{row}]}}')
+    with pytest.raises(BadInput, match="1 cannot be kept"):
+        Export((tmp_path / name,)).check()
