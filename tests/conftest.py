@@ -87,6 +87,7 @@ def pytest_make_parametrize_id(val, argname):
 STARTING_PROGRAMS = re.compile(
     r"tests/(deployment|release|reliability|ladder/browsers)/"
     r"|test_(url_policy|clearance|handler|middleware|addon|report_page)\.py|services/test_screaming"
+    r"|test_(as_in_scrapy|basic_auth|first_visit)\.py|ladder/test_headers|store/test_migration\.py"
     r"|libreoffice"
 )
 NEEDING_LINUX = re.compile(

@@ -35,6 +35,7 @@ def test_the_doctor_examines_the_example_once_it_has_a_real_site(serve, workspac
     doctor().expect(1, "example: configuration. It is valid.")
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_git_keeps_the_examples_configuration_and_nothing_else_of_any_project(tmp_path):
     shutil.copy(ROOT / ".gitignore", tmp_path)
     for name in (EXAMPLE, "projects/example/inbox/a.json", "projects/shop/project.config.json"):
