@@ -36,6 +36,8 @@ __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) {
 C
     # A virtual environment, as users have: its python.exe only launches the real one.
     wine 'C:\python\python.exe' -m venv --without-pip 'C:\venv' 2>&1 | cat
+    # Wine 8 aborts in this function too, and shutil copies by itself where there is none.
+    echo 'import _winapi; vars(_winapi).pop("CopyFile2", None)' >"$drive/venv/Lib/site-packages/wine.pth"
 }
 
 install_packages() {
