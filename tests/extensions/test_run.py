@@ -6,7 +6,7 @@ import pytest
 from tests.support.cli import read_lines, until
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
-from tests.support.systems import KILL, KILLED
+from tests.support.systems import KILL, KILLED, needs_posix
 
 PATHS = [f"/p/{number}" for number in range(12)]
 
@@ -30,7 +30,8 @@ def stalled(serve, workspace):
 
 
 @pytest.mark.parametrize(
-    ("number", "code", "status"), [(signal.SIGINT, 130, "paused"), (KILL, KILLED, "running")]
+    ("number", "code", "status"),
+    [pytest.param(signal.SIGINT, 130, "paused", marks=needs_posix), (KILL, KILLED, "running")],
 )
 @pytest.mark.long
 @pytest.mark.smoke
