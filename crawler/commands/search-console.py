@@ -1,7 +1,6 @@
 # ruff: noqa: N999 (Scrapy names a command after its file)
 import argparse
 import logging
-import os
 
 from crawler.cli.command import CrawlingCommand
 from crawler.errors import Exit
@@ -35,27 +34,12 @@ class Command(CrawlingCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.project import load_project
-        from crawler.formats.performance_export import MOST_PAGES, read_export
-        from crawler.operations.search_console import inspect_pages, pull_traffic
-        from crawler.operations.traffic import store_traffic
+        from crawler.operations.search_console import take_in
         from crawler.run.auditing.inbox_history import audited_manifests
-        from crawler.services.search_console import SearchConsole
         from crawler.spiders.replay import ReplaySpider
 
-        project, pulled = load_project(opts.project), Exit.OK
-        api = None
-        if opts.file is None or opts.inspect:  # first, so that a refused key changes nothing
-            api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
-        if opts.file is not None:
-            totals = store_traffic(project, read_export(project.folder.find(opts.file)))
-            logger.info("%s", totals.summary)
-            logger.info(
-                "An export stops at %s pages, so the others' clicks are unknown.", f"{MOST_PAGES:,}"
-            )
-        elif api:
-            pulled = pull_traffic(project, api)
-        if api and opts.inspect:
-            inspect_pages(project, api)
+        project = load_project(opts.project)
+        pulled = take_in(project, opts.file, inspect=opts.inspect)
         if not audited_manifests(project.folder):
             logger.info("The first crawl will use them: tiercrawl crawl site %s", project.slug)
             return pulled

@@ -29,7 +29,7 @@ from crawler.formats.text_files import read_json
 from crawler.heartbeat import PING_VARIABLE
 from crawler.markup.document import Document
 from crawler.operations.fixing import correction_lines
-from crawler.operations.traffic import store_traffic
+from crawler.operations.search_console import store_traffic
 
 SLUG = "demo"
 CONTACT = "demo@tiercrawl.example"

@@ -264,7 +264,7 @@ def compare(
     if change > len(lines):
         raise BadInput(f"There is no change {change}: this comparison has {len(lines)}.")
     line = lines[change - 1][1]
-    pages = paged(sorted(line.pages.items()), _changed_page, offset, limit)
+    pages = paged(line.served(), _changed_page, offset, limit)
     return result | {"change": sentence(line), "pages": pages}
 
 
@@ -275,7 +275,7 @@ def _change(number: int, line: Line) -> Result:
         "code": line.change.code,
         "message": sentence(line),
         "pages": len(line.pages),
-        "examples": [*map(_changed_page, sorted(line.pages.items())[:EXAMPLES])],
+        "examples": [*map(_changed_page, line.served()[:EXAMPLES])],
     }
 
 

@@ -1,7 +1,7 @@
 """Two states of one page or site: `reconcile` without storing, and what else differs, as lines."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from crawler.checks.model import Finding, PageAudit, Severity
@@ -38,8 +38,13 @@ _NOT_FETCHED = Change(Group.UNSEEN, "not_fetched", "had no new fetch")
 class Line(NamedTuple):
     change: Change
     template: str | None  # None is the whole site
-    pages: dict[str, str | None]  # by URL, with each page's own values
-    among: frozenset[str] = frozenset()  # every line's template, to name its own apart
+    pages: dict[str, str | None]  # by normalised URL, with each page's own values
+    among: frozenset[str]  # every line's template, to name its own apart
+    spellings: Mapping[str, str]  # each of those URLs as the site writes it
+
+    def served(self) -> list[tuple[str, str | None]]:
+        """Return the pages in order, each as the site writes it, with its own values."""
+        return [(self.spellings[url], detail) for url, detail in sorted(self.pages.items())]
 
 
 class Comparison(NamedTuple):
@@ -78,12 +83,14 @@ class Comparer:
         self._staging = staging
         self._across = across
         self._lines = defaultdict[tuple[Change, str | None], dict[str, str | None]](dict)
+        self._spellings: dict[str, str] = {}
         self._paired: dict[str, str] = {}
         self._unpaired = defaultdict[str, list[str]](list)  # the earlier side's, by template
         self._templates_read: set[str] = set()  # on the later side
 
     def add_site(self, url: str, transitions: Iterable[Transition]) -> None:
         """Add the findings that belong to no page."""
+        self._spellings.setdefault(url, url)
         for change, detail in self._of_findings(transitions, ()):
             self._lines[change, None][url] = detail
 
@@ -91,6 +98,7 @@ class Comparer:
         before, after, template, transitions = pair
         named = before or after
         assert named is not None
+        self._spellings[named.url] = named.served
         urls = named.url, named.page_url, after.url if after else None
         differences = list(self._of_findings(transitions, urls))
         regressed = any(each.change.group is Group.REGRESSION for each in differences)
@@ -113,7 +121,7 @@ class Comparer:
                 self._lines[_NO_TEMPLATE, template] = dict.fromkeys(urls)
                 self._lines.pop((_MISSING, template), None)
         among = frozenset(template for _, template in self._lines if template)
-        lines = [Line(change, of, pages, among) for (change, of), pages in self._lines.items()]
+        lines = [Line(*key, pages, among, self._spellings) for key, pages in self._lines.items()]
         audited = len(self._paired) + sum(map(len, self._unpaired.values()))
         return Comparison(sorted(lines, key=_rank), self._paired, audited)
 
@@ -148,7 +156,7 @@ class Comparer:
             yield Difference(_MISSING if self._across else _NOT_SEEN)
             return
         if after.url != before.url:
-            yield Difference(_MOVED, f"to {after.url}")
+            yield Difference(_MOVED, f"to {after.served}")
         if after.missed == NOT_FETCHED:
             yield Difference(_NOT_FETCHED)
         elif after.missed or after.status is PageStatus.UNSEEN:

@@ -72,7 +72,9 @@ class Verdict:
         """Return the regressions and the failing issues or, with nothing to compare, all issues."""
         lines = self.report.comparison.lines if self.report else []
         regressions = (line for line in lines if line.change.group is Group.REGRESSION)
-        found = [Problem("Regression", sentence(line), line.pages, True) for line in regressions]
+        found = [
+            Problem("Regression", sentence(line), dict(line.served()), True) for line in regressions
+        ]
         return found + [each for each in self._issues() if each.fails or not self.report]
 
     @property

@@ -1,50 +1,120 @@
-"""Asking Search Console's API for a project's traffic, and for its verdicts on a few pages."""
+"""`tiercrawl search-console`: a project's traffic, and Google's verdicts on a few pages."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 from more_itertools import unique_everseen
 
-from crawler.checks.traffic import most_clicked_first
+from crawler.checks.traffic import Traffic, TrafficTotals, most_clicked_first
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
+from crawler.config.schedules import call_of
+from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
-from crawler.errors import Exit, Fault, Locked, TiercrawlError
+from crawler.errors import BadInput, Exit, Fault, Halt, Locked, TiercrawlError
+from crawler.formats.performance_export import MOST_PAGES, read_export
+from crawler.monitor.backup import save_traffic
 from crawler.monitor.inspections import InspectedPage, inspected_pages, stored_inspections
 from crawler.monitor.result import PageView, latest_result
 from crawler.monitor.storage import SiteState
-from crawler.operations.traffic import store_traffic
 from crawler.reports.issues import Issues
-from crawler.run.start import open_store
-from crawler.services.search_console import Forbidden, OutOfQuota, SearchConsole, covers
+from crawler.run.start import open_store, record_outcome
+from crawler.services.search_console import (
+    KEY_VARIABLE,
+    Forbidden,
+    OutOfQuota,
+    SearchConsole,
+    covers,
+)
+from crawler.spiders.site.walk import start_urls
 from crawler.wording import counted, printable
 
 logger = logging.getLogger(__name__)
 
+SOURCE = "search-console"  # under which `status` and `notify` tell of its failures
 _PAGES_OF_EACH = 3  # template and issue
-_MOST_PAGES = 200  # in one run, since a call takes seconds
+_MOST_INSPECTED = 200  # in one run, since a call takes seconds
 _RESTING_DAYS = 7  # before a page is inspected again
 _KEPT_DAYS = 30
 _MOST_FAULTS = 3  # each was retried for a minute
 
 
-def pull_traffic(project: Project, api: SearchConsole) -> Exit:
-    """Store the newest period's traffic. It is a failure if there is none where there was some."""
+def take_in(project: Project, file: str | None, *, inspect: bool) -> Exit:
+    """Store the traffic of the export or else the API. A failed pull counts as a failed run."""
+    try:
+        halt = _take_in(project, file, inspect)
+    except TiercrawlError as error:
+        if file is None and _uses_api(project) and not isinstance(error, Locked):
+            with suppress(TiercrawlError, OSError):  # the state itself may be what failed
+                record_outcome(project, SOURCE, error)
+        raise
+    if halt:
+        logger.error("%s", halt)
+    record_outcome(project, SOURCE, halt)
+    return halt.exit_code if halt else Exit.OK
+
+
+def _uses_api(project: Project) -> bool:
+    """Return False for a project that takes exports, where the user only forgot to name one."""
+    scheduled = any(call_of(each).command == SOURCE for each in project.config.schedules)
+    return scheduled or bool(os.environ.get(KEY_VARIABLE))
+
+
+def _take_in(project: Project, file: str | None, inspect: bool) -> Halt | None:
+    api = halt = None
+    if file is None or inspect:  # first, so that a refused key changes nothing
+        api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
+    if file is not None:
+        logger.info("%s", store_traffic(project, read_export(project.folder.find(file))).summary)
+        logger.info(
+            "An export stops at %s pages, so the others' clicks are unknown.", f"{MOST_PAGES:,}"
+        )
+    elif api:
+        halt = _pull_traffic(project, api)
+    if api and inspect:
+        inspect_pages(project, api)
+    return halt
+
+
+def _pull_traffic(project: Project, api: SearchConsole) -> Halt | None:
+    """Store the newest period's traffic. Return a halt if there is none where there was some."""
     logger.info("Reading the property %s.", api.property)
     if traffic := api.traffic():
         logger.info("%s", store_traffic(project, traffic).summary)
-        return Exit.OK
+        return None
     logger.warning("Search Console has no impression of the property in the last 28 days.")
     with open_store(project) as store:
         if not SiteState(store).traffic.totals():
-            return Exit.OK
-    logger.error(
+            return None
+    return Halt(
         "The stored traffic was kept. "
         "Check that this is the site's property, and that Google still indexes the site."
     )
-    return Exit.HALTED
+
+
+def store_traffic(project: Project, traffic: Traffic) -> TrafficTotals:
+    """Replace the project's traffic. Raise BadInput, and keep it, if no row is about its site."""
+    config = project.config
+    ours = {host_of(normalise(url)) for url in (config.domain, *start_urls(config))}
+    if ours.isdisjoint(host_of(normalise(url)) for url in traffic.rows):
+        example = next((f" The first is {normalise(url)[:200]}." for url in traffic.rows), "")
+        raise BadInput(
+            f"Search Console gave no page of {config.domain}, so the stored traffic was kept."
+            f"{example} Use that site's property."
+        )
+    with open_store(project) as store, store.database.lock("_publish"):
+        state, imported_at = SiteState(store), timestamp()
+        with store.database.transaction():
+            state.traffic.replace(traffic, imported_at)
+            state.join_traffic()
+        save_traffic(project.folder, traffic, imported_at)
+        totals = state.traffic.totals()
+    assert totals is not None
+    return totals
 
 
 def _choose(pages: Iterable[PageView], property_: str, resting: Container[str]) -> list[str]:
@@ -83,14 +153,14 @@ def inspect_pages(project: Project, api: SearchConsole) -> None:
         due = _choose(result.pages(), api.property, _within(_RESTING_DAYS, times))
         quota = project.config.search_console.inspections_per_day
         left = max(0, quota - len(_within(1, times)))
-        if left < min(len(due), _MOST_PAGES):
+        if left < min(len(due), _MOST_INSPECTED):
             logger.warning(
                 "%s due, but search_console.inspections_per_day leaves %d for now.",
                 counted(len(due), "page is", "pages are"),
                 left,
             )
         try:
-            _ask(api, due[: min(left, _MOST_PAGES)], state)
+            _ask(api, due[: min(left, _MOST_INSPECTED)], state)
         finally:
             print(printable("\n".join(_comparison(inspected_pages(state).values()))))
 

@@ -214,8 +214,8 @@ def due_by(
     if schedules := [each for each in config.schedules if source in sources_of(each, config)]:
         written = datetime.fromtimestamp(project.folder.config.stat().st_mtime, UTC)
         return min(due_by_schedule(each, active, moment, written) for each in schedules)
-    if source == "audit":
-        return None  # a replay, as after each week's import of traffic, learns nothing of the site
+    if source in ("audit", "search-console"):
+        return None  # an import of traffic, and the replay that follows, learn nothing of the site
     spider = SPIDER_TABLE.get(runs[-1].spider) if runs else None
     if spider and spider.block and source not in config.mirrors:
         return None  # a sweep or a feed that was taken out of the configuration
@@ -265,11 +265,13 @@ def _mask_feeds(state: RunState) -> None:
 
 
 def same_command(state: RunState) -> str:
-    words = ["tiercrawl", "crawl", state.spider, "-a", f"project={state.project}"]
-    if state.spider not in SPIDER_TABLE:
-        words[0] = "scrapy"  # in the project that has the spider
-    if state.spider == "audit":
-        words = ["tiercrawl", "audit", state.project]
+    if state.spider in ("audit", "search-console"):
+        words = ["tiercrawl", state.spider, state.project]
+    elif state.spider == "sf":
+        words = ["tiercrawl", "audit", state.project, "--sf"]
+    else:  # a user's spider runs in the Scrapy project that has it
+        program = "tiercrawl" if state.spider in SPIDER_TABLE else "scrapy"
+        words = [program, "crawl", state.spider, "-a", f"project={state.project}"]
     _mask_feeds(state)
     for name, value in state.arguments.items():
         text = ",".join(map(str, value)) if isinstance(value, list) else value

@@ -68,7 +68,7 @@ def as_text(report: Report, *, runs: bool = True) -> str:
         lines += ["", _HEADINGS[group]]
         for line in shown:
             lines.append(f"  {sentence(line)}")
-            for url, detail in sorted(line.pages.items())[:EXAMPLES]:
+            for url, detail in line.served()[:EXAMPLES]:
                 lines.append(f"      {url}  {detail or ''}".rstrip())
             lines += _more("     ", len(line.pages) - EXAMPLES, "page")
         lines += _more(" ", len(every) - len(shown), "line")
@@ -110,7 +110,10 @@ def as_json(report: Report) -> str:
                 "template": line.template,
                 "message": sentence(line),
                 "count": len(line.pages),
-                "pages": [{"url": u, "detail": detail} for u, detail in sorted(line.pages.items())],
+                "pages": [
+                    {"url": url, "page_url": line.spellings[url], "detail": detail}
+                    for url, detail in sorted(line.pages.items())
+                ],
             }
             for line in comparison.lines
         ],

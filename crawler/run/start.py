@@ -35,9 +35,8 @@ logger = logging.getLogger(__name__)
 
 # Past this, the pages already fetched and those still to come no longer describe one site.
 RESUME_WITHIN = timedelta(hours=24)
-# `tiercrawl status` tests a lock by taking it for a moment.
 START_ID = "TIERCRAWL_START_ID"  # in the environment of a crawl that a program follows
-_PROBE_SECONDS = 0.25
+_PROBE_SECONDS = 0.25  # `tiercrawl status` tests a lock by taking it for a moment
 
 
 class SpiderLike(Protocol):
@@ -51,8 +50,8 @@ class SpiderLike(Protocol):
 
 
 @dataclass
-class _MarkedSource:
-    """A source, as far as the name of a failure's marker file describes it."""
+class _BareSource:
+    """A source for which no spider is at hand."""
 
     project: Project
     source: str
@@ -185,7 +184,15 @@ def open_run(spider: SpiderLike, store: Store, fingerprint: str) -> Run:
 def record_refusal(spider: SpiderLike, error: BadInput) -> None:
     """Record a run that failed at its first step. An unfinished run can still be resumed."""
     with open_store(spider.project) as store, source_lock(store, spider.source):
-        _record_failure(spider, store, error)
+        _record_ended(spider, store, error)
+
+
+def record_outcome(project: Project, command: str, error: TiercrawlError | None) -> None:
+    """Record a command's failure, or the success that follows one, as a source's run would be."""
+    with open_store(project) as store:
+        last = store.runs.last_ended().get(command)
+        if error or (last and not last.published):
+            _record_ended(_BareSource(project, command, command), store, error)
 
 
 def mark_failure(spider: SpiderLike, error: TiercrawlError) -> None:
@@ -205,15 +212,18 @@ def record_marked_failures(project: Project, store: Store) -> None:
             shown = any(s.status is not RunStatus.PAUSED for s in store.runs.unsettled(source))
             if not (run_since or shown):
                 message = f"The crawl failed ({code}). Its log names the cause and the remedy."
-                spider = _MarkedSource(project, source, name)
-                _record_failure(spider, store, Fault(message, code=code))
+                spider = _BareSource(project, source, name)
+                _record_ended(spider, store, Fault(message, code=code))
             remove(marker)
 
 
-def _record_failure(spider: SpiderLike, store: Store, error: TiercrawlError) -> None:
-    state = _new_state(spider, store, REFUSED_INPUTS)
-    state.sealed = True  # it has no responses
-    Run(spider.project, store, state).fail(error, spider.steps[0])
+def _record_ended(spider: SpiderLike, store: Store, error: TiercrawlError | None) -> None:
+    run = Run(spider.project, store, _new_state(spider, store, REFUSED_INPUTS))
+    run.state.sealed, run.state.published = True, error is None  # it has no responses
+    if error:
+        run.fail(error, spider.steps[0])
+    else:
+        run.set_status(RunStatus.DONE, Exit.OK)
 
 
 def _why_not_resumable(state: RunState, project: Project, fingerprint: str) -> str | None:

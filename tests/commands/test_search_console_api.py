@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -10,9 +11,10 @@ from crawler.config.schedules import call_of
 from crawler.errors import BadInput, Fault
 from crawler.monitor.inspections import Inspection, stored_inspections
 from crawler.monitor.storage import SiteState
-from crawler.operations.search_console import inspect_pages
-from crawler.operations.traffic import store_traffic
-from crawler.services.search_console import SearchConsole
+from crawler.operations.notify import notify
+from crawler.operations.search_console import inspect_pages, store_traffic, take_in
+from crawler.operations.status import project_status
+from crawler.services.search_console import KEY_VARIABLE, SearchConsole
 from tests.support import search_console as api
 from tests.support.nights import ORIGIN, lacking, nights_in
 from tests.support.pages import links, page, product
@@ -99,6 +101,37 @@ def test_it_fails_if_every_page_does(shop, reply, kind, pages):
     with pytest.raises(kind):
         shop.inspect()
     assert len(set(shop.google.inspected)) == pages
+
+
+def test_a_refused_key_is_a_failed_source_until_a_pull_succeeds(shop, monkeypatch):
+    project = load_project("shop")
+    settings = model.SearchConsole(PROPERTY, **shop.google.config)
+    project = replace(project, config=replace(project.config, search_console=settings))
+
+    def troubles():
+        sources = project_status("shop").sources
+        return [source.troubles for source in sources if source.source_id == "search-console"]
+
+    def alerts():
+        notify(project, (said := []).append)
+        return "".join(said)
+
+    monkeypatch.delenv(KEY_VARIABLE, raising=False)
+    with pytest.raises(BadInput, match="needs a key"):
+        take_in(project, None, inspect=False)
+    assert troubles() == []  # somebody only forgot to name the export
+
+    monkeypatch.setenv(KEY_VARIABLE, shop.environment[KEY_VARIABLE])
+    shop.google.refusals = [api.NO_PERMISSION]
+    with pytest.raises(BadInput, match="403"):
+        take_in(project, None, inspect=False)
+    assert troubles() == [["failed its last run"]]
+    assert "search-console failed" in alerts()
+
+    shop.google.traffic = {f"{ORIGIN}/p/1": (5, 50)}
+    assert take_in(project, None, inspect=False) == 0
+    assert troubles() == [[]]
+    assert "search-console failed, and has recovered" in alerts()
 
 
 @pytest.mark.parametrize("name", ["search-console", "report"])

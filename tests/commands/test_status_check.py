@@ -1,8 +1,10 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from crawler.operations.status import ProjectStatus, SourceStatus
+from crawler.operations.status import ProjectStatus, SourceStatus, same_command
 from crawler.operations.status_formats import as_prometheus
 from tests.support.clocks import off_by
 from tests.support.pages import page, product
@@ -51,3 +53,17 @@ def test_a_timestamp_is_exact_to_the_second():
     values = {family.name: [sample.value for sample in family.samples] for family in families}
     assert values["tiercrawl_last_published_timestamp_seconds"] == [1767323045]
     assert values["tiercrawl_last_run_success"] == []
+
+
+@pytest.mark.parametrize(
+    ("spider", "arguments", "command"),
+    [
+        ("site", {}, "tiercrawl crawl site -a project=shop"),
+        ("own", {}, "scrapy crawl own -a project=shop"),
+        ("sf", {"fetch": True}, "tiercrawl audit shop --sf -a fetch=True"),
+        ("search-console", {}, "tiercrawl search-console shop"),
+    ],
+)
+def test_the_command_that_resumes_a_run_is_one_that_exists(spider, arguments, command):
+    state = SimpleNamespace(project="shop", spider=spider, arguments=arguments)
+    assert same_command(state) == command

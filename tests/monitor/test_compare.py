@@ -1,3 +1,4 @@
+import json
 import random
 from contextlib import ExitStack, closing
 from itertools import count
@@ -8,7 +9,7 @@ from crawler.checks.ignoring import Ignore, Ignoring
 from crawler.checks.observation import PageStatus
 from crawler.discovery.rehosting import Rehosting
 from crawler.monitor.compare import compare as compare_sides
-from crawler.reports.comparison import Report, Side, as_cases, as_text, sentence
+from crawler.reports.comparison import Report, Side, as_cases, as_json, as_text, sentence
 from crawler.store.database import Database
 from crawler.store.dialects import Sqlite
 from crawler.store.state import Store
@@ -70,6 +71,14 @@ def test_like_changes_make_one_line_and_regressions_lead(compare):
     assert found.lines[0].change.code == "eligibility_lost"
     assert found.regressions == 3
     assert said(found, "value") == []
+
+
+def test_pages_are_shown_as_the_site_writes_them(compare):
+    nights = (seen("/p/a", node) for node in (product(), with_offer(price=None)))
+    found = report(compare(*([night.but(page_url=f"{SHOP}/p/a/")] for night in nights)))
+    assert f"{SHOP}/p/a/" in as_text(found)
+    (shown,) = json.loads(as_json(found))["changes"][0]["pages"]
+    assert (shown["url"], shown["page_url"]) == (f"{SHOP}/p/a", f"{SHOP}/p/a/")
 
 
 def test_a_lost_node_is_one_line_and_its_findings_are_not_fixed(compare):

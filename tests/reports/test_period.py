@@ -17,9 +17,9 @@ from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.operations.accept import accept
 from crawler.operations.report import Dates, read_period, write_all, write_report
+from crawler.operations.search_console import store_traffic
 from crawler.operations.status import project_status
 from crawler.operations.status_formats import as_json, as_prometheus, as_text
-from crawler.operations.traffic import store_traffic
 from crawler.reports.issues import issues_of
 from crawler.reports.period import for_clients
 from crawler.store.runs import RunStatus
