@@ -10,7 +10,8 @@ from crawler.checks.model import AuditOptions
 from crawler.markup.document import Document
 from crawler.markup.model import Syntax
 from crawler.operations import fixing
-from crawler.operations.inspection import InspectedPage, inspect
+from crawler.operations.given_page import GivenPage
+from crawler.operations.inspection import inspect
 from tests.support.inputs import CORPUS, read_json, read_page
 
 
@@ -23,7 +24,7 @@ def pages() -> Iterator[Document]:
 
 
 def errors(document: Document) -> Counter[tuple[str, str]]:
-    findings = inspect(InspectedPage(document), AuditOptions()).audit.findings
+    findings = inspect(GivenPage(document), AuditOptions()).audit.findings
     return Counter((finding.rule, finding.subject) for finding in findings if finding.is_error)
 
 

@@ -60,7 +60,7 @@ def masked(text: str) -> str:
     return "".join([*pieces, text[end:]]) if pieces else text
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # a site's URLs share a few names of parameters
 def _is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.fullmatch(re.sub(r"%5.|[^a-z]", "", name.lower())))
 

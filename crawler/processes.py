@@ -21,6 +21,11 @@ _BARE = re.compile(r"[\w+=:./\\-]+", re.ASCII)
 _POWERSHELL_SYNTAX = re.compile(r"[`“”„]|\$(?=[\w{(?^$:])")
 
 
+def python(module: str, *words: str) -> list[str]:
+    """Return the line that runs a module. With -P, no local folder can hide our packages."""
+    return [sys.executable, "-P", "-m", module, *words]
+
+
 def start(line: Sequence[str], **options: Any) -> Process:
     """Start a process that `interrupt` can stop. On Windows, that takes a group of its own."""
     if sys.platform == "win32":

@@ -11,7 +11,7 @@ from crawler.ladder.tiers import Tier
 
 if TYPE_CHECKING:
     from crawler.config.project import Project
-    from crawler.operations.inspection import InspectedPage
+    from crawler.operations.given_page import GivenPage
 
 
 class PageCommand(CrawlingCommand):
@@ -27,22 +27,18 @@ class PageCommand(CrawlingCommand):
         add("--user-agent", metavar="NAME", help="googlebot-mobile, googlebot-desktop or a string")
         add("--contact", metavar="EMAIL", help="default: $TIERCRAWL_CONTACT_EMAIL")
 
-    def read_page(
-        self, opts: argparse.Namespace, project: "Project | None" = None
-    ) -> "InspectedPage":
-        from crawler.operations import inspection
+    def read_page(self, opts: argparse.Namespace, project: "Project | None" = None) -> "GivenPage":
+        from crawler.operations import given_page
 
-        if url := inspection.url_named(opts.target):
+        if url := given_page.url_named(opts.target):
             return self._fetch(url, opts, project)
         if opts.min_tier not in (None, Tier.GET) or opts.render_wait:
             raise BadInput("A file is read as it was saved. To render a page, give its URL.")
-        return inspection.read_file(Path(opts.target))
+        return given_page.read_file(Path(opts.target))
 
-    def _fetch(
-        self, url: str, opts: argparse.Namespace, project: "Project | None"
-    ) -> "InspectedPage":
+    def _fetch(self, url: str, opts: argparse.Namespace, project: "Project | None") -> "GivenPage":
         from crawler.config.model import Config
-        from crawler.operations.inspection import SinglePage
+        from crawler.operations.given_page import SinglePage
         from crawler.run.auth import basic_auth_for
         from crawler.run.scrapy_settings import apply_project
 
@@ -62,7 +58,7 @@ class PageCommand(CrawlingCommand):
         ):
             if given:
                 self.settings.set(name, given, priority="spider")
-        outcomes: list[InspectedPage | Halt] = []
+        outcomes: list[GivenPage | Halt] = []
         self.crawl(SinglePage, {"url": url, "outcomes": outcomes})
         if not outcomes:
             raise KeyboardInterrupt

@@ -24,7 +24,6 @@ class Command(PageCommand):
         )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.checks.corrections import correct
         from crawler.checks.model import AuditOptions
         from crawler.formats.files import write_atomically
         from crawler.operations import fixing
@@ -32,10 +31,10 @@ class Command(PageCommand):
         path = Path(opts.output).expanduser() if opts.output else None
         if path and path.is_dir():
             raise BadInput(f"{path} is a folder. Give -o the name of a file.")
-        document, status, headers = self.read_page(opts)
-        page = correct(document, AuditOptions(), status=status, headers=headers)
+        source = self.read_page(opts)
+        page = source.corrected(AuditOptions())
         if path:
             write_atomically(path, page.body)
         show = fixing.as_json if opts.json else fixing.as_text
-        print_safely(show(document.url, page, opts.output))
+        print_safely(show(source.document.url, page, opts.output))
         return Exit.OK

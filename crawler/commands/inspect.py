@@ -35,7 +35,6 @@ class Command(PageCommand):
         add("--currency", metavar="CODE", help="the shop's currency; implies --merchant")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.checks.corrections import correct
         from crawler.checks.page.rendering import markup_adder
         from crawler.operations import inspection
 
@@ -43,16 +42,13 @@ class Command(PageCommand):
         project, reader = _project(opts)
         source = self.read_page(opts, project)
         result = inspection.inspect(source, options)
-        document, status, headers = source
-        corrections = correct(document, options, status=status, headers=headers).corrections
+        corrections = source.corrected(options).corrections
         reading = None
         if project and reader:
             maps = "site" if project.folder.overrides("site").exists() else "scrapling"
             reading = inspection.records_of(source.document, reader, opts.concept, maps)
-        text = (inspection.as_json if opts.json else inspection.as_text)(
-            result, reading, corrections
-        )
-        print_safely(text)
+        show = inspection.as_json if opts.json else inspection.as_text
+        print_safely(show(result, reading, corrections))
         waited = opts.min_tier not in (None, Tier.GET) and opts.render_wait
         if not waited and (name := markup_adder(result.markup, source.document)):
             advice = "To see what it adds, inspect the URL with --min-tier fetch --render-wait 5."

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from crawler import processes
 from crawler.checks.corrections import correct
 from crawler.checks.model import AuditOptions
 from crawler.config.project import load_project, write_config
@@ -113,7 +113,7 @@ def audit_bad_deploy(site: Site) -> SecondAudit:
         quick = {"urls": urls, "politeness": {"delay": 0, "autothrottle": False}}
         write_config(copy, demo_config(site.origin) | quick, {})
         # In a process of its own, since Twisted's reactor runs only once.
-        command = [sys.executable, "-P", "-m", "crawler.cli", "crawl", "scrapling", SLUG]
+        command = processes.python("crawler.cli", "crawl", "scrapling", SLUG)
         environment = os.environ | {"TIERCRAWL_WORKSPACE": workspace, PING_VARIABLE: ""}
         ran = subprocess.run(
             command, env=environment, capture_output=True, encoding="utf-8", check=False

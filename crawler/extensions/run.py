@@ -25,7 +25,8 @@ from crawler.ladder.browsers.pool import Browsers
 from crawler.run import stop_rules
 from crawler.run.finish import conclude
 from crawler.run.joining import share_inputs
-from crawler.run.start import mark_failure, open_run, open_store, source_lock
+from crawler.run.project_state import open_store
+from crawler.run.start import mark_failure, open_run, source_lock
 from crawler.run.summary import summarise
 from crawler.signals import run_opened
 from crawler.spiders.auditing import AuditSpider

@@ -103,15 +103,8 @@ class WorkerPool:
             and not str(key).startswith("LOG_")
         }
         typed |= {"CONCURRENT_REQUESTS_PER_DOMAIN": str(share)}
-        command = [
-            sys.executable,
-            "-P",  # or else a folder named `crawler` or `pipelines` here would hide ours
-            "-m",
-            "crawler.cli",
-            *SPIDER_TABLE[name].words(name, project.slug),
-            "-a",
-            "join=true",
-        ]
+        words = SPIDER_TABLE[name].words(name, project.slug)
+        command = processes.python("crawler.cli", *words, "-a", "join=true")
         command += [f"--set={key}={value}" for key, value in typed.items()] + ["--nolog"]
         environment = os.environ | {
             PARENT: str(os.getpid()),

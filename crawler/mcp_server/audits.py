@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from crawler.checks.auditor import Auditor
 from crawler.checks.model import Severity
 from crawler.checks.templates import pages_under
 from crawler.config.project import load_project
@@ -36,13 +35,11 @@ from crawler.monitor.storage.observations import StoredPage
 from crawler.operations.compare import compare_audits, compare_with_staging
 from crawler.operations.status import project_status
 from crawler.reports.comparison import sentence
-from crawler.reports.corrections import corrections_of
 from crawler.reports.eligibility import why_not_eligible
 from crawler.reports.issues import Issue, State, issues_of
 from crawler.reports.summary import coverage_of
 from crawler.reports.topics import topic_of
 from crawler.reports.view import incident_reach
-from crawler.run.auditing.run_audit import corrector, options_on, witness
 
 _FINDING_COUNTS = ("errors", "warnings", "infos", "new", "fixed", "not_rechecked")
 
@@ -84,7 +81,7 @@ def audit_summary(project: Slug) -> Result:
         states: tuple[State, ...] = ("regression", "new", "fixed")
         trend = ("pages", "errors", "warnings", "new", "fixed")
         return {
-            "domain": reading.site.domain,
+            "domain": reading.result.domain,
             "pages_audited": totals.pages,
             "pages_regressed": regressed_pages(survey.incidents),
             "incidents_total": len(survey.incidents),
@@ -95,7 +92,7 @@ def audit_summary(project: Slug) -> Result:
             "findings": {name: getattr(totals, name) for name in _FINDING_COUNTS},
             "issues": {severity.value: severities[severity] for severity in Severity}
             | {state: sum(issue.is_in(state) for issue in survey.issues) for state in states},
-            "ignored_findings": sum(reading.site.ignored().values()),
+            "ignored_findings": sum(reading.result.ignored().values()),
             "eligible_pages": {
                 name: {"eligible": n["eligible"], "not_eligible": n["pages"] - n["eligible"]}
                 for name, n in totals.eligibility.items()
@@ -328,7 +325,7 @@ def _issue(reading: Reading, issue: Issue) -> Result:
 
 def _evidence(reading: Reading, issue: Issue) -> Result | None:
     example = topic_of(issue).example
-    found = example and witness(reading.project, reading.state, _auditor(reading))(*example)
+    found = example and reading.evidence(*example)
     if not found:
         return None
     sides = {"before": found.before, "now": found.now, "new_on_the_page": found.arrived}
@@ -337,13 +334,8 @@ def _evidence(reading: Reading, issue: Issue) -> Result | None:
     }
 
 
-def _auditor(reading: Reading) -> Auditor:
-    return Auditor(options_on(reading.site.audit.day, reading.project.config))
-
-
 def _correction(reading: Reading, issue: Issue) -> Result | None:
-    correct = corrector(reading.project, reading.state, _auditor(reading))
-    found = corrections_of([issue], correct).get(issue.id)
+    found = reading.corrections([issue]).get(issue.id)
     return {"url": found.url} | corrected(found.correction) if found else None
 
 

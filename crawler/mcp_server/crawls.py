@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
@@ -21,7 +20,8 @@ from crawler.mcp_server.addresses import names, web_url
 from crawler.mcp_server.results import Result, Slug, site_text
 from crawler.monitor.storage import SiteState
 from crawler.operations.status import Condition, open_run, same_command
-from crawler.run.start import RESUME_WITHIN, START_ID, has_state, killed_runs, open_store
+from crawler.run.project_state import open_existing
+from crawler.run.start import RESUME_WITHIN, START_ID, killed_runs
 from crawler.store.runs import RunState, RunStatus
 
 MOST_URLS = 50
@@ -55,7 +55,7 @@ class Crawls:
         arguments = {"urls": _listed(urls, loaded), "cache": "off"} if urls else {}
         arguments |= {"full": "true"} if full and not urls else {}
         _refuse_if_unfinished(loaded, spider, arguments)
-        line = [sys.executable, "-P", "-m", "crawler.cli", "crawl", spider]
+        line = processes.python("crawler.cli", "crawl", spider)
         for flag, pairs in (("-a", {"project": project} | arguments), ("-s", self.settings)):
             line += [word for name, value in pairs.items() for word in (flag, f"{name}={value}")]
         start_id = uuid4().hex
@@ -117,11 +117,9 @@ def _listed(given: list[str], project: Project) -> str:
 
 def _as_served(urls: list[str], project: Project) -> list[str]:
     """Spell known URLs as the site does, since it may answer 404 without a trailing slash."""
-    if not has_state(project):
-        return urls
-    with open_store(project) as store:
-        known = SiteState(store).observations.lookup(map(normalise, urls)).values()
-    served = {normalise(url): url for page in known if (url := page.observation.page_url)}
+    with open_existing(project) as store:
+        known = SiteState(store).observations.lookup(map(normalise, urls)) if store else {}
+    served = {normalise(url): url for page in known.values() if (url := page.observation.page_url)}
     return [served.get(normalise(url), url) for url in urls]
 
 
@@ -155,20 +153,14 @@ def _run_of(
 
 
 def _latest(project: Project, source: str) -> RunState | None:
-    if not has_state(project):
-        return None
-    with open_store(project) as store:
-        return store.runs.latest(source)
+    with open_existing(project) as store:
+        return store.runs.latest(source) if store else None
 
 
 def _progress(project: Project, run_id: str) -> Result:
-    unknown = BadInput(f"{project.slug} has no run {run_id!r}. list_projects gives its runs.")
-    if not has_state(project):
-        raise unknown
-    with open_store(project) as store:
-        state = store.runs.get(run_id)
-        if state is None:
-            raise unknown
+    with open_existing(project) as store:
+        if not (store and (state := store.runs.get(run_id))):
+            raise BadInput(f"{project.slug} has no run {run_id!r}. list_projects gives its runs.")
         result: dict[str, Any] = {"run_id": run_id, "source": state.source, "status": state.status}
         if state.status not in (RunStatus.DONE, RunStatus.FAILED):
             run = open_run(store, state, killed_runs(store, [state]))

@@ -18,7 +18,6 @@ from scrapy.settings import Settings
 from twisted.python.failure import Failure
 
 from crawler import clock
-from crawler.checks.corrections import correct
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import AuditOptions, Severity
 from crawler.cli import console
@@ -27,7 +26,7 @@ from crawler.crawling import crawl
 from crawler.discovery.urls import normalise
 from crawler.errors import plain
 from crawler.ladder.climb import durur_of
-from crawler.ladder.outcome import FETCHED, Fetched, plain_headers
+from crawler.ladder.outcome import FETCHED, Fetched
 from crawler.ladder.tiers import describe
 from crawler.markup.document import Document
 from crawler.markup.tree import Element, text_of
@@ -42,7 +41,8 @@ from crawler.mcp_server.results import (
     site_text,
     tidied,
 )
-from crawler.operations.inspection import InspectedPage, inspect
+from crawler.operations.given_page import GivenPage
+from crawler.operations.inspection import inspect
 from crawler.records.fields import compile_xpath
 from crawler.reports.recommendations import condensed
 from crawler.run.auditing.run_audit import options_on
@@ -63,7 +63,7 @@ class Job(msgspec.Struct, kw_only=True):
     limit: int  # of findings, or of characters
 
 
-def audited(source: InspectedPage, project: Project | None, offset: int, limit: int) -> Result:
+def audited(source: GivenPage, project: Project | None, offset: int, limit: int) -> Result:
     today = clock.now().date()
     options = options_on(today, project.config) if project else AuditOptions()
     _, markup, whole = inspect(source, options)
@@ -71,14 +71,13 @@ def audited(source: InspectedPage, project: Project | None, offset: int, limit: 
     shown = ignoring.applied(whole, normalise(source.document.url))
     audit = condensed(shown)
     findings = sorted(audit.findings, key=lambda found: list(Severity).index(found.severity))
-    fixed = correct(source.document, options, status=source.status, headers=source.headers)
     return {
         "rules": options.rules,
         "eligible": dict(audit.features),
         "findings": paged(
             findings, lambda f: described(f) | located(f, audit.places.get(f)), offset, limit
         ),
-        "corrections": None if offset else paged(fixed.corrections, corrected),
+        "corrections": None if offset else paged(source.corrected(options).corrections, corrected),
         "ignored_findings": len(whole.findings) - len(shown.findings),
         "nodes_total": len(markup.nodes),
         "nodes": [site_text(node, NODE_CHARACTERS) for node in markup.nodes[:NODES_SHOWN]],
@@ -127,7 +126,6 @@ class AgentSpider(Spider):
     def _got(self, response: Response, url: str) -> None:
         job = self.job
         fetched: Fetched = response.meta[FETCHED]
-        source = InspectedPage(fetched.document, response.status, plain_headers(response))
         _write(
             {
                 "url": url,
@@ -138,7 +136,7 @@ class AgentSpider(Spider):
                 "failed_tiers": describe(fetched.attempts) or None,
             }
             | (
-                audited(source, self.project, job.offset, job.limit)
+                audited(GivenPage.of(response), self.project, job.offset, job.limit)
                 if job.audit
                 else content(fetched.document, job)
             )

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -23,7 +22,7 @@ from crawler.markup.document import Document
 from crawler.mcp_server.addresses import owner, readable_projects, web_url
 from crawler.mcp_server.fetcher import Job, audited
 from crawler.mcp_server.results import Limit, Offset, Result
-from crawler.operations.inspection import InspectedPage, is_markup
+from crawler.operations.given_page import GivenPage, is_markup
 from crawler.operations.scheduler import STOP_SECONDS
 from crawler.records.fields import compile_xpath
 
@@ -108,8 +107,7 @@ class LivePages:
 
 
 def _run(job: Job) -> list[Result]:
-    # -P: a folder of the workspace must not pass for one of our packages.
-    line = [sys.executable, "-P", "-m", "crawler.mcp_server.fetcher"]
+    line = processes.python("crawler.mcp_server.fetcher")
     with processes.start(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         try:
             output, late = child.communicate(msgspec.json.encode(job), DEADLINE_SECONDS)[0], False
@@ -142,4 +140,4 @@ def _pasted(html: str, url: str | None, slug: str | None, offset: int, limit: in
     if not is_markup(document):
         raise BadInput("html holds neither HTML nor JSON-LD. Give the text itself, not a path.")
     about = {"url": url and address, "project": project.slug if project else None}
-    return about | audited(InspectedPage(document), project, offset, limit)
+    return about | audited(GivenPage(document), project, offset, limit)

@@ -6,20 +6,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from crawler import clock
-from crawler.config.project import Project, load_project
+from crawler.config.project import load_project
 from crawler.discovery.urls import normalise
 from crawler.errors import BadInput
 from crawler.mcp_server.results import Result
 from crawler.monitor.incidents import Incident
 from crawler.monitor.publish import count_totals
-from crawler.monitor.result import AuditResult, PageView, latest_result
-from crawler.monitor.storage import SiteState
+from crawler.monitor.result import PageView
 from crawler.monitor.storage.audits import Totals
+from crawler.operations.latest_audit import LatestAudit
 from crawler.operations.progress import Progress, read_progress
-from crawler.operations.status import source_statuses
+from crawler.operations.status import SourceStatus, source_statuses
 from crawler.reports.issues import Issue, Issues
 from crawler.reports.summary import UNSEEN, coverage_of
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import open_existing
 
 SHOWN = 10  # of a list that is not paged
 
@@ -35,25 +35,25 @@ class Survey(NamedTuple):
     unseen: list[PageView]  # the first few
 
 
-class Reading:
+class Reading(LatestAudit):
     _last_survey: Survey | None = None
 
-    def __init__(self, project: Project, state: SiteState, site: AuditResult) -> None:
-        self.project, self.state, self.site = project, state, site
-        self._sources = list(source_statuses(project, state.store))
+    @cached_property
+    def _sources(self) -> list[SourceStatus]:
+        return source_statuses(self.project, self.state.store)
 
     @cached_property
     def survey(self) -> Survey:
         """Return the last survey, unless an audit, a run, `accept` or `ignore` has outdated it."""
         runs = [source.last_run and source.last_run.run_id for source in self._sources]
         regressed, today = self.state.regressed_urls(), clock.now().date()
-        key = (self.site.audit, runs, regressed, self.project.config, today)
+        key = (self.result.audit, runs, regressed, self.project.config, today)
         if (survey := Reading._last_survey) is None or survey.key != key:
             Reading._last_survey = survey = self._make_survey(key)
         return survey
 
     def _make_survey(self, key: object) -> Survey:
-        site = self.site
+        site = self.result
         issues, coverage, unseen = Issues(site.whole_site()), Counter[str](), list[PageView]()
         for page in site.pages():
             issues.add(page)
@@ -69,11 +69,11 @@ class Reading:
         return read_progress(self.project, self.state.store)
 
     def page(self, url: str) -> PageView | None:
-        return self.site.page(normalise(url))
+        return self.result.page(normalise(url))
 
     def coverage(self) -> Result:
         """Return the audit's reach, with a warning for each reason that it may be outdated."""
-        audit, warnings = self.site.audit, []
+        audit, warnings = self.result.audit, []
         for source in self._sources:
             last = source.last_run
             warnings += [f"The source {source.source_id} {it}." for it in source.troubles]
@@ -96,13 +96,10 @@ class Reading:
 
 def read(slug: str, answer: Callable[[Reading], Result]) -> Result:
     project = load_project(slug)
-    if has_state(project):
-        with open_store(project) as store:
-            state = SiteState(store)
-            while site := latest_result(state, project.config):
-                reading = Reading(project, state, site)
-                result = answer(reading) | {"coverage": reading.coverage()}
-                # A crawl that published meanwhile changed the pages between two batches.
-                if state.audits.next_number() == site.number + 1:
-                    return result
+    with open_existing(project) as store:
+        while reading := Reading.of(project, store):
+            result = answer(reading) | {"coverage": reading.coverage()}
+            # A crawl that published meanwhile changed the pages between two batches.
+            if reading.state.audits.next_number() == reading.result.number + 1:
+                return result
     raise BadInput(f"The project {slug} has no audit yet. start_crawl makes one.")

@@ -10,7 +10,7 @@ from crawler.monitor.incidents import regressed_pages
 from crawler.monitor.result import latest_result
 from crawler.monitor.storage import SiteState
 from crawler.reports.view import incident_lines
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import has_state, open_store
 from crawler.wording import counted, printable
 
 _NOTHING = "No regression is open."

@@ -18,8 +18,8 @@ from crawler.reports import comparison
 from crawler.reports.comparison import Report
 from crawler.run.auditing.extracts import feeds_sheet
 from crawler.run.auditing.run_audit import options_on
-from crawler.run.start import has_state, open_store
-from crawler.store.runs import RunState, RunStatus
+from crawler.run.project_state import open_existing
+from crawler.store.runs import RunState
 
 
 class Unfinished(BadInput):
@@ -107,7 +107,7 @@ class _History:
     def __init__(self, project: Project, state: SiteState, *, judged: bool) -> None:
         """Read the audits. With `judged`, a crawl that did not finish fails the comparison."""
         self._project, self._state, self._judged = project, state, judged
-        self._runs = state.store.runs.with_status(*RunStatus)
+        self._runs = state.store.runs.all()
         self._audits = state.audits.all()
         # A project that is never crawled has Screaming Frog's exports to compare.
         kinds = (AuditKind.CRAWL, AuditKind.EXPORT, AuditKind.REPLAY)
@@ -196,9 +196,9 @@ def should_audit(run: RunState) -> bool:
 
 @contextmanager
 def _history(project: Project, *, judged: bool = False) -> Iterator[_History]:
-    if not has_state(project):
-        raise BadInput(_never_audited(project))
-    with open_store(project) as store:
+    with open_existing(project) as store:
+        if not store:
+            raise BadInput(_never_audited(project))
         yield _History(project, SiteState(store), judged=judged)
 
 

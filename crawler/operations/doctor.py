@@ -27,7 +27,7 @@ from crawler.heartbeat import ping_address
 from crawler.ladder.browsers.tier import try_browser
 from crawler.ladder.tiers import Tier
 from crawler.operations.notify import senders
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import open_existing
 from crawler.store.database import REBUILD, Database
 from crawler.store.dialects import URL_VARIABLE, Postgres
 from crawler.wording import listed
@@ -190,9 +190,9 @@ def _server(url: str) -> Result:
 
 
 def _database(project: Project) -> Result:
-    if not has_state(project):
-        return Health.OK, "The first run will create it."
-    with open_store(project) as store:
+    with open_existing(project) as store:
+        if not store:
+            return Health.OK, "The first run will create it."
         database = store.database
         if isinstance(database.dialect, Postgres):
             return Health.OK, f"Its state is in {database.name}."

@@ -30,15 +30,13 @@ from crawler.formats.files import atomic
 from crawler.formats.folder import Folder
 from crawler.formats.snapshot import Snapshot
 from crawler.formats.workbook import write_table
-from crawler.monitor.result import latest_result
-from crawler.monitor.storage import SiteState
+from crawler.operations.latest_audit import LatestAudit
 from crawler.records.specs import FieldSpec, Taxonomy
 from crawler.records.typed_in import TypedField
 from crawler.records.values import TYPES
 from crawler.reports.findings import open_findings
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import has_state, open_existing, open_store
 from crawler.store.records import Records
-from crawler.store.runs import RunStatus
 
 _DAY = "????-??-??"
 _COLUMN_TYPES = {
@@ -63,11 +61,10 @@ def staging(project: Project, source: str | None, since: str) -> Iterator[Row]:
     """Yield the rows of each source's latest staging table."""
     files = sorted(project.folder.staging("", "").parent.glob(f"*_{_DAY}_{project.slug}.json"))
     latest = {re.sub(r"_[\d-]{10}_[^_]+$", "", path.name): path for path in files}
-    if has_state(project):  # which knows better than a date in a name
-        with open_store(project) as store:
-            for state in reversed(store.runs.with_status(*RunStatus)):
-                if (path := project.folder.root / state.outputs.get("staging", "")).is_file():
-                    latest[state.source] = path
+    with open_existing(project) as store:  # which knows better than a date in a name
+        for state in reversed(store.runs.all() if store else ()):
+            if (path := project.folder.root / state.outputs.get("staging", "")).is_file():
+                latest[state.source] = path
     for name in _chosen(project, "staging table", latest, source):
         with latest[name].open("rb") as file:
             try:
@@ -76,7 +73,9 @@ def staging(project: Project, source: str | None, since: str) -> Iterator[Row]:
                     {"source": name} | r for r in rows if (r.get("fetched_at") or "") >= since
                 )
             except (ijson.JSONError, TypeError, AttributeError):
-                raise _damaged(latest[name]) from None
+                raise Fault(
+                    f"{latest[name]} is damaged or was edited. The next run writes it again."
+                ) from None
 
 
 def findings(project: Project, source: str | None, since: str) -> Iterator[Row]:
@@ -84,15 +83,13 @@ def findings(project: Project, source: str | None, since: str) -> Iterator[Row]:
         raise BadInput("Findings take no --since. For what is new, run: tiercrawl compare")
     if source is not None:
         raise BadInput("Findings belong to the whole project, so leave out --source.")
-    if has_state(project):
-        with open_store(project) as store:
-            if result := latest_result(SiteState(store), project.config):
-                yield from open_findings(result)
-                return
-    raise BadInput(
-        f"The project {project.slug} has no findings report yet. Only an audit writes one: "
-        f"tiercrawl crawl site {project.slug}"
-    )
+    with open_existing(project) as store:
+        if not (latest := LatestAudit.of(project, store)):
+            raise BadInput(
+                f"The project {project.slug} has no findings report yet. Only an audit writes one: "
+                f"tiercrawl crawl site {project.slug}"
+            )
+        yield from open_findings(latest.result)
 
 
 def records(project: Project, source: str | None, since: str) -> Iterator[Row]:
@@ -193,18 +190,10 @@ def _record(source: str, key: str, active: bool, seen_at: str, fields: object) -
 def _chosen(project: Project, what: str, known: Iterable[str], source: str | None) -> list[str]:
     names = sorted(set(known))
     if not names:
-        raise _nothing(project, what)
+        raise BadInput(f"The project {project.slug} has no {what} yet. Run a crawl first.")
     if source is not None and source not in names:
         raise BadInput(f"The source {source!r} has no {what}. Choose from: {', '.join(names)}.")
     return [source] if source else names
-
-
-def _nothing(project: Project, what: str) -> BadInput:
-    return BadInput(f"The project {project.slug} has no {what} yet. Run a crawl first.")
-
-
-def _damaged(path: Path) -> Fault:
-    return Fault(f"{path} is damaged or was edited. The next run writes it again.")
 
 
 # Each table's reader, and the columns that even an empty export has.

@@ -18,7 +18,7 @@ from crawler.records.snapshots import Fields, SeenRecord, reconcile, with_links
 from crawler.records.typed_in import TypedField, read_typed
 from crawler.records.values import tidy
 from crawler.run.mirroring import refresh_matches
-from crawler.run.start import open_store
+from crawler.run.project_state import open_store
 from crawler.wording import did_you_mean
 
 logger = logging.getLogger(__name__)

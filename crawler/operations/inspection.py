@@ -1,37 +1,25 @@
-"""`tiercrawl inspect`: fetching or reading one page, auditing it and formatting the result."""
+"""`tiercrawl inspect`: auditing one page, and formatting the result."""
 
 import json
-import os
-from collections.abc import AsyncIterator, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from more_itertools import map_reduce
-from scrapy import Request, Spider
-from scrapy.http import Response
-from twisted.python.failure import Failure
 
-from crawler import limits
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.corrections import Correction
 from crawler.checks.model import Finding, PageAudit, Place, Severity, finding_json
 from crawler.discovery.urls import fetchable, normalise
-from crawler.errors import BadInput, Halt
-from crawler.formats import typed_urls
-from crawler.formats.text_files import open_input
-from crawler.ladder.climb import durur_of
-from crawler.ladder.outcome import FETCHED, plain_headers
 from crawler.markup.document import Document
 from crawler.markup.emitters import where_to_edit
 from crawler.markup.extract import extract_markup, markup_from_json
 from crawler.markup.model import Markup, types_of
 from crawler.operations.fixing import correction_json, correction_lines
+from crawler.operations.given_page import GivenPage
 from crawler.records.fields import PageView
 from crawler.records.reader import Reader, Reading
 from crawler.reports.faults import told_once
-from crawler.reports.reasons import in_words
 from crawler.reports.recommendations import condensed
-from crawler.run.stop_rules import remedies_of
 from crawler.wording import counted, printable
 
 _SHOWN_PLACES = 5
@@ -43,71 +31,12 @@ class Inspection(NamedTuple):
     markup: Markup
     audit: PageAudit
 
-
-class InspectedPage(NamedTuple):
-    """A page to inspect. One that comes from a file has no status and no headers."""
-
-    document: Document
-    status: int | None = None
-    headers: dict[str, str] | None = None
+    def findings_json(self) -> list[dict[str, Any]]:
+        url, _, audit = self
+        return [finding_json(f, url, audit.url, audit.places.get(f)) for f in audit.findings]
 
 
-class SinglePage(Spider):
-    """A spider that fetches `url` through the ladder, and appends the result to `outcomes`."""
-
-    name = "inspect"
-    custom_settings = {"ITEM_PIPELINES": {}, "TIERCRAWL_STATELESS": True}
-    url: str
-    outcomes: list[InspectedPage | Halt]
-
-    async def start(self) -> AsyncIterator[Request]:
-        yield Request(self.url, self._fetched, errback=self._failed, dont_filter=True)
-
-    def _fetched(self, response: Response) -> None:
-        document = response.meta[FETCHED].document
-        self.outcomes.append(InspectedPage(document, response.status, plain_headers(response)))
-
-    def _failed(self, failure: Failure) -> None:
-        durur = durur_of(failure)
-        remedy = "Check the address, or save the page from a browser and inspect that file."
-        remedy = remedies_of(self.crawler).get(durur.attempts[-1].reason, remedy)
-        message = f"{self.url} could not be fetched: {in_words(str(durur))}. Tiers tried: {durur}."
-        self.outcomes.append(Halt(f"{message} {remedy}"))
-
-
-def url_named(target: str) -> str | None:
-    """Return the URL to fetch, or None for a file.
-
-    A name without a scheme is never fetched, because it may be a mistyped file name.
-    """
-    if os.path.exists(target) or not typed_urls.has_scheme(target.strip()):  # noqa: PTH110
-        return None
-    if typed_urls.has_credentials(target):
-        raise BadInput("The URL holds a password. Save the page and inspect that file.")
-    url = fetchable(target)
-    if url is None:
-        raise BadInput(f"{target!r} is not an http or https URL. Give one, or a file's path.")
-    return url
-
-
-def read_file(path: Path) -> InspectedPage:
-    if not os.path.exists(path) and typed_urls.complete(str(path), None, "https"):  # noqa: PTH110
-        raise BadInput(f"{path} does not exist. If it is a URL, begin it with https://.")
-    with open_input(path) as file:
-        body = file.read(limits.PAGE_BYTES + 1)
-    if len(body) > limits.PAGE_BYTES:
-        raise BadInput(f"{path} is over {limits.PAGE_BYTES // limits.MIB} MiB. Give one page.")
-    document = Document(path.absolute().as_uri(), body, "text/html")
-    if not body.strip():
-        raise BadInput(f"{path} is empty. It should hold HTML or JSON-LD.")
-    if not is_markup(document):
-        raise BadInput(f"{path} holds neither HTML nor JSON-LD. Save the page as HTML only.")
-    if document.text.lstrip().startswith(("{\\rtf", "From:", "MIME-Version:")):
-        raise BadInput(f"{path} is rich text or a web archive. Save the page as HTML only.")
-    return InspectedPage(document)
-
-
-def inspect(source: InspectedPage, options: AuditOptions) -> Inspection:
+def inspect(source: GivenPage, options: AuditOptions) -> Inspection:
     document, status, headers = source
     is_json = document.is_json
     markup = markup_from_json([document.text]) if is_json else extract_markup(document)
@@ -116,10 +45,6 @@ def inspect(source: InspectedPage, options: AuditOptions) -> Inspection:
     )
     url = normalise(document.url) if fetchable(document.url) else document.url
     return Inspection(url, markup, audit)
-
-
-def is_markup(document: Document) -> bool:
-    return document.is_text and (document.is_json or "<" in document.text)
 
 
 def records_of(document: Document, reader: Reader, concept: str | None, source: str) -> Reading:
@@ -139,7 +64,7 @@ def as_json(
         "url": url,
         "structured_data": markup.nodes,
         "features": [{"feature": name, "eligible": ok} for name, ok in audit.features],
-        "findings": [finding_json(f, url, audit.url, audit.places.get(f)) for f in audit.findings],
+        "findings": inspection.findings_json(),
         "corrections": [correction_json(correction, url) for correction in corrections],
     }
     if reading:

@@ -1,13 +1,12 @@
 """Which messages are due, given what each recipient has been told."""
 
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
 
-from crawler.checks.auditor import Auditor
 from crawler.checks.traffic import had_clicks
 from crawler.clock import now, timestamp
 from crawler.config.model import RecordsRequest
@@ -21,13 +20,9 @@ from crawler.monitor.alerts import (
     incident_news,
     source_news,
 )
-from crawler.monitor.evidence import Evidence
-from crawler.monitor.incidents import Incident
-from crawler.monitor.result import latest_result
-from crawler.monitor.storage import SiteState
+from crawler.operations.latest_audit import LatestAudit
 from crawler.operations.status import Condition, SourceStatus, source_statuses
 from crawler.reports.view import incident_reach
-from crawler.run.auditing.run_audit import options_on, witness
 from crawler.store.runs import RunState
 from crawler.store.state import Store
 
@@ -99,15 +94,14 @@ class Messages:
         self._store.key_value.set(f"alerts/source/{source}/{to}", msgspec.to_builtins(told))
 
     def _audit_alerts(self) -> Iterator[Message]:
-        state, key_value = SiteState(self._store), self._store.key_value
-        if not (result := latest_result(state, self._project.config)):
+        if not (latest := LatestAudit.of(self._project, self._store)):
             return
-        audits = state.audits.all()
+        result, audits, key_value = latest.result, latest.state.audits.all(), self._store.key_value
         old = max((audit.number for audit in audits if audit.audited_at < self._reach), default=0)
         old = max(old, self._no_news_through("incidents"))
         dates = {audit.number: audit.audited_at[:10] for audit in audits}
         dates[result.number + 1] = "the last audit"  # what a halted run has opened
-        evidence_of = self._evidence_reader(state, result.audit.day)
+        evidence = cache(latest.evidence)  # a message is worded several times to fit a channel
         for to in self._alerted:
             topic = f"alerts/incidents/{to}"
             through = (key_value.get(topic) or {"through": old})["through"]
@@ -118,7 +112,7 @@ class Messages:
                 values = {
                     "news": news,
                     "dates": dates,
-                    "evidence_of": evidence_of,
+                    "evidence_of": lambda incident: evidence(incident.urls[0], incident.cause),
                     "had_clicks": partial(had_clicks, traffic=result.traffic),
                     "incident_reach": incident_reach,
                     "run": self._store.runs.get(result.audit.run_id),
@@ -126,14 +120,6 @@ class Messages:
                 yield Message(to, "audit", values, note_sent, not (news.began or news.spread))
             elif to not in self._rehearsed:
                 note_sent()
-
-    def _evidence_reader(
-        self, state: SiteState, day: date
-    ) -> Callable[[Incident], Evidence | None]:
-        """Return a function that reads a page's evidence once, however often it is worded."""
-        auditor = Auditor(options_on(day, self._project.config))
-        read = cache(witness(self._project, state, auditor))
-        return lambda incident: read(incident.urls[0], incident.cause)
 
     def _note_incidents(self, topic: str, told: dict[str, int], through: int) -> None:
         with self._store.database.transaction():

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 from crawler.config.project import Project
 from crawler.errors import BadInput
 from crawler.run.auditing.inbox_history import audited_manifests
-from crawler.run.start import dialect_of, source_lock
-from crawler.run.state_location import SQLITE, read_location, record_location
+from crawler.run.project_state import SQLITE, dialect_of, read_location, record_location
+from crawler.run.start import source_lock
 from crawler.store.database import Database
 from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
 from crawler.store.runs import RunStatus
@@ -47,5 +47,5 @@ def adopt_database(project: Project) -> str:
 
 
 def _record(project: Project, store: Store) -> None:
-    latest = store.runs.with_status(*RunStatus)[:1]
+    latest = store.runs.all()[:1]
     record_location(project.folder, store, *(state.run_id for state in latest))

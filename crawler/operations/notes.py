@@ -1,7 +1,7 @@
 """The notes whose rows have left the sheet."""
 
 from crawler.config.project import Project
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import open_existing
 from crawler.sheet.annotations import Annotation
 from crawler.sheet.storage import Storage, annotations_in_copy
 from crawler.wording import printable
@@ -9,11 +9,9 @@ from crawler.wording import printable
 
 def notes_off_sheet(project: Project) -> list[Annotation]:
     """Return the notes that no row shows, the latest to leave first."""
-    if has_state(project):
-        with open_store(project) as store:
-            annotations = Storage(store, project.outputs).annotations()
-    else:
-        annotations = annotations_in_copy(project.outputs)
+    with open_existing(project) as store:
+        folder = project.outputs
+        annotations = Storage(store, folder).annotations() if store else annotations_in_copy(folder)
     off = {(note.left, note.row, note.text): note for note in annotations if note.left}
     return [off[key] for key in sorted(off, reverse=True)]
 

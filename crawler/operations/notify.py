@@ -16,7 +16,7 @@ from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Fault, TiercrawlError
 from crawler.operations.messages import Message, Messages
 from crawler.reports.templating import template_text
-from crawler.run.start import open_store
+from crawler.run.project_state import open_store
 from crawler.services.channels import Channel, channels_in
 from crawler.services.smtp import PREFIX, Mailer
 from crawler.wording import counted, printable

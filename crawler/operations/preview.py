@@ -10,28 +10,25 @@ from scrapy.settings import BaseSettings
 
 from crawler import clock
 from crawler.checks.auditor import AuditOptions
-from crawler.checks.model import finding_json
 from crawler.config.arguments import Scope, project_named
 from crawler.config.project import load_project
 from crawler.ladder.addon import Ladder
-from crawler.ladder.outcome import FETCHED, plain_headers
-from crawler.operations.inspection import InspectedPage, inspect
+from crawler.ladder.outcome import FETCHED
+from crawler.operations.given_page import GivenPage
+from crawler.operations.inspection import inspect
 from crawler.run.auditing.run_audit import options_on
 from crawler.run.scrapy_settings import apply_project
 from crawler.spiders.auditing import AuditSpider
 
 
 def item_for(response: Response, options: AuditOptions) -> dict[str, Any]:
-    fetched = response.meta[FETCHED]
-    source = InspectedPage(fetched.document, response.status, plain_headers(response))
-    seen = inspect(source, options)
-    url, audit = seen.url, seen.audit
+    seen = inspect(GivenPage.of(response), options)
     return {
         "final_url": response.url,
         "http_status": response.status,
-        "tier_used": fetched.tier.value,
+        "tier_used": response.meta[FETCHED].tier.value,
         "structured_data": seen.markup.nodes,
-        "findings": [finding_json(f, url, audit.url, audit.places.get(f)) for f in audit.findings],
+        "findings": seen.findings_json(),
     }
 
 

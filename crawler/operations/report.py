@@ -24,7 +24,8 @@ from crawler.operations.status import due_by, source_statuses
 from crawler.reports import period as words
 from crawler.reports.html import read_logo, render_page
 from crawler.reports.period import SILENCE, Gravity, PeriodReport, Step, Work, day_of
-from crawler.run.start import has_state, killed_runs, open_store, record_marked_failures
+from crawler.run.project_state import has_state, open_store
+from crawler.run.start import killed_runs, record_marked_failures
 from crawler.store.runs import REFUSED_INPUTS, RunState, RunStatus
 from crawler.store.state import Store
 
@@ -146,7 +147,7 @@ def read_period(project: Project, dates: Dates) -> tuple[PeriodReport, list[str]
         first, last = dates.resolve(today)
         until = min(datetime.combine(last, time.max, UTC), max([now(), *map(_time, audits[-1:])]))
         report = PeriodReport(project.config.domain, first, last, until)
-        runs = store.runs.with_status(*RunStatus)[::-1]
+        runs = store.runs.all()[::-1]
         known = _through(audits, last)
         _add_crawls(report, project, store, runs, known)
         if usable := [audit for audit in known if audit.totals]:

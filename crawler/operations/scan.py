@@ -28,8 +28,8 @@ from crawler.reports.scan import Extent, ScanReport
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView
 from crawler.run.auditing.publication import Publication
+from crawler.run.project_state import scratch_folder
 from crawler.run.run import Run
-from crawler.run.start import scratch_folder
 from crawler.spiders.site.publisher import SitePublisher
 from crawler.store.contexts import PageContext
 from crawler.store.tasks import Kind

@@ -2,7 +2,6 @@
 
 import logging
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +16,8 @@ from crawler.clock import now
 from crawler.config.schedules import NEVER, due_at
 from crawler.errors import Exit, Fault, Locked, plain
 from crawler.operations.timetable import Job, Timetable
-from crawler.run.start import open_store, source_lock
+from crawler.run.project_state import open_store
+from crawler.run.start import source_lock
 from crawler.services.scrapyd import Node, Unavailable
 from crawler.store.state import Store
 
@@ -202,8 +202,7 @@ class Child:
 
 
 def spawn(entry: Job) -> processes.Process:
-    # -P: a folder of the workspace must not pass for one of our packages.
-    line = [sys.executable, "-P", "-m", "crawler.cli", *entry.call.words(entry.project.slug)]
+    line = processes.python("crawler.cli", *entry.call.words(entry.project.slug))
     # In its own session, Ctrl-C reaches it once, through us.
     return processes.start(line, stdin=subprocess.DEVNULL, start_new_session=True)
 

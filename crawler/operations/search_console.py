@@ -22,7 +22,8 @@ from crawler.monitor.inspections import InspectedPage, inspected_pages, stored_i
 from crawler.monitor.result import PageView, latest_result
 from crawler.monitor.storage import SiteState
 from crawler.reports.issues import Issues
-from crawler.run.start import open_store, record_outcome
+from crawler.run.project_state import open_store
+from crawler.run.start import record_outcome
 from crawler.services.search_console import (
     KEY_VARIABLE,
     Forbidden,

@@ -20,8 +20,9 @@ from crawler.monitor.publish import count_totals
 from crawler.monitor.result import latest_result
 from crawler.monitor.storage import SiteState
 from crawler.processes import command_line
+from crawler.run.project_state import has_state, open_store
 from crawler.run.retention import disk_use
-from crawler.run.start import has_state, killed_runs, open_store, record_marked_failures
+from crawler.run.start import killed_runs, record_marked_failures
 from crawler.store.frontier import Frontier
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store

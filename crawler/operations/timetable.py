@@ -14,7 +14,7 @@ from crawler.config.project import Project, load_project
 from crawler.config.schedules import Call, call_of, due_at, identity, next_time
 from crawler.errors import BadInput, Exit, plain
 from crawler.formats.folder import Folder, find_workspace, project_slugs
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import open_existing
 from crawler.store.state import Store
 
 logger = logging.getLogger(__name__)
@@ -107,10 +107,8 @@ def _version(file: Path) -> object:
 
 def describe(entry: Job, moment: datetime) -> Iterator[str]:
     schedule = entry.schedule
-    started, outcome = None, None
-    if has_state(entry.project):
-        with open_store(entry.project) as store:
-            started, outcome = entry.last_run(store)
+    with open_existing(entry.project) as store:
+        started, outcome = entry.last_run(store) if store else (None, None)
 
     def local(time: datetime) -> str:
         return f"{time.astimezone(ZoneInfo(schedule.timezone)):%a %Y-%m-%d %H:%M %Z}"

@@ -10,9 +10,10 @@ from crawler.formats.manifest import mark_rejected
 from crawler.run.auditing.cross_check import STEP as CROSS_CHECK
 from crawler.run.auditing.cross_check import check_approvable
 from crawler.run.finish import publish
+from crawler.run.project_state import open_store
 from crawler.run.publisher import Publisher
 from crawler.run.run import Run
-from crawler.run.start import open_store, source_lock
+from crawler.run.start import source_lock
 from crawler.run.summary import summarise
 from crawler.store.runs import RunState, RunStatus
 from crawler.store.state import Store

@@ -22,8 +22,9 @@ from crawler.ladder.politeness.addresses import origin_of
 from crawler.processes import descends_from
 from crawler.run.auditing.extracts import Extracts
 from crawler.run.auth import PASSWORD_VARIABLE, USER_VARIABLE
+from crawler.run.project_state import dialect_of, scratch_folder
 from crawler.run.run import Run
-from crawler.run.start import dialect_of, killed_runs, scratch_folder
+from crawler.run.start import killed_runs
 from crawler.store.database import Database
 from crawler.store.dialects import URL_VARIABLE, Postgres
 from crawler.store.runs import RunState, RunStatus

@@ -18,7 +18,8 @@ from crawler.formats.files import remove
 from crawler.formats.folder import Folder
 from crawler.run.auditing.inbox_history import may_count, newest_first
 from crawler.run.dated import run_number
-from crawler.run.start import killed_runs, open_store
+from crawler.run.project_state import open_store
+from crawler.run.start import killed_runs
 from crawler.store.copies import parts_of_run, reusable_parts
 from crawler.store.database import url_key
 from crawler.store.runs import RunStatus

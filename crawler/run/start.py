@@ -1,32 +1,24 @@
 """Taking a source's lock, then resuming its unfinished run or starting a new one."""
 
-import atexit
 import logging
 import os
 import platform
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from crawler import __version__
-from crawler.cli.signals import last_clean_ups
 from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Fault, Halt, Locked, TiercrawlError
 from crawler.formats.events import log_size
 from crawler.formats.files import remove
-from crawler.formats.folder import Folder
-from crawler.formats.manifest import highest_number
 from crawler.run.inbox import probe_inbox, seal
+from crawler.run.project_state import open_store, record_location
 from crawler.run.run import Run
-from crawler.run.state_location import record_location, require_location
-from crawler.store.database import Database
-from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
 from crawler.store.notes import RunNotes
 from crawler.store.runs import REFUSED_INPUTS, RunState, RunStatus
 from crawler.store.state import Store
@@ -58,52 +50,6 @@ class _BareSource:
     name: str
     skill: str = "spider-ops"
     steps: Sequence[str] = ("validate_inputs",)
-
-
-def scratch_folder(slug: str) -> Folder:
-    """Return a project folder that is deleted when the process ends."""
-    scratch = TemporaryDirectory(prefix="tiercrawl-", ignore_cleanup_errors=True)
-    atexit.register(scratch.cleanup)
-    last_clean_ups.append(scratch.cleanup)
-    return Folder(Path(scratch.name) / slug)
-
-
-def with_scratch_folder(project: Project) -> Project:
-    """Return the project for a dry run, whose inbox and state lie in a scratch folder."""
-    return replace(project, scratch=scratch_folder(project.slug))
-
-
-@contextmanager
-def open_store(project: Project, *, rebuilding: bool = False) -> Iterator[Store]:
-    """Open the project's state. Raises BadInput if the database is not the one that holds it.
-
-    `rebuilding` is for a caller that can do without state that was lost.
-    """
-    folder, dialect = project.outputs, dialect_of(project)
-    if isinstance(dialect, Sqlite) and not folder.database.exists():
-        require_location(folder, None, rebuilding=rebuilding)  # before the file is created
-    with closing(Database(dialect)) as database:
-        store = Store(database, project.slug, lambda: highest_number(folder))
-        require_location(folder, store, rebuilding=rebuilding)
-        yield store
-
-
-def dialect_of(project: Project) -> Sqlite | Postgres:
-    url = os.environ.get(URL_VARIABLE)
-    if url and project.scratch is None:
-        return Postgres(url, project.slug)
-    return Sqlite(project.outputs.database, project.outputs.locks)
-
-
-def has_state(project: Project) -> bool:
-    """Return whether there is a database to open, without creating SQLite's file.
-
-    Raises BadInput if there should be one.
-    """
-    if isinstance(dialect_of(project), Postgres) or project.folder.database.exists():
-        return True
-    require_location(project.folder, None)
-    return False
 
 
 @contextmanager

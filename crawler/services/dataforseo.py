@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
-import orjson
-
 from crawler.errors import BadInput, Fault
-from crawler.services.http import is_confidential, proxy_for, signed_in
+from crawler.services.http import is_confidential, json_or_none, proxy_for, signed_in
 from crawler.wording import printable
 
 INSTANT_PAGES, MICRODATA = "instant_pages", "microdata"  # the first is paid, the second free
@@ -75,10 +73,7 @@ class Answer:
     """A reply to one task. The call and the task each have a status besides HTTP's."""
 
     def __init__(self, http_status: int | None, body: str | None) -> None:
-        try:
-            whole = orjson.loads(body or "")
-        except orjson.JSONDecodeError:
-            whole = None
+        whole = json_or_none(body or "")
         self._http_status = http_status
         self._whole: dict[str, Any] = whole if isinstance(whole, dict) else {}
         self._task = next(_blocks(self._whole, "tasks"), {})

@@ -1,9 +1,11 @@
-"""The HTTP client for services that get a password."""
+"""The HTTP client for services that get a password, and the reading of their replies."""
 
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
+
+import orjson
 
 from crawler import trust
 
@@ -30,6 +32,13 @@ def signed_in(
         trust_env=False,
         verify=trust.client_context("http"),
     )
+
+
+def json_or_none(reply: str | bytes) -> Any:
+    try:
+        return orjson.loads(reply)
+    except orjson.JSONDecodeError:
+        return None
 
 
 def is_confidential(url: str) -> bool:

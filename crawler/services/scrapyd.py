@@ -6,10 +6,8 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-import orjson
-
 from crawler.errors import BadInput, Fault
-from crawler.services.http import signed_in
+from crawler.services.http import json_or_none, signed_in
 
 USER_VARIABLE = "TIERCRAWL_SCRAPYD_USER"
 PASSWORD_VARIABLE = "TIERCRAWL_SCRAPYD_PASSWORD"
@@ -80,11 +78,7 @@ class Node:
             raise Unavailable(
                 f"{self.url} refused the sign-in; check {USER_VARIABLE} and {PASSWORD_VARIABLE}"
             )
-        try:
-            answer = orjson.loads(body)
-        except orjson.JSONDecodeError:
-            answer = None
-        if not isinstance(answer, dict):
+        if not isinstance(answer := json_or_none(body), dict):
             raise Unavailable(f"{self.url} does not answer as Scrapyd does (HTTP {status})")
         if answer.get("status") != "ok":
             message = str(answer.get("message")).strip().rpartition("\n")[2]

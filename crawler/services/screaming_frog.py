@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-import orjson
-
 from crawler import trust
 from crawler.config.model import Config, McpServer
 from crawler.discovery.urls import normalise
 from crawler.errors import TiercrawlError
 from crawler.installation import how_to_install
+from crawler.services.http import json_or_none
 from crawler.wording import printable
 
 if TYPE_CHECKING:
@@ -208,7 +207,7 @@ class _Exporter:
         Some releases do not say which they hold, which will do unless it must be `named`.
         """
         try:
-            progress = _decode(await self._call(PROGRESS))
+            progress = json_or_none(await self._call(PROGRESS))
         except _ToolError:  # it refuses or stalls while it works
             return False
         if not isinstance(progress, dict):
@@ -234,7 +233,7 @@ class _Exporter:
                 texts = [block.text for block in result.content if block.type == "text"]
                 reply = "\n".join(texts)
                 if not result.is_error:
-                    return next((text for text in texts if _decode(text) is not None), reply)
+                    return next((text for text in texts if json_or_none(text) is not None), reply)
             if not _BUSY.search(reply):
                 break
         raise _ToolError(tool, reply)
@@ -242,7 +241,7 @@ class _Exporter:
 
 def newest_crawl(listing: str, domain: str) -> str:
     """Return the id of the domain's newest crawl. Among equal dates, or none, take the first."""
-    crawls = _decode(listing)
+    crawls = json_or_none(listing)
     if isinstance(crawls, dict):
         crawls = crawls.get("crawls")
     if not isinstance(crawls, list):
@@ -274,13 +273,6 @@ def _date(text: str) -> datetime:
         with suppress(ValueError):
             return datetime.strptime(text, form).replace(tzinfo=UTC)
     return datetime.min.replace(tzinfo=UTC)
-
-
-def _decode(text: str) -> Any:
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return None
 
 
 def _brief(text: str) -> str:

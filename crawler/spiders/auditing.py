@@ -13,6 +13,7 @@ from crawler.checks.model import Commerce
 from crawler.checks.sampling import spread
 from crawler.config.arguments import Scope
 from crawler.discovery.urls import fetchable, normalise
+from crawler.errors import BadInput
 from crawler.ladder.outcome import MAX_TIER, RAW, RENDER_WAIT, TIER
 from crawler.ladder.tiers import Tier
 from crawler.run import stop_rules
@@ -117,6 +118,23 @@ class AuditSpider(SourceSpider):
         stop_rules.require_majority_of_live(fetched, (task for task, _ in failures), remedies)
         unread = [why for task, why in failures if task.outcome and task.outcome.ok]
         stop_rules.require_majority_read(fetched, unread)
+
+    def judge_list(self) -> None:
+        """Raise Halt if most URLs failed. Each was asked for by name, so dead ones count too."""
+        ok, failures = 0, []
+        for _, _, outcome in self.run.frontier.staged():
+            ok += outcome.ok
+            if outcome.error_message:
+                failures.append(outcome.error_message)
+        stop_rules.require_majority(ok, failures, stop_rules.remedies_of(self.crawler))
+
+    def require_within_max_urls(self, what: str, size: int) -> None:
+        if size > (limit := self.config.max_urls):
+            raise BadInput(
+                f"The {what} has {size:,} URLs, more than max_urls ({limit:,}), so none was "
+                f"fetched. To fetch them all, add -a max_urls={size}, or raise max_urls in "
+                f"{self.project.folder.config}."
+            )
 
     def _render_sample(self) -> Iterator[Task]:
         size = self.config.audit.render_sample

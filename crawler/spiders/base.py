@@ -18,10 +18,10 @@ from crawler.items import Page
 from crawler.run.auditing.inbox_history import audited_manifests
 from crawler.run.inbox import read_cache
 from crawler.run.joining import Joined, join
+from crawler.run.project_state import with_scratch_folder
 from crawler.run.publisher import Publisher
 from crawler.run.run import Run
 from crawler.run.scrapy_settings import apply_project
-from crawler.run.start import with_scratch_folder
 from crawler.store.tasks import Kind, Task
 
 FETCHING = Scope(

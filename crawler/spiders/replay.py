@@ -24,7 +24,7 @@ from crawler.run.auditing.site_files import (
 from crawler.run.run import Run
 from crawler.spiders.auditing import AUDITING, AuditSpider
 from crawler.spiders.base import SHARING, Output, Phase
-from crawler.spiders.screaming_frog import Transform
+from crawler.spiders.export_rows import ExportRows
 from crawler.spiders.site.cached_page import NO_KEY, CachedPage
 from crawler.spiders.site.walk import Walk, site_scope, start_urls
 from crawler.store.contexts import PageContext
@@ -136,7 +136,7 @@ class ReplaySpider(AuditSpider):
         for heading, _ in history.in_force():
             if saved := heading.facts.get("export"):
                 try:
-                    await Transform(self.run, self.publisher.audit.auditor, saved).note()
+                    await ExportRows(self.run, self.publisher.audit.auditor, saved).store()
                 except BadInput:
                     self.run.notice(
                         f"{saved['part']} is missing or damaged, so the rest of it was left out."

@@ -16,7 +16,6 @@ from crawler.monitor.publish import Reach
 from crawler.monitor.result import latest_result
 from crawler.reports.reasons import dropped_routes
 from crawler.reports.topics import Topics
-from crawler.run import stop_rules
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.auditing.recheck import Recheck, urls_to_recheck
 from crawler.run.run import Run
@@ -60,15 +59,10 @@ class ScraplingSpider(AuditSpider):
     publisher_class = ListPublisher
 
     def read_inputs(self) -> object:
-        urls, limit = self._list.urls, self.config.max_urls
+        urls = self._list.urls
         # An issue has as many pages as it has, unless this very command sets a limit.
-        limited = self.project.options.issue is None or "max_urls" in self.project.arguments
-        if limited and len(urls) > limit:
-            raise BadInput(
-                f"The list has {len(urls):,} URLs, more than max_urls ({limit:,}), so none was "
-                f"fetched. To fetch them all, add -a max_urls={len(urls)}, or raise max_urls in "
-                f"{self.project.folder.config}."
-            )
+        if self.project.options.issue is None or "max_urls" in self.project.arguments:
+            self.require_within_max_urls("list", len(urls))
         if self._list.notice:
             logger.info("%s", self._list.notice)
         return [urls, super().read_inputs()]
@@ -106,19 +100,13 @@ class ScraplingSpider(AuditSpider):
         return [pages, *self.confirming_phases(), *self.closing_phases()]
 
     def judge(self) -> None:
-        """Raise Halt if most URLs failed. Each was asked for by name, so dead ones count too."""
         staged = (outcome for _, _, outcome in self.run.frontier.staged())
         if self.project.options.issue is not None and any(each.http_status for each in staged):
             return  # the site answers, and a page that still fails is the verdict
         if self.project.options.accept_change:
             super().judge()
-            return
-        failures, ok = [], 0
-        for _, _, outcome in self.run.frontier.staged():
-            ok += outcome.ok
-            if outcome.error_message:
-                failures.append(outcome.error_message)
-        stop_rules.require_majority(ok, failures, stop_rules.remedies_of(self.crawler))
+        else:
+            self.judge_list()
 
     @cached_property
     def _list(self) -> UrlList:

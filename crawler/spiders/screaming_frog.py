@@ -1,22 +1,14 @@
 """Auditing a Screaming Frog export, and fetching its pages if asked to."""
 
-import asyncio
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
-from more_itertools import chunked, ilen
+from more_itertools import ilen
 from scrapy.http import Response
 
-from crawler.checks.auditor import Auditor
-from crawler.checks.model import Status
-from crawler.checks.observation import Observation, PackedAudit, PageStatus
-from crawler.checks.page.export_errors import with_export_errors
-from crawler.checks.type_only import audit_types
+from crawler.checks.observation import PageStatus
 from crawler.clock import timestamp
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
@@ -26,13 +18,8 @@ from crawler.errors import BadInput, Exit
 from crawler.formats.envelope import next_free
 from crawler.formats.manifest import Heading, write_manifest
 from crawler.formats.sf_entries import (
-    EXCEL_CELL_LIMIT,
-    Entry,
     Row,
-    TriplesByPage,
-    markup_of,
     read_entry,
-    rebuild,
 )
 from crawler.formats.sf_exports import (
     NEWEST,
@@ -45,16 +32,13 @@ from crawler.formats.sf_exports import (
 from crawler.items import Page
 from crawler.monitor.publish import Reach
 from crawler.monitor.storage.audits import AuditKind
-from crawler.run import stop_rules
 from crawler.run.auditing.gate import Gate
-from crawler.run.auditing.inbox_history import InboxHistory, crawl_key
 from crawler.run.auditing.observing import observations_of
 from crawler.run.auditing.publisher import AuditPublisher
-from crawler.run.run import Run
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import Output, Phase
+from crawler.spiders.export_rows import ExportRows
 from crawler.store.contexts import PageContext
-from crawler.store.database import BATCH, url_key
 from crawler.store.notes import SavedExport
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
@@ -74,136 +58,6 @@ STEPS = (
     "close_session",
 )
 _FETCHING = {"open_session", "tier_escalate", "persist_inbox", "write_staging", "close_session"}
-
-
-class Transform:
-    def __init__(self, run: Run, auditor: Auditor, saved: SavedExport) -> None:
-        self.counts: Counter[str] = Counter()
-        self._run, self._auditor, self._saved = run, auditor, saved
-        # Exports and crawls are ranked by when they saw the site, not by when they were read.
-        times = saved["made_at"], saved["saved_at"]
-        self._seen_in = InboxHistory(run).number_at(*times)
-        self._crawl = crawl_key(self._seen_in, *times)
-        self._staging = bool(run.project.config.staging_of)
-        self._by_types = lru_cache(maxsize=1024)(self._audit_types)
-
-    async def note(self) -> None:
-        """Store the rows' observations, or raise BadInput if unreadable. This is safe to repeat."""
-        run = self._run
-        # Results are filed under a task's id. Rows have no task, so each batch takes an id
-        # of its own below zero, where the frontier has none.
-        first = -(int.from_bytes(url_key(run.id, self._saved["part"])[:5]) + 1 << 22)
-        for number, batch in enumerate(chunked(self._results(), BATCH)):
-            run.pages.add([(first + number, batch)])
-            await asyncio.sleep(0)  # lets Ctrl-C through
-        self._give_notices()
-
-    def _results(self) -> Iterator[Observation]:
-        """Yield an observation for each page.
-
-        The detailed report has only triples, so its pages wait for what the table says.
-        """
-        hidden: dict[str, Entry] = {}
-        errors: dict[int, bool | None] = {}  # by a hash of the URL
-        shown: set[int] = set()
-        with closing(TriplesByPage()) as triples:
-            for url, entry in self._entries():
-                if entry.triple:
-                    triples.add(url, entry.triple)
-                elif self._hides(entry):
-                    hidden[url] = entry
-                else:
-                    errors[hash(url)] = entry.errors
-                    shown.add(hash(normalise(url)))
-                    yield self._of_row(url, entry)
-            for url, of_page in triples.pages():
-                if url not in hidden:
-                    audit = self._auditor.audit(rebuild(of_page), url)
-                    audit = with_export_errors(audit, errors.get(hash(url)))
-                    yield self._result(url, PageStatus.AUDITED, PackedAudit.of(audit))
-        for url, entry in hidden.items():
-            if hash(normalise(url)) in shown:  # as `/a/` is, when it names `/a`
-                continue
-            if entry.noindex:
-                yield self._result(url, PageStatus.NOINDEX).but(indexable=False)
-            else:
-                yield self._result(url, PageStatus.FOLDED)
-
-    def _entries(self) -> Iterator[tuple[str, Entry]]:
-        site = _host(normalise(self._run.project.config.domain))
-        for entry in map(read_entry, read_rows(self._run.folder.root / self._saved["part"])):
-            self.counts["rows"] += 1
-            self.counts["cut_short"] += entry.cut_short
-            if entry.url is None:
-                self.counts["no_address"] += 1
-                continue
-            if not self.counts["on_site"]:
-                self.counts["on_site"] += f".{_host(entry.url)}".endswith(f".{site}")
-            yield entry.url, entry
-
-    def _hides(self, entry: Entry) -> bool:
-        """Return True if the page is noindex or canonicalised, unless the site is a staging copy.
-
-        A staging copy is noindex throughout, and its canonicals name production.
-        """
-        return (entry.noindex or entry.canonicalised) and not self._staging
-
-    def _of_row(self, url: str, entry: Entry) -> Observation:
-        if entry.obstacle and not (entry.has_data or entry.noindex or entry.canonicalised):
-            return self._result(url, PageStatus.UNSEEN, note=f"the export says: {entry.obstacle}")
-        if entry.markup or entry.bare:
-            audit = self._auditor.audit(markup_of(entry.markup, url), url)
-            packed = PackedAudit.of(with_export_errors(audit, entry.errors, whole=True))
-            seen = self._result(url, PageStatus.AUDITED, packed)
-        else:
-            self.counts["errors_unknown"] += entry.errors is None
-            packed = self._by_types(entry.types, entry.errors)
-            seen = self._result(url, PageStatus.TYPED, packed, "type names only")
-        return seen.but(indexable=True) if entry.indexable else seen
-
-    def _audit_types(self, types: tuple[str, ...], errors: bool | None) -> PackedAudit:
-        settings = self._run.project.config.audit
-        audit = audit_types(types, settings.rules, Status(settings.default_status))
-        return PackedAudit.of(with_export_errors(audit, errors))
-
-    def _result(
-        self,
-        url: str,
-        status: PageStatus,
-        audit: PackedAudit | None = None,
-        note: str | None = None,
-    ) -> Observation:
-        return Observation(
-            normalise(url),
-            status,
-            self._saved["made_at"],
-            note,
-            page_url=url,
-            packed_audit=audit,
-            seen_in=self._seen_in,
-            crawl=self._crawl,
-        )
-
-    def _give_notices(self) -> None:
-        run, counts = self._run, self.counts
-        if skipped := counts["no_address"]:
-            run.notice(f"Left out {counted(skipped, 'row')} of the export with no web address.")
-        if cut := counts["cut_short"]:
-            run.notice(
-                f"Excel cut the markup of {counted(cut, 'row')} at {EXCEL_CELL_LIMIT:,} "
-                "characters, so only type names were used there. Use the original CSV."
-            )
-        if unknown := counts["errors_unknown"]:
-            run.notice(
-                f"The export has no count under Errors for {counted(unknown, 'page')}, "
-                "so their errors are unknown."
-            )
-        if not counts["on_site"]:
-            run.notice(f"No address in the export is on {run.project.config.domain}.")
-
-
-def _host(url: str) -> str:
-    return (urlsplit(url).hostname or "").removeprefix("www.")
 
 
 class ExportPublisher(AuditPublisher):
@@ -269,9 +123,9 @@ class ExportSpider(AuditSpider):
             path = run.folder.root / saved["part"]
             run.output("inbox_sf", path)
         with run.step("transform"):
-            transform = Transform(run, self.publisher.audit.auditor, saved)
-            await transform.note()
-        rows = transform.counts["rows"]
+            exported = ExportRows(run, self.publisher.audit.auditor, saved)
+            await exported.store()
+        rows = exported.counts["rows"]
         run.result("export", f"Export of {saved['made_at'][:10]}: {counted(rows, 'row')}.")
         run.event(
             "provenance",
@@ -313,11 +167,7 @@ class ExportSpider(AuditSpider):
     def judge(self) -> None:
         run, state = self.run, self.run.state
         if self._fetches:
-            outcomes = [outcome for _, _, outcome in run.frontier.staged()]
-            failures = [outcome.error_message for outcome in outcomes if outcome.error_message]
-            stop_rules.require_majority(
-                len(outcomes) - len(failures), failures, stop_rules.remedies_of(self.crawler)
-            )
+            self.judge_list()
         elif not (path := run.folder.manifest(self.source, run.id)).exists():
             # Sealing writes a manifest only for a run that fetches.
             heading = Heading.of(state, self.publisher.facts())
@@ -331,12 +181,8 @@ class ExportSpider(AuditSpider):
 
     def _checked(self, export: Export) -> Export:
         export.check()
-        if self._fetches and (size := len(_urls(export.rows()))) > self.config.max_urls:
-            raise BadInput(
-                f"The export has {size:,} URLs, more than max_urls ({self.config.max_urls:,}), so "
-                f"none was fetched. To fetch them all, add -a max_urls={size}, or raise max_urls "
-                f"in {self.project.folder.config}."
-            )
+        if self._fetches:
+            self.require_within_max_urls("export", len(_urls(export.rows())))
         return export
 
     async def _export(self) -> Export:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -24,6 +25,7 @@ from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.tiers import Reason, Tier
 from crawler.records.snapshots import Entry, Fields, SeenRecord
 from crawler.run.mirroring import SnapshotPublisher
+from crawler.services.http import json_or_none
 from crawler.spiders.base import Output, Phase
 from crawler.spiders.mirroring import SnapshotSpider
 from crawler.store.contexts import RowsContext
@@ -273,10 +275,7 @@ def row_id(row: Fields, key: str) -> str | None:
 
 
 def _parsed(body: bytes) -> object:
-    try:
-        return orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
-    except orjson.JSONDecodeError:
-        return None
+    return json_or_none(body.removeprefix(BOM_UTF8))
 
 
 def _selection(feed: Feed) -> str | None:

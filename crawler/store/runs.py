@@ -171,6 +171,10 @@ class Runs:
         began = runs.c.fingerprint != REFUSED_INPUTS
         return next(iter(self._where(runs.c.source == source, began, limit=1)), None)
 
+    def all(self) -> list[RunState]:
+        """Return every run, newest first."""
+        return self._where()
+
     def with_status(self, *statuses: RunStatus) -> list[RunState]:
         return self._where(runs.c.status.in_(statuses))
 

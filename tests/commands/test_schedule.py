@@ -13,7 +13,8 @@ from crawler.config.project import load_project
 from crawler.demo.server import Reply
 from crawler.operations.scheduler import Scheduler
 from crawler.operations.timetable import Timetable
-from crawler.run.start import open_store, source_lock
+from crawler.run.project_state import open_store
+from crawler.run.start import source_lock
 from tests.support.cli import until
 from tests.support.scrapyd import scrapyd
 

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 from crawler.checks.model import AuditOptions
 from crawler.markup.document import Document
-from crawler.operations.inspection import InspectedPage, as_json, as_text, inspect
+from crawler.operations.given_page import GivenPage
+from crawler.operations.inspection import as_json, as_text, inspect
 from crawler.reports.issues import Issues, issues_of
 from crawler.reports.snippets import to_add
 from tests.support import pages
@@ -51,7 +52,7 @@ def test_a_property_that_was_added_is_fixed_while_the_rest_stay_open():
 def test_inspect_shows_one_line_a_node_and_its_json_has_every_finding():
     html = pages.page(pages.product(), head='<meta name="generator" content="Ghost 5">')
     document = Document("https://shop.example/p", html.encode(), "text/html")
-    inspection = inspect(InspectedPage(document), AuditOptions())
+    inspection = inspect(GivenPage(document), AuditOptions())
     text = as_text(inspection)
     assert text.count("Product lacks") == 1
     assert text.index("GTIN") < text.index("aggregateRating")

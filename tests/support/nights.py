@@ -21,8 +21,8 @@ from crawler.monitor.storage import SiteState
 from crawler.operations.notes import notes_off_sheet
 from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.run_audit import RunAudit
+from crawler.run.project_state import open_store
 from crawler.run.run import Run
-from crawler.run.start import open_store
 from crawler.store.runs import RunState, RunStatus
 from tests.support.pages import page, product
 

@@ -21,7 +21,7 @@ from crawler.reports.faults import Fault, faults
 from crawler.reports.issues import issue_id
 from crawler.reports.overview import COVERAGE_LABELS
 from crawler.reports.topics import Topics, topic_of
-from crawler.run.start import has_state, open_store
+from crawler.run.project_state import has_state, open_store
 from crawler.wording import counted, printable
 
 _SHOWN = 5

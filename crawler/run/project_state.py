@@ -1,18 +1,27 @@
-"""Which database holds a project's state, and the refusal to use any other.
+"""Opening a project's state, and refusing any database but the one that holds it.
 
 The folder names the database and its latest run. The run tells whether another address leads to
 the same data, as after a change of host name or a dump and restore.
 """
 
-from contextlib import closing, suppress
+import atexit
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from crawler.cli.signals import last_clean_ups
+from crawler.config.project import Project
 from crawler.errors import BadInput
 from crawler.formats.files import write_atomically
 from crawler.formats.folder import Folder
+from crawler.formats.manifest import highest_number
 from crawler.run.auditing.inbox_history import audited_manifests
 from crawler.store.database import Database
-from crawler.store.dialects import URL_VARIABLE, Sqlite
+from crawler.store.dialects import URL_VARIABLE, Postgres, Sqlite
 from crawler.store.state import Store
 
 SQLITE = "SQLite"
@@ -22,6 +31,59 @@ POSTGRES = "PostgreSQL"  # at an address that was not recorded
 class StateLocation(NamedTuple):
     database: str | None  # SQLITE, POSTGRES, a PostgreSQL URL, or None if there is no telling
     run_ids: list[str]  # the right database has one of them
+
+
+def scratch_folder(slug: str) -> Folder:
+    """Return a project folder that is deleted when the process ends."""
+    scratch = TemporaryDirectory(prefix="tiercrawl-", ignore_cleanup_errors=True)
+    atexit.register(scratch.cleanup)
+    last_clean_ups.append(scratch.cleanup)
+    return Folder(Path(scratch.name) / slug)
+
+
+def with_scratch_folder(project: Project) -> Project:
+    """Return the project for a dry run, whose inbox and state lie in a scratch folder."""
+    return replace(project, scratch=scratch_folder(project.slug))
+
+
+@contextmanager
+def open_store(project: Project, *, rebuilding: bool = False) -> Iterator[Store]:
+    """Open the project's state. Raises BadInput if the database is not the one that holds it.
+
+    `rebuilding` is for a caller that can do without state that was lost.
+    """
+    folder, dialect = project.outputs, dialect_of(project)
+    if isinstance(dialect, Sqlite) and not folder.database.exists():
+        _require_location(folder, None, rebuilding=rebuilding)  # before the file is created
+    with closing(Database(dialect)) as database:
+        store = Store(database, project.slug, lambda: highest_number(folder))
+        _require_location(folder, store, rebuilding=rebuilding)
+        yield store
+
+
+@contextmanager
+def open_existing(project: Project) -> Iterator[Store | None]:
+    """Open the project's state, or yield None if it has none yet."""
+    with open_store(project) if has_state(project) else nullcontext() as store:
+        yield store
+
+
+def dialect_of(project: Project) -> Sqlite | Postgres:
+    url = os.environ.get(URL_VARIABLE)
+    if url and project.scratch is None:
+        return Postgres(url, project.slug)
+    return Sqlite(project.outputs.database, project.outputs.locks)
+
+
+def has_state(project: Project) -> bool:
+    """Return whether there is a database to open, without creating SQLite's file.
+
+    Raises BadInput if there should be one.
+    """
+    if isinstance(dialect_of(project), Postgres) or project.folder.database.exists():
+        return True
+    _require_location(project.folder, None)
+    return False
 
 
 def read_location(folder: Folder) -> StateLocation:
@@ -45,7 +107,7 @@ def record_location(folder: Folder, store: Store, *run_ids: str) -> None:
         write_atomically(folder.state_location, lines.encode())
 
 
-def require_location(folder: Folder, store: Store | None, *, rebuilding: bool = False) -> None:
+def _require_location(folder: Folder, store: Store | None, *, rebuilding: bool = False) -> None:
     """Raise BadInput unless `store` holds the project's state. None is a missing SQLite file.
 
     `rebuilding` allows the right database to have lost that state.
