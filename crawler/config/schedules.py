@@ -1,5 +1,6 @@
 """What an entry of `schedules` means: when it is due, and the command line that it stands for."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -86,7 +87,7 @@ class Call:
 def call_of(schedule: Schedule) -> Call:
     args = schedule.args
     try:
-        words = shlex.split(schedule.command)
+        words = _words_of(schedule.command)
     except ValueError:
         raise BadSchedule("command", "has a quote that is never closed.") from None
     words += [] if isinstance(args, Mapping) else args
@@ -129,6 +130,15 @@ def schedule_problems(schedules: Sequence[Schedule]) -> Iterator[tuple[tuple[int
             yield (index, error.key), str(error)
         if schedule.name and schedule.name in (earlier.name for earlier in schedules[:index]):
             yield (index, "name"), f"repeats {schedule.name!r}. Give each schedule its own."
+
+
+def _words_of(command: str) -> list[str]:
+    """Split it as a shell does, unless that would lose a backslash, as of a Windows path."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if "\\" in re.sub(r"""\\[\\\s"']""", "", command):
+        lexer.escape = ""
+    return list(lexer)
 
 
 def _head(words: list[str]) -> tuple[str, str | None, list[str]]:

@@ -104,3 +104,17 @@ def test_a_fault_is_reported_at_its_path(key, value, phrase):
     ((path, complaint),) = problems(data)
     assert dotted(path) == f"schedules[1].{key}"
     assert phrase in complaint
+
+
+@pytest.mark.parametrize(
+    ("typed", "word"),
+    [
+        (r"C:\reports\new.html", r"C:\reports\new.html"),
+        (r"\\server\share\a.html", r"\\server\share\a.html"),
+        ('"C:\\My reports\\"', "C:\\My reports\\"),
+        (r"C:\\reports\\a.html", r"C:\reports\a.html"),
+        (r"my\ report#1.html", "my report#1.html"),
+    ],
+)
+def test_a_command_keeps_the_backslashes_of_a_path(typed, word):
+    assert call_of(Schedule("@daily", f"report -o {typed}")).options == ("-o", word)
