@@ -24,6 +24,7 @@ class Limit(NamedTuple):
     bounds: object = None  # what `offenders` goes by, for the rule set's fingerprint
     repair: Repair | None = None
     source: str = GALLERY
+    words: tuple[str, str] | None = None  # its findings' message and fix, in place of the rule's
 
     @property
     def rule(self) -> Rule:

@@ -33,6 +33,11 @@ _FILES = ("image", "thumbnailUrl")  # these take a URL, but not that of a place 
 Steps = tuple[str, ...]
 
 _ADD = "Add {wanted}, with a value that is not empty."
+_FIXES = {  # for the properties whose names do not say what they hold
+    "sameAs": "Add sameAs, with the addresses of its profiles on other sites, if it has any.",
+    "url/sameAs": "Add url, with the address of a page about them, or sameAs, with those of "
+    "their profiles on other sites.",
+}
 _REQUIRED = Rule(
     "google.required",
     "missing_required",
@@ -245,7 +250,9 @@ def _judge(
             for check in (check for check in rule.checks if check.name in node.properties):
                 for value in check.offenders(node):
                     limit = _LIMITS[check]
-                    findings.append(_breach(limit, source, node, check.name, value, grave))
+                    findings.append(
+                        _breach(limit, source, node, check.name, value, grave, check.words)
+                    )
                     eligible &= not (check.error or check.disqualifies) or bool(extra)
     return FeatureResult(source, entity, eligible, findings)
 
@@ -308,16 +315,25 @@ def _missing(
 ) -> Finding:
     names = [name for name in text.split("/") if "^" not in name]
     kind, path = "+".join(types) or None, f"{path}.{spoken(names[0])}"
-    return rule.finding(kind, path, "/".join(names), feature=feature_id, title=title)
+    subject = "/".join(names)
+    return rule.finding(
+        kind, path, subject, feature=feature_id, fix=_FIXES.get(subject), title=title
+    )
 
 
 def _breach(
-    rule: Rule, feature: Feature, node: Entity, name: str, value: object, grave: bool
+    rule: Rule,
+    feature: Feature,
+    node: Entity,
+    name: str,
+    value: object,
+    grave: bool,
+    words: tuple[str, str] | None = None,
 ) -> Found:
     path, severity = f"{node.path}.{name}", None if grave else Severity.WARNING
     shown = str(value)[:_SHOWN]
     finding = rule.finding(_kind(node), path, name, shown, feature=feature.id, severity=severity)
-    return Found(finding, node)
+    return Found(finding._replace(message=words[0], fix=words[1]) if words else finding, node)
 
 
 def _retired(feature: Feature, node: Entity) -> Found:

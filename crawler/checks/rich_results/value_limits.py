@@ -128,14 +128,17 @@ def distinct(name: str, inner: str, expected: str) -> Limit:
     return Limit(name, offenders, "repeated", expected, bounds=inner)
 
 
-def at_least(name: str, count: int) -> Limit:
+def at_least(name: str, count: int, words: tuple[str, str] | None = None) -> Limit:
     def offenders(entity: Entity) -> list[object]:
         found = len(entity.properties[name])
         return [found] if 0 < found < count else []
 
-    return Limit(
-        name, offenders, f"at-least-{count}", f"a list of {count} or more", disqualifies=True
+    words = words or (
+        f"The list in {name} is too short for Google to show: it needs {count} or more",
+        f"List at least {count} in {name}, if the page has that many.",
     )
+    kind, expected = f"at-least-{count}", f"a list of {count} or more"
+    return Limit(name, offenders, kind, expected, disqualifies=True, words=words)
 
 
 def length(name: str, least: int, most: int, error: bool = False, kind: str = "length") -> Limit:
