@@ -15,6 +15,9 @@ inputs:
   all:
     description: With `true`, every page of a URL is read. A folder is always read whole.
     default: "false"
+  ignore-robots:
+    description: With `true`, the robots.txt of `site` is not obeyed. It is for a preview of your own.
+    default: "false"
   report:
     description: Where to write the HTML report.
     default: tiercrawl-report.html
@@ -55,6 +58,7 @@ runs:
         AGAINST: ${{ inputs.against }}
         FAIL_ON: ${{ inputs.fail-on }}
         ALL: ${{ inputs.all }}
+        IGNORE_ROBOTS: ${{ inputs.ignore-robots }}
         REPORT: ${{ inputs.report }}
         JUNIT: ${{ inputs.junit }}
       run: |
@@ -63,6 +67,11 @@ runs:
           false | "") all= ;;
           *) echo "::error::The input 'all' must be true or false."; exit 2 ;;
         esac
-        "$PROGRAM" scan --github ${all:+"$all"} \
+        case "$IGNORE_ROBOTS" in
+          true) robots=--set=ROBOTSTXT_OBEY=0 ;;
+          false | "") robots= ;;
+          *) echo "::error::The input 'ignore-robots' must be true or false."; exit 2 ;;
+        esac
+        "$PROGRAM" scan --github ${all:+"$all"} ${robots:+"$robots"} \
           ${AGAINST:+"--against=$AGAINST"} ${FAIL_ON:+"--fail-on=$FAIL_ON"} \
           ${REPORT:+"--output=$REPORT"} ${JUNIT:+"--junit=$JUNIT"} -- "$SITE"

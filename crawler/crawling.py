@@ -19,9 +19,9 @@ def crawl(
     process: AsyncCrawlerProcess,
     spider: str | type[Spider],
     arguments: Mapping[str, Any],
-    then: Callable[[], Mapping[str, Any]] | None = None,
+    then: Callable[[Exit], Mapping[str, Any] | None] | None = None,
 ) -> Exit:
-    """Crawl and, if that ends well, crawl once more with the arguments that `then` returns.
+    """Crawl, and crawl once more if `then` answers the exit code with arguments.
 
     Both are one call because a reactor cannot be started twice.
     """
@@ -40,8 +40,9 @@ def crawl(
         begun.append((crawler, task))
 
     def go_on(task: asyncio.Task[None]) -> None:
-        if then and not (task.cancelled() or task.exception() or _exit_code(begun[0][0])):
-            begin(then())
+        ended = not (task.cancelled() or task.exception())
+        if then and ended and (following := then(_exit_code(begun[0][0]))):
+            begin(following)
 
     begin(arguments)
     begun[0][1].add_done_callback(go_on)

@@ -8,6 +8,7 @@ from pathlib import Path
 from crawler.masking import masked, without_commands
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FOR_OPERATORS = re.compile(r"(?:, or |(?<=\. )|^)(?:(?!, or |\. ).)*(?:tiercrawl |audit\.\w).*")
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -40,3 +41,9 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def shown(path: Path) -> Path:
     """Return the path relative to the current folder, if it lies below it."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def for_clients(fix: str) -> str:
+    """Drop a fix's advice about our commands or keys, for a reader who has no project."""
+    kept = _FOR_OPERATORS.sub("", fix).rstrip(". ")
+    return kept and f"{kept}."

@@ -114,7 +114,7 @@ class CrawlingCommand(PlainCommand):
         self,
         spider: str | type[Spider],
         arguments: Mapping[str, Any],
-        then: Callable[[], Mapping[str, Any]] | None = None,
+        then: Callable[[Exit], Mapping[str, Any] | None] | None = None,
     ) -> Exit:
         with loading():
             from crawler.crawling import crawl

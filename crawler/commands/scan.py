@@ -14,7 +14,8 @@ class Command(CrawlingCommand):
 
     It samples each URL pattern, in at most 300 requests. A smaller site or a folder is read whole.
     With --against it is a deploy gate: it exits with 4 if the site has a regression against the
-    other, or could not be compared with it.
+    other, or could not be compared with it. For a preview of your own whose robots.txt closes it,
+    add -s ROBOTSTXT_OBEY=0.
 
     Examples:
       tiercrawl scan shop.example
@@ -39,7 +40,13 @@ class Command(CrawlingCommand):
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.operations import scan
         from crawler.operations.gate import Verdict
-        from crawler.operations.scan_sides import SideSpider, sides_of, source_of
+        from crawler.operations.scan_sides import (
+            SideSpider,
+            assumes_https,
+            second_crawl,
+            sides_of,
+            source_of,
+        )
         from crawler.reports.comparison import as_json, as_text
 
         if opts.fail_on == "regression" and opts.against is None:
@@ -47,21 +54,22 @@ class Command(CrawlingCommand):
         source = source_of(opts.target)
         against = None if opts.against is None else source_of(opts.against)
         sides = sides_of(source, against, whole=opts.all, level=opts.fail_on)
-        first, last = sides[0], sides[-1]
-        last.scan.report = report = opts.output or scan.report_name(last.home)
+        first = sides[0]
+        first.may_lack_https = not against and assumes_https(opts.target, source)
+        sides[-1].scan.report = report = opts.output or scan.report_name(sides[-1].address)
         for path in filter(None, (report, opts.junit)):
             scan.require_writable(path)
 
-        def then() -> dict[str, Any]:
-            last.follow(first)
-            return {"side": last}
+        def then(code: Exit) -> dict[str, Any] | None:
+            return {"side": side} if (side := second_crawl(sides, code)) else None
 
-        code = self.crawl(SideSpider, {"side": first}, then if against else None)
+        code = self.crawl(SideSpider, {"side": first}, then)
+        last = sides[-1]
         if code in (Exit.FAULT, Exit.INTERRUPTED):
             if not against:
                 scan.show(last.scan, as_json=opts.json)
             return code
-        (last if first.scan.summary else first).scan.exit_code = code
+        (last if first.scan.summary else sides[0]).scan.exit_code = code
         verdict = Verdict(sides, opts.fail_on)
         if compared := verdict.report:
             print_safely(masked(as_json(compared) if opts.json else as_text(compared, runs=False)))

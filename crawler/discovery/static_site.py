@@ -21,6 +21,7 @@ UNNAMED = "https://site.invalid/"  # the address of a folder that names none
 _PAGES_ASKED = 200  # for the site's address
 _INDEXES = ("index.html", "index.htm")
 _ERROR_PAGE = re.compile(r"(?:^|/)(?:404|50\d|_not-found)(?:/index)?\.html?$")
+_UNPUBLISHED = re.compile(r"\.|node_modules$")
 _SITEMAP = re.compile(r"[^/]*sitemap[^/]*\.(?:xml|txt)(?:\.gz)?")
 # Rules with a condition, such as Country=de, do not match.
 _RULE = re.compile(r"^[ \t]*(/\S*)[ \t]+([/h]\S*)(?:[ \t]+(\d{3})(!)?)?[ \t]*(?:#.*)?\r?$", re.M)
@@ -136,9 +137,9 @@ def _composed(name: str) -> str:
 def _files_in(
     folder: Path, root: Path, prefix: str, above: tuple[Path, ...]
 ) -> Iterator[tuple[str, Path]]:
-    """Yield each file by its path. Hidden names, and links that leave `root`, are left out."""
+    """Yield each file by its path. Hidden names, packages and links out of `root` are left out."""
     try:
-        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+        entries = [entry for entry in folder.iterdir() if not _UNPUBLISHED.match(entry.name)]
     except OSError as error:
         raise BadInput(f"The folder {folder} cannot be read: {error.strerror}.") from None
     for entry in entries:

@@ -37,7 +37,8 @@ class Progress:
     def advance(self, pages: list[Finished]) -> None:
         self._heard_at = monotonic()
         for page in pages:
-            if page.task.kind.staged and not page.outcome.ok and page.task.outcome is None:
+            expected = page.outcome.ok or page.task.context.guessed
+            if page.task.kind.staged and not expected and page.task.outcome is None:
                 self._log_failure(page)
         # Counting reads every row of the run, so a larger run is counted less often.
         pause = 0.2 + self._tally.total / 20_000 if self._bar else LOG_EVERY_SECONDS

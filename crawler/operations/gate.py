@@ -10,9 +10,7 @@ from pathlib import Path
 from crawler.checks.model import Severity
 from crawler.discovery.static_site import StaticSite
 from crawler.errors import Exit
-from crawler.monitor.differences import Group
 from crawler.monitor.verdict import FAILING
-from crawler.operations.compare import compare_audits, compare_with_staging
 from crawler.operations.scan_sides import Side
 from crawler.reports import github
 from crawler.reports.comparison import Report, as_cases, sentence
@@ -27,40 +25,18 @@ class Verdict:
     sides: Sequence[Side]  # as they were crawled, the judged one last
     level: str | None  # --fail-on
 
-    @cached_property
+    @property
     def report(self) -> Report | None:
         """Return the comparison, if there are two sides and both were audited."""
-        if len(self.sides) == 1 or not all(side.scan.summary for side in self.sides):
-            return None
-        earlier, later = self.sides
-        samples = [side.sample for side in self.sides if side.sample is not None]
-        paths = set.intersection(*samples) if samples else None
-        if (project := later.scan.project).config.staging_of:
-            report = compare_with_staging(earlier.scan.project, project, None, None, paths)
-        else:
-            report = compare_audits(project, None, None, paths)
-        compared, audited = len(report.comparison.paired), report.comparison.audited_before
-        unfinished = None
-        if not audited:
-            unfinished = f"No page of {earlier.name} was audited, so nothing was compared."
-        elif compared * 2 < audited:
-            unfinished = (
-                f"Only {compared:,} of the {counted(audited, 'page')} of {earlier.name} could be "
-                f"compared with {later.name}."
-            )
-        return report._replace(
-            earlier=report.earlier._replace(project=earlier.name),
-            later=report.later._replace(project=later.name),
-            notices=["This is a sample. To compare every page, add --all."] if samples else [],
-            unfinished=unfinished,
-        )
+        results = self.sides[-1].scan.results
+        return results.compared if results else None
 
     @property
     def unfinished(self) -> str | None:
         """Return why there can be no good verdict, whatever was found."""
         for side in self.sides:
             if not side.scan.summary:
-                return f"The scan of {side.name} did not finish."
+                return f"The scan of {side.name} did not finish. {side.advice}".rstrip()
         if self.report:
             return self.report.unfinished
         scan = self.sides[-1].scan
@@ -70,8 +46,7 @@ class Verdict:
     @cached_property
     def problems(self) -> list[Problem]:
         """Return the regressions and the failing issues or, with nothing to compare, all issues."""
-        lines = self.report.comparison.lines if self.report else []
-        regressions = (line for line in lines if line.change.group is Group.REGRESSION)
+        regressions = self.report.regressions if self.report else []
         found = [
             Problem("Regression", sentence(line), dict(line.served()), True) for line in regressions
         ]
@@ -103,13 +78,14 @@ class Verdict:
                 [Case("run", "the scan finished", (why,))] if (why := self.unfinished) else []
             )
             cases = {case.name: case for case in unfinished}
-        pages = {page.served: page for page in summary.pages} if summary else {}
+        renamed = self.sides[-1].renamed
+        pages = {renamed(page.served): page for page in summary.pages} if summary else {}
         for issue in self._issues(None if self.report else "error"):
             for url in issue.pages if issue.fails else ():
                 failures[url].append(issue.message)
         for url in dict.fromkeys([*pages, *failures]):
             page = pages.get(url)
-            name, group = (page.url, page.template) if page else (url, "")
+            name, group = (renamed(page.url), page.template) if page else (url, "")
             skipped = (
                 page.coverage if page and (not page.markup or page.coverage in UNSEEN) else None
             )
@@ -145,7 +121,7 @@ class Verdict:
             severity = issue.finding.severity
             if severity is not Severity.INFO and len(issue.regressed) < max(len(issue.pages), 1):
                 message = f"{issue.finding.message}. {issue.where}."
-                pages = dict.fromkeys(issue.urls or [side.home])
+                pages = dict.fromkeys(map(side.renamed, issue.urls or [side.home]))
                 yield Problem(severity.capitalize(), message, pages, severity in failing)
 
     def _file_of(self, url: str) -> str | None:

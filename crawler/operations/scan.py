@@ -23,7 +23,6 @@ from crawler.formats import typed_urls
 from crawler.formats.json_schemas import check
 from crawler.masking import masked
 from crawler.operations.sampling import SamplingSpider
-from crawler.reports.audit import summarise
 from crawler.reports.scan import Extent, ScanReport
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView
@@ -48,9 +47,11 @@ class Scan:
     report: Path | None  # None writes no report
     whole: bool  # it reads every page, however many requests that takes
     exit_code: Exit = Exit.OK
-    view: AuditView | None = None  # all stay None if the run was halted
-    summary: AuditSummary | None = None
-    results: ScanReport | None = None
+    results: ScanReport | None = None  # None if the run was halted
+
+    @property
+    def summary(self) -> AuditSummary | None:
+        return self.results.summary if self.results else None
 
 
 def site_url(typed: str) -> str:
@@ -107,13 +108,8 @@ class ScanPublication(Publication):
 
     def write_files(self, view: AuditView) -> AuditSummary:
         scan = self.spider.scan
-        scan.view = view = replace(view, project="", domain=self.spider.origin())
-        scan.summary = summarise(view)
-        results = ScanReport(view, scan.summary, self.spider.extent())
-        if scan.report:
-            results.write(scan.report)
-        scan.results = results
-        return scan.summary
+        scan.results = self.spider.report(replace(view, project=""))
+        return scan.results.summary
 
 
 class ScanPublisher(SitePublisher):
@@ -151,6 +147,16 @@ class ScanSpider(SamplingSpider):
                 f"{self.start_urls[-1]} leads to another site, {ended[-1][:200]}. Scan that one.",
                 code="other_site",
             )
+
+    def report(self, view: AuditView) -> ScanReport:
+        """Return the results, and write their report while the pages can still be read."""
+        results = self.results(replace(view, domain=self.origin()))
+        if self.scan.report:
+            results.write(self.scan.report)
+        return results
+
+    def results(self, view: AuditView) -> ScanReport:
+        return ScanReport(view, self.extent())
 
     def origin(self) -> str:
         """Return the site's address as it serves it, which may add www or https."""

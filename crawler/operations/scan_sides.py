@@ -7,6 +7,7 @@ preview on another host is a staging copy, with a project of its own.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urljoin, urlsplit
@@ -20,14 +21,33 @@ from crawler.discovery.rehosting import Rehosting, on_origin_of, path_of
 from crawler.discovery.scope import host_of
 from crawler.discovery.static_site import UNNAMED, StaticSite, paths_of
 from crawler.discovery.urls import fetchable, normalise
-from crawler.errors import BadInput
+from crawler.errors import BadInput, Exit, Halt
+from crawler.formats.typed_urls import has_scheme, tidy
+from crawler.ladder.handler import REFUSED_CERTIFICATE
 from crawler.ladder.politeness.addresses import is_public, literal_address
-from crawler.ladder.tiers import Tier
-from crawler.operations.scan import Scan, ScanSpider, site_url, temporary_project
+from crawler.ladder.tiers import Reason, Tier
+from crawler.monitor.result import PageView
+from crawler.operations.compare import compare_audits, compare_with_staging
+from crawler.operations.scan import Scan, ScanSpider, report_name, site_url, temporary_project
+from crawler.reports.comparison import Report
+from crawler.reports.scan import ScanReport
+from crawler.reports.view import AuditView
+from crawler.store.contexts import PageContext
 from crawler.store.tasks import Kind, Task
+from crawler.wording import counted
 
 Source = StaticSite | str  # a folder, or a URL
 MOST_PAGES = 300  # of a later URL, without --all
+SAMPLED = "This is a sample. To compare every page, add --all."
+CLOSED_PREVIEW = (
+    "The preview's robots.txt closes pages that are live. If the preview is yours, add "
+    "-s ROBOTSTXT_OBEY=0, or give the GitHub Action `ignore-robots: true`."
+)
+READ_OVER_HTTP = (
+    "The site did not answer over https, so it was read over http. Browsers mark such a site as "
+    "not secure."
+)
+_NO_HTTPS = (Reason.CONNECTION_ERROR, Reason.TIMEOUT, Reason.TLS_ERROR)
 # A word with no dot or port, such as `public`, is a folder that was not built.
 _ADDRESS = re.compile(r"\w+://|(?:localhost|\[.*]|[^\s/\\.~][^\s/\\]*(?:\.|:\d)[^\s/\\]*)(?:/|$)")
 
@@ -42,16 +62,78 @@ class Side:
     settings: dict[str, Any] = field(default_factory=dict)  # Scrapy's
     pages: list[Sequence[str]] = field(default_factory=list)  # to read though unlinked, by URLs
     first: Sequence[str] = ()  # to read before any other
+    earlier: "Side | None" = None  # that it is compared with
+    named: str | None = None  # the URL that its build names, if `home` only stands in for it
+    may_lack_https: bool = False  # since its address was typed with no scheme
+    notice: str = ""
     # Once it is crawled: the URLs of the pages that it read and, of a sample, all that it tried.
     read: Sequence[str] = ()
     sample: set[str] | None = None
+    closed: Sequence[str] = ()  # by robots.txt
+    lacks_https: bool = False
 
     @property
     def name(self) -> str:
         return self.source if isinstance(self.source, str) else str(self.source.folder)
 
+    @property
+    def address(self) -> str:
+        return self.named or self.home
+
+    @cached_property
+    def renamed(self) -> Rehosting:
+        """Return what turns the URLs that it is read at into those that people know."""
+        return Rehosting(self.address, *[self.home] * bool(self.named))
+
+    @property
+    def advice(self) -> str:
+        """Return how to read a preview whose robots.txt closes pages of the earlier side."""
+        live = map(path_of, self.earlier.read if self.earlier else ())
+        is_preview = self.scan.project.config.staging_of
+        return CLOSED_PREVIEW if is_preview and {*map(path_of, self.closed)} & {*live} else ""
+
+    def over_http(self) -> "Side":
+        url, level = self.home.replace("https", "http", 1), self.scan.project.config.audit.fail_on
+        (side,) = sides_of(url, None, whole=self.scan.whole, level=level)
+        side.scan.report, side.notice = self.scan.report, READ_OVER_HTTP
+        return side
+
+    def compare(self, earlier: "Side") -> Report:
+        samples = [side.sample for side in (earlier, self) if side.sample is not None]
+        paths = set.intersection(*samples) if samples else None
+        if (project := self.scan.project).config.staging_of:
+            report = compare_with_staging(earlier.scan.project, project, None, None, paths)
+        else:
+            report = compare_audits(project, None, None, paths)
+        found, renamed = report.comparison, self.renamed
+        compared, audited = len(found.paired), found.audited_before
+        unfinished = None
+        if not audited:
+            unfinished = f"No page of {earlier.name} was audited, so nothing was compared."
+        elif compared * 2 < audited:
+            unfinished = (
+                f"Only {compared:,} of the {counted(audited, 'page')} of {earlier.name} could be "
+                f"compared with {self.name}."
+            )
+        lines = [
+            line._replace(
+                pages={renamed(u): v and renamed(v) for u, v in line.pages.items()},
+                spellings={renamed(url): renamed(line.spellings[url]) for url in line.pages},
+            )
+            for line in found.lines
+        ]
+        paired = {renamed(url): template for url, template in found.paired.items()}
+        return Report(
+            report.earlier._replace(project=earlier.name),
+            report.later._replace(project=self.name),
+            found._replace(lines=lines, paired=paired),
+            list(filter(None, [SAMPLED if samples else "", self.advice])),
+            unfinished,
+        )
+
     def follow(self, earlier: "Side") -> None:
         """Have this side read the earlier one's pages, or a sample of them if they are too many."""
+        self.earlier = earlier
         urls = [on_origin_of(self.home, url) for url in earlier.read]
         if self.scan.whole:
             self.pages += ([url] for url in urls)
@@ -78,6 +160,10 @@ def source_of(typed: str) -> Source:
     return site_url(typed)
 
 
+def assumes_https(typed: str, source: Source) -> bool:
+    return str(source).startswith("https:") and not has_scheme(tidy(typed))
+
+
 def sides_of(
     source: Source, against: Source | None, *, whole: bool, level: str | None
 ) -> list[Side]:
@@ -97,13 +183,26 @@ def sides_of(
         copy = temporary_project(on_origin_of(source, home), site=site)
         project = replace(copy, config=replace(copy.config, staging_of=home), options=options)
         home = on_origin_of(source, home)
+        sides[0].settings.setdefault("ROBOTSTXT_OBEY", True)  # -s lifts only the preview's
     sides.append(_side(source, home, _with(project, audit={"fail_on": level}), whole))
     if isinstance(against, str) and isinstance(source, StaticSite):
         sides[0].pages += sides[1].pages  # or a page that was always unlinked would count as new
     for side in sides if alias else ():
-        side.settings["TIERCRAWL_ALIAS"] = [home, alias]
+        side.named, side.settings["TIERCRAWL_ALIAS"] = alias, [home, alias]
         side.settings["DOWNLOADER_MIDDLEWARES"] = {"crawler.ladder.folder.AliasMiddleware": 587}
     return sides
+
+
+def second_crawl(sides: list[Side], code: Exit) -> Side | None:
+    """Return the side to crawl next, if any. One with no https is replaced in `sides`."""
+    first = sides[0]
+    if code == Exit.HALTED and first.lacks_https:
+        sides[0] = first.over_http()
+    elif code == Exit.OK and len(sides) > 1:
+        sides[-1].follow(first)
+    else:
+        return None
+    return sides[-1]
 
 
 def _home(source: Source, against: Source | None) -> tuple[str, str | None]:
@@ -137,9 +236,7 @@ def _is_same_site(url: str, other: str) -> bool:
 
 def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
     if isinstance(source, str):
-        # A preview closes itself to search engines, and it is the user's own.
-        is_preview = project.config.staging_of is not None
-        return Side(source, home, Scan(project, None, whole), {"ROBOTSTXT_OBEY": not is_preview})
+        return Side(source, home, Scan(project, None, whole))
     project = _with(
         project,
         politeness={"delay": 0, "concurrency": 16, "autothrottle": False},
@@ -155,7 +252,8 @@ def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
         "TIERCRAWL_FOLDER_URL": home,
         "TIERCRAWL_NAMED_URLS": [home, f"https://{host}", f"https://www.{host}"],
     }
-    pages = [[fetchable(home + path) or home for path in paths_of(page)] for page in source.pages]
+    own = (page for page in source.pages if page != report_name(home).name)  # as after `scan .`
+    pages = [[fetchable(home + path) or home for path in paths_of(page)] for page in own]
     return Side(source, home, Scan(project, None, whole=True), settings, [*pages])
 
 
@@ -163,6 +261,25 @@ def _with(project: Project, **blocks: dict[str, Any]) -> Project:
     config = project.config
     changed = {name: replace(getattr(config, name), **keys) for name, keys in blocks.items()}
     return replace(project, config=replace(config, **changed))
+
+
+def _new_only_in(paths: set[str], view: AuditView) -> AuditView:
+    """Call nothing new on the other pages, which the earlier side may well have as they are."""
+
+    def known(url: str) -> bool:
+        return path_of(normalise(url)) in paths
+
+    def pages() -> Iterator[PageView]:
+        for page in view.pages():
+            yield (
+                page if known(page.url) else replace(page, new=frozenset(), regressions=frozenset())
+            )
+
+    incidents = [
+        replace(each, urls=[*filter(known, each.urls)]) if each.template else each
+        for each in view.incidents
+    ]
+    return replace(view, pages=pages, incidents=[each for each in incidents if each.urls])
 
 
 class SideSpider(ScanSpider):
@@ -177,7 +294,7 @@ class SideSpider(ScanSpider):
             if isinstance(value, dict):
                 crawler.settings[name].update(value, "spider")
             else:
-                crawler.settings.set(name, value, "spider")
+                crawler.settings.set(name, value, "cmdline")
         return spider
 
     def is_listed(self, task: Task) -> bool:
@@ -186,9 +303,18 @@ class SideSpider(ScanSpider):
     def _unlisted(self) -> Iterator[Task]:
         """Also yield each of the side's pages that no link or sitemap led to by any of its URLs."""
         yield from super()._unlisted()
+        # A folder's new pages are not live yet, which is no failure.
+        guessed = isinstance(self.side.source, str) and not self.side.earlier
         for urls in self.side.pages:
             if not any(self.run.frontier.find(Kind.PAGE, url) for url in urls):
-                yield Task(urls[0])
+                yield Task(urls[0], context=PageContext(guessed=guessed))
+
+    def results(self, view: AuditView) -> ScanReport:
+        side = self.side
+        compared = side.compare(side.earlier) if side.earlier else None
+        if side.earlier and side.earlier.sample is not None:
+            view = _new_only_in(side.earlier.sample, view)
+        return ScanReport(view, self.extent(), compared, side.renamed)
 
     def judge(self) -> None:
         frontier = self.run.frontier
@@ -197,4 +323,13 @@ class SideSpider(ScanSpider):
         if self.extent().is_sample or frontier.surplus():
             urls = {*tried, *filter(None, (outcome.final_url for outcome in tried.values()))}
             self.side.sample = {path_of(normalise(url)) for url in urls}
+        self.side.closed = [url for url, outcome in tried.items() if outcome.disallowed]
+        if self.side.notice:
+            self.run.notice(self.side.notice)
+        # A certificate that is refused is a fault to tell of, and no reason to use http.
+        unanswered = all((o.error_message or "").endswith(_NO_HTTPS) for o in tried.values())
+        refused = self.crawler.stats.get_value(REFUSED_CERTIFICATE)
+        if self.side.may_lack_https and unanswered and not refused:
+            self.side.lacks_https = True
+            raise Halt(f"{self.side.home} does not answer, so http is tried.", code="no_https")
         super().judge()

@@ -40,6 +40,10 @@ class Report(NamedTuple):
     unfinished: str | None = None  # what became of the later side's last crawl, if it made no audit
 
     @property
+    def regressions(self) -> list[Line]:
+        return [line for line in self.comparison.lines if line.change.group is Group.REGRESSION]
+
+    @property
     def fails(self) -> bool:
         return bool(self.comparison.regressions or self.unfinished)
 

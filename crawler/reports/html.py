@@ -25,6 +25,7 @@ from crawler.reports.templating import render_to, template_text
 from crawler.reports.ticket import MOST_BYTES, ticket_parts
 from crawler.reports.topics import topic_of
 from crawler.reports.view import MOST_EVIDENCE, AuditView, incident_reach
+from crawler.wording import for_clients
 
 VALUE_LENGTH = 400
 LOGO_BYTES = 1_000_000
@@ -156,7 +157,7 @@ def _incidents(view: AuditView, pages: list[Page]) -> list[dict[str, Any]]:
             "issue": issue_id(incident.cause),
             "cost": incident.cost,
             "evidence": (found := view.evidence.get(incident.id)) and found._asdict(),
-            "fix": incident.fix,
+            "fix": incident.fix if view.project else for_clients(incident.fix),
             "edit": incident.edit,
             "pages": sorted(numbers[url] for url in incident.urls if url in numbers),
         }

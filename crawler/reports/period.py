@@ -1,6 +1,5 @@
 """A period's report, in words for the site's owner, and the page that shows every project."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -41,8 +40,6 @@ _ENDINGS = {
     Closing.SUPERSEDED: "another problem took its place",
     Closing.RULES_CHANGED: "the checks changed",
 }
-# A fix may end in advice that names our commands or keys, which its reader here cannot follow.
-_FOR_OPERATORS = re.compile(r"(?:, or |(?<=\. )|^)(?:(?!, or |\. ).)*(?:tiercrawl |audit\.\w).*")
 
 
 class Gravity(IntEnum):
@@ -341,11 +338,6 @@ def day_of(audit: Audit) -> date:
 
 def in_full(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
-
-
-def for_clients(fix: str) -> str:
-    kept = _FOR_OPERATORS.sub("", fix).rstrip(". ")
-    return kept and f"{kept}."
 
 
 def _with(page: PageView, findings: tuple[Finding, ...]) -> PageView:

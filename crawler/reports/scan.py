@@ -11,17 +11,20 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from crawler.checks.templates import section_name
+from crawler.discovery.rehosting import Rehosting
 from crawler.discovery.sample import Stratum
 from crawler.discovery.scope import host_of
 from crawler.discovery.static_site import UNNAMED
 from crawler.discovery.urls import normalise
+from crawler.formats.files import write_atomically
 from crawler.installation import commands_to_keep
+from crawler.reports.audit import summarise
+from crawler.reports.comparison import Report, sentence
 from crawler.reports.html import write_html
 from crawler.reports.issues import Issue
 from crawler.reports.overview import Overview
-from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView
-from crawler.wording import counted
+from crawler.wording import counted, for_clients
 
 _Z = 1.96  # for ranges that hold 95 times in 100
 _PRODUCTS = {"Product", "ProductGroup"}
@@ -130,38 +133,61 @@ def _rounded(number: float, most: int) -> int:
 
 
 class ScanReport:
-    def __init__(self, view: AuditView, summary: AuditSummary, extent: Extent) -> None:
-        self._view, self._summary, self.extent = view, summary, extent
-        self._overview = Overview(view, summary)
-        self.headline = self._overview.headline + (", in a sample" if extent.is_sample else "")
+    def __init__(
+        self,
+        view: AuditView,
+        extent: Extent,
+        compared: Report | None = None,
+        renamed: Rehosting | None = None,
+    ) -> None:
+        """`renamed` gives the site's own addresses, where a local server's stood in for them."""
+        self._view, self.summary, self.extent = view, summarise(view), extent
+        self.compared, self._renamed = compared, renamed
+        for issue in self.summary.issues:
+            issue.finding = issue.finding._replace(fix=for_clients(issue.finding.fix))
+        self._overview = Overview(view, self.summary)
+        self.tone, headline = self._overview.tone, self._overview.headline
+        if compared and (pages := compared.comparison.regressions) and not view.incidents:
+            self.tone, headline = "error", f"{counted(pages, 'page')} got worse"
+        elif compared and compared.unfinished:
+            self.tone, headline = "error", "The comparison failed"
+        self.headline = headline + (", in a sample" if extent.is_sample else "")
+
+    @property
+    def regressions(self) -> dict[str, list[tuple[str, str | None]]]:
+        """Return each one's pages by its sentence, unless the audit has them as incidents."""
+        lines = self.compared.regressions if self.compared and not self._view.incidents else []
+        return {sentence(line): line.served() for line in lines}
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         """Return each estimate by its issue's id, gravest first."""
-        pages = self._summary.pages
+        pages = self.summary.pages
         estimates = (
             (issue.id, self.extent.estimate({pages[n].url for n in issue.pages}))
-            for issue in self._summary.issues_in("open")
+            for issue in self.summary.issues_in("open")
         )
         return {name: estimate for name, estimate in estimates if estimate}
 
     @property
     def monitoring(self) -> list[str]:
         """Return the commands that make a project of the site, and crawl it."""
-        domain = self._view.domain
+        domain = self._renamed(self._view.domain) if self._renamed else self._view.domain
         slug = re.sub("[^a-z0-9]+", "-", host_of(domain).rpartition(".")[0]).strip("-")
         slug = slug if slug[:1].isalpha() else "my-site"
         # A host's name is the site's own text, and this is pasted into a shell.
         if not re.fullmatch(r"[\w.:-]+", urlsplit(domain).netloc) or f"{domain}/" == UNNAMED:
             domain = "URL"
-        shop = " -a merchant_checks=true" if _PRODUCTS & self._summary.types.keys() else ""
+        shop = " -a merchant_checks=true" if _PRODUCTS & self.summary.types.keys() else ""
         return [
             f"tiercrawl init {slug} --domain {domain} --contact YOUR_EMAIL",
             f"tiercrawl crawl site {slug}{shop}",
         ]
 
     def write(self, path: Path) -> None:
-        write_html(path, self._view, self._summary, "", "reports/scan.html.j2", scan=self)
+        write_html(path, self._view, self.summary, "", "reports/scan.html.j2", scan=self)
+        if self._renamed:
+            write_atomically(path, self._renamed(path.read_text("utf-8")).encode())
 
     def lines(self, report: str | None) -> Iterator[str]:
         """Yield what a terminal shows."""
@@ -188,7 +214,7 @@ class ScanReport:
         return f"{issue.where}{' in the sample' if estimate else ''}.{more}"
 
     def as_json(self, report: str | None) -> dict[str, Any]:
-        extent, totals = self.extent, self._summary.totals
+        extent, totals = self.extent, self.summary.totals
         return {
             "schema_version": "1.0",
             "site": self._view.domain,
@@ -201,9 +227,9 @@ class ScanReport:
             "urls_tried": extent.read,
             "sitemaps_unread": extent.unread_sitemaps,
             "pages_audited": totals.pages,
-            "pages_not_seen": self._summary.not_seen,
+            "pages_not_seen": self.summary.not_seen,
             "patterns": [each._asdict() for each in extent.patterns],
-            "issues": list(map(self._issue, self._summary.issues_in("open"))),
+            "issues": list(map(self._issue, self.summary.issues_in("open"))),
             "notices": list(self._view.notices),
         }
 

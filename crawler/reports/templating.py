@@ -11,7 +11,7 @@ from crawler.formats.files import atomic
 from crawler.masking import masked
 from crawler.reports.reasons import in_words
 from crawler.reports.view import incident_reach
-from crawler.wording import counted
+from crawler.wording import counted, for_clients
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -55,6 +55,7 @@ def _environment(markdown: bool) -> "Environment":
     )
     environment.filters["counted"] = counted
     environment.filters["day"] = _day
+    environment.filters["for_clients"] = for_clients
     environment.filters["in_words"] = in_words
     environment.filters["thousands"] = "{:,}".format
     environment.globals["incident_reach"] = incident_reach

@@ -14,7 +14,7 @@ from crawler.monitor.evidence import Evidence
 from crawler.reports.corrections import IssueCorrection, change_in_words
 from crawler.reports.snippets import to_add
 from crawler.reports.topics import Topic
-from crawler.wording import counted, printable
+from crawler.wording import counted, for_clients, printable
 
 MOST_BYTES = 30_000  # Jira takes 32,767 characters, and GitHub 65,536
 _TITLE_BYTES = 240  # both take 255 characters
@@ -48,6 +48,7 @@ def ticket_parts(
     correction: IssueCorrection | None,
 ) -> tuple[str, str]:
     """Return a ticket before and after its list of pages. `had` tells of their clicks."""
+    fix = topic.fix if project else for_clients(topic.fix)
     start = [
         f"# {_prose(topic.title, _TITLE_BYTES)}",
         "## Cause",
@@ -55,7 +56,7 @@ def ticket_parts(
         _prose(f"{topic.cost} {had}"),
         *_evidence(topic, evidence),
         "## Fix",
-        _prose(f"{topic.fix} {where_to_edit(topic.finding.emitter) or ''}"),
+        _prose(f"{fix} {where_to_edit(topic.finding.emitter) or ''}"),
         *_markup(topic, correction),
     ]
     end = [

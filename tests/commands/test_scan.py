@@ -1,8 +1,10 @@
 import json
 import signal
+import ssl
 from functools import partial
 
 import pytest
+import trustme
 
 from crawler.demo.server import Reply
 from crawler.discovery.sample import Stratum
@@ -10,8 +12,8 @@ from crawler.errors import BadInput
 from crawler.operations.scan import site_url
 from crawler.reports.scan import Extent
 from tests.support.cli import until
-from tests.support.pages import page, product
-from tests.support.scans import limit_requests
+from tests.support.pages import links, page, product
+from tests.support.scans import limit_requests, stay_on_loopback
 
 QUICK = ("-s", "DOWNLOAD_DELAY=0", "-s", "AUTOTHROTTLE_ENABLED=0", "-s", "TIERCRAWL_MAX_TIER=get")
 
@@ -128,6 +130,50 @@ def test_a_site_that_has_moved_names_the_address_to_scan(serve, workspace, scan)
     named = f"TIERCRAWL_NAMED_URLS={old.origin},{new.origin}"  # since they are private
     scan(old.origin, *QUICK, "-s", named).wait().expect(3, new.origin)
     assert not files(workspace)
+
+
+@pytest.fixture
+def scan_named(serve, workspace, tmp_path_factory):
+    """Scan shop.example, which redirects to `home`. Only `certified` names have https."""
+
+    def run(typed, home, certified):
+        def answer(scheme, visit):
+            if f"{scheme}://{visit.headers['Host']}" != home:
+                return Reply(status=301, headers={"Location": home + visit.path})
+            pages = {"/": page(body=links("/p/1")), "/p/1": page(product())}
+            return pages.get(visit.path, Reply("", 404))
+
+        authority, roots = trustme.CA(), tmp_path_factory.mktemp("roots") / "roots.pem"
+        authority.cert_pem.write_to_path(roots)
+        secure = plain = serve({"*": partial(answer, "http")})
+        if certified:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert(*certified).configure_cert(tls)
+            secure = serve({"*": partial(answer, "https")}, tls=tls)
+        named = f"TIERCRAWL_NAMED_URLS=http://shop.example,https://shop.example,{home}"  # private
+        options = "-s", named, "-s", "TIERCRAWL_RETRIES=0", *QUICK
+        prepare = partial(stay_on_loopback, {80: plain.port, 443: secure.port})
+        env = {"SSL_CERT_FILE": str(roots)}
+        return workspace.run("scan", typed, *options, env=env, prepare=prepare)
+
+    return run
+
+
+@pytest.mark.parametrize("typed", ["shop.example", "http://shop.example"])
+def test_a_site_is_reported_at_the_address_that_it_redirects_to(scan_named, typed):
+    home = "https://www.shop.example"
+    result = scan_named(typed, home, ["shop.example", "www.shop.example"])
+    result.expect(0, "2 audited", f"--domain {home} ")
+
+
+def test_a_site_with_no_https_is_read_over_http_unless_https_was_typed(scan_named):
+    home = "http://shop.example"
+    scan_named("shop.example", home, []).expect(0, "2 audited", "read over http", f"{home} ")
+    scan_named("https://shop.example", home, []).expect(3)
+
+
+def test_a_refused_certificate_is_no_reason_to_use_http(scan_named):
+    scan_named("shop.example", "http://shop.example", ["b.example"]).expect(3, "another name")
 
 
 def test_ctrl_c_reports_on_what_was_read(serve, workspace, scan):

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import parse
 
@@ -14,6 +15,7 @@ from crawler.formats.json_schemas import check
 from crawler.operations.scan_sides import sides_of, source_of
 from tests.support import saved_sites
 from tests.support.pages import links, page, product
+from tests.support.scans import limit_requests
 from tests.support.systems import needs_posix
 
 HOME = "https://shop.example"
@@ -45,6 +47,10 @@ def build(folder, pages):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, "utf-8")
     return folder
+
+
+def robots(closed):
+    return {"/robots.txt": Reply(f"User-agent: *\nDisallow: {closed}", content_type="text/plain")}
 
 
 def failed(junit):
@@ -91,6 +97,8 @@ def test_a_folder_is_read_whole_and_asks_no_host(workspace, serve):
         "/robots.txt": "User-agent: *\nDisallow: /",
     }
     build(workspace.root / "public", shop(home) | rules | {"/é.html": page(body=links("away"))})
+    no_pages = "/node_modules/a/test.html", f"/127.0.0.1-{named.port}-scan.html"
+    build(workspace.root / "public", dict.fromkeys(no_pages, page("{")))
 
     workspace.run("scan", "public", "--fail-on=error", "--junit=j.xml", "-o", "r.html").expect(4)
 
@@ -113,13 +121,48 @@ def test_a_folder_passes_against_a_local_server_of_the_same_build(workspace, ser
 @pytest.mark.parametrize(("without", "code"), [((), 0), (["offers"], 4)])
 def test_a_preview_may_be_closed_to_search_engines(workspace, serve, without, code):
     build(workspace.root / "live", shop())
-    closed = {"/robots.txt": Reply("User-agent: *\nDisallow: /", content_type="text/plain")}
-    preview = serve(shop(head=NOINDEX, without=without) | closed)
+    preview = serve(shop(head=NOINDEX, without=without) | robots("/"))
 
-    result = workspace.run("scan", preview.origin, "--against=live", "--junit=j.xml", *QUICK)
+    options = "--against=live", "--junit=j.xml", "-o", "r.html", "-s", "ROBOTSTXT_OBEY=0"
+    result = workspace.run("scan", preview.origin, *options, *QUICK)
 
     result.expect(code, "Compared 5 pages")
     assert len(failed(workspace.root / "j.xml")) == (3 if code else 0)
+    shown = (workspace.root / "r.html").read_text("utf-8").partition('id="data"')[0]
+    assert ("3 pages got worse" in shown and "3 pages under /p/ lost" in shown) == bool(code)
+
+
+def test_a_preview_that_robots_txt_closes_is_not_read(workspace, serve):
+    build(workspace.root / "live", shop())
+    preview = serve(shop() | robots("/"))
+    result = workspace.run("scan", preview.origin, "--against=live", *QUICK)
+    result.expect(4, "-s ROBOTSTXT_OBEY=0")
+    assert {visit.path for visit in preview.visits} == {"/robots.txt"}
+
+
+def test_only_the_previews_robots_txt_is_lifted(workspace, serve):
+    live, preview = serve(robots("/p/stool-1/")), serve(robots("/"))
+    for site in (live, preview):
+        site.routes |= shop(site.origin)
+    options = "--against", live.origin, "--set=ROBOTSTXT_OBEY=0"
+    workspace.run("scan", preview.origin, *options, *QUICK).expect(0, "Compared 3 pages")
+    assert not live.hits("/p/stool-1/")
+
+
+def test_a_folder_is_reported_at_its_own_address_and_with_no_project(workspace, serve):
+    changed = {"/new/": page(title="New"), "/p/stool-1/": shop(head=NOINDEX)["/p/stool-1/"]}
+    build(workspace.root / "public", shop() | changed)
+    live = serve(shop())
+
+    result = workspace.run("scan", "public", "--against", live.origin, "--junit=j.xml", *QUICK)
+
+    result.expect(4, f"{HOME}/p/stool-1")
+    assert "Not fetched" not in result.err
+    assert failed(workspace.root / "j.xml") == {f"{HOME}/p/stool-1"}
+    html = (workspace.root / "shop.example-scan.html").read_text("utf-8")
+    assert f"tiercrawl init shop --domain {HOME} " in html
+    assert live.origin not in html
+    assert "tiercrawl accept" not in html
 
 
 @pytest.mark.long
@@ -169,6 +212,17 @@ def test_a_large_site_is_compared_on_its_samples_pages(workspace, serve, later, 
         assert found["pages_regressed"] == found["pages_compared"] - 1
     else:
         assert found["changes"] == []
+
+
+def test_an_old_error_outside_the_sample_is_no_regression_in_the_report(workspace, serve):
+    pages = shop(count=12)
+    build(workspace.root / "public", pages)
+    options = "--against", serve(pages).origin, "--fail-on=error", "-o", "r.html", *QUICK
+
+    result = workspace.run("scan", "public", *options, prepare=partial(limit_requests, 12))
+
+    result.expect(4, "This is a sample", "No regression", "Fails --fail-on error")
+    assert "got worse" not in (workspace.root / "r.html").read_text("utf-8")
 
 
 def recorded_states():

@@ -21,8 +21,8 @@ from crawler.operations.search_console import store_traffic
 from crawler.operations.status import project_status
 from crawler.operations.status_formats import as_json, as_prometheus, as_text
 from crawler.reports.issues import issues_of
-from crawler.reports.period import for_clients
 from crawler.store.runs import RunStatus
+from crawler.wording import for_clients
 from tests.support.nights import (
     FIRST_NIGHT,
     GONE,
