@@ -15,6 +15,9 @@ from benchmarks.sitemaps import write_sitemaps
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 OWN_LINK_ONE_IN = 6
+_SIGNS = (rb"typeof=.?(?:Product|Breadcrumb|ListItem)", rb"itemscope", rb"ld\+json")
+KINDS = 3 * len(_SIGNS)  # the pages that stand for start-up
+_UNLINKED = 10**9  # pages, so that two links hardly ever lead to the same
 
 _ATTRIBUTES = rb"""(?:=\s*"[^"]*"|=\s*'[^']*'|[^<>])"""
 _LINK = (
@@ -55,14 +58,26 @@ def corpus_pages() -> list[bytes]:
     return [gzip.decompress(file.read_bytes()) for file in files]
 
 
-def generate(folder: Path, origin: str, pages: int) -> None:
+def each_kind_first(pages: int) -> list[int]:
+    """Return the pages' numbers, led by the smallest of each syntax, whose reader they load."""
+    sources = corpus_pages()[:pages]
+    if len(sources) < pages:
+        raise SystemExit(f"There are only {len(sources)} distinct real pages.")
+    by_size = sorted(range(pages), key=lambda number: len(sources[number]))
+    kinds = ([n for n in by_size if re.search(sign, sources[n])] for sign in _SIGNS)
+    return [*dict.fromkeys([*(n for kind in kinds for n in kind[:3]), *range(pages)])]
+
+
+def generate(folder: Path, origin: str, pages: int, *, unlinked: bool = False) -> None:
+    """With `unlinked`, the pages' own links lead to no page, as on a list from many sites."""
+
     def address(number: int) -> str:
         return origin + path_of(number % pages)
 
     (folder / "pages").mkdir(parents=True)
-    sources = corpus_pages()
+    sources, targets = corpus_pages(), _UNLINKED if unlinked else pages
     for first, source in enumerate(sources[:pages]):
-        pieces = list(_pieces(_slotted(_REFRESH.sub(b"", source)), origin, pages))
+        pieces = list(_pieces(_slotted(_REFRESH.sub(b"", source)), origin, targets))
         for number in range(first, pages, len(sources)):
             # These two make every page reachable, whatever links the template has.
             onward = "".join(f'<a href="{address(2 * number + n)}">More</a>' for n in (1, 2))

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from benchmarks.results import Result
+from benchmarks.results import START_UP, Result
 from benchmarks.scenarios import BUDGET, RECHECKED, SMALL_SITEMAP
 
 DOCS = Path(__file__).parents[1] / "docs"
 NAMES = {
     "tiercrawl": "tiercrawl, whole job",
-    "e-commerce": "tiercrawl, with the e-commerce profile",
+    "uncorrected": "tiercrawl, without the report's corrected markup",
+    "site": "tiercrawl, finding the pages itself",
     "scrapling": "Scrapling",
     "crawlee": "Crawlee",
     "textbook": "Scrapy CrawlSpider with extruct",
@@ -20,6 +21,8 @@ NAMES = {
     "empty": "Scrapy, empty callback",
 }
 SITES = {"real": "real pages", "generated": "generated pages"}
+LISTS = {"cpu": "distinct real pages", "overhead": "generated pages"}
+AGAINST = {"two_syntaxes": "extruct", "three_syntaxes": "with RDFa", "empty": "the empty callback"}
 _BLOCK = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end -->)", re.S)
 
 Results = Mapping[str, Result]
@@ -34,8 +37,7 @@ def write_docs(results: Results) -> None:
 
 def markdown(results: Results) -> str:
     parts = [_race(results[name], pages) for name, pages in SITES.items() if name in results]
-    if "cpu" in results:
-        parts.append(_cpu(results["cpu"]))
+    parts += [_cpu(results[name], pages) for name, pages in LISTS.items() if name in results]
     if rows := [f"| {what} | {found} |" for what, found in _other_jobs(results)]:
         parts.append(iter(["| job | result |", "|---|---|", *rows]))
     return "\n\n".join([*map("\n".join, parts), _conditions(results)])
@@ -59,19 +61,16 @@ def _race(result: Result, pages: str) -> Iterator[str]:
         )
 
 
-def _cpu(result: Result) -> Iterator[str]:
-    ours, shop = result["tiercrawl"].cpu, result["e-commerce"].cpu
-    yield (
-        f"| A list of {result.pages:,} real pages | CPU ms a page | tiercrawl's CPU "
-        "| with the profile | same types |"
-    )
-    yield "|---|--:|--:|--:|--:|"
-    for name in result.costs:
-        cpu = result[name].cpu
-        own = name in ("tiercrawl", "e-commerce")
-        ratios = " | ".join("" if own else f"{each / cpu:.2f}×" for each in (ours, shop))
-        each = 1000 * cpu / result.pages
-        yield f"| {NAMES[name]} | {each:.1f} | {ratios} | {_agreement(result, name)} |"
+def _cpu(result: Result, pages: str) -> Iterator[str]:
+    names = [name for name in result.costs if not name.endswith(START_UP)]
+    peers = [name for name in names if name in AGAINST]
+    against = "".join(f" against {AGAINST[name]} |" for name in peers)
+    yield f"| A list of {result.pages:,} {pages} | start-up, CPU s | then CPU ms a page |{against}"
+    yield "|---|--:|--:|" + "--:|" * len(peers)
+    for name in names:
+        start, each = result[name + START_UP].cpu, result.cpu_a_page(name)
+        ratios = "".join(f" {each / result.cpu_a_page(peer):.2f}× |" for peer in peers)
+        yield f"| {NAMES[name]} | {start:.1f} | {each:.1f} |{ratios}"
 
 
 def _other_jobs(results: Results) -> Iterator[tuple[str, str]]:

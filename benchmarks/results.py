@@ -12,6 +12,8 @@ from typing import Self
 
 from benchmarks.measure import Cost, median
 
+START_UP = ", start-up"  # ends the name of a run on only a few pages
+
 
 def this_machine() -> str:
     model = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
@@ -49,6 +51,11 @@ class Result:
     def speed(self, name: str) -> float:
         """Pages a second."""
         return self.pages_of(name) / self[name].seconds
+
+    def cpu_a_page(self, name: str) -> float:
+        """Milliseconds for each page beyond the few that stand for start-up."""
+        more = self[name].cpu - self[name + START_UP].cpu
+        return 1000 * more / (self.pages - self.counts[START_UP])
 
     def save(self, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)

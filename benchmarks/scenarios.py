@@ -1,19 +1,20 @@
 """The measurements. Each adds named costs to a `Result`, from which `report` takes its ratios."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks import light_site, real_site, site, tools, verify
+from benchmarks.measure import Cost
 from benchmarks.nginx import EVERY_PATH_A_PAGE, INTERSTITIAL, serving
-from benchmarks.results import Result
+from benchmarks.results import START_UP, Result
 from crawler.clock import timestamp
 from crawler.ladder.browsers.install import find_browser
 
 SLOWEST = ("textbook", "advertools")
 PEERS = ("scrapling", "crawlee", *SLOWEST)
-REFERENCES = ("two_syntaxes", "three_syntaxes", "empty")
+EXTRACTING = ("two_syntaxes", "three_syntaxes")
 GET_ONLY = {"max_tier": "get"}
 # Some real pages have RDFa, or JSON-LD that only tiercrawl repairs. Of a block that is a list,
 # advertools keeps the first node.
@@ -47,19 +48,56 @@ def _race(work: Path, origin: str, result: Result, least: float, **config: objec
 
 
 def cpu(work: Path, result: Result) -> None:
-    ours, listed = work / "tiercrawl", work / "urls.txt"
-    with serving(work, real_site.generate, result.pages) as origin:
-        urls = [origin + real_site.path_of(number) for number in range(result.pages)]
-        listed.write_text("\n".join(urls))
-        crawl = partial(tools.first_crawl, ours, origin, "scrapling", urls=urls, ladder=GET_ONLY)
-        for _ in range(result.rounds):
-            for name, profiles in (("tiercrawl", []), ("e-commerce", ["e-commerce"])):
-                result.add(name, crawl(profiles=profiles))
-                verify.staged(ours, result.pages, "scrapling")
-            for name in REFERENCES:
-                result.add(name, tools.peer(name, work / name, listed))
-                if name != "empty":
-                    result.agreement[name] = verify.agreement(ours, work / name, LEAST_AGREEMENT)
+    """Each saved page is fetched once, so no cache can gain from a page or a block that repeats."""
+    order = real_site.each_kind_first(result.pages)
+    with serving(work, partial(real_site.generate, unlinked=True), result.pages) as origin:
+        crawl = partial(_list_crawl, work / "tiercrawl", origin)
+        ours = {"tiercrawl": crawl, "uncorrected": partial(crawl, program=tools.UNCORRECTED)}
+        urls = [origin + real_site.path_of(number) for number in order]
+        _at_two_sizes(work, result, urls, real_site.KINDS, ours, EXTRACTING)
+    for name in EXTRACTING:
+        result.agreement[name] = verify.agreement(work / "tiercrawl", work / name, LEAST_AGREEMENT)
+
+
+def overhead(work: Path, result: Result) -> None:
+    """The generated site, as a list and by its links, against a callback that does nothing."""
+    folder = work / "tiercrawl"
+    with serving(work, site.generate, result.pages) as origin:
+
+        def whole_site(urls: list[str]) -> Cost:
+            cost = tools.first_crawl(folder, origin, site={"max_pages": len(urls)}, workers=1)
+            verify.staged(folder, len(urls))
+            return cost
+
+        ours = {"tiercrawl": partial(_list_crawl, folder, origin), "site": whole_site}
+        urls = [origin + site.path_of(number) for number in range(result.pages)]
+        _at_two_sizes(work, result, urls, result.pages // 20, ours, ["empty"])
+
+
+def _list_crawl(folder: Path, origin: str, urls: list[str], **how: Any) -> Cost:
+    tools.new_project(folder, origin, urls=urls, ladder=GET_ONLY, workers=1)
+    cost = tools.tiercrawl(folder, "crawl", "scrapling", "-aproject=shop", **how)
+    verify.staged(folder, len(urls), "scrapling")
+    return cost
+
+
+def _at_two_sizes(
+    work: Path,
+    result: Result,
+    urls: list[str],
+    few: int,
+    ours: Mapping[str, Callable[[list[str]], Cost]],
+    peers: Sequence[str],
+) -> None:
+    """Run each tool on the first few URLs and on all. The difference is free of start-up."""
+    listed, result.counts[START_UP] = work / "urls.txt", few
+    for _ in range(result.rounds):
+        for size, some in ((START_UP, urls[:few]), ("", urls)):
+            listed.write_text("\n".join(some))
+            for name, crawl in ours.items():
+                result.add(name + size, crawl(some))
+            for name in peers:
+                result.add(name + size, tools.peer(name, work / name, listed))
 
 
 def recrawl(work: Path, result: Result) -> None:
@@ -142,7 +180,8 @@ SCENARIOS = {
     scenario.run.__name__: scenario
     for scenario in (
         Scenario(real, 3000, peers=PEERS),
-        Scenario(cpu, 1000),
+        Scenario(cpu, 129, rounds=5),
+        Scenario(overhead, 2000, rounds=3),
         Scenario(generated, 3000, peers=PEERS),
         Scenario(recrawl, 30_000),
         Scenario(recheck, 10_000, rounds=3),

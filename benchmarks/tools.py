@@ -5,7 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from benchmarks.measure import Cost, measure
 
 HERE = Path(__file__).parent
 TIERCRAWL = Path(sys.executable).with_name("tiercrawl")
+UNCORRECTED = (sys.executable, "-P", HERE / "uncorrected.py")
 ENVIRONMENTS = HERE / ".peers"
 INSTALLED_APART = ("crawlee", "scrapling", "advertools", "rendered")
 PROJECT = Path("projects", "shop")
@@ -24,8 +25,8 @@ def compile_sources() -> None:
         compileall.compile_dir(HERE.parent / package, quiet=1)
 
 
-def tiercrawl(folder: Path, *arguments: str) -> Cost:
-    return measure([TIERCRAWL, *arguments], folder)
+def tiercrawl(folder: Path, *arguments: str, program: Sequence[object] = (TIERCRAWL,)) -> Cost:
+    return measure([*program, *arguments], folder)
 
 
 def crawl(folder: Path, spider: str = "site", **arguments: object) -> Cost:
