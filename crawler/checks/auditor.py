@@ -39,13 +39,23 @@ _LONGEST_REMEMBERED = 20_000  # characters
 
 
 class Auditor:
-    """Audits any number of pages under one set of options."""
+    """Audits any number of pages under one set of options.
 
-    def __init__(self, options: AuditOptions, places: Callable[[PageInput], Places] = Places):
+    Audits that are not `stored` need no fingerprints, which take longer to make than an audit.
+    """
+
+    def __init__(
+        self,
+        options: AuditOptions,
+        places: Callable[[PageInput], Places] = Places,
+        *,
+        stored: bool = True,
+    ):
         self.options = options
         self._places = places
-        self._of_checks = check_fingerprints(options)
+        self._of_checks = check_fingerprints(options) if stored else {}
         self.fingerprint = fingerprint(self._of_checks)
+        # Every page of a site repeats its blocks about the organisation.
         self._results_of = lru_cache(_BLOCKS_REMEMBERED)(_no_results)
 
     def audit(
@@ -105,7 +115,7 @@ class Auditor:
             commerce=commerce,
             rules=self.options.rules,
             fingerprint=self.fingerprint,
-            checks=tuple((name, self._of_checks[name]) for name in checks),
+            checks=tuple((name, self._of_checks.get(name, "")) for name in checks),
             shape=shape,
             emitters=_emitters(page.markup),
             entities=entities,

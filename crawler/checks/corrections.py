@@ -119,7 +119,8 @@ class _Audited(Generic[E]):
         document = edits.document
         markup = markup_from_json([document.text]) if document.is_json else extract_markup(document)
         page = None if document.is_json else document
-        self.audit = Auditor(options, self._record).audit(markup, document.url, page, **response)
+        auditor = Auditor(options, self._record, stored=False)
+        self.audit = auditor.audit(markup, document.url, page, **response)
         self.blocks = {b.index: b for b in self.recorded.page.markup.blocks if b.syntax is syntax}
         # What is missing from the whole page would go in a further block.
         self.new_block = Block(Syntax.JSON_LD, len(self.blocks) + 1, None, ())

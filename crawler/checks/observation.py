@@ -164,12 +164,12 @@ def pack_links(links: Iterable[str]) -> bytes:
     return _compress("\n".join(links).encode())
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=512)  # pages of one template share it, and publishing reads it several times
 def unpack_shared(packed: bytes) -> SharedAudit:
     return _decode_shared(_decompress(packed))
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=64)  # pages of one template share it
 def _pack_shared(shared: SharedAudit) -> bytes:
     return _compress(msgspec.msgpack.encode(shared))
 

@@ -1,6 +1,6 @@
 """extruct's rules for microdata, without its quadratic searches and its copy of each subtree."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -24,9 +24,22 @@ class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor): 
         self._root, self._text_of, self._as_node = root, text_of, as_node
         self._open: list[Element] = []
         self._steps_left = limits.MICRODATA_STEPS
+        self._properties: dict[Element, list[Element]] = {
+            scope: [] for scope in _having(root, "itemscope")
+        }
+        # Going up from the few properties costs far less than going down through every element.
+        owners: dict[Element | None, list[Element]] = {None: []}
+        owners.update(self._properties)  # type: ignore[arg-type]
+        for element in _having(root, "itemprop"):
+            passed = [element.getparent()]
+            while (above := passed[-1]) is not None and above not in owners:
+                passed.append(above.getparent())
+            owners.update(dict.fromkeys(passed, owners[above]))
+            if element.get("itemprop"):
+                owners[above].append(element)
 
     def scopes(self) -> list[Element]:
-        return list(self._xp_item(self._root))
+        return list(self._properties)
 
     def item(self, scope: Element, base_url: str) -> Item:
         """Return the item of an `itemscope` element. Raise ValueError past a limit."""
@@ -49,12 +62,13 @@ class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor): 
         self._open.pop()
         return self._as_node(item)
 
-    def _xp_prop(self, scope: Element) -> Iterator[Element]:
-        return self._properties_among(scope.iterchildren("*", reversed=True))
+    def _xp_prop(self, scope: Element) -> list[Element]:
+        self._spend(len(self._properties[scope]))
+        return self._properties[scope]
 
     def _extract_property_refs(self, node: Element, refid: str, **context: Any) -> Iterator[Any]:
         if refid in self._by_id:
-            for element in self._properties_among([self._by_id[refid]]):
+            for element in self._properties_from(self._by_id[refid]):
                 yield from self._extract_property(element, **context)
 
     def _extract_property_value(self, node: Element, **context: Any) -> Any:
@@ -77,8 +91,8 @@ class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor): 
         if self._steps_left < 0:
             raise ValueError("its items span or repeat too much of the page")
 
-    def _properties_among(self, last_first: Iterable[Element]) -> Iterator[Element]:
-        pending = list(last_first)
+    def _properties_from(self, start: Element) -> Iterator[Element]:
+        pending = [start]
         while pending:
             self._spend(1)
             element = pending.pop()
@@ -90,3 +104,9 @@ class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor): 
     @cached_property
     def _by_id(self) -> dict[str | None, Element]:
         return {element.get("id"): element for element in reversed(list(self._root.iter("*")))}
+
+
+def _having(root: Element, attribute: str) -> list[Element]:
+    """Return the elements with the attribute, in page order. A predicate would be slower."""
+    found: Any = root.xpath(f"descendant-or-self::*/@{attribute}")
+    return [value.getparent() for value in found]

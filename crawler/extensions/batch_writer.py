@@ -95,13 +95,10 @@ class BatchWriter:
     def _record(self, page: Page) -> None:
         page.recorded, capture = True, page.capture
         try:
-            # Not a variable, which would hold orjson's tenfold buffer until the commit.
             entry = Spooled.of(0, capture.tier, envelope.to_entry(capture)) if capture else None
         except Exception as error:  # Scrapy would only log it, and the run wait for the page
             self._on_error(error)
         else:
-            if capture:
-                capture.document.release_text()  # many pages wait for one commit
             if self._open:
                 self._arrivals.append(_Arrival(page.task, page.outcome, entry))
 

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64decode, b64encode
+from codecs import iterdecode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from typing import Any
 
 import orjson
 import zstandard
+from more_itertools import sliced
 
 from crawler.discovery.urls import without_password
 from crawler.errors import Fault
@@ -27,6 +29,7 @@ from crawler.store.tasks import Location, Outcome
 PART_BYTES = 64 * MIB
 ZSTD = ".zst"
 
+_PIECE_BYTES = 16_384
 _OPENING, _CLOSING = b',"responses":[', b"]}"
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zstandard.ZstdError)
 _NUMBERED = re.compile(r"(.+?)(?:\.(\d+))?\.json(?:\.zst)?")
@@ -69,12 +72,18 @@ def to_entry(capture: Capture) -> bytes:
         "fetched_at": capture.fetched_at,
         "encoding": document.encoding if document.is_text else None,
         "content_hash": capture.outcome.content_hash,
-        "content": document.text if document.is_text else None,
+        "content": _json_string(document.utf8) if document.is_text else None,
         "attempts": capture.attempts,
     }
     if not _text_gives_the_bytes(document):
         entry["body_base64"] = b64encode(document.body).decode()
     return orjson.dumps(entry)
+
+
+def _json_string(utf8: bytes) -> orjson.Fragment:
+    """Escape a text piece by piece, since a whole page as `str` takes up to four times its size."""
+    pieces = iterdecode(sliced(utf8, _PIECE_BYTES), "utf-8")
+    return orjson.Fragment(b"".join([b'"', *(orjson.dumps(text)[1:-1] for text in pieces), b'"']))
 
 
 def from_entry(line: bytes, tier: Tier) -> Capture:
@@ -98,7 +107,7 @@ def _text_gives_the_bytes(document: Document) -> bool:
         return False
     if document.encoding == "utf-8":
         return document.utf8 == document.body
-    return document.text.encode(document.encoding, "replace") == document.body
+    return document.utf8.decode().encode(document.encoding, "replace") == document.body
 
 
 def place_in_series(path: Path) -> tuple[str, int]:

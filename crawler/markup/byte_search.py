@@ -36,5 +36,5 @@ def count(page: bytes, word: bytes, start: int = 0, end: int | None = None) -> i
 
 def offsets(page: bytes, word: bytes) -> Iterator[int]:
     at = -1
-    while (at := find(page, word, at + 1)) >= 0:
+    while (at := _searcher.find(page, word, at + 1)) >= 0:
         yield at

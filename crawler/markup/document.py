@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeVar, cast
 from urllib.parse import urljoin
 
 import frostwork
+from frostwork.encoding import autodetect_encoding, detect_encoding
 from lxml import etree
-from w3lib.encoding import html_to_unicode, read_bom
+from w3lib.encoding import html_to_unicode, http_content_type_encoding, read_bom
 
 from crawler.markup.byte_search import contains, count, lower
 from crawler.markup.tree import Element, parse_html, text_of, without_nul
@@ -60,6 +61,7 @@ _FRAGMENT = re.compile(
     re.I | re.S,
 )
 _JSON_OPENING = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_BEFORE_ANY_TAG = re.compile(rb'[^"<]*+(?!<)')  # up to the first quote
 
 
 class Link(NamedTuple):
@@ -147,6 +149,11 @@ def _pair(element: Element, first: str, second: str) -> tuple[str, str]:
     return element.get(first, ""), element.get(second, "")
 
 
+def _is_utf8(body: bytes) -> bool:
+    """Verify the bytes, which is far quicker than decoding. Detection forgives a cut-off end."""
+    return body[-1:].isascii() and autodetect_encoding(body) == "UTF-8"
+
+
 class Document:
     """The bytes of one response, shared by everything that reads them.
 
@@ -196,9 +203,9 @@ class Document:
     @cached_property
     def is_json(self) -> bool:
         """Return True if its opening or its name suggests JSON, even JSON that is broken."""
-        text = self.text.lstrip() if self.is_text else ""
-        suggested = text.startswith(("{", "[")) or self.url.lower().endswith((".json", ".jsonld"))
-        return suggested and "<" not in text.partition('"')[0]
+        opening = _BEFORE_ANY_TAG.match(self.utf8 if self.is_text else b"")
+        named = self.url.lower().endswith((".json", ".jsonld"))
+        return bool(opening and (named or opening[0].decode().lstrip().startswith(("{", "["))))
 
     @property
     def _is_utf16(self) -> bool:
@@ -219,10 +226,11 @@ class Document:
             header = f"charset={self._known_encoding}"
         elif "utf-16" in header and b"\0" not in self.body[:1024]:
             header = ""  # The server is wrong: markup in UTF-16 is full of zero bytes.
+        named = detect_encoding(self.body, http_content_type_encoding(header), url=self.url)
+        if named == "UTF-8" and not read_bom(self.body)[0] and _is_utf8(self.body):
+            return "utf-8", self.body
         encoding, text = html_to_unicode(header, self.body, url=self.url)
-        unchanged = encoding == "utf-8" and "\ufffd" not in text and not read_bom(self.body)[1]
-        self.text = text
-        return encoding, self.body if unchanged else text.encode()
+        return encoding, text.encode()
 
     @property
     def encoding(self) -> str:
@@ -252,10 +260,6 @@ class Document:
     def tags(self) -> PageTags:
         scanned = None if "tree" in vars(self) else scan_tags(self.utf8)
         return scanned or read_tags(self.tree)
-
-    def release_text(self) -> None:
-        """Free `text`, which takes up to four times the body's memory and is quick to remake."""
-        vars(self).pop("text", None)
 
     def release(self) -> None:
         """Free what is many times the page's size, without waiting for the response to go."""

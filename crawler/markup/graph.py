@@ -157,7 +157,7 @@ class _Context:
 
 _TERMS_REMEMBERED = 2000
 _NO_CONTEXT = _Context()
-_remote_context = lru_cache(maxsize=16)(_Context)
+_remote_context = lru_cache(maxsize=16)(_Context)  # nearly every block names schema.org
 
 
 class Graph:

@@ -1,9 +1,10 @@
 """schema.org in RDFa through extruct, nested like the other syntaxes."""
 
+from functools import cache
 from typing import Any, cast
 
 import orjson
-from lxml import etree
+from lxml import etree, html
 
 from crawler import limits
 from crawler.markup.document import Document
@@ -63,11 +64,22 @@ def read_rdfa(document: Document) -> list[Block]:
 def subjects_in(document: Document) -> list[dict[str, Any]]:
     """Return the page's RDFa subjects in expanded JSON-LD."""
     from extruct.rdfa import RDFaExtractor  # slow to import
-    from extruct.utils import parse_xmldom_html
 
-    root = parse_xmldom_html(document.utf8, encoding="UTF-8")
+    parser = html.HTMLParser(encoding="UTF-8")
+    parser.set_element_class_lookup(_dom_classes())
+    root = html.fromstring(document.utf8, parser=parser)
     _prune(root)
     return list(RDFaExtractor().extract_items(root, base_url=document.url))
+
+
+@cache
+def _dom_classes() -> etree.ElementDefaultClassLookup:
+    """Return the classes that pyRdfa needs. extruct's parser makes new ones for every page."""
+    from extruct.xmldom import DomHtmlMixin
+
+    kinds = html.HtmlElement, html.HtmlComment, html.HtmlProcessingInstruction, html.HtmlEntity
+    classes = (type(kind.__name__, (kind, DomHtmlMixin), {}) for kind in kinds)
+    return etree.ElementDefaultClassLookup(*classes)
 
 
 def _prune(root: Element) -> None:

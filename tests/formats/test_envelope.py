@@ -62,3 +62,8 @@ def test_a_response_is_found_by_its_location_and_an_edit_is_noticed(tmp_path):
     part.write_bytes(part.read_bytes().replace(b"two", b"owt"))
     with pytest.raises(Fault, match="damaged or was edited"):
         envelope.read_capture(folder, at[1], captures[1].outcome)
+
+
+def test_a_long_page_is_stored_whole_wherever_its_characters_are_divided():
+    text = '<p>é—🪑"\\\n' * 20_000
+    assert json.loads(envelope.to_entry(capture(text.encode())))["content"] == text

@@ -1,7 +1,7 @@
 import codecs
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crawler.markup.document import Document, Link, read_tags, scan_tags
@@ -190,3 +190,11 @@ def test_a_scan_of_a_real_page_finds_what_its_tree_holds():
         assert scanned in (parsed, None), path.name
         compared += scanned is not None
     assert compared > 120
+
+
+@given(st.lists(st.sampled_from(["é—🪑".encode(), b"<p>", b"\xc3", b"\xe2\x80", b"\xed\xa0\x80"])))
+@example(["é—🪑".encode() * 9, b"\xe2\x80"])
+def test_bytes_that_only_look_like_utf8_are_mended(pieces):
+    body = b"".join(pieces)
+    document = Document("https://shop.example/", body, "text/html; charset=utf-8")
+    assert document.utf8 == body.decode(errors="replace").encode()

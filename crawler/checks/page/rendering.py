@@ -119,7 +119,7 @@ def _run(page: PageInput) -> Iterator[Placed]:
     )
     for found in compare_rendering(page.markup, page.rendered, page.url):
         yield (before if found.finding.rule == _REMOVED.id else after).of_entity(found)
-    auditor = Auditor(page.options)
+    auditor = Auditor(page.options, stored=False)
     served = {finding.cause for finding in auditor.audit(page.markup, page.url).findings}
     rendered = auditor.audit(_put_down_to_scripts(page.rendered), page.url)
     for finding in rendered.findings:

@@ -35,7 +35,7 @@ def origin_of(url: str) -> Origin | None:
     return _parse_origin(prefix[0]) if prefix else None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # each step of a request asks about its URL
 def _parse_origin(prefix: str) -> Origin | None:
     # Browsers end the host at a backslash and Python does not: they would go to different places.
     if "\\" in prefix:
