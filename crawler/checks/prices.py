@@ -64,9 +64,11 @@ _MULTIPLES = {
 }
 # As in 2.5 lakh, and in 2万4500, where the rest follows.
 _MULTIPLE = re.compile(
-    rf"(?<![\d.,])(\d[\d.,]{{0,12}}+)[\s|]*+({'|'.join(_MULTIPLES)})s?(?![a-z])"
+    rf"(\d(?<![\d.,]\d)[\d.,]{{0,12}}+)[\s|]*+({'|'.join(_MULTIPLES)})s?(?![a-z])"
     r"[ |]?(\d[\d,]{0,4})?"
 )
+_REACH = 16  # characters from a digit, within which its currency stands
+_PROSE = re.compile(rf"(?<!\D)\D{{{3 * _REACH},}}+")
 _LONGEST = 40  # characters; anything longer is no price
 
 
@@ -82,17 +84,23 @@ def amounts_among(texts: Iterable[str]) -> set[Decimal]:
 
 def shows_money(texts: Iterable[str]) -> bool:
     """Return True if an amount above zero stands beside a currency, or has cents."""
-    return _MONEY.search(" ".join(" ".join(texts).split())) is not None
+    return _MONEY.search(_around_digits(texts)) is not None
 
 
 def money_among(texts: Iterable[str]) -> Iterator[tuple[set[Decimal], set[str]]]:
     """Yield the readings of each number that stands beside a currency, and what that may be."""
-    text = " ".join(" ".join(texts).split())
+    text = _around_digits(texts)
     for before, number, after in dict.fromkeys(m.groups() for m in _WITH_SIGNS.finditer(text)):
         one, other = currencies_of(before or ""), currencies_of(after or "")
         if one or other:
             # In `$5 CAD` both belong to it. Signs that differ are its own and a neighbour's.
             yield set(readings(number)), one & other or one | other
+
+
+def _around_digits(texts: Iterable[str]) -> str:
+    """Join the texts without the prose between numbers, which is long and slow to search."""
+    text = " ".join(" ".join(texts).split())
+    return _PROSE.sub(lambda prose: f"{prose[0][:_REACH]} {prose[0][-_REACH:]}", text)
 
 
 def currencies_of(sign: str) -> set[str]:

@@ -9,13 +9,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from crawler.markup import emitter_signs as signs
-from crawler.markup.byte_search import contains, count, find, offsets, rfind
+from crawler.markup.byte_search import contains, count, find, offsets
 from crawler.markup.model import Block, types_of
 from crawler.markup.tree import Element
 
-_COMMENT_OR_TAG = re.compile(
-    rb"<(?=[!st])(?:!--|(script|style|textarea|title)(?=[\s/>])"
-    rb"""((?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+)(?:>|\Z))"""
+_TEXT_ONLY = (b"script", b"style", b"textarea", b"title")
+_OPENINGS = (b"<!--", *(b"<" + name for name in _TEXT_ONLY))
+_TAG = re.compile(
+    rb"""<(%b)(?=[\s/>])((?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+)(?:>|\Z)"""
+    % b"|".join(_TEXT_ONLY)
 )
 _COMMENT_END = re.compile(rb"--!?>")
 _ATTRIBUTE = re.compile(r"""([^\s=/]+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S*)))?""")
@@ -59,24 +61,26 @@ def find_scripts(utf8: bytes, lowered: bytes) -> Iterator[Script]:
     """
     position = counted = 0
     line = 1
-    last = rfind(lowered, b"json", len(lowered))
-    while 0 <= position <= last and (tag := _COMMENT_OR_TAG.search(lowered, position)):
-        if not tag[1]:
-            end = _COMMENT_END.search(lowered, tag.start() + 2)
-            position = end.end() if end else -1
+    for start in sorted(at for opening in _OPENINGS for at in offsets(lowered, opening)):
+        if start < position:
             continue
-        if tag[1] == b"script" and b"json" in tag[2]:
-            attributes = utf8[tag.start(2) : min(tag.end(2), tag.start(2) + _LONGEST_TAG)]
-            if (names := _json_ld_names(attributes)) is not None:
+        if lowered.startswith(b"<!--", start):
+            end = _COMMENT_END.search(lowered, start + 2)
+            position = end.end() if end else -1
+        elif tag := _TAG.match(lowered, start):
+            may_be = tag[1] == b"script" and b"json" in tag[2]
+            if may_be and (names := _json_ld_names(utf8[slice(*tag.span(2))])) is not None:
                 line += count(utf8, b"\n", counted, tag.end())
                 counted = tag.end()
-                yield Script(names, line, tag.start())
-        position = find(lowered, b"</" + tag[1], tag.end())
+                yield Script(names, line, start)
+            position = find(lowered, b"</" + tag[1], tag.end())
+        if position < 0:
+            return
 
 
 def _json_ld_names(attributes: bytes) -> tuple[str, ...] | None:
     """Return a JSON-LD script's id and classes, or None for any other script."""
-    pairs = reversed(_ATTRIBUTE.findall(attributes.decode(errors="replace")))
+    pairs = reversed(_ATTRIBUTE.findall(attributes[:_LONGEST_TAG].decode(errors="replace")))
     given = {name.lower(): html.unescape("".join(value)) for name, *value in pairs}
     if given.get("type", "").partition(";")[0].strip().lower() != "application/ld+json":
         return None

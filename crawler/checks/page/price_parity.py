@@ -77,13 +77,14 @@ def _run(page: PageInput) -> Iterator[Output]:
     path, value = f"{holder.path}.{name}", ", ".join(map(str, list(prices)[:_SHOWN_PRICES]))
     if any_among(prices, amounts_among(shown.struck)):
         yield Found(STRUCK_OUT.finding("Product", path, value=value), holder)
-    elif not any_among(prices, amounts_among(shown.everything)):
-        # Only a shop must show a price. Any other page just must not show a different one.
-        due = page.options.merchant or shows_money(shown.plain)
-        if hundredth := _shown_hundredth(prices, shown):
-            value = f"{value} (the page shows {hundredth})"
-        if hundredth or (due and not may_be_drawn(prices, shown)):
-            yield Found(NOT_VISIBLE.finding("Product", path, value=value), holder)
+        return
+    # Only a shop must show a price. Any other page just must not show a different one.
+    due = page.options.merchant or shows_money(shown.plain)
+    if hundredth := _shown_hundredth(prices, shown):
+        value = f"{value} (the page shows {hundredth})"
+    absent = (hundredth or due) and not any_among(prices, amounts_among(shown.everything))
+    if absent and (hundredth or not may_be_drawn(prices, shown)):
+        yield Found(NOT_VISIBLE.finding("Product", path, value=value), holder)
 
 
 def _agreed_in_passages(
@@ -142,6 +143,8 @@ def _of_currency(
 
 def _shown_hundredth(prices: Collection[Decimal], shown: Shown) -> Decimal | None:
     """Return the 12.99 that the page shows for a marked-up 1299, which its code may well have."""
+    if all(price != price.to_integral_value() for price in prices):
+        return None
     amounts = (amount for readings, _ in money_among(shown.plain) for amount in readings)
     return next((a for a in amounts if a.as_tuple().exponent == -2 and a * 100 in prices), None)
 
