@@ -89,7 +89,7 @@ def test_no_private_name_is_inherited_or_overridden_outside_compat():
         "_wait_for_download",
         "HookedRedirectMiddleware": "_redirect _redirect_request_using_get",
         "MicrodataExtractor": "_extract_item _extract_property _extract_property_refs "
-        "_extract_property_value _extract_textContent _xp_item _xp_prop",
+        "_extract_property_value _extract_textContent _xp_prop",
         "VerifyingHandler": "_contextFactory",
         "_ContextFactory": "_get_cert_options",
         "_Verifier": "_hostnameASCII _hostnameIsDnsName",
