@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from inspect import getdoc
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from scrapy import Spider
 from scrapy.commands import ScrapyCommand, ScrapyHelpFormatter
@@ -24,6 +24,9 @@ from crawler.cli.scrapyd_env import announce_end, announce_start, under_scrapyd
 from crawler.cli.signals import clean_up, ignore_interruptions, on_interruption, unwind
 from crawler.errors import BadInput, Exit, plain
 from crawler.masking import mask_logs
+
+if TYPE_CHECKING:
+    from crawler.config.project import Project
 
 logger = logging.getLogger(__name__)
 
@@ -99,6 +102,19 @@ class PlainCommand(DocumentedCommand):
 
     @abstractmethod
     def perform(self, opts: argparse.Namespace) -> Exit: ...
+
+
+class ProjectCommand(PlainCommand):
+    """A command whose first argument names a project."""
+
+    def add_options(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("project")
+        super().add_options(parser)
+
+    def project(self, opts: argparse.Namespace) -> "Project":
+        from crawler.config.project import load_project
+
+        return load_project(opts.project)
 
 
 class CrawlingCommand(PlainCommand):

@@ -1,11 +1,11 @@
 import argparse
 import re
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.errors import BadInput, Exit
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Close regressions that were intended, and take those pages as they are now.
 
     The sheet and the reports follow at the next crawl or audit.
@@ -18,16 +18,14 @@ class Command(PlainCommand):
     usage = "PROJECT [--match REGEX]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument("--match", metavar="REGEX", help="only pages whose URL matches")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.config.project import load_project
         from crawler.operations.accept import accept
 
         try:
             match = re.compile(opts.match or "")
         except (re.error, OverflowError, RecursionError) as error:
             raise BadInput(f"--match is not a regular expression: {error}.") from None
-        print(accept(load_project(opts.project), match))
+        print(accept(self.project(opts), match))
         return Exit.OK

@@ -3,11 +3,11 @@ import os
 import sys
 from pathlib import Path
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.errors import Exit
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Export staging, findings, records or their changes as a table, or the inbox as WARC.
 
     The format follows the file's ending. With no file, it writes to standard output.
@@ -22,7 +22,6 @@ class Command(PlainCommand):
     usage = "PROJECT staging|findings|records|changes|inbox [options]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument("what", choices=["staging", "findings", "records", "changes", "inbox"])
         parser.add_argument(
             "--format",
@@ -36,14 +35,11 @@ class Command(PlainCommand):
         parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.config.project import load_project
         from crawler.operations.export import export
 
         path = None if opts.output == "-" else Path(opts.output).expanduser()
         try:
-            export(
-                load_project(opts.project), opts.what, opts.format, opts.source, path, opts.since
-            )
+            export(self.project(opts), opts.what, opts.format, opts.source, path, opts.since)
             sys.stdout.flush()
         except BrokenPipeError:  # as with `| head`; Python would complain again as it exits
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,11 +1,11 @@
 import argparse
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.errors import BadInput, Exit
 from crawler.wording import counted, printable
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Try a project's concepts and parsers on its saved pages.
 
     Example:
@@ -15,14 +15,12 @@ class Command(PlainCommand):
     usage = "PROJECT [--update]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument("--update", action="store_true", help="expect what each page now gives")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.parsers import load_reader, try_fixture
-        from crawler.config.project import load_project
 
-        project = load_project(opts.project)
+        project = self.project(opts)
         reader, _ = load_reader(project)
         folder = project.folder.parsers / "fixtures"
         pages = sorted(folder.glob("*/*.html"))

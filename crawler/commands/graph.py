@@ -1,10 +1,10 @@
 import argparse
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.errors import Exit
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Print a Mermaid diagram of a project's pipeline and concepts.
 
     Example:
@@ -13,13 +13,9 @@ class Command(PlainCommand):
 
     usage = "PROJECT"
 
-    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
-
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.config.project import load_project
         from crawler.operations.diagram import diagram
 
         assert self.settings is not None
-        print(diagram(load_project(opts.project).config, self.settings))
+        print(diagram(self.project(opts).config, self.settings))
         return Exit.OK

@@ -1,10 +1,10 @@
 import argparse
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.errors import Exit
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Move a project's SQLite state into the PostgreSQL of TIERCRAWL_DATABASE_URL.
 
     The SQLite file is kept, as _state/state.moved.sqlite3.
@@ -17,7 +17,6 @@ class Command(PlainCommand):
     usage = "PROJECT [--adopt]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument(
             "--adopt",
             action="store_true",
@@ -25,9 +24,8 @@ class Command(PlainCommand):
         )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.config.project import load_project
         from crawler.operations.migrate import adopt_database, move_to_postgres
 
         change = adopt_database if opts.adopt else move_to_postgres
-        print(change(load_project(opts.project)))
+        print(change(self.project(opts)))
         return Exit.OK

@@ -1,11 +1,11 @@
 import argparse
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.cli.console import print_safely
 from crawler.errors import Exit
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Send the alerts and records requests that are due, each once.
 
     Mail needs TIERCRAWL_SMTP_HOST and TIERCRAWL_SMTP_FROM, and is only printed without them.
@@ -19,13 +19,11 @@ class Command(PlainCommand):
     usage = "PROJECT [--test]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument(
             "--test", action="store_true", help="send only a test to all who get alerts"
         )
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.config.project import load_project
         from crawler.operations.notify import notify
 
-        return notify(load_project(opts.project), print_safely, testing=opts.test)
+        return notify(self.project(opts), print_safely, testing=opts.test)

@@ -1,7 +1,7 @@
 import argparse
 import re
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.errors import BadInput, Exit
 from crawler.wording import counted
 
@@ -10,7 +10,7 @@ _BYTES = {"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "TB": 1e12, "MiB": 2**20, "Gi
 _CENTURY = 36_500
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Remove inbox files, reports and staging files that newer ones have superseded.
 
     It never removes a page's latest copy, and is safe beside a running crawl.
@@ -23,7 +23,6 @@ class Command(PlainCommand):
     usage = "PROJECT [--older-than AGE] [--max-size SIZE] [--dry-run]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument("--older-than", metavar="AGE", help="such as 12h, 30d or 8w")
         parser.add_argument(
             "--max-size", metavar="SIZE", help="of the inbox and earlier reports, such as 5GB"
@@ -33,14 +32,13 @@ class Command(PlainCommand):
     def perform(self, opts: argparse.Namespace) -> Exit:
         from rich.filesize import decimal
 
-        from crawler.config.project import load_project
         from crawler.run.retention import prune
 
         days = _amount("--older-than", opts.older_than, _DAYS)
         size = _amount("--max-size", opts.max_size, _BYTES)
         if days is None and size is None:
             raise BadInput("Say what to remove, as with --older-than 30d or --max-size 5GB.")
-        project = load_project(opts.project)
+        project = self.project(opts)
         pruned = prune(project, days and min(days, _CENTURY), size, opts.dry_run)
         for path in (*pruned.sizes, *pruned.outputs):
             print(project.folder.relative(path))

@@ -1,11 +1,11 @@
 import argparse
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.cli.console import print_safely
 from crawler.errors import Exit
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Write one issue or incident as Markdown for a tracker.
 
     The ticket has the cause, the evidence, the corrected markup, the URLs and the command that
@@ -19,12 +19,10 @@ class Command(PlainCommand):
     usage = "PROJECT ISSUE"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument("issue", help="the id of an issue or an incident")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
-        from crawler.config.project import load_project
         from crawler.operations.ticket import ticket_for
 
-        print_safely(ticket_for(load_project(opts.project), opts.issue))
+        print_safely(ticket_for(self.project(opts), opts.issue))
         return Exit.OK

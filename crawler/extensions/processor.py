@@ -23,8 +23,8 @@ from crawler.extensions.dispatcher import Dispatcher
 from crawler.extensions.run import RunExtension
 from crawler.items import Page
 from crawler.run.auditing.publisher import AuditPublisher
+from crawler.run.run import run_opened
 from crawler.settings import ITEM_PIPELINES
-from crawler.signals import run_opened
 
 _OURS = {path.rpartition(".")[0] for path in ITEM_PIPELINES}  # modules
 

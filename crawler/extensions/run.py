@@ -26,9 +26,9 @@ from crawler.run import stop_rules
 from crawler.run.finish import conclude
 from crawler.run.joining import share_inputs
 from crawler.run.project_state import open_store
+from crawler.run.run import run_opened
 from crawler.run.start import mark_failure, open_run, source_lock
 from crawler.run.summary import summarise
-from crawler.signals import run_opened
 from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SourceSpider
 from crawler.spiders.recorded import SpiderErrors

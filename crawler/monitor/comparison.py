@@ -9,6 +9,7 @@ from crawler.checks.observation import READ, Observation, PageStatus
 from crawler.checks.page.soft_404 import soft_404_of
 from crawler.checks.rich_results.features import feature_title
 from crawler.checks.ruleset import loss_of
+from crawler.discovery.urls import normalise
 from crawler.monitor.differences import Change, Difference, Group, of_structure, of_values
 from crawler.monitor.model import Closed, Closing, Opened, Opening, Origin, Transition
 from crawler.monitor.reconcile import is_loss
@@ -163,7 +164,9 @@ class Comparer:
             yield Difference(_NOT_SEEN, after.missed or after.note)
         if after.status is PageStatus.REDIRECTED:
             if not regressed:
-                yield Difference(_LEFT[after.status], f"to {after.note}")
+                as_served = {normalise(hop): hop for hop in after.redirects or ()}
+                target = as_served.get(after.note or "", after.note)
+                yield Difference(_LEFT[after.status], f"to {target}")
         elif after.status in _LEFT:
             yield Difference(_MISSING if self._across else _LEFT[after.status])
         elif after.status is PageStatus.NOINDEX and self._staging:

@@ -1,6 +1,5 @@
 """One run: its state in the database, and the record file that mirrors it."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,7 +23,8 @@ from crawler.store.spool import Spool
 from crawler.store.state import Store
 from crawler.store.tasks import Location, Task
 
-logger = logging.getLogger(__name__)
+# A signal, like Scrapy's own: a run has begun or resumed. Its argument is the run's `dispatcher`.
+run_opened = object()
 
 
 class Run:
