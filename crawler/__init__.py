@@ -1,3 +1,3 @@
 """tiercrawl: fetch each page by the cheapest means that works, keep it, audit it."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
