@@ -85,10 +85,10 @@ def test_command_examples_name_real_commands_and_arguments():
         }
 
 
-def test_the_readmes_first_commands_give_an_audit(serve, workspace):
+def test_the_first_commands_give_a_scan_and_an_audit(serve, workspace):
     site = serve({"/": page(product())})
-    (workspace.root / "urls.csv").write_text(f"url\n{site.origin}\n")
-    script = blocks(ROOT / "README.md", "sh")[1].replace("https://shop.example", site.origin)
-    for line in script.splitlines()[1:]:
-        workspace.run(*shlex.split(line, comments=True)[1:]).expect(0)
+    script = blocks(ROOT / "README.md", "sh")[0] + blocks(ROOT / "docs/monitoring.md", "sh")[0]
+    for line in re.sub(r"(?<= )(https://)?shop\.example", site.origin, script).splitlines():
+        workspace.run(*shlex.split(line.partition("tiercrawl ")[2])).expect(0)
+    assert len(list(workspace.root.glob("*-scan.html"))) == 1
     assert (workspace.root / "projects/shop/master.xlsx").exists()

@@ -27,7 +27,8 @@ def change_a_rule(monkeypatch, **changes):
 
 
 def test_every_rule_can_be_listed_with_its_words_and_a_documented_code():
-    manual = (ROOT / "docs" / "rules.md").read_text("utf-8")
+    pages = ("rules", "regressions", "feed", "search-console", "sources")
+    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
     for name, rule in ruleset.all_rules().items():
         assert re.fullmatch(r"[a-z]+(\.[\w-]+)+", name)
         assert all([rule.message, rule.fix, rule.source])

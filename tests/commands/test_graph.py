@@ -1,11 +1,8 @@
 import json
 import re
-from pathlib import Path
 
 from crawler.reports.mermaid import Flowchart
 from crawler.settings import ITEM_PIPELINES
-
-GUIDE = Path(__file__).parents[2] / "docs" / "extending.md"
 
 
 def arrows(diagram):
@@ -14,10 +11,16 @@ def arrows(diagram):
     return {(labels[start], labels[end]) for start, end in pairs}
 
 
-def test_the_manuals_diagram_is_that_of_a_new_project(workspace):
+def test_a_new_projects_diagram_leads_from_the_tiers_to_the_workbook(workspace):
     workspace.run("init", "shop", "--domain", "shop.example", "--contact", "a@shop.example")
     diagram = workspace.run("graph", "shop").expect(0).out
-    assert f"```mermaid\n{diagram}```" in GUIDE.read_text("utf-8"), diagram
+    assert {
+        ("fetch", "stealthy_fetch"),
+        ("ladder", "pipelines"),
+        ("pipelines", "inbox"),
+        ("inbox", "stop rules"),
+        ("stop rules", "master.xlsx"),
+    } <= arrows(diagram)
 
 
 def test_the_diagram_follows_the_settings_and_the_configuration(serve, workspace):
