@@ -33,7 +33,13 @@ def configuration() -> Iterator[str]:
         step, block = _block(blocks.pop(name))
         yield from _section(f"`{name}{step}`", block)
     yield from _section("Arguments only", ROOT["$defs"]["run_options"])
-    yield from ("", "## Other blocks", "", f"[The schema](../schemas/{SCHEMA.name}) explains these.", "")
+    yield from (
+        "",
+        "## Other blocks",
+        "",
+        f"[The schema](../schemas/{SCHEMA.name}) explains these.",
+        "",
+    )
     for name, rules in blocks.items():
         step, block = _block(rules)
         yield f"- **`{name}{step}`:** {_names(block['properties'])}"
