@@ -108,6 +108,14 @@ def test_a_folder_is_read_whole_and_asks_no_host(workspace, serve):
     assert not named.visits
 
 
+def test_a_short_breadcrumb_is_told_in_plain_words(workspace):
+    step = {"@type": "ListItem", "position": 1, "name": "Posts"}
+    trail = {"@context": "https://schema.org", "@type": "BreadcrumbList", "itemListElement": [step]}
+    build(workspace.root / "public", {"/": page(), "/posts/": page(trail, title="Posts")})
+    said = "BreadcrumbList has too few items", "Begin the breadcrumb trail with the home page"
+    workspace.run("scan", "public").expect(0, *said)
+
+
 def test_a_folder_passes_against_a_local_server_of_the_same_build(workspace, serve):
     build(workspace.root / "public", shop())
     live = serve(shop())

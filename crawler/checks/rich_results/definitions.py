@@ -24,7 +24,8 @@ class Limit(NamedTuple):
     bounds: object = None  # what `offenders` goes by, for the rule set's fingerprint
     repair: Repair | None = None
     source: str = GALLERY
-    words: tuple[str, str] | None = None  # its findings' message and fix, in place of the rule's
+    message: str = ""  # where "must be …" would say too little
+    fix: str | None = None  # for one feature, in place of that of the rule that features share
 
     @property
     def rule(self) -> Rule:
@@ -33,7 +34,7 @@ class Limit(NamedTuple):
             f"limit.{self.name}.{self.kind}",
             "invalid_value",
             Severity.ERROR if self.error else Severity.WARNING,
-            f"{self.name} must be {expected}",
+            self.message or f"{self.name} must be {expected}",
             f"Make {self.name} {expected}.",
             self.source,
             OnSheet.FIX if self.error else OnSheet.CHECK,

@@ -251,7 +251,7 @@ def _judge(
                 for value in check.offenders(node):
                     limit = _LIMITS[check]
                     findings.append(
-                        _breach(limit, source, node, check.name, value, grave, check.words)
+                        _breach(limit, source, node, check.name, value, grave, check.fix)
                     )
                     eligible &= not (check.error or check.disqualifies) or bool(extra)
     return FeatureResult(source, entity, eligible, findings)
@@ -328,12 +328,14 @@ def _breach(
     name: str,
     value: object,
     grave: bool,
-    words: tuple[str, str] | None = None,
+    fix: str | None = None,
 ) -> Found:
     path, severity = f"{node.path}.{name}", None if grave else Severity.WARNING
     shown = str(value)[:_SHOWN]
-    finding = rule.finding(_kind(node), path, name, shown, feature=feature.id, severity=severity)
-    return Found(finding._replace(message=words[0], fix=words[1]) if words else finding, node)
+    finding = rule.finding(
+        _kind(node), path, name, shown, feature=feature.id, severity=severity, fix=fix
+    )
+    return Found(finding, node)
 
 
 def _retired(feature: Feature, node: Entity) -> Found:

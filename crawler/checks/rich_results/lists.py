@@ -27,10 +27,7 @@ _POSITION = Needs(
     "position", at="itemListElement", checks=(whole("position"), _FROM_ONE, *single("position"))
 )
 _OWN_URLS = "a list in which no URL repeats"
-_ONE_STEP = (
-    "The breadcrumb trail has only one step, and Google needs two to show it",
-    "Begin the trail with the home page, as the first ListItem in itemListElement.",
-)
+_ONE_STEP = "Begin the breadcrumb trail with the home page, as the first item in itemListElement."
 _SUMMARY = f"itemListElement@ListItem+itemListElement.url+!{_ITEM}"
 _MOVIE = Needs("name image", "aggregateRating dateCreated director review", when="@Movie")
 _COURSE = Needs("name description", "provider", when="@Course")

@@ -128,17 +128,15 @@ def distinct(name: str, inner: str, expected: str) -> Limit:
     return Limit(name, offenders, "repeated", expected, bounds=inner)
 
 
-def at_least(name: str, count: int, words: tuple[str, str] | None = None) -> Limit:
+def at_least(name: str, count: int, fix: str | None = None) -> Limit:
     def offenders(entity: Entity) -> list[object]:
         found = len(entity.properties[name])
         return [found] if 0 < found < count else []
 
-    words = words or (
-        f"The list in {name} is too short for Google to show: it needs {count} or more",
-        f"List at least {count} in {name}, if the page has that many.",
-    )
+    items = "images" if name == "image" else "items"
+    message = f"{{type}} has too few {items} for Google to show it: it needs {count} or more"
     kind, expected = f"at-least-{count}", f"a list of {count} or more"
-    return Limit(name, offenders, kind, expected, disqualifies=True, words=words)
+    return Limit(name, offenders, kind, expected, disqualifies=True, message=message, fix=fix)
 
 
 def length(name: str, least: int, most: int, error: bool = False, kind: str = "length") -> Limit:
