@@ -314,7 +314,8 @@ class SideSpider(ScanSpider):
         compared = side.compare(side.earlier) if side.earlier else None
         if side.earlier and side.earlier.sample is not None:
             view = _new_only_in(side.earlier.sample, view)
-        return ScanReport(view, self.extent(), compared, side.renamed)
+        live = side.named or self.config.staging_of
+        return ScanReport(view, self.extent(), compared, side.renamed, live)
 
     def judge(self) -> None:
         frontier = self.run.frontier

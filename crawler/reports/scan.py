@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from crawler.checks.templates import section_name
 from crawler.discovery.rehosting import Rehosting
@@ -139,10 +139,14 @@ class ScanReport:
         extent: Extent,
         compared: Report | None = None,
         renamed: Rehosting | None = None,
+        live: str | None = None,
     ) -> None:
-        """`renamed` gives the site's own addresses, where a local server's stood in for them."""
+        """`renamed` gives the site's own addresses, where a local server's stood in for them.
+
+        `live` is the site to monitor, where a build or a preview of it was read.
+        """
         self._view, self.summary, self.extent = view, summarise(view), extent
-        self.compared, self._renamed = compared, renamed
+        self.compared, self._renamed, self._live = compared, renamed, live
         for issue in self.summary.issues:
             issue.finding = issue.finding._replace(fix=for_clients(issue.finding.fix))
         self._overview = Overview(view, self.summary)
@@ -172,7 +176,7 @@ class ScanReport:
     @property
     def monitoring(self) -> list[str]:
         """Return the commands that make a project of the site, and crawl it."""
-        domain = self._renamed(self._view.domain) if self._renamed else self._view.domain
+        domain = urljoin(self._live or self._view.domain, "/").removesuffix("/")
         slug = re.sub("[^a-z0-9]+", "-", host_of(domain).rpartition(".")[0]).strip("-")
         slug = slug if slug[:1].isalpha() else "my-site"
         # A host's name is the site's own text, and this is pasted into a shell.

@@ -137,6 +137,7 @@ def test_a_preview_may_be_closed_to_search_engines(workspace, serve, without, co
     result.expect(code, "Compared 5 pages")
     assert len(failed(workspace.root / "j.xml")) == (3 if code else 0)
     shown = (workspace.root / "r.html").read_text("utf-8").partition('id="data"')[0]
+    assert f"--domain {HOME} " in shown
     assert ("3 pages got worse" in shown and "3 pages under /p/ lost" in shown) == bool(code)
 
 
