@@ -26,6 +26,7 @@ from crawler.run import stop_rules
 from crawler.run.finish import conclude
 from crawler.run.joining import share_inputs
 from crawler.run.project_state import open_store
+from crawler.run.retention import free_room
 from crawler.run.run import run_opened
 from crawler.run.start import mark_failure, open_run, source_lock
 from crawler.run.summary import summarise
@@ -333,6 +334,10 @@ class RunExtension:
             self._failed(spider, Fault(message, code="pipeline_error"))
         if run.state.settled:
             self._store.runs.close(run.state)
+        with suppress(KeyboardInterrupt):  # the next run does the rest
+            self.concluding = True
+            free_room(run)
+        self.concluding = False
 
     def _judge(self, spider: SourceSpider) -> None:
         if self._spider_errors:

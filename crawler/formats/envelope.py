@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from more_itertools import sliced
 
 from crawler.discovery.urls import without_password
 from crawler.errors import Fault
+from crawler.formats.compressed import ZSTD, RangeReader, open_stored, plain_names
 from crawler.formats.files import atomic
 from crawler.formats.folder import Folder
 from crawler.formats.json_schemas import check
@@ -27,7 +27,6 @@ from crawler.markup.document import Document
 from crawler.store.tasks import Location, Outcome
 
 PART_BYTES = 64 * MIB
-ZSTD = ".zst"
 
 _PIECE_BYTES = 16_384
 _OPENING, _CLOSING = b',"responses":[', b"]}"
@@ -151,43 +150,50 @@ def write_part(
     return locations
 
 
-def read_capture(folder: Folder, location: Location, outcome: Outcome) -> Capture:
-    """Return the response at `location`, checked against the hash that `outcome` recorded."""
-    assert outcome.tier is not None
-    try:
-        with (folder.root / location.part).open("rb") as file:
+class InboxReader:
+    """Reads responses by their location. Keep one for many reads, as `RangeReader` explains."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        self._ranges = RangeReader()
+
+    def capture(self, location: Location, outcome: Outcome) -> Capture:
+        """Return the response at `location`, checked against the hash that `outcome` recorded."""
+        assert outcome.tier is not None
+        try:
+            capture = from_entry(self._entry(location), outcome.tier)
+        except FileNotFoundError:
+            raise Fault(f"{location.part} is missing", code="inbox_damaged") from None
+        except _DAMAGE:
+            capture = None
+        if capture is None or capture.outcome.content_hash != outcome.content_hash:
+            raise Fault(f"{location.part} is damaged or was edited", code="inbox_damaged")
+        return capture
+
+    def _entry(self, location: Location) -> bytes:
+        path = self._folder.root / location.part
+        if path.suffix != ZSTD:
+            return self._ranges.read(path, location.offset, location.length)
+        with path.open("rb") as file:  # it was written compressed, so the location is a frame's
             file.seek(location.offset)
-            entry = file.read(location.length)
-        if location.part.endswith(ZSTD):
-            entry = zstandard.ZstdDecompressor().decompressobj().decompress(entry)
-        capture = from_entry(entry, outcome.tier)
-    except FileNotFoundError:
-        raise Fault(f"{location.part} is missing", code="inbox_damaged") from None
-    except _DAMAGE:
-        capture = None
-    if capture is None or capture.outcome.content_hash != outcome.content_hash:
-        raise Fault(f"{location.part} is damaged or was edited", code="inbox_damaged")
-    return capture
+            frame = file.read(location.length)
+        return zstandard.ZstdDecompressor().decompressobj().decompress(frame)
 
 
 def parts(folder: Folder) -> list[Path]:
-    """Return every envelope of responses, by source and day. The inbox holds other files too."""
+    """Return each envelope's plain name, by source and day. The inbox holds other files too."""
     ours = re.compile(rf"\d{{4}}-\d\d-\d\d-({'|'.join(Tier)})-{re.escape(folder.slug)}")
-    found = sorted((p.parent, *place_in_series(p), p) for p in folder.inbox.glob("*/*.json*"))
+    paths = plain_names(folder.inbox.glob("*/*.json*"))
+    found = sorted((path.parent, *place_in_series(path), path) for path in paths)
     return [path for _, series, _, path in found if ours.fullmatch(series)]
 
 
 def read_part(path: Path) -> Iterator[Capture]:
     """Yield every response of an envelope, with one in memory at a time."""
-    with path.open("rb") as file:
-        lines: Iterator[bytes] = file
-        if path.suffix == ZSTD:
-            plain: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            lines = BufferedReader(plain)
-        with suppress(*_DAMAGE):
-            tier = Tier(orjson.loads(next(lines, b"") + _CLOSING)["tier"])
-            for line in map(bytes.rstrip, lines):
-                if line == _CLOSING:
-                    return
-                yield from_entry(line.removesuffix(b","), tier)
+    with open_stored(path) as lines, suppress(*_DAMAGE):
+        tier = Tier(orjson.loads(next(lines, b"") + _CLOSING)["tier"])
+        for line in map(bytes.rstrip, lines):
+            if line == _CLOSING:
+                return
+            yield from_entry(line.removesuffix(b","), tier)
     raise Fault(f"{path} is damaged or was edited. Move it away.", code="inbox_damaged")

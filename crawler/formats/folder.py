@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crawler.cli.scrapyd_env import under_scrapyd
 from crawler.errors import BadInput
+from crawler.formats.compressed import plain_names
 from crawler.wording import did_you_mean
 
 SLUG = re.compile(r"[a-z][a-z0-9-]*")
@@ -138,7 +139,8 @@ class Folder:
         return self.inbox / source / "manifests" / f"{run_id}.jsonl"
 
     def manifests(self) -> list[Path]:
-        return sorted(self.inbox.glob("*/manifests/*.jsonl"))
+        found = plain_names(self.inbox.glob("*/manifests/*.jsonl*"))
+        return [path for path in found if path.suffix == ".jsonl"]
 
     def data(self, source: str) -> Path:
         return self.root / "data" / source

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import orjson
 from msgspec import to_builtins
+from zstandard import ZstdError
 
 from crawler.errors import Fault
+from crawler.formats.compressed import open_stored
 from crawler.formats.files import atomic, write_atomically
 from crawler.formats.folder import Folder
 from crawler.formats.json_schemas import check
@@ -59,7 +61,7 @@ def write_manifest(path: Path, heading: Heading, tasks: Iterable[Task]) -> None:
 
 
 def read_heading(path: Path) -> Heading:
-    with _naming_damage(path), path.open("rb") as file:
+    with _reading(path) as file:
         return Heading(**orjson.loads(file.readline()))
 
 
@@ -73,7 +75,7 @@ def highest_number(folder: Folder) -> int:
 
 
 def read_tasks(path: Path) -> Iterator[Task]:
-    with _naming_damage(path), path.open("rb") as file:
+    with _reading(path) as file:
         file.readline()
         for entry in map(orjson.loads, file):
             outcome, location = entry["outcome"], entry["location"]
@@ -97,10 +99,11 @@ def is_rejected(path: Path) -> bool:
 
 
 @contextmanager
-def _naming_damage(path: Path) -> Iterator[None]:
+def _reading(path: Path) -> Iterator[BinaryIO]:
     try:
-        yield
-    except (ValueError, LookupError, TypeError):
+        with open_stored(path) as file:
+            yield file
+    except (ValueError, LookupError, TypeError, ZstdError):
         raise Fault(f"{path} is damaged or was edited", code="inbox_damaged") from None
 
 

@@ -14,7 +14,7 @@ from crawler.discovery.rehosting import Rehosting
 from crawler.discovery.urls import normalise
 from crawler.errors import Fault
 from crawler.formats import manifest
-from crawler.formats.envelope import Capture, read_capture
+from crawler.formats.envelope import Capture, InboxReader
 from crawler.formats.folder import Folder
 from crawler.items import rehosted
 from crawler.markup.extract import extract_markup
@@ -60,6 +60,7 @@ class Rereader:
 
     def __init__(self, folder: Folder, auditor: Auditor, rehosting: Rehosting) -> None:
         self._folder = folder
+        self._inbox = InboxReader(folder)
         self._auditor = auditor
         self._rehosting = rehosting
         self._responses: dict[Path, Responses] = {}
@@ -86,7 +87,7 @@ class Rereader:
         for path in begun.values():
             if found := self._of_manifest(path).get((seen.url, seen.seen_at)):
                 with suppress(Fault):  # it was pruned
-                    return rehosted(read_capture(self._folder, *found), self._rehosting)
+                    return rehosted(self._inbox.capture(*found), self._rehosting)
         return None
 
     @cached_property

@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 import ijson
+from zstandard import ZstdError
 
 from crawler.clock import timestamp
 from crawler.config.project import Project
 from crawler.errors import BadInput, Fault
 from crawler.formats import envelope
+from crawler.formats.compressed import open_stored, plain_names, stored_forms
 from crawler.formats.exports import (
     Row,
     tabulated,
@@ -38,7 +40,6 @@ from crawler.reports.findings import open_findings
 from crawler.run.project_state import has_state, open_existing, open_store
 from crawler.store.records import Records
 
-_DAY = "????-??-??"
 _COLUMN_TYPES = {
     **dict.fromkeys(
         ("at", "fetched_at", "first_seen_at", "last_seen_at", "loaded_at"), "timestamp"
@@ -59,20 +60,21 @@ _BY_ENDING = {
 
 def staging(project: Project, source: str | None, since: str) -> Iterator[Row]:
     """Yield the rows of each source's latest staging table."""
-    files = sorted(project.folder.staging("", "").parent.glob(f"*_{_DAY}_{project.slug}.json"))
-    latest = {re.sub(r"_[\d-]{10}_[^_]+$", "", path.name): path for path in files}
+    files = plain_names(project.folder.staging("", "").parent.glob("*"))
+    dated = re.compile(rf"(.+)_[\d-]{{10}}_{project.slug}\.json")
+    latest = {named[1]: path for path in files if (named := dated.fullmatch(path.name))}
     with open_existing(project) as store:  # which knows better than a date in a name
         for state in reversed(store.runs.all() if store else ()):
-            if (path := project.folder.root / state.outputs.get("staging", "")).is_file():
+            if stored_forms(path := project.folder.root / state.outputs.get("staging", "")):
                 latest[state.source] = path
     for name in _chosen(project, "staging table", latest, source):
-        with latest[name].open("rb") as file:
+        with open_stored(latest[name]) as file:
             try:
                 rows = ijson.items(file, "rows.item")
                 yield from (
                     {"source": name} | r for r in rows if (r.get("fetched_at") or "") >= since
                 )
-            except (ijson.JSONError, TypeError, AttributeError):
+            except (ijson.JSONError, TypeError, AttributeError, ZstdError):
                 raise Fault(
                     f"{latest[name]} is damaged or was edited. The next run writes it again."
                 ) from None

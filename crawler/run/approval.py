@@ -6,12 +6,14 @@ from contextlib import contextmanager
 
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Halt
+from crawler.formats.compressed import stored_forms
 from crawler.formats.manifest import mark_rejected
 from crawler.run.auditing.cross_check import STEP as CROSS_CHECK
 from crawler.run.auditing.cross_check import check_approvable
 from crawler.run.finish import publish
 from crawler.run.project_state import open_store
 from crawler.run.publisher import Publisher
+from crawler.run.retention import free_room
 from crawler.run.run import Run
 from crawler.run.start import source_lock
 from crawler.run.summary import summarise
@@ -33,18 +35,20 @@ def approve(
         summarise(publisher.run)
         if state.settled:
             store.runs.close(state)
+        free_room(publisher.run)
         return exit_code
 
 
 def reject(project: Project, run_id: str | None) -> Exit:
     with _locked_run(project, run_id, failed_too=False) as (store, state):
         run = Run(project, store, state)
-        if (manifest := project.folder.manifest(state.source, run.id)).exists():
+        if stored_forms(manifest := project.folder.manifest(state.source, run.id)):
             mark_rejected(manifest)
         if run.due(CROSS_CHECK):
             run.mark(CROSS_CHECK, "skipped")
         run.fail(Halt("A person rejected the run.", code="rejected"), "request_approval")
         store.runs.close(state)
+        free_room(run)
     logger.info("Run %s is rejected. Nothing was published, and its inbox is kept.", run.id)
     return Exit.OK
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crawler.errors import is_held
+from crawler.formats.compressed import stored_forms
 from crawler.formats.files import move
 from crawler.formats.folder import Folder
 from crawler.run.run import Run
@@ -17,7 +18,7 @@ def claim(run: Run, name: str, path: Path) -> Path:
     if owner and owner["number"] > run.state.number:
         path = _aside(path, run.id)
     elif owner is None or owner["run_id"] != run.id:
-        if not path.exists() or _move_aside(
+        if not stored_forms(path) or _move_aside(
             run, path, owner["run_id"] if owner else f"before-{run.id}"
         ):
             run.store.key_value.set(key, {"run_id": run.id, "number": run.state.number})
@@ -49,7 +50,8 @@ def _move_aside(run: Run, path: Path, owner_id: str) -> bool:
     aside = _aside(path, owner_id)
     _rename_output(run, owner_id, path, aside)  # first, so that a kill leaves a move to repeat
     try:
-        move(path, aside)
+        for form in stored_forms(path):
+            move(form, aside.with_name(aside.name + form.name.removeprefix(path.name)))
     except OSError as error:
         _rename_output(run, owner_id, aside, path)
         if is_held(error):

@@ -10,6 +10,7 @@ from typing import Any
 from crawler.clock import now, timestamp
 from crawler.errors import Halt
 from crawler.formats import envelope
+from crawler.formats.compressed import ZSTD
 from crawler.formats.manifest import Heading, write_manifest
 from crawler.ladder.tiers import Tier
 from crawler.run.run import Run
@@ -45,7 +46,7 @@ def seal_parts(run: Run, *, everything: bool = False) -> None:
     """Write each full part, and with `everything` the last, smaller one of each tier."""
     if run.state.notes.sealing:
         _write_part(run, *run.state.notes.sealing)
-    packed = envelope.ZSTD if run.project.config.inbox_compression == "zstd" else ""
+    packed = ZSTD if run.project.config.inbox_compression == "zstd" else ""
     for tier in Tier:
         while task_ids := _next_part(run, tier, everything):
             name = f"{run.state.date}-{tier}-{run.project.slug}.json{packed}"

@@ -1,4 +1,4 @@
-"""Keeping the disk from filling: `keep_days`, `retention_days` and `tiercrawl prune`."""
+"""Keeping the disk from filling: compression, `keep_days`, `retention_days` and `prune`."""
 
 import logging
 import re
@@ -14,21 +14,81 @@ from crawler.clock import now, timestamp
 from crawler.config.project import Project
 from crawler.errors import Fault
 from crawler.formats import envelope, manifest
+from crawler.formats.compressed import ZSTD, compress, plain_names, stored_forms
 from crawler.formats.files import remove
 from crawler.formats.folder import Folder
+from crawler.limits import MIB
 from crawler.run.auditing.inbox_history import may_count, newest_first
 from crawler.run.dated import run_number
 from crawler.run.project_state import open_store
+from crawler.run.run import Run
 from crawler.run.start import killed_runs
 from crawler.store.copies import parts_of_run, reusable_parts
 from crawler.store.database import url_key
 from crawler.store.runs import RunStatus
 from crawler.store.state import Store
 from crawler.store.tasks import Kind, Task
+from crawler.wording import counted
 
 logger = logging.getLogger(__name__)
 
+PLAIN_DAYS = 3
+# A run compresses twice what its day has written, so that it keeps up, and this much more.
+BACKLOG_BYTES = 512 * MIB
+
 _DATE = r"(?P<day>\d{4}-\d\d-\d\d)"
+
+
+def free_room(run: Run) -> None:
+    """Shrink the database and compress old files. A failure is only logged: the run has ended."""
+    if run.project.is_temporary or run.project.options.dry_run:
+        return
+    try:
+        run.store.database.dialect.shrink()
+        with run.store.database.lock("_prune", wait=0) as alone:
+            if alone:
+                compress_old_files(run.folder, run.store, run.state.date)
+    except (OSError, Fault) as error:
+        logger.warning("Old files were not compressed: %s", error)
+
+
+def compress_old_files(folder: Folder, store: Store, today: str) -> None:
+    """Compress old inbox files and superseded tables, oldest first, up to one run's share."""
+    inbox = _plain([*envelope.parts(folder), *folder.manifests()])
+    tables = _plain([*folder.reports.glob("*.jsonl"), *_staging(folder).glob("*.json")])
+    share = BACKLOG_BYTES + 2 * sum(_size(p) for p in inbox + tables if _day(p) == today)
+    # A run that has not ended may yet write under its day's names.
+    open_days = {state.date for state in store.runs.all() if not state.settled}
+    earlier = [p for p in _earlier_outputs(folder, store, tables) if _day(p) not in open_days]
+    last_day, failures = _ago(PLAIN_DAYS)[:10], []
+    for path in sorted(inbox + earlier, key=_day):
+        if share <= 0 or _day(path) > last_day:
+            break
+        try:
+            size = path.stat().st_size
+            compress(path)
+            share -= max(size, MIB)  # a small file costs its syncs
+        except FileNotFoundError:
+            continue  # it expired meanwhile
+        except (OSError, Fault) as error:
+            failures.append(error)
+    if failures:
+        logger.warning("%s stayed plain: %s", counted(len(failures), "old file"), failures[0])
+
+
+def _plain(paths: Iterable[Path]) -> list[Path]:
+    """Return the dated files that are not compressed yet. A link is the user's arrangement."""
+    return [path for path in paths if path.is_file() and not path.is_symlink() and _day(path)]
+
+
+def _day(path: Path) -> str:
+    """Return the date in a file's name, or "". The project's own name may hold one too."""
+    dated = re.search(rf"(?:^|_){_DATE}[-_]|(\d{{4}}-\d\d-\d\d)-[0-9a-f]{{4}}\.jsonl$", path.name)
+    return dated["day"] or dated[2] if dated else ""
+
+
+def _staging(folder: Folder) -> Path:
+    return folder.staging("", "").parent
 
 
 def expire(folder: Folder, source: str, keep_days: float) -> None:
@@ -38,7 +98,7 @@ def expire(folder: Folder, source: str, keep_days: float) -> None:
     places = {
         folder.inbox / source: rf"{_DATE}-.*",
         folder.manifest(source, "").parent: rf"{slug}-{_DATE}-.*",
-        folder.staging(source, "").parent: rf"{name}_{_DATE}_{slug}\..*",
+        _staging(folder): rf"{name}_{_DATE}_{slug}\..*",
         folder.reports: rf"{_DATE}-{name}-ops\..*",
     }
     for place, pattern in places.items():
@@ -55,11 +115,13 @@ class Pruned:
 
 def prune(project: Project, days: float | None, max_bytes: float | None, dry_run: bool) -> Pruned:
     """Remove superseded files, oldest first, while they are too old or too many."""
-    oldest = "" if days is None else _ago(days)
+    folder, oldest = project.folder, "" if days is None else _ago(days)
     with open_store(project) as store, store.database.lock("_prune"):
         removables = superseded(project, store)
-        left = sum(map(_size, project.folder.inbox.rglob("*")))
-        earlier = {path: _size(path) for path in _earlier_outputs(project.folder, store)}
+        left = sum(map(_size, folder.inbox.rglob("*")))
+        files = plain_names([*folder.reports.glob("*.*"), *_staging(folder).glob("*.*")])
+        forms = (form for p in _earlier_outputs(folder, store, files) for form in stored_forms(p))
+        earlier = {path: _size(path) for path in sorted(forms, key=_written_at)}
         outputs, total = {}, left + sum(earlier.values())
         for path, size in earlier.items():
             if _written_at(path) < oldest or (max_bytes is not None and total > max_bytes):
@@ -101,25 +163,22 @@ def disk_use(folder: Folder) -> dict[str, int]:
     return {name: sum(map(_size, (folder.root / name).rglob("*"))) for name in names}
 
 
-def _earlier_outputs(folder: Folder, store: Store) -> list[Path]:
-    """Return our reports and staging files that a later run wrote again, oldest first."""
+def _earlier_outputs(folder: Folder, store: Store, files: Iterable[Path]) -> list[Path]:
+    """Return the reports and staging tables among `files` that a later run wrote again."""
     slug = re.escape(folder.slug)
     aside = rf"(?P<aside>\.(?:before-)?{slug}-[\d-]{{11}}[0-9a-f]{{4}})?"
     report = r"(?:.+-ops|schema-audit|schema-findings)"
     places = {
         folder.reports: rf"{_DATE}-(?P<name>{report}){aside}\.(?P<end>md|html|xlsx|jsonl)",
-        folder.staging("", "").parent: rf"(?P<name>.+)_{_DATE}_{slug}{aside}\.(?P<end>json)",
+        _staging(folder): rf"(?P<name>.+)_{_DATE}_{slug}{aside}\.(?P<end>json)",
     }
     alike: defaultdict[tuple[str, str], list[tuple[int, str, bool, Path]]] = defaultdict(list)
-    for place, pattern in places.items():
-        for path in place.glob("*.*"):
-            if named := re.fullmatch(pattern, path.name):
-                # The counter comes first, since a wrong clock may have dated a file ahead.
-                order = run_number(folder, store, path), named["day"], not named["aside"]
-                alike[named["name"], named["end"]].append((*order, path))
-    return sorted(
-        (each[-1] for files in alike.values() for each in sorted(files)[:-1]), key=_written_at
-    )
+    for path in files:
+        if named := re.fullmatch(places[path.parent], path.name):
+            # The counter comes first, since a wrong clock may have dated a file ahead.
+            order = run_number(folder, store, path), named["day"], not named["aside"]
+            alike[named["name"], named["end"]].append((*order, path))
+    return [each[-1] for series in alike.values() for each in sorted(series)[:-1]]
 
 
 def _written_at(path: Path) -> str:
@@ -173,7 +232,7 @@ def _superseded(project: Project, store: Store) -> list[Removable]:
     folder = project.folder
     headings = [(manifest.read_heading(path), path) for path in folder.manifests()]
     present = {folder.relative(path) for path in envelope.parts(folder)}
-    states = store.runs.with_status(*RunStatus)
+    states = store.runs.all()
     unsettled = [state for state in states if not state.settled]
     killed = killed_runs(store, unsettled)
     running = (s for s in unsettled if s.status is RunStatus.RUNNING and s.run_id not in killed)
@@ -183,6 +242,7 @@ def _superseded(project: Project, store: Store) -> list[Removable]:
     cached_since = timestamp(now() - timedelta(seconds=project.config.cache_ttl))
     needed = set(reusable_parts(store.database, project.slug, cached_since))
     needed.update(*(parts_of_run(store.database, state.run_id) for state in unsettled))
+    needed = {part.removesuffix(ZSTD) for part in needed}
     needed |= _last_of_series(folder, min([timestamp()[:10], *(state.date for state in unsettled)]))
 
     newer = _NewerRuns()
@@ -194,7 +254,7 @@ def _superseded(project: Project, store: Store) -> list[Removable]:
         # These two shape the sheet without any task.
         stays = whole or facts.get("sheet") == "replace" or "export" in facts
         for task in manifest.read_tasks(path):
-            part = task.location.part if task.location else None
+            part = task.location.part.removesuffix(ZSTD) if task.location else None
             if part in present and not task.reused:
                 own.add(part)
             if whole or newer.lacks(heading.source, task, counts, lost=part not in present):
@@ -204,8 +264,8 @@ def _superseded(project: Project, store: Store) -> list[Removable]:
 
     removables = []
     for started_at, path, own, stays in reversed(runs):
-        files = [file for file in (path, path.with_suffix(".rejected")) if file.exists()]
-        parts = [folder.root / part for part in sorted(own - needed)]
+        files = [*stored_forms(path), *stored_forms(path.with_suffix(".rejected"))]
+        parts = [form for part in sorted(own - needed) for form in stored_forms(folder.root / part)]
         removables.append(Removable(started_at, parts, [] if stays or own & needed else files))
     return removables
 

@@ -10,6 +10,7 @@ from crawler.clock import timestamp
 from crawler.config.project import Project
 from crawler.errors import Exit, Fault, TiercrawlError
 from crawler.formats import envelope
+from crawler.formats.compressed import ZSTD, stored_forms
 from crawler.formats.events import append_once
 from crawler.formats.json_schemas import write_checked
 from crawler.masking import masked
@@ -42,6 +43,7 @@ class Run:
         self.following = False  # another process leads the run, and alone saves its state
         self.remote_inbox: frozenset[str] | None = None  # its parts, if on another machine
         self.pages_to_come = 0  # that a spider means to add to the frontier, for the progress shown
+        self._inbox = envelope.InboxReader(self.folder)
         self._parts: dict[str, bool] = {}
 
     def mapping(self, name: str, value_type: type[V]) -> StoredMapping[V]:
@@ -90,7 +92,7 @@ class Run:
         if task.location and self.remote:
             raise Fault(f"{task.location.part} is on the leader's machine", code="inbox_remote")
         if task.location:
-            return envelope.read_capture(self.folder, task.location, task.outcome)
+            return self._inbox.capture(task.location, task.outcome)
         # Sealing may have moved it since the task was read.
         for entry in self.spool.entries([task.id]):
             return envelope.from_entry(entry, task.outcome.tier)
@@ -100,9 +102,9 @@ class Run:
     def holds(self, location: Location) -> bool:
         """Return True if the location's part is still in the inbox."""
         if self.remote_inbox is not None:
-            return location.part in self.remote_inbox
+            return location.part.removesuffix(ZSTD) in self.remote_inbox
         if location.part not in self._parts:
-            self._parts[location.part] = (self.folder.root / location.part).exists()
+            self._parts[location.part] = bool(stored_forms(self.folder.root / location.part))
         return self._parts[location.part]
 
     def result(self, name: str, line: str) -> None:

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,6 +97,14 @@ class Sqlite:
     def expire_when_silent(self, ask: Ask, *, on: bool) -> None:
         """Do nothing, since a file lock cannot be taken from a living process."""
 
+    def shrink(self) -> None:
+        """Give the room of deleted rows back. If the file is busy or the disk full, do nothing."""
+        uri = f"{self._file.absolute().as_uri()}?mode=rw"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(uri, timeout=1, uri=True)) as own:
+            if own.execute("PRAGMA auto_vacuum").fetchall() == [(0,)]:  # an earlier release's
+                own.executescript("PRAGMA auto_vacuum=INCREMENTAL; VACUUM")
+            own.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
     @contextmanager
     def lock(self, ask: Ask, name: str, wait: float | None) -> Iterator[bool]:
         lock = FileLock(path := self._locks / f"{name}.lock")
@@ -113,7 +121,9 @@ class Sqlite:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # we issue BEGIN ourselves
-    for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=FULL"):
+    is_new = connection.execute("PRAGMA page_count").fetchall() == [(0,)]
+    layout = ("page_size=16384", "auto_vacuum=INCREMENTAL") if is_new else ()
+    for pragma in (*layout, "journal_mode=WAL", "synchronous=FULL"):
         connection.execute(f"PRAGMA {pragma}")
 
 
@@ -180,6 +190,9 @@ class Postgres:
             "tcp_user_timeout",
         ):
             ask(select(func.set_config(setting, f"{LEASE_SECONDS if on else 0}s", False)))
+
+    def shrink(self) -> None:
+        """Do nothing, since the server's autovacuum frees deleted rows for the next run's."""
 
     @contextmanager
     def lock(self, ask: Ask, name: str, wait: float | None) -> Iterator[bool]:

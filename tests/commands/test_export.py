@@ -123,9 +123,9 @@ def test_damage_to_one_compressed_entry_spares_the_others(tmp_path):
     content = bytearray((tmp_path / "p.json.zst").read_bytes())
     content[at[0].offset + at[0].length // 2] ^= 0xFF
     (tmp_path / "p.json.zst").write_bytes(content)
-    assert envelope.read_capture(folder, at[1], captures[1].outcome).document.body == b"<p>1"
+    assert envelope.InboxReader(folder).capture(at[1], captures[1].outcome).document.body == b"<p>1"
     with pytest.raises(Fault, match="damaged"):
-        envelope.read_capture(folder, at[0], captures[0].outcome)
+        envelope.InboxReader(folder).capture(at[0], captures[0].outcome)
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@A1", "\t=1", " =1", "\r=1"])

@@ -56,12 +56,14 @@ def test_a_response_is_found_by_its_location_and_an_edit_is_noticed(tmp_path):
     folder, captures = Folder(tmp_path), [capture(b"<p>one"), capture(b"<p>two")]
     entries = map(envelope.to_entry, captures)
     at = envelope.write_part(folder, "part.json", "shop-2026-01-01-abcd", "shop", Tier.GET, entries)
-    assert envelope.read_capture(folder, at[1], captures[1].outcome).document.body == b"<p>two"
+    assert (
+        envelope.InboxReader(folder).capture(at[1], captures[1].outcome).document.body == b"<p>two"
+    )
 
     part = tmp_path / "part.json"
     part.write_bytes(part.read_bytes().replace(b"two", b"owt"))
     with pytest.raises(Fault, match="damaged or was edited"):
-        envelope.read_capture(folder, at[1], captures[1].outcome)
+        envelope.InboxReader(folder).capture(at[1], captures[1].outcome)
 
 
 def test_a_long_page_is_stored_whole_wherever_its_characters_are_divided():
