@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from crawler.formats.compressed import compress
 from tests.release import kills
 from tests.release.frozen import path_of
 from tests.release.shop import ORIGIN, PAUSED, WAITING, page, product, two_products
@@ -175,6 +176,8 @@ def test_a_failure_is_mailed_only_if_it_lasts_and_was_not_told(frozen, failed_ru
 
 @pytest.mark.parametrize("command", [CRAWL, "audit shop"])
 def test_the_first_audit_of_an_unchanged_site_reports_no_change(frozen, command):
+    for file in frozen.shop.files("inbox/site/**/*.json*"):
+        compress(file)
     # An audit of the inbox judges the last crawl again, so it repeats what that crawl reported.
     new, fixed = (set(), set()) if command == CRAWL else (frozen.new(), frozen.fixed())
 
