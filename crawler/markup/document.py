@@ -263,7 +263,7 @@ class Document:
 
     def release(self) -> None:
         """Free what is many times the page's size, without waiting for the response to go."""
-        for name in ("text", "lowered", "tree", "tags", "visible_text"):
+        for name in ("text", "lowered", "tree", "visible_text"):
             vars(self).pop(name, None)
 
     @cached_property

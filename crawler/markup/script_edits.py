@@ -21,7 +21,8 @@ from crawler.markup.model import Block, Markup, Node, types_of
 # A comment, an element that holds only text, or any other tag, whose attributes may hold a `<`.
 _TAG = re.compile(
     rb"<!--(?:-?>|.*?(?:--!?>|\Z))"
-    rb"|<(script|style|textarea|title)(?=[\s/>])%b(.*?)(?:</\1\b[^>]*>|\Z)"
+    rb"|<(script|style|textarea|title)(?=[\s/>])%b"
+    rb"((?:[^<]++|<(?!/\1\b[^>]*>))*+)(?:</\1\b[^>]*>|\Z)"
     rb"|</?[a-z]%b" % ((rb"""(?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+(?:>|\Z)""",) * 2),
     re.I | re.S,
 )
@@ -73,6 +74,7 @@ class EditedScripts:
             texts={**self.texts, **{self.original_index(at): text for at, text in texts.items()}},
             changes=[*self.changes, *((self.original_index(at), each) for at, each in changes)],
         )
+        self.document.release()  # the edited page gets a tree of its own
         return edited if edited.reads_back() else None
 
     def reads_back(self) -> bool:
@@ -185,7 +187,7 @@ def with_scripts(document: Document, texts: Mapping[int, str]) -> bytes:
 def _spliced(body: bytes, texts: Mapping[int, str], encoding: str, is_json: bool) -> bytes:
     if is_json:
         return _encoded(texts[1], body, encoding)
-    tags = list(_TAG.finditer(body))
+    tags = _TAG.finditer(body)
     scripts = [tag for tag in tags if tag[1] and _JSON_LD.match(body, tag.start(), tag.start(2))]
     pieces, done = [], 0
     for index, script in enumerate(scripts, 1):
@@ -195,7 +197,7 @@ def _spliced(body: bytes, texts: Mapping[int, str], encoding: str, is_json: bool
             done = end
     if added := texts.get(len(scripts) + 1):
         # After the other blocks, so that they keep their numbers, or else where the head ends.
-        ends = (tag.start() for tag in tags if _AFTER_HEAD.match(tag[0]))
+        ends = (tag.start() for tag in _TAG.finditer(body) if _AFTER_HEAD.match(tag[0]))
         at = max([next(ends, len(body)), *(script.end() for script in scripts)])
         text = _encoded(added, b"\r\n" * (b"\r\n" in body), encoding)
         pieces += [body[done:at], b'<script type="application/ld+json">%b</script>' % text]
