@@ -28,8 +28,7 @@ class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor): 
             scope: [] for scope in _having(root, "itemscope")
         }
         # Going up from the few properties costs far less than going down through every element.
-        owners: dict[Element | None, list[Element]] = {None: []}
-        owners.update(self._properties)  # type: ignore[arg-type]
+        owners: dict[Element | None, list[Element]] = dict([(None, []), *self._properties.items()])
         for element in _having(root, "itemprop"):
             passed = [element.getparent()]
             while (above := passed[-1]) is not None and above not in owners:
@@ -71,7 +70,9 @@ class MicrodataExtractor(import_syntax("w3cmicrodata").LxmlMicrodataExtractor): 
             for element in self._properties_from(self._by_id[refid]):
                 yield from self._extract_property(element, **context)
 
-    def _extract_property_value(self, node: Element, **context: Any) -> Any:
+    def _extract_property_value(self, node: Element, force: bool = False, **context: Any) -> Any:
+        if force:  # the text of an item without properties, often the whole page, is never used
+            return None
         if node.tag == "time" and node.get("datetime") is None and node.get("itemscope") is None:
             return node.get("content") or self._extract_textContent(node)  # as HTML says
         try:
