@@ -181,7 +181,7 @@ SCENARIOS = {
     for scenario in (
         Scenario(real, 3000, peers=PEERS),
         Scenario(cpu, 129, rounds=5),
-        Scenario(overhead, 2000, rounds=3),
+        Scenario(overhead, 1000, rounds=3),
         Scenario(generated, 3000, peers=PEERS),
         Scenario(recrawl, 30_000),
         Scenario(recheck, 10_000, rounds=3),
