@@ -36,12 +36,14 @@ def _sizes(root: Path) -> Counter[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.disk", description=__doc__)
-    parser.add_argument("--pages", type=int, help="by default each of the corpus's, once")
+    parser.add_argument("--pages", type=int, help="by default as many as the corpus has")
+    parser.add_argument("--templates", type=int, help="use only this many of the corpus's pages")
     parser.add_argument("--nights", type=int, default=2, help="that count (default: %(default)s)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="disk-") as work, Site() as site:
         pages = Path(work, "site")
-        real_site.generate(pages, site.origin, options.pages or len(real_site.corpus_pages()))
+        count = options.pages or len(real_site.corpus_pages())
+        real_site.generate(pages, site.origin, count, templates=options.templates)
         project = Workspace(Path(work, "workspace")).project(site, profiles=["e-commerce"])
         sizes, raw = [], []
         for night in range(PLAIN_DAYS + 1 + options.nights):

@@ -68,14 +68,16 @@ def each_kind_first(pages: int) -> list[int]:
     return [*dict.fromkeys([*(n for kind in kinds for n in kind[:3]), *range(pages)])]
 
 
-def generate(folder: Path, origin: str, pages: int, *, unlinked: bool = False) -> None:
+def generate(
+    folder: Path, origin: str, pages: int, *, unlinked: bool = False, templates: int | None = None
+) -> None:
     """With `unlinked`, the pages' own links lead to no page, as on a list from many sites."""
 
     def address(number: int) -> str:
         return origin + path_of(number % pages)
 
     (folder / "pages").mkdir(parents=True)
-    sources, targets = corpus_pages(), _UNLINKED if unlinked else pages
+    sources, targets = corpus_pages()[:templates], _UNLINKED if unlinked else pages
     for first, source in enumerate(sources[:pages]):
         pieces = list(_pieces(_slotted(_REFRESH.sub(b"", source)), origin, targets))
         for number in range(first, pages, len(sources)):

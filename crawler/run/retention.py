@@ -64,14 +64,16 @@ def compress_old_files(folder: Folder, store: Store, today: str) -> None:
     for path in sorted(inbox + earlier, key=_day):
         if share <= 0 or _day(path) > last_day:
             break
+        cost = max(_size(path), MIB)  # a small file costs its syncs
         try:
-            size = path.stat().st_size
-            compress(path)
-            share -= max(size, MIB)  # a small file costs its syncs
-        except FileNotFoundError:
-            continue  # it expired meanwhile
-        except (OSError, Fault) as error:
+            with suppress(FileNotFoundError):  # it expired meanwhile
+                compress(path)
+        except (PermissionError, Fault) as error:
             failures.append(error)
+            continue  # it will fail every night, and must not use up the others' share
+        except OSError as error:
+            failures.append(error)
+        share -= cost
     if failures:
         logger.warning("%s stayed plain: %s", counted(len(failures), "old file"), failures[0])
 

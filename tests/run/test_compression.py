@@ -1,3 +1,4 @@
+import errno
 import json
 import sqlite3
 from contextlib import closing
@@ -68,6 +69,16 @@ def test_a_run_takes_its_share_of_a_backlog_and_passes_over_a_damaged_file(folde
     (folder.inbox / "site").mkdir(parents=True)
     (folder.root / f"{names[0]}.zst").write_bytes(b"damaged")
     assert compressed_of(folder, names) == set(names[1:3])
+
+
+def test_a_full_disk_is_only_logged_and_tried_for_one_runs_share(folder, monkeypatch, caplog):
+    def no_room(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(retention, "BACKLOG_BYTES", 2 * 2**20)
+    monkeypatch.setattr(retention, "compress", no_room)
+    assert not compressed_of(folder, [f"inbox/site/{day(age)}-get-shop.json" for age in (5, 6, 7)])
+    assert "2 old files stayed plain" in caplog.text
 
 
 @pytest.mark.parametrize("released", [False, True])
