@@ -9,6 +9,7 @@ from functools import partial
 
 import pytest
 
+from crawler.formats.compressed import open_stored
 from tests.release import kills
 from tests.release.frozen import identities, path_of
 from tests.release.shop import (
@@ -73,7 +74,9 @@ def test_the_first_crawl_fetches_every_page_reports_no_change_and_mails_nobody(f
     assert frozen.site.pages_sent() == every_page(frozen)
     assert_nothing_changed(frozen)
     assert frozen.mail_due() == []
-    assert {file: file.read_bytes() for file in inbox} == inbox
+    for file, content in inbox.items():
+        with open_stored(file) as stored:
+            assert stored.read() == content
     assert frozen.shop.files("outputs/records/*/*") == list(records)
     for file, released in records.items():
         assert json.loads(released).items() <= json.loads(file.read_bytes()).items()
