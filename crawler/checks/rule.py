@@ -42,7 +42,8 @@ class Rule:
     sheet: OnSheet = OnSheet.OWN_ROW
     row_type: str = ""  # the `schema_type` of its own row, where that is not the finding's type
     row_work: str = ""  # the `remaining_work` of its own row, where that is not the message
-    cost: str = ""  # what it does to its pages in search, as a sentence
+    cost: str = ""  # what it does in search, as a sentence that fits one page or many
+    disqualifies: bool = False  # it rules its finding's feature out, even as a warning
     revision: int = 1  # raise it when the check comes to judge differently
     repair: Repair | None = field(default=None, compare=False, repr=False)
 

@@ -59,6 +59,11 @@ def rule_of(finding: Finding) -> Rule | None:
     return pipeline_findings.RULE if added else all_rules().get(finding.rule)
 
 
+def disqualifies(finding: Finding) -> bool:
+    """Return True if the finding rules its feature out, whatever its severity."""
+    return (rule := rule_of(finding)) is not None and rule.disqualifies
+
+
 def page_check_of(finding: Finding) -> str | None:
     """Return the name under which an audit lists the finding's check."""
     added = pipeline_findings.is_added(finding)

@@ -88,7 +88,7 @@ class Incident:
         """Return what it does to its pages in search, as a sentence."""
         rule = all_rules().get(self.cause.rule)
         if self.costs:
-            return f"Google can no longer show them as: {feature_titles(self.costs)}."
+            return f"Google can no longer show such a page as: {feature_titles(self.costs)}."
         if self.barred:
             return f"Google cannot show this markup as: {feature_titles(self.barred)}."
         return rule.cost if rule else ""

@@ -9,6 +9,7 @@ from more_itertools import map_reduce
 from crawler.checks.model import OPPORTUNITY, Finding, Severity
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, cause_of, main_loss
 from crawler.checks.rich_results.features import feature_titles
+from crawler.checks.ruleset import disqualifies
 from crawler.monitor.model import fault_of
 from crawler.reports import recommendations
 
@@ -70,7 +71,7 @@ def _together(alike: list[Fault]) -> list[Fault]:
 def _fault(findings: tuple[Finding, ...]) -> Fault:
     features = {f.feature for f in findings if f.feature and f.code != "retired_feature"}
     # It is only a warning for a feature that the page may not aim at, but rules that out too.
-    fatal = {f.rule for f in findings if f.severity is Severity.ERROR}
+    fatal = {f.rule for f in findings if f.is_error or disqualifies(f)}
     fatal |= {"google.if-aimed"} if fatal else set()
     costs = frozenset(f.feature for f in findings if f.feature and f.rule in fatal)
     causes = [f for f in findings if f.code != ELIGIBILITY_LOST.code]

@@ -240,3 +240,21 @@ def test_every_feature_that_a_missing_property_rules_out_is_named_by_its_one_fau
     assert about("name", mug | {"name": ""}).costs == {*SNIPPETS.split()}
     bare = mug | {"offers": {"@type": "Offer", "price": "5.00"}}
     assert "merchant-listing" in about("priceCurrency", bare).weakens
+
+
+@pytest.mark.parametrize(
+    ("source", "feature"),
+    [
+        ("inverse-main-entity", "profile-page"),
+        ("car-not-product", "product-snippet"),
+        ([DENTIST | {"url": "https://shop.example/"}], "review-snippet"),
+        (sold(price="0"), "merchant-listing"),
+        (trail(URL), "breadcrumb"),
+    ],
+)
+def test_a_warning_that_rules_a_feature_out_is_said_to_cost_it(source, feature):
+    found = audit(source)
+    assert (feature, False) in found.features
+    (fault,) = (fault for fault in grouped(found.findings) if feature in fault.costs)
+    assert fault.finding.severity == "warning"
+    assert feature not in fault.weakens

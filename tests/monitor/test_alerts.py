@@ -130,7 +130,7 @@ def test_an_incident_names_all_that_was_lost_and_all_that_a_new_error_rules_out(
     assert {(each.headline, each.cost) for each in shop.result.incidents()} == {
         (
             "The page lost its Product and WebSite markup",
-            f"Google can no longer show them as: {features}",
+            f"Google can no longer show such a page as: {features}",
         ),
         (
             "Product lacks the required property name",

@@ -21,7 +21,7 @@ _IN_CODE = re.compile(r"[pP]rice[\w\\\"' :=-]{1,20}?(\d+(?:\.\d+)?)")
 # Frameworks repeat a page's markup in their data, and such a copy draws nothing.
 _MARKUP_IN_CODE = re.compile(r"""@type[\\"' :]+\w*(?:Offer|PriceSpecification)[^{}]*""")
 _MOST_PASSAGES = 12  # more would cost as much as the whole page
-_COST = "Google may show the wrong price, and Merchant Center may disapprove the products."
+_COST = "Google may show the wrong price, and Merchant Center may disapprove such a product."
 NOT_VISIBLE = merchant_rule(
     "price-not-visible",
     "M7",

@@ -23,7 +23,7 @@ SOFT_404 = Rule(
     "https://developers.google.com/search/docs/crawling-indexing/http-network-errors",
     row_type="(soft 404)",
     row_work="Restore the page, or answer 404",
-    cost="Google drops them from its results.",
+    cost="Google drops such a page from its results.",
 )
 
 # Sought in the bytes first, since most pages need no tree.

@@ -29,7 +29,7 @@ BUYABLE = visibility_rule(
     "marked-out-of-stock",
     "The product is marked up as out of stock, but the page offers it for sale",
     "Write availability from the same stock figure that the page uses.",
-    "Google may show the wrong stock, and Merchant Center may disapprove the products.",
+    "Google may show the wrong stock, and Merchant Center may disapprove such a product.",
 )
 SOLD_OUT = visibility_rule(
     "marked-in-stock",

@@ -14,7 +14,7 @@ from crawler.discovery.rehosting import on_origin_of
 from crawler.discovery.urls import normalise
 
 _REMEDY = "Restore the canonical"
-_COST = "Google may show the page that the canonical names in their place."
+_COST = "Google may show the canonical's target in place of such a page."
 CHANGED = loss_rule(
     "canonical",
     "canonical_changed",
@@ -30,7 +30,7 @@ LEFT_HOST = loss_rule(
     _REMEDY,
     cost=_COST,
 )
-_COST = "Google chooses by itself which of their addresses to show."
+_COST = "Google chooses by itself which address of such a page to show."
 _LOST = {
     why: loss_rule(
         f"canonical-{name}", "canonical_lost", message, remedy, Severity.WARNING, cost=_COST

@@ -12,7 +12,7 @@ EXPIRED = loss_rule(
     "became_noindex",
     "The page's unavailable_after has passed, so Google drops it",
     "Remove the date from its robots tag or header, or move it on",
-    cost="Google drops them from its results.",
+    cost="Google drops such a page from its results.",
 )
 
 

@@ -12,14 +12,14 @@ BECAME_NOINDEX = loss_rule(
     "became_noindex",
     "The page became noindex",
     "Remove noindex from its tag or header",
-    cost="Google drops them from its results.",
+    cost="Google drops such a page from its results.",
 )
 BEHIND_SIGN_IN = loss_rule(
     "sign-in",
     "behind_sign_in",
     "The page now redirects to a sign-in form",
     "Open it to visitors again",
-    cost="Google drops them from its results.",
+    cost="Google drops such a page from its results.",
 )
 
 

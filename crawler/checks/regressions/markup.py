@@ -16,7 +16,7 @@ MARKUP_LOST = loss_rule(
     "markup_lost",
     "The page lost its {type} markup",
     "Restore it",
-    cost="Search engines no longer learn what it told them.",
+    cost="Search engines no longer learn what that markup told them.",
 )
 ELIGIBILITY_LOST = loss_rule(
     "eligibility",

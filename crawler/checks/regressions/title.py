@@ -11,7 +11,7 @@ TITLE_LOST = loss_rule(
     "title_lost",
     "The page lost its title",
     "Restore it",
-    cost="Google must make up a title for their results.",
+    cost="Google must make up a title for such a page.",
 )
 
 

@@ -38,6 +38,7 @@ class Limit(NamedTuple):
             f"Make {self.name} {expected}.",
             self.source,
             OnSheet.FIX if self.error else OnSheet.CHECK,
+            disqualifies=self.disqualifies,
             repair=self.repair,
         )
 

@@ -91,6 +91,7 @@ _INVERSE = Rule(
     "Add mainEntity, with the @id of the node that the page is about.",
     GALLERY,
     OnSheet.RECOMMENDED,
+    disqualifies=True,
 )
 _RETIRED = Rule(
     "google.retired",
@@ -217,13 +218,13 @@ def _judge(
     findings = [_retired(source, entity)] if source.retired else []
     eligible, certain = bool(source.rules), not source.beta and feature.certain(subject)
     for found in obstacles.before(source.id, subject, url):
-        kind = _kind(found.node)
-        severity = None if certain and found.disqualifies else Severity.WARNING
+        kind, disqualifies = _kind(found.node), found.final or found.rule.disqualifies
+        severity = None if certain and disqualifies else Severity.WARNING
         finding = found.rule.finding(
             kind, found.path, found.subject, feature=source.id, severity=severity
         )
         findings.append(Found(finding, found.at or found.node))
-        eligible &= not found.disqualifies
+        eligible &= not disqualifies
         if found.final:
             return FeatureResult(source, entity, False, findings)
     has = subject.properties.keys()

@@ -40,6 +40,7 @@ _SELF_SERVING = Rule(
     "Expect no stars from it. Rate the products instead, or remove the rating.",
     _STARS,
     OnSheet.CHECK,
+    disqualifies=True,
     revision=2,
 )
 _NO_AGGREGATE = Rule(
@@ -59,6 +60,7 @@ _CAR = Rule(
     'Add the type Product: write "@type": ["Product", "Car"].',
     _LISTING,
     OnSheet.CHECK,
+    disqualifies=True,
     repair=add_product_type,
 )
 _NO_ACTIVE = Rule(
@@ -70,6 +72,7 @@ _NO_ACTIVE = Rule(
     "no priceType and no validForMemberTier.",
     _LISTING,
     OnSheet.REQUIRED,
+    disqualifies=True,
 )
 NO_GROUP = Rule(
     "google.variants-without-group",
@@ -101,8 +104,7 @@ class Obstacle(NamedTuple):
     node: Entity
     path: str
     subject: str = ""
-    disqualifies: bool = True
-    final: bool = False  # Google reads no further, so the feature's other rules do not apply
+    final: bool = False  # Google reads no further, so the feature is ruled out at once
     at: Entity | None = None  # where the path starts, if not at `node`
 
 
@@ -114,14 +116,14 @@ def _car(product: Entity, url: str) -> Iterator[Obstacle]:
 def _variants(product: Entity, url: str) -> Iterator[Obstacle]:
     if "hasVariant" in product.properties and product.entities("hasVariant"):
         fatal = not _IS_OFFERED_OR_RATED(product)
-        yield Obstacle(NO_GROUP, product, f"{product.path}.@type", disqualifies=fatal, final=fatal)
+        yield Obstacle(NO_GROUP, product, f"{product.path}.@type", final=fatal)
 
 
 def _return_policy(product: Entity, url: str) -> Iterator[Obstacle]:
     if _HAS_STRAY_POLICY(product):
         name = "hasMerchantReturnPolicy"
         path = f"{product.path}.{name}"
-        yield Obstacle(_POLICY_ON_PRODUCT, product, path, name, disqualifies=False)
+        yield Obstacle(_POLICY_ON_PRODUCT, product, path, name)
 
 
 def _active_price(product: Entity, url: str) -> Iterator[Obstacle]:
@@ -153,7 +155,7 @@ def _stars(rating: Entity, url: str) -> Iterator[Obstacle]:
             yield Obstacle(_SELF_SERVING, node, path, at=at)
         elif name == "review" and len(node.properties[name]) > 1 and not _has_aggregate(node):
             path = f"{node.path}.aggregateRating"
-            yield Obstacle(_NO_AGGREGATE, node, path, "aggregateRating", disqualifies=False)
+            yield Obstacle(_NO_AGGREGATE, node, path, "aggregateRating")
 
 
 def _has_no_stars(node: Entity) -> bool:

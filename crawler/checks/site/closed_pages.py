@@ -18,7 +18,7 @@ CLOSED = loss_rule(
     "robots.txt now closes the page to Google",
     "Remove the Disallow rule that covers it",
     row_type="(robots.txt)",
-    cost="Google can no longer read them, so they lose their snippets and rich results.",
+    cost="Google can no longer read such a page, so it loses its snippet and rich results.",
 )
 
 

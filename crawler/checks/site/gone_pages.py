@@ -24,7 +24,7 @@ from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
 
 _REMEDY = "Restore the page or redirect it to its successor"
-_COST = "Google drops them, and the links to them no longer count."
+_COST = "Google drops such a page, and the links to it no longer count."
 LISTED = loss_rule(
     "gone-listed",
     "page_lost",

@@ -14,7 +14,7 @@ SAME = loss_rule(
     "The page now has the same {subject} as the others of its template",
     "Give each page its own value again",
     row_type="(template)",
-    cost="Search results may show the same value for all of them.",
+    cost="Search results may show the same value for different pages.",
 )
 FEWEST_VALUES = 3  # that have become one
 NEARLY_ALL = 0.9

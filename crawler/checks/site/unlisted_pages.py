@@ -15,7 +15,7 @@ UNLISTED = loss_rule(
     "The page still exists, but no sitemap lists it any more",
     "Restore the sitemap or its entries",
     row_type="(sitemap)",
-    cost="Google finds their changes later, and may lose those that nothing links to.",
+    cost="Google finds changes to such a page later, and may lose one that nothing links to.",
 )
 FEWEST_PAGES = 5
 SHARE = 0.25  # of those that were listed, on the whole site or under one URL pattern
