@@ -1,16 +1,12 @@
 """Reading `outputs/open-regressions.zst` as version 0.2 wrote it."""
 
-import re
 from base64 import b64decode
-from typing import Any
 
 import msgspec
 import orjson
 
 from crawler.store.migrations.v2_audits import split
-from crawler.store.migrations.v2_pages import Audit, Row, State
-
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
+from crawler.store.migrations.v2_pages import Audit, Row, State, respelled
 
 
 def upgraded(packed: bytes) -> bytes:
@@ -26,18 +22,10 @@ def upgraded(packed: bytes) -> bytes:
 
 def _states(page: Row) -> list[Row]:
     """Return observations that open the page's regressions again, oldest first."""
-    row = page | {name: _respelled(page[name]) for name in ("url", "note")}
+    row = page | {name: respelled(page[name]) for name in ("url", "note")}
     row |= {"standing": page["status"], "baseline": b64decode(page["baseline"]), "links": None}
     now = State.read(row, Audit.read(*split(b64decode(page["audit"]))))
     states = [now.last_good(), now]
     if now.stale and now.good_markup:
         states.insert(1, now.before_hiding())
     return [state.observation() for state in states]
-
-
-def _respelled(url: Any) -> Any:
-    """Return a normalised URL with upper-case escapes, which may sort its query differently."""
-    if not (url and "%" in url and url.startswith(("http://", "https://"))):
-        return url
-    page, mark, query = _ESCAPE.sub(lambda escape: escape[0].upper(), url).partition("?")
-    return page + mark + "&".join(sorted(query.split("&")))

@@ -4,12 +4,11 @@ import re
 import zlib
 from base64 import b64decode
 from collections.abc import Iterable, Sequence
-from hashlib import blake2b
 from typing import Any
 
 import zstandard
 
-from crawler.store.migrations.v1_audits import read_ledger, tasks_in
+from crawler.store.migrations.v1_audits import read_ledger, row_key, tasks_in
 
 LEDGER = "sheet/ledger"
 
@@ -79,7 +78,7 @@ def convert_beside_sheet(ledger: Json, sheet: Sequence[_Cells], stored: Records)
     unread = set(ledger.get("unread", ()))
     for row in (*ours, *(row for row in sheet if _key(row) in unread)):
         _add_row(records, _key(row), tasks_in(row[4]), None)
-    for page, name, tasks, status in dict.fromkeys(mark[:4] for mark in marks):
+    for page, name, tasks, status in dict.fromkeys(marks):
         _add_status(records, name, status, page, {page or _UNKNOWN_PAGES: _ids(name, tasks)})
     return records
 
@@ -99,8 +98,7 @@ def _ids(schema_type: str, tasks: Iterable[str]) -> set[str]:
 
 def _key(row: Sequence[str]) -> str:
     name, _, location, scope, work = row
-    text = "\0".join((name, work, location if scope == "page-level" else ""))
-    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+    return row_key(name, work, location if scope == "page-level" else "")
 
 
 def _notes_shown(ledger: Json) -> set[tuple[str, str]]:

@@ -16,7 +16,7 @@ from crawler.store.migrations.v2_audits import Finding, TopNode, pack
 
 _Row = TypeVar("_Row", bound=tuple[str, str, str, str, str])  # the five cells of a sheet's row
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_NOTE = re.compile(r" ?\(DFS (?:(confirmed) live|did not echo live — verify rendering)\)$")
+_NOTE = re.compile(r" ?\(DFS (?:confirmed live|did not echo live — verify rendering)\)$")
 _CLAUSE = re.compile(r"(?:^|; )(Add required|Add recommended|Fix): ")
 _MERCHANT_ROW = re.compile(r"merchant M\d/\w+: ")
 _CONFLICT = "Resolve conflicting types: "
@@ -133,7 +133,7 @@ def convert(packed: bytes) -> bytes:
 
 
 def tasks_in(work: str) -> frozenset[str]:
-    """The ids of the tasks in a row's remaining work. Words that were never ours are one task."""
+    """Return the ids of the tasks in a row's work. Words that were never ours are one task."""
     work = _NOTE.sub("", work)
     if opening := _MERCHANT_ROW.match(work):
         rule, _ = _rule(work[opening.end() :])
@@ -152,31 +152,25 @@ def tasks_in(work: str) -> frozenset[str]:
     return frozenset(tasks)
 
 
-def live_in(work: str) -> bool | None:
-    """What a cross-check's note says, if the row has one."""
-    note = _NOTE.search(work)
-    return bool(note[1]) if note else None
-
-
 def read_ledger(stored: dict[str, Any], sheet: Sequence[_Row]) -> tuple[list[_Row], list[Any]]:
-    """The rows that were ours, and marks as page, type, tasks, status and whether it waits."""
+    """Return the rows that were ours, and each mark's page, type, tasks and status."""
     written, wide = set(stored.get("written", ())), set(stored.get("site_wide", ()))
     ours = []
     marks: list[Any] = [
-        (page or None, name, tasks_in(work), status, True)
+        (page or None, name, tasks_in(work), status)
         for page, name, work, status in stored.get("waiting", ())
     ]
     for row in sheet:
         name, status, location, scope, work = row
         work = _NOTE.sub("", work)
-        if _digest(name, work, location if scope == "page-level" else "") in written:
+        if row_key(name, work, location if scope == "page-level" else "") in written:
             ours.append(row)
-        if _digest(name, work) in wide:
-            marks.append((None, name, tasks_in(work), status, False))
+        if row_key(name, work) in wide:
+            marks.append((None, name, tasks_in(work), status))
     return ours, marks
 
 
-def _digest(*texts: str) -> str:
+def row_key(*texts: str) -> str:
     return blake2b("\0".join(texts).encode(errors="replace"), digest_size=8).hexdigest()
 
 

@@ -3,6 +3,7 @@
 What is written here is a copy of format 6's definitions, which later code may change.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -24,9 +25,22 @@ SOFT_404 = "page.soft-404"
 _UNKNOWN_RULES = "unknown"  # as a fingerprint, which no version's rules have
 _NEVER = "1970-01-01T00:00:00.000000Z"  # as `seen_at`, so that no stored response matches it
 _CHECKS_OF_0_1 = ("syntax", "baseline", "google", "merchant", "price_parity")
+_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _PLACE = ("syntax", "block", "line", "excerpt")
 _AS_THEY_WERE = ["url", "seen_at", "seen_in", "note", "missed", "page_url", "http_status"]
 _AS_THEY_WERE += ["redirects", "canonical", "indexable", "blocks"]
+
+
+def respelled(url: Any) -> Any:
+    """Return a normalised URL with upper-case escapes, which may sort its query differently."""
+    if not (url and "%" in url and url.startswith(("http://", "https://"))):
+        return url
+    page, mark, query = upper_escapes(url).partition("?")
+    return page + mark + "&".join(sorted(query.split("&")))
+
+
+def upper_escapes(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: escape[0].upper(), text)
 
 
 def digest_id(value: str | bytes) -> int:

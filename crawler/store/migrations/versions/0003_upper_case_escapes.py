@@ -4,68 +4,51 @@ The frontier, the sitemap log and the cache are keyed by the URL as requested, w
 A skipped page's stored result has an outdated cache key, so that page is read again.
 """
 
-import re
 import zlib
 from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from hashlib import blake2b
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 from alembic import op
+from more_itertools import flatten
+
+from crawler.store.migrations.sql import Row, batches, reflected
+from crawler.store.migrations.v2_audits import digest
+from crawler.store.migrations.v2_pages import respelled, upper_escapes
 
 revision = "0003"
 down_revision = "0002"
 
-_ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _BEST_FIRST = ["rendered", "audited", "consulted", "folded", "noindex", "redirected", "typed"]
 _BEST_FIRST += ["unseen", "gone", "orphaned"]
-
-Row = dict[str, Any]
 
 
 def upgrade() -> None:
     renamed: defaultdict[str, dict[str, str]] = defaultdict(dict)  # new keys by project and old key
     for name in ("pages", "page_history", "site_findings", "records"):
-        for row in _rows(_table(name)):
-            if (url := _respelled(row["url"])) != row["url"]:
+        for row in _rows(reflected(name)):
+            if (url := respelled(row["url"])) != row["url"]:
                 renamed[row["project"]][row["url"]] = url
     for project, urls in renamed.items():
         _rename_pages(project, urls)
     _update("pages", _page)
     _update("page_history", _page)
     _update("sightings", _page)
-    _update("record_changes", lambda row: {"url": _respelled(row["url"])})
+    _update("record_changes", lambda row: {"url": respelled(row["url"])})
     _update("frontier", _context)
     _update("memos", lambda row: _memo(row, renamed[row["project"]]))
-
-
-def _respelled(url: Any) -> Any:
-    """Return a normalised URL with upper-case escapes, which may sort its query differently."""
-    if not (url and "%" in url and url.startswith(("http://", "https://"))):
-        return url
-    page, mark, query = _upper(url).partition("?")
-    return page + mark + "&".join(sorted(query.split("&")))
-
-
-def _upper(text: str) -> str:
-    return _ESCAPE.sub(lambda escape: escape[0].upper(), text)
-
-
-def _key(*parts: str | None) -> bytes:
-    text = "\0".join(part for part in parts if part is not None)
-    return blake2b(text.encode(errors="replace"), digest_size=16).digest()
 
 
 def _rename_pages(project: str, renamed: dict[str, str]) -> None:
     """Move each page's rows to its new key. Where spellings meet, keep one row of each thing."""
     spellings: dict[str, list[bytes]] = {}
     for old, new in renamed.items():
-        spellings.setdefault(new, [_key(new)]).append(_key(old))
+        spellings.setdefault(new, [digest(new)]).append(digest(old))
     names = ("pages", "page_history", "site_findings", "muted_findings", "records")
-    tables, connection = {name: _table(name) for name in names}, op.get_bind()
+    tables, connection = {name: reflected(name) for name in names}, op.get_bind()
 
     def take(name: str, url: str, column: str = "url_key") -> list[Row]:
         table = tables[name]
@@ -75,7 +58,8 @@ def _rename_pages(project: str, renamed: dict[str, str]) -> None:
     def put(name: str, url: str, rows: list[Row], *unique: str) -> None:
         """Insert the rows under `url`. Of those that agree in `unique`, the last one stays."""
         for row in {tuple(row[column] for column in unique): row for row in rows}.values():
-            keys = {"url": url, "page_key": _key(url), "url_key": _key(url, row.get("key") or None)}
+            own = digest(url, row["key"]) if row.get("key") else digest(url)
+            keys = {"url": url, "page_key": digest(url), "url_key": own}
             connection.execute(tables[name].insert(), {c: keys.get(c, row[c]) for c in row})
 
     for url in spellings:
@@ -98,30 +82,30 @@ def _rename_pages(project: str, renamed: dict[str, str]) -> None:
 def _rank(page: Row) -> tuple[int, ...]:
     """Rank a page's spellings: an open regression wins, then a page of its own, then the latest."""
     standing = -_BEST_FIRST.index(page["standing"])
-    own = _respelled(page["note"]) != _respelled(page["url"])
+    own = respelled(page["note"]) != respelled(page["url"])
     return page["baseline"] is not None, own, page["seen_in"], standing
 
 
 def _page(row: Row) -> Row:
-    url = _respelled(row["url"])
-    new = {"url": url, "url_key": _key(url), "note": _respelled(row["note"])}
+    url = respelled(row["url"])
+    new = {"url": url, "url_key": digest(url), "note": respelled(row["note"])}
     if row["standing"] == "folded" and new["note"] == url:
         new |= {"standing": "audited", "note": None}
     if row.get("template"):
-        new["template"] = _upper(row["template"])
+        new["template"] = upper_escapes(row["template"])
     if row["baseline"]:
         line, _, audit = row["baseline"].partition(b"\n")
         regressions, canonical = orjson.loads(line)
-        new["baseline"] = orjson.dumps([regressions, _respelled(canonical)]) + b"\n" + audit
+        new["baseline"] = orjson.dumps([regressions, respelled(canonical)]) + b"\n" + audit
     return new
 
 
 def _context(row: Row) -> Row:
     context = dict(row["context"])
     if "still_found" in context:
-        context["still_found"] = [*map(_respelled, context["still_found"])]
+        context["still_found"] = [*map(respelled, context["still_found"])]
     if "canonical" in context:
-        context["canonical"] = _respelled(context["canonical"])
+        context["canonical"] = respelled(context["canonical"])
     return {"context": context}
 
 
@@ -130,7 +114,7 @@ def _memo(row: Row, renamed: dict[str, str]) -> Row:
     if name == "sheet/ledger":
         value = _ledger(value)
     elif name == "dfs/live_types":
-        value = {_respelled(url): value[url] for url in sorted(value, key=value.get)}
+        value = {respelled(url): value[url] for url in sorted(value, key=value.get)}
     elif name.startswith("mail/audit/") and renamed:
         # It holds a digest of each error that was mailed, which must not be mailed again.
         query = "SELECT DISTINCT code, path FROM findings WHERE project = :project AND "
@@ -138,10 +122,10 @@ def _memo(row: Row, renamed: dict[str, str]) -> Row:
         errors = op.get_bind().execute(sa.text(query), {"project": row["project"]}).all()
         told = set(value)
         value = value + [
-            _key(new, *error).hex()
+            digest(new, *error).hex()
             for old, new in renamed.items()
             for error in errors
-            if _key(old, *error).hex() in told
+            if digest(old, *error).hex() in told
         ]
     return {"value": value}
 
@@ -150,40 +134,28 @@ def _ledger(ledger: Row) -> Row:
     """Re-key the pages that statuses and notes belong to. Rows stay as the sheet spells them."""
 
     def entry(old: Row) -> Row:
-        return old | {name: _respelled(old[name]) for name in ("page", "origin") if name in old}
+        return old | {name: respelled(old[name]) for name in ("page", "origin") if name in old}
 
     def pages(work: Row) -> Row:
-        urls = {*map(_respelled, zlib.decompress(b64decode(work["urls"])).decode().split("\0"))}
+        urls = {*map(respelled, zlib.decompress(b64decode(work["urls"])).decode().split("\0"))}
         return work | {
             "urls": b64encode(zlib.compress("\0".join(sorted(urls)).encode(), 1)).decode()
         }
 
     lists: dict[str, Callable[[Any], Any]] = {"marks": entry, "notes": entry, "pages": pages}
-    lists["waiting"] = lambda mark: [_respelled(mark[0]), *mark[1:]]  # as version 0.1 stored them
+    lists["waiting"] = lambda mark: [respelled(mark[0]), *mark[1:]]  # as version 0.1 stored them
     new = ledger | {name: [*map(lists[name], ledger[name])] for name in lists if name in ledger}
     if pending := ledger.get("pending"):
         new["pending"] = pending | {"ledger": _ledger(pending["ledger"])}
     return new
 
 
-def _table(name: str) -> sa.Table:
-    table = sa.Table(name, sa.MetaData(), autoload_with=op.get_bind())
-    for column in table.c:
-        if isinstance(column.type, sa.JSON):
-            column.type = sa.JSON(none_as_null=column.nullable is True)
-    return table
-
-
 def _rows(table: sa.Table) -> Iterator[Row]:
-    key = list(table.primary_key)
-    query = first = sa.select(table).order_by(*key).limit(500)
-    while rows := op.get_bind().execute(query).mappings().all():
-        yield from map(dict, rows)
-        query = first.where(sa.tuple_(*key) > tuple(rows[-1][column] for column in key))
+    return flatten(batches(sa.select(table), list(table.primary_key)))
 
 
 def _update(name: str, changes: Callable[[Row], Row]) -> None:
-    table = _table(name)
+    table = reflected(name)
     for row in _rows(table):
         if new := {column: v for column, v in changes(row).items() if v != row[column]}:
             one = table.update().where(*(c == row[c.name] for c in table.primary_key))

@@ -1,11 +1,12 @@
 """Give three tables plain names, and store what grows with a site as a row for each key."""
 
-from hashlib import blake2b
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
-from more_itertools import chunked
+
+from crawler.store.migrations import sql
+from crawler.store.migrations.v2_audits import digest
 
 revision = "0004"
 down_revision = "0003"
@@ -23,14 +24,9 @@ def upgrade() -> None:
     _rename("memos", "key_values")
     _rename("paces", "rate_limits")
     _rename("observations", "run_records")
-    mappings = op.create_table(
-        "mappings",
-        sa.Column("project", sa.Text, primary_key=True),
-        sa.Column("name", sa.Text, primary_key=True),
-        sa.Column("digest", sa.LargeBinary, primary_key=True),
-        sa.Column("key", sa.JSON, nullable=False),
-        sa.Column("value", sa.JSON, nullable=False),
-    )
+    columns = (sa.Text, "project name"), (sa.LargeBinary, "digest"), (sa.JSON, "key value")
+    sql.create("mappings", "project name digest", *columns)
+    mappings = sql.reflected("mappings")
     _move_key_values(mappings)
     _move_run_notes(mappings)
 
@@ -38,7 +34,7 @@ def upgrade() -> None:
 def _rename(old: str, new: str) -> None:
     """Rename a table and, in PostgreSQL, its constraints and their indexes."""
     op.rename_table(old, new)
-    if op.get_bind().dialect.name == "postgresql":
+    if sql.is_postgres():
         query = sa.text("SELECT conname FROM pg_constraint WHERE conrelid = to_regclass(:table)")
         for name in op.get_bind().scalars(query, {"table": new}).all():
             if name.startswith(old):
@@ -95,12 +91,7 @@ def _move_run_notes(mappings: sa.Table) -> None:
 
 def _insert(mappings: sa.Table, project: str, name: str, values: dict[str, Any]) -> None:
     rows = (
-        {"project": project, "name": name, "digest": _digest(key), "key": key, "value": value}
+        {"project": project, "name": name, "digest": digest(key), "key": key, "value": value}
         for key, value in values.items()
     )
-    for batch in chunked(rows, 500):
-        op.get_bind().execute(mappings.insert(), batch)
-
-
-def _digest(key: str) -> bytes:
-    return blake2b(key.encode(errors="replace"), digest_size=16).digest()
+    sql.insert(mappings, rows)

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 import zstandard
 from alembic import op
 from more_itertools import chunked
-from sqlalchemy.dialects import postgresql, sqlite
 
+from crawler.store.migrations import sql
 from crawler.store.migrations.v2_audits import Finding, digest, split
 from crawler.store.migrations.v2_findings import Life, Page, fault_of, site_lives
 from crawler.store.migrations.v2_pages import (
@@ -29,7 +29,6 @@ from crawler.store.migrations.v2_pages import (
 revision = "0006"
 down_revision = "0005"
 
-_BATCH = 500
 _VIEWS = ("mart_findings", "mart_pages", "mart_audit_history")
 _RENAMED = ("findings", "audits")  # new tables take these names
 _OLD = ["pages", "page_history", "shared_audits", "site_findings", "muted_findings", "sightings"]
@@ -67,11 +66,11 @@ def upgrade() -> None:
     _detach_views()
     for name in _RENAMED:
         op.rename_table(name, f"old_{name}")
-        if _is_postgres():
+        if sql.is_postgres():
             op.execute(f"ALTER INDEX IF EXISTS {name}_pkey RENAME TO old_{name}_pkey")
     _make_tables()
-    tables = {name: _reflected(name) for name in (*_OLD, *_NEW, *_KEPT)}
-    for row in _select(sa.select(tables["ingest_runs"].c.project).distinct()):
+    tables = {name: sql.reflected(name) for name in (*_OLD, *_NEW, *_KEPT)}
+    for row in sql.select(sa.select(tables["ingest_runs"].c.project).distinct()):
         _Project(tables, row["project"]).convert()
     for name in ("sitemap_log", "frontier"):
         _keep_only_links(tables[name])
@@ -83,7 +82,7 @@ def _detach_views() -> None:
     """Make the views read no table. They keep their columns, grants and dependants."""
     connection = op.get_bind()
     for name in _VIEWS:
-        if _is_postgres():
+        if sql.is_postgres():
             query = sa.text(
                 "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
                 "WHERE attrelid = to_regclass(:view) AND attnum > 0 ORDER BY attnum"
@@ -98,24 +97,15 @@ def _detach_views() -> None:
 
 
 def _make_tables() -> None:
-    def create(name: str, key: str, *groups: tuple[Any, str], **options: Any) -> None:
-        """Create a table. A column whose name ends in `?` may be null."""
-        columns = (
-            sa.Column(each.rstrip("?"), kind, nullable=each.endswith("?"), autoincrement=False)
-            for kind, names in groups
-            for each in names.split()
-        )
-        op.create_table(name, *columns, sa.PrimaryKeyConstraint(*key.split()), **options)
-
     text, number, id_, blob = sa.Text, sa.Integer, sa.BigInteger, sa.LargeBinary
-    create(
+    sql.create(
         "run_pages",
         "task_id number",
         *((id_, "task_id"), (number, "number"), (text, "run_id"), (id_, "page")),
         *((text, "status"), (blob, "observation")),
     )
     op.create_index("run_pages_by_page", "run_pages", ["run_id", "page"])
-    create(
+    sql.create(
         "observations",
         "project page version",
         *((text, "project"), (id_, "page"), (number, "version since until?"), (id_, "digest")),
@@ -127,18 +117,18 @@ def _make_tables() -> None:
         *((sa.JSON, "eligibility?"), (id_, "markup?"), (blob, "own_audit? links?")),
         (text, "places?"),
     )
-    create(
+    sql.create(
         "markups",
         "project id",
         *((text, "project"), (id_, "id"), (blob, "packed"), (sa.JSON, "types shape? place_of")),
     )
-    create(
+    sql.create(
         "finding_texts",
         "project id",
         *((text, "project"), (id_, "id")),
         (text, "rule subject code severity path message fix node feature? type? value? emitter?"),
     )
-    create(
+    sql.create(
         "findings",
         "project page number",
         *((text, "project"), (id_, "page"), (number, "number"), (id_, "text")),
@@ -159,7 +149,7 @@ def _make_tables() -> None:
         unique=True,
         **_only("until IS NULL"),
     )
-    create(
+    sql.create(
         "audits",
         "project number",
         *((text, "project"), (number, "number"), (text, "run_id audited_at kind")),
@@ -223,10 +213,10 @@ class _Project:
 
     def _ours(self, name: str, *conditions: sa.ColumnElement[bool]) -> list[Row]:
         table = self._tables[name]
-        return _select(sa.select(table).where(table.c.project == self._project, *conditions))
+        return sql.select(sa.select(table).where(table.c.project == self._project, *conditions))
 
     def _insert(self, name: str, rows: Iterable[Row]) -> None:
-        _insert(self._tables[name], (row | {"project": self._project} for row in rows))
+        sql.insert(self._tables[name], (row | {"project": self._project} for row in rows))
 
     # Audits.
 
@@ -258,7 +248,7 @@ class _Project:
             images = sa.select(mappings.c.name).where(
                 mappings.c.project == self._project, mappings.c.name == "images"
             )
-            groups |= _SITE_RULES | (_IMAGE_RULES if _select(images.limit(1)) else {})
+            groups |= _SITE_RULES | (_IMAGE_RULES if sql.select(images.limit(1)) else {})
             if self._values.get("product_feed/read_by") and "merchant" in sources:
                 groups |= _FEED_RULES
         return {f"{group}.{name}": 1 for group, names in groups.items() for name in names.split()}
@@ -273,7 +263,7 @@ class _Project:
         )
         for c, which in ((pages, sa.true()), (history, ~current)):
             keys = sa.select(c.url_key).where(c.project == self._project, which).distinct()
-            for batch in _batches(keys, [c.url_key]):
+            for batch in sql.batches(keys, [c.url_key]):
                 yield [row["url_key"] for row in batch]
 
     def _moves(self) -> set[tuple[str, int]]:
@@ -287,7 +277,7 @@ class _Project:
             history.until == pages.since,
             history.audit.is_not(None),
         )
-        return {(row["note"], row["since"]) for row in _select(query)}
+        return {(row["note"], row["since"]) for row in sql.select(query)}
 
     def _learn_faults(self) -> None:
         """Note which errors the pages have had, and since when. A known one is no regression."""
@@ -295,7 +285,7 @@ class _Project:
         for c in (self._tables["page_history"].c, self._tables["pages"].c):
             firsts = sa.select(c.audit, sa.func.min(c.since).label("since"))
             firsts = firsts.where(c.project == self._project, c.audit.is_not(None))
-            for batch in chunked(_select(firsts.group_by(c.audit)), _BATCH):
+            for batch in chunked(sql.select(firsts.group_by(c.audit)), sql.BATCH):
                 since = {row["audit"]: row["since"] for row in batch}
                 for row in self._ours("shared_audits", shared.id.in_(since)):
                     errors = (
@@ -356,7 +346,7 @@ class _Project:
                 .outerjoin_from(table, shared, joined)
                 .where(table.c.project == self._project, table.c.url_key.in_(keys))
             )
-            for row in sorted(_select(query), key=lambda row: row["since"]):
+            for row in sorted(sql.select(query), key=lambda row: row["since"]):
                 rows[row["url_key"]].append(row)
         return rows
 
@@ -384,7 +374,7 @@ class _Project:
             c.project == self._project, which, texts.project == c.project, texts.id == c.finding
         )
         found = defaultdict(list)
-        for row in _select(query.order_by(c.since, c.finding)):
+        for row in sql.select(query.order_by(c.since, c.finding)):
             finding = Finding._make(row[name] for name in Finding._fields)
             life = Life(finding, "site", row["since"], "initial", row["first_seen_run"])
             life.closed_in = row["until"]
@@ -424,8 +414,8 @@ class _Project:
         run = self._tables["ingest_runs"].c
         kind = sa.select(task.kind).where(task.id == c.task_id).scalar_subquery().label("kind")
         ours = c.run_id.in_(sa.select(run.run_id).where(run.project == self._project))
-        for batch in _batches(sa.select(*c, kind).where(ours), [c.task_id, c.number]):
-            _insert(self._tables["run_pages"], map(self._run_page, batch))
+        for batch in sql.batches(sa.select(*c, kind).where(ours), [c.task_id, c.number]):
+            sql.insert(self._tables["run_pages"], map(self._run_page, batch))
 
     def _run_page(self, row: Row) -> Row:
         audit = Audit.read(*split(row["audit"])) if row["audit"] else None
@@ -571,7 +561,7 @@ def _keep_only_links(table: sa.Table) -> None:
     key = list(table.primary_key)
     one = table.update().where(*(column == sa.bindparam(f"_{column.name}") for column in key))
     query = sa.select(*key, table.c.derived).where(table.c.derived.is_not(None))
-    for batch in _batches(query, key):
+    for batch in sql.batches(query, key):
         rows = [
             {f"_{column.name}": row[column.name] for column in key}
             | {"derived": _cached_page(row["derived"])}
@@ -585,45 +575,3 @@ def _cached_page(packed: bytes) -> bytes:
     links = orjson.loads(line)["links"]  # version 0.2 gives the length of its first blob
     lines = blobs[:links].decode() if isinstance(links, int) else "\n".join(links)
     return zstandard.compress(msgspec.msgpack.encode({"cache_key": "", "lines_of_links": lines}), 1)
-
-
-class _Text(sa.TypeDecorator[str]):
-    """Text without NUL, which PostgreSQL refuses."""
-
-    impl = sa.Text
-    cache_ok = True
-
-    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
-        return value and value.replace("\0", "\ufffd")
-
-
-def _reflected(name: str) -> sa.Table:
-    table = sa.Table(name, sa.MetaData(), autoload_with=op.get_bind())
-    for column in table.c:
-        if isinstance(column.type, sa.JSON):
-            column.type = sa.JSON(none_as_null=True)
-        elif isinstance(column.type, sa.Text):
-            column.type = _Text()
-    return table
-
-
-def _is_postgres() -> bool:
-    return op.get_bind().dialect.name == "postgresql"
-
-
-def _select(query: sa.Select[Any]) -> list[Row]:
-    return [dict(row) for row in op.get_bind().execute(query).mappings()]
-
-
-def _batches(query: sa.Select[Any], key: Sequence[sa.ColumnElement[Any]]) -> Iterator[list[Row]]:
-    page = first = query.order_by(*key).limit(_BATCH)
-    while rows := _select(page):
-        yield rows
-        page = first.where(sa.tuple_(*key) > tuple(rows[-1][column.name] for column in key))
-
-
-def _insert(table: sa.Table, rows: Iterable[Row]) -> None:
-    """Insert the rows whose keys are free."""
-    dialect = postgresql if _is_postgres() else sqlite
-    for batch in chunked(rows, 10 * _BATCH):
-        op.get_bind().execute(dialect.insert(table).on_conflict_do_nothing(), batch)
