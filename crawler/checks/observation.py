@@ -149,6 +149,11 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return self.status is PageStatus.REDIRECTED and self.indexable is False
 
     @property
+    def redirects_endlessly(self) -> bool:
+        """Return True if its redirects did not end when it was last asked for."""
+        return (self.missed or self.note or "").endswith("too_many_redirects")
+
+    @property
     def expired_at(self) -> str | None:
         """Return the `unavailable_after` that has taken the page out of the index."""
         hidden = self.status in READ and self.indexable is False

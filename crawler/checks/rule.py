@@ -7,6 +7,7 @@ from functools import lru_cache
 from crawler.checks.model import Finding, Severity
 from crawler.checks.repair import Repair
 
+ADD = "Add {wanted}, with a value that is not empty."  # the fix for a missing property
 GTIN = "gtin/gtin8/gtin12/gtin13/gtin14/isbn"
 _IDENTIFIERS = {f"{GTIN}/mpn": "a GTIN or MPN", f"sku/{GTIN}/mpn/productID": "a SKU, GTIN or MPN"}
 
@@ -67,7 +68,7 @@ class Rule:
         )
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=8192)  # pages have the same faults
 def worded(template: str, type: str | None, subject: str, **words: str) -> str:
     wanted = spoken(subject)
     named = f"identifier, {wanted}" if subject in _IDENTIFIERS else f"property {wanted}"

@@ -81,7 +81,7 @@ def _parts(template: str) -> tuple[str, tuple[str, ...], set[str]]:
     return pattern, tuple(sorted(names - ON_ANY_PAGE)), names & ON_ANY_PAGE
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=8)  # each of a report's templates asks
 def _marks(templates: frozenset[str]) -> dict[str, str]:
     """Return the words that tell apart the templates which share a pattern and a kind of page."""
     marks = {}

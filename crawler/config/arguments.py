@@ -12,7 +12,7 @@ from crawler.config.validation import schema_problems
 from crawler.errors import BadInput
 from crawler.wording import did_you_mean
 
-Path = tuple[str, ...]
+KeyPath = tuple[str, ...]  # where a key stands in the file
 
 # Not msgspec's lax mode, which refuses what people type on a command line: yes, off, .5, 10_000.
 _READERS: dict[str, Callable[[str], object]] = {
@@ -32,7 +32,7 @@ class Scope:
     def __add__(self, other: "Scope") -> "Scope":
         return Scope(self.keys + other.keys, self.options + other.options)
 
-    def targets(self) -> dict[str, tuple[Path, Rules]]:
+    def targets(self) -> dict[str, tuple[KeyPath, Rules]]:
         """Map each argument's name to its key's path (empty for a run option) and schema."""
         root = config_schema()
         options = root["$defs"]["run_options"]["properties"]
@@ -60,10 +60,10 @@ def significant(arguments: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[Path, Any], RunOptions]:
+def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[KeyPath, Any], RunOptions]:
     """Return the typed overrides by path, and the run options."""
     targets = scope.targets()
-    overrides: dict[Path, Any] = {}
+    overrides: dict[KeyPath, Any] = {}
     options: dict[str, Any] = {}
     for name, given in arguments.items():
         if name not in targets:
@@ -86,7 +86,7 @@ def interpret(arguments: Mapping[str, Any], scope: Scope) -> tuple[dict[Path, An
     return overrides, RunOptions(**options)
 
 
-def _leaves(path: Path, rules: Rules) -> Iterable[tuple[Path, Rules]]:
+def _leaves(path: KeyPath, rules: Rules) -> Iterable[tuple[KeyPath, Rules]]:
     if "properties" in rules:
         for key, inner in rules["properties"].items():
             yield from _leaves((*path, key), inner)

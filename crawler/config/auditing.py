@@ -4,13 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from crawler.checks.ignoring import Ignore
-from crawler.checks.model import Expect
-from crawler.config_keys import (
-    Amount,
-    Count,
-    Text,
-    about,
-)
+from crawler.checks.model import Expect, Status
+from crawler.config_keys import Amount, Count, Text, about
 
 
 @dataclass(frozen=True)
@@ -29,7 +24,7 @@ class Audit:
     default_status: Annotated[
         str,
         about("The status of a row for which an export gives only the type's name."),
-        about(enum=["BLOCKED", "TODO", "ONGOING", "EXISTS", "DONE", "DEFERRED", "CANCELED"]),
+        about(enum=[status.value for status in Status]),
     ] = "TODO"
     fail_on: Annotated[
         str | None,

@@ -13,7 +13,7 @@ import msgspec
 import orjson
 
 from crawler import __version__
-from crawler.config.arguments import Path, Scope, interpret, significant
+from crawler.config.arguments import KeyPath, Scope, interpret, significant
 from crawler.config.model import Config, Notify, RunOptions
 from crawler.config.schema import as_config
 from crawler.config.validation import dotted, misspelt_names, problems, unknown_keys
@@ -129,14 +129,14 @@ def ping_variable(slug: str) -> str:
     return Notify.ping_env
 
 
-def write_config(folder: Folder, data: dict[str, Any], origins: Mapping[Path, str]) -> None:
+def write_config(folder: Folder, data: dict[str, Any], origins: Mapping[KeyPath, str]) -> None:
     """Check and write the configuration. `origins` names where values came from, for errors."""
     _check(data, origins, str(folder.config))
     layout = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
     write_atomically(folder.config, orjson.dumps(data, option=layout))
 
 
-def _override(block: Any, path: Path, value: Any) -> None:
+def _override(block: Any, path: KeyPath, value: Any) -> None:
     if not isinstance(block, dict):
         return  # the check that follows reports it
     key, *rest = path
@@ -147,7 +147,7 @@ def _override(block: Any, path: Path, value: Any) -> None:
         _override(inner, tuple(rest), value)
 
 
-def _check(data: dict[str, Any], origins: Mapping[Path, str], file: str) -> None:
+def _check(data: dict[str, Any], origins: Mapping[KeyPath, str], file: str) -> None:
     _complete_domain(data)
     lines = []
     for path, complaint in problems(data):

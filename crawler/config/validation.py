@@ -104,7 +104,7 @@ def problems(data: Any) -> Problems:
     config = as_config(data)
     for path, complaint in Taxonomy(config.concepts).problems():
         yield ("concepts", *path), complaint
-    yield from mirror_problems(config, data)
+    yield from _mirror_problems(config, data)
     if config.ladder.min_tier.is_above(ceiling := config.ladder.max_tier):
         yield (
             ("ladder", "min_tier"),
@@ -220,7 +220,7 @@ def _complaint(error: ValidationError) -> str:
             return f"cannot be {shown}. {block.get('description', error.message)}"
 
 
-def mirror_problems(config: Config, data: Mapping[str, Any]) -> Problems:
+def _mirror_problems(config: Config, data: Mapping[str, Any]) -> Problems:
     """Yield the faults of sweeps and feeds that the schema cannot find.
 
     `data` is the file as written, which shows the keys that were left out.

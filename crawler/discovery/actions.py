@@ -151,7 +151,7 @@ def is_inside_private_area(url: str) -> bool:
     return bool(query or path[area.end() :].strip("/"))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=1)  # several questions are asked of one URL in turn
 def _parts(url: str) -> _Parts:
     address, _, query = url.partition("#")[0].partition("?")
     path = "/" + unquote("".join(address.split("/", 3)[3:])).lower()

@@ -46,7 +46,7 @@ class Rehosting:
         return scheme + found["slashes"] + (quote(self._authority) if in_query else self._authority)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=16)  # a staging crawl asks for each page
 def to_staging(domain: str, staging_of: str | None) -> Rehosting:
     """Return the rehosting from production to staging, which is empty without `staging_of`."""
     rehosting = Rehosting(domain, *filter(None, [staging_of]))

@@ -21,11 +21,9 @@ from crawler import limits
 from crawler.checks.product_feed.items import ATTRIBUTES, FeedItem
 from crawler.errors import BadInput
 from crawler.formats.spreadsheets import Row, split_lines
-from crawler.formats.text_files import BAD_ARCHIVE, decode_lines
+from crawler.formats.text_files import BAD_ARCHIVE, OLE, ZIP, decode_lines
 
 _LAYERS = 2  # a server may compress a .gz file again
-_ZIP = b"PK\x03\x04"
-_OLE = b"\xd0\xcf\x11\xe0"
 _XML = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*<")
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _LONGEST_VALUE = 2 * limits.URL_CHARACTERS
@@ -65,7 +63,7 @@ def read_feed(file: IO[bytes], name: Path) -> Iterator[FeedItem]:
         raise BadInput(f"{name} has no items. Export it again.")
 
 
-def _entries(file: Any, name: Path) -> Iterator[tuple[str, str, dict[str, str]]]:
+def _entries(file: Any, name: Path) -> Iterator[Entry]:
     with ExitStack() as opened:
         for _ in range(_LAYERS):
             head = _head(file)
@@ -73,21 +71,21 @@ def _entries(file: Any, name: Path) -> Iterator[tuple[str, str, dict[str, str]]]
                 file = opened.enter_context(gzip.open(file))
             elif head.startswith(b"BZh"):
                 file = opened.enter_context(bz2.open(file))
-            elif head.startswith(_ZIP):
+            elif head.startswith(ZIP):
                 archive = opened.enter_context(ZipFile(file))
                 if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
-                    yield from sheet_entries(file, name)
+                    yield from _sheet_entries(file, name)
                     return
                 file = opened.enter_context(archive.open(_only_file(archive, name)))
         head = _head(file)
         if not head:
             return
-        if head.startswith(_OLE):
+        if head.startswith(OLE):
             raise BadInput(f"{name} is an old Excel file (.xls). Save it as .xlsx or as CSV.")
         is_xml = _XML.match(head) is not None
         wide = read_bom(head)[0] in ("utf-16-le", "utf-16-be")
         bounded = _Bounded(file, name, by_lines=not is_xml, wide=wide)
-        yield from (xml_entries if is_xml else text_entries)(io.BufferedReader(bounded), name)
+        yield from (_xml_entries if is_xml else _text_entries)(io.BufferedReader(bounded), name)
 
 
 def _head(file: IO[bytes]) -> bytes:
@@ -128,7 +126,7 @@ class _Bounded(io.RawIOBase):
         return len(data)
 
 
-def text_entries(file: io.BufferedReader, name: Path) -> Iterator[Entry]:
+def _text_entries(file: io.BufferedReader, name: Path) -> Iterator[Entry]:
     lines = peekable(enumerate(decode_lines(file, name), start=1))
     for _, line in islice(lines, _ABOVE_HEADER):
         for delimiter in _DELIMITERS:
@@ -137,7 +135,7 @@ def text_entries(file: io.BufferedReader, name: Path) -> Iterator[Entry]:
     raise BadInput(_NO_HEADER.format(name))
 
 
-def sheet_entries(file: BinaryIO, name: Path) -> Iterator[Entry]:
+def _sheet_entries(file: BinaryIO, name: Path) -> Iterator[Entry]:
     from crawler.formats.xlsx_rows import read_workbook
 
     for _, rows in read_workbook(file, name, links=False):
@@ -190,7 +188,7 @@ def _text_rows(lines: "peekable[tuple[int, str]]", delimiter: str, width: int) -
         yield number, cells
 
 
-def xml_entries(file: io.BufferedReader, name: Path) -> Iterator[Entry]:
+def _xml_entries(file: io.BufferedReader, name: Path) -> Iterator[Entry]:
     """Yield the items of RSS or Atom.
 
     Each is parsed alone, so that a broken one spoils no other.

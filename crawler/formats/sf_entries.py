@@ -102,7 +102,7 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKD", name.lower()))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # every row has the same headings
 def column_of(heading: str) -> Column | None:
     name = plain(heading[:100])
     return next((column for column in Column if re.fullmatch(column.value, name)), None)

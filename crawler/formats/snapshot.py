@@ -111,7 +111,7 @@ class Snapshot:
         # The count stands before the records, and is known only after them.
         with tempfile.TemporaryFile(dir=self.folder) as body:
             for entry in summary.follow(steps):
-                record = {k: v for k, v in _shallow(entry) if v is not None}
+                record = {k: v for k in Entry.__slots__ if (v := getattr(entry, k)) is not None}
                 if summary.count == 1:
                     check(record, "snapshot", "record")
                 body.write((b"\n" if summary.count == 1 else b",\n") + orjson.dumps(record))
@@ -146,10 +146,6 @@ class Snapshot:
             return head, sorted(whole["records"], key=lambda record: record["id"])
         except (ValueError, LookupError, TypeError):
             raise _corrupt(self.current, "it is not a snapshot") from None
-
-
-def _shallow(entry: Entry) -> Iterator[tuple[str, Any]]:
-    return ((name, getattr(entry, name)) for name in Entry.__slots__)
 
 
 def _lines(file: BinaryIO) -> Iterator[Any]:

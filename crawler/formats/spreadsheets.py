@@ -11,7 +11,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from crawler.errors import BadInput
-from crawler.formats.text_files import BAD_ARCHIVE, decode_lines, open_input
+from crawler.formats.text_files import BAD_ARCHIVE, OLE, ZIP, decode_lines, open_input
 from crawler.limits import MIB
 
 Row = tuple[int, list[str]]
@@ -24,8 +24,6 @@ _SAMPLE_LINES = 200
 _QUOTED_CELL = re.compile(r'(?<![^\n,;\t|]) *"(?:[^"]+|"")*+(?:"|\Z)')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|urlset|sitemapindex)\b", re.IGNORECASE)
-_ZIP = b"PK\x03\x04"
-_OLE = b"\xd0\xcf\x11\xe0"
 
 # The default is 128 KiB, which one page's markup in a cell can exceed.
 csv.field_size_limit(2**31 - 1)
@@ -61,7 +59,7 @@ def read_tables(path: Path, most_bytes: int) -> Iterator[Sheet]:
     if len(content) > most_bytes:
         raise too_large
     files = {path: content}
-    if content.startswith(_ZIP):
+    if content.startswith(ZIP):
         try:
             with ZipFile(BytesIO(content)) as archive:
                 if sum(member.file_size for member in archive.infolist()) > most_bytes:
@@ -81,12 +79,12 @@ def _sheets(
     file: BufferedReader, path: Path, choose_delimiter: DelimiterRule, links: bool
 ) -> Iterator[Sheet]:
     head = file.peek()
-    if head.startswith(_OLE):
+    if head.startswith(OLE):
         raise BadInput(
             f"{path} is an old Excel file (.xls) or has a password. "
             "Save it as .xlsx without a password, or as CSV."
         )
-    if head.startswith(_ZIP):
+    if head.startswith(ZIP):
         from crawler.formats.xlsx_rows import read_workbook
 
         for name, rows in read_workbook(file, path, links=links):

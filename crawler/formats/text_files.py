@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 # zipfile raises RuntimeError for a password, and for a method that it lacks.
 BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
+ZIP = b"PK\x03\x04"
+OLE = b"\xd0\xcf\x11\xe0"  # how both .xls and encrypted .xlsx files begin
 _BOM = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
 _LINES_AT_ONCE = 200
@@ -43,7 +45,7 @@ _NOT_WESTERN = re.compile(
 _NOT_TEXT = {
     b"%PDF-": "a PDF",
     b"{\\rtf": "a rich-text (RTF) document",
-    b"PK\x03\x04": "a ZIP archive or an office document",
+    ZIP: "a ZIP archive or an office document",
     b"\x1f\x8b": "a gzip archive",
 }
 

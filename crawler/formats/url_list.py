@@ -71,24 +71,20 @@ class UrlList:
         return f"{units} {', '.join(numbers)}{more}"
 
 
-def parse_urls(
-    value: str | Sequence[str], domain: str | None = None, *, default_scheme: str = "https"
-) -> UrlList:
+def parse_urls(value: str | Sequence[str], domain: str | None = None) -> UrlList:
     """Read `A,B` as typed on a command line, or a list whose items are one URL each."""
     if isinstance(value, str):
         lines = (line.strip(" \t,;") for line in _unbracketed(value).splitlines())
         value = [entry for line in lines for entry in split_urls(line, schemeless=True)]
     found = UrlList(source="the `urls` list", unit="item")
     entries = [(number, text) for number, text in enumerate(value, start=1) if text.strip()]
-    _collect(found, entries, domain, default_scheme)
+    _collect(found, entries, domain)
     if not found.urls:
         raise _no_urls(found)
     return found
 
 
-def read_url_file(
-    path: Path, domain: str | None = None, *, default_scheme: str = "https"
-) -> UrlList:
+def read_url_file(path: Path, domain: str | None = None) -> UrlList:
     """Read a text, CSV or xlsx file. Of a workbook's sheets, the longest list is taken."""
     delimiter_rule = partial(url_list_delimiter, named_csv=path.suffix.lower() == ".csv")
     lists = {}
@@ -96,7 +92,7 @@ def read_url_file(
         source = f"{path}, sheet {sheet.name!r}" if sheet.name else str(path)
         found = UrlList(source=source, unit="row" if sheet.name else "line")
         entries = _column_entries(found, list(sheet.rows))
-        _collect(found, entries, domain, default_scheme)
+        _collect(found, entries, domain)
         lists[sheet.name or ""] = found
     best = max(lists.values(), key=lambda found: len(found.urls), default=UrlList(source=str(path)))
     if not best.urls:
@@ -129,9 +125,7 @@ def _column_entries(found: UrlList, rows: list[Row]) -> list[tuple[int, str]]:
     return entries
 
 
-def _collect(
-    found: UrlList, entries: Iterable[tuple[int, str]], domain: str | None, default_scheme: str
-) -> None:
+def _collect(found: UrlList, entries: Iterable[tuple[int, str]], domain: str | None) -> None:
     for number, text in entries:
         supplied = tidy(text)
         if has_credentials(supplied):
@@ -139,7 +133,7 @@ def _collect(
                 f"The URL in {found.source}, {found.unit} {number}, holds a user name or password. "
                 "Remove the part before the @: secrets come only from the environment."
             )
-        if url := complete(supplied, domain, default_scheme):
+        if url := complete(supplied, domain, "https"):
             found.urls.append(ListedUrl(supplied, url))
         else:
             found.skipped.append((number, text.strip()))

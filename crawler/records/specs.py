@@ -121,10 +121,6 @@ class Taxonomy:
         patterns.sort(key=lambda pair: (-len(self.lineage(pair[0])), -len(pair[1]), pair[0]))
         self._patterns = [(name, re.compile(pattern)) for name, pattern in patterns]
 
-    @property
-    def parents(self) -> dict[str, str | None]:
-        return {name: concept.parent for name, concept in self.concepts.items()}
-
     def lineage(self, name: str) -> list[str]:
         """Return the concept and then its ancestors, as far as a missing parent or a repeat."""
         line = [name]

@@ -123,7 +123,7 @@ def test_the_deepest_matching_concept_wins():
     )
     urls = [f"https://a.example/{path}" for path in ("shop/s/1", "shop/1", "about")]
     assert [taxonomy.classify(url) for url in urls] == ["sale", "page", "unknown"]
-    assert taxonomy.parents == {"page": None, "sale": "page", "unknown": None}
+    assert taxonomy.lineage("sale") == ["sale", "page"]
 
 
 def test_the_record_hash_is_of_canonical_json():

@@ -72,6 +72,10 @@ class PageInput:
     headers: Mapping[str, str] = field(default_factory=dict)
     rendered: Markup | None = None  # after scripts ran, for the few pages that were rendered too
 
+    @property
+    def is_html(self) -> bool:
+        return self.document is not None and self.document.is_html
+
     @cached_property
     def graph(self) -> Graph:
         whole = len(self.parts) == 1 and self.parts[0].url

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from crawler.checks.model import Finding, Severity, TopNode, Written
 from crawler.checks.page import Output, PageCheck, PageInput
-from crawler.checks.rule import OnSheet, Rule
+from crawler.checks.rule import ADD, OnSheet, Rule
 from crawler.markup.model import bare, types_of
 
 
@@ -36,7 +36,6 @@ TABLE = {
     "Person": Needs(("name",)),
     "WebPage": Needs(("name",)),
 }
-ADD = "Add {wanted}, with a value that is not empty."
 _REQUIRED, _RECOMMENDED = (
     Rule(
         f"baseline.{level}",

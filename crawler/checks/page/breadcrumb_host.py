@@ -21,10 +21,6 @@ OTHER_HOST = Rule(
 )
 
 
-def _applies(page: PageInput) -> object:
-    return page.options.rules == "google" and page.document and page.document.is_html
-
-
 def _run(page: PageInput) -> Iterator[Found]:
     assert page.document
     own = _host(page.url)
@@ -55,4 +51,4 @@ def _host(url: str) -> str:
         return ""
 
 
-CHECK = PageCheck(_run, [OTHER_HOST], _applies)
+CHECK = PageCheck(_run, [OTHER_HOST], lambda page: page.options.rules == "google" and page.is_html)

@@ -29,10 +29,6 @@ IN_BODY = Rule(
 )
 
 
-def _applies(page: PageInput) -> object:
-    return page.options.rules == "google" and page.document and page.document.is_html
-
-
 def _run(page: PageInput) -> Iterator[Finding]:
     assert page.document
     if len(named := canonicals(page.document, page.headers)) > 1:
@@ -41,4 +37,6 @@ def _run(page: PageInput) -> Iterator[Finding]:
         yield IN_BODY.finding(None, "canonical", value=link.href[:200])
 
 
-CHECK = PageCheck(_run, [SEVERAL, IN_BODY], _applies)
+CHECK = PageCheck(
+    _run, [SEVERAL, IN_BODY], lambda page: page.options.rules == "google" and page.is_html
+)

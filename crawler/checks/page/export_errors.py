@@ -46,4 +46,5 @@ def with_export_errors(audit: PageAudit, errors: bool | None, *, whole: bool = F
     return replace(audit, findings=(*audit.findings, found))
 
 
+# It never runs on a page, and is here so that its rules are known.
 CHECK = PageCheck(lambda page: (), [_UNPARSED, _COUNTED], applies=lambda page: False)

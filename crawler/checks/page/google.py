@@ -17,7 +17,7 @@ from crawler.checks.rich_results.definitions import DOCS
 from crawler.checks.rich_results.query import has_content
 from crawler.checks.rich_results.subjects import is_business, product_groups, with_inherited
 from crawler.checks.rich_results.tiles import main_products
-from crawler.checks.rule import OnSheet, Rule
+from crawler.checks.rule import ADD, OnSheet, Rule
 from crawler.checks.vocabulary import checks as vocabulary
 from crawler.checks.vocabulary.hierarchy import ancestors, table
 from crawler.discovery.directives import directives
@@ -134,7 +134,7 @@ _FROM_TABLE = [
         "missing_recommended",
         Severity.WARNING,
         "{type} lacks {wanted}, which is usual for its type",
-        baseline.ADD,
+        ADD,
         "tiercrawl",
         sheet,
         revision=2,
@@ -290,14 +290,14 @@ def _where(found: Found) -> tuple[Top, str]:
 
 
 def _by_table(root: Entity) -> list[Finding]:
-    if _conflict(root.types):
+    if _are_incompatible(root.types):
         return [baseline.conflict(root.types)]
     asked = _asked_by_table(root.types, root.path)
     return [finding for finding in asked if _lacks(root, finding.subject)]
 
 
-@lru_cache(maxsize=1024)
-def _conflict(types: tuple[str, ...]) -> bool:
+@lru_cache(maxsize=1024)  # a site has few types
+def _are_incompatible(types: tuple[str, ...]) -> bool:
     """Return True if two of the types cannot be combined. Unknown types conflict with nothing."""
     return not all(_compatible(*pair) for pair in combinations(filter(ancestors, types), 2))
 
@@ -310,7 +310,7 @@ def _compatible(one: str, other: str) -> bool:
     )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # a site has few types
 def _asked_by_table(types: tuple[str, ...], place: str) -> list[Finding]:
     """Return a finding for each property that the table's nearest rows ask of these types.
 

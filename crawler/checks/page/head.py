@@ -50,4 +50,4 @@ def _why_no_canonical(page: PageInput) -> NoCanonical | None:
     return NoCanonical.NOINDEX if directives(document, {}).noindex else None
 
 
-CHECK = PageCheck(_run, [], applies=lambda page: page.document and page.document.is_html)
+CHECK = PageCheck(_run, [], applies=lambda page: page.is_html)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from crawler.checks.merchant import is_subject
 from crawler.checks.model import Fact
 from crawler.checks.page import PageCheck, PageInput
 
@@ -11,8 +12,7 @@ _CHARACTERS = 200
 def _run(page: PageInput) -> Iterator[Fact]:
     for entity in (entity for part in page.parts for entity in part.graph.entities):
         headline = entity.properties.get("headline", [None])[0]
-        roles = (role for _, role in entity.holders)
-        if isinstance(headline, str) and (entity.top_level or "mainEntity" in roles):
+        if isinstance(headline, str) and is_subject(entity):
             yield Fact("headline", headline.strip()[:_CHARACTERS])
             return
 

@@ -9,6 +9,7 @@ from jsonschema import ValidationError
 
 from crawler.checks.facts import place_of
 from crawler.checks.house_schemas import breaches
+from crawler.checks.identity import GTINS
 from crawler.checks.merchant import is_subject
 from crawler.checks.model import Finding, Found, Severity
 from crawler.checks.page import PageCheck, PageInput
@@ -46,7 +47,7 @@ BREAKS_SCHEMA = Rule(
     row_work="House rule: {subject}",
 )
 _SHOWN = 120  # characters of a value or of a keyword's argument
-_GTINS = ("gtin", "gtin8", "gtin12", "gtin13", "gtin14")
+_GTINS = [name for name in GTINS if name != "isbn"]
 # Other ways to say the same thing.
 _ALSO = {
     "gtin": (*_GTINS, *(f"offers.{name}" for name in _GTINS)),

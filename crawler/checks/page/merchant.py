@@ -49,18 +49,16 @@ _RULES = {
 
 
 def _run(page: PageInput) -> Iterator[Output]:
-    options, products = page.options.merchant, page.products
+    options = page.options.merchant
     assert options
-    groups = [offers_of(product) for product in products]
-    offers = list(dict.fromkeys(offer for group in groups for offer in group))
-    for group in groups:
-        yield from _aggregate_faults(group)
-    for offer in offers:
+    for product in page.products:
+        yield from _aggregate_faults(offers_of(product))
+    for offer in page.offers:
         yield from _price_faults(offer)
         yield from _currency_faults(offer, options.currency)
         yield from _availability_faults(offer)
         yield from _expiry_faults(offer, options.today)
-    yield _commerce(page.graph, products, offers)
+    yield _commerce(page.graph, page.products, page.offers)
 
 
 def _fault(
@@ -108,12 +106,8 @@ def _availability_faults(offer: Entity) -> Iterator[Found]:
         yield _fault("no-availability", offer, "availability")
     for value in given:
         if word(value) not in members("ItemAvailability"):
-            yield _fault(
-                "bad-availability",
-                offer,
-                "availability",
-                value.id if isinstance(value, Entity) else value,
-            )
+            shown = value.id if isinstance(value, Entity) else value
+            yield _fault("bad-availability", offer, "availability", shown)
 
 
 def _aggregate_faults(offers: list[Entity]) -> Iterator[Found]:

@@ -184,10 +184,6 @@ COUNT = visibility_rule(
 )
 
 
-def _applies(page: PageInput) -> object:
-    return page.options.merchant and page.document and page.document.is_html
-
-
 def _run(page: PageInput) -> Iterator[Found]:
     assert page.document
     for entity in page.graph.entities:
@@ -201,4 +197,6 @@ def _run(page: PageInput) -> Iterator[Found]:
             break  # the page's own; a list of products seldom shows every count
 
 
-CHECK = PageCheck(_run, [RATING, COUNT], _applies, order=45)
+CHECK = PageCheck(
+    _run, [RATING, COUNT], lambda page: page.options.merchant and page.is_html, order=45
+)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from crawler.checks.drafts import draft
+from crawler.checks.merchant import is_subject
 from crawler.checks.model import OPPORTUNITY, Finding, Severity
 from crawler.checks.page import PageCheck, PageInput, Part
 from crawler.checks.page_kind import kind_of
@@ -42,7 +43,7 @@ RULES = {
     )
 }
 # These describe the site, or a part of any page. Any other type may be what the page is about.
-_ON_ANY_PAGE = (
+_NO_SUBJECTS = (
     *("WebSite", "WebPage", "WebPageElement", "Blog", "ImageObject", "BreadcrumbList"),
     *("Organization", "Person", "Place", "PostalAddress", "SearchAction"),
 )
@@ -52,7 +53,7 @@ _UNREAD = re.compile(rb"@type\W{1,12}\w*(?:product|article|posting)")
 
 def _applies(page: PageInput) -> object:
     wanted = page.options.rules == "google" and page.status in (200, None)
-    return wanted and page.document and page.document.is_html
+    return wanted and page.is_html
 
 
 def _run(page: PageInput) -> Iterator[Finding]:
@@ -60,20 +61,15 @@ def _run(page: PageInput) -> Iterator[Finding]:
     if any(part.once(_has_subject) for part in page.parts):
         return
     kind = kind_of(page.document)
-    if (
-        kind
-        and not _has_unread_markup(page)
-        and not directives(page.document, page.headers).noindex
-    ):
+    if kind and not (_has_unread_markup(page) or directives(page.document, page.headers).noindex):
         yield RULES[kind].finding(kind, kind)
 
 
 def _has_subject(part: Part) -> bool:
     return any(
-        is_any(entity.types, _OWN_RESULT) or not is_any(entity.types, _ON_ANY_PAGE)
+        is_any(entity.types, _OWN_RESULT) or not is_any(entity.types, _NO_SUBJECTS)
         for entity in part.graph.entities
-        if entity.types
-        and (entity.top_level or any(name == "mainEntity" for _, name in entity.holders))
+        if entity.types and is_subject(entity)
     )
 
 

@@ -49,7 +49,7 @@ OTHER_CURRENCY = merchant_rule(
 def _applies(page: PageInput) -> object:
     options = page.options
     wanted = options.price_parity and (options.merchant or options.rules == "google")
-    return wanted and page.document and page.document.is_html
+    return wanted and page.is_html
 
 
 def _run(page: PageInput) -> Iterator[Output]:

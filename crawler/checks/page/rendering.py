@@ -130,7 +130,7 @@ def _run(page: PageInput) -> Iterator[Placed]:
                 message=_BROKEN.message.format(fault=finding.message),
             )
             # The page as served has no such block or line.
-            place = (rendered.places or {}).get(finding, Place())
+            place = rendered.places.get(finding, Place())
             yield Placed(broken, place._replace(block=None, line=None))
 
 

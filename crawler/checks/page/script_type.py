@@ -27,10 +27,6 @@ _OPENS_AS_JSON_LD = re.compile(
 )
 
 
-def _applies(page: PageInput) -> object:
-    return page.options.rules == "google" and page.document and page.document.is_html
-
-
 def _run(page: PageInput) -> Iterator[Placed]:
     assert page.document
     if not _may_have_one(page.document):
@@ -56,4 +52,6 @@ def _may_have_one(document: Document) -> bool:
     return any(_OPENS_AS_JSON_LD.match(lowered, at) for at in offsets(lowered, b"<script"))
 
 
-CHECK = PageCheck(_run, [WRONG_TYPE], _applies, order=10)
+CHECK = PageCheck(
+    _run, [WRONG_TYPE], lambda page: page.options.rules == "google" and page.is_html, order=10
+)

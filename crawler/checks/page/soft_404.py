@@ -70,10 +70,6 @@ _NOT_FOUND = re.compile(
 _CONTENT = ("Product", "Article", "Recipe", "Event", "JobPosting", "QAPage", "Book", "Movie")
 
 
-def _applies(page: PageInput) -> object:
-    return page.status == 200 and page.document and page.document.is_html
-
-
 def _run(page: PageInput) -> Iterator[Finding]:
     assert page.document
     if not any(map(_says_not_found, set(_headings_in_bytes(page.document)))):
@@ -117,4 +113,4 @@ def soft_404_of(audit: PageAudit | None) -> Finding | None:
     return next((finding for finding in findings if finding.rule == SOFT_404.id), None)
 
 
-CHECK = PageCheck(_run, [SOFT_404], _applies, order=5)
+CHECK = PageCheck(_run, [SOFT_404], lambda page: page.status == 200 and page.is_html, order=5)

@@ -42,7 +42,7 @@ SOLD_OUT = visibility_rule(
 def _applies(page: PageInput) -> object:
     options = page.options
     wanted = options.stock_parity and (options.merchant or options.rules == "google")
-    return wanted and page.document and page.document.is_html
+    return wanted and page.is_html
 
 
 def _run(page: PageInput) -> Iterator[Output]:

@@ -10,9 +10,8 @@ from crawler.checks.identity import gtin_key, isbn_as_gtin
 from crawler.checks.model import Finding
 from crawler.checks.prices import amounts_in
 from crawler.checks.product_feed import rules
-from crawler.checks.rich_results.value_limits import has_check_digit
 from crawler.checks.rule import Rule
-from crawler.checks.vocabulary.values import is_currency
+from crawler.checks.vocabulary.values import has_check_digit, is_currency
 from crawler.discovery.urls import fetchable, without_password
 
 # Each with the members of schema.org's enumeration that Google reads as it, in lower case.

@@ -72,13 +72,9 @@ class LandingPage:
             paired = [o for o in paired if current and current.currency in o.currencies] or paired
             offer = Offer._make(set().union(*values) for values in zip(*paired, strict=True))
             yield from map(Verdict, _compare_facts(item, offer))
-            if (
-                current
-                and current.currency
-                and offer.currencies
-                and current.currency not in offer.currencies
-            ):
-                detail = _both(current.currency, offer.currencies)
+            currency = current.currency if current else None
+            if currency and offer.currencies and currency not in offer.currencies:
+                detail = _both(currency, offer.currencies)
                 yield Verdict(item.finding(rules.CURRENCY, f"{_OFFERS}.priceCurrency", detail))
                 return  # amounts in two currencies say nothing of each other
             if current and (verdict := _compare_prices(item, offer, current, on_sale)):
@@ -139,17 +135,13 @@ def _read_offer(offer: Entity, product: Entity) -> Offer:
     former = filter(is_reference, offer.entities("priceSpecification"))
     books = values_at("isbn")
     gtins = (isbn_as_gtin(text) if text in books else text for text in values_at(*GTINS))
+    currencies = values_at("priceCurrency") or values_at("priceSpecification.priceCurrency")
     return Offer(
         values_at("sku"),
         set(filter(None, map(gtin_key, gtins))),
         _numbers(prices),
         _numbers(value for holder in former for value in holder.values("price")),
-        set(
-            map(
-                str.upper,
-                values_at("priceCurrency") or values_at("priceSpecification.priceCurrency"),
-            )
-        ),
+        set(map(str.upper, currencies)),
         values_at("availability"),
         values_at("itemCondition"),
     )

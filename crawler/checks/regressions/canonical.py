@@ -30,10 +30,10 @@ LEFT_HOST = loss_rule(
     _REMEDY,
     cost=_COST,
 )
-_COST = "Google chooses by itself which address of such a page to show."
+_COST_OF_NONE = "Google chooses by itself which address of such a page to show."
 _LOST = {
     why: loss_rule(
-        f"canonical-{name}", "canonical_lost", message, remedy, Severity.WARNING, cost=_COST
+        f"canonical-{name}", "canonical_lost", message, remedy, Severity.WARNING, cost=_COST_OF_NONE
     )
     for why, name, message, remedy in (
         (None, "lost", "The page lost its canonical", _REMEDY),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
 from crawler.checks.regressions import Loss, indexed_audit, loss_rule
+from crawler.checks.vocabulary.values import is_country_code
 
 INVALID = loss_rule(
     "hreflang-invalid",
@@ -24,31 +25,21 @@ lu lv mg mh mi mk ml mn mr ms mt my na nb nd ne ng nl nn no nr nv ny oc oj om or
 qu rm rn ro ru rw sa sc sd se sg si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti tk tl tn to
 tr ts tt tw ty ug uk ur uz ve vi vo wa wo xh yi yo za zh zu
 """
-# ISO 3166-1, with the code in use for Kosovo.
-_REGIONS = """
-ad ae af ag ai al am ao aq ar as at au aw ax az ba bb bd be bf bg bh bi bj bl bm bn bo bq br bs bt
-bv bw by bz ca cc cd cf cg ch ci ck cl cm cn co cr cu cv cw cx cy cz de dj dk dm do dz ec ee eg eh
-er es et fi fj fk fm fo fr ga gb gd ge gf gg gh gi gl gm gn gp gq gr gs gt gu gw gy hk hm hn hr ht
-hu id ie il im in io iq ir is it je jm jo jp ke kg kh ki km kn kp kr kw ky kz la lb lc li lk lr ls
-lt lu lv ly ma mc md me mf mg mh mk ml mm mn mo mp mq mr ms mt mu mv mw mx my mz na nc ne nf ng ni
-nl no np nr nu nz om pa pe pf pg ph pk pl pm pn pr ps pt pw py qa re ro rs ru rw sa sb sc sd se sg
-sh si sj sk sl sm sn so sr ss st sv sx sy sz tc td tf tg th tj tk tl tm tn to tr tt tv tw tz ua ug
-um us uy uz va vc ve vg vi vn vu wf ws xk ye yt za zm zw
-"""
+# A language, a script and a region.
 _CODE = re.compile(
-    f"x-default|(?:{'|'.join(_LANGUAGES.split())})"
-    f"(?:-[a-z]{{4}})?(?:-(?:{'|'.join(_REGIONS.split())}))?"  # a script, and a region
+    f"x-default|(?:{'|'.join(_LANGUAGES.split())})(?:-[a-z]{{4}})?(?:-([a-z]{{2}}))?"
 )
 
 
-def is_valid(code: str) -> bool:
-    return _CODE.fullmatch(code.lower()) is not None
+def is_hreflang(code: str) -> bool:
+    found = _CODE.fullmatch(code.lower())
+    return found is not None and (not found[1] or is_country_code(found[1]))
 
 
 def _read(page: Observation) -> set[str] | None:
     """Return the invalid codes."""
     links = audit.facts.get("hreflang") if (audit := indexed_audit(page)) else None
-    return None if links is None else {code.lower() for code, _ in links if not is_valid(code)}
+    return None if links is None else {code.lower() for code, _ in links if not is_hreflang(code)}
 
 
 def _lost(before: set[str], now: set[str]) -> Iterator[Finding]:

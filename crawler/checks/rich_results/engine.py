@@ -23,7 +23,7 @@ from crawler.checks.rich_results.subjects import (
     product_groups,
     with_inherited,
 )
-from crawler.checks.rule import OnSheet, Rule, spoken
+from crawler.checks.rule import ADD, OnSheet, Rule, spoken
 from crawler.checks.vocabulary.checks import needs_node
 from crawler.checks.vocabulary.hierarchy import is_a
 from crawler.markup.graph import Entity, Graph
@@ -32,7 +32,6 @@ _SHOWN = 200  # characters of an offending value
 _FILES = ("image", "thumbnailUrl")  # these take a URL, but not that of a place in the page
 Steps = tuple[str, ...]
 
-_ADD = "Add {wanted}, with a value that is not empty."
 _FIXES = {  # for the properties whose names do not say what they hold
     "sameAs": "Add sameAs, with the addresses of its profiles on other sites, if it has any.",
     "url/sameAs": "Add url, with the address of a page about them, or sameAs, with those of "
@@ -43,7 +42,7 @@ _REQUIRED = Rule(
     "missing_required",
     Severity.ERROR,
     "{type} lacks the required {named}",
-    _ADD,
+    ADD,
     GALLERY,
     OnSheet.REQUIRED,
     revision=4,
@@ -54,7 +53,7 @@ FOR_AN_EXTRA = Rule(
     "missing_recommended",
     Severity.WARNING,
     "{type} lacks {wanted}, which costs only an enhancement: {title}",
-    _ADD,
+    ADD,
     GALLERY,
     OnSheet.RECOMMENDED,
 )
@@ -64,7 +63,7 @@ _RECOMMENDED, IF_AIMED = (
         "missing_recommended",
         Severity.WARNING,
         message,
-        _ADD,
+        ADD,
         GALLERY,
         OnSheet.RECOMMENDED,
         repair=repairs.supply,
@@ -184,7 +183,7 @@ def _excused(outcome: FeatureResult, graph: Graph, home: bool) -> FeatureResult:
     return outcome
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=2048)  # a site has few types
 def _features_for(types: tuple[str, ...]) -> list[_Feature]:
     wanted = (f for f in FEATURES.values() if any(is_a(types, kind) for kind in f.types.split()))
     return [_compiled(feature.id) for feature in wanted]
@@ -217,7 +216,7 @@ def _judge(
     source = feature.source
     findings = [_retired(source, entity)] if source.retired else []
     eligible, certain = bool(source.rules), not source.beta and feature.certain(subject)
-    for found in obstacles.before(source.id, subject, url):
+    for found in obstacles.find(source.id, subject, url):
         kind, disqualifies = _kind(found.node), found.final or found.rule.disqualifies
         severity = None if certain and disqualifies else Severity.WARNING
         finding = found.rule.finding(
@@ -310,7 +309,7 @@ def _asking(required: bool, certain: bool, extra: str) -> Rule:
     return _REQUIRED if certain else IF_AIMED
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=8192)  # pages of one template lack the same properties
 def _missing(
     feature_id: str, path: str, types: tuple[str, ...], text: str, rule: Rule, title: str
 ) -> Finding:

@@ -178,5 +178,5 @@ _FINDERS: Mapping[str, tuple[Callable[[Entity, str], Iterator[Obstacle]], ...]] 
 }
 
 
-def before(feature: str, subject: Entity, url: str) -> list[Obstacle]:
-    return [found for find in _FINDERS.get(feature, ()) for found in find(subject, url)]
+def find(feature: str, subject: Entity, url: str) -> list[Obstacle]:
+    return [found for finder in _FINDERS.get(feature, ()) for found in finder(subject, url)]

@@ -34,7 +34,7 @@ def has_content(value: Value) -> bool:
     return not isinstance(value, str) or bool(value.strip())
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=8192)  # a site has few types
 def is_any(types: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
     """Return True if a type is a kind of a wanted one.
 

@@ -11,6 +11,7 @@ from crawler.checks.rich_results.query import Value, compile_test, has_content, 
 from crawler.checks.vocabulary.hierarchy import ancestors, table
 from crawler.checks.vocabulary.repairs import currency_code, plain_price
 from crawler.checks.vocabulary.values import (
+    has_check_digit,
     is_country_code,
     is_currency,
     is_url,
@@ -232,10 +233,6 @@ def ordered(first: str, last: str) -> Limit:
 
 def country_code(name: str) -> Limit:
     return each(name, "form", is_country_code, "a two-letter ISO 3166-1 code", bounds="ISO 3166-1")
-
-
-def has_check_digit(gtin: str) -> bool:
-    return sum(int(digit) * (3 if n % 2 else 1) for n, digit in enumerate(reversed(gtin))) % 10 == 0
 
 
 def gtin(name: str) -> Limit:

@@ -58,7 +58,7 @@ class Site:
             for page in self.pages()
             if page.status in (PageStatus.GONE, PageStatus.REDIRECTED)
             or (page.indexable is False and not self.staging)
-            or redirects_endlessly(page)
+            or page.redirects_endlessly
         }
 
     @cached_property
@@ -89,11 +89,6 @@ class Site:
         """Yield the pages that are indexable, and that were so at the audit before this one."""
         new = {now.url for before, now in self.changes.pages() if not self.is_indexable(before)}
         return (page for page in self.pages() if self.is_indexable(page) and page.url not in new)
-
-
-def redirects_endlessly(page: Observation) -> bool:
-    """Return True if its redirects did not end when it was last asked for."""
-    return (page.missed or page.note or "").endswith("too_many_redirects")
 
 
 def mentions_on(page: Observation) -> Mentions:

@@ -6,13 +6,7 @@ from dataclasses import replace
 from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.page.canonicals import SEVERAL
 from crawler.checks.rule import Rule
-from crawler.checks.site import (
-    Site,
-    SiteCheck,
-    SiteFinding,
-    redirects_endlessly,
-    under_google_rules,
-)
+from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
 
@@ -58,7 +52,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 
 
 def _fault(target: Observation) -> Rule:
-    if redirects_endlessly(target) or target.status is PageStatus.REDIRECTED:
+    if target.redirects_endlessly or target.status is PageStatus.REDIRECTED:
         return REDIRECTED
     return DEAD if target.status is PageStatus.GONE else NOINDEX
 

@@ -7,16 +7,10 @@ from typing import NamedTuple
 
 from crawler.checks.identity import gtin_key, names_agree
 from crawler.checks.model import Severity
-from crawler.checks.observation import Observation, PageStatus
+from crawler.checks.observation import AUDITED, Observation
 from crawler.checks.rich_results.definitions import DOCS
 from crawler.checks.rule import Rule
-from crawler.checks.site import (
-    Site,
-    SiteCheck,
-    SiteFinding,
-    mentions_on,
-    under_google_rules,
-)
+from crawler.checks.site import Site, SiteCheck, SiteFinding, mentions_on, under_google_rules
 from crawler.checks.vocabulary.hierarchy import is_a
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
@@ -77,7 +71,7 @@ class _Claim(NamedTuple):
 
 
 def _run(site: Site) -> Iterator[SiteFinding]:
-    """Each claim is held against the commonest of its kind, which keeps the time linear."""
+    """Hold each claim against the commonest of its kind, which keeps the time linear."""
     first: dict[tuple[str, ...], tuple[str, _Claim]] = {}
     counts: Counter[tuple[str, ...]] = Counter()
     described, referred, read = set[int](), set[str](), set[str]()
@@ -117,7 +111,7 @@ def _commonest(counts: Counter[tuple[str, ...]]) -> dict[tuple[str, ...], tuple[
 
 
 def _audited(site: Site) -> Iterator[Observation]:
-    return (p for p in site.pages() if p.status in (PageStatus.AUDITED, PageStatus.RENDERED))
+    return (p for p in site.pages() if p.status in AUDITED)
 
 
 def _described(page: Observation) -> list[str]:
@@ -152,7 +146,7 @@ def _claims(page: Observation) -> list[_Claim]:
     return claims
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # a site has few types
 def _kinds(types: str) -> frozenset[str]:
     return frozenset(kind for kind in _KINDS if is_a(types.split("+"), kind))
 

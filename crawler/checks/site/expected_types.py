@@ -24,7 +24,7 @@ _EXPLAINS = frozenset({"soft_404", "unreadable_markup", "markup_lost"})
 
 
 def _run(site: Site) -> Iterator[SiteFinding]:
-    """By URL pattern alone: a template told by its markup could lack none of it."""
+    """Group pages by URL pattern alone, since a template told by its markup lacks none of it."""
     pages: Counter[str] = Counter()
     having: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for _, pattern, types in _typed(site):
@@ -50,7 +50,7 @@ def _typed(site: Site) -> Iterator[tuple[str, str, set[str]]]:
 
 
 def _types(page: Observation, site: Site) -> set[str] | None:
-    """What cannot be read, was lost or is not there at all has a finding of its own."""
+    """Return None where markup is unreadable or lost, which has a finding of its own."""
     audit = page.markup
     if audit and _EXPLAINS.isdisjoint(
         [f.code for f in (*site.regressions(page.url), *audit.findings)]

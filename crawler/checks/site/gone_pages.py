@@ -16,7 +16,7 @@ from more_itertools import flatten
 from crawler.checks.model import Finding
 from crawler.checks.observation import READ, Observation, PageStatus
 from crawler.checks.regressions import loss_rule
-from crawler.checks.regressions.hreflang import is_valid
+from crawler.checks.regressions.hreflang import is_hreflang
 from crawler.checks.rule import Rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, template_on
 from crawler.discovery.patterns import is_listing, url_pattern
@@ -191,7 +191,7 @@ def is_sent_home(url: str, target: str) -> bool:
 def _is_home(url: str) -> bool:
     """Return True for the home page of a site or of one of its languages, however it is spelt."""
     found = _HOME.fullmatch(url)
-    return found is not None and (not found[1] or is_valid(found[1].replace("_", "-")))
+    return found is not None and (not found[1] or is_hreflang(found[1].replace("_", "-")))
 
 
 CHECK = SiteCheck(_run, [LISTED, SECTION, HOME, CLICKED, UNRELATED], lasts=_lasts)

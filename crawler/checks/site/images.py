@@ -50,7 +50,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 
 
 def _findings(uses: Sequence[ImageUse], files: Mapping[str, ImageFile]) -> Iterator[Finding]:
-    """A thumbnail beside an image that is large enough, or that may be, does no harm."""
+    """Yield each image's fault. A thumbnail beside one that may be large enough has none."""
     small = {use for use in uses if use.url in files and _is_small(use, files[use.url])}
     served = {use[1:] for use in uses if use not in small}
     told = set()
@@ -78,8 +78,4 @@ def _is_small(use: ImageUse, file: ImageFile) -> bool:
     return pictured and file.width * file.height < FEWEST_PIXELS
 
 
-CHECK = SiteCheck(
-    _run,
-    [GONE, FORMAT, SMALL],
-    lambda site: site.images is not None,
-)
+CHECK = SiteCheck(_run, [GONE, FORMAT, SMALL], lambda site: site.images is not None)

@@ -6,13 +6,7 @@ from functools import lru_cache
 from crawler.checks.model import Finding, Severity
 from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.rule import Rule
-from crawler.checks.site import (
-    Site,
-    SiteCheck,
-    SiteFinding,
-    redirects_endlessly,
-    under_google_rules,
-)
+from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
 from crawler.discovery.urls import normalise
 
 _SOURCE = "https://developers.google.com/search/docs/crawling-indexing/http-network-errors"
@@ -49,7 +43,7 @@ LOOP = Rule(
 
 
 def _run(site: Site) -> Iterator[SiteFinding]:
-    """A chain that no page links to is a finding of its own first URL."""
+    """Yield each fault on the page that links, or on a chain's first URL if no page does."""
     gone = {url for url, page in site.unindexable.items() if page.status is PageStatus.GONE}
     chains = {url: found for url, page in site.unindexable.items() if (found := _chain(page))}
     unlinked = dict(chains)
@@ -67,7 +61,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 
 def _chain(page: Observation) -> Finding | None:
     hops = [page.page_url or page.url, *(page.redirects or ())]
-    if redirects_endlessly(page):
+    if page.redirects_endlessly:
         closed = next((n for n, hop in enumerate(hops) if hop in hops[:n]), len(hops))
         return LOOP.finding(None, "redirects", value=" → ".join(hops[: closed + 1]))
     if page.status is PageStatus.REDIRECTED and len(hops) > 2:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
 from crawler.checks.regressions import loss_rule
-from crawler.checks.regressions.hreflang import is_valid
+from crawler.checks.regressions.hreflang import is_hreflang
 from crawler.checks.site import Site, SiteCheck, SiteFinding
 from crawler.discovery.patterns import url_pattern
 from crawler.discovery.scope import host_of
@@ -79,7 +79,7 @@ def _dropped(site: Site) -> dict[str, set[str]]:
             unnamed += [
                 (now.url, url, has.get(code))
                 for code, url in had.items()
-                if is_valid(code) and code != "x-default" and url not in has.values()
+                if is_hreflang(code) and code != "x-default" and url not in has.values()
                 if _own_codes(before) or _own_codes(now) != {code}  # or its own entry was put right
             ]
     replaces = Counter(new for _, new in {(url, new) for _, url, new in unnamed})

@@ -3,15 +3,8 @@
 from collections.abc import Iterator
 
 from crawler.checks.model import Severity
-from crawler.checks.observation import Observation
 from crawler.checks.rule import Rule
-from crawler.checks.site import (
-    Site,
-    SiteCheck,
-    SiteFinding,
-    mentions_on,
-    under_google_rules,
-)
+from crawler.checks.site import Site, SiteCheck, SiteFinding, mentions_on, under_google_rules
 
 GOOGLEBOT = ("googlebot",)
 _SOURCE = "https://developers.google.com/search/docs/appearance/structured-data/sd-policies"
@@ -41,7 +34,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     if not (closed := site.closed):
         return
     for page in site.pages():
-        if not (page.indexable and _has_markup(page)):
+        if not (page.indexable and (audit := page.markup) and audit.nodes):
             continue
         if closed(page.served, GOOGLEBOT) and not site.has_regressed(page.url, "became_disallowed"):
             yield SiteFinding(page.url, PAGE.finding(None, "robots.txt", value=page.served))
@@ -50,12 +43,4 @@ def _run(site: Site) -> Iterator[SiteFinding]:
                 yield SiteFinding(page.url, IMAGE.finding(None, "robots.txt", value=image.url))
 
 
-def _has_markup(page: Observation) -> bool:
-    return bool((audit := page.markup) and audit.nodes)
-
-
-CHECK = SiteCheck(
-    _run,
-    [PAGE, IMAGE],
-    lambda site: under_google_rules(site) and not site.staging,
-)
+CHECK = SiteCheck(_run, [PAGE, IMAGE], lambda site: under_google_rules(site) and not site.staging)

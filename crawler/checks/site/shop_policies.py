@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from crawler.checks.merchant import POLICIES, merchant_rule
 from crawler.checks.model import Commerce
-from crawler.checks.observation import Observation
 from crawler.checks.site import Site, SiteCheck, SiteFinding
 
 _STATES = {
@@ -31,16 +30,13 @@ _RULES = {
 def _run(site: Site) -> Iterator[SiteFinding]:
     shown = Commerce.NONE
     for page in site.pages():
-        shown |= _commerce(page)
+        if audit := page.markup:
+            shown |= audit.commerce
     state = "absent" if Commerce.ORGANISATION in shown else "unseen"
     for flag, (name, _) in POLICIES.items():
         if Commerce.OFFER in shown and flag not in shown:
             finding = _RULES[flag, state].finding("Organization", f"Organization.{name}")
             yield SiteFinding(None, finding)
-
-
-def _commerce(page: Observation) -> Commerce:
-    return audit.commerce if (audit := page.markup) else Commerce.NONE
 
 
 CHECK = SiteCheck(_run, [*_RULES.values()], applies=lambda site: site.options.merchant)

@@ -5,13 +5,7 @@ from collections.abc import Iterator
 from crawler.checks.model import Severity
 from crawler.checks.observation import PageStatus
 from crawler.checks.rule import Rule
-from crawler.checks.site import (
-    Site,
-    SiteCheck,
-    SiteFinding,
-    redirects_endlessly,
-    under_google_rules,
-)
+from crawler.checks.site import Site, SiteCheck, SiteFinding, under_google_rules
 from crawler.discovery.urls import normalise
 
 
@@ -45,7 +39,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
             continue  # until that is accepted, the page is the fault and the sitemap is right
         if page and page.status is PageStatus.GONE:
             yield SiteFinding(url, GONE.finding(None, "sitemap", value=entry))
-        elif page and not redirects_endlessly(page) and page.indexable is False:
+        elif page and not page.redirects_endlessly and page.indexable is False:
             rule = SIGN_IN if page.status is PageStatus.REDIRECTED else NOINDEX
             yield SiteFinding(url, rule.finding(None, "sitemap", value=entry))
         # `/a` may lead to `/a/`, which is the same page here.

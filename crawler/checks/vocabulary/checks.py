@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from crawler.checks.model import Found, Severity
-from crawler.checks.repair import Flaw, Repair
+from crawler.checks.repair import Flaw
 from crawler.checks.rule import OnSheet, Rule
 from crawler.checks.vocabulary import repairs
 from crawler.checks.vocabulary.hierarchy import ancestors, is_a, members, spelt, table
@@ -76,7 +76,7 @@ _BY_PROPERTY = {
 }
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=2048)  # a property stands on nodes of many types
 def form_of(name: str) -> Form | None:
     """Return the form that a property's plain values must have, or None if any text will do."""
     if name in _BY_PROPERTY:
@@ -111,7 +111,7 @@ def _enumeration(kind: str) -> Form | None:
     )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)  # a template repeats its wrong value, and suggestions are slow
 def fix_for(form: Form, text: str) -> str:
     meant = nearest(bare(text), sorted(form.choices), _LIKENESS)
     return f"Did you mean https://schema.org/{meant}?" if meant else form.fix
@@ -122,80 +122,74 @@ def _write_in_form(flaw: Flaw) -> Iterable[Edit | Rewrite]:
     return repairs.write_in_form(flaw, form.accepts, form.choices) if form else ()
 
 
-_REPAIRS: dict[str, Repair] = {
-    "unknown-type": repairs.respell_type,
-    "unknown-property": repairs.respell_property,
-    "misplaced-property": repairs.move_property,
-    "superseded": repairs.use_successor,
-    "invalid-value": _write_in_form,
-    "wrong-type": repairs.retype_held,
-}
-
-
-def _rule(name: str, code: str, message: str, fix: str) -> Rule:
-    error = code == "unknown_type"
-    severity, sheet = (Severity.ERROR, OnSheet.FIX) if error else (Severity.WARNING, OnSheet.CHECK)
-    return Rule(
-        f"vocabulary.{name}",
-        code,
-        severity,
-        message,
-        fix,
-        SCHEMA_ORG,
-        sheet,
-        repair=_REPAIRS.get(name),
-        revision={"unknown-type": 3, "invalid-value": 2}.get(name, 1),
-    )
-
-
-_RULES = {
-    name: _rule(name, *rest)
-    for name, *rest in (
-        (
-            "unknown-type",
-            "unknown_type",
-            "{wanted} is not a schema.org type",
-            "Use a type listed at https://schema.org/docs/full.html.",
-        ),
-        (
-            "unknown-property",
-            "unknown_property",
-            "{wanted} is not a schema.org property",
-            "Remove it, or use a property that schema.org defines.",
-        ),
-        (
-            "misplaced-property",
-            "unexpected_property",
-            "{subject} is not a property of {type}",
-            "Move it to a node that has it ({terms}), or remove it.",
-        ),
-        ("superseded", "superseded_term", "{subject} is superseded", "Use {terms} instead."),
-        (
-            "data-vocabulary",
-            "superseded_term",
-            "Google no longer reads data-vocabulary.org markup",
-            "Use schema.org's type instead, such as BreadcrumbList for Breadcrumb.",
-        ),
-        ("invalid-value", "invalid_value", "{subject} is not {terms}", "Write it as {terms}."),
-        (
-            "wrong-type",
-            "invalid_value",
-            "{subject} holds a node of a type that it does not take",
-            "Give it one of these types: {terms}.",
-        ),
-        (
-            "unresolved-reference",
-            "unresolved_reference",
-            "{subject} refers to a node that the page does not describe",
-            "Describe a node with this @id on the same page, or correct the @id.",
-        ),
-    )
-}
-RULES = tuple(_RULES.values())
+_warning = partial(Rule, severity=Severity.WARNING, source=SCHEMA_ORG, sheet=OnSheet.CHECK)
+_UNKNOWN_TYPE = Rule(
+    "vocabulary.unknown-type",
+    "unknown_type",
+    Severity.ERROR,
+    "{wanted} is not a schema.org type",
+    "Use a type listed at https://schema.org/docs/full.html.",
+    SCHEMA_ORG,
+    OnSheet.FIX,
+    revision=3,
+    repair=repairs.respell_type,
+)
+_UNKNOWN_PROPERTY = _warning(
+    "vocabulary.unknown-property",
+    "unknown_property",
+    message="{wanted} is not a schema.org property",
+    fix="Remove it, or use a property that schema.org defines.",
+    repair=repairs.respell_property,
+)
+_MISPLACED = _warning(
+    "vocabulary.misplaced-property",
+    "unexpected_property",
+    message="{subject} is not a property of {type}",
+    fix="Move it to a node that has it ({terms}), or remove it.",
+    repair=repairs.move_property,
+)
+_SUPERSEDED = _warning(
+    "vocabulary.superseded",
+    "superseded_term",
+    message="{subject} is superseded",
+    fix="Use {terms} instead.",
+    repair=repairs.use_successor,
+)
+_OLD_VOCABULARY = _warning(
+    "vocabulary.data-vocabulary",
+    "superseded_term",
+    message="Google no longer reads data-vocabulary.org markup",
+    fix="Use schema.org's type instead, such as BreadcrumbList for Breadcrumb.",
+)
+_INVALID = _warning(
+    "vocabulary.invalid-value",
+    "invalid_value",
+    message="{subject} is not {terms}",
+    fix="Write it as {terms}.",
+    revision=2,
+    repair=_write_in_form,
+)
+_WRONG_TYPE = _warning(
+    "vocabulary.wrong-type",
+    "invalid_value",
+    message="{subject} holds a node of a type that it does not take",
+    fix="Give it one of these types: {terms}.",
+    repair=repairs.retype_held,
+)
+_UNRESOLVED = _warning(
+    "vocabulary.unresolved-reference",
+    "unresolved_reference",
+    message="{subject} refers to a node that the page does not describe",
+    fix="Describe a node with this @id on the same page, or correct the @id.",
+)
+RULES = (
+    *(_UNKNOWN_TYPE, _UNKNOWN_PROPERTY, _MISPLACED, _SUPERSEDED, _OLD_VOCABULARY),
+    *(_INVALID, _WRONG_TYPE, _UNRESOLVED),
+)
 
 
 class _Fault(NamedTuple):
-    rule: str
+    rule: Rule
     subject: str = ""
     terms: str = ""
     fix: str | None = None  # where there is better advice than the rule's
@@ -208,7 +202,7 @@ def check_node(entity: Entity) -> Iterator[Found]:
         return
     for name in entity.types:
         fault = _type_fault(name)
-        if fault and not (entity.extended and fault.rule == "unknown-type"):
+        if fault and not (entity.extended and fault.rule is _UNKNOWN_TYPE):
             yield _finding(fault, entity, entity.path, name)
     if _is_schema_org_node(entity):
         yield from _check_properties(entity)
@@ -239,11 +233,11 @@ def _check_properties(entity: Entity) -> Iterator[Found]:
             # An empty value is a missing one, which the rules for rich results report.
             if text and not form.accepts(text):
                 fix = fix_for(form, text[:_VALUE_LENGTH]) if form.choices else form.fix
-                invalid = _Fault("invalid-value", name, form.name, fix)
+                invalid = _Fault(_INVALID, name, form.name, fix)
                 yield _finding(invalid, entity, f"{entity.path}.{step}", text)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=8192)  # a site has few types and properties
 def _wrong_type_fault(name: str, types: tuple[str, ...]) -> _Fault | None:
     """Return a fault if the property takes no node of these types.
 
@@ -255,11 +249,11 @@ def _wrong_type_fault(name: str, types: tuple[str, ...]) -> _Fault | None:
     fitting = [*ranges, "Role", *(["WebPage", "WebSite"] if "URL" in ranges else [])]
     if not ranges or any(is_a(types, kind) for kind in fitting):
         return None
-    return _Fault("wrong-type", name, ", ".join(ranges))
+    return _Fault(_WRONG_TYPE, name, ", ".join(ranges))
 
 
 def _excused(fault: _Fault, entity: Entity, name: str) -> bool:
-    if fault.rule == "unknown-property":
+    if fault.rule is _UNKNOWN_PROPERTY:
         return entity.extended
     # A Role repeats the property that holds it.
     return is_a(entity.types, "Role") and any(name == held_as for _, held_as in entity.holders)
@@ -277,25 +271,25 @@ def _shown(value: Entity | Literal) -> str | None:
     return value.id or "+".join(value.types) or None if isinstance(value, Entity) else str(value)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=2048)  # a site has few types
 def _type_fault(name: str) -> _Fault | None:
     if ancestors(name):
         return _superseded(name)
     if _DATA_VOCABULARY.match(name):
-        return _Fault("data-vocabulary")
+        return _Fault(_OLD_VOCABULARY)
     if ":" in name or name in table().members:
         return None
     if (meant := spelt(name)) != name:  # reports differ on whether Google reads it
         fix = f"Write it as {meant}: letter case matters in a type's name."
-        return _Fault("unknown-type", name, fix=fix, severity=Severity.WARNING)
+        return _Fault(_UNKNOWN_TYPE, name, fix=fix, severity=Severity.WARNING)
     if misspelt := next((kind for kind in table().types if is_slip(name, kind)), None):
-        return _Fault("unknown-type", _named(name), fix=f"Did you mean {misspelt}?")
+        return _Fault(_UNKNOWN_TYPE, _named(name), fix=f"Did you mean {misspelt}?")
     # It may be newer than our table, which must not fail a build.
     hint = _suggest(name, list(table().types))
-    return _Fault("unknown-type", _named(name), fix=hint, severity=Severity.WARNING)
+    return _Fault(_UNKNOWN_TYPE, _named(name), fix=hint, severity=Severity.WARNING)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=8192)  # a site has few types and properties
 def _judge(types: tuple[str, ...], name: str) -> tuple[_Fault | None, Form | None]:
     """Return the fault of a property on a node of these types, and the form of its values."""
     if ":" in name or name.endswith(_ANNOTATIONS):
@@ -311,23 +305,23 @@ def _judge(types: tuple[str, ...], name: str) -> tuple[_Fault | None, Form | Non
             for known, (domains, _) in properties.items()
             if known not in table().superseded and (not kinds or not kinds.isdisjoint(domains))
         ]
-        return _Fault("unknown-property", _named(name), fix=_suggest(name, fitting)), None
+        return _Fault(_UNKNOWN_PROPERTY, _named(name), fix=_suggest(name, fitting)), None
     domains = properties[name][0]
     # A type that we do not know might have any property. A Distance, though no Thing, may be named.
     if types and domains and all(map(ancestors, types)) and {*kinds, "Thing"}.isdisjoint(domains):
-        return _Fault("misplaced-property", name, ", ".join(domains[:4])), form
+        return _Fault(_MISPLACED, name, ", ".join(domains[:4])), form
     return _superseded(name), form
 
 
 def _superseded(name: str) -> _Fault | None:
     successor = table().superseded.get(name)
-    return _Fault("superseded", name, successor) if successor else None
+    return _Fault(_SUPERSEDED, name, successor) if successor else None
 
 
 def _unresolved(entity: Entity) -> Iterator[Found]:
     for holder, name in entity.holders:
         if needs_node(name, entity.id or "") and _is_schema_org_node(holder):
-            fault = _Fault("unresolved-reference", name)
+            fault = _Fault(_UNRESOLVED, name)
             yield _finding(fault, holder, f"{holder.path}.{name}", entity.id)
 
 
@@ -357,8 +351,7 @@ def _has_another_word(name: str, term: str) -> bool:
 
 def _finding(fault: _Fault, entity: Entity, path: str, value: str | None) -> Found:
     kind, shown = "+".join(entity.types) or None, value and value[:_VALUE_LENGTH]
-    rule = _RULES[fault.rule]
-    finding = rule.finding(
+    finding = fault.rule.finding(
         kind, path, fault.subject, shown, fix=fault.fix, severity=fault.severity, terms=fault.terms
     )
     return Found(finding, entity)

@@ -23,7 +23,7 @@ def table() -> Table:
     return Table(*(data[name] for name in Table._fields))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # every node asks, of a few types
 def ancestors(type: str) -> frozenset[str]:
     """Return a type with all its supertypes, or nothing if schema.org has no such type."""
     parents = table().types.get(type)
@@ -44,7 +44,7 @@ def is_a(types: Iterable[str], ancestor: str) -> bool:
     return any(ancestor in ancestors(name) for name in types)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=256)  # every offer asks
 def members(enumeration: str) -> frozenset[str]:
     """Return the bare names of an enumeration's values, with those of its subtypes."""
     return frozenset(name for name, kinds in table().members.items() if is_a(kinds, enumeration))

@@ -105,6 +105,10 @@ def is_currency(text: str) -> bool:
     return text.strip().upper() in _CURRENCIES
 
 
+def has_check_digit(gtin: str) -> bool:
+    return sum(int(digit) * (3 if n % 2 else 1) for n, digit in enumerate(reversed(gtin))) % 10 == 0
+
+
 def is_country_code(text: str) -> bool:
     return text.strip().upper() in _COUNTRIES
 

@@ -115,7 +115,7 @@ def cell_xml(column: int, row: int, value: Value, style: int) -> str:
     return _cell(f'<c r="{column_letters(column)}{row}" s="{style}"', value)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # pages of one template share their findings' cells
 def next_cell_xml(value: Value | Cells) -> str:
     """Return cells with no address, which follow the one before and so serve on every row."""
     if isinstance(value, str) and value.isprintable() and _PLAIN.fullmatch(value):

@@ -12,6 +12,7 @@ from lxml import etree
 from crawler import clock
 from crawler.errors import Halt
 from crawler.formats.files import atomic, write_atomically
+from crawler.formats.text_files import OLE
 from crawler.formats.workbook import attachments, layout
 from crawler.formats.workbook.book import Book
 from crawler.formats.workbook.cells import LAST_ROW, Area, Cell
@@ -34,7 +35,6 @@ HINT_TEXT = (
     "Notes from column F on move with their row."
 )
 
-_COMPOUND_FILE = bytes.fromhex("D0CF11E0")  # how both .xls and encrypted .xlsx files begin
 # RuntimeError is zipfile's answer to a password or an unknown compression.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, etree.LxmlError, LookupError, ValueError)
 
@@ -174,7 +174,7 @@ def _content(path: Path) -> bytes | None:
 def _open(content: bytes | None) -> Book:
     if content is None:
         return Book.empty()
-    if content.startswith(_COMPOUND_FILE):
+    if content.startswith(OLE):
         raise ValueError("it has a password, or is in the old .xls format")
     return Book(Package.unzip(content))
 
