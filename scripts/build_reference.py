@@ -30,8 +30,9 @@ def configuration() -> Iterator[str]:
     plain = {name: rules for name, rules in keys.items() if name not in blocks}
     yield from _section("Top level", {"properties": plain, "required": ROOT["required"]})
     for name in EXPLAINED:
-        step, block = _block(blocks.pop(name))
-        yield from _section(f"`{name}{step}`", block)
+        rules = blocks.pop(name)
+        step, block = _block(rules)
+        yield from _section(f"`{name}{step}`", block, rules["description"])
     yield from _section("Arguments only", ROOT["$defs"]["run_options"])
     yield from (
         "",
@@ -46,8 +47,8 @@ def configuration() -> Iterator[str]:
     yield f"- **A field:** {_names(ROOT['$defs']['field']['properties'])}"
 
 
-def _section(title: str, block: dict[str, Any]) -> Iterator[str]:
-    yield from ("", f"## {title}", "")
+def _section(title: str, block: dict[str, Any], description: str = "") -> Iterator[str]:
+    yield from ("", f"## {title}", "", *([description, ""] if description else []))
     for name, rules in block["properties"].items():
         meaning = rules["description"]
         choices = [choice for choice in rules.get("enum", ()) if choice is not None]

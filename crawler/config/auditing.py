@@ -29,8 +29,8 @@ class Audit:
     fail_on: Annotated[
         str | None,
         about(
-            "Exit 4 if a page that the run checked has a finding this severe. "
-            "`regression` counts new errors alone, and `issue` only what `-a issue` rechecks."
+            "Exit 4 while a regression is open, or if a checked page has a finding this severe. "
+            "`issue` counts only what `-a issue` rechecks."
         ),
         about(enum=["error", "warning", "regression", "issue", "off", None]),
     ] = None

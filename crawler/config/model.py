@@ -216,7 +216,7 @@ class Config:
     ] = None
     inbox_compression: Annotated[
         str,
-        about("`zstd` writes new inbox parts as .json.zst. Parts of either kind are always read."),
+        about("`zstd` compresses inbox parts at once. That saves less than waiting three days."),
         about(enum=["none", "zstd"]),
     ] = "none"
     staging_of: Annotated[
