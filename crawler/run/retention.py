@@ -60,7 +60,7 @@ def compress_old_files(folder: Folder, store: Store, today: str) -> None:
     # A run that has not ended may yet write under its day's names.
     open_days = {state.date for state in store.runs.all() if not state.settled}
     earlier = [p for p in _earlier_outputs(folder, store, tables) if _day(p) not in open_days]
-    last_day, failures = _ago(PLAIN_DAYS)[:10], []
+    last_day, failures = _ago(PLAIN_DAYS)[:10], list[Exception]()
     for path in sorted(inbox + earlier, key=_day):
         if share <= 0 or _day(path) > last_day:
             break
