@@ -56,6 +56,10 @@ class _PageChecks:
         found = [finding for finding in audit.findings if finding.cause not in replaced]
         was = self._before and self._before.markup
         pairs, absent, appeared = pair(rows, found, was.like_nodes if was else (), audit.like_nodes)
+        for row, finding in self._blamed_elsewhere(absent, appeared):
+            absent.remove(row)
+            appeared.remove(finding)
+            yield carried_on(row, finding)
         for row, finding in pairs:
             if self._is_news_after_all(row):
                 yield from (Closed(row, Closing.SUPERSEDED), self._opened(finding))
@@ -67,6 +71,21 @@ class _PageChecks:
                 yield Closed(row, Closing.SUPERSEDED)
             else:
                 yield from self._closed(row, audit, regressed=bool(lost))
+
+    def _blamed_elsewhere(
+        self, absent: Sequence[TrackedFinding], appeared: Sequence[Finding]
+    ) -> list[tuple[TrackedFinding, Finding]]:
+        """Pair the rows with the findings that today's rules make of them on another node.
+
+        A regression is left to `_revealed`, which asks its baseline.
+        """
+        if not (absent and appeared and self._before):
+            return []
+        was = self._page.under_todays_rules(self._before).markup
+        had = {(each.cause, each.node) for each in was.findings} if was else ()
+        rows = [r for r in absent if r.is_open and (r.finding.cause, r.finding.node) not in had]
+        found = [finding for finding in appeared if (finding.cause, finding.node) in had]
+        return pair([row for row in rows if not row.incident], found)[0]
 
     def _is_news_after_all(self, row: TrackedFinding) -> bool:
         """Return True for an error that other fetch settings revealed, and that these now show."""
