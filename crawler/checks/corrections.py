@@ -93,6 +93,21 @@ def correct(
     return CorrectedPage(tuple(corrections), tuple(left), scripts.edits.document.body)
 
 
+def corrections_in(
+    syntax: Syntax,
+    document: Document,
+    options: AuditOptions,
+    status: int | None,
+    headers: Mapping[str, str],
+) -> tuple[Correction, ...]:
+    """Return those of `correct` that are in one syntax, without the work on the others."""
+    mender = _Mender(options, status, headers)
+    edits: EditedPage
+    edits = EditedScripts(document) if syntax is Syntax.JSON_LD else EditedTags(document, syntax)
+    unedited = mender.audit(edits, syntax)
+    return tuple(_corrections(unedited, mender.mend(unedited)))
+
+
 class _Recording(Places):
     """Remembers which entity each finding is about."""
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from more_itertools import map_reduce, unique_everseen
@@ -187,8 +188,8 @@ def with_scripts(document: Document, texts: Mapping[int, str]) -> bytes:
 def _spliced(body: bytes, texts: Mapping[int, str], encoding: str, is_json: bool) -> bytes:
     if is_json:
         return _encoded(texts[1], body, encoding)
-    tags = _TAG.finditer(body)
-    scripts = [tag for tag in tags if tag[1] and _JSON_LD.match(body, tag.start(), tag.start(2))]
+    found = (t for t in _TAG.finditer(body) if t[1] and _JSON_LD.match(body, t.start(), t.start(2)))
+    scripts = list(islice(found, max(texts, default=0)))  # most stand in the head
     pieces, done = [], 0
     for index, script in enumerate(scripts, 1):
         if index in texts:

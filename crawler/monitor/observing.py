@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from crawler.checks.auditor import Auditor
-from crawler.checks.corrections import Correction, correct
+from crawler.checks.corrections import Correction, corrections_in
 from crawler.checks.model import PageAudit
 from crawler.checks.observation import EXPIRED_NOTE, Observation, PackedAudit, PageStatus
 from crawler.checks.pipeline_findings import carried_over
@@ -18,7 +18,7 @@ from crawler.formats.envelope import Capture, InboxReader
 from crawler.formats.folder import Folder
 from crawler.items import rehosted
 from crawler.markup.extract import extract_markup
-from crawler.markup.model import Markup
+from crawler.markup.model import Markup, Syntax
 from crawler.store.tasks import Kind, Location, Outcome
 
 Responses = dict[tuple[str, str], tuple[Location, Outcome]]  # by normalised URL and time
@@ -74,12 +74,12 @@ class Rereader:
         audit = carried_over(audit_of(self._auditor, capture, markup), seen.markup)
         return with_response(seen, capture, markup, audit, audited=seen.packed_audit is not None)
 
-    def corrections(self, seen: Observation) -> tuple[Correction, ...]:
-        """Return the page's corrected blocks, or none if its response is not at hand."""
+    def corrections(self, seen: Observation, syntax: Syntax) -> tuple[Correction, ...]:
+        """Return the page's corrected blocks of a syntax, or none if its response is not at hand."""
         if not (capture := self.response(seen)):
             return ()
         options, status, headers = self._auditor.options, capture.status, capture.headers
-        return correct(capture.document, options, status=status, headers=headers).corrections
+        return corrections_in(syntax, capture.document, options, status, headers)
 
     def response(self, seen: Observation) -> Capture | None:
         """Return its response, from the run of a source that was the last to begin before it."""

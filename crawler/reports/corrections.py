@@ -1,20 +1,20 @@
 """An issue's corrected markup, made from the stored response of one of its pages."""
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from crawler.checks.corrections import Correction
+from crawler.checks.model import Finding
 from crawler.checks.ruleset import all_rules
 from crawler.markup.edits import Change
-from crawler.monitor.model import fault_of
 from crawler.reports.issues import Issue
 
 MOST_ISSUES = 40  # of a report, since each correction takes several audits
 _PAGES_TRIED = 2
 
-Corrector = Callable[[str], Iterable[Correction]]  # of the page at a URL
+# Returns the corrections that mend any of these findings of the page at a URL.
+Corrector = Callable[[str, Iterable[Finding]], Iterable[Correction]]
 
 
 class IssueCorrection(NamedTuple):
@@ -24,14 +24,12 @@ class IssueCorrection(NamedTuple):
 
 def corrections_of(issues: Iterable[Issue], corrector: Corrector) -> dict[str, IssueCorrection]:
     """Return a correction for each of the first issues that have one, by the issue's id."""
-    of_page = cache(lambda url: list(corrector(url)))
     found = {}
     for issue in islice(filter(_may_be_mended, issues), MOST_ISSUES):
         candidates = (
             IssueCorrection(issue.all_urls[page], correction)
             for page, example in islice(issue.examples.items(), _PAGES_TRIED)
-            for correction in of_page(issue.all_urls[page])
-            if {*map(fault_of, correction.mends)} & {*map(fault_of, example.fault.findings)}
+            for correction in corrector(issue.all_urls[page], example.fault.findings)
         )
         if first := next(candidates, None):
             found[issue.id] = first

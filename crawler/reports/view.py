@@ -41,7 +41,7 @@ class AuditView:
     inspected: Mapping[str, InspectedPage] = field(default_factory=dict)  # by page
     title: str = "Structured data audit"
     logo: str | None = None  # a `data:` URL
-    corrector: Corrector = lambda url: ()
+    corrector: Corrector = lambda url, findings: ()
     traffic: TrafficTotals | None = None
     project: str = "PROJECT"  # empty for a scan, which leaves none
     witness: Witness = lambda url, finding: None

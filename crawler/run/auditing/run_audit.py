@@ -19,8 +19,9 @@ from crawler.errors import Halt
 from crawler.formats.envelope import Capture
 from crawler.items import Page, rehosted
 from crawler.markup.extract import extract_markup
-from crawler.markup.model import Markup
+from crawler.markup.model import Markup, Syntax
 from crawler.monitor.evidence import MOST_LINES, Evidence, Witness, read_evidence
+from crawler.monitor.model import Fault, fault_of
 from crawler.monitor.observing import Rereader, audit_of
 from crawler.monitor.page_history import Context
 from crawler.monitor.precedence import of_one_run
@@ -48,14 +49,28 @@ def options_on(today: date, config: Config) -> AuditOptions:
 
 
 def corrector(project: Project, state: SiteState, auditor: Auditor) -> Corrector:
-    """Return a function that corrects the latest stored response of the page at a URL."""
+    """Return a function that corrects findings in the latest stored response of their page."""
     rereader = _rereader(project, auditor)
+    made: dict[tuple[str, Syntax], tuple[Correction, ...]] = {}  # a page has several issues
 
-    def corrections(url: str) -> Iterable[Correction]:
+    def corrections(url: str, findings: Iterable[Finding]) -> Iterator[Correction]:
+        faults = set(map(fault_of, findings))
         for page in state.observations.lookup([normalise(url)]).values():
-            yield from rereader.corrections(page.observation)
+            for syntax in _syntaxes_with(faults, page.observation.packed_audit):
+                if (url, syntax) not in made:
+                    made[url, syntax] = rereader.corrections(page.observation, syntax)
+                yield from (c for c in made[url, syntax] if faults & {*map(fault_of, c.mends)})
 
     return corrections
+
+
+def _syntaxes_with(faults: set[Fault], packed: PackedAudit | None) -> list[Syntax]:
+    """Return where a page has these faults. What the whole page lacks is added as JSON-LD."""
+    if not (packed and packed.places):  # version 0.2 kept none
+        return list(Syntax)
+    placed = zip(packed.unpack().findings, packed.unpack_places(), strict=True)
+    named = {(at and at.syntax) or Syntax.JSON_LD for f, at in placed if fault_of(f) in faults}
+    return [syntax for syntax in Syntax if syntax in named]
 
 
 def witness(project: Project, state: SiteState, auditor: Auditor) -> Witness:

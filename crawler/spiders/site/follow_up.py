@@ -30,8 +30,6 @@ def requeue_skipped(publisher: AuditPublisher) -> None:
     Their lastmod is unchanged, but a rebuilt site need not move it.
     """
     run = publisher.run
-    if not run.frontier.tally().reused:
-        return
     templates = _regressed_templates(run, publisher.confirming().changes())
     templates |= _suspect_templates(run, publisher.audit.auditor.options)
     dead = _newly_dead(run)

@@ -41,6 +41,7 @@ from crawler.store.contexts import (
     PageContext,
     SitemapContext,
 )
+from crawler.store.frontier_queries import Tally
 from crawler.store.tasks import Kind, Task
 from crawler.wording import counted
 
@@ -80,6 +81,7 @@ class SiteSpider(AuditSpider):
         self._walk = Walk(run, self._site, self.start_urls)
         parse_all = has_item_consumers(self.settings)
         self._incremental = Incremental(self.publisher, parse_all=parse_all)
+        self._followed_up: Tally | None = None  # as the last follow-up found it
         self._exported: set[int] = set()  # the skipped tasks that have given their item
 
     async def start(self) -> AsyncIterator[Task]:
@@ -189,7 +191,10 @@ class SiteSpider(AuditSpider):
             yield Phase(f"newly linked {n}", [Kind.PAGE], allowance=self._allowance)
 
     def _requeue_skipped(self) -> list[Task]:
-        requeue_skipped(self.publisher)
+        tally = self.run.frontier.tally()
+        if tally.reused and tally != self._followed_up:  # or no page could show anything new
+            self._followed_up = tally
+            requeue_skipped(self.publisher)
         return []
 
     def _sitemaps(self) -> list[Task]:
