@@ -75,10 +75,12 @@ def _cpu(result: Result, pages: str) -> Iterator[str]:
 
 def _other_jobs(results: Results) -> Iterator[tuple[str, str]]:
     if result := results.get("recrawl"):
-        first, again = result["first"].seconds, result["again"].seconds
+        first, again = result["first"], result["again"]
+        share = result.counts["fetched_again"] / result.pages
         yield (
             f"An unchanged re-crawl of {result.pages:,} generated pages",
-            f"{again:.0f} s, {first / again:.1f}× as fast as the first crawl",
+            f"{again.seconds:.0f} s, and {again.cpu / first.cpu:.1%} of the first crawl's CPU. "
+            f"Its share of the requests, plus a tenth, is {share + 0.1:.1%}",
         )
     if result := results.get("recheck"):
         large, new = result["large"].cpu, result["new"].cpu

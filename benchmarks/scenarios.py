@@ -107,7 +107,9 @@ def recrawl(work: Path, result: Result) -> None:
             result.add("first", tools.first_crawl(ours, origin))
             between = timestamp()
             result.add("again", tools.crawl(ours))
-            verify.only_a_sample_fetched(verify.staged(ours, result.pages), between)
+            rows = verify.staged(ours, result.pages)
+            verify.only_a_sample_fetched(rows, between)
+            result.counts["fetched_again"] = sum(row["fetched_at"] >= between for row in rows)
 
 
 def recheck(work: Path, result: Result) -> None:

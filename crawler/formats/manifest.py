@@ -74,11 +74,13 @@ def highest_number(folder: Folder) -> int:
     return highest
 
 
-def read_tasks(path: Path) -> Iterator[Task]:
+def read_tasks(path: Path, fetched_since: str = "") -> Iterator[Task]:
     with _reading(path) as file:
         file.readline()
         for entry in map(orjson.loads, file):
             outcome, location = entry["outcome"], entry["location"]
+            if outcome["fetched_at"] < fetched_since:
+                continue
             yield Task(
                 entry["url"],
                 Kind(entry["kind"]),

@@ -83,9 +83,9 @@ class Rereader:
 
     def response(self, seen: Observation) -> Capture | None:
         """Return its response, from the run of a source that was the last to begin before it."""
-        begun = {source: path for at, source, path in self._manifests if at <= seen.seen_at}
-        for path in begun.values():
-            if found := self._of_manifest(path).get((seen.url, seen.seen_at)):
+        begun = {source: (at, path) for at, source, path in self._manifests if at <= seen.seen_at}
+        for started_at, path in begun.values():
+            if found := self._fetched_by(path, started_at).get((seen.url, seen.seen_at)):
                 with suppress(Fault):  # it was pruned
                     return rehosted(self._inbox.capture(*found), self._rehosting)
         return None
@@ -99,11 +99,12 @@ class Rereader:
                 found.append((heading.started_at, heading.source, path))
         return sorted(found)
 
-    def _of_manifest(self, path: Path) -> Responses:
+    def _fetched_by(self, path: Path, started_at: str) -> Responses:
+        """Return a run's own responses. Most of a manifest's tasks are pages that it skipped."""
         if path not in self._responses:
             responses = self._responses[path] = Responses()
             with suppress(Fault, OSError):
-                for task in manifest.read_tasks(path):
+                for task in manifest.read_tasks(path, fetched_since=started_at):
                     if task.kind is Kind.PAGE and task.location and task.outcome:
                         url = normalise(task.outcome.final_url or task.url)
                         responses[url, task.outcome.fetched_at] = task.location, task.outcome
