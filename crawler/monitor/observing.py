@@ -75,7 +75,7 @@ class Rereader:
         return with_response(seen, capture, markup, audit, audited=seen.packed_audit is not None)
 
     def corrections(self, seen: Observation, syntax: Syntax) -> tuple[Correction, ...]:
-        """Return the page's corrected blocks of a syntax, or none if its response is not at hand."""
+        """Return the page's corrected blocks of a syntax, or none without its response."""
         if not (capture := self.response(seen)):
             return ()
         options, status, headers = self._auditor.options, capture.status, capture.headers

@@ -252,7 +252,7 @@ def open_site_findings(state: SiteState, rules: Container[str]) -> Iterator[Site
         yield from (SiteFinding(url, row.finding) for row in tracked if row.finding.rule in rules)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # a finding is listed on its page and its node, and on many pages
 def reworded(finding: Finding) -> Finding:
     """Return it with its rule's message of today, so that old and new audits read alike."""
     if not _is_named(finding.emitter):
@@ -263,7 +263,7 @@ def reworded(finding: Finding) -> Finding:
     return finding
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=512)  # pages of one template share their audit
 def _reworded_shared(shared: bytes) -> PageAudit:
     audit = unpack_shared(shared).audit
     nodes = (node._replace(findings=tuple(map(reworded, node.findings))) for node in audit.nodes)

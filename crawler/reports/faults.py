@@ -67,7 +67,6 @@ def _together(alike: list[Fault]) -> list[Fault]:
     return [Fault(recommendations.as_one(each), findings, frozenset(), weakens, places, each)]
 
 
-@lru_cache(maxsize=512)  # and where one finding differs, the rest still repeat
 def _fault(findings: tuple[Finding, ...]) -> Fault:
     features = {f.feature for f in findings if f.feature and f.code != "retired_feature"}
     # It is only a warning for a feature that the page may not aim at, but rules that out too.

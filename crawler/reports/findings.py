@@ -84,7 +84,6 @@ def _table(columns: dict[str, int], rows: Rows) -> Table:
     return Table(list(columns), shown, list(columns.values()))
 
 
-@lru_cache(maxsize=4096, typed=True)
 def _masked_cell(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_masked_cell, value))
@@ -98,26 +97,17 @@ def _findings(view: AuditView, summary: AuditSummary, lines: BinaryIO) -> Rows:
             continue
         url = masked(page.url)
         served = None if page is view.whole_site else masked(page.served)
-        shared = _shared(audit.findings, page.new, page.coverage, page.regressions)
         own = {"url": url, "page_url": served} | _traffic(page)
-        for finding, fields, cells in shared:
+        for finding in audit.findings:
+            new, regression = finding in page.new, finding in page.regressions
+            fields, cells = _fields_and_cells(finding, new, page.coverage, regression)
             place, place_fields = _place(audit.places.get(finding, _NOWHERE))
             line = {**fields, **place_fields, **own}
             lines.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
             yield url, cells, served, fields["emitter"], place, page.clicks, page.impressions
 
 
-@lru_cache(maxsize=512)  # pages of one template share their findings
-def _shared(
-    findings: tuple[Finding, ...],
-    new: frozenset[Finding],
-    coverage: Coverage,
-    regressions: frozenset[Finding],
-) -> list[tuple[Finding, dict[str, Any], Cells]]:
-    return [(f, *_fields_and_cells(f, f in new, coverage, f in regressions)) for f in findings]
-
-
-@lru_cache(maxsize=2048)  # and where one finding differs, the rest still repeat
+@lru_cache(maxsize=2048)  # many pages have the same finding
 def _fields_and_cells(
     finding: Finding, new: bool, coverage: Coverage, regression: bool
 ) -> tuple[dict[str, Any], Cells]:

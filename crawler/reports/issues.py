@@ -155,7 +155,8 @@ class Issues:
         self._urls: list[str] = []
         self._clicks: dict[str, int] = {}
         self._issues: dict[tuple[object, ...], Issue] = {}
-        self._opened = lru_cache(maxsize=512)(self._open_all)  # the second time changes nothing
+        # Pages of one template share their findings, and opening those again changes nothing.
+        self._opened = lru_cache(maxsize=512)(self._open_all)
         if whole_site:
             self._add_site(whole_site)
 

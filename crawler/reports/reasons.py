@@ -1,7 +1,6 @@
 """Why a page was not seen, in words. Machine outputs keep the codes."""
 
 import re
-from functools import lru_cache
 
 from crawler.ladder.tiers import Reason, Tier
 from crawler.wording import counted
@@ -35,7 +34,6 @@ _WORDS: dict[str, str] = {
 }
 
 
-@lru_cache(maxsize=256)
 def in_words(note: str) -> str:
     """Put a note such as `get=http_403; fetch=challenge` in words. Return any other as it is."""
     attempts = [_ATTEMPT.fullmatch(part) for part in note.split("; ")]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from sys import intern
 from typing import NamedTuple
 
@@ -86,8 +86,7 @@ class AuditSummary:
         self.fixed = [(whole_site.url, whole_site.url, finding) for finding in whole_site.fixed]
         self._issues = Issues(whole_site)
         self._new, self._not_rechecked = len(whole_site.new), 0
-        # Pages, by how many findings of each severity they have.
-        self._severities = Counter([_graded((whole_site.audit or PageAudit()).findings)[0]])
+        self._severities = Counter(f.severity for f in (whole_site.audit or PageAudit()).findings)
         # Audited pages, by their template, their markup's number and whether they have an error.
         self._alike = Counter[tuple[str, int, bool]]()
         self._markups: list[Markup] = []
@@ -98,11 +97,11 @@ class AuditSummary:
         # Every page is held until the reports are written, so equal URLs share one string.
         urls: dict[str | None, str] = {page.served: page.served, page.url: page.url}
         audit, served, coverage = page.audit or PageAudit(), urls[page.served], coverage_of(page)
-        severities, broken = _graded(audit.findings)
+        severities = [finding.severity for finding in audit.findings]
         markup = None
         if page.in_audit:
             self.audited[coverage] += 1
-            markup = self._add_markup(page, audit, has_errors=severities[0] > 0)
+            markup = self._add_markup(page, audit, has_errors=Severity.ERROR in severities)
         self.pages.append(
             Page(
                 page.url,
@@ -123,13 +122,12 @@ class AuditSummary:
             )
         )
         self.coverage[coverage] += 1
-        self._severities[severities] += 1
+        self._severities.update(severities)
         self._new += len(page.new)
         self._issues.add(page)
         if page.coverage is Coverage.NOT_RECHECKED:
             self._not_rechecked += len(audit.findings)
-        if broken:
-            self.broken += ((served, finding) for finding in broken)
+        self.broken += [(served, f) for f in audit.findings if f.code in _BROKEN]
         if page.fixed:
             self.fixed += ((page.url, served, self._fixed.setdefault(f, f)) for f in page.fixed)
 
@@ -152,17 +150,15 @@ class AuditSummary:
     @cached_property
     def totals(self) -> Totals:
         """Return the totals of the pages that were added, which equal the audit's stored ones."""
-        found = ([pages * n for n in counts] for counts, pages in self._severities.items())
-        errors, warnings, infos = map(sum, zip(*found, strict=True))
         features = defaultdict[str, Counter[str]](Counter)
         for (_, number, _), pages in self._alike.items():
             for name, eligible in self._markups[number].features:
                 features[name].update(pages=pages, eligible=pages if eligible else 0)
         return Totals(
             pages=self.audited.total(),
-            errors=errors,
-            warnings=warnings,
-            infos=infos,
+            errors=self._severities[Severity.ERROR],
+            warnings=self._severities[Severity.WARNING],
+            infos=self._severities[Severity.INFO],
             new=self._new,
             fixed=len(self.fixed),
             not_rechecked=self._not_rechecked,
@@ -226,10 +222,3 @@ class AuditSummary:
             self._markups.append(markup)
         self._alike[page.template, number, has_errors] += 1
         return self._markups[number]
-
-
-@lru_cache(maxsize=512)  # pages of one template share their findings
-def _graded(findings: tuple[Finding, ...]) -> tuple[tuple[int, ...], list[Finding]]:
-    """Return how many there are of each severity, and those about a broken block."""
-    severities = [finding.severity for finding in findings]
-    return tuple(map(severities.count, Severity)), [f for f in findings if f.code in _BROKEN]

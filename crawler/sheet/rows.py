@@ -193,7 +193,7 @@ def rows_of(audit: PageAudit) -> tuple[PageRow, ...]:
     return _rows(audit.nodes, audit.findings, audit.rules)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=512)  # a template is fixed on all its pages at once
 def finished(
     fixed: tuple[Finding, ...], nodes: tuple[TopNode, ...], rest: tuple[Finding, ...]
 ) -> TaskIds:
@@ -338,7 +338,6 @@ def _sorted(tasks: Iterable[Task]) -> list[Task]:
     return [unique[key] for key in sorted(unique)]
 
 
-@lru_cache(maxsize=4096)
 def _listed(tasks: tuple[Task, ...]) -> str:
     clauses = []
     for kind, alike in groupby(tasks, key=lambda task: task.kind):

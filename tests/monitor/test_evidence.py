@@ -15,6 +15,8 @@ from crawler.markup.extract import extract_markup
 from crawler.monitor.evidence import evidence_of
 from crawler.monitor.observing import Rereader, audit_of, with_response
 from crawler.monitor.result import Coverage, PageView
+from crawler.monitor.storage import SiteState
+from crawler.monitor.storage.findings import OPEN
 from crawler.reports.eligibility import why_not_eligible
 from crawler.reports.issues import issues_of
 from crawler.run.auditing.site_files import closing_rules
@@ -142,7 +144,7 @@ def test_a_conflict_is_blamed_on_the_plugin_wherever_its_node_stands(in_head):
     assert conflict.value.startswith("9.00")
 
 
-def test_rules_that_blame_the_other_node_fix_nothing(tmp_path, monkeypatch):
+def test_rules_that_blame_the_other_node_change_no_finding(tmp_path, monkeypatch):
     plugin = script(MUG | {"offers": OFFER | {"price": "5.00"}}, ' id="reviews-plugin"')
     html = f"<html><body>Mug €9.00 {plugin}{script(MUG | {'sku': '1'})}</body></html>"
     with nights_in(tmp_path, monkeypatch) as nights:
@@ -150,6 +152,9 @@ def test_rules_that_blame_the_other_node_fix_nothing(tmp_path, monkeypatch):
         monkeypatch.setattr(Rereader, "response", lambda _, seen: stored((seen.url, seen.seen_at)))
         with monkeypatch.context() as earlier:
             earlier.setattr(conflicts, "_lateness", lambda claim, page: 0)
+            nights.publish({"/a": html.replace("5.00", "9.00")}, {"expect": []})
             nights.publish({"/a": html}, {"expect": []})
         results = nights.publish({"/a": html}, {"expect": [{"type": "Product"}]})
+        [rows] = SiteState(nights.store).findings.all(OPEN).values()
     assert "0 new, 0 fixed" in results["findings"]
+    assert [r.opened_as for r in rows if r.finding.code == "conflicting_entities"] == ["new"]

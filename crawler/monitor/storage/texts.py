@@ -14,7 +14,7 @@ from crawler.store.tables import finding_texts
 _MOST_REMEMBERED = 20_000
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # many pages have the same finding
 def text_id(finding: Finding) -> int:
     return digest_id(msgspec.msgpack.encode(finding))
 

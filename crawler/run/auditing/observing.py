@@ -91,7 +91,7 @@ def observation_of(run: Run, url: str) -> Observation | None:
 def folding(run: Run) -> Callable[[Observation], Observation]:
     """Return a function that resolves an observation's canonical among the run's pages."""
 
-    @lru_cache(maxsize=1024)
+    @lru_cache(maxsize=1024)  # a page's variants all name it as their canonical
     def lookup(url: str) -> Observation | None:
         seen = observation_of(run, url)
         if seen and seen.status is PageStatus.UNSEEN:
