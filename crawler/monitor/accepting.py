@@ -10,7 +10,7 @@ from crawler.monitor.page_history import Context, History
 from crawler.monitor.reconcile import accept, reconcile
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
-from crawler.monitor.storage.findings import WHOLE_SITE, Changes
+from crawler.monitor.storage.findings import WHOLE_SITE, PageTransitions
 from crawler.monitor.storage.observations import StoredPage, urls_of
 from crawler.store.database import BATCH
 
@@ -24,7 +24,9 @@ def accept_regressions(
         regressed = findings.pages(rows.OPEN & rows.REGRESSION)
         if WHOLE_SITE in regressed and match.search(domain):
             steps = accept(findings.of_pages([WHOLE_SITE], rows.unsettled())[WHOLE_SITE])
-            findings.apply([Changes(WHOLE_SITE, domain, list(steps), ignoring.mutes)], audit, "")
+            findings.apply(
+                [PageTransitions(WHOLE_SITE, domain, list(steps), ignoring.mutes)], audit, ""
+            )
         for batch in chunked(regressed, BATCH):
             pages = state.observations.by_id(batch).values()
             _accept(
@@ -40,7 +42,9 @@ def _accept(state: SiteState, pages: list[StoredPage], ignoring: Ignoring, audit
     for page in pages:
         seen = page.observation
         is_muted = partial(ignoring.mutes, urls=urls_of(page))
-        accepted.append(Changes(page.page, seen.url, list(accept(tracked[page.page])), is_muted))
+        accepted.append(
+            PageTransitions(page.page, seen.url, list(accept(tracked[page.page])), is_muted)
+        )
     findings.apply(accepted, audit, "")
     tracked = findings.of_pages(ids, rows.OF_PAGES & rows.unsettled())
     for page, changes in zip(pages, accepted, strict=True):

@@ -20,7 +20,7 @@ from crawler.checks.traffic import Traffic
 from crawler.discovery.urls import normalise
 from crawler.formats.files import remove, write_atomically
 from crawler.formats.folder import Folder
-from crawler.monitor.model import Fault, Opened, Opening, Origin, TrackedFinding
+from crawler.monitor.model import FaultKey, Opened, Opening, Origin, TrackedFinding
 from crawler.monitor.recording import Recorder
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
@@ -37,7 +37,7 @@ class RegressedPage(msgspec.Struct):
 
 class Backup(msgspec.Struct):
     pages: list[RegressedPage]
-    known_faults: set[Fault] = set()  # msgspec copies an empty default
+    known_faults: set[FaultKey] = set()  # msgspec copies an empty default
 
     @classmethod
     def read(cls, folder: Folder) -> Self | None:

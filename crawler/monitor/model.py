@@ -76,10 +76,10 @@ class Closed(NamedTuple):
 
 
 Transition = Opened | Kept | Closed
-Fault = tuple[str, str | None, str]
+FaultKey = tuple[str, str | None, str]
 
 
-def fault_of(finding: Finding) -> Fault:
+def fault_of(finding: Finding) -> FaultKey:
     """Return what one mistake's findings share, on any page and for any rich result.
 
     One rich result may require a property that another recommends, under another rule.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from crawler.checks.observation import Observation
 from crawler.monitor.model import (
-    Fault,
+    FaultKey,
     Origin,
     TrackedFinding,
 )
@@ -23,7 +23,7 @@ class Context:
     # The audit looked where earlier ones did not, so an unknown page need not be new to the site.
     widened: bool = False
     moved: Collection[str] = ()  # the addresses that pages have left
-    known_faults: set[Fault] = field(default_factory=set)  # errors that are no regression
+    known_faults: set[FaultKey] = field(default_factory=set)  # errors that are no regression
 
 
 class History:

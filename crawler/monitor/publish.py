@@ -33,7 +33,7 @@ from crawler.monitor.recording import Recorder
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
 from crawler.monitor.storage.audits import UNKNOWN_SCOPE, Audit, AuditKind, Totals
-from crawler.monitor.storage.findings import WHOLE_SITE, ByPage, Changes
+from crawler.monitor.storage.findings import WHOLE_SITE, ByPage, PageTransitions
 from crawler.store.database import BATCH, digest_id, url_key
 from crawler.store.runs import RunState
 
@@ -212,7 +212,7 @@ class AuditMaker:
         lost: ByPage,
         comparable: set[str],
         recorder: Recorder,
-    ) -> Iterator[Changes]:
+    ) -> Iterator[PageTransitions]:
         """Return the transitions of each page that has a site check's finding, or had one."""
         state, context, last = self._state, recorder.context, self._number - 1
         if any(f.is_error and f.rule not in site_regressions() for _, f in checked):
@@ -247,10 +247,10 @@ class AuditMaker:
                     had, findings, place, comparable, context, last, inherited, incidents
                 )
                 is_muted = partial(self._ignoring.mutes, urls=(seen.url, seen.page_url))
-                yield Changes(id_, seen.url, list(steps), is_muted)
+                yield PageTransitions(id_, seen.url, list(steps), is_muted)
         place, had = SitePlace(losses=list(flatten(lost.values()))), tracked.get(WHOLE_SITE, [])
         steps = reconcile_site(had, list(dict.fromkeys(of_site)), place, comparable, context, last)
-        yield Changes(WHOLE_SITE, self._domain, list(steps), self._ignoring.mutes)
+        yield PageTransitions(WHOLE_SITE, self._domain, list(steps), self._ignoring.mutes)
 
 
 def passes(read: Callable[[], Iterable[T]], of: Any) -> Callable[[], Iterator[T]]:

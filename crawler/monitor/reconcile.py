@@ -15,7 +15,7 @@ from crawler.discovery.patterns import url_pattern
 from crawler.monitor.model import (
     Closed,
     Closing,
-    Fault,
+    FaultKey,
     Opened,
     Opening,
     Origin,
@@ -73,7 +73,7 @@ def is_loss(row: TrackedFinding | Opened) -> bool:
     return row.origin is Origin.LOSS or row.finding.rule in site_regressions()
 
 
-def revealed_faults(transitions: Iterable[Transition]) -> Iterator[Fault]:
+def revealed_faults(transitions: Iterable[Transition]) -> Iterator[FaultKey]:
     """Return the errors that these open as no regression, which are known faults from now on."""
     for step in transitions:
         if isinstance(step, Opened) and step.finding.is_error and not step.incident:

@@ -14,7 +14,7 @@ from crawler.monitor.page_history import Context, History
 from crawler.monitor.precedence import latest, unlinked
 from crawler.monitor.reconcile import reconcile
 from crawler.monitor.storage import SiteState
-from crawler.monitor.storage.findings import OF_PAGES, Changes, unsettled
+from crawler.monitor.storage.findings import OF_PAGES, PageTransitions, unsettled
 from crawler.monitor.storage.observations import StoredPage, digest_of
 from crawler.store.database import BATCH, digest_id
 from crawler.store.runs import RunState
@@ -99,7 +99,7 @@ class Recorder:
             changes = []
             for seen, step in batch:
                 is_muted = partial(self._ignoring.mutes, urls=(seen.url, seen.page_url))
-                changes.append(Changes(digest_id(seen.url), seen.url, [step], is_muted))
+                changes.append(PageTransitions(digest_id(seen.url), seen.url, [step], is_muted))
             self._state.findings.apply(changes, self._audit, self._run.run_id)
 
     def learn_known_faults(self) -> None:
@@ -159,7 +159,7 @@ class Recorder:
             look = run.run_id, run.number, bool(now.crawl)
             pages.append(StoredPage(now, id_, digest, self._audit, *look, template, eligibility))
             is_muted = partial(self._ignoring.mutes, urls=(now.url, now.page_url))
-            changes.append(Changes(id_, now.url, transitions, is_muted))
+            changes.append(PageTransitions(id_, now.url, transitions, is_muted))
         observations.add(pages)
         self._state.findings.apply(changes, self._audit, run.run_id)
 

@@ -1,1 +1,1 @@
-"""What people read: the sheet's rows, the audit's reports, and their templates."""
+"""What people read. A page's findings group into `faults`, and those of all pages into `issues`."""

@@ -14,7 +14,7 @@ from crawler.checks.ruleset import check_of
 from crawler.checks.templates import pages_under
 from crawler.errors import BadInput
 from crawler.monitor.incidents import Incident
-from crawler.monitor.model import Closing, Fault, fault_of
+from crawler.monitor.model import Closing, FaultKey, fault_of
 from crawler.monitor.result import AuditResult
 from crawler.reports.issues import Issue, Issues
 from crawler.wording import nearest, printable
@@ -30,7 +30,7 @@ class Topic(NamedTuple):
     id: str
     title: str
     finding: Finding
-    faults: frozenset[Fault]
+    faults: frozenset[FaultKey]
     where: str
     cost: str
     fix: str

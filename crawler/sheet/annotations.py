@@ -55,7 +55,7 @@ class Annotation:
             self.open[url] = rest
 
 
-class Site(NamedTuple):
+class SiteWork(NamedTuple):
     """What the audit says today."""
 
     pages: Mapping[str, PageWork]
@@ -137,7 +137,7 @@ class Annotations:
         note.row, note.text, note.cells = line.cells, line.text, line.note_cells
         self.line_of[note] = line
 
-    def follow(self, site: Site) -> None:
+    def follow(self, site: SiteWork) -> None:
         """Follow each task to its page's address, close what is fixed, and let new pages join."""
         before = {each: each.tasks for each in self.all}
         for each in self.all:
@@ -160,7 +160,7 @@ class Annotations:
                         _join(each, tasks, ids, urls)
         self.all = [each for each in self.all if each.open or each.text is not None]
 
-    def _find_pages(self, annotation: Annotation, site: Site) -> None:
+    def _find_pages(self, annotation: Annotation, site: SiteWork) -> None:
         """Give it the pages that have its tasks, unless another row fits them better."""
         tasks = annotation.open[UNKNOWN_PAGES]
         rivals = {tasks} | {line.tasks for line in self.lines if line.tasks & tasks}
@@ -233,7 +233,7 @@ class Annotations:
         return shown
 
 
-def _follow(annotation: Annotation, site: Site) -> None:
+def _follow(annotation: Annotation, site: SiteWork) -> None:
     """Move its tasks to today's addresses and ids, and drop those that were fixed."""
 
     @cache
@@ -261,7 +261,7 @@ def _follow(annotation: Annotation, site: Site) -> None:
             annotation.open[url] = annotation.open[url] | rest if url in annotation.open else rest
 
 
-def _address(origin: str, last: str, tasks: TaskIds, site: Site) -> str:
+def _address(origin: str, last: str, tasks: TaskIds, site: SiteWork) -> str:
     """Return the page that has these tasks today. The one that they were typed on comes first."""
     if site.has(origin, tasks) or (origin in site.pages and site.leads_to(origin) == origin):
         return origin
@@ -276,7 +276,7 @@ def _join(annotation: Annotation, tasks: TaskIds, ids: TaskIds, urls: Sequence[s
         annotation.open |= dict.fromkeys(new, ids & tasks)
 
 
-def _pages_by_tasks(site: Site) -> dict[TaskIds, list[str]]:
+def _pages_by_tasks(site: SiteWork) -> dict[TaskIds, list[str]]:
     by_work = defaultdict(list)
     by_tasks: defaultdict[TaskIds, list[str]] = defaultdict(list)
     for url, work in site.pages.items():

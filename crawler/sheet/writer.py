@@ -14,7 +14,7 @@ from crawler.errors import TiercrawlError
 from crawler.formats.files import write_atomically
 from crawler.formats.folder import Folder
 from crawler.formats.workbook import MasterFile, SheetLine, read_sheet, storable, write_sheet
-from crawler.sheet.annotations import Annotation, Annotations, Site
+from crawler.sheet.annotations import Annotation, Annotations, SiteWork
 from crawler.sheet.lines import SET_BY_PEOPLE, Line, WrittenRow, adopt, predecessors, recognise
 from crawler.sheet.rows import (
     WHOLE_SITE,
@@ -111,7 +111,7 @@ class SheetWriter:
         storage.confirm(annotations.all, self._source.number)
         return _sheet(rows, messages | self._describe_notes(annotations, {*shown.values()}))
 
-    def _site(self, since: int | None) -> Site:
+    def _site(self, since: int | None) -> SiteWork:
         """Read every page's rows, and what was fixed after the audit `since`, if one is given."""
         redirects = cache(self._source.redirects)
 
@@ -136,7 +136,7 @@ class SheetWriter:
             if url in closed:
                 fixed[storable(url)] = finished(tuple(closed.pop(url)), audit.nodes, audit.findings)
         fixed |= {storable(url): finished(tuple(found), (), ()) for url, found in closed.items()}
-        return Site(pages, fixed, leads_to)
+        return SiteWork(pages, fixed, leads_to)
 
     def _restore_workbook(self) -> Path | None:
         """Put the latest copy in place of a missing workbook, and return that copy."""

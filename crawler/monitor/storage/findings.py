@@ -12,7 +12,7 @@ from crawler.checks.observation import Observation
 from crawler.monitor.model import (
     Closed,
     Closing,
-    Fault,
+    FaultKey,
     Kept,
     Opened,
     Opening,
@@ -110,7 +110,7 @@ class Span(NamedTuple):
     closed_as: str | None
 
 
-class Changes(NamedTuple):
+class PageTransitions(NamedTuple):
     """The transitions of one page, or of the whole site."""
 
     page: int
@@ -173,7 +173,7 @@ class Findings:
         query = self._with_texts(select(severity, func.count()), which).group_by(severity)
         return Counter(self._database.pairs(query))
 
-    def known_faults(self, at: int | None = None) -> set[Fault]:
+    def known_faults(self, at: int | None = None) -> set[FaultKey]:
         """Return the errors that some page has, or may have again, and that are no regression."""
         errors = finding_texts.c.severity == Severity.ERROR
         query = self._with_texts(select(c.text), unsettled(at) & ~REGRESSION & errors).distinct()
@@ -181,7 +181,7 @@ class Findings:
         texts = self._texts.lookup(ids)
         return {fault_of(texts[id_]) for id_ in ids}
 
-    def apply(self, changes: Sequence[Changes], audit: int, run_id: str) -> None:
+    def apply(self, changes: Sequence[PageTransitions], audit: int, run_id: str) -> None:
         """Store transitions as part of an audit."""
         opening = {each.page for each in changes if any(map(_opens, each.transitions))}
         numbers = self._last_numbers(opening)

@@ -21,7 +21,7 @@ from crawler.items import Page, rehosted
 from crawler.markup.extract import extract_markup
 from crawler.markup.model import Markup, Syntax
 from crawler.monitor.evidence import MOST_LINES, Evidence, Witness, read_evidence
-from crawler.monitor.model import Fault, fault_of
+from crawler.monitor.model import FaultKey, fault_of
 from crawler.monitor.observing import Rereader, audit_of
 from crawler.monitor.page_history import Context
 from crawler.monitor.precedence import of_one_run
@@ -64,7 +64,7 @@ def corrector(project: Project, state: SiteState, auditor: Auditor) -> Corrector
     return corrections
 
 
-def _syntaxes_with(faults: set[Fault], packed: PackedAudit | None) -> list[Syntax]:
+def _syntaxes_with(faults: set[FaultKey], packed: PackedAudit | None) -> list[Syntax]:
     """Return where a page has these faults. What the whole page lacks is added as JSON-LD."""
     if not (packed and packed.places):  # version 0.2 kept none
         return list(Syntax)
