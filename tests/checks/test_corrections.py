@@ -341,6 +341,8 @@ def test_microdata_and_rdfa_are_told_which_attribute_to_change(scope, name):
     document = page(body=body.replace("~", prefix))
     result = fixed(document)
     [correction] = result.corrections
+    alone = corrections.corrections_in(correction.syntax, document, AuditOptions(), None, {})
+    assert alone == result.corrections
     assert result.body == document.body
     assert [(change.line, change.description) for change in correction.changes] == [
         (3, 'On the <b> of price, set content="12.50"'),
