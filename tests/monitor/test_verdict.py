@@ -129,6 +129,7 @@ def test_a_new_error_is_a_regression_on_any_page_unless_a_new_page_only_shares_i
     assert regressed(project) == compared(project) == {"/p/1", "/p/10"}
 
 
+@pytest.mark.long
 def test_a_staging_copy_fails_if_its_crawl_halted_or_it_lacks_every_product(
     serve, workspace, site, project
 ):
@@ -158,6 +159,7 @@ def test_a_recheck_of_one_page_hides_no_regression_from_compare(site, project):
     assert regressed(project) == compared(project) == {"/p/2", "/p/3"}
 
 
+@pytest.mark.long
 def test_a_halt_and_a_regression_that_end_before_the_next_notify_are_still_told(site, project):
     site.routes |= dict.fromkeys(shop_pages(), Reply(status=500))
     project.crawl("site").expect(3)

@@ -83,6 +83,7 @@ def test_the_first_crawl_fetches_every_page_reports_no_change_and_mails_nobody(f
     assert frozen.shop.events()[: len(events)] == events
 
 
+@pytest.mark.long
 def test_an_offline_audit_reports_no_change_even_after_pruning(frozen):
     superseded = frozen.shop.file("inbox/site/2026-03-02-*")
     frozen.run("prune shop --older-than 1d").expect(0)
@@ -113,6 +114,7 @@ def test_what_really_changed_across_the_upgrade_is_reported_and_a_hidden_status_
 
 @pytest.mark.parametrize("restore", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("first", ["audit", "compare", "status", "notify", "accept", "approve"])
+@pytest.mark.long
 def test_no_first_command_leads_to_a_regression_or_a_mail_for_an_unchanged_site(frozen, first):
     expected = {
         "accept": set(),
@@ -127,6 +129,7 @@ def test_no_first_command_leads_to_a_regression_or_a_mail_for_an_unchanged_site(
     assert [mail.split()[0] for mail in frozen.mail_due()] == ([] if expected else ["Over:"])
 
 
+@pytest.mark.long
 def test_a_bad_deploy_that_changes_no_lastmod_is_caught_on_the_night_of_the_upgrade(frozen):
     elsewhere = f'<link rel="canonical" href="{ORIGIN}/">'
     frozen.site.routes |= {
@@ -168,6 +171,7 @@ def test_the_waiting_run_is_approved_without_a_request(frozen):
     assert frozen.shop.json("outputs/records/product/*bench*")["fields"]["name"] == "Bench"
 
 
+@pytest.mark.long
 def test_the_waiting_run_is_rejected_and_the_paused_list_starts_again(frozen):
     (waiting,) = frozen.runs(frozen.shop, "awaiting_approval")
     (paused,) = frozen.runs(frozen.shop, "paused")
@@ -186,6 +190,7 @@ def test_the_waiting_run_is_rejected_and_the_paused_list_starts_again(frozen):
     assert notes(frozen.sheet()) == notes(frozen.released_sheet)
 
 
+@pytest.mark.long
 def test_the_paused_site_crawl_starts_again_and_finds_what_a_whole_crawl_did(frozen):
     (paused,) = frozen.runs(frozen.outlet, "paused")
 

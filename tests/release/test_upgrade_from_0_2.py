@@ -158,6 +158,7 @@ def test_what_was_not_yet_mailed_is_mailed_once_and_the_rest_is_not_repeated(fro
     ("failed_run", "told", "due"),
     [("first", True, 0), ("first", False, 0), ("last", True, 0), ("last", False, 1)],
 )
+@pytest.mark.long
 def test_a_failure_is_mailed_only_if_it_lasts_and_was_not_told(frozen, failed_run, told, due):
     sweeps = "SELECT number, finished_at FROM {raw}ingest_runs WHERE project = 'shop'"
     (first, first_ended), (last, _) = frozen.sql(f"{sweeps} AND source = 'pets' ORDER BY 1")
@@ -195,6 +196,7 @@ def test_the_first_audit_of_an_unchanged_site_reports_no_change(frozen, command)
 
 @pytest.mark.parametrize("restore", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("first", ["audit", "compare", "status", "notify", "accept", "approve"])
+@pytest.mark.long
 def test_no_first_command_leads_to_another_regression_or_a_repeated_mail(frozen, first):
     mails = frozen.mail_due() if first == "notify" else []
     options = " --match /p/desk" if first == "accept" else ""
@@ -251,6 +253,7 @@ def test_a_users_grants_and_views_survive(frozen):
     assert frozen.sql(granted) == [(True,)]
 
 
+@pytest.mark.long
 def test_kills_during_the_upgrade_lose_nothing(restore, tmp_path):
     undisturbed, frozen, log = restore("0.2"), restore("0.2"), tmp_path / "steps"
     undisturbed.run("status shop", prepare=partial(kills.trace, log)).expect(0)
