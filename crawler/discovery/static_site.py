@@ -25,6 +25,7 @@ _UNPUBLISHED = re.compile(r"\.|node_modules$")
 _SITEMAP = re.compile(r"[^/]*sitemap[^/]*\.(?:xml|txt)(?:\.gz)?")
 # Rules with a condition, such as Country=de, do not match.
 _RULE = re.compile(r"^[ \t]*(/\S*)[ \t]+([/h]\S*)(?:[ \t]+(\d{3})(!)?)?[ \t]*(?:#.*)?\r?$", re.M)
+_HEADER = re.compile(r"(! *)?(x-robots-tag|link) *(?:: *(.*))?", re.I)
 _PLACEHOLDER = re.compile(r":[a-z]\w*", re.I)
 _TYPES = MimeTypes()  # without the machine's own, which differ
 
@@ -49,6 +50,7 @@ class StaticSite:
         self.pages = sorted(name for name in html if not _ERROR_PAGE.search(name))
         self.sitemaps = sorted(filter(_SITEMAP.fullmatch, self.files))
         self._rules = _RULE.findall(self.read("_redirects").decode("utf-8-sig", "replace"))
+        self._headers = [*_header_rules(self.read("_headers").decode("utf-8-sig", "replace"))]
 
     def read(self, name: str | None) -> bytes:
         return self.files[name].read_bytes() if name in self.files else b""
@@ -70,6 +72,15 @@ class StaticSite:
         if file:
             return Answer(200, file)
         return Answer(301, location=f"{path}/") if exists else Answer(404, self.file_at("404"))
+
+    def headers(self, url: str) -> dict[str, list[str]]:
+        """Return the headers that `_headers` gives a URL, of those that tell Google something."""
+        found: dict[str, list[str]] = {}
+        url, path = unquote(url.partition("?")[0]), unquote(urlsplit(url).path)
+        for pattern, name, value in self._headers:
+            if pattern.fullmatch(path) or pattern.fullmatch(url):
+                found[name] = [] if value is None else [*found.get(name, ()), value]
+        return {name: values for name, values in found.items() if values}
 
     def file_at(self, name: str) -> str | None:
         is_folder = not name or name.endswith("/")
@@ -150,6 +161,17 @@ def _files_in(
             yield from _files_in(real, root, f"{name}/", (*above, folder))
         elif real.is_file():
             yield name, real
+
+
+def _header_rules(text: str) -> Iterator[tuple[re.Pattern[str], str, str | None]]:
+    """Yield each header of `_headers` with its URLs' pattern. `! Name` takes one away, as None."""
+    pattern = None
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith(("/", "https://", "http://")):
+            literal = re.escape(unquote(line).rstrip("/"))
+            pattern = re.compile(_PLACEHOLDER.sub("[^/]+", literal).replace(r"\*", ".*") + "/?")
+        elif pattern and (header := _HEADER.fullmatch(line)):
+            yield pattern, header[2].title(), None if header[1] else header[3]
 
 
 def _redirected(path: str, source: str, target: str) -> str | None:

@@ -27,8 +27,9 @@ class FolderHandler(BaseDownloadHandler):
         status, file, location = self._site.answer(urlsplit(url).path, urlsplit(self._home).path)
         if location:
             return Response(url, status, {"Location": urljoin(url, location)})
-        headers, body = {"Content-Type": content_type(file or ".html")}, self._site.read(file)
-        return responsetypes.from_content_type(headers["Content-Type"])(url, status, headers, body)
+        kind = content_type(file or ".html")
+        headers = {"Content-Type": [kind], **self._site.headers(url)}
+        return responsetypes.from_content_type(kind)(url, status, headers, self._site.read(file))
 
 
 class AliasMiddleware:

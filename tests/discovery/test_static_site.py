@@ -111,3 +111,35 @@ SITEMAP = "<urlset><url><loc>https://x.example/docs/a/</loc></url></urlset>"
 )
 def test_the_address_is_the_one_that_the_files_name(tmp_path, files, address):
     assert built(tmp_path, files).address() == address
+
+
+HEADERS = """\
+# Link: <https://shop.example/commented>; rel=canonical
+/guides/*
+  X-Frame-Options: DENY
+  x-robots-tag: noindex
+/guides/:name/print
+  X-Robots-Tag: nofollow
+/guides/open/
+  ! X-Robots-Tag
+https://:project.pages.example/*
+  X-Robots-Tag: noindex
+https://shop.example/caf%C3%A9
+  Link: <https://shop.example/>; rel="canonical"
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("path", "headers"),
+    [
+        ("/", {}),
+        ("/guides/", {"X-Robots-Tag": ["noindex"]}),
+        ("/guides/maps/print/?a=1", {"X-Robots-Tag": ["noindex", "nofollow"]}),
+        ("/guides/open/", {}),
+        ("/caf%C3%A9/", {"Link": ['<https://shop.example/>; rel="canonical"']}),
+    ],
+)
+def test_a_page_gets_the_robots_headers_of_its_path_and_host(tmp_path, line_end, path, headers):
+    (tmp_path / "_headers").write_bytes(HEADERS.replace("\n", line_end).encode("utf-8-sig"))
+    assert StaticSite(tmp_path).headers(f"https://shop.example{path}") == headers
