@@ -10,6 +10,7 @@ from crawler.markup.document import Document, json_ld_scripts
 from crawler.markup.excerpts import LONGEST, excerpt
 from crawler.markup.extract import extract_markup
 from tests.support.observations import as_stored
+from tests.support.systems import needs_html5_tokens
 
 URL = "https://shop.example/p/stool"
 SCHEMA = {"@context": "https://schema.org"}
@@ -56,9 +57,10 @@ def at(found, path):
         (SECTION + "</div><div>" + script(), "Shopify theme"),
         (script(attributes='class="seo" id="product-48213"'), 'the script named "product"'),
         (f"<!-- {script(attributes='class=yoast-schema-graph')} -->{script()}", None),
-        (
+        pytest.param(
             f"<xmp>{script(attributes='id=shown')}</xmp>{script(attributes='id=real')}",
             named("real"),
+            marks=needs_html5_tokens,
         ),
     ],
 )
@@ -139,6 +141,7 @@ def test_an_excerpt_is_short_whatever_the_node():
         assert len(excerpt(node, rng.choice([*keys, ""]))) <= LONGEST + 3
 
 
+@needs_html5_tokens
 def test_lines_and_names_agree_with_the_tree_in_any_tag_soup():
     rng = random.Random(2)
     noise = [

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from crawler.markup.document import Document, Link, read_tags, scan_tags
 from crawler.markup.tree import parse_html
 from tests.support.inputs import CORPUS, needs_corpus, read_page
+from tests.support.systems import needs_html5_tokens
 
 
 def document(body, content_type="text/html", encoding=None):
@@ -153,7 +154,10 @@ def test_an_ordinary_page_is_read_without_a_tree():
 
 @pytest.mark.parametrize(
     "hiding",
-    ["<!-- {} -->", "<p title='{}'>", "<script>{}</script>", "<textarea>{}</textarea>"],
+    [
+        *("<!-- {} -->", "<p title='{}'>", "<script>{}</script>"),
+        pytest.param("<textarea>{}</textarea>", marks=needs_html5_tokens),
+    ],
 )
 def test_what_only_looks_like_a_link_is_none(hiding):
     scanned, parsed = both(f"{hiding.format('<a href=/no>')}<a href=/yes>".encode())
@@ -166,6 +170,7 @@ def test_a_page_that_a_scan_would_take_too_long_over_is_read_from_its_tree():
     assert Document("", body).tags.hrefs == ["/last"]
 
 
+@needs_html5_tokens
 @given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_a_scan_finds_what_the_tree_holds(pieces):
     scanned, parsed = both(f"<html><head>{''.join(pieces)}<a href=/last>{LD}".encode())
@@ -183,6 +188,7 @@ def test_an_abrupt_comment_in_a_script_costs_no_block():
 
 
 @needs_corpus
+@needs_html5_tokens
 def test_a_scan_of_a_real_page_finds_what_its_tree_holds():
     compared = 0
     for path in CORPUS.glob("[rp]*/*.html.gz"):

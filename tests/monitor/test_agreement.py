@@ -371,9 +371,9 @@ def history_in(tmp_path, monkeypatch):
             return nights.inbox.get((seen.url, seen.seen_at)) or from_files(rereader, seen)
 
         monkeypatch.setattr(Rereader, "response", capture)
-        for command in ("accept", "compare", "status"):  # a new connection compiles all SQL again
-            name = f"crawler.operations.{command}.open_store"
-            monkeypatch.setattr(name, lambda _: nullcontext(nights.store))
+        # A new connection would compile all SQL again.
+        for name in ("accept.open_store", "compare.open_existing", "status.open_store"):
+            monkeypatch.setattr(f"crawler.operations.{name}", lambda _: nullcontext(nights.store))
         return History(nights, seed, monkeypatch)
 
     with ExitStack() as stack:

@@ -12,6 +12,7 @@ from tests.support.corpus_crawl import real_pages
 from tests.support.inputs import CASES, CORPUS, ROOT, case_answers, needs_corpus, read_json
 from tests.support.outputs import validate, validate_outputs
 from tests.support.pages import page, product
+from tests.support.systems import needs_linux
 
 PDF = b"%PDF-1.7\n\x00\xff\xfe"
 
@@ -152,6 +153,7 @@ def test_every_saved_page_case_gets_its_answer_through_the_spider(serve, workspa
 
 
 @needs_corpus
+@needs_linux
 @pytest.mark.long
 def test_real_pages_lose_no_valid_block_and_none_is_taken_for_a_wall(tmp_path):
     if subprocess.run(["sh", "-c", "unshare -rn true"], capture_output=True).returncode:
