@@ -21,9 +21,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import openpyxl
-from tests.release.mail import mail_server
 
-from crawler.demo.shelter import shelter_sweep
 from tests.release.cyrillic_shop import RUG, STOOL, VASE
 from tests.release.frozen import SHOPS, archive_of, select
 from tests.release.shop import (
@@ -38,6 +36,8 @@ from tests.release.shop import (
 )
 from tests.support import postgres
 from tests.support.cli import CONTACT, QUICK, until
+from tests.support.mail import mail_server
+from tests.support.shelter import shelter_sweep
 
 # The release's command line, on a given date and under a host name that is nobody's.
 LAUNCHER = """

@@ -17,10 +17,8 @@ from crawler.checks.model import AuditOptions
 from crawler.config.project import load_project, write_config
 from crawler.demo.catalogue import PRODUCTS, Quirk
 from crawler.demo.outlet import outlet_config, outlet_routes
-from crawler.demo.portal import calls_feed, portal_routes
 from crawler.demo.search_console import write_export
 from crawler.demo.server import Reply, Site
-from crawler.demo.shelter import Shelter, shelter_sweep
 from crawler.demo.shop import SHOP_PATHS, shop_routes
 from crawler.errors import BadInput, Exit, Fault
 from crawler.formats.folder import Folder
@@ -42,8 +40,6 @@ def demo_project(outlet: bool = False) -> Iterator[Site]:
     _clear(folder)
     with Site() as site:
         site.routes.update(shop_routes(site.origin))
-        site.routes.update(portal_routes())
-        site.routes.update(Shelter().routes())
         config = demo_config(site.origin)
         if outlet:
             site.routes.update(outlet_routes(site.origin))
@@ -63,8 +59,6 @@ def demo_config(origin: str) -> dict[str, Any]:
         "product_feed": f"{origin}/feed.xml",
         "ladder": {"challenge_wait": 8},
         "audit": {"report_title": "Demo audit, with made-up figures"},
-        "sweeps": {"pets": shelter_sweep(origin)},
-        "feeds": {"calls": calls_feed(origin)},
     }
 
 

@@ -3,15 +3,15 @@ from contextlib import closing
 
 import pytest
 
-from crawler.demo.portal import calls_feed, portal_routes
 from crawler.demo.server import Reply
-from crawler.demo.shelter import PETS, Shelter, shelter_sweep
 from crawler.demo.shop import SHOP_PATHS, shop_routes
 from crawler.errors import BadInput
 from crawler.formats import folder
 from tests.support.cli import Workspace, until
 from tests.support.installs import CHECKOUT, copy_checkout, run
+from tests.support.portal import calls_feed, portal_routes
 from tests.support.scrapyd import DEPLOY, PROJECT, scrapyd
+from tests.support.shelter import PETS, Shelter, shelter_sweep
 from tests.support.sites import Catalogue
 from tests.support.webhooks import Receiver
 

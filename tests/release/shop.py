@@ -8,7 +8,7 @@ import json
 from datetime import UTC, datetime
 
 from crawler.demo.server import Reply, Site
-from crawler.demo.shelter import Pet, Shelter
+from tests.support.shelter import Pet, Shelter
 
 ORIGIN = "http://127.13.0.1:8013"
 FIRST_DAY = datetime(2026, 3, 2, 9, tzinfo=UTC)

@@ -12,9 +12,9 @@ from scrapy.utils.misc import load_object
 
 from crawler import settings
 from crawler.crawling import crawl
-from crawler.demo.portal import Dataset
 from crawler.errors import Exit, TiercrawlError
 from tests.support.inputs import ROOT
+from tests.support.portal import Dataset
 from tests.support.ports import reserved_port
 
 DOCS = {page.stem: page.read_text("utf-8") for page in ROOT.glob("docs/*.md")}

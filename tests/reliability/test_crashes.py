@@ -19,9 +19,7 @@ from functools import partial
 import psutil
 import pytest
 
-from crawler.demo.portal import Dataset
 from crawler.demo.server import Reply, Site
-from crawler.demo.shelter import PETS, Shelter, shelter_sweep
 from tests.ladder.browsers.test_session import all_end
 from tests.reliability.aftermath import aftermath, read_files
 from tests.reliability.stores import OnPostgres, OnSqlite
@@ -31,6 +29,8 @@ from tests.support.inputs import KILLS
 from tests.support.midnight import keep_clear_of_midnight
 from tests.support.outputs import validate_outputs
 from tests.support.pages import page, product
+from tests.support.portal import Dataset
+from tests.support.shelter import PETS, Shelter, shelter_sweep
 from tests.support.sites import Catalogue
 from tests.support.systems import KILL, KILLED
 

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from crawler.clock import now
 from crawler.config.sources import Feed
-from crawler.demo.portal import Dataset, calls_feed, error, portal_routes
 from crawler.demo.server import Reply
 from crawler.errors import Refusal
 from crawler.spiders import socrata
 from tests.support.cli import until
 from tests.support.outputs import validate, validate_outputs
+from tests.support.portal import Dataset, calls_feed, error, portal_routes
 
 PATH = "/resource/abcd-1234.json"
 TOKEN = "t0ken-of-the-test"

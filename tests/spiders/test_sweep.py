@@ -9,7 +9,12 @@ import pytest
 from crawler.config.sources import Sweep
 from crawler.config.validation import dotted, problems
 from crawler.demo.server import NOT_FOUND, Reply
-from crawler.demo.shelter import (
+from crawler.records.specs import FieldSpec
+from crawler.spiders.sweep.search import post_options, read_terms, search_task
+from crawler.store.contexts import ListingContext
+from tests.support.budget import BUDGET_MINUTES, SPENT, let_the_clock_jump
+from tests.support.cli import read_lines, until
+from tests.support.shelter import (
     PET_PATH,
     PETS,
     PHOTO_PATH,
@@ -18,11 +23,6 @@ from crawler.demo.shelter import (
     Shelter,
     shelter_sweep,
 )
-from crawler.records.specs import FieldSpec
-from crawler.spiders.sweep.search import post_options, read_terms, search_task
-from crawler.store.contexts import ListingContext
-from tests.support.budget import BUDGET_MINUTES, SPENT, let_the_clock_jump
-from tests.support.cli import read_lines, until
 
 BLOCK_PAGE = "<title>Access denied</title><h1>Access denied</h1><p>You have been blocked.</p>"
 REDESIGNED = "<title>Shelter</title><h2>A new look</h2><p>Meet this lovely animal.</p>"
