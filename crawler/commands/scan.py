@@ -41,8 +41,8 @@ class Command(CrawlingCommand):
         from crawler.operations import scan
         from crawler.operations.gate import Verdict
         from crawler.operations.scan_sides import (
-            SideSpider,
             assumes_https,
+            report_name,
             second_crawl,
             sides_of,
             source_of,
@@ -56,25 +56,25 @@ class Command(CrawlingCommand):
         sides = sides_of(source, against, whole=opts.all, level=opts.fail_on)
         first = sides[0]
         first.may_lack_https = not against and assumes_https(opts.target, source)
-        sides[-1].scan.report = report = opts.output or scan.report_name(sides[-1].address)
+        sides[-1].report = report = opts.output or report_name(sides[-1].address)
         for path in filter(None, (report, opts.junit)):
             scan.require_writable(path)
 
         def then(code: Exit) -> dict[str, Any] | None:
             return {"side": side} if (side := second_crawl(sides, code)) else None
 
-        code = self.crawl(SideSpider, {"side": first}, then)
+        code = self.crawl(scan.ScanSpider, {"side": first}, then)
         last = sides[-1]
         if code in (Exit.FAULT, Exit.INTERRUPTED):
             if not against:
-                scan.show(last.scan, as_json=opts.json)
+                scan.show(last, as_json=opts.json)
             return code
-        (last if first.scan.summary else sides[0]).scan.exit_code = code
+        (last if first.summary else sides[0]).exit_code = code
         verdict = Verdict(sides, opts.fail_on)
         if compared := verdict.report:
             print_safely(masked(as_json(compared) if opts.json else as_text(compared, runs=False)))
         elif not against:
-            scan.show(last.scan, as_json=opts.json)
+            scan.show(last, as_json=opts.json)
         if not opts.json:
             written = [f"Report: {shown(report)}"] if compared else []
             for line in (*verdict.failures(), *written):

@@ -28,20 +28,20 @@ class Verdict:
     @property
     def report(self) -> Report | None:
         """Return the comparison, if there are two sides and both were audited."""
-        results = self.sides[-1].scan.results
+        results = self.sides[-1].results
         return results.compared if results else None
 
     @property
     def unfinished(self) -> str | None:
         """Return why there can be no good verdict, whatever was found."""
         for side in self.sides:
-            if not side.scan.summary:
+            if not side.summary:
                 return f"The scan of {side.name} did not finish. {side.advice}".rstrip()
         if self.report:
             return self.report.unfinished
-        scan = self.sides[-1].scan
-        empty = self.level and scan.summary and not scan.summary.audited
-        return f"No page of {self.sides[-1].name} was audited." if empty else None
+        side = self.sides[-1]
+        empty = self.level and side.summary and not side.summary.audited
+        return f"No page of {side.name} was audited." if empty else None
 
     @cached_property
     def problems(self) -> list[Problem]:
@@ -55,7 +55,7 @@ class Verdict:
     @property
     def exit_code(self) -> Exit:
         """Return the first crawl's that failed. A later side that was halted fails the gate."""
-        codes = [side.scan.exit_code for side in self.sides]
+        codes = [side.exit_code for side in self.sides]
         if codes == [Exit.OK, Exit.HALTED]:
             return Exit.FINDINGS
         fails = self.unfinished or any(problem.fails for problem in self.problems)
@@ -70,7 +70,7 @@ class Verdict:
 
     def write_junit(self, path: Path) -> None:
         """Write a test for each page. With no --fail-on or --against, an error fails its test."""
-        summary, failures = self.sides[-1].scan.summary, defaultdict(list)
+        summary, failures = self.sides[-1].summary, defaultdict(list)
         if self.report:
             cases = {case.name: case for case in as_cases(self.report)}
         else:
@@ -104,7 +104,7 @@ class Verdict:
             notes = [f"Compared {pages} of {side.name} with {self.sides[0].name}."]
             notes += self.report.notices
         else:
-            audited = side.scan.summary.audited.total() if side.scan.summary else 0
+            audited = side.summary.audited.total() if side.summary else 0
             notes = [f"Audited {counted(audited, 'page')} of {side.name}."]
         judged = self.level or len(self.sides) > 1
         verdict = "failed" if self.exit_code else "passed" if judged else "findings"
@@ -117,7 +117,7 @@ class Verdict:
     def _issues(self, default_level: str | None = None) -> Iterator[Problem]:
         """Yield the judged side's errors and warnings, other than regressions."""
         side, failing = self.sides[-1], FAILING.get(self.level or default_level or "", ())
-        for issue in side.scan.summary.issues_in("open") if side.scan.summary else ():
+        for issue in side.summary.issues_in("open") if side.summary else ():
             severity = issue.finding.severity
             if severity is not Severity.INFO and len(issue.regressed) < max(len(issue.pages), 1):
                 message = f"{issue.finding.message}. {issue.where}."

@@ -2,100 +2,42 @@
 
 import math
 import os
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urljoin, urlsplit
 
 import orjson
 from scrapy.crawler import Crawler
 
 from crawler.cli.console import print_safely
-from crawler.config.model import RunOptions
-from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project
-from crawler.config.schema import as_config
-from crawler.discovery.scope import host_of
-from crawler.discovery.urls import fetchable
-from crawler.errors import BadInput, Exit, Halt
-from crawler.formats import typed_urls
+from crawler.discovery.rehosting import path_of
+from crawler.discovery.static_site import StaticSite
+from crawler.discovery.urls import normalise
+from crawler.errors import BadInput, Halt
 from crawler.formats.json_schemas import check
+from crawler.ladder.handler import REFUSED_CERTIFICATE
+from crawler.ladder.tiers import Reason
 from crawler.masking import masked
+from crawler.monitor.result import PageView
 from crawler.operations.sampling import SamplingSpider
+from crawler.operations.scan_sides import Side, base_url
 from crawler.reports.scan import Extent, ScanReport
 from crawler.reports.summary import AuditSummary
 from crawler.reports.view import AuditView
 from crawler.run.auditing.publication import Publication
-from crawler.run.project_state import scratch_folder
 from crawler.run.run import Run
 from crawler.spiders.site.publisher import SitePublisher
 from crawler.store.contexts import PageContext
-from crawler.store.tasks import Kind
+from crawler.store.tasks import Kind, Task
 from crawler.wording import printable, shown
 
 MOST_REQUESTS = 300
-EVERY_PAGE = 10_000_000
-_LOCAL = re.compile(r"(?:localhost|[\d.]+|\[.*])(?::(?!443\b)\d+)?|.*:(?!8?443\b)\d+")
-
-
-@dataclass
-class Scan:
-    """A scan's settings and, once it has been published, its results."""
-
-    project: Project
-    report: Path | None  # None writes no report
-    whole: bool  # it reads every page, however many requests that takes
-    exit_code: Exit = Exit.OK
-    results: ScanReport | None = None  # None if the run was halted
-
-    @property
-    def summary(self) -> AuditSummary | None:
-        return self.results.summary if self.results else None
-
-
-def site_url(typed: str) -> str:
-    """Return the URL that a person means. Only a development server's is taken to be http."""
-    text = typed_urls.tidy(typed)
-    if typed_urls.has_credentials(text):
-        raise BadInput(
-            "The URL holds a password. Set TIERCRAWL_HTTP_USER and TIERCRAWL_HTTP_PASSWORD instead."
-        )
-    scheme = "http" if _LOCAL.fullmatch(re.split("[/?#]", text)[0]) else "https"
-    if url := fetchable(typed_urls.complete(text, None, scheme) or ""):
-        return url
-    raise BadInput(f"{typed!r} is not a site's address. Give one such as https://shop.example.")
-
-
-def report_name(url: str) -> Path:
-    return Path(f"{re.sub(r'[^a-z0-9.]+', '-', host_of(url)).strip('-')}-scan.html")
-
-
-def temporary_project(url: str, **blocks: Mapping[str, Any]) -> Project:
-    """Return a project for the URL's site, which is deleted when the process ends.
-
-    `blocks` are blocks of the configuration, whose keys take the place of a scan's own.
-    """
-    home = urljoin(url, "/")
-    config: dict[str, Any] = {
-        "project_id": "scan",
-        "domain": _origin(url),
-        "contact_email": os.environ.get(CONTACT_VARIABLE, "").strip(),
-        "approval": "report-only",
-        "workers": 1,
-        "audit": {"merchant_checks": True},  # they judge only the pages that offer a product
-        "politeness": {"outage_wait": 20},
-        "ladder": {"proxy": os.environ.get(PROXY_VARIABLE) or None},
-        "site": {"start_urls": [*dict.fromkeys([home, url])], "max_pages": EVERY_PAGE},
-    }
-    for name, block in blocks.items():
-        config[name] = {**config.get(name, {}), **block}
-    folder = scratch_folder("scan")
-    return Project(folder, as_config(config), RunOptions(), {}, scratch=folder)
+_NO_HTTPS = (Reason.CONNECTION_ERROR, Reason.TIMEOUT, Reason.TLS_ERROR)
 
 
 def require_writable(file: Path) -> None:
-    """Raise BadInput now, rather than after the crawl."""
+    """Raise BadInput for a file that cannot be written, before the crawl is spent on it."""
     folder = next(parent for parent in file.absolute().parents if parent.exists())
     if file.is_dir():
         raise BadInput(f"{file} is a folder. Name a file to write.")
@@ -107,9 +49,7 @@ class ScanPublication(Publication):
     spider: "ScanSpider"
 
     def write_files(self, view: AuditView) -> AuditSummary:
-        scan = self.spider.scan
-        scan.results = self.spider.report(replace(view, project=""))
-        return scan.results.summary
+        return self.spider.report(view)
 
 
 class ScanPublisher(SitePublisher):
@@ -126,20 +66,53 @@ class ScanPublisher(SitePublisher):
 class ScanSpider(SamplingSpider):
     publisher_class = ScanPublisher
     publisher: ScanPublisher
-    scan: Scan
+    side: Side
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        scan = arguments["scan"]
-        spider = cls.for_project(crawler, scan.project)
-        spider.scan, spider.most_requests = scan, math.inf if scan.whole else MOST_REQUESTS
+        side: Side = arguments["side"]
+        spider = cls.for_project(crawler, side.project)
+        spider.side, spider.watched_urls = side, [*side.first]
+        spider.most_requests = math.inf if side.whole else MOST_REQUESTS
+        for name, value in side.settings.items():
+            if isinstance(value, dict):
+                crawler.settings[name].update(value, "spider")
+            else:
+                crawler.settings.set(name, value, "cmdline")
         return spider
 
     def open(self, run: Run) -> None:
         super().open(run)
         self.publisher.spider = self
 
+    def is_listed(self, task: Task) -> bool:
+        return isinstance(self.side.source, StaticSite) or super().is_listed(task)
+
+    def _unlisted(self) -> Iterator[Task]:
+        """Also yield each of the side's pages that no link or sitemap led to by any of its URLs."""
+        yield from super()._unlisted()
+        # A folder's new pages are not live yet, which is no failure.
+        guessed = isinstance(self.side.source, str) and not self.side.earlier
+        for urls in self.side.pages:
+            if not any(self.run.frontier.find(Kind.PAGE, url) for url in urls):
+                yield Task(urls[0], context=PageContext(guessed=guessed))
+
     def judge(self) -> None:
+        frontier = self.run.frontier
+        tried = {task.url: task.outcome for task in frontier.tasks(Kind.PAGE) if task.outcome}
+        self.side.read = [url for url, outcome in tried.items() if outcome.ok]
+        if self.extent().is_sample or frontier.surplus():
+            urls = {*tried, *filter(None, (outcome.final_url for outcome in tried.values()))}
+            self.side.sample = {path_of(normalise(url)) for url in urls}
+        self.side.closed = [url for url, outcome in tried.items() if outcome.disallowed]
+        if self.side.notice:
+            self.run.notice(self.side.notice)
+        # A certificate that is refused is a fault to tell of, and no reason to use http.
+        unanswered = all((o.error_message or "").endswith(_NO_HTTPS) for o in tried.values())
+        refused = self.crawler.stats.get_value(REFUSED_CERTIFICATE)
+        if self.side.may_lack_https and unanswered and not refused:
+            self.side.lacks_https = True
+            raise Halt(f"{self.side.home} does not answer, so http is tried.", code="no_https")
         super().judge()
         ended = self._where_starts_ended()
         if ended and not any(map(self._site.owns, ended)):
@@ -148,20 +121,23 @@ class ScanSpider(SamplingSpider):
                 code="other_site",
             )
 
-    def report(self, view: AuditView) -> ScanReport:
-        """Return the results, and write their report while the pages can still be read."""
-        results = self.results(replace(view, domain=self.origin()))
-        if self.scan.report:
-            results.write(self.scan.report)
-        return results
-
-    def results(self, view: AuditView) -> ScanReport:
-        return ScanReport(view, self.extent())
+    def report(self, view: AuditView) -> AuditSummary:
+        """Give the side its results, and write their report while the pages can still be read."""
+        side, view = self.side, replace(view, project="", domain=self.origin())
+        compared = side.compare(side.earlier) if side.earlier else None
+        if side.earlier and side.earlier.sample is not None:
+            view = _new_only_in(side.earlier.sample, view)
+        live = side.named or self.config.staging_of
+        results = ScanReport(view, self.extent(), compared, side.renamed, live)
+        if side.report:
+            results.write(side.report)
+        side.results = results
+        return results.summary
 
     def origin(self) -> str:
         """Return the site's address as it serves it, which may add www or https."""
         own = filter(self._site.owns, self._where_starts_ended())
-        return _origin(next(own, self.config.domain))
+        return base_url(next(own, self.config.domain))
 
     def extent(self) -> Extent:
         frontier, strata = self.run.frontier, self.pages.strata
@@ -180,17 +156,32 @@ class ScanSpider(SamplingSpider):
         return [t.outcome.final_url or t.url for t in tasks if t and t.outcome and t.outcome.ok]
 
 
-def _origin(url: str) -> str:
-    return "{}://{}".format(*urlsplit(url))
+def _new_only_in(paths: set[str], view: AuditView) -> AuditView:
+    """Drop the marks `new` and `regression` outside `paths`, which the earlier side did not try."""
+
+    def known(url: str) -> bool:
+        return path_of(normalise(url)) in paths
+
+    def pages() -> Iterator[PageView]:
+        for page in view.pages():
+            yield (
+                page if known(page.url) else replace(page, new=frozenset(), regressions=frozenset())
+            )
+
+    incidents = [
+        replace(each, urls=[*filter(known, each.urls)]) if each.template else each
+        for each in view.incidents
+    ]
+    return replace(view, pages=pages, incidents=[each for each in incidents if each.urls])
 
 
-def show(scan: Scan, *, as_json: bool) -> None:
+def show(side: Side, *, as_json: bool) -> None:
     """Print the results, if there are any."""
-    if scan.results is None:
+    if side.results is None:
         return
-    report = str(shown(scan.report)) if scan.report else None
+    report = str(shown(side.report)) if side.report else None
     if as_json:
-        check(data := scan.results.as_json(report), "scan")
+        check(data := side.results.as_json(report), "scan")
         print_safely(masked(orjson.dumps(data, option=orjson.OPT_INDENT_2).decode()))
     else:
-        print("\n".join(map(printable, scan.results.lines(report))))
+        print("\n".join(map(printable, side.results.lines(report))))

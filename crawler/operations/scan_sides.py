@@ -4,36 +4,32 @@ Two builds of one site are two audits of one project, so they are judged as two 
 preview on another host is a staging copy, with a project of its own.
 """
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import urljoin, urlsplit
-
-from scrapy.crawler import Crawler
 
 from crawler.checks.sampling import spread
 from crawler.config.model import RunOptions
-from crawler.config.project import Project
+from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project
+from crawler.config.schema import as_config
 from crawler.discovery.rehosting import Rehosting, on_origin_of, path_of
 from crawler.discovery.scope import host_of
 from crawler.discovery.static_site import UNNAMED, StaticSite, paths_of
-from crawler.discovery.urls import fetchable, normalise
-from crawler.errors import BadInput, Exit, Halt
-from crawler.formats.typed_urls import has_scheme, tidy
-from crawler.ladder.handler import REFUSED_CERTIFICATE
+from crawler.discovery.urls import fetchable
+from crawler.errors import BadInput, Exit
+from crawler.formats.typed_urls import complete, has_credentials, has_scheme, tidy
 from crawler.ladder.politeness.addresses import is_public, literal_address
-from crawler.ladder.tiers import Reason, Tier
-from crawler.monitor.result import PageView
+from crawler.ladder.tiers import Tier
 from crawler.operations.compare import compare_audits, compare_with_staging
-from crawler.operations.scan import Scan, ScanSpider, report_name, site_url, temporary_project
 from crawler.reports.comparison import Report
 from crawler.reports.scan import ScanReport
-from crawler.reports.view import AuditView
-from crawler.store.contexts import PageContext
-from crawler.store.tasks import Kind, Task
+from crawler.reports.summary import AuditSummary
+from crawler.run.project_state import scratch_folder
 from crawler.wording import counted
 
 Source = StaticSite | str  # a folder, or a URL
@@ -47,7 +43,8 @@ READ_OVER_HTTP = (
     "The site did not answer over https, so it was read over http. Browsers mark such a site as "
     "not secure."
 )
-_NO_HTTPS = (Reason.CONNECTION_ERROR, Reason.TIMEOUT, Reason.TLS_ERROR)
+EVERY_PAGE = 10_000_000
+_LOCAL = re.compile(r"(?:localhost|[\d.]+|\[.*])(?::(?!443\b)\d+)?|.*:(?!8?443\b)\d+")
 # A word with no dot or port, such as `public`, is a folder that was not built.
 _ADDRESS = re.compile(r"\w+://|(?:localhost|\[.*]|[^\s/\\.~][^\s/\\]*(?:\.|:\d)[^\s/\\]*)(?:/|$)")
 
@@ -58,7 +55,8 @@ class Side:
 
     source: Source
     home: str  # the URL that it is read at, with any base path
-    scan: Scan
+    project: Project
+    whole: bool  # it reads every page, however many requests that takes
     settings: dict[str, Any] = field(default_factory=dict)  # Scrapy's
     pages: list[Sequence[str]] = field(default_factory=list)  # to read though unlinked, by URLs
     first: Sequence[str] = ()  # to read before any other
@@ -66,11 +64,18 @@ class Side:
     named: str | None = None  # the URL that its build names, if `home` only stands in for it
     may_lack_https: bool = False  # since its address was typed with no scheme
     notice: str = ""
+    report: Path | None = None  # None writes no report
     # Once it is crawled: the URLs of the pages that it read and, of a sample, all that it tried.
     read: Sequence[str] = ()
     sample: set[str] | None = None
     closed: Sequence[str] = ()  # by robots.txt
     lacks_https: bool = False
+    exit_code: Exit = Exit.OK
+    results: ScanReport | None = None  # None if the run was halted
+
+    @property
+    def summary(self) -> AuditSummary | None:
+        return self.results.summary if self.results else None
 
     @property
     def name(self) -> str:
@@ -82,27 +87,29 @@ class Side:
 
     @cached_property
     def renamed(self) -> Rehosting:
-        """Return what turns the URLs that it is read at into those that people know."""
+        """Return the mapping from the URLs that it is crawled at to its public ones."""
         return Rehosting(self.address, *[self.home] * bool(self.named))
 
     @property
     def advice(self) -> str:
         """Return how to read a preview whose robots.txt closes pages of the earlier side."""
         live = map(path_of, self.earlier.read if self.earlier else ())
-        is_preview = self.scan.project.config.staging_of
+        is_preview = self.project.config.staging_of
         return CLOSED_PREVIEW if is_preview and {*map(path_of, self.closed)} & {*live} else ""
 
     def over_http(self) -> "Side":
-        url, level = self.home.replace("https", "http", 1), self.scan.project.config.audit.fail_on
-        (side,) = sides_of(url, None, whole=self.scan.whole, level=level)
-        side.scan.report, side.notice = self.scan.report, READ_OVER_HTTP
+        """Return the same side at its http address."""
+        url, level = self.home.replace("https", "http", 1), self.project.config.audit.fail_on
+        (side,) = sides_of(url, None, whole=self.whole, level=level)
+        side.report, side.notice = self.report, READ_OVER_HTTP
         return side
 
     def compare(self, earlier: "Side") -> Report:
+        """Compare the pages that both sides tried, and report them under their public URLs."""
         samples = [side.sample for side in (earlier, self) if side.sample is not None]
         paths = set.intersection(*samples) if samples else None
-        if (project := self.scan.project).config.staging_of:
-            report = compare_with_staging(earlier.scan.project, project, None, None, paths)
+        if (project := self.project).config.staging_of:
+            report = compare_with_staging(earlier.project, project, None, None, paths)
         else:
             report = compare_audits(project, None, None, paths)
         found, renamed = report.comparison, self.renamed
@@ -135,15 +142,16 @@ class Side:
         """Have this side read the earlier one's pages, or a sample of them if they are too many."""
         self.earlier = earlier
         urls = [on_origin_of(self.home, url) for url in earlier.read]
-        if self.scan.whole:
+        if self.whole:
             self.pages += ([url] for url in urls)
         else:
             self.first = spread(urls, MOST_PAGES)
-            project, self.scan.whole = self.scan.project, True
-            self.scan.project = _with(project, site={"max_pages": MOST_PAGES})
+            self.whole = True  # max_pages limits it, and not the budget of requests
+            self.project = _configured(self.project, site={"max_pages": MOST_PAGES})
 
 
 def source_of(typed: str) -> Source:
+    """Read a command-line word as a built folder or a URL."""
     path = Path(typed).expanduser()
     if typed and path.is_dir():
         if (site := StaticSite(path)).pages:
@@ -158,6 +166,51 @@ def source_of(typed: str) -> Source:
             f"There is no folder {typed!r}. Name a built site, or a URL such as https://shop.example."
         )
     return site_url(typed)
+
+
+def site_url(typed: str) -> str:
+    """Complete a typed address. It gets https, unless it looks like a development server's."""
+    text = tidy(typed)
+    if has_credentials(text):
+        raise BadInput(
+            "The URL holds a password. Set TIERCRAWL_HTTP_USER and TIERCRAWL_HTTP_PASSWORD instead."
+        )
+    scheme = "http" if _LOCAL.fullmatch(re.split("[/?#]", text)[0]) else "https"
+    if url := fetchable(complete(text, None, scheme) or ""):
+        return url
+    raise BadInput(f"{typed!r} is not a site's address. Give one such as https://shop.example.")
+
+
+def report_name(url: str) -> Path:
+    return Path(f"{re.sub(r'[^a-z0-9.]+', '-', host_of(url)).strip('-')}-scan.html")
+
+
+def temporary_project(url: str, site: Mapping[str, Any]) -> Project:
+    """Return a project for the URL's site, which is deleted when the process ends.
+
+    `site` overrides keys of the configuration's block of that name.
+    """
+    home = urljoin(url, "/")
+    config: dict[str, Any] = {
+        "project_id": "scan",
+        "domain": base_url(url),
+        "contact_email": os.environ.get(CONTACT_VARIABLE, "").strip(),
+        "approval": "report-only",
+        "workers": 1,
+        "audit": {"merchant_checks": True},  # they judge only the pages that offer a product
+        "politeness": {"outage_wait": 20},
+        "ladder": {"proxy": os.environ.get(PROXY_VARIABLE) or None},
+        "site": {"start_urls": [*dict.fromkeys([home, url])], "max_pages": EVERY_PAGE, **site},
+    }
+    # A gate must report a mass change, so none halts it.
+    options = RunOptions(full=True, accept_change=True)
+    folder = scratch_folder("scan")
+    return Project(folder, as_config(config), options, {}, scratch=folder)
+
+
+def base_url(url: str) -> str:
+    """Return the URL's scheme and host, with any port."""
+    return "{}://{}".format(*urlsplit(url))
 
 
 def assumes_https(typed: str, source: Source) -> bool:
@@ -175,16 +228,14 @@ def sides_of(
         # The host's robots.txt and other paths belong to another site.
         sitemaps = sorted({base + name for folder in folders for name in folder.sitemaps})
         site = {"start_urls": [base], "sitemaps": sitemaps, "traverse": [f"^{re.escape(base)}"]}
-    # A mass change is what a gate must name, so it does not halt one.
-    options = RunOptions(full=True, accept_change=True)
-    project = replace(temporary_project(home, site=site), options=options)
+    project = temporary_project(home, site)
     sides = [_side(against, home, project, whole)] if against else []
     if against and isinstance(source, str) and not _is_same_site(source, home):
-        copy = temporary_project(on_origin_of(source, home), site=site)
-        project = replace(copy, config=replace(copy.config, staging_of=home), options=options)
+        copy = temporary_project(on_origin_of(source, home), site)
+        project = replace(copy, config=replace(copy.config, staging_of=home))
         home = on_origin_of(source, home)
         sides[0].settings.setdefault("ROBOTSTXT_OBEY", True)  # -s lifts only the preview's
-    sides.append(_side(source, home, _with(project, audit={"fail_on": level}), whole))
+    sides.append(_side(source, home, _configured(project, audit={"fail_on": level}), whole))
     if isinstance(against, str) and isinstance(source, StaticSite):
         sides[0].pages += sides[1].pages  # or a page that was always unlinked would count as new
     for side in sides if alias else ():
@@ -236,8 +287,8 @@ def _is_same_site(url: str, other: str) -> bool:
 
 def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
     if isinstance(source, str):
-        return Side(source, home, Scan(project, None, whole))
-    project = _with(
+        return Side(source, home, project, whole)
+    project = _configured(
         project,
         politeness={"delay": 0, "concurrency": 16, "autothrottle": False},
         ladder={"max_tier": Tier.GET, "retries": 0},
@@ -254,83 +305,11 @@ def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
     }
     own = (page for page in source.pages if page != report_name(home).name)  # as after `scan .`
     pages = [[fetchable(home + path) or home for path in paths_of(page)] for page in own]
-    return Side(source, home, Scan(project, None, whole=True), settings, [*pages])
+    return Side(source, home, project, whole=True, settings=settings, pages=[*pages])
 
 
-def _with(project: Project, **blocks: dict[str, Any]) -> Project:
+def _configured(project: Project, **blocks: dict[str, Any]) -> Project:
+    """Return the project with these keys of its configuration's blocks replaced."""
     config = project.config
     changed = {name: replace(getattr(config, name), **keys) for name, keys in blocks.items()}
     return replace(project, config=replace(config, **changed))
-
-
-def _new_only_in(paths: set[str], view: AuditView) -> AuditView:
-    """Call nothing new on the other pages, which the earlier side may well have as they are."""
-
-    def known(url: str) -> bool:
-        return path_of(normalise(url)) in paths
-
-    def pages() -> Iterator[PageView]:
-        for page in view.pages():
-            yield (
-                page if known(page.url) else replace(page, new=frozenset(), regressions=frozenset())
-            )
-
-    incidents = [
-        replace(each, urls=[*filter(known, each.urls)]) if each.template else each
-        for each in view.incidents
-    ]
-    return replace(view, pages=pages, incidents=[each for each in incidents if each.urls])
-
-
-class SideSpider(ScanSpider):
-    side: Side
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler, *args: Any, **arguments: Any) -> Self:
-        side = arguments["side"]
-        spider = super().from_crawler(crawler, scan=side.scan)
-        spider.side, spider.watched_urls = side, [*side.first]
-        for name, value in side.settings.items():
-            if isinstance(value, dict):
-                crawler.settings[name].update(value, "spider")
-            else:
-                crawler.settings.set(name, value, "cmdline")
-        return spider
-
-    def is_listed(self, task: Task) -> bool:
-        return isinstance(self.side.source, StaticSite) or super().is_listed(task)
-
-    def _unlisted(self) -> Iterator[Task]:
-        """Also yield each of the side's pages that no link or sitemap led to by any of its URLs."""
-        yield from super()._unlisted()
-        # A folder's new pages are not live yet, which is no failure.
-        guessed = isinstance(self.side.source, str) and not self.side.earlier
-        for urls in self.side.pages:
-            if not any(self.run.frontier.find(Kind.PAGE, url) for url in urls):
-                yield Task(urls[0], context=PageContext(guessed=guessed))
-
-    def results(self, view: AuditView) -> ScanReport:
-        side = self.side
-        compared = side.compare(side.earlier) if side.earlier else None
-        if side.earlier and side.earlier.sample is not None:
-            view = _new_only_in(side.earlier.sample, view)
-        live = side.named or self.config.staging_of
-        return ScanReport(view, self.extent(), compared, side.renamed, live)
-
-    def judge(self) -> None:
-        frontier = self.run.frontier
-        tried = {task.url: task.outcome for task in frontier.tasks(Kind.PAGE) if task.outcome}
-        self.side.read = [url for url, outcome in tried.items() if outcome.ok]
-        if self.extent().is_sample or frontier.surplus():
-            urls = {*tried, *filter(None, (outcome.final_url for outcome in tried.values()))}
-            self.side.sample = {path_of(normalise(url)) for url in urls}
-        self.side.closed = [url for url, outcome in tried.items() if outcome.disallowed]
-        if self.side.notice:
-            self.run.notice(self.side.notice)
-        # A certificate that is refused is a fault to tell of, and no reason to use http.
-        unanswered = all((o.error_message or "").endswith(_NO_HTTPS) for o in tried.values())
-        refused = self.crawler.stats.get_value(REFUSED_CERTIFICATE)
-        if self.side.may_lack_https and unanswered and not refused:
-            self.side.lacks_https = True
-            raise Halt(f"{self.side.home} does not answer, so http is tried.", code="no_https")
-        super().judge()

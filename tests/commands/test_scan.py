@@ -9,7 +9,7 @@ import trustme
 from crawler.demo.server import Reply
 from crawler.discovery.sample import Stratum
 from crawler.errors import BadInput
-from crawler.operations.scan import site_url
+from crawler.operations.scan_sides import site_url
 from crawler.reports.scan import Extent
 from tests.support.cli import until
 from tests.support.pages import links, page, product
