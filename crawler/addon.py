@@ -8,7 +8,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.conf import build_component_list
 from scrapy.utils.misc import load_object
 
-from crawler.cli.host_command import is_trial_command, plain_failures
+from crawler.cli.host_command import is_debugging_command, plain_failures
 from crawler.compat.crawl_arguments import crawl_arguments, withhold_arguments
 from crawler.errors import PACKAGES, BadInput, name_clash
 from crawler.ladder.addon import Ladder
@@ -63,7 +63,9 @@ class Tiercrawl:
                 )
                 _add(settings, _OURS)
             elif (
-                spider and not is_trial_command() and (recorded := self._recorded(spider, settings))
+                spider
+                and not is_debugging_command()
+                and (recorded := self._recorded(spider, settings))
             ):
                 self.sources = [recorded]
                 settings.set(

@@ -8,7 +8,7 @@ from scrapy import Spider
 from scrapy.crawler import AsyncCrawlerProcess, Crawler
 
 from crawler.cli.gc_tuning import collect_less_often, freeze_loaded_objects
-from crawler.cli.signals import on_interruption, unwind
+from crawler.cli.signals import on_interruption, raise_interrupt
 from crawler.errors import BadInput, Exit
 from crawler.extensions.item_feeds import require_stored_feeds
 from crawler.extensions.run import RunExtension
@@ -21,9 +21,10 @@ def crawl(
     arguments: Mapping[str, Any],
     then: Callable[[Exit], Mapping[str, Any] | None] | None = None,
 ) -> Exit:
-    """Crawl, and crawl once more if `then` answers the exit code with arguments.
+    """Run the spider, and return its exit code.
 
-    Both are one call because a reactor cannot be started twice.
+    `then` gets that code, and may return the arguments of a second crawl. Both crawls are in one
+    call because a reactor cannot be started twice.
     """
     names = process.spider_loader.list()
     if isinstance(spider, str) and spider not in names:
@@ -39,13 +40,13 @@ def crawl(
         on_interruption(_Interruption(crawler, task.get_loop()).react)
         begun.append((crawler, task))
 
-    def go_on(task: asyncio.Task[None]) -> None:
+    def begin_second(task: asyncio.Task[None]) -> None:
         ended = not (task.cancelled() or task.exception())
         if then and ended and (following := then(_exit_code(begun[0][0]))):
             begin(following)
 
     begin(arguments)
-    begun[0][1].add_done_callback(go_on)
+    begun[0][1].add_done_callback(begin_second)
     process.start(install_signal_handlers=False)
     freeze_loaded_objects()
     crawler, task = begun[-1]
@@ -75,7 +76,7 @@ class _Interruption:
         self._loop.call_soon_threadsafe(self._stop)
         runs = _runs(self._crawler)
         if runs and runs.concluding:
-            unwind()
+            raise_interrupt()
 
     def _stop(self) -> None:
         if runs := _runs(self._crawler):

@@ -9,8 +9,8 @@ from pkgutil import iter_modules
 
 from crawler import __version__
 from crawler.cli.console import set_up_streams
-from crawler.cli.gc_tuning import collect_less_often, loading
-from crawler.cli.signals import on_interruption, unwind
+from crawler.cli.gc_tuning import collect_less_often, gc_paused
+from crawler.cli.signals import on_interruption, raise_interrupt
 from crawler.errors import Exit
 from crawler.wording import did_you_mean
 
@@ -61,8 +61,8 @@ def main() -> None:
     if (code := _answer_without_command(sys.argv[1:])) is not None:
         sys.exit(code)
     try:
-        on_interruption(unwind)
-        with loading():
+        on_interruption(raise_interrupt)
+        with gc_paused():
             if {"-h", "--help", "version"}.isdisjoint(sys.argv):
                 # First, because it calls inspect.stack(), which costs frames times loaded modules.
                 import_module("scrapy.core.downloader.contextfactory")

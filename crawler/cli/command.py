@@ -19,9 +19,9 @@ from scrapy.settings import SETTINGS_PRIORITIES
 from scrapy.utils.log import configure_logging
 
 from crawler.cli import console
-from crawler.cli.gc_tuning import loading
+from crawler.cli.gc_tuning import gc_paused
 from crawler.cli.scrapyd_env import announce_end, announce_start, under_scrapyd
-from crawler.cli.signals import clean_up, ignore_interruptions, on_interruption, unwind
+from crawler.cli.signals import clean_up, ignore_interruptions, on_interruption, raise_interrupt
 from crawler.errors import BadInput, Exit, plain
 from crawler.masking import mask_logs
 
@@ -47,7 +47,7 @@ class DocumentedCommand(ScrapyCommand):
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         console.set_up_streams()  # before the help, which parsing may print
-        parser.formatter_class = _KeepingLines
+        parser.formatter_class = _RawHelpFormatter
         parser.usage = str(parser.usage).replace("scrapy", "tiercrawl", 1)
         self.add_arguments(parser)
         super().add_options(parser)
@@ -57,6 +57,7 @@ class DocumentedCommand(ScrapyCommand):
 
     @contextmanager
     def failing_plainly(self) -> Iterator[None]:
+        """Log any exception as one message, and set the exit code from it."""
         try:
             yield
         except KeyboardInterrupt:
@@ -70,6 +71,8 @@ class DocumentedCommand(ScrapyCommand):
 
 
 class PlainCommand(DocumentedCommand):
+    """A command that has our console log, and exits with the code that `perform` returns."""
+
     requires_crawler_process = False
 
     def process_options(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -95,7 +98,7 @@ class PlainCommand(DocumentedCommand):
             raise UsageError(message)
         with self.failing_plainly():
             try:
-                on_interruption(unwind)
+                on_interruption(raise_interrupt)
                 self.exitcode = self.perform(opts)
             finally:
                 ignore_interruptions()
@@ -106,6 +109,8 @@ class PlainCommand(DocumentedCommand):
 
 class ProjectCommand(PlainCommand):
     """A command whose first argument names a project."""
+
+    usage = "PROJECT"
 
     def add_options(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("project")
@@ -118,6 +123,8 @@ class ProjectCommand(PlainCommand):
 
 
 class CrawlingCommand(PlainCommand):
+    """A command that may run a spider."""
+
     requires_crawler_process = True
 
     def run(self, args: list[str], opts: argparse.Namespace) -> None:
@@ -132,7 +139,7 @@ class CrawlingCommand(PlainCommand):
         arguments: Mapping[str, Any],
         then: Callable[[Exit], Mapping[str, Any] | None] | None = None,
     ) -> Exit:
-        with loading():
+        with gc_paused():
             from crawler.crawling import crawl
             from crawler.extensions.worker_pool import MAY_START_WORKERS
             from crawler.ladder.addon import require_asyncio
@@ -152,5 +159,5 @@ class CrawlingCommand(PlainCommand):
         return crawl(self.crawler_process, spider, arguments, then)
 
 
-class _KeepingLines(ScrapyHelpFormatter, argparse.RawDescriptionHelpFormatter):
+class _RawHelpFormatter(ScrapyHelpFormatter, argparse.RawDescriptionHelpFormatter):
     pass

@@ -18,7 +18,7 @@ def freeze_loaded_objects() -> None:
 
 
 @contextmanager
-def loading() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pause garbage collection during imports, which leave almost no garbage."""
     gc.disable()
     try:

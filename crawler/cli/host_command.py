@@ -14,25 +14,25 @@ from crawler.errors import BadInput, Exit, TiercrawlError
 
 logger = logging.getLogger(__name__)
 
-_TRIAL_COMMANDS = ("bench", "check", "fetch", "parse", "shell", "view")
+_DEBUGGING_COMMANDS = ("bench", "check", "fetch", "parse", "shell", "view")
 _exit_codes: dict[Crawler, Exit] = {}  # a project's own command may run several crawls
 
 
-def is_trial_command() -> bool:
+def is_debugging_command() -> bool:
     """Return True under a command such as `fetch` or `shell`, which must not start a run."""
-    return type(running_command()).__module__.rpartition(".")[2] in _TRIAL_COMMANDS
+    return type(running_command()).__module__.rpartition(".")[2] in _DEBUGGING_COMMANDS
 
 
 def is_monitored_command() -> bool:
-    """Return False under a command such as `audit`, whose success would hide a failed crawl."""
+    """Return True if the command pings the heartbeat. An `audit` would hide a failed crawl."""
     package, _, name = type(running_command()).__module__.rpartition(".")
-    return name == "crawl" if package == "crawler.commands" else not is_trial_command()
+    return name == "crawl" if package == "crawler.commands" else not is_debugging_command()
 
 
 def require_crawl() -> None:
     """Refuse a spider of ours under `fetch`, `shell` or `view`, which give it no project."""
     with plain_failures():
-        if is_trial_command():
+        if is_debugging_command():
             raise BadInput(
                 "That spider works only in a crawl. Leave out --spider, or run: "
                 "tiercrawl parse URL --spider NAME -a project=NAME"

@@ -13,7 +13,7 @@ from crawler.errors import Exit
 GRACE_SECONDS = 3.0
 # Windows has Ctrl-Break in the place of SIGTERM.
 _SIGNALS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)}
-# What must be done even then, although no `atexit` function is called.
+# Called even when the grace period ends the process, which skips `atexit`.
 last_clean_ups: list[Callable[[], object]] = []
 
 
@@ -34,7 +34,7 @@ def on_interruption(react: Callable[[], object], grace: float = GRACE_SECONDS) -
     _handle_signals(handle)
 
 
-def unwind() -> None:
+def raise_interrupt() -> None:
     """Raise KeyboardInterrupt in whatever code is running, which may swallow it."""
     raise KeyboardInterrupt
 

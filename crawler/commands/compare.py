@@ -1,13 +1,13 @@
 import argparse
 from pathlib import Path
 
-from crawler.cli.command import PlainCommand
+from crawler.cli.command import ProjectCommand
 from crawler.cli.console import print_safely
 from crawler.errors import Exit
 from crawler.masking import masked
 
 
-class Command(PlainCommand):
+class Command(ProjectCommand):
     """Show what changed between two audits, or between production and its staging copy.
 
     By default it compares the last two crawls, each with the rechecks that followed it. A date,
@@ -24,7 +24,6 @@ class Command(PlainCommand):
     usage = "PROJECT [--from RUN|DATE] [--to RUN|DATE] [--with STAGING] [--json] [--junit FILE]"
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("project")
         parser.add_argument("--from", dest="earlier", metavar="RUN|DATE", help="the earlier audit")
         parser.add_argument("--to", dest="later", metavar="RUN|DATE", help="the later audit")
         parser.add_argument("--with", dest="staging", metavar="STAGING", help="a staging project")
@@ -38,7 +37,7 @@ class Command(PlainCommand):
         from crawler.reports.comparison import as_cases, as_json, as_text
         from crawler.reports.junit import write_junit
 
-        project = load_project(opts.project)
+        project = self.project(opts)
         staging = None if opts.staging is None else load_project(opts.staging)
         junit = None if opts.junit is None else Path(opts.junit).expanduser()
         if junit:

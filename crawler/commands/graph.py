@@ -11,8 +11,6 @@ class Command(ProjectCommand):
       tiercrawl graph shop > shop.mmd
     """
 
-    usage = "PROJECT"
-
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.operations.diagram import diagram
 

@@ -11,8 +11,6 @@ class Command(ProjectCommand):
       tiercrawl notes shop
     """
 
-    usage = "PROJECT"
-
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.operations.notes import describe, notes_off_sheet
 

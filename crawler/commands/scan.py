@@ -69,7 +69,8 @@ class Command(CrawlingCommand):
             if not against:
                 scan.show(last, as_json=opts.json)
             return code
-        (last if first.summary else sides[0]).exit_code = code
+        ended = last if first.summary else sides[0]  # the side that was crawled last
+        ended.exit_code = code
         verdict = Verdict(sides, opts.fail_on)
         if compared := verdict.report:
             print_safely(masked(as_json(compared) if opts.json else as_text(compared, runs=False)))

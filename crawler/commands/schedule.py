@@ -52,15 +52,15 @@ class Command(PlainCommand):
         nodes = [Node.from_environment(url, os.environ) for url in opts.scrapyd]
         timetable = Timetable(opts.projects, self._validate)
         timetable.refresh()
-        if not timetable.entries:
+        if not timetable.jobs:
             if timetable.failure:
                 return timetable.failure
-            _print('There are no schedules. Add "schedules" to a project; see docs/production.md.')
+            print('There are no schedules. Add "schedules" to a project; see docs/production.md.')
             if opts.once:
-                return timetable.failure
+                return Exit.OK
         if opts.list:
-            for entry in timetable.entries:
-                _print("\n".join(describe(entry, now())))
+            for job in timetable.jobs:
+                print(masked("\n".join(describe(job, now()))))
             return timetable.failure
         scheduler = Scheduler(timetable, nodes, opts.max_jobs)
         return scheduler.once() if opts.once else scheduler.forever()
@@ -74,7 +74,7 @@ class Command(PlainCommand):
 
         command = import_module(f"crawler.commands.{call.command}").Command()
         command.settings = self.settings
-        parser = _Raising(call.command, add_help=False, conflict_handler="resolve")
+        parser = _RaisingParser(call.command, add_help=False, conflict_handler="resolve")
         command.add_options(parser)
         opts = parser.parse_args(call.words(slug)[1:])
         if any("=" not in pair for pair in getattr(opts, "spargs", ())):
@@ -91,10 +91,6 @@ class Command(PlainCommand):
         return SPIDERS[name].source_names(project)
 
 
-class _Raising(argparse.ArgumentParser):
+class _RaisingParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message}. See tiercrawl {self.prog} --help.")
-
-
-def _print(text: str) -> None:
-    print(masked(text))

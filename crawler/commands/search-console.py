@@ -34,12 +34,12 @@ class Command(CrawlingCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.project import load_project
-        from crawler.operations.search_console import take_in
+        from crawler.operations.search_console import update_project
         from crawler.run.auditing.inbox_history import audited_manifests
         from crawler.spiders.replay import ReplaySpider
 
         project = load_project(opts.project)
-        pulled = take_in(project, opts.file, inspect=opts.inspect)
+        pulled = update_project(project, opts.file, inspect=opts.inspect)
         if not audited_manifests(project.folder):
             logger.info("The first crawl will use them: tiercrawl crawl site %s", project.slug)
             return pulled

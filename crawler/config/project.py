@@ -50,6 +50,11 @@ class Project:
     scratch: Folder | None = None  # where a dry run writes
     audits_pages: bool = True  # False for a command, such as a sweep, that ignores `audit`
 
+    def __post_init__(self) -> None:
+        # An RSS or Atom feed is listed among the sitemaps.
+        for feed in (self.config.product_feed or "", *self.config.site.sitemaps):
+            mask_query_of(feed)
+
     @property
     def is_gate(self) -> bool:
         """Return True if the command judges a build, and so must fetch every page itself."""
@@ -61,18 +66,13 @@ class Project:
         """Return True if the command must see the site as it is now."""
         return self.is_gate or self.options.issue is not None
 
-    def __post_init__(self) -> None:
-        # An RSS or Atom feed is listed among the sitemaps.
-        for feed in (self.config.product_feed or "", *self.config.site.sitemaps):
-            mask_query_of(feed)
-
     @property
     def outputs(self) -> Folder:
         return self.scratch or self.folder
 
     @property
     def is_temporary(self) -> bool:
-        """Return True for a scan's, whose files, configuration and runs the user never sees."""
+        """Return True for a scan's project, whose files and runs the user never sees."""
         return self.scratch == self.folder
 
     @property

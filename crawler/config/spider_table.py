@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Listed(NamedTuple):
+class SpiderEntry(NamedTuple):
     path: str  # of its class, under crawler.spiders
     command: str = "crawl"  # the one that starts it
     block: str | None = None  # the key that names its sources; without one, it is its own source
@@ -15,13 +15,13 @@ class Listed(NamedTuple):
 
 
 SPIDER_TABLE = {
-    "scrapling": Listed("scrapling.ScraplingSpider", concepts=True),
-    "site": Listed("site.spider.SiteSpider", concepts=True),
-    "merchant": Listed("merchant.MerchantSpider"),
-    "sweep": Listed("sweep.spider.SweepSpider", block="sweeps"),
-    "socrata": Listed("socrata.SocrataSpider", block="feeds"),
-    "audit": Listed("replay.ReplaySpider", command="audit"),
-    "sf": Listed("screaming_frog.ExportSpider", command="audit"),
+    "scrapling": SpiderEntry("scrapling.ScraplingSpider", concepts=True),
+    "site": SpiderEntry("site.spider.SiteSpider", concepts=True),
+    "merchant": SpiderEntry("merchant.MerchantSpider"),
+    "sweep": SpiderEntry("sweep.spider.SweepSpider", block="sweeps"),
+    "socrata": SpiderEntry("socrata.SocrataSpider", block="feeds"),
+    "audit": SpiderEntry("replay.ReplaySpider", command="audit"),
+    "sf": SpiderEntry("screaming_frog.ExportSpider", command="audit"),
 }
 
 CRAWLED = tuple(sorted(name for name, row in SPIDER_TABLE.items() if row.command == "crawl"))

@@ -31,6 +31,7 @@ def web_url(text: str, project: Project | None) -> str:
 
 
 def named_urls(config: Config) -> list[str]:
+    """Return the origins of the URLs that the configuration names."""
     written = (
         config.domain,
         *config.urls,
@@ -43,7 +44,7 @@ def named_urls(config: Config) -> list[str]:
     return [*dict.fromkeys(str(origin) for origin in map(origin_of, urls) if origin)]
 
 
-def names(project: Project, url: str) -> bool:
+def names_host(project: Project, url: str) -> bool:
     """Return True if the project's configuration names the URL's host."""
     rule = AddressRule()
     for origin in filter(None, map(origin_of, named_urls(project.config))):
@@ -62,6 +63,6 @@ def readable_projects() -> list[Project]:
 
 def owner(url: str, projects: list[Project]) -> Project | None:
     """Return the project that names the URL's host, preferring the one whose domain it is."""
-    naming = [project for project in projects if names(project, url)]
+    naming = [project for project in projects if names_host(project, url)]
     at_home = (each for each in naming if origin_of(each.config.domain) == origin_of(url))
     return next(at_home, naming[0] if naming else None)

@@ -14,7 +14,7 @@ from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.formats.folder import find_workspace, project_slugs
 from crawler.mcp_server.addresses import web_url
-from crawler.mcp_server.reading import SHOWN, Reading, read
+from crawler.mcp_server.reading import SHOWN, AuditReader, read
 from crawler.mcp_server.results import (
     EXAMPLES,
     Limit,
@@ -73,15 +73,15 @@ def audit_summary(project: Slug) -> Result:
     `fix_first` leaves out what people have deferred or cancelled in the sheet.
     """
 
-    def answer(reading: Reading) -> Result:
-        survey, totals = reading.survey, reading.survey.totals
+    def answer(reader: AuditReader) -> Result:
+        survey, totals = reader.survey, reader.survey.totals
         open_issues = [issue for issue in survey.issues if issue.is_in("open")]
         severities = Counter(issue.finding.severity for issue in open_issues)
-        wanted = (issue for issue in open_issues if not reading.progress(issue).shelved)
+        wanted = (issue for issue in open_issues if not reader.progress(issue).shelved)
         states: tuple[State, ...] = ("regression", "new", "fixed")
         trend = ("pages", "errors", "warnings", "new", "fixed")
         return {
-            "domain": reading.result.domain,
+            "domain": reader.result.domain,
             "pages_audited": totals.pages,
             "pages_regressed": regressed_pages(survey.incidents),
             "incidents_total": len(survey.incidents),
@@ -92,19 +92,19 @@ def audit_summary(project: Slug) -> Result:
             "findings": {name: getattr(totals, name) for name in _FINDING_COUNTS},
             "issues": {severity.value: severities[severity] for severity in Severity}
             | {state: sum(issue.is_in(state) for issue in survey.issues) for state in states},
-            "ignored_findings": sum(reading.result.ignored().values()),
+            "ignored_findings": sum(reader.result.ignored().values()),
             "eligible_pages": {
                 name: {"eligible": n["eligible"], "not_eligible": n["pages"] - n["eligible"]}
                 for name, n in totals.eligibility.items()
             },
-            "fix_first": [_issue(reading, issue) for issue in islice(wanted, 5)],
+            "fix_first": [_issue(reader, issue) for issue in islice(wanted, 5)],
             "examples_not_seen": [
-                {"url": page.served} | _seen(page) for page in reading.survey.unseen
+                {"url": page.served} | _seen(page) for page in reader.survey.unseen
             ],
             "findings_by_audit": [
                 {"run_id": audit.run_id, "audited_at": audit.audited_at}
                 | {name: getattr(audit.totals, name, None) for name in trend}
-                for audit in reading.state.audits.all()[-5:]
+                for audit in reader.state.audits.all()[-5:]
             ],
         }
 
@@ -129,9 +129,9 @@ def list_issues(
     alone unless you are asked: they have deferred or cancelled it. Those come last.
     """
 
-    def answer(reading: Reading) -> Result:
-        issues = reading.survey.issues
-        known = sorted(set(reading.survey.totals.eligibility).union(*map(_features, issues)))
+    def answer(reader: AuditReader) -> Result:
+        issues = reader.survey.issues
+        known = sorted(set(reader.survey.totals.eligibility).union(*map(_features, issues)))
         if feature is not None and feature not in known:
             raise BadInput(f"No page aims at {feature!r}. There are: {', '.join(known) or 'none'}.")
         wanted = [
@@ -141,8 +141,8 @@ def list_issues(
             and severity in (None, issue.finding.severity)
             and feature in (None, *_features(issue))
         ]
-        wanted.sort(key=lambda issue: reading.progress(issue).shelved)
-        return {"issues": paged(wanted, partial(_issue, reading), offset, limit)}
+        wanted.sort(key=lambda issue: reader.progress(issue).shelved)
+        return {"issues": paged(wanted, partial(_issue, reader), offset, limit)}
 
     return read(project, answer)
 
@@ -154,21 +154,21 @@ def issue_pages(project: Slug, issue_id: str, offset: Offset = 0, limit: Limit =
     `evidence` has what one page had before, and has now.
     """
 
-    def answer(reading: Reading) -> Result:
-        issue = next((each for each in reading.survey.issues if each.id == issue_id), None)
+    def answer(reader: AuditReader) -> Result:
+        issue = next((each for each in reader.survey.issues if each.id == issue_id), None)
         if issue is None:
             raise BadInput(f"{project} has no issue {issue_id!r} now. list_issues gives the ids.")
 
         def shown(url: str) -> Result:
-            page = reading.page(url)
+            page = reader.page(url)
             here = [each for each in issues_of([page]) if each.id == issue_id] if page else []
             return {"url": url} | (_seen(page) | _on_page(here[0]) if page and here else {})
 
         templates, among = Counter(issue.templates).most_common(SHOWN), frozenset(issue.templates)
         return {
-            "issue": _issue(reading, issue),
-            "evidence": None if offset else _evidence(reading, issue),
-            "correction": None if offset else _correction(reading, issue),
+            "issue": _issue(reader, issue),
+            "evidence": None if offset else _evidence(reader, issue),
+            "correction": None if offset else _correction(reader, issue),
             "templates": dict(templates),
             "sections": [pages_under(n, name, among) for name, n in templates],
             "pages": paged(issue.urls, shown, offset, limit),
@@ -188,21 +188,21 @@ def get_page(
     It fetches nothing: for the page as it is now, use inspect. `offset` pages the issues.
     """
 
-    def answer(reading: Reading) -> Result:
-        page = reading.page(web_url(url, reading.project))
+    def answer(reader: AuditReader) -> Result:
+        page = reader.page(web_url(url, reader.project))
         if page is None:
             raise BadInput(
                 f"No crawl of {project} has met {url}, so nothing is known of it. "
                 "Look at it with inspect, or add it with start_crawl."
             )
-        states = reading.state.observations.history(page.url)
+        states = reader.state.observations.history(page.url)
         result = _state(states[-1]) | _seen(page) | {"url": page.served, "template": page.template}
         result["history"] = [_state(state) for state in states[:-1][-SHOWN:]]
         if page.audit is None:  # an empty list of issues would call it clean
             return result | {"audited": False}
 
         def shown(issue: Issue) -> Result:
-            return {"id": issue.id} | _fault(issue) | _on_page(issue) | _progress(reading, issue)
+            return {"id": issue.id} | _fault(issue) | _on_page(issue) | _progress(reader, issue)
 
         entities = [
             site_text({k: v for k, v in entity._asdict().items() if v and k != "subject"})
@@ -294,11 +294,11 @@ def _fault(issue: Issue) -> Result:
     }
 
 
-def _progress(reading: Reading, issue: Issue) -> Result:
+def _progress(reader: AuditReader, issue: Issue) -> Result:
     """Return what people have typed of an open issue."""
     if not issue.is_in("open"):
         return {}
-    progress = reading.progress(issue)
+    progress = reader.progress(issue)
     return {
         "status": progress.status.value,
         "pages_by_status": progress.pages if len(progress.pages) > 1 else None,
@@ -307,7 +307,7 @@ def _progress(reading: Reading, issue: Issue) -> Result:
     }
 
 
-def _issue(reading: Reading, issue: Issue) -> Result:
+def _issue(reader: AuditReader, issue: Issue) -> Result:
     reach = {
         "regression_on": issue.regressed,
         "new_on": issue.new,
@@ -319,13 +319,13 @@ def _issue(reading: Reading, issue: Issue) -> Result:
         | _fault(issue)
         | {"pages": None if issue.site_wide else len(issue.pages)}
         | {name: len(pages) or None for name, pages in reach.items()}
-        | _progress(reading, issue)
+        | _progress(reader, issue)
     )
 
 
-def _evidence(reading: Reading, issue: Issue) -> Result | None:
+def _evidence(reader: AuditReader, issue: Issue) -> Result | None:
     example = topic_of(issue).example
-    found = example and reading.evidence(*example)
+    found = example and reader.evidence(*example)
     if not found:
         return None
     sides = {"before": found.before, "now": found.now, "new_on_the_page": found.arrived}
@@ -334,8 +334,8 @@ def _evidence(reading: Reading, issue: Issue) -> Result | None:
     }
 
 
-def _correction(reading: Reading, issue: Issue) -> Result | None:
-    found = reading.corrections([issue]).get(issue.id)
+def _correction(reader: AuditReader, issue: Issue) -> Result | None:
+    found = reader.corrections([issue]).get(issue.id)
     return {"url": found.url} | corrected(found.correction) if found else None
 
 

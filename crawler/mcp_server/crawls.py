@@ -16,7 +16,7 @@ from crawler.config.project import Project, load_project
 from crawler.discovery.urls import normalise
 from crawler.errors import BadInput, Fault, Locked
 from crawler.formats.url_list import parse_urls
-from crawler.mcp_server.addresses import names, web_url
+from crawler.mcp_server.addresses import names_host, web_url
 from crawler.mcp_server.results import Result, Slug, site_text
 from crawler.monitor.storage import SiteState
 from crawler.operations.status import Condition, open_run, same_command
@@ -105,9 +105,9 @@ def _listed(given: list[str], project: Project) -> str:
     urls = [*dict.fromkeys(_as_served([web_url(text, project) for text in given], project))]
     text = "\n".join(urls)
     read = [listed.url for listed in parse_urls(text, project.config.domain).urls]
-    if strangers := [url for url in read if not names(project, url)]:
+    if foreign := [url for url in read if not names_host(project, url)]:
         raise BadInput(
-            f"{strangers[0]} is not on a host that {project.slug}'s configuration names, so "
+            f"{foreign[0]} is not on a host that {project.slug}'s configuration names, so "
             "nothing was fetched. To look at another site's page, use inspect."
         )
     if unclear := [url for url in urls if url not in read]:

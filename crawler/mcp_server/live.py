@@ -32,7 +32,7 @@ DEADLINE_SECONDS = 50  # many clients give up on a call after a minute
 PASTED_URL = "https://pasted.invalid/"
 _REFUSED = "It is denied, or private and named by no project. Only a person can change that."
 
-Settings = Annotated[
+ProjectName = Annotated[
     str | None,
     Field(description="Whose settings and rules apply. Default: the project that names the host."),
 ]
@@ -46,7 +46,7 @@ class LivePages:
         self,
         url: str | None = None,
         html: Annotated[str | None, Field(description="HTML or JSON-LD itself.")] = None,
-        project: Settings = None,
+        project: ProjectName = None,
         offset: Offset = 0,
         limit: Limit = 20,
     ) -> Result:
@@ -73,7 +73,7 @@ class LivePages:
             Field(max_length=500, description="CSS, which may end in ::text or ::attr(name)."),
         ] = None,
         html: Annotated[bool, Field(description="Give markup instead of visible text.")] = False,
-        project: Settings = None,
+        project: ProjectName = None,
         offset: Offset = 0,
     ) -> Result:
         """Read a few pages, whole or narrowed by a selector, with one match a line.

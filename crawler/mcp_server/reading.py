@@ -35,7 +35,7 @@ class Survey(NamedTuple):
     unseen: list[PageView]  # the first few
 
 
-class Reading(LatestAudit):
+class AuditReader(LatestAudit):
     _last_survey: Survey | None = None
 
     @cached_property
@@ -48,8 +48,8 @@ class Reading(LatestAudit):
         runs = [source.last_run and source.last_run.run_id for source in self._sources]
         regressed, today = self.state.regressed_urls(), clock.now().date()
         key = (self.result.audit, runs, regressed, self.project.config, today)
-        if (survey := Reading._last_survey) is None or survey.key != key:
-            Reading._last_survey = survey = self._make_survey(key)
+        if (survey := AuditReader._last_survey) is None or survey.key != key:
+            AuditReader._last_survey = survey = self._make_survey(key)
         return survey
 
     def _make_survey(self, key: object) -> Survey:
@@ -65,7 +65,7 @@ class Reading(LatestAudit):
 
     @cached_property
     def progress(self) -> Callable[[Issue], Progress]:
-        """Return the reader of people's statuses and notes, which no survey may outlast."""
+        """Return the function that gives an issue's statuses and notes, as they are now."""
         return read_progress(self.project, self.state.store)
 
     def page(self, url: str) -> PageView | None:
@@ -94,12 +94,13 @@ class Reading(LatestAudit):
         }
 
 
-def read(slug: str, answer: Callable[[Reading], Result]) -> Result:
+def read(slug: str, answer: Callable[[AuditReader], Result]) -> Result:
+    """Answer from the project's latest audit, and add its coverage."""
     project = load_project(slug)
     with open_existing(project) as store:
-        while reading := Reading.of(project, store):
-            result = answer(reading) | {"coverage": reading.coverage()}
+        while reader := AuditReader.of(project, store):
+            result = answer(reader) | {"coverage": reader.coverage()}
             # A crawl that published meanwhile changed the pages between two batches.
-            if reading.state.audits.next_number() == reading.result.number + 1:
+            if reader.state.audits.next_number() == reader.result.number + 1:
                 return result
     raise BadInput(f"The project {slug} has no audit yet. start_crawl makes one.")

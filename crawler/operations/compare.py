@@ -130,6 +130,7 @@ class _History:
         return Side(self._state, audit, reread, rehosting, fetched_since)
 
     def named(self, name: str | None, option: str) -> Audit:
+        """Return the audit that a run id or a date names, or else the latest."""
         if name is None:
             return self._audits[-1]
         if audit := self._state.audits.of_run(name):
@@ -146,6 +147,7 @@ class _History:
         raise BadInput(f"{option} {day} is before {self._project.slug}'s first audit, of {first}.")
 
     def crawl_of(self, audit: Audit) -> Audit:
+        """Return the crawl that the audit belongs to, or else the audit itself."""
         crawls = [crawl for crawl in self._crawls if crawl.number <= audit.number]
         return crawls[-1] if crawls else audit
 

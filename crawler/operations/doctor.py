@@ -60,23 +60,23 @@ def examine(slug: str | None, settings: BaseSettings) -> Iterator[Diagnosis]:
     yield _check("certificates", _certificates)
     if url := os.environ.get(URL_VARIABLE):
         yield _check("database", partial(_server, url))
-    browsing = not slugs
+    needs_browser = not slugs
     for name in slugs:
         yield _check(f"{name}: folder", partial(_folder, Folder(root / "projects" / name)))
         try:
             project = load_project(name)
         except Exception as error:
-            browsing = True
+            needs_browser = True
             yield Diagnosis(f"{name}: configuration", Health.FAULT, str(plain(error)))
             continue
-        browsing |= project.config.ladder.max_tier is not Tier.GET
+        needs_browser |= project.config.ladder.max_tier is not Tier.GET
         yield _check(f"{name}: configuration", partial(_configuration, project))
         yield _check(f"{name}: contact address", partial(_contact, project))
         yield _check(f"{name}: alerts", partial(_alerts, project))
         yield _check(f"{name}: heartbeat", partial(_heartbeat, project))
         yield _check(f"{name}: database", partial(_database, project))
     browser = _check("browser", partial(_browser, settings))
-    if browser.health is Health.FAULT and not browsing:
+    if browser.health is Health.FAULT and not needs_browser:
         spared = f"{browser.message} While max_tier is get, no page needs one."
         browser = Diagnosis("browser", Health.WARNING, spared)
     yield browser

@@ -277,6 +277,7 @@ def _format(what: str, named: str | None, path: Path | None) -> str:
 
 
 def check_target(folder: Folder, path: Path) -> None:
+    """Raise BadInput if writing to the path would replace a folder, or the project's own data."""
     if path.exists() and not path.is_file():
         raise BadInput(f"{path} is not a file. Name one to write.")
     ours = (folder.config, folder.workbook, folder.inbox, folder.state, folder.data(""))

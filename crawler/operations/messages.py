@@ -26,7 +26,7 @@ from crawler.reports.view import incident_reach
 from crawler.store.runs import RunState
 from crawler.store.state import Store
 
-FIRST_MESSAGE_REACH = timedelta(days=7)  # what ended before that is no news to a new recipient
+FIRST_MESSAGE_LOOKBACK = timedelta(days=7)  # what ended before that is no news to a new recipient
 
 
 class Message(NamedTuple):
@@ -42,17 +42,17 @@ class Messages:
         self,
         project: Project,
         store: Store,
-        complain: Callable[[TiercrawlError], None],
+        on_error: Callable[[TiercrawlError], None],
         *,
-        rehearsing: bool,  # mail is only printed
+        prints_mail: bool,  # instead of sending it
         channels: Sequence[str] = (),
     ) -> None:
         self._project, self._store = project, store
-        self._complain = complain
-        self._reach = timestamp(now() - FIRST_MESSAGE_REACH)
-        by_default = [] if rehearsing and channels else [project.config.contact_email]
+        self._on_error = on_error
+        self._lookback_start = timestamp(now() - FIRST_MESSAGE_LOOKBACK)
+        by_default = [] if prints_mail and channels else [project.config.contact_email]
         mailed = project.config.notify.to or by_default
-        self._rehearsed = mailed if rehearsing else ()
+        self._only_printed = mailed if prints_mail else ()
         self._alerted = dict.fromkeys([*mailed, *channels])
 
     def tests(self) -> Iterator[Message]:
@@ -66,7 +66,7 @@ class Messages:
             try:
                 yield from self._requests(name, request)
             except TiercrawlError as error:
-                self._complain(error)
+                self._on_error(error)
 
     def _source_alerts(self, status: SourceStatus) -> Iterator[Message]:
         store, source = self._store, status.source_id
@@ -80,9 +80,10 @@ class Messages:
                 yield Message(to, news.kind, values, note_sent, news.kind == "recovered")
 
     def _told(self, source: str, to: str, runs: list[RunState]) -> ToldOfSource:
+        """Return what the recipient knows of the source. A new one is spared its old runs."""
         if stored := self._store.key_value.get(f"alerts/source/{source}/{to}"):
             return msgspec.convert(stored, ToldOfSource)
-        old = (run.number for run in runs if run.updated_at < self._reach)
+        old = (run.number for run in runs if run.updated_at < self._lookback_start)
         return ToldOfSource(through=max([self._no_news_through(f"source/{source}"), *old]))
 
     def _no_news_through(self, subject: str) -> int:
@@ -97,7 +98,9 @@ class Messages:
         if not (latest := LatestAudit.of(self._project, self._store)):
             return
         result, audits, key_value = latest.result, latest.state.audits.all(), self._store.key_value
-        old = max((audit.number for audit in audits if audit.audited_at < self._reach), default=0)
+        old = max(
+            (audit.number for audit in audits if audit.audited_at < self._lookback_start), default=0
+        )
         old = max(old, self._no_news_through("incidents"))
         dates = {audit.number: audit.audited_at[:10] for audit in audits}
         dates[result.number + 1] = "the last audit"  # what a halted run has opened
@@ -118,7 +121,7 @@ class Messages:
                     "run": self._store.runs.get(result.audit.run_id),
                 }
                 yield Message(to, "audit", values, note_sent, not (news.began or news.spread))
-            elif to not in self._rehearsed:
+            elif to not in self._only_printed:
                 note_sent()
 
     def _note_incidents(self, topic: str, told: dict[str, int], through: int) -> None:

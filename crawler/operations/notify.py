@@ -40,17 +40,17 @@ def notify(project: Project, say: Callable[[str], None], *, testing: bool = Fals
     mailer, channels = senders(project, problems.append)
     with open_store(project) as store, store.database.lock("_notify"):
         messages = Messages(
-            project, store, problems.append, rehearsing=not mailer, channels=[*channels]
+            project, store, problems.append, prints_mail=not mailer, channels=[*channels]
         )
         due = list(messages.tests() if testing else messages.due())
         deliveries = []
         for message in due:
             if channel := channels.get(message.to):
-                subject, body = _worded_to_fit(project, message, channel.fits)
+                subject, body = _render_to_fit(project, message, channel.fits)
                 send = partial(channel.send, subject, body, good_news=message.good_news)
                 deliveries.append(_Delivery(message, channel, send, f"{channel.name}: {subject}"))
                 continue
-            subject, body = _worded(project, message, *_DETAIL[0])
+            subject, body = _render(project, message, *_DETAIL[0])
             if mailer:
                 send = partial(mailer.send, message.to, subject, body)
                 deliveries.append(_Delivery(message, mailer, send, f"{message.to}: {subject}"))
@@ -78,15 +78,15 @@ def notify(project: Project, say: Callable[[str], None], *, testing: bool = Fals
 
 
 def senders(
-    project: Project, complain: Callable[[BadInput], None]
+    project: Project, on_error: Callable[[BadInput], None]
 ) -> tuple[Mailer | None, dict[str, Channel]]:
     """Return the mailer and the channels by id, without those that are set up wrongly."""
     try:
         mailer = Mailer.from_environment(os.environ)
     except BadInput as error:
         mailer = None
-        complain(error)
-    channels = channels_in(os.environ, project.config.notify.urls_env, complain)
+        on_error(error)
+    channels = channels_in(os.environ, project.config.notify.urls_env, on_error)
     return mailer, {channel.id: channel for channel in channels}
 
 
@@ -101,12 +101,12 @@ def _send_all(deliveries: Sequence[_Delivery]) -> Iterator[tuple[_Delivery, Futu
             yield outcomes[outcome], outcome
 
 
-def _worded_to_fit(
+def _render_to_fit(
     project: Project, message: Message, fits: Callable[[str, str], bool]
 ) -> tuple[str, str]:
     """Return the fullest wording that fits. If none does, leave out the last words, and say so."""
     for detail in _DETAIL:
-        subject, body = _worded(project, message, *detail)
+        subject, body = _render(project, message, *detail)
         if fits(subject, body):
             return subject, body
     words = re.findall(r"\s*\S+", body)
@@ -119,7 +119,7 @@ def _worded_to_fit(
     return subject, first(kept)
 
 
-def _worded(project: Project, message: Message, listed: int, in_full: int) -> tuple[str, str]:
+def _render(project: Project, message: Message, listed: int, in_full: int) -> tuple[str, str]:
     """Return the subject, which is the template's first line, and the body."""
     text = _template(message.template).render(
         message.values, project=project.slug, config=project.config, listed=listed, in_full=in_full

@@ -58,7 +58,7 @@ class Dates(NamedTuple):
 
 
 @dataclass
-class Entry:
+class ProjectRow:
     """One project on the page of all."""
 
     slug: str
@@ -70,6 +70,7 @@ class Entry:
 
     @property
     def rank(self) -> tuple[object, ...]:
+        """Return the sort key that puts the worst project first."""
         if not (report := self.report):
             return Gravity.UNREADABLE, self.slug
         gravity = min(report.gravity, Gravity.UNCHECKED if self.troubles else Gravity.NONE)
@@ -80,7 +81,7 @@ class Entry:
         return gravity, not grave, -clicks, -pages, -errors, self.slug
 
 
-def write_report(project: Project, dates: Dates, path: Path | None = None) -> Entry:
+def write_report(project: Project, dates: Dates, path: Path | None = None) -> ProjectRow:
     report, troubles = read_period(project, dates)
     folder, audit = project.outputs, project.config.audit
     path = path or folder.reports / f"{project.slug}-{report.first}-to-{report.last}.html"
@@ -99,10 +100,10 @@ def write_report(project: Project, dates: Dates, path: Path | None = None) -> En
     )
     audits = sorted(folder.reports.glob("*-schema-audit.html"))
     until = [each for each in audits if each.name[:10] <= str(report.last)]
-    return Entry(project.slug, report, path, until[-1] if until else None, None, troubles)
+    return ProjectRow(project.slug, report, path, until[-1] if until else None, None, troubles)
 
 
-def write_all(slugs: Iterable[str], dates: Dates, path: Path, workspace: Path) -> list[Entry]:
+def write_all(slugs: Iterable[str], dates: Dates, path: Path, workspace: Path) -> list[ProjectRow]:
     """Write each project's report, and the page that links to them. Return them worst first."""
     first, last = dates.resolve(now().date())
     entries = []
@@ -110,7 +111,7 @@ def write_all(slugs: Iterable[str], dates: Dates, path: Path, workspace: Path) -
         try:
             entries.append(write_report(load_project(slug), dates))
         except Exception as error:
-            entries.append(Entry(slug, problem=plain(error)))
+            entries.append(ProjectRow(slug, problem=plain(error)))
     entries.sort(key=lambda entry: entry.rank)
 
     def link(target: Path) -> str:

@@ -33,7 +33,7 @@ class SamplingSpider(SiteSpider):
     def open(self, run: Run) -> None:
         super().open(run)
         self.pages, self.sitemaps = Sample(), Sample()
-        self._held: dict[tuple[Kind, str], Task] = {}
+        self._candidates: dict[tuple[Kind, str], Task] = {}
         self._listed_in: dict[str, str] = {}
         self._robots, self._closed = Robots(), 0
         self.crawler.signals.connect(self._count, signals.request_reached_downloader)
@@ -48,22 +48,22 @@ class SamplingSpider(SiteSpider):
 
     def parse_robots(self, response: Response, page: Page) -> Output:
         self._robots = rules_for(page.document.text, PRODUCT)
-        return self._held_back(page, super().parse_robots(response, page))
+        return self._sampled(page, super().parse_robots(response, page))
 
     def parse_sitemap(self, response: Response, page: Page) -> Output:
-        return self._held_back(page, super().parse_sitemap(response, page))
+        return self._sampled(page, super().parse_sitemap(response, page))
 
     def parse(self, response: Response, page: Page) -> Output:
-        yield from self._held_back(page, super().parse(response, page))
+        yield from self._sampled(page, super().parse(response, page))
         if page.task.url in self.start_urls:
             for url in filter(self.pages.strata.__contains__, page.links or ()):
                 self.pages.prominent.add(url_pattern(url))
                 self.pages.add(url, page_stratum(url, self._listed_in.get(url), on_start_page=True))
 
-    def _held_back(self, page: Page, outputs: Output) -> Output:
+    def _sampled(self, page: Page, outputs: Output) -> Output:
         """Put the pages and sitemaps that were found into the samples, and yield the rest."""
         for found in outputs:
-            if self.most_requests == math.inf or not self._may_wait(found):
+            if self.most_requests == math.inf or not self._can_be_sampled(found):
                 yield found
                 continue
             assert isinstance(found, Task)
@@ -78,9 +78,9 @@ class SamplingSpider(SiteSpider):
                 if page.task.kind is Kind.SITEMAP:
                     self._listed_in[url] = page.task.url
                 self.pages.add(url, page_stratum(url, self._listed_in.get(url)))
-            self._held[found.kind, url] = found
+            self._candidates[found.kind, url] = found
 
-    def _may_wait(self, found: Page | Task) -> bool:
+    def _can_be_sampled(self, found: Page | Task) -> bool:
         if not isinstance(found, Task) or found.url in self.start_urls:
             return False
         return found.kind in (Kind.PAGE, Kind.SITEMAP)
@@ -94,7 +94,7 @@ class SamplingSpider(SiteSpider):
 
     def _rounds(self) -> Iterator[Phase]:
         """Yield phases that shorten as the budget ends, since a page may take several requests."""
-        while self._held and self.requests < self.most_requests:
+        while self._candidates and self.requests < self.most_requests:
             left = int(self.most_requests) - self.requests
             count = min(ROUND, math.ceil(left / 2))
             if urls := self.pages.draw(count):
@@ -108,10 +108,11 @@ class SamplingSpider(SiteSpider):
                 return
 
     def _phase(self, kind: Kind, urls: list[str]) -> Phase:
-        tasks = [self._held[kind, url] for url in urls]
+        tasks = [self._candidates[kind, url] for url in urls]
         return Phase(f"{kind} {urls[0]}", [kind], partial(iter, tasks))
 
     def _note(self, url: str) -> None:
+        """Tell the sample the page's template and faults, which guide its next draw."""
         task = self.run.frontier.find(Kind.PAGE, url)
         ended = task and task.outcome and task.outcome.final_url
         if seen := observation_of(self.run, normalise(ended or url)):

@@ -36,7 +36,7 @@ class Scheduler:
         self._max_jobs = max_jobs
         self._children: list[Child] = []
         self._not_before: dict[tuple[str, str], datetime] = {}  # spares the database a query a tick
-        self._obstacles: dict[tuple[str, str], str] = {}
+        self._blocked_by: dict[tuple[str, str], str] = {}
         self._next_ticks: dict[tuple[str, str], datetime] = {}  # of jobs that are still due
         self._last_tick = NEVER
         self._failure = Exit.OK
@@ -45,14 +45,14 @@ class Scheduler:
 
     def once(self) -> Exit:
         """Run what is due, each project's jobs in order, so that `notify` can follow a crawl."""
-        waiting = list(self._timetable.entries)
+        waiting = list(self._timetable.jobs)
         with self._stopping_children():
             while (waiting or self._children) and not self._interrupted:
-                for entry in list(waiting):
-                    busy = {child.entry.project.slug for child in self._children}
-                    if entry.project.slug not in busy and len(self._children) < self._max_jobs:
-                        waiting.remove(entry)
-                        self._attempt(entry, now())
+                for job in list(waiting):
+                    busy = {child.job.project.slug for child in self._children}
+                    if job.project.slug not in busy and len(self._children) < self._max_jobs:
+                        waiting.remove(job)
+                        self._attempt(job, now())
                 time.sleep(_ONCE_TICK_SECONDS)
                 self._reap()
         if self._interrupted:
@@ -69,75 +69,79 @@ class Scheduler:
         return Exit.INTERRUPTED
 
     def tick(self, moment: datetime) -> None:
+        """Start the jobs that are due, and warn of each cron time that one has missed."""
         self._reap()
         stepped_back, self._last_tick = moment < self._last_tick, moment
         if self._timetable.refresh() or stepped_back:
             self._not_before.clear()
             self._next_ticks.clear()
         # Longest overdue first, or a job that always overruns would keep its source for ever.
-        for entry in sorted(self._timetable.entries, key=self._earliest):
-            if self._earliest(entry) > moment or len(self._children) >= self._max_jobs:
+        for job in sorted(self._timetable.jobs, key=self._next_try):
+            if self._next_try(job) > moment or len(self._children) >= self._max_jobs:
                 break
-            ours = [c.entry for c in self._children if c.entry.project.slug == entry.project.slug]
-            if not any(set(other.sources) & set(entry.sources) for other in ours):
-                self._attempt(entry, moment)
-        for entry in self._timetable.entries:
-            self._report_skipped_tick(entry, moment)
+            ours = [c.job for c in self._children if c.job.project.slug == job.project.slug]
+            if not any(set(other.sources) & set(job.sources) for other in ours):
+                self._attempt(job, moment)
+        for job in self._timetable.jobs:
+            self._report_skipped_tick(job, moment)
 
-    def _report_skipped_tick(self, entry: Job, moment: datetime) -> None:
-        if child := next((c for c in self._children if c.entry.key == entry.key), None):
+    def _report_skipped_tick(self, job: Job, moment: datetime) -> None:
+        if child := next((c for c in self._children if c.job.key == job.key), None):
             why = f"Its job of {child.started:%Y-%m-%dT%H:%M:%SZ} is still running."
-        elif not (why := self._obstacles.get(entry.key, "")) and self._earliest(entry) <= moment:
+        elif not (why := self._blocked_by.get(job.key, "")) and self._next_try(job) <= moment:
             why = "It waits for other jobs to end."
-        tick = self._next_ticks.pop(entry.key, None)
+        tick = self._next_ticks.pop(job.key, None)
         if why and tick and tick <= moment:
-            _log(logging.WARNING, entry, f"skipped its tick of {tick:%Y-%m-%dT%H:%M:%S%z}. {why}")
+            _log(logging.WARNING, job, f"skipped its tick of {tick:%Y-%m-%dT%H:%M:%S%z}. {why}")
             tick = None
         if why:
-            self._next_ticks[entry.key] = tick or due_at(entry.schedule, moment, moment)
+            self._next_ticks[job.key] = tick or due_at(job.schedule, moment, moment)
 
-    def _earliest(self, entry: Job) -> datetime:
-        return self._not_before.get(entry.key, NEVER)
+    def _next_try(self, job: Job) -> datetime:
+        return self._not_before.get(job.key, NEVER)
 
-    def _attempt(self, entry: Job, moment: datetime) -> None:
-        with self._catching_failures(entry, moment), ExitStack() as claim:
-            store = claim.enter_context(open_store(entry.project))
-            if self._interrupted or not self._is_due(entry, store, moment):
+    def _attempt(self, job: Job, moment: datetime) -> None:
+        """Start the job here or on a node, if it is due and its sources are free."""
+        with self._catching_failures(job, moment), ExitStack() as claim:
+            store = claim.enter_context(open_store(job.project))
+            if self._interrupted or not self._is_due(job, store, moment):
                 return
-            self._claim(entry, store, claim)
-            if not self._is_due(entry, store, moment):
+            self._claim(job, store, claim)
+            if not self._is_due(job, store, moment):
                 return  # another scheduler has just run it
             # Scrapyd takes spider arguments, and none of the command line's options.
-            if self._nodes and entry.call.spider and not entry.call.options:
-                self._conclude(entry, store, moment, submit(self._nodes, entry, store))
+            if self._nodes and job.call.spider and not job.call.options:
+                self._record_outcome(job, store, moment, submit(self._nodes, job, store))
             else:
-                self._children.append(Child(entry, moment, spawn(entry), store, claim.pop_all()))
-                _log(logging.INFO, entry, "started.")
+                self._children.append(Child(job, moment, spawn(job), store, claim.pop_all()))
+                _log(logging.INFO, job, "started.")
             self._idle = False
-            self._obstacles.pop(entry.key, None)
+            self._blocked_by.pop(job.key, None)
 
-    def _is_due(self, entry: Job, store: Store, moment: datetime) -> bool:
-        self._not_before[entry.key] = due_at(entry.schedule, entry.last_run(store)[0], moment)
-        if not (due := self._earliest(entry) <= moment):
-            self._obstacles.pop(entry.key, None)
+    def _is_due(self, job: Job, store: Store, moment: datetime) -> bool:
+        self._not_before[job.key] = due_at(job.schedule, job.last_run(store)[0], moment)
+        if not (due := self._next_try(job) <= moment):
+            self._blocked_by.pop(job.key, None)
         return due
 
-    def _claim(self, entry: Job, store: Store, claim: ExitStack) -> None:
-        for source in entry.sources:
+    def _claim(self, job: Job, store: Store, claim: ExitStack) -> None:
+        """Lock the job's sources against other schedulers. Raise Locked if one is busy."""
+        for source in job.sources:
             if not claim.enter_context(store.database.lock(f"_schedule-{source}", wait=0)):
                 raise Locked(f"Another scheduler is running {source!r}.")
-            if job := job_on_a_node(self._nodes, source, store):
-                raise Locked(f"The source {source!r} is busy: {job}.")
+            if busy := job_on_a_node(self._nodes, source, store):
+                raise Locked(f"The source {source!r} is busy: {busy}.")
             with source_lock(store, source):
                 pass  # only a test, since the job takes it for itself
 
     def _reap(self) -> None:
+        """Record the outcome of each child that has ended, and release its locks."""
         for child in [child for child in self._children if child.process.poll() is not None]:
             code = child.process.returncode
             if code and self._interrupted:
                 continue
             self._children.remove(child)
-            with self._catching_failures(child.entry, now()), child.claim:
+            with self._catching_failures(child.job, now()), child.claim:
                 if code == Exit.LOCKED:
                     raise Locked("Another run took its source first.")
                 if code:
@@ -145,17 +149,17 @@ class Scheduler:
                     self._failure = self._failure or (Exit(code) if known else Exit.FAULT)
                 outcome = f"killed by signal {-code}" if code < 0 else f"ended with exit {code}"
                 level = logging.ERROR if code else logging.INFO
-                self._conclude(child.entry, child.store, child.started, outcome, level)
+                self._record_outcome(child.job, child.store, child.started, outcome, level)
 
-    def _conclude(
-        self, entry: Job, store: Store, started: datetime, outcome: str, level: int = logging.INFO
+    def _record_outcome(
+        self, job: Job, store: Store, started: datetime, outcome: str, level: int = logging.INFO
     ) -> None:
-        _log(level, entry, f"{outcome}.")
-        entry.remember(store, started, outcome)
-        self._not_before[entry.key] = due_at(entry.schedule, started, now())
+        _log(level, job, f"{outcome}.")
+        job.remember(store, started, outcome)
+        self._not_before[job.key] = due_at(job.schedule, started, now())
 
     @contextmanager
-    def _catching_failures(self, entry: Job, moment: datetime) -> Iterator[None]:
+    def _catching_failures(self, job: Job, moment: datetime) -> Iterator[None]:
         """Catch any failure and leave the job due. The same failure is logged only once."""
         try:
             yield
@@ -163,12 +167,12 @@ class Scheduler:
             failure = plain(error)
             busy = isinstance(failure, Locked)
             self._idle = False
-            self._not_before[entry.key] = moment + RETRY
+            self._not_before[job.key] = moment + RETRY
             if not busy:
                 self._failure = self._failure or failure.exit_code
-            if self._obstacles.get(entry.key) != str(failure):
-                self._obstacles[entry.key] = str(failure)
-                _log(logging.INFO if busy else logging.ERROR, entry, f"stays due. {failure}")
+            if self._blocked_by.get(job.key) != str(failure):
+                self._blocked_by[job.key] = str(failure)
+                _log(logging.INFO if busy else logging.ERROR, job, f"stays due. {failure}")
 
     @contextmanager
     def _stopping_children(self) -> Iterator[None]:
@@ -186,23 +190,23 @@ class Scheduler:
             processes.interrupt(child.process)  # now, in case a silent node holds this process up
 
 
-def _log(level: int, entry: Job, news: str) -> None:
-    logger.log(level, "%s %s %s", f"{now():%Y-%m-%dT%H:%M:%SZ}", entry, news)
+def _log(level: int, job: Job, news: str) -> None:
+    logger.log(level, "%s %s %s", f"{now():%Y-%m-%dT%H:%M:%SZ}", job, news)
 
 
 @dataclass(frozen=True)
 class Child:
     """A scheduled command in a process of its own."""
 
-    entry: Job
+    job: Job
     started: datetime
     process: processes.Process
     store: Store
     claim: ExitStack  # holds the store, and the locks that keep other schedulers away
 
 
-def spawn(entry: Job) -> processes.Process:
-    line = processes.python("crawler.cli", *entry.call.words(entry.project.slug))
+def spawn(job: Job) -> processes.Process:
+    line = processes.python("crawler.cli", *job.call.words(job.project.slug))
     # In its own session, Ctrl-C reaches it once, through us.
     return processes.start(line, stdin=subprocess.DEVNULL, start_new_session=True)
 
@@ -216,21 +220,21 @@ def stop(children: Sequence[Child]) -> None:
         child.claim.close()
 
 
-def submit(nodes: Sequence[Node], entry: Job, store: Store) -> str:
+def submit(nodes: Sequence[Node], job: Job, store: Store) -> str:
     """Submit the crawl to the least busy node that takes it, and return a line that names it."""
-    assert entry.call.spider is not None
-    arguments = {**entry.call.arguments, "project_slug": entry.project.slug}
+    assert job.call.spider is not None
+    arguments = {**job.call.arguments, "project_slug": job.project.slug}
     for node in _least_busy_first(nodes):
-        job = f"{entry.project.slug}-{uuid4().hex[:12]}"
-        for source in entry.sources:  # beforehand, in case we die before the reply
-            store.key_value.set(_job_key(source), {"node": node.url, "job": job})
+        job_id = f"{job.project.slug}-{uuid4().hex[:12]}"
+        for source in job.sources:  # beforehand, in case we die before the reply
+            store.key_value.set(_job_key(source), {"node": node.url, "job": job_id})
         try:
-            node.submit(job, entry.call.spider, arguments)
+            node.submit(job_id, job.call.spider, arguments)
         except Unavailable as error:
-            if _state_of(node, job) is None:  # otherwise only the reply was lost
+            if _state_of(node, job_id) is None:  # otherwise only the reply was lost
                 logger.warning("Skipped a node: %s.", error)
                 continue
-        return f"submitted to {node.url} as job {job}"
+        return f"submitted to {node.url} as job {job_id}"
     raise Fault("No Scrapyd node took it. Start one, or deploy to it.", code="no_node")
 
 
@@ -256,9 +260,9 @@ def _job_key(source: str) -> str:
     return f"{source}/scrapyd_job"
 
 
-def _state_of(node: Node, job: str) -> str | None:
+def _state_of(node: Node, job_id: str) -> str | None:
     try:
-        return node.state_of(job)
+        return node.state_of(job_id)
     except Unavailable:
         return None
 

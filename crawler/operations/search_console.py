@@ -39,15 +39,15 @@ logger = logging.getLogger(__name__)
 SOURCE = "search-console"  # under which `status` and `notify` tell of its failures
 _PAGES_OF_EACH = 3  # template and issue
 _MOST_INSPECTED = 200  # in one run, since a call takes seconds
-_RESTING_DAYS = 7  # before a page is inspected again
+_REINSPECT_AFTER_DAYS = 7
 _KEPT_DAYS = 30
 _MOST_FAULTS = 3  # each was retried for a minute
 
 
-def take_in(project: Project, file: str | None, *, inspect: bool) -> Exit:
+def update_project(project: Project, file: str | None, *, inspect: bool) -> Exit:
     """Store the traffic of the export or else the API. A failed pull counts as a failed run."""
     try:
-        halt = _take_in(project, file, inspect)
+        halt = _update(project, file, inspect)
     except TiercrawlError as error:
         if file is None and _uses_api(project) and not isinstance(error, Locked):
             with suppress(TiercrawlError, OSError):  # the state itself may be what failed
@@ -60,12 +60,12 @@ def take_in(project: Project, file: str | None, *, inspect: bool) -> Exit:
 
 
 def _uses_api(project: Project) -> bool:
-    """Return False for a project that takes exports, where the user only forgot to name one."""
+    """Return True if the project schedules this command, or a key for the API is set."""
     scheduled = any(call_of(each).command == SOURCE for each in project.config.schedules)
     return scheduled or bool(os.environ.get(KEY_VARIABLE))
 
 
-def _take_in(project: Project, file: str | None, inspect: bool) -> Halt | None:
+def _update(project: Project, file: str | None, inspect: bool) -> Halt | None:
     api = halt = None
     if file is None or inspect:  # first, so that a refused key changes nothing
         api = SearchConsole(project.config.search_console, project.config.domain, os.environ)
@@ -118,14 +118,14 @@ def store_traffic(project: Project, traffic: Traffic) -> TrafficTotals:
     return totals
 
 
-def _choose(pages: Iterable[PageView], property_: str, resting: Container[str]) -> list[str]:
+def _choose(pages: Iterable[PageView], property_: str, recent: Container[str]) -> list[str]:
     """Return the most clicked pages of each issue and template, as they are served.
 
     Each one's first page comes before any second, so that a small quota reaches them all.
     """
     issues, templates, clicks = Issues(), defaultdict(list), {}
     for page in pages:
-        wanted = (page.in_audit or page.clicks) and page.url not in resting
+        wanted = (page.in_audit or page.clicks) and page.url not in recent
         if wanted and covers(property_, page.served):
             issues.add(page)
             templates[page.template].append(page.served)
@@ -151,7 +151,7 @@ def inspect_pages(project: Project, api: SearchConsole) -> None:
         stored = stored_inspections(state)
         times = {url: each.inspected_at for url, each in stored.items()}
         stored.delete(times.keys() - _within(_KEPT_DAYS, times))
-        due = _choose(result.pages(), api.property, _within(_RESTING_DAYS, times))
+        due = _choose(result.pages(), api.property, _within(_REINSPECT_AFTER_DAYS, times))
         quota = project.config.search_console.inspections_per_day
         left = max(0, quota - len(_within(1, times)))
         if left < min(len(due), _MOST_INSPECTED):
@@ -167,7 +167,7 @@ def inspect_pages(project: Project, api: SearchConsole) -> None:
 
 
 def _within(days: int, times: Mapping[str, str]) -> set[str]:
-    """Return the keys of the times in the last days. One in the future is a wrong clock's."""
+    """Return the keys whose times lie in the last days. A time in the future does not count."""
     first, last = timestamp(now() - timedelta(days)), timestamp()
     return {key for key, time in times.items() if first < time <= last}
 

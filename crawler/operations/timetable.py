@@ -58,7 +58,7 @@ class Timetable:
         self._named = [Folder.existing(slug).slug for slug in dict.fromkeys(slugs)]
         self._validate = validate
         self._versions: dict[str, object] = {}
-        self.entries: list[Job] = []
+        self.jobs: list[Job] = []
         self.failure = Exit.OK
 
     def refresh(self) -> bool:
@@ -71,18 +71,18 @@ class Timetable:
         versions = {slug: _version(Folder(workspace / "projects" / slug).config) for slug in slugs}
         if versions == self._versions:
             return False
-        entries = []
+        jobs = []
         for slug, version in versions.items():
             if version == self._versions.get(slug):
-                entries += [entry for entry in self.entries if entry.project.slug == slug]
+                jobs += [job for job in self.jobs if job.project.slug == slug]
                 continue
             try:
-                entries += list(self._read(slug))
+                jobs += list(self._read(slug))
             except Exception as error:
                 failure = plain(error)
                 logger.error("%s\nNothing of %s runs until that is corrected.", failure, slug)
                 self.failure = failure.exit_code
-        self.entries, self._versions = entries, versions
+        self.jobs, self._versions = jobs, versions
         return True
 
     def _read(self, slug: str) -> Iterator[Job]:
@@ -105,16 +105,16 @@ def _version(file: Path) -> object:
     return found.st_mtime_ns, found.st_ctime_ns, found.st_size
 
 
-def describe(entry: Job, moment: datetime) -> Iterator[str]:
-    schedule = entry.schedule
-    with open_existing(entry.project) as store:
-        started, outcome = entry.last_run(store) if store else (None, None)
+def describe(job: Job, moment: datetime) -> Iterator[str]:
+    schedule = job.schedule
+    with open_existing(job.project) as store:
+        started, outcome = job.last_run(store) if store else (None, None)
 
     def local(time: datetime) -> str:
         return f"{time.astimezone(ZoneInfo(schedule.timezone)):%a %Y-%m-%d %H:%M %Z}"
 
     due = "  due now" if due_at(schedule, started, moment) <= moment else ""
-    yield f"{entry}  ({schedule.cron}, {schedule.timezone}){due}"
+    yield f"{job}  ({schedule.cron}, {schedule.timezone}){due}"
     yield f"  last  {local(started)}, {outcome}" if started else "  last  never"
     for _ in range(TIMES_SHOWN):
         moment = next_time(schedule.cron, schedule.timezone, moment)

@@ -44,14 +44,14 @@ def inert(text: str) -> str:
 
 
 def channels_in(
-    environment: Mapping[str, str], variable: str, complain: Callable[[BadInput], None]
+    environment: Mapping[str, str], variable: str, on_error: Callable[[BadInput], None]
 ) -> list["Channel"]:
-    """Return the channels that the variable lists. A wrong address costs only its own."""
+    """Return the channels that the variable lists. A wrong one is reported and skipped."""
     addresses = dict.fromkeys(filter(None, _SEPARATOR.split(environment.get(variable, ""))))
     if not addresses and variable != URLS_VARIABLE:
-        complain(BadInput(f"notify.urls_env names {variable}, which is not set."))
+        on_error(BadInput(f"notify.urls_env names {variable}, which is not set."))
     if addresses and not find_spec("apprise"):
-        complain(BadInput(f"{variable} needs Apprise. {how_to_install('notify')}"))
+        on_error(BadInput(f"{variable} needs Apprise. {how_to_install('notify')}"))
         return []
     channels = []
     for number, address in enumerate(addresses, 1):
@@ -59,7 +59,7 @@ def channels_in(
         try:
             channels.append(Channel(address, place))
         except BadInput as error:
-            complain(error)
+            on_error(error)
     return channels
 
 
@@ -89,10 +89,10 @@ class Channel:
         service.optional = False  # or a failure would pass for a success
 
     def fits(self, subject: str, body: str) -> bool:
-        """Return True if the service takes the message whole, as Apprise will spell it."""
+        """Return True if the service takes the message whole, once Apprise has converted it."""
         from apprise.conversion import convert_between
 
-        title, body = self._spelt(subject, body)
+        title, body = self._formatted(subject, body)
         target = self._service.resolve_format(self._format)
         text = convert_between(self._format, target, f"{title}\r\n{body}")  # type: ignore[no-untyped-call]
         sent = self._service.dialect_convert(text, target)
@@ -102,7 +102,7 @@ class Channel:
         """Send a message, and raise Fault unless the service accepts it."""
         from apprise import Apprise
 
-        title, body = self._spelt(subject, body)
+        title, body = self._formatted(subject, body)
         kind = "success" if good_news else "failure"
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             if self._service.verify_certificate:  # requests takes it, and reads roots from a file
@@ -118,7 +118,7 @@ class Channel:
                 code="message_not_sent",
             )
 
-    def _spelt(self, subject: str, body: str) -> tuple[str, str]:
+    def _formatted(self, subject: str, body: str) -> tuple[str, str]:
         width = min(self._service.title_maxlen or self._length, self._length // 2, 250)
         title = shorten(
             inert(subject), width, placeholder=" …", break_long_words=False, break_on_hyphens=False

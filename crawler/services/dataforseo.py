@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Any
 
 from crawler.errors import BadInput, Fault
-from crawler.services.http import is_confidential, json_or_none, proxy_for, signed_in
+from crawler.services.http import is_confidential, json_or_none, proxy_for, service_client
 from crawler.wording import printable
 
 INSTANT_PAGES, MICRODATA = "instant_pages", "microdata"  # the first is paid, the second free
@@ -53,7 +53,7 @@ class Client:
 
         account = self.login, self.password
         try:
-            with signed_in(account, _TIMEOUT, proxy_for(self.base_url)) as client:
+            with service_client(account, _TIMEOUT, proxy_for(self.base_url)) as client:
                 reply = client.post(f"{self.base_url}/v3/on_page/{endpoint}", json=[task])
         # SOCKS gives the ImportError. The messages may quote the proxy's password.
         except (InvalidURL, ValueError, ImportError):

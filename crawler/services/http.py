@@ -17,7 +17,7 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs every request
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
-def signed_in(
+def service_client(
     account: tuple[str, str] | None, timeout: float, proxy: str | None = None
 ) -> "Client":
     """Return a client with no redirects and no implicit proxy, which would get the password."""

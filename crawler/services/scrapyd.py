@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from crawler.errors import BadInput, Fault
-from crawler.services.http import json_or_none, signed_in
+from crawler.services.http import json_or_none, service_client
 
 USER_VARIABLE = "TIERCRAWL_SCRAPYD_USER"
 PASSWORD_VARIABLE = "TIERCRAWL_SCRAPYD_PASSWORD"
@@ -68,7 +68,7 @@ class Node:
         method, seconds = ("POST", _SUBMIT_SECONDS) if form else ("GET", _ASK_SECONDS)
         try:
             with (
-                signed_in(self.credentials, seconds) as client,
+                service_client(self.credentials, seconds) as client,
                 client.stream(method, f"{self.url}/{endpoint}", data=form) as reply,
             ):
                 status, body = reply.status_code, next(reply.iter_bytes(_LONGEST_REPLY), b"")

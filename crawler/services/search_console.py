@@ -21,7 +21,7 @@ from crawler.config import model
 from crawler.errors import BadInput, Fault
 from crawler.installation import how_to_install
 from crawler.monitor.inspections import Inspection, RichResult
-from crawler.services.http import is_confidential, proxy_for, signed_in
+from crawler.services.http import is_confidential, proxy_for, service_client
 from crawler.wording import printable
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class OutOfQuota(Fault):
     """Google takes no more such calls for now."""
 
 
-class _Passing(Fault):
+class _Transient(Fault):
     """The same call may succeed in a moment."""
 
 
@@ -211,7 +211,7 @@ class SearchConsole:
         for wait in _WAITS:
             try:
                 return self._try(shape, path, body)
-            except _Passing:
+            except _Transient:
                 self._sleep(wait * random.uniform(1, 1.5))
         return self._try(shape, path, body)
 
@@ -247,7 +247,7 @@ class SearchConsole:
         if "quotaExceeded" in causes:
             return OutOfQuota(f"{said} Try again in 15 minutes, and after that tomorrow.")
         if status == HTTPStatus.TOO_MANY_REQUESTS or reply.is_server_error or causes & _TOO_FAST:
-            return _Passing(f"{said} Try again in 15 minutes.")
+            return _Transient(f"{said} Try again in 15 minutes.")
         if status == HTTPStatus.UNAUTHORIZED:
             return BadInput(f"{said} It refuses even a new token: check {KEY_VARIABLE}.")
         if status == HTTPStatus.FORBIDDEN:
@@ -336,12 +336,12 @@ def _send(method: str, url: str, **options: Any) -> "Response":
 
     # The errors' own messages may quote a header, or the proxy's password.
     try:
-        with signed_in(None, _TIMEOUT, proxy_for(url)) as client:
+        with service_client(None, _TIMEOUT, proxy_for(url)) as client:
             return client.request(method, url, **options)
     except (InvalidURL, ValueError, ImportError):  # SOCKS gives the ImportError
         raise BadInput(f"HTTPS_PROXY or {url} is not an HTTP address.") from None
     except HTTPError as error:
         remedy = trust.refusal(error) or "Check the network and HTTPS_PROXY."
-        raise _Passing(
+        raise _Transient(
             f"{urlsplit(url).netloc} gave no reply ({type(error).__name__}). {remedy}"
         ) from None

@@ -270,7 +270,7 @@ def _address(origin: str, last: str, tasks: TaskIds, site: SiteWork) -> str:
 
 
 def _join(annotation: Annotation, tasks: TaskIds, ids: TaskIds, urls: Sequence[str]) -> None:
-    """Add the pages of a row that has exactly its tasks, or that one of its own pages has too."""
+    """Extend the annotation to a row's pages, if the row has exactly its tasks or shares a page."""
     if ids == tasks or any(annotation.open.get(url) == tasks for url in urls):
         new = filterfalse(annotation.open.__contains__, urls)
         annotation.open |= dict.fromkeys(new, ids & tasks)

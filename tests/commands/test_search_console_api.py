@@ -12,7 +12,7 @@ from crawler.errors import BadInput, Fault
 from crawler.monitor.inspections import Inspection, stored_inspections
 from crawler.monitor.storage import SiteState
 from crawler.operations.notify import notify
-from crawler.operations.search_console import inspect_pages, store_traffic, take_in
+from crawler.operations.search_console import inspect_pages, store_traffic, update_project
 from crawler.operations.status import project_status
 from crawler.services.search_console import KEY_VARIABLE, SearchConsole
 from tests.support import search_console as api
@@ -118,18 +118,18 @@ def test_a_refused_key_is_a_failed_source_until_a_pull_succeeds(shop, monkeypatc
 
     monkeypatch.delenv(KEY_VARIABLE, raising=False)
     with pytest.raises(BadInput, match="needs a key"):
-        take_in(project, None, inspect=False)
+        update_project(project, None, inspect=False)
     assert troubles() == []  # somebody only forgot to name the export
 
     monkeypatch.setenv(KEY_VARIABLE, shop.environment[KEY_VARIABLE])
     shop.google.refusals = [api.NO_PERMISSION]
     with pytest.raises(BadInput, match="403"):
-        take_in(project, None, inspect=False)
+        update_project(project, None, inspect=False)
     assert troubles() == [["failed its last run"]]
     assert "search-console failed" in alerts()
 
     shop.google.traffic = {f"{ORIGIN}/p/1": (5, 50)}
-    assert take_in(project, None, inspect=False) == 0
+    assert update_project(project, None, inspect=False) == 0
     assert troubles() == [[]]
     assert "search-console failed, and has recovered" in alerts()
 

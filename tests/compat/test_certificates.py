@@ -9,7 +9,7 @@ import trustme
 from crawler import trust
 from crawler.errors import Fault
 from crawler.services.channels import Channel
-from crawler.services.http import signed_in
+from crawler.services.http import service_client
 from tests.support.pages import page
 
 AUTHORITY = trustme.CA()
@@ -69,7 +69,7 @@ def test_a_service_is_refused_with_the_cause(serve, authority, monkeypatch):
     from httpx2 import ConnectError
 
     monkeypatch.setenv("SSL_CERT_FILE", str(authority))
-    with signed_in(None, 5) as client:
+    with service_client(None, 5) as client:
         sound = serve({"/": page()}, tls=tls_of(AUTHORITY.issue_cert(HOST)))
         assert client.get(sound.url("/")).is_success
         for cause, tls in faulty():
@@ -101,6 +101,6 @@ def test_the_system_s_own_authority_is_trusted(serve, tmp_path, monkeypatch):
     monkeypatch.setattr(trust, "_of_system", lambda: [b"malformed", der])
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
     site = serve({"/": page()}, tls=tls_of(AUTHORITY.issue_cert(HOST)))
-    with signed_in(None, 5) as client:
+    with service_client(None, 5) as client:
         assert client.get(site.url("/")).is_success
     assert "SSL_CERT_FILE names" in trust.roots().problems[0]

@@ -342,7 +342,7 @@ class History:
 
     def due(self):
         store = self.nights.store
-        messages = Messages(load_project("shop"), store, pytest.fail, rehearsing=False).due()
+        messages = Messages(load_project("shop"), store, pytest.fail, prints_mail=False).due()
         return [message for message in messages if message.template == "audit"]
 
     def notify(self):

@@ -12,13 +12,13 @@ from crawler.store.views import create_views
 
 
 def _scripts() -> dict[str, str]:
-    """File names by revision. Revisions are the numbers that the names begin with."""
+    """Return the scripts' names by revision, which is the number that each begins with."""
     names = (file.name for file in (files(__name__) / "versions").iterdir())
     return {name[:4]: name for name in names if name[:4].isdigit() and name.endswith(".py")}
 
 
 def migrate(connection: Connection, name: str, *, upgrade: bool = True) -> None:
-    """Runs inside the caller's transaction and lock. Imports Alembic only for an older format."""
+    """Create or upgrade the tables, inside the caller's transaction and lock."""
     scripts = _scripts()
     current = None
     if inspect(connection).has_table("alembic_version"):
@@ -43,7 +43,7 @@ def migrate(connection: Connection, name: str, *, upgrade: bool = True) -> None:
 
 
 def _create(connection: Connection, revision: str) -> None:
-    """A new database needs no history, and Alembic takes longer to load than a page to audit."""
+    """Create the tables without Alembic, which takes longer to load than a page to audit."""
     tables.metadata.create_all(connection, checkfirst=False)
     create_views(connection)
     connection.execute(text("CREATE TABLE alembic_version (version_num VARCHAR(32) PRIMARY KEY)"))

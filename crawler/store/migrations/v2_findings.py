@@ -48,7 +48,7 @@ class Life:
 
 @dataclass
 class Page:
-    """`follow` takes the page's states, oldest first."""
+    """One page's states, and the lives of its findings."""
 
     run_of: Mapping[int, str]  # by audit
     first_opening: Callable[[State], str]  # how the findings of its first audit opened
@@ -56,6 +56,7 @@ class Page:
     lives: list[Life] = field(default_factory=list)
 
     def follow(self, state: State) -> None:
+        """Add the page's next state, after a reconstructed baseline if it lacks one."""
         lacks_baseline = (
             not self._baseline_of(finding, state)
             for finding in state.regressions
@@ -103,7 +104,7 @@ class Page:
         self.lives.append(life)
         return life
 
-    def _go_on(self, life: Life, finding: Finding, state: State) -> None:
+    def _continue(self, life: Life, finding: Finding, state: State) -> None:
         if life.is_open:
             life.finding = finding
             return
@@ -131,7 +132,7 @@ class Page:
                 return earlier if facts["indexable"] else None
             if finding.rule in _OF_CANONICAL:
                 was_good = all(each.rule not in _OF_CANONICAL for each in earlier.regressions)
-                if earlier.is_made_up or (was_good and facts["http_status"]):
+                if earlier.is_reconstructed or (was_good and facts["http_status"]):
                     return earlier
             elif markup.original == state.good_markup:
                 return earlier
@@ -142,19 +143,19 @@ class Page:
 
         Version 0.2 kept no other trace of `accept`.
         """
-        if state.regressions or state.is_made_up or not self.states:
+        if state.regressions or state.is_reconstructed or not self.states:
             return False
         held = [life.baseline for life in self._unsettled("loss") if life.baseline]
         return any(_has_lost(good, state) for good in held or self.states[-1:])
 
     def _follow_losses(self, state: State) -> None:
-        if state.is_made_up:
+        if state.is_reconstructed:
             return
         absent = self._unsettled("loss")
         for finding in state.regressions:
             if life := self._loss_like(finding):
                 absent = [other for other in absent if other is not life]
-                self._go_on(life, finding, state)
+                self._continue(life, finding, state)
             else:
                 baseline = self._baseline_of(finding, state) or self.states[-1]
                 self._open(finding, "loss", state, "new").baseline = baseline
@@ -170,7 +171,7 @@ class Page:
 
     def _eligibility(self, state: State) -> dict[str, bool] | None:
         markup, losses = state.markup, [life for life in self._unsettled("loss") if life.is_open]
-        if not losses or state.is_made_up:
+        if not losses or state.is_reconstructed:
             return dict(markup.features) if markup else None
         features: dict[str, bool] = {}
         for life in losses:
@@ -204,7 +205,7 @@ class Page:
                 if finding := next((each for each in found if key(each) == wanted), None):
                     waiting.remove(life)
                     found.remove(finding)
-                    self._go_on(life, finding, state)
+                    self._continue(life, finding, state)
         for finding in found:
             self._open_page_finding(finding, before, state)
         for life in waiting:
@@ -216,7 +217,7 @@ class Page:
         assert now is not None
         if not (before and was):
             hidden = self.states and self.states[-1].status in ("unseen", "folded", "noindex")
-            how = "initial" if hidden or state.is_made_up else self.first_opening(state)
+            how = "initial" if hidden or state.is_reconstructed else self.first_opening(state)
             life = self._open(finding, "page", state, how)
             life.may_regress = how == "new" and finding.severity == "error"
         elif cause(finding) in was.causes:
@@ -241,7 +242,12 @@ def _was_checked(finding: Finding, markup: Markup) -> bool:
 def _comparable(before: State, now: State) -> bool:
     """Return True if what differs between two audited states is the site's doing."""
     was, markup = before.markup, now.markup
-    if not (was and markup) or before.is_made_up or now.is_made_up or was.rules != markup.rules:
+    if (
+        not (was and markup)
+        or before.is_reconstructed
+        or now.is_reconstructed
+        or was.rules != markup.rules
+    ):
         return False
     if before.facts["fetch_profile"] != now.facts["fetch_profile"]:
         return False

@@ -207,7 +207,7 @@ class State:
         return self.audit.markup if self.audit else None
 
     @property
-    def is_made_up(self) -> bool:
+    def is_reconstructed(self) -> bool:
         """Return True for a state that `last_good` made."""
         return bool(self.facts["seen_at"] == _NEVER)
 
