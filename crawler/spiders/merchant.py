@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urljoin
 
-from more_itertools import chunked
+from more_itertools import chunked, flatten
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
@@ -22,7 +22,6 @@ from crawler.checks.model import finding_json
 from crawler.checks.product_feed import rules
 from crawler.checks.product_feed.items import FeedItem, faults
 from crawler.checks.product_feed.pairing import LandingPage, Verdict
-from crawler.checks.shown import Shown, shown_in
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
 from crawler.discovery.rehosting import to_staging
@@ -64,8 +63,14 @@ class MerchantPublisher(AuditPublisher):
     def collect(self, page: Page) -> None:
         super().collect(page)
         if page.task.kind is Kind.PAGE:
-            verdicts = list(self._verdicts(page))
-            page.task.context_as(PageContext).verdicts = pack_verdicts(verdicts)
+            items = self.items.linking_to(page.task.url)
+            compared = _compared(page, self.served.pop(page.task.url, None), items)
+            verdicts = [*self._faults(items), *flatten(compared.values())]
+            context = page.task.context_as(PageContext)
+            context.verdicts = pack_verdicts(verdicts)
+            # A link as it was written may hold a password.
+            disputed = (item._replace(link=page.task.url) for item in compared if compared[item])
+            context.disputed = tuple([*item] for item in disputed)
             url, served = normalise(page.task.url), page.outcome.final_url
             page["findings"] += [
                 finding_json(finding, url, served)
@@ -93,36 +98,36 @@ class MerchantPublisher(AuditPublisher):
             )
         return exit_code
 
-    def _verdicts(self, page: Page) -> Iterator[Verdict]:
-        items = self.items.linking_to(page.task.url)
+    def _faults(self, items: list[FeedItem]) -> Iterator[Verdict]:
         for item in items:
             yield from map(Verdict, faults(item))
             if self.items.repeats_an_id(item):
                 yield Verdict(item.finding(rules.REPEATED, "feed.id", item.place))
-        served = self.served.pop(page.task.url, None)
-        yield from _compared(page, served, [item for item in items if not item.damage])
 
 
-def _compared(page: Page, served: Markup | None, items: list[FeedItem]) -> list[Verdict]:
+def _compared(
+    page: Page, served: Markup | None, items: list[FeedItem]
+) -> dict[FeedItem, list[Verdict]]:
+    """Compare each readable item with the page, as it was served if that has an offer."""
     outcome, capture = page.outcome, page.capture
+    items = [item for item in items if not item.damage]
     if capture and page.markup is not None:
         document, now = capture.document, datetime.fromisoformat(outcome.fetched_at)
-        shown = shown_in(document.tree) if document.is_html else Shown()
         with suppress(GraphTooComplex):
-            landing = LandingPage(Graph(page.markup.nodes, document.url), shown)
+            landing = LandingPage.of(document, page.markup)
             if served is None:
                 by_script = any(attempt.reason == Reason.JS_SHELL for attempt in capture.attempts)
             else:
-                as_served = LandingPage(Graph(served.nodes, document.url), shown)
+                as_served = LandingPage(Graph(served.nodes, document.url), landing.shown)
                 by_script = bool(landing.offers and not as_served.offers)
                 landing = landing if by_script else as_served
-            found = [verdict for item in items for verdict in landing.compare(item, now)]
-            if by_script:
-                found += (Verdict(item.finding(rules.NOT_SERVED, "feed.link")) for item in items)
+            found = {item: [*landing.compare(item, now)] for item in items}
+            for item in items if by_script else ():
+                found[item].append(Verdict(item.finding(rules.NOT_SERVED, "feed.link")))
             return found
     why = in_words(outcome.error_message or page.problem or "")
     rule = rules.DEAD_LINK if outcome.gone else rules.NOT_READ
-    return [Verdict(item.finding(rule, "feed.link", why)) for item in items]
+    return {item: [Verdict(item.finding(rule, "feed.link", why))] for item in items}
 
 
 class MerchantSpider(AuditSpider):

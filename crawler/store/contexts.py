@@ -34,6 +34,7 @@ class PageContext(Context):
     tag_manager: str | None = None  # or another script, that may add markup to the page
     rechecked: bool = False  # for an issue, so its links are read although it is of a list
     verdicts: list[Any] | None = None  # on the items of a product feed that link to it
+    disputed: tuple[Any, ...] = ()  # each `FeedItem` of those that the page does not bear out
     down: bool = False  # a known page failed, and the confirming fetches bore that out
     set_aside: bool = False  # its answers differ, so this one does not count
 

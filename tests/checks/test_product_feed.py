@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from crawler.checks.product_feed.items import FeedItem, faults
-from crawler.checks.product_feed.pairing import LandingPage, TaxRates
+from crawler.checks.product_feed.pairing import LandingPage, TaxRates, updated
 from crawler.checks.shown import shown_in
 from crawler.markup.document import Document
 from crawler.markup.graph import Graph
@@ -173,3 +173,24 @@ def test_an_item_that_ships_later_needs_its_date(state):
 )
 def test_what_google_accepts_is_no_fault(values):
     assert not list(faults(ITEM._replace(**values)))
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected"),
+    [
+        (product(offer("30")), product(), []),
+        (product(offer("30")), product(offer("40")), ["item A: feed 20.00 EUR, markup 40"]),
+        (product(offer("30")), {"@type": "Thing"}, ["item A: feed 20.00 EUR, markup 30"]),
+        (
+            product(offer("30")),
+            product(offer(priceCurrency="USD")),
+            ["item A: feed 20.00 EUR, markup 30"],
+        ),
+        (product(offer(availability="SoldOut")), product(offer("40")), []),
+        ({"@type": "Thing"}, product(), []),
+    ],
+)
+def test_a_newer_page_settles_only_what_it_can_against_an_older_feed(before, now, expected):
+    earlier, later = ([verdict.finding for verdict in compare(node)] for node in (before, now))
+    assert earlier
+    assert [finding.value for finding in updated(earlier, later)] == expected

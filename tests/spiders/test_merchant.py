@@ -75,6 +75,28 @@ def test_findings_reach_every_output_and_stand_until_the_feed_is_read_again(work
     }
 
 
+def test_a_later_crawl_brings_the_findings_up_to_date_with_the_pages(workspace, serve):
+    paths = ["/mended", "/changed", "/same", "/sound", "/retired", "/bare"]
+    site = serve({path: page(product(price="20.00")) for path in paths})
+    project = workspace.project(site)
+    prices = dict.fromkeys([*paths, "/restored"], "10 EUR") | {"/sound": "20 EUR"}
+    rows = [(path[1:], site.url(path), price) for path, price in prices.items()]
+    project.crawl("merchant", product_feed=write_feed(workspace.root / "feed.txt", *rows)).expect(0)
+    for path, price in {"/mended": 10, "/restored": 10, "/changed": 30, "/sound": 30}.items():
+        site.routes[path] = page(product(price=f"{price}.00"))
+    site.routes |= {"/retired": Reply(status=404), "/bare": page()}
+    expected = {
+        "item changed: feed 10 EUR, markup 30.00",
+        "item same: feed 10 EUR, markup 20.00",
+        "item bare: feed 10 EUR, markup 20.00",  # a page that loses its markup is not fixed
+    }
+    project.crawl("scrapling", urls=",".join(prices)).expect(0)
+    assert {value for *_, value in project.sql(OPEN)} == expected
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    assert {value for *_, value in project.sql(OPEN)} == expected
+
+
 def test_a_feeds_findings_fail_a_build_unless_they_are_ignored(workspace, serve):
     site = serve({"/p": page()})
     feed = write_feed(

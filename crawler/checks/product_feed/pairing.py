@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from math import ceil, floor
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from crawler.checks.identity import GTINS, gtin_key, isbn_as_gtin
 from crawler.checks.merchant import is_aggregate, is_reference, offers_of, prices_of, products_of
@@ -24,12 +24,15 @@ from crawler.checks.product_feed.items import (
     read_money,
 )
 from crawler.checks.rich_results.query import word
-from crawler.checks.shown import Shown
+from crawler.checks.shown import Shown, shown_in
 from crawler.checks.vocabulary.values import parse_price
+from crawler.markup.document import Document
 from crawler.markup.graph import Entity, Graph
+from crawler.markup.model import Markup
 
 _OFFERS = "Product.offers"
 _LISTED = 5
+_PREVENTING = {rules.NO_OFFER.id, rules.NO_MATCH.id, rules.CURRENCY.id}
 # What counts as a tax rate.
 _LOWEST, _HIGHEST = 20, 280  # tenths of a percent; Hungary's VAT is 27%
 _FEWEST_PRICES = 3
@@ -57,6 +60,11 @@ class Offer(NamedTuple):
 class LandingPage:
     graph: Graph
     shown: Shown
+
+    @classmethod
+    def of(cls, document: Document, markup: Markup) -> Self:
+        shown = shown_in(document.tree) if document.is_html else Shown()
+        return cls(Graph(markup.nodes, document.url), shown)
 
     def compare(self, item: FeedItem, now: datetime) -> Iterator[Verdict]:
         on_sale = item.on_sale(now)
@@ -123,6 +131,22 @@ class LandingPage:
                 is_aggregate(offer) and (offer.values("offers") or product.values("hasVariant"))
             )
         ]
+
+
+def updated(earlier: list[Finding], now: list[Finding]) -> list[Finding]:
+    """Return what becomes of a page's findings, given what an old feed and the new page yield.
+
+    No other mismatch is added, since the feed may have changed along with the page. A mismatch
+    stands while something prevents the comparison.
+    """
+    paths = {finding.path for finding in earlier}
+    preventing = [f for f in now if f.rule in _PREVENTING and f.path not in paths]
+    if preventing:
+        unknown = [
+            f for f in earlier if f.code == rules.PRICE.code or f.rule == rules.NOT_SERVED.id
+        ]
+        return unknown or preventing
+    return [finding for finding in now if finding.path in paths]
 
 
 def _read_offer(offer: Entity, product: Entity) -> Offer:

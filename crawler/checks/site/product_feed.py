@@ -1,4 +1,4 @@
-"""What `crawl merchant` last found. No page's audit holds it, so no other crawl replaces it."""
+"""The product feed's findings, which `run/auditing/feed_findings.py` works out for each audit."""
 
 from crawler.checks.product_feed.rules import RULES
 from crawler.checks.site import SiteCheck
