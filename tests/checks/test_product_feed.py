@@ -44,6 +44,7 @@ VARIANTS = {
     "@type": "ProductGroup",
     "hasVariant": [product(offer("30"), sku="B", gtin13=f"0{GTIN}"), product(sku="a")],
 }
+BY_URL = product(offer(url=f"{URL}?variant=4"), offer("30", url="/p?variant=45"))
 SALE = {"sale_price": "15.00 EUR"}
 OVER = SALE | {"sale_price_effective_date": "2030-06-01T00:00+0100/2030-06-15T12:00+0100"}
 TIERS = [{"price": 10}, {"price": 8, "validForMemberTier": {"@id": "#gold"}}]
@@ -54,7 +55,17 @@ CASES = {
     "by sku": ([VARIANTS], {}, []),
     "by gtin of another length": ([VARIANTS], {"id": "x", "gtin": GTIN}, ["price"]),
     "by an offer's own sku": ([product(offer("9", sku="B"), offer(sku="A"), sku="A")], {}, []),
-    "no identifier fits": ([VARIANTS], {"id": "gla_A"}, ["no-match"]),
+    "no identifier fits": ([VARIANTS], {"id": "red_A"}, ["no-match"]),
+    "by WooCommerce's id": ([VARIANTS], {"id": "gla_A"}, []),
+    "by Shopify's id": ([VARIANTS], {"id": "shopify_US_123_B"}, ["price"]),
+    "by the variant's URL": ([BY_URL], {"id": "x", "link": f"{URL}?variant=4&country=US"}, []),
+    "by another's URL": ([BY_URL], {"id": "x", "link": f"{URL}?variant=45"}, ["price"]),
+    "a link to no variant": ([BY_URL], {"id": "x"}, ["no-match"]),
+    "a URL that all share": (
+        [product(offer(url="?lang=de"), offer("30", url="?lang=de"))],
+        {"link": f"{URL}?lang=de"},
+        ["no-match"],
+    ),
     "one offer in two syntaxes": ([product(), product(sku="Z")], {}, []),
     "no offer": ([{"@type": "Product", "name": "Mug"}], {}, ["no-offer"]),
     "a range is its lowest price": ([product(RANGE)], {}, ["price"]),

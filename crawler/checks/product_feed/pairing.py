@@ -1,5 +1,6 @@
-"""Finding a feed item's offer on its page, as Google does, and comparing the two."""
+"""Finding a feed item's offer on its page, and comparing the two."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from decimal import Decimal
 from functools import cached_property
 from math import ceil, floor
 from typing import NamedTuple, Self
+from urllib.parse import parse_qsl
 
 from crawler.checks.identity import GTINS, gtin_key, isbn_as_gtin
 from crawler.checks.merchant import is_aggregate, is_reference, offers_of, prices_of, products_of
@@ -32,6 +34,8 @@ from crawler.markup.model import Markup
 
 _OFFERS = "Product.offers"
 _LISTED = 5
+# What the feeds of WooCommerce and Shopify put before the shop's own id of a product or variant.
+_ID_PREFIX = re.compile(r"\A(?:gla|woocommerce_gpf|shopify_[a-z]{2}_\d+)_")
 _PREVENTING = {rules.NO_OFFER.id, rules.NO_MATCH.id, rules.CURRENCY.id}
 # What counts as a tax rate.
 _LOWEST, _HIGHEST = 20, 280  # tenths of a percent; Hungary's VAT is 27%
@@ -49,6 +53,7 @@ class Offer(NamedTuple):
 
     skus: set[str]
     gtins: set[str]
+    parameters: set[tuple[str, str]]  # of its `url`, which select it among the page's variants
     prices: set[Decimal]
     former_prices: set[Decimal]
     currencies: set[str]
@@ -95,9 +100,18 @@ class LandingPage:
     def _pair(self, item: FeedItem) -> list[Offer]:
         """Return the item's offers: several if the page has two syntaxes or two currencies."""
         offers, name, gtins = self.offers, item.id.casefold(), item.gtins
-        by_sku = [offer for offer in offers if name in map(str.casefold, offer.skus)]
+        by_sku = self._with_sku(name) or self._with_sku(_ID_PREFIX.sub("", name))
         by_gtin = [offer for offer in by_sku or offers if gtins & offer.gtins]
-        return by_gtin or by_sku or (offers if self._one_offer else [])
+        return by_gtin or by_sku or (offers if self._one_offer else self._selected_by(item.link))
+
+    def _with_sku(self, sku: str) -> list[Offer]:
+        return [offer for offer in self.offers if sku in map(str.casefold, offer.skus)]
+
+    def _selected_by(self, link: str) -> list[Offer]:
+        """Return the offers whose own URL selects the link's variant, as `?variant=456` does."""
+        given = _parameters(link)
+        selected = [o for o in self.offers if o.parameters and o.parameters <= given]
+        return selected if _are_one(selected) else []
 
     def _hides(self, current: Money) -> bool:
         """Return True if the page shows prices but not this one, and no script may add it."""
@@ -117,8 +131,7 @@ class LandingPage:
 
     @cached_property
     def _one_offer(self) -> bool:
-        facts = ((offer.skus, offer.gtins, offer.prices) for offer in self.offers)
-        return all(len({frozenset(v) for v in each if v}) <= 1 for each in zip(*facts, strict=True))
+        return _are_one(self.offers)
 
     @cached_property
     def offers(self) -> list[Offer]:
@@ -160,15 +173,28 @@ def _read_offer(offer: Entity, product: Entity) -> Offer:
     books = values_at("isbn")
     gtins = (isbn_as_gtin(text) if text in books else text for text in values_at(*GTINS))
     currencies = values_at("priceCurrency") or values_at("priceSpecification.priceCurrency")
+    urls = offer.values("url") or product.values("url")
+    addresses = (url for url in urls if isinstance(url, str))
     return Offer(
         values_at("sku"),
         set(filter(None, map(gtin_key, gtins))),
+        set().union(*map(_parameters, addresses)),
         _numbers(prices),
         _numbers(value for holder in former for value in holder.values("price")),
         set(map(str.upper, currencies)),
         values_at("availability"),
         values_at("itemCondition"),
     )
+
+
+def _are_one(offers: list[Offer]) -> bool:
+    """Return True if no two of the offers differ in SKU, GTIN or price."""
+    facts = ((offer.skus, offer.gtins, offer.prices) for offer in offers)
+    return all(len({frozenset(v) for v in each if v}) <= 1 for each in zip(*facts, strict=True))
+
+
+def _parameters(url: str) -> set[tuple[str, str]]:
+    return set(parse_qsl(url.partition("#")[0].partition("?")[2]))
 
 
 def _numbers(values: Iterable[object]) -> set[Decimal]:

@@ -12,7 +12,7 @@ RULES: dict[str, Rule] = {}  # by id
 
 def _rule(kind: str, name: str, message: str, fix: str) -> Rule:
     source = _HELP + _SOURCES[kind]
-    rule = Rule(f"feed.{name}", f"feed_{kind}", Severity.WARNING, message, fix, source, revision=2)
+    rule = Rule(f"feed.{name}", f"feed_{kind}", Severity.WARNING, message, fix, source, revision=3)
     return RULES.setdefault(rule.id, rule)
 
 
@@ -59,7 +59,7 @@ NO_MATCH = _rule(
     "unpaired",
     "no-match",
     "A feed item cannot be paired: none of the page's offers has its id or its GTIN",
-    "Give each offer a sku that equals the feed's id, prefix included, or the feed's gtin.",
+    "Give each offer a sku that equals the feed's id, or the feed's gtin.",
 )
 DEAD_LINK = _rule(
     "unpaired",
