@@ -26,7 +26,10 @@ class Writer(NamedTuple):
 
 
 class Platform(NamedTuple):
-    """What built the page, and so wrote whatever no plugin is known to have written."""
+    """What built the page. It is named for markup that has no nearer sign.
+
+    An extension need leave no sign, so the name of a platform that takes extensions allows for one.
+    """
 
     name: str
     edited: str
@@ -96,25 +99,38 @@ WRITERS = (
     ),
 )
 
-SHOPIFY_THEME = Platform(
-    "Shopify theme",
-    "in Online Store > Themes > Edit code, in sections/, snippets/ or layout/theme.liquid",
-    (b"shopify.theme", b"/cdn/shop/t/", b"shopify-section"),
-)
 # The first that fits is named. A front end comes before the system that it may draw on.
 PLATFORMS = (
     Platform(
-        "Next.js",
+        "Next.js component",
         "in the component that renders it, under app/ or pages/",
         (b"/_next/static/",),
     ),
-    Platform("Nuxt", "in the page's useHead or useSchemaOrg call, or its template", (b"/_nuxt/",)),
     Platform(
-        "Gatsby", "in the page's Head export or SEO component", (b'id="___gatsby"',), b"gatsby"
+        "Nuxt page or module",
+        "in the page's useHead or useSchemaOrg call or its template, or else in nuxt.config",
+        (b"/_nuxt/",),
     ),
-    Platform("Astro", "in the layout or component, under src/", (b'"/_astro/',), b"astro"),
-    Platform("SvelteKit", "in the route's svelte:head, under src/routes/", (b"/_app/immutable/",)),
-    SHOPIFY_THEME,
+    Platform(
+        "Gatsby component or plugin",
+        "in the page's Head export or SEO component, or else in gatsby-config",
+        (b'id="___gatsby"',),
+        b"gatsby",
+    ),
+    Platform(
+        "Astro component", "in the layout or component, under src/", (b'"/_astro/',), b"astro"
+    ),
+    Platform(
+        "SvelteKit component",
+        "in the route's svelte:head, under src/routes/",
+        (b"/_app/immutable/",),
+    ),
+    Platform(
+        "Shopify theme or app",
+        "in Online Store > Themes > Edit code, in layout/theme.liquid or snippets/, "
+        "or else in an app's settings",
+        (b"shopify.theme", b"/cdn/shop/t/", b"shopify-section"),
+    ),
     Platform(
         f"WordPress {THEME_OR_PLUGIN}",
         "in the theme's templates, or else in a plugin: search wp-content/ for the type's name",
@@ -122,26 +138,27 @@ PLATFORMS = (
         b"wordpress",
     ),
     Platform(
-        "Squarespace",
+        "Squarespace or injected code",
         "in the item's own fields or in Business Information, from which Squarespace builds it. "
         "Markup that was added by hand is in Code Injection",
         (b"<!-- this is squarespace.", b"static.squarespace_context"),
     ),
     Platform(
-        "Wix",
-        "in the page's SEO panel, under Advanced SEO > Structured data markup, or in SEO Settings",
+        "Wix or an app",
+        "in the page's SEO panel, under Advanced SEO > Structured data markup, in SEO Settings, "
+        "or else in an app",
         generator=b"wix.com",
     ),
     Platform(
-        "Webflow",
+        "Webflow or custom code",
         "in the page's settings, under Schema markup or Custom code, or in an Embed element",
         (b"data-wf-site=",),
         b"webflow",
     ),
     Platform(
-        "BigCommerce theme",
+        "BigCommerce theme or app",
         "in Storefront > Themes > Edit Theme Files, under templates/components/, "
-        "as in products/schema.html",
+        "as in products/schema.html, or else in Script Manager",
         (b"data-stencil-stylesheet", b"var bcdata"),
     ),
     Platform(
@@ -161,70 +178,111 @@ PLATFORMS = (
         (b"window.saleschannelid", b"/themes/frontend/responsive/"),
     ),
     Platform(
-        "Salesforce Commerce Cloud",
+        "Salesforce Commerce Cloud cartridge",
         "in the storefront cartridge's ISML templates, or its structuredDataHelper.js",
         (b"/on/demandware.static/",),
     ),
-    Platform("SAP Commerce", "in the storefront extension's JSP tags", (b"/_ui/responsive/",)),
-    Platform("HCL Commerce", "in the store's page templates", (b"/wcsstore/",)),
-    Platform("VTEX", "in the store's theme or CMS templates", (b"io.vtex.com.br/",), b"vtex"),
+    Platform(
+        "SAP Commerce extension", "in the storefront extension's JSP tags", (b"/_ui/responsive/",)
+    ),
+    Platform("HCL Commerce template", "in the store's page templates", (b"/wcsstore/",)),
+    Platform(
+        "VTEX theme or app",
+        "in the store's theme or CMS templates, or else in an app",
+        (b"io.vtex.com.br/",),
+        b"vtex",
+    ),
     Platform(
         "OpenCart theme or extension",
         "in the theme's template/product/, or in an SEO extension",
         (b"catalog/view/theme/", b"catalog/view/javascript/"),
     ),
-    Platform("nopCommerce", "in the theme's Views/Product/", generator=b"nopcommerce"),
-    Platform("Odoo", "in the QWeb view, through the website's HTML editor", generator=b"odoo"),
     Platform(
-        "Django Oscar",
+        "nopCommerce or a plugin",
+        "in the theme's Views/Product/, or else in a plugin",
+        generator=b"nopcommerce",
+    ),
+    Platform(
+        "Odoo or a module", "in the QWeb view, through the website's HTML editor", generator=b"odoo"
+    ),
+    Platform(
+        "Django Oscar template",
         "in your override of Oscar's templates, such as oscar/catalogue/detail.html",
         (b"oscar.init()", b"/oscar/css/styles."),
     ),
     Platform(
-        "Drupal",
+        "Drupal theme or module",
         "in Configuration > Search and metadata > Metatag, or in the theme's templates",
         (b"drupal-settings-json", b"drupal.settings"),
         b"drupal",
     ),
     Platform(
-        "Joomla",
-        "in the article's Schema tab, or in the template's overrides",
+        "Joomla or an extension",
+        "in the article's Schema tab, in the template's overrides, or else in an extension",
         (b"joomla-script-options",),
         b"joomla",
     ),
-    Platform("TYPO3", "in the site package's Fluid templates", (b"/typo3temp/",), b"typo3"),
-    Platform("Craft CMS with SEOmatic", "in SEOmatic > Content SEO", generator=b"seomatic"),
-    Platform("Adobe Experience Manager", "in the component's HTL template", (b"/etc.clientlibs/",)),
-    Platform("HubSpot", "in the page's head HTML, or in the Design Manager", generator=b"hubspot"),
-    Platform("Framer", "in the page's settings, under Custom Code", generator=b"framer"),
-    Platform("Blogger", "in Theme > Edit HTML", generator=b"blogger"),
     Platform(
-        "Ghost",
+        "TYPO3 template or extension",
+        "in the site package's Fluid templates, or else in an extension",
+        (b"/typo3temp/",),
+        b"typo3",
+    ),
+    Platform(
+        "Craft CMS template or SEOmatic",
+        "in SEOmatic > Content SEO, or in templates/",
+        generator=b"seomatic",
+    ),
+    Platform(
+        "Adobe Experience Manager component",
+        "in the component's HTL template",
+        (b"/etc.clientlibs/",),
+    ),
+    Platform(
+        "HubSpot template or module",
+        "in the page's head HTML, or in the Design Manager",
+        generator=b"hubspot",
+    ),
+    Platform(
+        "Framer or custom code", "in the page's settings, under Custom Code", generator=b"framer"
+    ),
+    Platform("Blogger theme or gadget", "in Theme > Edit HTML, or in Layout", generator=b"blogger"),
+    Platform(
+        "Ghost or injected code",
         "in the post's or the site's settings, from which {{ghost_head}} builds it, "
         "or in Code injection",
         generator=b"ghost",
     ),
     Platform(
-        "Hugo theme PaperMod",
+        "Hugo theme PaperMod or own layout",
         "in the page's front matter, or in your own copy of the partial templates/schema_json.html",
         (b"gohugo.io/?utm_source=papermod", b'rel="preload stylesheet" as'),
     ),
     Platform(
-        "Hugo theme",
+        "Hugo theme or layout",
         "in the page's front matter, or in your own copy of the theme's partial, under layouts/",
         (b'powered by <a href="https://gohugo.io',),
         b"hugo",
     ),
-    Platform("Jekyll theme", "in _layouts/ or _includes/", generator=b"jekyll"),
-    Platform("Eleventy", "in the layout, under _includes/", generator=b"eleventy"),
     Platform(
-        "Docusaurus", "in the front matter, or by swizzling the component", generator=b"docusaurus"
+        "Jekyll layout or plugin",
+        "in _layouts/ or _includes/, or else in a plugin",
+        generator=b"jekyll",
+    ),
+    Platform("Eleventy layout or plugin", "in the layout, under _includes/", generator=b"eleventy"),
+    Platform(
+        "Docusaurus or a plugin",
+        "in the front matter, or by swizzling the component",
+        generator=b"docusaurus",
     ),
 )
 
 WOOCOMMERCE = Plugin(
     "WooCommerce",
     "in the product's own fields, or with the filter woocommerce_structured_data_product",
+)
+SHOPIFY_THEME = Plugin(
+    "Shopify theme", "in Online Store > Themes > Edit code, in sections/ or snippets/"
 )
 SHOPIFY_APP = Plugin(
     "Shopify app", "in the app's settings, or turn its block off in the theme editor"
@@ -234,4 +292,4 @@ INJECTED = Plugin(
     "a tag manager or other script", "in the tag manager's container, or in the script that adds it"
 )
 NAMED_SCRIPT = Plugin("the script named", "in the template that holds that name")
-OTHERS = (WOOCOMMERCE, SHOPIFY_APP, INJECTED, NAMED_SCRIPT)
+OTHERS = (WOOCOMMERCE, SHOPIFY_THEME, SHOPIFY_APP, INJECTED, NAMED_SCRIPT)

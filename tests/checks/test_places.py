@@ -54,7 +54,7 @@ def at(found, path):
         ("<head></head>" + script(STOOL | {"@id": f"{URL}#product"}), None),
         (SECTION + APP + script(), "Shopify app starry"),
         (SECTION + APP + "<!-- END app block -->" + script(), "Shopify theme, section main"),
-        (SECTION + "</div><div>" + script(), "Shopify theme"),
+        (SECTION + "</div><div>" + script(), "Shopify theme or app"),
         (script(attributes='class="seo" id="product-48213"'), 'the script named "product"'),
         (f"<!-- {script(attributes='class=yoast-schema-graph')} -->{script()}", None),
         pytest.param(

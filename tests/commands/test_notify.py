@@ -164,7 +164,10 @@ def test_each_recipient_is_told_once_that_an_incident_began_and_ended(serve, wor
     project = workspace.project(site, urls=["/p/1", "/p/2"], notify={"to": [ann, bob]})
     crawl(page(product()))
     crawl(page(product(without=["name"]), head="<!-- This is Squarespace. -->"))
-    assert "from Squarespace.\n  Edit it in" in project.command("notify").expect(0).out
+    assert (
+        "from Squarespace or injected code.\n  Edit it in"
+        in project.command("notify").expect(0).out
+    )
     inbox.refusing = {bob}
     assert told(1) == [(ann, "[shop] 1 new incident")]
     assert told(1) == []

@@ -390,5 +390,7 @@ def test_a_finding_whose_emitter_is_only_named_better_is_neither_new_nor_fixed()
     as_stored = tuple(finding._replace(emitter="*") for finding in before.audit.findings)
     life = Life(with_audit(before, findings=as_stored).but(ruleset="older"))
     life.see(seen(PATH, html=named))
-    assert {(type(step), step.finding.emitter) for step in life.steps} == {(Kept, "Squarespace")}
+    assert {(type(step), step.finding.emitter) for step in life.steps} == {
+        (Kept, "Squarespace or injected code")
+    }
     assert reworded(as_stored[0]).emitter is None

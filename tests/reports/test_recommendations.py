@@ -56,5 +56,5 @@ def test_inspect_shows_one_line_a_node_and_its_json_has_every_finding():
     text = as_text(inspection)
     assert text.count("Product lacks") == 1
     assert text.index("GTIN") < text.index("aggregateRating")
-    assert "Ghost. Edit it in" in text
+    assert "Ghost or injected code. Edit it in" in text
     assert as_json(inspection).count("Product lacks") > 3
