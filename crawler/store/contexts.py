@@ -40,6 +40,7 @@ class PageContext(Context):
 
     # Set in a site's crawl.
     listed: bool = False  # in a sitemap
+    hreflang: bool = False  # that sitemap names it by hreflang too
     lastmod: str | None = None
     reason: str | None = None  # why it was fetched or skipped
     was_html: bool = False  # a known page that now gives other text, such as an error in JSON

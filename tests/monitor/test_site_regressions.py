@@ -40,7 +40,7 @@ class Shop(AuditedShop):
         self.sound = {SHOP + path: served(path) for path in LISTED + UNLISTED}
         self.listed, self.robots = frozenset(), {}
 
-    def night(self, *changed, listed=LISTED, robots=OPEN, only=False, **more):
+    def night(self, *changed, listed=LISTED, robots=OPEN, only=False, hreflang=(), **more):
         """Return the open incidents, each as its code and its number of pages."""
         urls, files = frozenset(SHOP + path for path in listed), {SHOP: robots}
         site = Site(
@@ -48,8 +48,9 @@ class Shop(AuditedShop):
             closed=closed_by(files),
             listed=dict(zip(urls, urls, strict=True)),
             sitemap_urls=lambda: urls,
+            hreflang_urls=lambda: [SHOP + path for path in hreflang],
             changes=Changes(closed=newly_closed(self.robots, files), were_in_sitemaps=self.listed),
-            inputs=(listed, robots),
+            inputs=(listed, robots, hreflang),
         )
         self.listed, self.robots = urls, files
         pages = ({} if only else self.sound) | {each.url: each for each in changed}
@@ -274,6 +275,13 @@ def test_hreflang_that_is_lost_is_one_incident_until_it_is_restored(shop, target
     assert shop.night(*translated(targets)) == []
     assert shop.night() == shop.night() == [("hreflang_lost", 6)]
     assert shop.night(*translated(targets)) == []
+
+
+@pytest.mark.parametrize("targets", [PRODUCTS, ABROAD])
+def test_hreflang_that_moves_to_the_sitemaps_is_not_lost(shop, targets):
+    shop.night(*translated(targets))
+    assert shop.night(hreflang=GUIDES[1:] + PRODUCTS) == [("hreflang_lost", 1)]
+    assert shop.night(hreflang=GUIDES + PRODUCTS) == []
 
 
 def test_a_translation_that_is_retired_or_replaced_is_no_loss(shop):

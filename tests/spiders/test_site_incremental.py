@@ -290,6 +290,19 @@ def test_an_unchanged_page_is_fetched_when_its_unavailable_after_has_passed(craw
     assert "/p/2" in shop.fetched()
 
 
+def test_hreflang_may_move_from_the_pages_to_the_sitemap(serve, workspace):
+    site, paths = serve({"/": page()}), {"en": "/en/a", "de": "/de/a"}
+    tags = [f'link rel="alternate" hreflang="{c}" href="{site.url(p)}"/>' for c, p in paths.items()]
+    project = workspace.project(site)
+    for in_pages, in_sitemap in ((tags, []), ([], tags)):
+        head, named = "".join(f"<{t}" for t in in_pages), "".join(f"<x:{t}" for t in in_sitemap)
+        entries = "".join(f"<url><loc>{site.url(p)}</loc>{named}</url>" for p in paths.values())
+        xml = f'<urlset xmlns:x="http://www.w3.org/1999/xhtml">{entries}</urlset>'
+        site.routes["/sitemap.xml"] = Reply(xml, 200, "application/xml")
+        site.routes |= {path: page(title=path, head=head) for path in paths.values()}
+        project.crawl("site", fail_on="regression").expect(0)
+
+
 def test_a_page_is_listed_though_another_sitemap_first_named_it_as_a_translation(serve, workspace):
     def urlset(own, other):
         link = f'<xhtml:link rel="alternate" hreflang="de" href="{site.url(other)}"/>'

@@ -45,6 +45,7 @@ class Site:
     closed: Callable[[str, tuple[str, ...]], bool] | None = None
     images: Mapping[str, ImageFile] | None = None  # None unless they are checked
     sitemap_urls: Callable[[], Iterable[str]] = tuple  # normalised; most audits need none
+    hreflang_urls: Callable[[], Iterable[str]] = tuple  # those that they name by hreflang too
     home: str = ""  # normalised
     most_clicked: AbstractSet[str] = frozenset()  # normalised
     changes: Changes = Changes()
@@ -64,6 +65,10 @@ class Site:
     @cached_property
     def in_sitemaps(self) -> frozenset[str]:
         return frozenset(self.sitemap_urls())
+
+    @cached_property
+    def in_sitemap_hreflang(self) -> frozenset[str]:
+        return frozenset(self.hreflang_urls())
 
     def is_indexable(self, page: Observation | None) -> bool:
         """Return True if Google could index the page under its own URL when it was last read."""

@@ -37,8 +37,14 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     abroad = [(page, url) for page in dropped for url in dropped[page] if host_of(url) not in hosts]
     there.update(_dropped_by_template(abroad, site) if abroad else ())
     for page_url, urls in dropped.items():
-        if lost := urls & there:
+        if lost := {url for url in urls & there if not _is_in_sitemaps(page_url, url, site)}:
             yield SiteFinding(page_url, LOST.finding(None, "hreflang", value=min(lost)))
+
+
+def _is_in_sitemaps(page_url: str, translation: str, site: Site) -> bool:
+    """Return True if the sitemaps' hreflang may pair the two, which Google takes just as well."""
+    named = site.in_sitemap_hreflang
+    return page_url in named and (translation in named or translation not in site.in_sitemaps)
 
 
 def _dropped_by_template(links: list[tuple[str, str]], site: Site) -> Iterator[str]:
@@ -93,8 +99,10 @@ def _dropped(site: Site) -> dict[str, set[str]]:
 
 
 def _lasts(finding: Finding, page: Observation, site: Site) -> bool:
-    has, url = _translations(page), finding.value
-    return url not in site.unindexable and (page.linked if has is None else url not in has.values())
+    has, url = _translations(page), finding.value or ""
+    if url in site.unindexable or _is_in_sitemaps(page.url, url, site):
+        return False
+    return page.linked if has is None else url not in has.values()
 
 
 CHECK = SiteCheck(_run, [LOST], lasts=_lasts)

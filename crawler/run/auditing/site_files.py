@@ -28,6 +28,7 @@ _READ_BY = "site/files_read_by"  # the number of the crawl that last read the re
 _ROBOTS = "site/robots"  # by origin: the text of its robots.txt
 _DOUBTFUL = "site/doubtful_entries"  # by a sitemap's URL: where the request for it ended
 _LISTED = "site/listed"  # by each normalised URL that a sitemap lists: how it is written there
+_HREFLANG = "site/hreflang"  # those of _LISTED that a sitemap names by hreflang too
 _SITEMAPS = "site/sitemaps_read"  # their `source`, those that were `down`, and _LISTED's `digest`
 _MOST_RULES_TRIED = 20  # since each takes a parse of the whole file
 
@@ -46,6 +47,7 @@ class Sitemaps(NamedTuple):
     source: str | None = None  # a digest of the settings that name them; None if `urls` is not all
     down: Sequence[str] = ()  # those that may well be readable next time
     admits: Callable[[str], bool] = lambda url: True  # whether the crawl would have kept an entry
+    hreflang: Sequence[str] = ()  # those of `urls` that they name by hreflang too
 
 
 def checked_images(run: Run) -> StoredMapping[CheckedImage]:
@@ -109,7 +111,7 @@ def remember_sitemaps(run: Run, read: Sitemaps, number: int) -> frozenset[str]:
     """
     if not _note_read(run, number):
         return frozenset()
-    key_value, digest = run.store.key_value, url_key(*sorted(read.urls)).hex()
+    key_value, digest = run.store.key_value, url_key(*sorted([*read.urls, *read.hreflang])).hex()
     last, stored = key_value.get(_SITEMAPS) or {}, key_value.mapping(_LISTED, str)
     now = {"source": read.source, "down": [*read.down], "digest": digest}
     if last == now | {"kept": False}:
@@ -120,6 +122,7 @@ def remember_sitemaps(run: Run, read: Sitemaps, number: int) -> frozenset[str]:
     kept = {key: url for key, url in before.items() if key not in listed}
     kept = {key: url for key, url in kept.items() if waits or not read.admits(url)}
     stored.replace(listed | kept)
+    key_value.mapping(_HREFLANG, bool).replace(dict.fromkeys(map(normalise, read.hreflang), True))
     key_value.set(_SITEMAPS, now | {"kept": bool(kept)})
     return frozenset(before)
 
@@ -149,6 +152,7 @@ def site_besides_pages(
         closed=closed_by(dict(robots)),
         images=images,
         sitemap_urls=lambda: (url for url, _ in mapping(_LISTED, str).items()),
+        hreflang_urls=lambda: (url for url, _ in mapping(_HREFLANG, bool).items()),
         home=normalise(config.domain),
         most_clicked=most_clicked,
         changes=changes,

@@ -79,11 +79,14 @@ class SitePublisher(AuditPublisher):
     def remember_files(self) -> Changes:
         run, config, coverage = self.run, self.config, self.coverage
         origins = sorted({str(origin_of(url)) for url in start_urls(config)})
+        pages = run.frontier.urls(Kind.PAGE, PageContext)
+        listed = {url: context.hreflang for url, context in pages if context.listed}
         sitemaps = Sitemaps(
-            [url for url, context in run.frontier.urls(Kind.PAGE, PageContext) if context.listed],
+            [*listed],
             self.scope_of(origins, config.site.sitemaps) if coverage.knows_sitemaps else None,
             coverage.sitemaps_down(),
             site_scope(config).admits,
+            [url for url, hreflang in listed.items() if hreflang],
         )
         return Changes(
             closed=remember_robots(run, run.frontier.tasks(Kind.ROBOTS), run.state.number),
