@@ -175,9 +175,12 @@ class _Comparing:
                     )
 
         changes = Changes(passes(pairs, tuple[Observation | None, Observation]))
-        pages = changes.pages
         site = Site(
-            AuditOptions(), lambda: (now for _, now in pages()), staging=True, changes=changes
+            AuditOptions(),
+            lambda: (now for _, now in changes.pages()),
+            staging=True,
+            hreflang_urls=lambda: (later.url(u) for u, _ in later.state.sitemap_hreflang.items()),
+            changes=changes,
         )
         return map_reduce(new_regressions(site), lambda each: each.url, lambda each: each.finding)
 

@@ -40,9 +40,10 @@ def compare(shop_after):
 
 @pytest.fixture
 def with_staging(shop_after):
-    def compare(production, staging, copy):
+    def compare(production, staging, copy, hreflang=()):
         rehosting = Rehosting(SHOP, SHOP, copy)
-        sides = (shop_after(pages).side(rehosting=rehosting) for pages in (production, staging))
+        sides = [shop_after(pages).side(rehosting=rehosting) for pages in (production, staging)]
+        sides[1].state.sitemap_hreflang.replace(dict.fromkeys(hreflang, True))
         return compare_sides(*sides, SHOP, Ignoring(), staging=True)
 
     return compare
@@ -238,12 +239,13 @@ def test_staging_is_held_to_productions_hreflang_and_titles(with_staging):
             yield seen(path, html=page(title=title or path, head=head), origin=origin)
             yield seen(f"/de{path}", origin=origin)
 
-    def regressions(production, staging):
-        lines = with_staging([*production], [*staging], copy).lines
+    def regressions(production, staging, hreflang=()):
+        lines = with_staging([*production], [*staging], copy, hreflang).lines
         return [(line.change.code, len(line.pages)) for line in lines]
 
     assert regressions(site(SHOP, "/de"), site(copy, f"{copy}/de")) == []
     assert regressions(site(SHOP, "/de"), site(copy)) == [("hreflang_lost", 3)]
+    assert regressions(site(SHOP, "/de"), site(copy), [each.url for each in site(copy)]) == []
     assert regressions(site(SHOP), site(copy, title="Shop")) == [("values_collapsed", 3)]
     abroad = site(SHOP, "https://de.example"), site(copy, "https://staging.de.example")
     assert regressions(*abroad) == []

@@ -44,7 +44,10 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 def _is_in_sitemaps(page_url: str, translation: str, site: Site) -> bool:
     """Return True if the sitemaps' hreflang may pair the two, which Google takes just as well."""
     named = site.in_sitemap_hreflang
-    return page_url in named and (translation in named or translation not in site.in_sitemaps)
+    on_other_site = (
+        host_of(translation) != host_of(page_url) and translation not in site.in_sitemaps
+    )
+    return page_url in named and (translation in named or on_other_site)
 
 
 def _dropped_by_template(links: list[tuple[str, str]], site: Site) -> Iterator[str]:

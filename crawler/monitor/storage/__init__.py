@@ -28,6 +28,8 @@ class SiteState:
         self.traffic = StoredTraffic(store)
         # By cause: how many more good runs will end its incidents.
         self.intermittent = store.key_value.mapping("intermittent", int)
+        # Its keys are the normalised URLs that a sitemap both lists and names by hreflang.
+        self.sitemap_hreflang = store.key_value.mapping("site/hreflang", bool)
 
     def regressed_urls(self) -> set[str]:
         """Return the normalised URLs of the pages that have an open regression."""

@@ -28,7 +28,6 @@ _READ_BY = "site/files_read_by"  # the number of the crawl that last read the re
 _ROBOTS = "site/robots"  # by origin: the text of its robots.txt
 _DOUBTFUL = "site/doubtful_entries"  # by a sitemap's URL: where the request for it ended
 _LISTED = "site/listed"  # by each normalised URL that a sitemap lists: how it is written there
-_HREFLANG = "site/hreflang"  # those of _LISTED that a sitemap names by hreflang too
 _SITEMAPS = "site/sitemaps_read"  # their `source`, those that were `down`, and _LISTED's `digest`
 _MOST_RULES_TRIED = 20  # since each takes a parse of the whole file
 
@@ -122,7 +121,7 @@ def remember_sitemaps(run: Run, read: Sitemaps, number: int) -> frozenset[str]:
     kept = {key: url for key, url in before.items() if key not in listed}
     kept = {key: url for key, url in kept.items() if waits or not read.admits(url)}
     stored.replace(listed | kept)
-    key_value.mapping(_HREFLANG, bool).replace(dict.fromkeys(map(normalise, read.hreflang), True))
+    run.site.sitemap_hreflang.replace(dict.fromkeys(map(normalise, read.hreflang), True))
     key_value.set(_SITEMAPS, now | {"kept": bool(kept)})
     return frozenset(before)
 
@@ -152,7 +151,7 @@ def site_besides_pages(
         closed=closed_by(dict(robots)),
         images=images,
         sitemap_urls=lambda: (url for url, _ in mapping(_LISTED, str).items()),
-        hreflang_urls=lambda: (url for url, _ in mapping(_HREFLANG, bool).items()),
+        hreflang_urls=lambda: (url for url, _ in run.site.sitemap_hreflang.items()),
         home=normalise(config.domain),
         most_clicked=most_clicked,
         changes=changes,
