@@ -2,4 +2,5 @@
 
 Begin with `model`, then `reconcile`, which decides for one page. `recording` stores those
 decisions, `publish` makes an audit of them, and `result` is what every output reads.
+`compare` pairs the pages of two stored audits, and `comparison` gathers what differs into lines.
 """

@@ -10,7 +10,7 @@ from crawler.monitor.model import (
     TrackedFinding,
 )
 
-DUE = "due"  # stands for an incident until all of a page's regressions are known
+UNNAMED = "unnamed"  # an incident's id, until all of the page's regressions are known
 
 
 @dataclass

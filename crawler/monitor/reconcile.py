@@ -24,7 +24,7 @@ from crawler.monitor.model import (
     fault_of,
     incident_id,
 )
-from crawler.monitor.page_history import DUE, Context, History, PageChange, was_audited
+from crawler.monitor.page_history import UNNAMED, Context, History, PageChange, was_audited
 from crawler.monitor.pairing import carried_on
 from crawler.monitor.reconcile_checks import of_page_checks
 from crawler.monitor.reconcile_losses import fact_of, of_losses
@@ -134,12 +134,13 @@ def open_after(
 def _with_incident(
     step: Transition, regressions: Sequence[TrackedFinding], template: str
 ) -> Transition:
-    if not isinstance(step, Opened) or step.incident != DUE:
+    if not isinstance(step, Opened) or step.incident != UNNAMED:
         return step
     cause = step.finding
     if step.origin is Origin.LOSS and (loss := loss_of(cause)):
         cause = loss.cause(cause, [row.finding for row in regressions])
-        cause = loss.together(cause, [row.finding for row in regressions if row.incident == DUE])
+        opening = [row.finding for row in regressions if row.incident == UNNAMED]
+        cause = loss.main_of(cause, opening)
         if any(rule.id == cause.rule for rule in loss.site_wide):
             template = ""
     return step._replace(incident=incident_id(cause, template))

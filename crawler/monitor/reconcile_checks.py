@@ -18,7 +18,7 @@ from crawler.monitor.model import (
     Transition,
     fault_of,
 )
-from crawler.monitor.page_history import DUE, PageChange, was_audited
+from crawler.monitor.page_history import UNNAMED, PageChange, was_audited
 from crawler.monitor.pairing import carried_on, pair
 
 _SERVES_NO_PAGE = (
@@ -99,7 +99,7 @@ class _PageChecks:
             if not self._is_new_page:
                 return Opened(finding, Origin.PAGE, Opening.INITIAL)
             unknown = finding.is_error and fault_of(finding) not in self._page.context.known_faults
-            return Opened(finding, Origin.PAGE, Opening.NEW, DUE if unknown else None)
+            return Opened(finding, Origin.PAGE, Opening.NEW, UNNAMED if unknown else None)
         before = self._page.under_todays_rules(self._before)
         was = before.markup
         assert was is not None
@@ -115,7 +115,7 @@ class _PageChecks:
         if self._went_with_its_node(finding):
             return Opened(finding, Origin.PAGE, Opening.INITIAL)
         if finding.is_error and not _is_known_fault(was, finding):
-            return Opened(finding, Origin.PAGE, Opening.NEW, DUE, self._before)
+            return Opened(finding, Origin.PAGE, Opening.NEW, UNNAMED, self._before)
         return Opened(finding, Origin.PAGE, Opening.NEW)
 
     def _same_mistake(self, finding: Finding) -> TrackedFinding | None:

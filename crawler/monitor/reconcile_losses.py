@@ -17,7 +17,7 @@ from crawler.monitor.model import (
     Transition,
 )
 from crawler.monitor.moves import as_in_production
-from crawler.monitor.page_history import DUE, PageChange
+from crawler.monitor.page_history import UNNAMED, PageChange
 from crawler.monitor.pairing import carried_on, pair
 
 
@@ -48,7 +48,7 @@ def _of_loss(page: PageChange, loss: Loss[Any]) -> Iterator[Transition]:
     pairs, absent, appeared = pair(rows, [finding for finding, _ in found.values()])
     yield from (carried_on(row, finding) for row, finding in pairs)
     for finding in appeared:
-        yield Opened(finding, Origin.LOSS, Opening.NEW, DUE, found[finding.cause][1])
+        yield Opened(finding, Origin.LOSS, Opening.NEW, UNNAMED, found[finding.cause][1])
     for row in absent:
         if appeared:
             yield Closed(row, Closing.SUPERSEDED)
@@ -96,7 +96,7 @@ def _is_certain(page: PageChange, loss: Loss[Any], finding: Finding, baseline: O
     if not page.fetched_alike(baseline):
         return False
     was, now = page.under_todays_rules(baseline).markup, page.now.markup
-    if was and now and any(rule.id == finding.rule for rule in loss.judged):
+    if was and now and any(rule.id == finding.rule for rule in loss.rest_on_checks):
         return was.rules == now.rules and (
             was.fingerprint == now.fingerprint or was.shape != now.shape
         )

@@ -58,16 +58,16 @@ def reconcile_site(
     known = {fault_of(row.finding) for row in tracked if not row.incident}
     for finding in appeared:
         if finding.rule in site_regressions():
-            incident = incidents[finding.rule] if incidents else incident_id(finding, "")
-            yield Opened(finding, Origin.SITE, Opening.NEW, incident)
+            shared = incidents[finding.rule] if incidents else incident_id(finding, "")
+            yield Opened(finding, Origin.SITE, Opening.NEW, shared)
             continue
         if context.widened or finding.rule not in comparable:
             yield Opened(finding, Origin.SITE, Opening.INITIAL)
             continue
         fault = fault_of(finding)
         old = fault in known or (place.new and fault in context.known_faults)
-        due = incident_id(finding, place.template) if finding.is_error and not old else None
-        yield Opened(finding, Origin.SITE, Opening.NEW, due)
+        incident = incident_id(finding, place.template) if finding.is_error and not old else None
+        yield Opened(finding, Origin.SITE, Opening.NEW, incident)
     replacing = {check_of(finding.rule) for finding in appeared}
     for row in absent:
         if row.finding.rule not in comparable:

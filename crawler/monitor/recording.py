@@ -156,8 +156,8 @@ class Recorder:
                 rows = tracked[old.page] + rows
             history = History(observations.since(page.observation) if page else ())
             transitions, template, eligibility = reconcile(rows, history, now, self.context)
-            look = run.run_id, run.number, bool(now.crawl)
-            pages.append(StoredPage(now, id_, digest, self._audit, *look, template, eligibility))
+            seen_by = run.run_id, run.number, bool(now.crawl)
+            pages.append(StoredPage(now, id_, digest, self._audit, *seen_by, template, eligibility))
             is_muted = partial(self._ignoring.mutes, urls=(now.url, now.page_url))
             changes.append(PageTransitions(id_, now.url, transitions, is_muted))
         observations.add(pages)

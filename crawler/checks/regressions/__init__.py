@@ -28,11 +28,11 @@ class Loss(Generic[T]):
     # Whether a page with this loss gets no rich result, whatever its markup.
     deindexes: Callable[[Observation], bool] = lambda observation: False
     # Those of its rules that rest on the page checks' verdicts, which other rules would change.
-    judged: Sequence[Rule] = ()
+    rest_on_checks: Sequence[Rule] = ()
     # Which of the page's regressions explains this one, so that they make one incident.
     cause: Callable[[Finding, Sequence[Finding]], Finding] = lambda finding, others: finding
     # Which of the regressions that open on a page together stands for this one.
-    together: Callable[[Finding, Sequence[Finding]], Finding] = lambda finding, others: finding
+    main_of: Callable[[Finding, Sequence[Finding]], Finding] = lambda finding, others: finding
     # Those of its rules whose pages make one incident, whatever their templates.
     site_wide: Sequence[Rule] = ()
     # How `compare` words each rule after "3 pages", where not by its message.

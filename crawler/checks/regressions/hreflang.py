@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
 from crawler.checks.regressions import Loss, indexed_audit, loss_rule
 from crawler.checks.vocabulary.values import is_country_code
 
-INVALID = loss_rule(
+hreflang_rule = partial(
+    loss_rule, row_type="(hreflang)", cost="Google may show people the page in the wrong language."
+)
+INVALID = hreflang_rule(
     "hreflang-invalid",
     "invalid_hreflang",
     "The page's hreflang now has a code that Google ignores",
     "Give an ISO 639-1 language and, after a hyphen, any ISO 3166-1 region, as in en-GB",
-    row_type="(hreflang)",
-    cost="Google may show people the page in the wrong language.",
 )
 # ISO 639-1, with the former code of Hebrew.
 _LANGUAGES = """

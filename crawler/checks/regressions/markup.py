@@ -107,9 +107,9 @@ LOSS = Loss(
     _read,
     _lost,
     deindexes=lambda page: soft_404_of(page.markup) is not None,
-    judged=[ELIGIBILITY_LOST],
+    rest_on_checks=[ELIGIBILITY_LOST],
     cause=cause_of,
-    together=main_loss,
+    main_of=main_loss,
     phrases={
         MARKUP_LOST: "lost the {type} markup",
         ELIGIBILITY_LOST: "lost eligibility for {feature}",

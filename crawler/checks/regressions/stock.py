@@ -26,7 +26,7 @@ LOSS = Loss(
     [BUYABLE, SOLD_OUT],
     _read,
     _lost,
-    judged=[BUYABLE, SOLD_OUT],
+    rest_on_checks=[BUYABLE, SOLD_OUT],
     phrases={
         BUYABLE: "began to mark up goods on sale as out of stock",
         SOLD_OUT: "began to mark up sold-out goods as in stock",

@@ -1,6 +1,6 @@
 """Pages that had many clicks from Google, and were gone before that was known.
 
-No audit saw them go, or none minded, so they are no regression and fail no gate on errors.
+No audit saw them go while their clicks were known, so they are a warning and no regression.
 """
 
 from collections.abc import Iterator

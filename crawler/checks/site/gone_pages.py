@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from more_itertools import flatten
@@ -61,18 +62,26 @@ SEVERAL = 3  # pages that redirect to one page have not moved there
 FEWEST_OF_A_SECTION = 5  # unless they are several and all of it
 
 
+class _Departure(NamedTuple):
+    """A page that has just gone or begun to redirect, with the template and title that it had."""
+
+    template: str
+    title: str | None
+    page: Observation
+
+
 def _run(site: Site) -> Iterator[SiteFinding]:
     left = {
-        now.url: (template_on(before), _title(before), now)
+        now.url: _Departure(template_on(before), _title(before), now)
         for before, now in site.changes.pages()
         if before and site.is_indexable(before) and _has_left(now) and not is_listing(now.url)
         if not _is_retired_to_a_lost_page(now, site)
     }
-    targets = Counter(page.note for *_, page in left.values())
+    targets = Counter(each.page.note for each in left.values())
     # Those of the targets that were pages already. One with another title is no new address.
     existing = site.still_indexable() if targets.total() - targets[None] >= SEVERAL else ()
     titles = {page.url: _title(page) for page in existing if page.url in targets}
-    merged = {
+    merged = {  # into a page that was there already
         url: template
         for url, (template, title, page) in left.items()
         if title and titles.get(page.note or "") not in (None, title)
@@ -84,11 +93,12 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         or targets[page.note] >= SEVERAL
         or _leads_home(page, site)
     }
-    not_moved = Counter((lost | merged).values())
-    sections = _lost_sections(not_moved, Counter(t for t, *_ in left.values()), site)
+    not_moved = lost | merged
+    departures = Counter(each.template for each in left.values())
+    sections = _lost_sections(Counter(not_moved.values()), departures, site)
     clicked = {page.url: (page, rule) for page, rule in _most_clicked_lost(site)}
-    for url, template in (lost | merged).items():
-        page = left[url][-1]
+    for url, template in not_moved.items():
+        page = left[url].page
         if _leads_home(page, site):
             yield SiteFinding(url, HOME.finding(None, "redirects", value=page.note))
         elif template in sections or url_pattern(f"{url}/1") in sections:  # or its front page

@@ -52,18 +52,18 @@ def _run(site: Site) -> Iterator[SiteFinding]:
 def _findings(uses: Sequence[ImageUse], files: Mapping[str, ImageFile]) -> Iterator[Finding]:
     """Yield each image's fault. A thumbnail beside one that may be large enough has none."""
     small = {use for use in uses if use.url in files and _is_small(use, files[use.url])}
-    served = {use[1:] for use in uses if use not in small}
-    told = set()
+    has_larger = {use[1:] for use in uses if use not in small}
+    reported = set()
     for use in uses:
-        if use.url in told or not (file := files.get(use.url)):
+        if use.url in reported or not (file := files.get(use.url)):
             continue
         if file.format is None:
             rule, value = GONE if file.status >= 400 else FORMAT, use.url
-        elif use in small and use[1:] not in served:
+        elif use in small and use[1:] not in has_larger:
             rule, value = SMALL, f"{use.url} ({file.width} by {file.height})"
         else:
             continue
-        told.add(use.url)
+        reported.add(use.url)
         path = f"{use.type or '(untyped)'}.{use.property}"
         yield rule.finding(use.type or None, path, use.property, value)
 

@@ -8,20 +8,17 @@ from collections.abc import Iterator
 
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
-from crawler.checks.regressions import loss_rule
-from crawler.checks.regressions.hreflang import is_hreflang
+from crawler.checks.regressions.hreflang import hreflang_rule, is_hreflang
 from crawler.checks.site import Site, SiteCheck, SiteFinding
 from crawler.discovery.patterns import url_pattern
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
 
-LOST = loss_rule(
+LOST = hreflang_rule(
     "hreflang-lost",
     "hreflang_lost",
     "The page's hreflang no longer names a translation",
     "Restore the link",
-    row_type="(hreflang)",
-    cost="Google may show people the page in the wrong language.",
 )
 _SEVERAL = 3  # pages
 
@@ -29,15 +26,17 @@ _SEVERAL = 3  # pages
 def _run(site: Site) -> Iterator[SiteFinding]:
     if not (dropped := _dropped(site)):
         return
-    there, hosts = set(), set()
+    existing, hosts = set(), set()
     for page in site.pages():
         hosts.add(host_of(page.url))
         if site.is_indexable(page) and (site.is_fresh(page) or page.url in site.in_sitemaps):
-            there.add(page.url)
-    abroad = [(page, url) for page in dropped for url in dropped[page] if host_of(url) not in hosts]
-    there.update(_dropped_by_template(abroad, site) if abroad else ())
+            existing.add(page.url)
+    foreign = [
+        (page, url) for page in dropped for url in dropped[page] if host_of(url) not in hosts
+    ]
+    existing.update(_dropped_by_template(foreign, site) if foreign else ())
     for page_url, urls in dropped.items():
-        if lost := {url for url in urls & there if not _is_in_sitemaps(page_url, url, site)}:
+        if lost := {url for url in urls & existing if not _is_in_sitemaps(page_url, url, site)}:
             yield SiteFinding(page_url, LOST.finding(None, "hreflang", value=min(lost)))
 
 

@@ -27,7 +27,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     for before, now in site.edited():
         had = own_values(before)
         for name, value in own_values(now).items():
-            if had.get(name, value) != value and not _is_told(name, now.url, site):
+            if had.get(name, value) != value and not _is_reported(name, now.url, site):
                 replaced[template_on(now), name, value][now.url] = had[name]
     suspects = [key for key, had in replaced.items() if len({*had.values()}) >= FEWEST_VALUES]
     for key in _now_usual(suspects, site) if suspects else ():
@@ -73,7 +73,7 @@ def own_values(page: Observation) -> dict[str, str]:
     return {name: value for name, value in values.items() if value and any(map(str.isalnum, value))}
 
 
-def _is_told(name: str, url: str, site: Site) -> bool:
+def _is_reported(name: str, url: str, site: Site) -> bool:
     """Return True if the page has a regression about that value, such as a price that is wrong."""
     about = {finding.path.rpartition(".")[2] for finding in site.regressions(url)}
     return name.rpartition(".")[2] in about

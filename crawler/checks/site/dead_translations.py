@@ -4,17 +4,15 @@ from collections.abc import Iterator
 
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation, PageStatus
-from crawler.checks.regressions import loss_rule
+from crawler.checks.regressions.hreflang import hreflang_rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, gone_pages
 from crawler.discovery.urls import normalise
 
-DEAD = loss_rule(
+DEAD = hreflang_rule(
     "hreflang-dead",
     "dead_hreflang",
     "The page's hreflang now names a page that is gone",
     "Correct the link or restore the translation",
-    row_type="(hreflang)",
-    cost="Google may show people the page in the wrong language.",
 )
 
 
