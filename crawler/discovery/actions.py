@@ -32,7 +32,7 @@ _LISTING = re.compile(
 )
 _DISPATCHER = re.compile(
     _any_of("""
-        (?:.+_)?action act do task route controller op cmd mode _method wc-ajax
+        (?:.+_)?action act do task route controller op cmd mode _method wc-ajax fnc dispatch
         aktion acci[oó]n a[cç][aã]o azione actie akcja
     """)
 )
@@ -43,9 +43,14 @@ _WHOSE = _any_of("customer- (?:special:)?user- account- my- do- wp- login- j_spr
 _ALWAYS = re.compile(
     rf"{_WHOSE}?{_SIGN_OUT}|"
     + _any_of("""
-        (?:add-to|remove-from)-(?:cart|basket|bag|wishlist|compare) (?:empty|clear)-(?:cart|basket)
-        cart-(?:add|remove)product\\w* replytocom
+        (?:add-(?:product-)?to|remove-from)-(?:cart|basket|bag|wishlist|compare)
+        (?:add|empty|clear)-(?:cart|basket) (?:cart|wishlist)-(?:add|remove)(?:product\\w*)?
+        replytocom
     """)
+)
+# Commands of osCommerce and its forks, CS-Cart, OXID and Miva. A page may have such a name.
+_SHOP_COMMAND = re.compile(
+    _any_of("buy-now add-product notify to-(?:basket|noticelist|wishlist|comparelist) adpr")
 )
 _LEAVE = _any_of("""
     unsubscribe unsub abmelden ausloggen abbestellen austragen d[eé]connexion se-d[eé]connecter
@@ -75,7 +80,7 @@ _CHANGE = re.compile(
 _CART = re.compile(
     _any_of("""
         cart basket checkout shopping-(?:cart|bag) wishlist warenkorb panier carrito carrinho
-        carrello winkelwagen koszyk
+        carrello winkelwagen koszyk product-compare checkout-link cart-links
     """)
 )
 _FILL = re.compile(
@@ -84,6 +89,9 @@ _FILL = re.compile(
         toevoegen dodaj
     """)
 )
+# What a permalink puts in the cart: an id and a quantity, as at Shopify, WooCommerce and Drupal.
+_CART_LINES = re.compile(r"[\w-]+:\d+(?:,.*)?|\d+-\d")
+_DISCOUNT_CODE = re.compile(r"/discount/(?:[\d_-]*[A-Z][A-Z\d_-]*(?:\?|$)|[^/?]+\?redirect=)")
 
 _LOCALE = r"(?:/index\.php)?(?:/[a-z]{2}(?:[-_][a-z]{2})?)?(?:/shop|/store)?"
 _OWN_AREA = _any_of("""
@@ -125,10 +133,10 @@ def acts(url: str) -> bool:
 
 
 def may_act(url: str) -> bool:
-    """Return True if the URL acts, carries a token or ends in a verb."""
+    """Return True if the URL acts, carries a token or a discount code, or ends in a verb."""
     parts = _parts(url)
     segments = parts.segments
-    if acts(url) or _carries(_TOKEN, parts, url):
+    if acts(url) or _carries(_TOKEN, parts, url) or _DISCOUNT_CODE.search(url):
         return True
     if any(_CHANGE.fullmatch(s) and _has_object(parts, at) for at, s in enumerate(segments)):
         return not any(map(_INDEX.fullmatch, segments))
@@ -182,20 +190,21 @@ def _is_command(name: str, value: str) -> bool:
         return bool(_ALWAYS.fullmatch(value))
     if _DISPATCHER.fullmatch(name):
         last = re.split("[./]", value)[-1]
-        named = _ALWAYS.fullmatch(last) or _CHANGE.fullmatch(last)
-        return bool(named) or _has_word(_DESTRUCTIVE, value)
+        named = any(command.fullmatch(last) for command in (_ALWAYS, _CHANGE, _SHOP_COMMAND))
+        return named or _has_word(_DESTRUCTIVE, value)
     return bool(_ALWAYS.fullmatch(name) or _DESTRUCTIVE.fullmatch(name))
 
 
 def _segment_acts(parts: _Parts, at: int) -> bool:
-    path, segments, _ = parts
+    path, segments, query = parts
     segment, before = segments[at], segments[at - 1] if at else ""
     if _INDEX.fullmatch(before):
         return False
     if _ALWAYS.fullmatch(segment):
         return True
-    if _CART.fullmatch(before) and _FILL.fullmatch(segment):
-        return True
+    if _CART.fullmatch(segment):
+        given = [*segments[at + 1 : at + 2], *query, query.get("products", "")]
+        return any(_FILL.fullmatch(each) or _CART_LINES.fullmatch(each) for each in given)
     if _DESTRUCTIVE.fullmatch(segment):
         alone = re.fullmatch(rf"{_LOCALE}/{_LEAVE}/?", path)
         return bool(alone or _has_object(parts, at) or _AREA.match(path) or _CART.fullmatch(before))

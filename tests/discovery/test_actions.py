@@ -57,6 +57,16 @@ def document(body):
         "/adres/sil/3",
         "/forum.php?formhash=1a2b",
         "/a?x=1;_wpnonce=1a2b",
+        "/de-at/cart/70881412:1,70881382:2",
+        "/checkout-link/?products=12:1",
+        "/cart-links/57-2",
+        "/panier?add=1&id_product=3",
+        "/index.php?main_page=index&action=buy_now&products_id=3",
+        "/index.php?dispatch=checkout.add&product_id=3",
+        "/stool.html?fnc=tobasket&aid=3",
+        "/Sites-shop-Site/de_DE/Wishlist-Add?pid=1",
+        "/catalog/product_compare/add/product/3/",
+        "/addproducttocart/catalog/3/1/1",
     ],
 )
 def test_a_url_that_acts_is_refused_wherever_it_is_found(path):
@@ -75,6 +85,8 @@ def test_a_url_that_acts_is_refused_wherever_it_is_found(path):
         "/en/admin/users",
         "/blog/wp-admin/edit.php",
         "/mein-konto/?x=1",
+        "/discount/WELCOME10",
+        "/discount/spring?redirect=/p/stool",
     ],
 )
 def test_a_doubtful_url_is_refused_only_as_a_link(path):
@@ -111,6 +123,12 @@ def test_a_doubtful_url_is_refused_only_as_a_link(path):
         "/serie/del/3",
         "/index.php?route=product/product&product_id=3",
         "/products/cancellation-insurance",
+        "/buy-now",
+        "/cart-addons",
+        "/discount/shoes",
+        "/discount/50",
+        "/garden/basket/20-30?size=2:1",
+        "/index.php?dispatch=products.view&product_id=3",
     ],
 )
 def test_an_ordinary_page_that_resembles_one_is_followed(path):
