@@ -1,8 +1,9 @@
 """Detecting a response that is a challenge, a wall or an empty shell instead of the page."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
+from urllib.parse import urlsplit
 
 from crawler.discovery.directives import directives
 from crawler.ladder import interstitials, signatures
@@ -11,6 +12,8 @@ from crawler.ladder.signatures import Sign
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 from crawler.markup.tree import text_of
+
+SEVERAL = 3  # paths that give one page; two may be `/` and `/index.html`
 
 
 def detect_block(
@@ -45,6 +48,32 @@ def detect_block(
         or interstitials.is_waiting_room(document, headers, asked)
     )
     return Reason.MISSING_CONTENT if replaced else None
+
+
+def is_site_wall(page: Document, urls: Mapping[str, str], files: Iterable[Document]) -> bool:
+    """Return True if the page that most of a site's URLs give is served in place of their own.
+
+    `urls` maps each of those to where it ended. `files` are the answers for robots.txt and the
+    sitemaps. No wording is read, so it holds for any kind of wall, in any language.
+    """
+    if interstitials.has_subject(page):
+        return False
+    if has_evident_content(page, succeeded=True):  # old URLs may well redirect to a full page
+        return _count_paths(urls.values()) >= SEVERAL
+    return (
+        _count_paths(urls) >= SEVERAL
+        or any(file.is_html and _words(file) == _words(page) for file in files)
+        or interstitials.is_sign_in_form(page, next(iter(urls)))
+    )
+
+
+def _words(document: Document) -> list[str]:
+    """Return the text without the addresses, times and references that a wall may quote."""
+    return list(filter(str.isalpha, document.visible_text.split()))
+
+
+def _count_paths(urls: Iterable[str]) -> int:
+    return len({urlsplit(url).path.rstrip("/") for url in urls})
 
 
 def headlines_of(document: Document) -> list[str]:

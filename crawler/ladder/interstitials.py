@@ -79,7 +79,14 @@ def led_to_sign_in(document: Document, asked: str) -> bool:
     central = not aside.issuperset(fields) or (named and _is_dead_end(document.tree))
     prose = text_of(without(document.tree, lambda e: e.tag in ("a", "select") or _is_aside(e)))
     most = signatures.SIGN_IN_PROSE[named + returns + central]
-    return len(prose) < most and not _has_subject(document)
+    return len(prose) < most and not has_subject(document)
+
+
+def is_sign_in_form(document: Document, asked: str) -> bool:
+    """Return True if the page is little but a sign-in form, at an address that names none."""
+    root = document.tree
+    fields = set(filter(_is_credential, root.iter("input"))) - with_descendants(root, _is_aside)
+    return bool(fields) and _is_dead_end(root) and not is_named(asked, signatures.SIGN_IN_ADDRESS)
 
 
 def led_to_interstitial(document: Document, asked: str | None) -> bool:
@@ -92,7 +99,7 @@ def led_to_interstitial(document: Document, asked: str | None) -> bool:
     fields = (
         e.get("value", "") for e in with_descendants(root, forms.__contains__) if e.tag == "input"
     )
-    return redirect.has_return_url(fields) and not _has_subject(document)
+    return redirect.has_return_url(fields) and not has_subject(document)
 
 
 def is_consent_wall(document: Document, asked: str | None) -> bool:
@@ -103,14 +110,14 @@ def is_consent_wall(document: Document, asked: str | None) -> bool:
     choices = _with_only_buttons(root)
     posted = set(filter(_posts_to_consent_host, choices))
     if posted and posted - with_descendants(root, _is_aside):
-        return _is_dead_end(root) and not _has_subject(document)
+        return _is_dead_end(root) and not has_subject(document)
     # Scripts note the visitor's choice in the classes of what wraps the whole page.
     wrappers = with_ancestors(root.iter("body", "nav", "article"))
     boxes = set(filter(_is_about_consent, root.iter("*"))) - wrappers
     if boxes.isdisjoint(choices):
         return False
     rest = without(root, lambda e: e in boxes or is_frame(e))
-    return not (text_of(rest) or has_media(rest) or _has_subject(document))
+    return not (text_of(rest) or has_media(rest) or has_subject(document))
 
 
 def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str | None) -> bool:
@@ -124,7 +131,7 @@ def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str |
     perhaps = any(all(step.search(code) for step in signatures.TIMED_RELOAD) for code in scripts)
     if not ((surely or perhaps) and _is_dead_end(root)):
         return False
-    if next(root.iter(*signatures.LIVE_DATA_TAGS), None) is not None or _has_subject(document):
+    if next(root.iter(*signatures.LIVE_DATA_TAGS), None) is not None or has_subject(document):
         return False
     if is_named(asked or document.url, signatures.QUEUE_ADDRESS):
         return False
@@ -161,7 +168,8 @@ def _is_dead_end(root: Element) -> bool:
     return len(root.findall(".//a")) < signatures.MANY_LINKS and root.find(".//article") is None
 
 
-def _has_subject(document: Document) -> bool:
+def has_subject(document: Document) -> bool:
+    """Return True if the markup describes something other than the site, such as a product."""
     nodes = extract_markup(document).nodes
     return any(set(types_of(node)) - signatures.SITE_TYPES for node in nodes)
 

@@ -153,6 +153,21 @@ def changed_site(
     )
 
 
+def walled_site(url: str, text: str, *, is_scan: bool) -> Halt:
+    """Return the halt for a site that gives one page, with this text, in place of its own."""
+    remedy = (
+        "If that is the whole site, run `tiercrawl inspect` on it."
+        if is_scan
+        else "If it asks for consent or a sign-in, send the cookie that this earns, with `auth` "
+        "(see SECURITY.md). If that is the whole site, add -a accept_change=true once."
+    )
+    return Halt(
+        f"The site seems to show only a holding page, a block or a sign-in form, so nothing was "
+        f"audited. Open {url[:200]} in a private window: it says {text[:80]!r}. {remedy}",
+        code="site_walled",
+    )
+
+
 def unavailable_site(origin: str, reason: str, until: datetime | None, rerun: str | None) -> Pause:
     """Return the pause for a host that has stopped serving pages.
 

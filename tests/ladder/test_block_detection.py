@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.ladder.block_detection import detect_block
+from crawler.ladder.block_detection import detect_block, is_site_wall
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 from tests.support.inputs import CASES, CORPUS, needs_corpus, read_json, read_page
@@ -173,6 +173,45 @@ def test_whatever_follows_real_content_it_stays_content(parts):
     assert judge(PROSE * 3 + "".join(parts)) is None
 
 
+NOTICE = "<title>Acme</title><h1>Ei saatavilla maassasi</h1><p>Viite {}</p>"
+PASSWORD = "<h1>Acme</h1><form><input name=u><input type=password></form>"
+
+
+def walled(html, *paths, ended=None, robots="User-agent: *"):
+    site = "https://shop.example"
+    body = html.encode() if isinstance(html, str) else html
+    urls = {site + path: site + (ended or path) for path in paths}
+    files = [Document(f"{site}/robots.txt", robots.encode(), "text/html")]
+    return is_site_wall(Document(site, body, "text/html"), urls, files)
+
+
+def test_a_page_that_stands_in_for_others_is_a_wall_whatever_it_says():
+    assert walled(NOTICE, "/", "/a", "/b")
+    assert walled(NOTICE, "/", "/a", "/b", ended="/blocked")
+    assert walled(PROSE * 40, "/", "/a", "/b")
+    assert walled(NOTICE.format("8f3a"), "/", robots=NOTICE.format("77c1"))
+    assert walled(PASSWORD, "/")
+
+
+def test_a_small_site_is_no_wall():
+    assert not walled(NOTICE, "/", "/?a=1", "/?a=2", "/index.html")
+    assert not walled(NOTICE, "/", robots="<title>Acme</title><h1>Not found</h1>")
+    assert not walled(PROSE * 40, "/", "/old", "/older", ended="/", robots=PROSE * 40)
+    assert not walled(MARKUP + NOTICE, "/", "/a", "/b")
+    assert not walled(PASSWORD, "/login")
+    assert not walled(f"<header>{PASSWORD}</header>{PROSE}", "/")
+
+
+@needs_corpus
+def test_every_real_wall_is_recognised_in_front_of_a_site():
+    for entry in read_json(CORPUS / "walls" / "index.json"):
+        html = read_page(CORPUS / "walls" / entry["file"])
+        if entry["label"] == "ordinary":
+            assert not walled(html, "/"), entry
+        else:
+            assert judge(html, entry["status"] or 200) or walled(html, "/", "/a", "/b"), entry
+
+
 @needs_corpus
 def test_nine_in_ten_real_walls_are_recognised_and_no_look_alike():
     recognised = {"blocked": [], "shell": [], "ordinary": [], "other-wall": []}
@@ -189,4 +228,6 @@ def test_nine_in_ten_real_walls_are_recognised_and_no_look_alike():
 def test_no_real_page_is_taken_for_a_wall():
     pages = [*CORPUS.glob("recipes/*.html.gz"), *CORPUS.glob("products/*.html.gz")]
     assert len(pages) == 129
-    assert [path.name for path in pages if judge(read_page(path))] == []
+    for path in pages:
+        html = read_page(path)
+        assert not (judge(html) or walled(html, "/")), path

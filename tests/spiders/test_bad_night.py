@@ -40,6 +40,14 @@ def crawled(serve, workspace):
     return shop, project
 
 
+def test_a_first_audit_of_a_wall_halts_until_it_is_accepted(serve, workspace):
+    project = workspace.project(serve({"*": holding}))
+    project.crawl("site").expect(3, "updating our store", "accept_change")
+    assert project.runs()[-1]["failure_reason"]["code"] == "site_walled"
+    project.crawl("site", accept_change="true").expect(0)
+    project.crawl("site").expect(0)
+
+
 def test_each_kind_of_bad_night_halts_and_nothing_later_believes_it(crawled):
     shop, project = crawled
     routes = shop.site.routes

@@ -22,10 +22,13 @@ from crawler.checks.likeness import (
     signature_of,
     signature_of_redirect,
 )
+from crawler.checks.model import Severity
 from crawler.checks.observation import Observation, PageStatus
+from crawler.checks.page.soft_404 import soft_404_of
 from crawler.discovery.urls import normalise
 from crawler.errors import Halt
 from crawler.items import Page
+from crawler.ladder.block_detection import SEVERAL, is_site_wall
 from crawler.ladder.politeness.addresses import origin_of
 from crawler.run import stop_rules
 from crawler.run.auditing.observing import observation_of
@@ -150,6 +153,33 @@ class ChangeGuard:
         example = min(by_page, default="")
         return stop_rules.changed_site(pages, Counter(by_page.values()), example, left_site)
 
+    @cached_property
+    def wall(self) -> Halt | None:
+        """Return the error that halts the run if most URLs give one new page, which is a wall.
+
+        It needs no earlier run. Where several known pages were replaced, that is a regression.
+        """
+        run, now = self._run, self._now
+        accepted = run.project.options.accept_change and not run.project.is_temporary
+        if accepted or not now or any(len(group.changed) >= SEVERAL for group in self._groups):
+            return None
+        home = min(now, key=len)
+        urls = [url for url in now if now[url].content == now[home].content]
+        is_known = home in self._before and self._before[home].signature.words == now[home].words
+        if is_known or len(urls) * 2 <= run.frontier.tally().ok:
+            return None
+        tasks = [task for url in urls if (task := run.frontier.find(Kind.PAGE, url))]
+        if not (tasks and (page := run.capture(tasks[0]))):
+            return None
+        if not _passes_as_sound(observation_of(run, normalise(page.document.url))):
+            return None
+        files = map(run.capture, chain(*map(run.frontier.tasks, (Kind.ROBOTS, Kind.SITEMAP))))
+        ended = {t.url: t.outcome.final_url or t.url for t in tasks if t.outcome}
+        if is_site_wall(page.document, ended, (file.document for file in files if file)):
+            text, is_scan = page.document.visible_text, run.project.is_temporary
+            return stop_rules.walled_site(tasks[0].url, text, is_scan=is_scan)
+        return None
+
     def _describe(self, group: AlikePages) -> str:
         """Return what the group's pages now do, for the halt's message."""
         frontier, url = self._run.frontier, group.changed[-1]
@@ -201,6 +231,13 @@ def _is_orphan(task: Task) -> bool:
     """Return True if the site stopped linking to the page, and no pattern merely excludes it."""
     context = task.context_as(OrphanContext)
     return not (normalise(task.url) in context.still_found or context.unwanted)
+
+
+def _passes_as_sound(seen: Observation | None) -> bool:
+    """Return True if the audit would call the page neither hidden, missing nor faulty."""
+    if not (seen and (audit := seen.markup)) or seen.indexable is False or soft_404_of(audit):
+        return False
+    return all(finding.severity is not Severity.ERROR for finding in audit.findings)
 
 
 def _has_markup(seen: Observation | None) -> bool:

@@ -45,7 +45,7 @@ class AuditPublisher(Publisher):
 
     @property
     def _site_changed(self) -> Halt | None:
-        return self.guard.halt if self._guarded else None
+        return (self.guard.halt or self.guard.wall) if self._guarded else None
 
     @property
     def _guarded(self) -> bool:
