@@ -35,7 +35,6 @@ access_log access.log mode;
 """
 EVERY_PATH_A_PAGE = """
 if (!-e $request_filename) { return 200 '<!doctype html><title>Stool $uri</title>
-<script type="application/ld+json">{"@context": "https://schema.org", "@type": "Thing"}</script>
 <h1>Stool $uri</h1><p>Turned from birch and oiled by hand.</p><a href="/">Shop</a>'; }
 """
 
