@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
+from crawler.discovery.freshness import utc_time
 from crawler.discovery.links import declared_links, resolve
 from crawler.markup.document import Document, Link
 
@@ -83,16 +81,12 @@ def _header_rules(header: str) -> Iterator[str]:
 
 
 def _timestamp_of(date: str) -> str | None:
-    """Read ISO 8601, RFC 822 or RFC 850. A bare date lasts all day, and no zone means UTC."""
+    """Return the date as a timestamp. One with no time lasts all day."""
     date = date.strip().upper()
     if not re.search(r":|\dT\d", date):
         date += " 23:59:59"
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError, OverflowError):
-            moment = parse(date)
-            utc = moment.astimezone(UTC) if moment.tzinfo else moment
-            return f"{utc.replace(tzinfo=None).isoformat(timespec='seconds')}Z"
-    return None
+    moment = utc_time(date)
+    return moment and moment.isoformat(timespec="seconds").replace("+00:00", "Z")
 
 
 def _says_noindex(rules: str) -> bool:

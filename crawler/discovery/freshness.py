@@ -1,5 +1,8 @@
 """Deciding whether a page has to be fetched again."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from enum import StrEnum
 
 
@@ -44,3 +47,12 @@ def freshness(
     if current == prior:
         return Freshness.UNCHANGED
     return Freshness.LASTMOD_ADVANCED if current > prior else Freshness.LASTMOD_WENT_BACK
+
+
+def utc_time(text: str) -> datetime | None:
+    """Parse a date in ISO 8601, RFC 822 or RFC 850. One with no zone is in UTC."""
+    for parse in (datetime.fromisoformat, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError, IndexError):
+            moment = parse(text)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return None

@@ -24,6 +24,13 @@ _COMMAND = re.compile(
     re.I | re.S,
 )
 _SIGNS_OF_COMMANDS = (b"-method", b"-confirm", b"confirm(", b"data-post=", b"hx-p", b"hx-delete")
+_HTTP_EQUIV = re.compile(rb"""http-equiv\s*=\s*["']?refresh""")
+# The HTML standard's "shared declarative refresh steps".
+_REFRESH = re.compile(
+    r"""\s*(?P<delay>\d+)[\d.]*(?:\Z|[\s;,]+(?:url\s*=\s*)?"""
+    r"""(?:(['"])(?P<quoted>.*?)(?:\2|\Z)|(?P<url>.*)))""",
+    re.A | re.I | re.S,
+)
 _ANCHOR = re.compile(rb"<a\s")
 _ROUTE_ON_PAGE = re.compile(r"(?:https?://[^/#]*)?(?:[^#]*/(?:index\.html?)?)?#")
 
@@ -56,6 +63,24 @@ def declared_links(document: Document, link_header: str) -> Iterator[tuple[Link,
     """
     yield from ((link, document.base_url) for link in document.tags.head_links)
     yield from ((link, document.url) for link in header_links(link_header))
+
+
+def refresh_of(
+    document: Document, header: str, ignored: Iterable[str] = ()
+) -> tuple[float, str | None] | None:
+    """Return the delay and URL of the Refresh header, or of a meta outside the `ignored` tags."""
+    contents, page = [header], document.lowered
+    if any(_HTTP_EQUIV.match(page, at) for at in offsets(page, b"http-equiv")):
+        contents += (
+            meta.get("content", "")
+            for meta in document.tree.iter("meta")
+            if meta.get("http-equiv", "").strip().lower() == "refresh"
+            and {"template", *ignored}.isdisjoint(each.tag for each in meta.iterancestors())
+        )
+    if not (found := next(filter(None, map(_REFRESH.match, contents)), None)):
+        return None
+    href = found["quoted"] or found["url"]
+    return float(found["delay"]), resolve(href, document.base_url) if href else None
 
 
 def command_hrefs(document: Document) -> list[str]:

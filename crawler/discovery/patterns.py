@@ -45,7 +45,7 @@ def is_listing(url: str) -> bool:
     return _LISTING.search(url) is not None
 
 
-def is_tool(url: str) -> bool:
+def is_utility(url: str) -> bool:
     """Return True for a cart, an account, a search, or a list that is sorted or filtered."""
     return _TOOL.search(url) is not None
 

@@ -8,13 +8,13 @@ from heapq import heapify, heappop, heappush
 from random import Random
 from typing import NamedTuple
 
-from crawler.discovery.patterns import is_tool, url_pattern
+from crawler.discovery.patterns import is_utility, url_pattern
 
 ENOUGH = 30  # pages, among which a fault of every tenth page shows 95 times in 100
 # So many patterns, and parts of one pattern, each get a full share. More divide these among them.
 FULL_PATTERNS, FULL_PARTS = 12, 3
 _MOST_TEMPLATES = 4  # that one stratum gets shares for
-_UNPROMISING = 0.25  # the share of a cart or a search, and of what has agreed often enough
+_LOW_SHARE = 0.25  # for a cart or a search, and for a stratum whose first ENOUGH pages agree
 _GOLDEN_RATIO = 0.6180339887
 _NUMBERS = re.compile(r"\d+")
 _POLICY = re.compile(r"shipping|delivery|returns?\b|refund")
@@ -51,7 +51,7 @@ class Pool:
         """Return when its next URL is due. It is sooner where its pages disagree."""
         share *= min(len(self.templates), _MOST_TEMPLATES) or 1
         if self.drawn >= ENOUGH and len(self.results) < 2:
-            share *= _UNPROMISING
+            share *= _LOW_SHARE
         return (self.drawn + 1) / share
 
 
@@ -78,7 +78,7 @@ class Sample:
 
     def __init__(self) -> None:
         self.strata: dict[str, Stratum] = {}  # of every URL
-        self.prominent: set[str] = set()  # patterns, which a crowd of others must not hide
+        self.prominent: set[str] = set()  # patterns that a start page links to
         self._pools = defaultdict[Stratum, Pool](Pool)
 
     @property
@@ -103,7 +103,7 @@ class Sample:
     def draw(self, count: int) -> list[str]:
         queue, drawn = [], list[str]()
         for pool, share in self._shares():
-            pool.waiting.sort(key=lambda url: (len(url), url))  # as numbers run
+            pool.waiting.sort(key=lambda url: (len(url), url))  # so /p/9 precedes /p/10
             queue.append((pool.turn(share), -pool.size, pool.waiting[0], share, pool))
         heapify(queue)
         while queue and len(drawn) < count:
@@ -124,12 +124,12 @@ class Sample:
             if pool.waiting:
                 share = _share(FULL_PATTERNS, alike[self._family(pattern)], sizes[pattern] / total)
                 share *= _share(FULL_PARTS, parts[pattern], pool.size / sizes[pattern])
-                yield pool, share * (_UNPROMISING if is_tool(min(pool.waiting)) else 1)
+                yield pool, share * (_LOW_SHARE if is_utility(min(pool.waiting)) else 1)
 
     def _family(self, pattern: str) -> Hashable:
         return pattern.count("*"), pattern in self.prominent
 
 
 def _share(full: int, siblings: int, of_the_pages: float) -> float:
-    """Return 1, or less for one of a crowd that has few of the pages, such as one brand's."""
+    """Return 1, or less for one of more than `full` siblings that has few of the pages."""
     return min(1, full * max(1 / siblings, of_the_pages))

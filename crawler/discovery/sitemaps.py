@@ -7,16 +7,14 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from itertools import chain
 from xml.parsers import expat
 
 from w3lib.encoding import html_encoding
 
 from crawler import limits
+from crawler.discovery.freshness import utc_time
 from crawler.discovery.links import resolve
 from crawler.discovery.urls import fetchable
 
@@ -265,9 +263,5 @@ def _lastmod(text: str) -> str | None:
         return None
     if _YEAR_OR_MONTH.fullmatch(text):
         text = f"{text}-01-01"[:10]
-    for parse in (datetime.fromisoformat, parsedate_to_datetime):
-        with suppress(ValueError, OverflowError, IndexError):
-            moment = parse(text.upper())
-            utc = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-            return utc.isoformat(timespec="microseconds").replace("+00:00", "Z")
-    return None
+    moment = utc_time(text.upper())
+    return moment and moment.isoformat(timespec="microseconds").replace("+00:00", "Z")

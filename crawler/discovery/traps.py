@@ -1,7 +1,7 @@
 """Crawler traps: endless URL spaces, told from large ones by what varies.
 
 A catalogue keeps bringing new names and numbers. A trap only moves a date, repeats its path or
-recombines values that it has shown before, and each of those has a small allowance.
+recombines values that it has shown before, and each of those has a small limit.
 """
 
 import re
@@ -16,12 +16,12 @@ FACETS = "too many combinations of filters"
 SESSIONS = "session IDs in URLs"
 TOO_LONG = "ever longer URLs"
 
-_ALLOWANCES = {REPEATING: 100, CALENDAR: 150, PARAMETERS: 150, FACETS: 150, SESSIONS: 3}
+_LIMITS = {REPEATING: 100, CALENDAR: 150, PARAMETERS: 150, FACETS: 150, SESSIONS: 3}
 _MAX_SEGMENTS = 24
 _MAX_SAME_SEGMENT = 3
-_MAX_CACHED = 100_000  # hashes in each of `_spent` and `_seen`
+_MAX_CACHED = 100_000  # hashes in each of `_counts` and `_seen`
 
-# Wide enough that a calendar which steps by years spends its allowance before it leaves the range.
+# Wide enough that a calendar which steps by years reaches its limit before it leaves the range.
 _YEAR = r"(?:1[89]|2[0-2])\d\d"
 _MONTH = r"(?:1[0-2]|0?[1-9])"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
@@ -60,7 +60,7 @@ _LIST_SEPARATOR = re.compile(r"[,|]|%2c|%7c")
 
 class Traps:
     def __init__(self) -> None:
-        self._spent: dict[int, int] = {}
+        self._counts: dict[int, int] = {}
         self._seen: set[int] = set()
         self._facets = Facets()
 
@@ -92,24 +92,24 @@ class Traps:
             return None
         if max(map(words.count, words)) > _MAX_SAME_SEGMENT:
             return REPEATING
-        # What lies under one such folder is charged once.
-        return self._charge(REPEATING, host, once=tuple(words[: repeats[-1] + 1]))
+        # What lies under one such folder counts as one URL.
+        return self._count(REPEATING, host, once=tuple(words[: repeats[-1] + 1]))
 
     def _sessions(self, page: str, pairs: list[str]) -> str | None:
         path, *settings = page.split(";")
         kept = [pair for pair in settings + pairs if not _SESSION.fullmatch(pair)]
         if len(kept) == len(settings) + len(pairs):
             return None
-        return self._charge(SESSIONS, (path, *kept))
+        return self._count(SESSIONS, (path, *kept))
 
     def _calendar(self, page: str, pairs: list[str]) -> str | None:
-        """Charge URLs that differ only in a date. A dated post differs in its slug too."""
+        """Count URLs that differ only in a date. A dated post differs in its slug too."""
         shape = _undated(page, pairs)
-        return self._charge(CALENDAR, shape) if shape else None
+        return self._count(CALENDAR, shape) if shape else None
 
     def _combined(self, url: str) -> str | None:
         found = self._facets.combination(url)
-        return self._charge(FACETS, found.listing, once=found.filters) if found else None
+        return self._count(FACETS, found.listing, once=found.filters) if found else None
 
     def _parameters(self, page: str, pairs: list[str]) -> str | None:
         if len(in_path := _PATH_PARAMETER.findall(page)) > 1:
@@ -134,24 +134,24 @@ class Traps:
         if novel:
             self._remember((PARAMETERS, tuple(subject), tuple(facets)))
             return None
-        return self._charge(PARAMETERS, tuple(subject), once=tuple(facets))
+        return self._count(PARAMETERS, tuple(subject), once=tuple(facets))
 
-    def _charge(self, trap: str, space: object, once: object = None) -> str | None:
-        """Spend one of the space's allowance, and return `trap` if none is left.
+    def _count(self, trap: str, space: object, once: object = None) -> str | None:
+        """Count a URL of this space, and return `trap` if the space has reached its limit.
 
-        URLs that share a `once` value are charged only once between them.
+        URLs that share a `once` value count as one.
         """
         if once and hash((trap, space, once)) in self._seen:
             return None
         key = hash((trap, space))
-        spent = self._spent.get(key, 0)
-        if spent >= _ALLOWANCES[trap]:
+        count = self._counts.get(key, 0)
+        if count >= _LIMITS[trap]:
             return trap
-        if len(self._spent) >= _MAX_CACHED:
+        if len(self._counts) >= _MAX_CACHED:
             # Most spaces hold one URL, such as a dated post. The busy ones are worth keeping.
-            busiest = sorted(self._spent.items(), key=lambda item: -item[1])
-            self._spent = dict(busiest[: _MAX_CACHED // 2])
-        self._spent[key] = spent + 1
+            busiest = sorted(self._counts.items(), key=lambda item: -item[1])
+            self._counts = dict(busiest[: _MAX_CACHED // 2])
+        self._counts[key] = count + 1
         if once:
             self._remember((trap, space, once))
         return None

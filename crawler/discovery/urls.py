@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import idna
 from w3lib.url import safe_url_string
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+DEFAULT_PORTS = {"http": 80, "https": 443}
 _TRACKING = frozenset({"gclid", "gbraid", "wbraid", "fbclid", "msclkid", "mc_cid", "mc_eid"})
 
 # Most URLs need no work: a lower-case name, no default port, no dot segment, nothing to escape.
@@ -97,7 +97,7 @@ def is_tracking(pair: str) -> bool:
 
 def _authority(parts: re.Match[str]) -> str | None:
     host = _host(parts["host"])
-    default = _DEFAULT_PORTS[parts["scheme"].lower()]
+    default = DEFAULT_PORTS[parts["scheme"].lower()]
     port = int(parts["port"] or default)
     if not host or not 0 < port < 65536:
         return None

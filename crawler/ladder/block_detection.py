@@ -110,14 +110,14 @@ def _signs(document: Document, status: int, headers: Mapping[str, str]) -> list[
 
     refused = status in signatures.REFUSING_STATUSES
     denies = status < 300 and any(map(signatures.DENIAL_WORDING.search, headlines or [text]))
-    machinery = in_markup(signatures.MACHINERY)
+    challenge_code = in_markup(signatures.CHALLENGE_CODE)
     captcha_alone = interstitials.is_captcha_alone(document.tree)
     reloads = all(step.search(source) for step in signatures.COOKIE_RELOAD)
-    # Text counts for nothing on such a page if it links nowhere and asks not to be indexed.
+    # A reloading page with no links and a noindex counts as bare, however much text it has.
     if reloads and document.tree.find(".//a") is None:
         bare = bare or directives(document, headers).noindex
     present = {
-        Sign.MACHINERY: machinery,
+        Sign.CHALLENGE_CODE: challenge_code,
         Sign.COOKIE_RELOAD: reloads and bare,
         Sign.CHALLENGE_WORDING: any(map(signatures.CHALLENGE_WORDING.search, wording)),
         Sign.DENIAL_HEADLINE: denies,
@@ -127,7 +127,7 @@ def _signs(document: Document, status: int, headers: Mapping[str, str]) -> list[
         Sign.CAPTCHA: in_markup(signatures.CAPTCHA),
         Sign.CAPTCHA_ALONE: captcha_alone,
         Sign.BARE: bare,
-        Sign.OWN_CONTENT: not (refused or machinery or captcha_alone)
+        Sign.OWN_CONTENT: not (refused or challenge_code or captcha_alone)
         and _has_own_content(document),
     }
     return [sign for sign, found in present.items() if found]
@@ -153,7 +153,7 @@ def _text_outside(*tags: str) -> re.Pattern[bytes]:
     )
 
 
-_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", *signatures.FRAME_TAGS)
+_NOT_CONTENT = ("script", "style", "noscript", "template", "svg", *signatures.BOILERPLATE_TAGS)
 _TEXT = _text_outside(*_NOT_CONTENT)
 _PROSE = _text_outside("a", *_NOT_CONTENT)
 _HEADING = re.compile(rb"<h1")

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.cookiejar import Cookie
@@ -17,10 +17,8 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from crawler.compat.middlewares import OfflineCookiesMiddleware
 from crawler.ladder.climb import tier_of
-from crawler.ladder.outcome import JAR, Clearance
+from crawler.ladder.outcome import JAR, BrowserCookie, Clearance
 from crawler.ladder.tiers import Tier
-
-BrowserCookie = Mapping[str, Any]  # as Playwright gives them
 
 # After this many solvers in a row whose climb helped no other page, pages climb side by side.
 MAX_UNHELPFUL_SOLVERS = 2

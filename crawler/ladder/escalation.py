@@ -42,7 +42,7 @@ STEPS: Mapping[str, Step] = {
     Reason.BROWSER_UNAVAILABLE: Step.CLIMB,
     http_reason(429): Step.RETRY_THEN_CLIMB,
     http_reason(408): Step.RETRY,
-    http_reason(202): Step.RETRY,  # a failure only for a request with patience
+    http_reason(202): Step.RETRY,  # a failure only if the request has `PATIENCE`
     Reason.CONNECTION_ERROR: Step.RETRY,
 }
 BLOCKED = frozenset({Reason.CHALLENGE, http_reason(403), http_reason(429)})
@@ -57,7 +57,7 @@ def step_after(reason: str) -> Step:
     return STEPS.get(reason, Step.RETRY if reason.startswith("http_5") else Step.STOP)
 
 
-def fault(
+def failure_reason(
     document: Document,
     status: int,
     headers: Mapping[str, str],
@@ -119,6 +119,7 @@ class Retries:
     def again(
         self, request: Request, reason: str, cause: Response | Exception, *, last_tier: bool
     ) -> Request | None:
+        """Return the request to retry on its tier, or None. Only the last tier logs giving up."""
         meta, climb, spider = request.meta, Climb.of(request), self._crawler.spider
         if reason in ASK_AGAIN and PATIENCE in meta:
             times = meta[PATIENCE]

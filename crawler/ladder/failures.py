@@ -10,11 +10,18 @@ from scrapy.spidermiddlewares.httperror import HttpError, HttpErrorMiddleware
 
 from crawler.ladder.climb import document_of
 from crawler.ladder.escalation import NO_CONTENT
-from crawler.ladder.outcome import FAILED, FETCHED, PROBE, Durur, Fetched, request_failed
-from crawler.ladder.politeness.url_policy import ROBOTS_FILE
+from crawler.ladder.outcome import (
+    FAILED,
+    FETCHED,
+    PROBE,
+    ROBOTS_FILE,
+    Durur,
+    Fetched,
+    request_failed,
+)
 from crawler.ladder.tiers import Reason
 
-# Not under `crawler`, all of which our commands show. They sum failures up instead.
+# Our commands print every message of the `crawler` logger, and give failures only as a summary.
 logger = logging.getLogger("tiercrawl.ladder")
 
 _OWN_REFUSALS = (Reason.ROBOTS_DISALLOWED, Reason.REFUSED_ADDRESS)

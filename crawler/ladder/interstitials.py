@@ -3,23 +3,23 @@
 A page that the request names, such as `/login` or `/cookies`, is never one of them.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from crawler.discovery.directives import directives
+from crawler.discovery.links import refresh_of
 from crawler.ladder import signatures
-from crawler.ladder.js_shell import has_media, is_frame, names_of, without
+from crawler.ladder.js_shell import has_media, is_boilerplate, names_of, without
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
 from crawler.markup.model import types_of
 from crawler.markup.tree import Element, text_of, with_ancestors, with_descendants
 
 _ADDRESS = re.compile(r"(?:^|=)(?=/|https?://)(?:https?://[^/?&#]*+)?([^?&#;]*+)")
-
-_REFRESH = re.compile(r"""\s*(\d{1,6})[\d.]*[\s;,]*(?:url\s*=)?[\s'"]*([^\s'"#]*)""", re.I)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Redirect:
 
     def leads_to(self, kind: re.Pattern[str]) -> bool:
         """Return True if it leads to an address of this kind from one that was not."""
-        return is_named(self.reached, kind) and not is_named(self.asked, kind)
+        return address_matches(self.reached, kind) and not address_matches(self.asked, kind)
 
     def has_return_url(self, fields: Iterable[str] = ()) -> bool:
         """Return True if another page holds the first address, in its query or in `fields`."""
@@ -49,7 +49,7 @@ class Redirect:
         return any(_plain(address[1]) == path for each in found for address in each)
 
 
-def is_named(url: str, kind: re.Pattern[str]) -> bool:
+def address_matches(url: str, kind: re.Pattern[str]) -> bool:
     """Return True if a label of the host, or a whole segment of the path, matches `kind`."""
     parts = urlsplit(url.lower())
     labels = (parts.hostname or "").split(".")
@@ -67,7 +67,7 @@ def led_to_sign_in(document: Document, asked: str) -> bool:
     Only the redirect tells a wall from a site's own sign-in page, which is built the same.
     """
     redirect = Redirect.of(asked, document.url)
-    if not redirect or is_named(asked, signatures.SIGN_IN_ADDRESS):
+    if not redirect or address_matches(asked, signatures.SIGN_IN_ADDRESS):
         return False
     named, returns = redirect.leads_to(signatures.SIGN_IN_ADDRESS), redirect.has_return_url()
     if not (named or returns):
@@ -76,7 +76,7 @@ def led_to_sign_in(document: Document, asked: str) -> bool:
         return False
     aside = with_descendants(document.tree, _is_aside)
     # A closed shop keeps its form in a dialog, but has no menu.
-    central = not aside.issuperset(fields) or (named and _is_dead_end(document.tree))
+    central = not aside.issuperset(fields) or (named and _has_few_links(document.tree))
     prose = text_of(without(document.tree, lambda e: e.tag in ("a", "select") or _is_aside(e)))
     most = signatures.SIGN_IN_PROSE[named + returns + central]
     return len(prose) < most and not has_subject(document)
@@ -86,7 +86,8 @@ def is_sign_in_form(document: Document, asked: str) -> bool:
     """Return True if the page is little but a sign-in form, at an address that names none."""
     root = document.tree
     fields = set(filter(_is_credential, root.iter("input"))) - with_descendants(root, _is_aside)
-    return bool(fields) and _is_dead_end(root) and not is_named(asked, signatures.SIGN_IN_ADDRESS)
+    is_expected = address_matches(asked, signatures.SIGN_IN_ADDRESS)
+    return bool(fields) and _has_few_links(root) and not is_expected
 
 
 def led_to_interstitial(document: Document, asked: str | None) -> bool:
@@ -105,18 +106,18 @@ def led_to_interstitial(document: Document, asked: str | None) -> bool:
 def is_consent_wall(document: Document, asked: str | None) -> bool:
     """Return True if the page is only a consent form. A banner leaves the page's content there."""
     root = document.tree
-    if is_named(asked or document.url, signatures.PRIVACY_ADDRESS):
+    if address_matches(asked or document.url, signatures.PRIVACY_ADDRESS):
         return False
     choices = _with_only_buttons(root)
     posted = set(filter(_posts_to_consent_host, choices))
     if posted and posted - with_descendants(root, _is_aside):
-        return _is_dead_end(root) and not has_subject(document)
+        return _has_few_links(root) and not has_subject(document)
     # Scripts note the visitor's choice in the classes of what wraps the whole page.
     wrappers = with_ancestors(root.iter("body", "nav", "article"))
     boxes = set(filter(_is_about_consent, root.iter("*"))) - wrappers
     if boxes.isdisjoint(choices):
         return False
-    rest = without(root, lambda e: e in boxes or is_frame(e))
+    rest = without(root, lambda e: e in boxes or is_boilerplate(e))
     return not (text_of(rest) or has_media(rest) or has_subject(document))
 
 
@@ -127,13 +128,14 @@ def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str |
     """
     root = document.tree
     scripts = [script.text or "" for script in root.iter("script")]
-    surely = _refreshes(document, headers) or any(map(signatures.RELOAD_IN_TIMER.search, scripts))
+    in_timer = any(map(signatures.RELOAD_IN_TIMER.search, scripts))
+    surely = in_timer or _reloads_soon(document, headers)
     perhaps = any(all(step.search(code) for step in signatures.TIMED_RELOAD) for code in scripts)
-    if not ((surely or perhaps) and _is_dead_end(root)):
+    if not ((surely or perhaps) and _has_few_links(root)):
         return False
     if next(root.iter(*signatures.LIVE_DATA_TAGS), None) is not None or has_subject(document):
         return False
-    if is_named(asked or document.url, signatures.QUEUE_ADDRESS):
+    if address_matches(asked or document.url, signatures.QUEUE_ADDRESS):
         return False
     names = [name for element in root.iter("*") for name in names_of(element)]
     labels = [*names, root.findtext(".//title") or "", headers.get("set-cookie", "")]
@@ -147,24 +149,17 @@ def is_captcha_alone(root: Element) -> bool:
     """Return True if a form takes a CAPTCHA's answer and nothing else, unlike a comment form."""
     widgets = root.findall(".//div[@data-sitekey]")
     guarded = with_ancestors(widgets).intersection(root.iter("form"))
-    return bool(guarded and guarded - with_ancestors(_text_fields(root))) and _is_dead_end(root)
+    return bool(guarded and guarded - with_ancestors(_text_fields(root))) and _has_few_links(root)
 
 
-def _refreshes(document: Document, headers: Mapping[str, str]) -> bool:
-    root = document.tree
-    metas = (meta for meta in root.iter("meta") if meta.get("http-equiv", "").lower() == "refresh")
-    refreshes = [headers.get("refresh", ""), *(meta.get("content", "") for meta in metas)]
-    address = urlsplit(document.url)
-    for delay, target in (
-        refresh.groups() for refresh in map(_REFRESH.match, refreshes) if refresh
-    ):
-        here = target.partition("?")[0] in ("", "./", address.path, document.url.partition("?")[0])
-        if here and int(delay) <= signatures.QUEUE_RELOAD:
-            return True
-    return False
+def _reloads_soon(document: Document, headers: Mapping[str, str]) -> bool:
+    delay, url = refresh_of(document, headers.get("refresh", "")) or (math.inf, None)
+    own = (document.url.partition("?")[0], urljoin(document.url, "./"))
+    return (not url or url.partition("?")[0] in own) and delay <= signatures.QUEUE_RELOAD
 
 
-def _is_dead_end(root: Element) -> bool:
+def _has_few_links(root: Element) -> bool:
+    """Return True if the page has fewer links than a menu has, and no article."""
     return len(root.findall(".//a")) < signatures.MANY_LINKS and root.find(".//article") is None
 
 
@@ -181,11 +176,12 @@ def _is_credential(field: Element) -> bool:
 
 
 def _is_aside(element: Element) -> bool:
-    """Return True if the element is part of the site's frame, or hidden until it is opened."""
+    """Return True if the element is boilerplate, or hidden until it is opened."""
     if element.tag in ("html", "body"):
         return False
     shut = element.get("hidden") is not None or element.get("aria-hidden") == "true"
-    return shut or is_frame(element) or any(map(signatures.DRAWER_NAMES.search, names_of(element)))
+    is_drawer = any(map(signatures.DRAWER_NAMES.search, names_of(element)))
+    return shut or is_drawer or is_boilerplate(element)
 
 
 def _posts_to_consent_host(element: Element) -> bool:

@@ -1,7 +1,8 @@
-"""Detecting pages that have nothing inside the site's frame, or not until their scripts run."""
+"""Detecting pages that have nothing but boilerplate, at least until their scripts run."""
 
 from collections.abc import Callable
 from copy import deepcopy
+from itertools import islice
 
 import orjson
 from lxml import etree
@@ -19,7 +20,7 @@ _MARKUP = etree.XPath("boolean(//script[contains(@type, '+json')] | //@itemscope
 def why_empty(document: Document) -> Reason | None:
     """Return JS_SHELL, EMPTY_BODY, or None for a page with any content of its own."""
     root = document.tree
-    scripted = any(map(_may_draw, root.iter("script")))
+    scripted = any(map(_may_add_content, root.iter("script")))
     if scripted and (mount := _empty_mount(root)) is not None:
         waiting = _is_placeholder(_text_beside(mount, root))
         return Reason.JS_SHELL if waiting and not _describes_its_subject(document) else None
@@ -45,7 +46,7 @@ def _describes_its_subject(document: Document) -> bool:
     )
 
 
-def _may_draw(script: Element) -> bool:
+def _may_add_content(script: Element) -> bool:
     # Some optimisers prefix the type with a token, and run the script themselves.
     kind = script.get("type", "").partition(";")[0].rpartition("-")[2].strip().lower()
     code = script.get("src") or script.text or ""
@@ -74,8 +75,7 @@ def _links_or_refreshes(root: Element) -> bool:
 
 
 def _empty_mount(root: Element) -> Element | None:
-    mounts = filter(_is_mount, root.iter("*"))
-    for _, mount in zip(range(signatures.MOUNTS_EXAMINED), mounts, strict=False):
+    for mount in islice(filter(_is_mount, root.iter("*")), signatures.MOUNTS_EXAMINED):
         if _is_placeholder(text_of(mount)) and not has_media(mount):
             return mount
     return None
@@ -90,21 +90,21 @@ def _is_mount(element: Element) -> bool:
 
 
 def _text_beside(mount: Element, root: Element) -> str:
-    """Return the page's text without the site's frame."""
+    """Return the page's text without its boilerplate."""
     holders = set(mount.iterancestors())
-    return text_of(without(root, lambda element: element not in holders and is_frame(element)))
+    return text_of(without(root, lambda each: each not in holders and is_boilerplate(each)))
 
 
 def names_of(element: Element) -> list[str]:
     return " ".join(element.get(name, "") for name in ("id", "class", "role")).split()
 
 
-def is_frame(element: Element) -> bool:
+def is_boilerplate(element: Element) -> bool:
     """Return True for an element that a site puts around every page, such as a menu or a footer."""
-    if element.tag in signatures.FRAME_TAGS:
+    if element.tag in signatures.BOILERPLATE_TAGS:
         return True
     return element.tag not in ("html", "body") and any(
-        map(signatures.FRAME_NAMES.fullmatch, names_of(element))
+        map(signatures.BOILERPLATE_NAMES.fullmatch, names_of(element))
     )
 
 

@@ -15,13 +15,13 @@ from crawler.discovery.actions import acts
 from crawler.ladder import escalation, outcome
 from crawler.ladder.climb import Climb, document_of, give_up, give_up_on, reason_for, tier_of
 from crawler.ladder.cookies import Clearances, Cookies
-from crawler.ladder.escalation import Retries, Step
+from crawler.ladder.escalation import Retries, Step, failure_reason
 from crawler.ladder.interstitials import led_to_sign_in
-from crawler.ladder.outcome import CLIMB, Durur, Fetched, TierFailed, plain_headers
+from crawler.ladder.outcome import CLIMB, ROBOTS_FILE, Durur, Fetched, TierFailed, plain_headers
 from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.politeness.backoff import backoff
 from crawler.ladder.politeness.downloader import PacedDownloader
-from crawler.ladder.politeness.url_policy import ROBOTS_FILE, UrlPolicy
+from crawler.ladder.politeness.url_policy import UrlPolicy
 from crawler.ladder.redirects import Redirects
 from crawler.ladder.tiers import Attempt, Reason, Tier, http_reason
 from crawler.markup.document import Document
@@ -47,7 +47,7 @@ class LadderMiddleware:
         self._proxy = settings["TIERCRAWL_PROXY"]
         self._names_start_requests = settings.getbool("TIERCRAWL_NAME_START_REQUESTS")
         # Only Scrapy's shell has an engine without a crawl, and its user types every request.
-        self._by_hand = not crawler.crawling
+        self._in_shell = not crawler.crawling
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -56,12 +56,12 @@ class LadderMiddleware:
     async def process_request(self, request: Request) -> None:
         meta, url = request.meta, request.url
         meta.pop(outcome.FAILED, None)  # a project's middleware has asked again
-        typed = self._by_hand and CLIMB not in meta and ROBOTS_FILE not in meta
+        typed = self._in_shell and CLIMB not in meta and ROBOTS_FILE not in meta
         if typed or (self._names_start_requests and _is_start_request(request)):
             self._policy.name(url)
         page = not (meta.get(outcome.NO_ROBOTS) or ROBOTS_FILE in meta)
         if page and self._min_tier is not Tier.GET:
-            self._start_higher(request)
+            self._start_on_min_tier(request)
         if meta.get(outcome.NO_ACTIONS) and acts(url):
             raise give_up(request, Reason.ACTION_LINK)
         if refusal := await self._policy.refusal(url, page=page):
@@ -85,19 +85,18 @@ class LadderMiddleware:
             return self._accept(request, response, document)
 
         raw = bool(request.meta.get(outcome.RAW)) or request.method == "HEAD"
-        reason = escalation.fault(document, status, headers, tier, asked=_asked(request), raw=raw)
+        reason = failure_reason(document, status, headers, tier, asked=_asked(request), raw=raw)
         if status == 202 and outcome.PATIENCE in request.meta:
             reason = reason or http_reason(status)
         if reason not in escalation.BLOCKED:
-            self._note_admission(request, response)
-        if reason == Reason.CHALLENGE:
-            return await self._recover(request, reason, response)
-        if status == 429 or status >= 500:
-            self._downloader.slow_down(request)
-        elif status < 300 and not raw:
-            return await self._judge_content(request, response, document, reason)
+            self._share_clearance(request, response)
+        if reason != Reason.CHALLENGE:
+            if status == 429 or status >= 500:
+                self._downloader.slow_down(request)
+            elif status < 300 and not raw:
+                return await self._judge_content(request, response, document, reason)
         if reason:
-            return await self._recover(request, reason, response)
+            return await self._next_try(request, reason, response) or response
         return self._accept(request, response, document)
 
     async def process_exception(
@@ -126,13 +125,11 @@ class LadderMiddleware:
             reason = Reason.MISSING_CONTENT
         if request.meta.get(outcome.NO_SIGN_IN) and led_to_sign_in(document, _asked(request)):
             # No browser gets further, and the host is not failing.
-            request.meta[outcome.FAILED] = durur = give_up_on(
-                request, Reason.MISSING_CONTENT, response
-            )
-            durur.led_to_sign_in = True
+            durur = give_up_on(request, Reason.MISSING_CONTENT, response)
+            request.meta[outcome.FAILED], durur.led_to_sign_in = durur, True
             return response
         if reason:
-            return await self._recover(request, reason, response)
+            return await self._next_try(request, reason, response) or response
         return self._accept(request, response, document)
 
     def _accept(self, request: Request, response: Response, document: Document) -> Response:
@@ -148,11 +145,6 @@ class LadderMiddleware:
         self._downloader.speed_up(request)
         self._count(f"ok/{tier}")
         return response
-
-    async def _recover(
-        self, request: Request, reason: str, response: Response
-    ) -> Request | Response:
-        return await self._next_try(request, reason, response) or response
 
     async def _next_try(
         self, request: Request, reason: str, cause: Response | Exception
@@ -171,23 +163,21 @@ class LadderMiddleware:
             return retry
 
         if higher is None:
-            request.meta[outcome.FAILED] = (
-                give_up_on(request, reason, cause)
-                if isinstance(cause, Response)
-                else give_up(request, reason)
-            )
+            durur = give_up_on(request, reason, answer) if answer else give_up(request, reason)
+            request.meta[outcome.FAILED] = durur
             return None
         if tier is not Tier.GET or step is Step.CLIMB:
             return self._escalate(request, climb, reason, higher)
         climb = replace(climb, blocked=True)
-        alone = climb.tried_clearance or outcome.PROBE in request.meta
-        if step is Step.CLEAR and self._cookies and not alone:
-            return await self._get_past_block(request, climb, reason, higher)
+        cannot_wait = climb.tried_clearance or outcome.PROBE in request.meta
+        if step is Step.CLEAR and self._cookies and not cannot_wait:
+            return await self._solve_or_wait(request, climb, reason, higher)
         return self._escalate(request, climb, reason, higher)
 
-    async def _get_past_block(
+    async def _solve_or_wait(
         self, request: Request, climb: Climb, reason: str, higher: Tier
     ) -> Request | Response:
+        """Try `get` again with another request's clearance, or climb to earn the host's."""
         host, sent = _host(request.url), request.meta.get(outcome.PASS)
         with self._downloader.not_counted():
             await self._clearances.wait(host, sent)
@@ -207,7 +197,7 @@ class LadderMiddleware:
         logger.debug("%s climbs to %s after %s=%s", request, higher, tier, reason)
         return climb.after(Attempt(tier, str(reason))).restart(request, higher)
 
-    def _start_higher(self, request: Request) -> None:
+    def _start_on_min_tier(self, request: Request) -> None:
         """Start a page on the lowest allowed tier, unless the spider chose a tier for it."""
         meta = request.meta
         if request.method == "GET" and not (meta.get(outcome.RAW) or meta.get(outcome.TIER)):
@@ -235,7 +225,7 @@ class LadderMiddleware:
         urls = (_asked(request), final_url)
         return [rule for rule in self._requirements if any(map(rule.match.search, urls))]
 
-    def _note_admission(self, request: Request, response: Response) -> None:
+    def _share_clearance(self, request: Request, response: Response) -> None:
         """Pass a browser's clearance back to `get` once the site lets us in, if only to a 404."""
         climb: Climb | None = request.meta.get(CLIMB)
         if climb and climb.tried_clearance and tier_of(request) is Tier.GET:

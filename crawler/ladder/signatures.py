@@ -9,7 +9,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 # How much text a page has.
-EVIDENT_CONTENT = 1800  # bytes outside its frame; the wordiest block pages have half of this
+EVIDENT_CONTENT = 1800  # bytes outside boilerplate; the wordiest block pages have half of this
 SOME_TEXT = 250  # bytes outside links, after the first heading
 BARE_PAGE = 120  # characters
 OUTAGE_NOTICE = 500  # characters; a longer page may be help about an outage
@@ -17,7 +17,7 @@ MANY_LINKS = 15
 
 
 class Sign(Enum):
-    MACHINERY = auto()  # code or markup that only an interstitial carries
+    CHALLENGE_CODE = auto()  # code or markup that only an interstitial carries
     COOKIE_RELOAD = auto()  # a bare page whose script sets a cookie and loads the page again
     CHALLENGE_WORDING = auto()
     DENIAL_HEADLINE = auto()  # on a response that claims success
@@ -31,7 +31,7 @@ class Sign(Enum):
 
 
 WEIGHTS = {
-    Sign.MACHINERY: 2,
+    Sign.CHALLENGE_CODE: 2,
     Sign.COOKIE_RELOAD: 2,
     Sign.CHALLENGE_WORDING: 2,
     Sign.DENIAL_HEADLINE: 2,
@@ -56,7 +56,7 @@ REFUSING_STATUSES = frozenset({401, 403, 405, 406, 429})
 CHALLENGE_STATUSES = REFUSING_STATUSES | {503}
 
 # Not the sensor scripts that the same vendors add to every ordinary page.
-MACHINERY = (
+CHALLENGE_CODE = (
     b"_cf_chl_opt",  # Cloudflare
     b"cf-browser-verification",
     b"captcha-delivery.com",  # DataDome
@@ -122,9 +122,10 @@ SIGN_IN_ADDRESS = _any_of(
     r"(?:[-_]?(?:page|form))?",
     r"auth|authenticate|authwall|sso|password",
 )
-# Characters of prose that a sign-in page may have, by how many of its three signs it shows.
+# Characters of prose that a sign-in page may have, by how many it has of these three: an address
+# that names it, a return URL, and a form outside the boilerplate.
 SIGN_IN_PROSE = {1: 0, 2: 600, 3: EVIDENT_CONTENT}
-REFERRAL_PARAMETERS = _any_of(r"\w*from|ref(?:err?er)?|source|utm_\w+")  # no way back
+REFERRAL_PARAMETERS = _any_of(r"\w*from|ref(?:err?er)?|source|utm_\w+")  # no return URLs
 DRAWER_NAMES = _any_of(r"drawer|modal|drop-?down|off-?canvas|pop-?(?:up|over)|sidebar|widget")
 PRIVACY_ADDRESS = _any_of(r".*(?:consent|cookie|privacy|gdpr).*")
 CONSENT_ADDRESS = _any_of(r"[a-z]*consent|myprivacy|(?:consent|cookies?|privacy)[-_]?(?:wall|gate)")
@@ -186,8 +187,8 @@ SITE_TYPES = frozenset(
 FULL_SUBJECT = 1000  # bytes of JSON in one node; a stub for link previews has a few hundred
 
 # What surrounds the content on every page of a site.
-FRAME_TAGS = ("nav", "header", "footer", "aside", "dialog")
-FRAME_NAMES = _any_of(
+BOILERPLATE_TAGS = ("nav", "header", "footer", "aside", "dialog")
+BOILERPLATE_NAMES = _any_of(
     r"(?:(?:site|main|top|page)[-_])?(?:nav|navbar|navigation|menu|header|footer)",
     r"banner|contentinfo|dialog|skip[\w-]*|cookie[\w-]*",
 )

@@ -230,4 +230,5 @@ def test_no_real_page_is_taken_for_a_wall():
     assert len(pages) == 129
     for path in pages:
         html = read_page(path)
-        assert not (judge(html) or walled(html, "/")), path
+        assert not judge(html), path
+        assert not walled(html, "/"), path

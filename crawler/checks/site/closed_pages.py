@@ -10,7 +10,7 @@ from crawler.checks.observation import READ, Observation, PageStatus
 from crawler.checks.regressions import loss_rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding
 from crawler.checks.site.robots import GOOGLEBOT
-from crawler.discovery.patterns import is_tool
+from crawler.discovery.patterns import is_utility
 
 CLOSED = loss_rule(
     "robots",
@@ -25,7 +25,7 @@ CLOSED = loss_rule(
 def _run(site: Site) -> Iterator[SiteFinding]:
     if closed := site.changes.closed:
         for page in site.still_indexable():
-            if closed(page.served) and (not is_tool(page.url) or page.url in site.in_sitemaps):
+            if closed(page.served) and (not is_utility(page.url) or page.url in site.in_sitemaps):
                 yield SiteFinding(page.url, CLOSED.finding(None, "robots.txt"))
 
 

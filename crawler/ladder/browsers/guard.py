@@ -9,7 +9,7 @@ from crawler.ladder.politeness.url_policy import UrlPolicy
 
 UNNEEDED = frozenset({"Image", "Media", "Font"})
 
-MAX_ORIGINS = 20  # for a tier in a crawl, since each may cost a launch and a second rendering
+MAX_ORIGINS = 20  # of a tier's WebSockets, since each may cost a launch and a second rendering
 NOWHERE = "refused.invalid"
 
 

@@ -13,12 +13,12 @@ from crawler.ladder.browsers.devtools import DevTools, Message, response_header
 from crawler.ladder.browsers.guard import MAX_ORIGINS
 from crawler.ladder.browsers.render_request import RenderRequest
 from crawler.ladder.compression import content_codings
+from crawler.ladder.outcome import REDIRECT_STATUSES
 from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.politeness.url_policy import UrlPolicy
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 
-REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 BODILESS_STATUSES = frozenset({204, 205, 304})
 RENDERED_TYPES = frozenset({"text/html", "application/xhtml+xml"})
 CONTENT_BEARING = frozenset({"Script", "XHR", "Fetch"})
@@ -121,7 +121,7 @@ class Navigation:
     async def _decide(self, paused: Message) -> None:
         is_page = paused["resourceType"] == "Document" and paused["frameId"] == self.frame
         if paused["resourceType"] in ("XHR", "Fetch"):
-            asked = {name.lower() for name in paused["request"]["headers"]}  # a script's own stand
+            asked = {name.lower() for name in paused["request"]["headers"]}  # a script's own win
             own = self._own_headers(paused).items()
             await self._devtools.release(paused, {k: v for k, v in own if k.lower() not in asked})
         elif not is_page or "responseErrorReason" in paused:
@@ -224,7 +224,8 @@ class Navigation:
                 return Reason.CONNECTION_ERROR
             body += b64decode(chunk["data"]) if chunk["base64Encoded"] else chunk["data"].encode()
             if chunk["eof"]:
-                cut_short = len(body) < _declared_length(paused) and not _is_encoded(paused)
+                encoded = response_header(paused, "content-encoding")
+                cut_short = len(body) < _declared_length(paused) and not encoded
                 return Reason.CONNECTION_ERROR if cut_short else bytes(body)
         return Reason.TOO_LARGE
 
@@ -284,10 +285,6 @@ def _is_page(response: BrowserResponse) -> bool:
 def _declared_length(paused: Message) -> int:
     length = response_header(paused, "content-length")
     return int(length) if length.isdecimal() and len(length) < 20 else 0
-
-
-def _is_encoded(paused: Message) -> bool:
-    return bool(response_header(paused, "content-encoding"))
 
 
 def reason_for(error: str) -> Reason:

@@ -17,15 +17,13 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_PAGES = 4
-
 
 class Browsers:
     def __init__(self, crawler: Crawler) -> None:
         self.attempts: Counter[Tier] = Counter()
         self.errors: Counter[Tier] = Counter()  # faults of the browser itself
         self._crawler = crawler
-        pages = crawler.settings.getint("TIERCRAWL_BROWSER_PAGES", DEFAULT_PAGES)
+        pages = crawler.settings.getint("TIERCRAWL_BROWSER_PAGES")
         self._page_slots = asyncio.Semaphore(max(pages, 1))
         self._tiers: dict[Tier, BrowserTier] = {}
         self._visits: set[asyncio.Task[Response]] = set()

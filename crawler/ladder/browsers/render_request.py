@@ -3,16 +3,15 @@
 from base64 import b64decode
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 from scrapy import Request
 from scrapy.settings import BaseSettings, default_settings
 from scrapy.utils.httpobj import urlparse_cached
 
-from crawler.ladder.outcome import JAR, NO_ACTIONS, RENDER_WAIT, WAIT_FOR
+from crawler.ladder.outcome import JAR, NO_ACTIONS, RENDER_WAIT, WAIT_FOR, BrowserCookie
 from crawler.ladder.tiers import Tier
 
-DEFAULT_CHALLENGE_WAIT = 15
 # Headers that a browser writes itself, or is given in another way.
 _NOT_PASSED_ON = (
     *("accept-encoding", "connection", "content-", "cookie", "from", "host", "if-"),
@@ -54,7 +53,7 @@ class RenderRequest:
     contact: str | None  # for the `From` header
     referrer: str
     headers: Mapping[str, str] = field(repr=False)  # the spider's own, for the URL's origin
-    cookies: Iterable[Mapping[str, Any]] = field(repr=False)  # in Playwright's shape
+    cookies: Iterable[BrowserCookie] = field(repr=False)
     jar: Hashable = field(repr=False)  # requests share cookies if this and the proxy are equal
     stateless: bool  # it shares neither cookies nor storage with any other
     proxy: Proxy | None
@@ -69,7 +68,6 @@ class RenderRequest:
     def of(cls, request: Request, tier: Tier, settings: BaseSettings) -> Self:
         meta, headers = request.meta, request.headers.to_unicode_dict()
         stealthy = tier is Tier.STEALTHY_FETCH
-        wait = settings.getfloat("TIERCRAWL_CHALLENGE_WAIT", DEFAULT_CHALLENGE_WAIT)
         max_bytes = meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
         render_wait = float(meta.get(RENDER_WAIT, settings.get("TIERCRAWL_RENDER_WAIT")) or 0)
         timeout = meta.get("download_timeout") or settings.getfloat("DOWNLOAD_TIMEOUT")
@@ -93,7 +91,7 @@ class RenderRequest:
             timeout=timeout + render_wait,
             max_bytes=max_bytes or float("inf"),
             selectors=tuple(meta.get(WAIT_FOR) or ()),
-            challenge_wait=wait if stealthy else 0,
+            challenge_wait=settings.getfloat("TIERCRAWL_CHALLENGE_WAIT") if stealthy else 0,
             render_wait=render_wait,
             no_actions=bool(meta.get(NO_ACTIONS)),
         )
@@ -104,6 +102,6 @@ def _is_own(name: str | bytes, value: str) -> bool:
     return not is_stock and not str(name).lower().startswith(_NOT_PASSED_ON)
 
 
-def _cookies_in(header: str, host: str) -> list[Mapping[str, Any]]:
+def _cookies_in(header: str, host: str) -> list[BrowserCookie]:
     pairs = (pair.strip().partition("=") for pair in header.split(";") if pair.strip())
     return [{"name": name, "value": value, "domain": host, "path": "/"} for name, _, value in pairs]

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Hashable, Iterable, Mapping
+from collections.abc import AsyncIterator, Hashable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -17,13 +17,11 @@ from crawler.ladder.browsers.guard import guard
 from crawler.ladder.browsers.navigation import BrowserResponse, Navigation
 from crawler.ladder.browsers.render_request import Proxy, RenderRequest
 from crawler.ladder.browsers.visit import Visit
-from crawler.ladder.outcome import Clearance, TierFailed
+from crawler.ladder.outcome import BrowserCookie, Clearance, TierFailed
 from crawler.ladder.politeness.addresses import Origin
 from crawler.ladder.politeness.url_policy import UrlPolicy
 from crawler.ladder.signatures import FIREWALL_COOKIE
 from crawler.ladder.tiers import Reason
-
-Cookie = Mapping[str, Any]  # in Playwright's shape
 
 logger = logging.getLogger(__name__)
 
@@ -42,15 +40,11 @@ class JarCopy:
     """
 
     def __init__(self) -> None:
-        self._copied: dict[tuple[str, ...], Cookie] = {}
+        self._copied: dict[tuple[str, ...], BrowserCookie] = {}
         self._earned: set[tuple[str, ...]] = set()
-        self._updating = asyncio.Lock()
+        self.lock = asyncio.Lock()  # to hold during an update
 
-    async def update(self, context: BrowserContext, cookies: Iterable[Cookie]) -> None:
-        async with self._updating:
-            await self._copy_changes(context, cookies)
-
-    async def _copy_changes(self, context: BrowserContext, cookies: Iterable[Cookie]) -> None:
+    async def update(self, context: BrowserContext, cookies: Iterable[BrowserCookie]) -> None:
         before, now = self._copied, {_cookie_key(cookie): cookie for cookie in cookies}
         changes: list[Any] = [{**before[key], "expires": 1} for key in before.keys() - now.keys()]
         changes += [
@@ -64,12 +58,12 @@ class JarCopy:
             self._earned = {each for each in self._earned if each[:-1] != _cookie_key(cookie)}
         self._copied = now
 
-    def note_earned(self, cookies: Iterable[Cookie]) -> None:
+    def note_earned(self, cookies: Iterable[BrowserCookie]) -> None:
         """Record cookies that the browser set, which need not be copied back from the jar."""
         self._earned.update((*_cookie_key(cookie), cookie["value"]) for cookie in cookies)
 
 
-def _cookie_key(cookie: Cookie) -> tuple[str, ...]:
+def _cookie_key(cookie: BrowserCookie) -> tuple[str, ...]:
     return cookie["domain"], cookie["path"], cookie["name"]
 
 
@@ -131,7 +125,8 @@ class Session:
                     context = await self._kept_context(owner, options)
                     opened = page = await context.new_page()
                     copy = self._copies[owner]
-                await copy.update(context, request.cookies)
+                async with copy.lock:
+                    await copy.update(context, request.cookies)
                 rendering = await self._visit(page, request, options["user_agent"])
                 copy.note_earned(rendering.clearance.cookies)
                 return rendering

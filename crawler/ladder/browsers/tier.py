@@ -1,13 +1,13 @@
-"""One browser tier: keeps a working browser at hand, and turns its renderings into responses."""
+"""One browser tier: keeps a browser running, and turns its renderings into responses."""
 
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
-from random import Random
+from random import choice
 from time import monotonic
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
@@ -38,30 +38,17 @@ PHONE = {"is_mobile": True} | {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Fingerprint:
-    """How the stealth tier's browser presents itself.
+def _random_screen() -> dict[str, dict[str, int]]:
+    """Return a screen and a window for the stealth tier.
 
-    Only what differs between real people on the same browser is varied. The version and the
-    platform stay true, because client hints, workers, fonts and TLS would all contradict a claim to
-    others.
+    Only what differs between people on the same browser is varied. The version and the platform
+    stay true, because client hints, workers, fonts and TLS would contradict any others.
     """
-
-    locale: str
-    screen: tuple[int, int]
-    toolbar_height: int
-
-    @classmethod
-    def draw(cls, random: Random) -> Self:
-        return cls(random.choice(LOCALES), random.choice(SCREENS), random.choice(TOOLBAR_HEIGHTS))
-
-    def context_options(self, real_user_agent: str) -> dict[str, Any]:
-        width, height = self.screen
-        return {
-            "user_agent": real_user_agent.replace("HeadlessChrome", "Chrome"),
-            "screen": {"width": width, "height": height},
-            "viewport": {"width": width, "height": height - self.toolbar_height},
-        }
+    width, height = choice(SCREENS)
+    return {
+        "screen": {"width": width, "height": height},
+        "viewport": {"width": width, "height": height - choice(TOOLBAR_HEIGHTS)},
+    }
 
 
 class BrowserTier:
@@ -71,7 +58,7 @@ class BrowserTier:
         self._settings = crawler.settings
         self._tier = tier
         self._warn = warn
-        self._fingerprint = Fingerprint.draw(Random())
+        self._screen, self._locale = _random_screen(), choice(LOCALES)
         # A person's browser always sends Accept-Language, and Googlebot never does.
         names_a_crawler = product_token(self._settings.get("TIERCRAWL_USER_AGENT") or "") != PRODUCT
         self._accept_language = tier is Tier.STEALTHY_FETCH and not names_a_crawler
@@ -89,7 +76,7 @@ class BrowserTier:
         try:
             rendering = await self._render(render_request)
         except TierFailed as failure:
-            # A crash takes innocent pages with it: each gets what is left of its time again.
+            # One page's crash fails the others in that browser, so each is tried once more.
             left = render_request.timeout - (monotonic() - started)
             if failure.reason is not Reason.BROWSER_ERROR or left < render_request.timeout / 2:
                 raise
@@ -185,9 +172,10 @@ class BrowserTier:
         }
         own = options["user_agent"]
         if self._tier is Tier.STEALTHY_FETCH:
-            options |= self._fingerprint.context_options(session.user_agent)
+            options |= self._screen
+            options["user_agent"] = session.user_agent.replace("HeadlessChrome", "Chrome")
         if self._accept_language:
-            options["locale"] = self._fingerprint.locale
+            options["locale"] = self._locale
         if self._settings.get("TIERCRAWL_USER_AGENT"):
             options |= {"user_agent": own} | (PHONE if "Mobile" in own else {})
         return options

@@ -23,7 +23,7 @@ MARKUP_SECONDS = 1.0  # for JSON-LD that nothing promised
 
 # Runs in an isolated world, where the page can neither see it nor tamper with what it calls.
 # It leaves out the HTML when that is too large, or, unless `afresh`, the same as last time.
-LOOK = """(selectors, maxLength, afresh) => {
+READ_PAGE = """(selectors, maxLength, afresh) => {
     if (document.readyState === "loading") return null;
     // Open shadow roots are written into their hosts, in a copy where nothing runs or loads.
     let root = document.documentElement;
@@ -75,7 +75,7 @@ class ReadyState:
     promises_markup: bool  # an inline script speaks of JSON-LD
 
 
-def patience(
+def seconds_to_wait(
     state: ReadyState, block: Reason | None, *, quiet: bool, challenge_wait: float
 ) -> float:
     """Return the age in seconds at which a page in this state is taken as it is."""
@@ -111,16 +111,16 @@ class Visit:
         """Return the settled page. The caller must set a deadline, since a page may hang."""
         navigation = self._navigation
         starting = asyncio.create_task(navigation.start())
-        looking = asyncio.create_task(self._until_settled())
+        reading = asyncio.create_task(self._until_settled())
         try:
-            # A look can block on a busy renderer, or a held navigation, while the outcome is known.
-            while not (navigation.outcome or looking.done()):
-                await asyncio.wait([looking], timeout=POLL_SECONDS)
+            # Reading can block on a busy renderer or a held navigation, while the outcome is known.
+            while not (navigation.outcome or reading.done()):
+                await asyncio.wait([reading], timeout=POLL_SECONDS)
                 if starting.done():
                     starting.result()
-            return self._result(navigation.outcome or looking.result())
+            return self._result(navigation.outcome or reading.result())
         finally:
-            for task in (starting, looking):
+            for task in (starting, reading):
                 if not task.cancel():
                     task.exception()
 
@@ -133,12 +133,12 @@ class Visit:
 
     async def _until_settled(self) -> BrowserResponse:
         while True:
-            state = await self._look() if self._navigation.at_rest else None
+            state = await self._read_page() if self._navigation.at_rest else None
             if state and self._page and self._has_settled(state):
                 return self._page
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _look(self) -> ReadyState | None:
+    async def _read_page(self) -> ReadyState | None:
         navigation = self._navigation
         source = navigation.shown
         seen = await self._evaluate_unless_replaced(source)
@@ -166,9 +166,9 @@ class Visit:
     async def _evaluate(self) -> Message | None:
         request, send = self._request, self._devtools.send
         limit = None if request.max_bytes == float("inf") else request.max_bytes
-        # A look meant for the document before may have landed on this one, and used up its HTML.
+        # A call meant for the previous document may have read this one, and set its `lastSeen`.
         afresh = self._navigation.shown is not self._source
-        call = f"({LOOK})(...{json.dumps([request.selectors, limit, afresh])})"
+        call = f"({READ_PAGE})(...{json.dumps([request.selectors, limit, afresh])})"
         try:
             world = await send(
                 "Page.createIsolatedWorld", frameId=self._navigation.frame, worldName="reader"
@@ -180,7 +180,7 @@ class Visit:
         except Exception as error:
             if "Protocol error" not in str(error):
                 raise
-            return None  # the document was replaced as we looked
+            return None  # the document was replaced meanwhile
         seen: Message | None = reply["result"].get("value")
         return seen
 
@@ -206,7 +206,7 @@ class Visit:
             self._changed_at = now
         # Reloading does not buy an interstitial more time.
         since = self._challenged_at if self._block is Reason.CHALLENGE else None
-        wait = patience(
+        wait = seconds_to_wait(
             state,
             self._block,
             quiet=now - self._changed_at >= QUIET_SECONDS,

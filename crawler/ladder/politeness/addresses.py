@@ -7,9 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from crawler.discovery.urls import ascii_host
-
-DEFAULT_PORTS = {"http": 80, "https": 443}
+from crawler.discovery.urls import DEFAULT_PORTS, ascii_host
 
 _SCHEME_AND_AUTHORITY = re.compile(r"https?://[^/?#]+", re.IGNORECASE)
 _IPV6 = re.compile(r"[0-9a-f.]*:[0-9a-f:.]+")

@@ -22,6 +22,7 @@ from crawler.discovery.rehosting import Rehosting
 from crawler.discovery.urls import fetchable, without_password
 from crawler.errors import BadInput
 from crawler.ladder.climb import never_connected, reason_for
+from crawler.ladder.outcome import REDIRECT_STATUSES, ROBOTS_FILE
 from crawler.ladder.politeness.addresses import (
     AddressRule,
     Origin,
@@ -46,19 +47,15 @@ _BASIC = re.compile(r"(?:^|,)\s*+basic(?=[\s,]|$)(?!\s*+=)", re.IGNORECASE)
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-CAPACITY = 10_000
+MAX_CACHED = 10_000
 
 logger = logging.getLogger(__name__)
-
-# Key of `Request.meta` on the policy's own requests, whose responses the ladder leaves to it.
-ROBOTS_FILE = "tiercrawl_robots_file"
 
 ROBOTS_REDIRECTS = 10  # RFC 9309 §2.3.1.2 asks for at least five
 ROBOTS_LIFETIME = 24 * 3600  # §2.4
 ADDRESS_LIFETIME = 60
 FAILURE_LIFETIME = 30
 
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _TRANSIENT = frozenset({Reason.ROBOTS_UNREACHABLE, Reason.CONNECTION_ERROR})
 
 
@@ -106,7 +103,7 @@ class LookupCache(Generic[Key, Value]):
             value, lifetime = await self._find(key)
         finally:
             del self._pending[key]
-        if len(self._known) >= CAPACITY:
+        if len(self._known) >= MAX_CACHED:
             del self._known[next(iter(self._known))]
         self._known[key] = value, monotonic() + lifetime
         return value
@@ -206,8 +203,8 @@ class UrlPolicy:
 
     async def _look_up(self, host: str) -> list[IPv4Address | IPv6Address]:
         """Return the host's addresses, or none if it does not resolve."""
-        if evident := literal_address(host):
-            return [evident]
+        if literal := literal_address(host):
+            return [literal]
         lookup = asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
         try:
             found = await asyncio.wait_for(lookup, self._crawler.settings.getfloat("DNS_TIMEOUT"))
@@ -259,7 +256,7 @@ class UrlPolicy:
             try:
                 response = await self._download(url, origin, chain)
                 location = response.headers.get("Location")
-                if response.status not in _REDIRECTS or not location:
+                if response.status not in REDIRECT_STATUSES or not location:
                     break
                 url = without_password(urljoin(url, location.decode(errors="replace")))
                 url = self.on_staging(url) or url
