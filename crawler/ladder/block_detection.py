@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 from crawler.discovery.directives import directives
 from crawler.ladder import interstitials, signatures
 from crawler.ladder.js_shell import has_markup, why_empty
-from crawler.ladder.signatures import Sign
 from crawler.ladder.tiers import Reason
 from crawler.markup.document import Document
 from crawler.markup.tree import text_of
 
+_CHALLENGE_WEIGHT = 3
 SEVERAL = 3  # paths that give one page; two may be `/` and `/index.html`
 
 
@@ -35,8 +35,7 @@ def detect_block(
         return Reason.MISSING_CONTENT
     if has_evident_content(document, succeeded):
         return None
-    weight = sum(signatures.WEIGHTS[sign] for sign in _signs(document, status, headers))
-    if weight >= signatures.CHALLENGE_WEIGHT:
+    if _is_challenge(document, status, headers):
         return Reason.CHALLENGE
     if not succeeded:
         return None
@@ -96,7 +95,8 @@ def _announces_challenge(headers: Mapping[str, str]) -> bool:
     )
 
 
-def _signs(document: Document, status: int, headers: Mapping[str, str]) -> list[Sign]:
+def _is_challenge(document: Document, status: int, headers: Mapping[str, str]) -> bool:
+    """Return True if the signs of a block on the page weigh enough between them."""
     source, text, headlines = document.utf8.lower(), document.visible_text, headlines_of(document)
     wording = [*headlines, text]
     shown = " ".join(wording).lower().encode()
@@ -116,21 +116,20 @@ def _signs(document: Document, status: int, headers: Mapping[str, str]) -> list[
     # A reloading page with no links and a noindex counts as bare, however much text it has.
     if reloads and document.tree.find(".//a") is None:
         bare = bare or directives(document, headers).noindex
-    present = {
-        Sign.CHALLENGE_CODE: challenge_code,
-        Sign.COOKIE_RELOAD: reloads and bare,
-        Sign.CHALLENGE_WORDING: any(map(signatures.CHALLENGE_WORDING.search, wording)),
-        Sign.DENIAL_HEADLINE: denies,
-        Sign.REFUSAL: refused or (not denies and bool(signatures.DENIAL_WORDING.search(text))),
-        Sign.REFERENCE: bool(signatures.REFERENCE.search(text)),
-        Sign.EDGE_REFERENCE: status < 300 and bool(signatures.EDGE_REFERENCE.search(text)),
-        Sign.CAPTCHA: in_markup(signatures.CAPTCHA),
-        Sign.CAPTCHA_ALONE: captcha_alone,
-        Sign.BARE: bare,
-        Sign.OWN_CONTENT: not (refused or challenge_code or captcha_alone)
-        and _has_own_content(document),
-    }
-    return [sign for sign, found in present.items() if found]
+    weighted_signs = [
+        (3, status < 300 and signatures.EDGE_REFERENCE.search(text)),
+        (2, challenge_code),
+        (2, reloads and bare),
+        (2, any(map(signatures.CHALLENGE_WORDING.search, wording))),
+        (2, denies),
+        (1, refused or (not denies and signatures.DENIAL_WORDING.search(text))),
+        (1, signatures.REFERENCE.search(text)),
+        (1, in_markup(signatures.CAPTCHA)),
+        (1, captcha_alone),
+        (1, bare),
+        (-2, not (refused or challenge_code or captcha_alone) and _has_own_content(document)),
+    ]
+    return sum(weight for weight, present in weighted_signs if present) >= _CHALLENGE_WEIGHT
 
 
 def _has_own_content(document: Document) -> bool:

@@ -1,7 +1,6 @@
 """What blocks look like. No entry decides alone: they are weighed, on pages with little text."""
 
 import re
-from enum import Enum, auto
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -15,36 +14,6 @@ BARE_PAGE = 120  # characters
 OUTAGE_NOTICE = 500  # characters; a longer page may be help about an outage
 MANY_LINKS = 15
 
-
-class Sign(Enum):
-    CHALLENGE_CODE = auto()  # code or markup that only an interstitial carries
-    COOKIE_RELOAD = auto()  # a bare page whose script sets a cookie and loads the page again
-    CHALLENGE_WORDING = auto()
-    DENIAL_HEADLINE = auto()  # on a response that claims success
-    REFUSAL = auto()  # by the status, or in passing in the text
-    REFERENCE = auto()  # a number to quote to the site's support
-    EDGE_REFERENCE = auto()  # one in the form that Akamai gives to requests that it turns away
-    CAPTCHA = auto()
-    CAPTCHA_ALONE = auto()  # in a form with nothing else to fill in
-    BARE = auto()
-    OWN_CONTENT = auto()  # structured data, an article, or a site's worth of links
-
-
-WEIGHTS = {
-    Sign.CHALLENGE_CODE: 2,
-    Sign.COOKIE_RELOAD: 2,
-    Sign.CHALLENGE_WORDING: 2,
-    Sign.DENIAL_HEADLINE: 2,
-    Sign.REFUSAL: 1,
-    Sign.REFERENCE: 1,
-    Sign.EDGE_REFERENCE: 3,
-    Sign.CAPTCHA: 1,
-    Sign.CAPTCHA_ALONE: 1,
-    Sign.BARE: 1,
-    Sign.OWN_CONTENT: -2,
-}
-CHALLENGE_WEIGHT = 3
-
 # Headers by which a firewall says outright that it answered in the site's place.
 CHALLENGE_HEADERS = {
     "cf-mitigated": {"challenge"},
@@ -55,7 +24,7 @@ ROBOT_STATUSES = frozenset({418, 999})  # in no standard; in practice sent only 
 REFUSING_STATUSES = frozenset({401, 403, 405, 406, 429})
 CHALLENGE_STATUSES = REFUSING_STATUSES | {503}
 
-# Not the sensor scripts that the same vendors add to every ordinary page.
+# Code that only a challenge has, without the sensor scripts that its vendor adds to every page.
 CHALLENGE_CODE = (
     b"_cf_chl_opt",  # Cloudflare
     b"cf-browser-verification",
@@ -113,6 +82,7 @@ OUTAGE_WORDING = _any_of(
     r"(?:sitio|web|estamos) en mantenimiento|sito in manutenzione|(?:site|estamos) em manutenção",
     r"bakım modu|site(?:miz)? bakımda|сайт на (?:техническом )?обслуживании",
 )
+# A number to quote to the site's support, and the form that Akamai gives it.
 REFERENCE = _any_of(r"\b(?:incident|support|ray) id\b", r"\breference (?:#|id\b)")
 EDGE_REFERENCE = re.compile(r"\b\d\d?\.[\da-f]{6,8}\.1\d{9}\.[\da-f]{5,8}\b")
 
