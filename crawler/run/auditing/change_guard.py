@@ -5,6 +5,7 @@ In a task's context, and so in manifests, `marks` is the page's signature, and `
 index of the digest in it that revealed a stand-in.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -164,6 +165,8 @@ class ChangeGuard:
         if accepted or not now or any(len(group.changed) >= SEVERAL for group in self._groups):
             return None
         home = min(now, key=len)
+        if any(re.search(rule.match, home) for rule in run.project.config.ladder.require):
+            return None  # it has what the user says that a real page has
         urls = [url for url in now if now[url].content == now[home].content]
         is_known = home in self._before and self._before[home].signature.words == now[home].words
         if is_known or len(urls) * 2 <= run.frontier.tally().ok:
