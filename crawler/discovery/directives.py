@@ -86,7 +86,7 @@ def _timestamp_of(date: str) -> str | None:
     if not re.search(r":|\dT\d", date):
         date += " 23:59:59"
     moment = utc_time(date)
-    return moment and moment.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z") if moment else None
 
 
 def _says_noindex(rules: str) -> bool:

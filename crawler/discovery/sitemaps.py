@@ -264,4 +264,4 @@ def _lastmod(text: str) -> str | None:
     if _YEAR_OR_MONTH.fullmatch(text):
         text = f"{text}-01-01"[:10]
     moment = utc_time(text.upper())
-    return moment and moment.isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return moment.isoformat(timespec="microseconds").replace("+00:00", "Z") if moment else None
