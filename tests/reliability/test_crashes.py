@@ -127,9 +127,9 @@ class Trial:
         return Counter(visit.target for visit in self.site.visits if visit.path != "/robots.txt")
 
     def stored(self):
-        """The requests whose answers are committed."""
+        """The requests whose answers are committed. A page that regressed is asked for twice."""
         rows = self._store.sql("SELECT url FROM frontier WHERE fetched_at IS NOT NULL")
-        return {url.removeprefix(self.site.origin) for (url,) in rows}
+        return Counter(url.removeprefix(self.site.origin) for (url,) in rows) & self.requests()
 
     def chosen(self, number):
         """The stages take turns, and none repeats a moment. Every tenth is by the clock."""
@@ -170,7 +170,7 @@ class Trial:
         else:
             require_same(found, self._once, moment)
             assert requests.keys() == self._requests.keys(), moment
-            assert not stored & (requests - asked).keys(), moment
+            assert requests - asked <= self._requests - stored, moment
             assert requests <= self._requests + self._requests, moment
             assert requests == self._requests or not fetched_all, moment
 
