@@ -154,7 +154,11 @@ def test_a_pages_secret_reaches_no_log_report_or_alert(serve, workspace):
     compared = [
         project.command("compare", *flag).expect(4, "REDACTED") for flag in ([], ["--json"])
     ]
-    assert leaks(project, first, second, *compared, *told(project)) == []
+    looked_at = [
+        workspace.run(name, site.url(start), *flag).expect(0, "token=REDACTED")
+        for name, *flag in (["inspect", "--json"], ["fix"])
+    ]
+    assert leaks(project, first, second, *compared, *looked_at, *told(project)) == []
     assert "token=REDACTED" in junit.read_text()
     assert site.url(start) in [row["url"] for row in project.staging("site")]
 

@@ -1,5 +1,4 @@
 import argparse
-from pathlib import Path
 
 from crawler.cli.command import ProjectCommand
 from crawler.cli.console import print_safely
@@ -32,17 +31,14 @@ class Command(ProjectCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.project import load_project
+        from crawler.formats.folder import output_file
         from crawler.operations.compare import compare_audits, compare_with_staging
-        from crawler.operations.export import check_target
         from crawler.reports.comparison import as_cases, as_json, as_text
         from crawler.reports.junit import write_junit
 
         project = self.project(opts)
         staging = None if opts.staging is None else load_project(opts.staging)
-        junit = None if opts.junit is None else Path(opts.junit).expanduser()
-        if junit:
-            for each in filter(None, (project, staging)):
-                check_target(each.folder, junit)
+        junit = None if opts.junit is None else output_file(opts.junit)
         if staging:
             report = compare_with_staging(project, staging, opts.earlier, opts.later)
         else:

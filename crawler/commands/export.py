@@ -1,7 +1,6 @@
 import argparse
 import os
 import sys
-from pathlib import Path
 
 from crawler.cli.command import ProjectCommand
 from crawler.errors import Exit
@@ -35,9 +34,10 @@ class Command(ProjectCommand):
         parser.add_argument("-o", "--output", metavar="FILE", default="-", help="write this file")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.formats.folder import output_file
         from crawler.operations.export import export
 
-        path = None if opts.output == "-" else Path(opts.output).expanduser()
+        path = None if opts.output == "-" else output_file(opts.output)
         try:
             export(self.project(opts), opts.what, opts.format, opts.source, path, opts.since)
             sys.stdout.flush()

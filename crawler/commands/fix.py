@@ -1,9 +1,9 @@
 import argparse
-from pathlib import Path
 
 from crawler.cli.console import print_safely
 from crawler.cli.page_command import PageCommand
-from crawler.errors import BadInput, Exit
+from crawler.errors import Exit
+from crawler.masking import masked
 
 
 class Command(PageCommand):
@@ -26,15 +26,14 @@ class Command(PageCommand):
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.checks.model import AuditOptions
         from crawler.formats.files import write_atomically
+        from crawler.formats.folder import output_file
         from crawler.operations import fixing
 
-        path = Path(opts.output).expanduser() if opts.output else None
-        if path and path.is_dir():
-            raise BadInput(f"{path} is a folder. Give -o the name of a file.")
+        path = output_file(opts.output) if opts.output else None
         source = self.read_page(opts)
         page = source.corrected(AuditOptions())
         if path:
             write_atomically(path, page.body)
         show = fixing.as_json if opts.json else fixing.as_text
-        print_safely(show(source.document.url, page, opts.output))
+        print_safely(show(masked(source.document.url), page, opts.output))
         return Exit.OK

@@ -41,7 +41,7 @@ class Command(PageCommand):
         options = _audit_options(opts)
         project, reader = _project(opts)
         source = self.read_page(opts, project)
-        result = inspection.inspect(source, options)
+        result = inspection.inspect(source, options).without_secrets()
         corrections = source.corrected(options).corrections
         reading = None
         if project and reader:

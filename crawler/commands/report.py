@@ -1,6 +1,5 @@
 import argparse
 import logging
-from pathlib import Path
 
 from crawler.cli.command import PlainCommand
 from crawler.errors import BadInput, Exit
@@ -32,20 +31,16 @@ class Command(PlainCommand):
 
     def perform(self, opts: argparse.Namespace) -> Exit:
         from crawler.config.project import is_example, load_project
-        from crawler.formats.folder import Folder, find_workspace, project_slugs
-        from crawler.operations.export import check_target
+        from crawler.formats.folder import find_workspace, output_file, project_slugs
         from crawler.operations.report import Dates, write_all, write_report
 
         if opts.all == (opts.project is not None):
             raise BadInput("Name one project, or give --all for every project.")
         dates, workspace = Dates.parse(opts.first, opts.last), find_workspace()
         slugs = [slug for slug in project_slugs(workspace) if not is_example(slug)]
-        path = Path(opts.output).expanduser() if opts.output else None
-        if path:
-            if path.suffix.lower() not in (".html", ".htm"):
-                raise BadInput(f"The report is HTML, so -o needs a name that ends in .html: {path}")
-            for slug in slugs:
-                check_target(Folder(workspace / "projects" / slug), path)
+        path = output_file(opts.output) if opts.output else None
+        if path and path.suffix.lower() not in (".html", ".htm"):
+            raise BadInput(f"The report is HTML, so -o needs a name that ends in .html: {path}")
         if not opts.all:
             entries = [write_report(load_project(opts.project), dates, path)]
             path = entries[0].path

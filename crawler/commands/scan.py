@@ -1,5 +1,4 @@
 import argparse
-from pathlib import Path
 from typing import Any
 
 from crawler.cli.command import CrawlingCommand
@@ -32,12 +31,13 @@ class Command(CrawlingCommand):
         add("--all", action="store_true", help="read every page")
         levels = ("error", "warning", "regression")
         add("--fail-on", choices=levels, help="exit with 4 on such a finding")
-        add("-o", "--output", metavar="REPORT", type=Path, help="default: HOST-scan.html")
-        add("--junit", metavar="FILE", type=Path, help="also write JUnit XML")
+        add("-o", "--output", metavar="REPORT", help="default: HOST-scan.html")
+        add("--junit", metavar="FILE", help="also write JUnit XML")
         either("--json", action="store_true", help="print JSON")
         either("--github", action="store_true", help="write a job summary and annotations")
 
     def perform(self, opts: argparse.Namespace) -> Exit:
+        from crawler.formats.folder import output_file
         from crawler.operations import scan
         from crawler.operations.gate import Verdict
         from crawler.operations.scan_sides import (
@@ -56,9 +56,8 @@ class Command(CrawlingCommand):
         sides = sides_of(source, against, whole=opts.all, level=opts.fail_on)
         first = sides[0]
         first.may_lack_https = not against and assumes_https(opts.target, source)
-        sides[-1].report = report = opts.output or report_name(sides[-1].address)
-        for path in filter(None, (report, opts.junit)):
-            scan.require_writable(path)
+        sides[-1].report = report = output_file(opts.output or report_name(sides[-1].address))
+        junit = output_file(opts.junit) if opts.junit else None
 
         def then(code: Exit) -> dict[str, Any] | None:
             return {"side": side} if (side := second_crawl(sides, code)) else None
@@ -80,8 +79,8 @@ class Command(CrawlingCommand):
             written = [f"Report: {shown(report)}"] if compared else []
             for line in (*verdict.failures(), *written):
                 print(printable(line))
-        if opts.junit:
-            verdict.write_junit(opts.junit)
+        if junit:
+            verdict.write_junit(junit)
         if opts.github:
             verdict.tell_github()
         return verdict.exit_code

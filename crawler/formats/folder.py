@@ -32,6 +32,24 @@ def project_slugs(workspace: Path) -> list[str]:
     return sorted(path.parent.name for path in workspace.glob(f"projects/*/{CONFIG_NAME}"))
 
 
+def output_file(named: str) -> Path:
+    """Return the path of a file that the user wants written, before any work is spent on it.
+
+    Raise BadInput if it cannot be written, or would replace a project's own data.
+    """
+    path = Path(named).expanduser()
+    if path.exists() and not path.is_file():
+        raise BadInput(f"{path} is not a file. Name one to write.")
+    existing = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise BadInput(f"No file can be written in {existing}. Name another place for {path.name}.")
+    for spelling in (path.absolute(), path.resolve()):  # the inbox may be a link to another disk
+        projects = (Folder(root) for root in spelling.parents if (root / CONFIG_NAME).is_file())
+        if any(project.holds_as_data(path) for project in projects):
+            raise BadInput(f"{path} is part of the project's own data. Name another place.")
+    return path
+
+
 @dataclass(frozen=True)
 class Folder:
     root: Path
@@ -167,6 +185,11 @@ class Folder:
 
     def staging(self, source: str, date: str) -> Path:
         return self.state / "staging" / f"{source}_{date}_{self.slug}.json"
+
+    def holds_as_data(self, path: Path) -> bool:
+        """Return True for a file that no run could make again, unlike a report."""
+        ours = (self.config, self.workbook, self.inbox, self.state, self.data(""))
+        return any(path.resolve().is_relative_to(place.resolve()) for place in ours)
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()

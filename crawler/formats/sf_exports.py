@@ -202,7 +202,9 @@ def _why_no_header(rows: list[list[str]]) -> str:
 
 
 def _why_unknown(headings: list[str]) -> str:
-    shown = ", ".join(repr(heading[:40]) for heading in headings[:6]) + ", …" * (len(headings) > 6)
+    shown = ", ".join(repr(heading[:40]) for heading in headings[:6])
+    if len(headings) > 6:
+        shown += ", …"
     if Column.ADDRESS in map(column_of, headings):
         return (
             f"is not a structured data export, or its headings are unknown: none of {shown} is "

@@ -79,7 +79,9 @@ class _Writer:
     def _container(self, start: int, end: int, old: Any, new: Any) -> str:
         members = self._members(start, len(old), keyed=isinstance(old, dict))
         first = members[0]
-        usual = members[-1].gap if members[1:] or "\n" in first.gap else " " * self.spaced
+        usual = members[-1].gap
+        if len(members) == 1 and "\n" not in first.gap:
+            usual = " " if self.spaced else ""
         old_keys, old_values = _parts(old)
         pairs = _paired_by_key(old, new) if isinstance(old, dict) else _paired_by_value(old, new)
         written: list[str] = []
@@ -92,7 +94,8 @@ class _Writer:
             member = members[at]
             name = member.key if key == old_keys[at] else name
             held = self.value(member.start, member.end, old_values[at], value)
-            after = self.text[member.end : _skip(self.text, member.end)] * (at < len(old) - 1)
+            is_last = at == len(old) - 1
+            after = "" if is_last else self.text[member.end : _skip(self.text, member.end)]
             written.append(gap + name + member.colon + held + after)
         return self.text[start] + ",".join(written) + self.text[members[-1].end : end]
 

@@ -200,7 +200,7 @@ def _spliced(body: bytes, texts: Mapping[int, str], encoding: str, is_json: bool
         # After the other blocks, so that they keep their numbers, or else where the head ends.
         ends = (tag.start() for tag in _TAG.finditer(body) if _AFTER_HEAD.match(tag[0]))
         at = max([next(ends, len(body)), *(script.end() for script in scripts)])
-        text = _encoded(added, b"\r\n" * (b"\r\n" in body), encoding)
+        text = _encoded(added, b"\r\n" if b"\r\n" in body else b"", encoding)
         pieces += [body[done:at], b'<script type="application/ld+json">%b</script>' % text]
         done = at
     return b"".join([*pieces, body[done:]])

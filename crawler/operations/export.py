@@ -29,7 +29,6 @@ from crawler.formats.exports import (
     write_warc,
 )
 from crawler.formats.files import atomic
-from crawler.formats.folder import Folder
 from crawler.formats.snapshot import Snapshot
 from crawler.formats.workbook import write_table
 from crawler.operations.latest_audit import LatestAudit
@@ -216,8 +215,6 @@ def export(
     since: str | None = None,
 ) -> None:
     format_, since = _format(what, format_, path), _moment(since)
-    if path:
-        check_target(project.folder, path)
     if what == "inbox":
         captures = inbox(project, source, since)
         with _opened(path) as file:
@@ -274,15 +271,6 @@ def _format(what: str, named: str | None, path: Path | None) -> str:
     if chosen == "warc" and path is None and sys.stdout.isatty():
         raise BadInput("A WARC is not for a terminal: add -o inbox.warc.gz.")
     return chosen
-
-
-def check_target(folder: Folder, path: Path) -> None:
-    """Raise BadInput if writing to the path would replace a folder, or the project's own data."""
-    if path.exists() and not path.is_file():
-        raise BadInput(f"{path} is not a file. Name one to write.")
-    ours = (folder.config, folder.workbook, folder.inbox, folder.state, folder.data(""))
-    if any(path.resolve().is_relative_to(place.resolve()) for place in ours):
-        raise BadInput(f"{path} is part of the project's own data. Export to another place.")
 
 
 def _opened(path: Path | None) -> AbstractContextManager[BinaryIO]:

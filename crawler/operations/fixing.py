@@ -54,8 +54,9 @@ def as_text(url: str, page: CorrectedPage, output: str | None = None) -> str:
     left = sum(finding.severity is Severity.ERROR for finding, _ in page.left)
     lines += ["", f"{counted(mended, 'error')} mended, {left} left."]
     if output:
-        by_hand = any(syntax is not Syntax.JSON_LD for syntax, _ in corrected)
-        lines.append(f"Wrote {output}." + " Make the changes to its tags by hand." * by_hand)
+        lines.append(f"Wrote {output}.")
+        if any(syntax is not Syntax.JSON_LD for syntax, _ in corrected):
+            lines[-1] += " Make the changes to its tags by hand."
     return "\n".join(printable(line.replace("\n", " ")) for line in lines)
 
 

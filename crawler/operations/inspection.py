@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from more_itertools import map_reduce
@@ -14,6 +15,7 @@ from crawler.markup.document import Document
 from crawler.markup.emitters import where_to_edit
 from crawler.markup.extract import extract_markup, markup_from_json
 from crawler.markup.model import Markup, types_of
+from crawler.masking import masked
 from crawler.operations.fixing import correction_json, correction_lines
 from crawler.operations.given_page import GivenPage
 from crawler.records.fields import PageView
@@ -34,6 +36,11 @@ class Inspection(NamedTuple):
     def findings_json(self) -> list[dict[str, Any]]:
         url, _, audit = self
         return [finding_json(f, url, audit.url, audit.places.get(f)) for f in audit.findings]
+
+    def without_secrets(self) -> "Inspection":
+        """Mask the page's own address. Its markup stays whole, since people copy it."""
+        url, markup, audit = self
+        return Inspection(masked(url), markup, replace(audit, url=audit.url and masked(audit.url)))
 
 
 def inspect(source: GivenPage, options: AuditOptions) -> Inspection:

@@ -72,7 +72,8 @@ class SamplingSpider(SiteSpider):
                 self.sitemaps.add(url, sitemap_stratum(url))
             elif self._robots.refusal(url):
                 self._closed += 1
-                yield from [found] * (self._closed <= _MOST_CLOSED)
+                if self._closed <= _MOST_CLOSED:
+                    yield found
                 continue
             else:
                 if page.task.kind is Kind.SITEMAP:

@@ -1,10 +1,8 @@
 """A scan: the `site` spider on a project that lasts only as long as the command."""
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 import orjson
@@ -14,7 +12,7 @@ from crawler.cli.console import print_safely
 from crawler.discovery.rehosting import path_of
 from crawler.discovery.static_site import StaticSite
 from crawler.discovery.urls import normalise
-from crawler.errors import BadInput, Halt
+from crawler.errors import Halt
 from crawler.formats.json_schemas import check
 from crawler.ladder.handler import REFUSED_CERTIFICATE
 from crawler.ladder.tiers import Reason
@@ -34,15 +32,6 @@ from crawler.wording import printable, shown
 
 MOST_REQUESTS = 300
 _NO_HTTPS = (Reason.CONNECTION_ERROR, Reason.TIMEOUT, Reason.TLS_ERROR)
-
-
-def require_writable(file: Path) -> None:
-    """Raise BadInput for a file that cannot be written, before the crawl is spent on it."""
-    folder = next(parent for parent in file.absolute().parents if parent.exists())
-    if file.is_dir():
-        raise BadInput(f"{file} is a folder. Name a file to write.")
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise BadInput(f"No file can be written in {folder}. Name another place for {file.name}.")
 
 
 class ScanPublication(Publication):

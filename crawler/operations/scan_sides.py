@@ -88,7 +88,7 @@ class Side:
     @cached_property
     def renamed(self) -> Rehosting:
         """Return the mapping from the URLs that it is crawled at to its public ones."""
-        return Rehosting(self.address, *[self.home] * bool(self.named))
+        return Rehosting(self.named, self.home) if self.named else Rehosting(self.home)
 
     @property
     def advice(self) -> str:
@@ -181,8 +181,8 @@ def site_url(typed: str) -> str:
     raise BadInput(f"{typed!r} is not a site's address. Give one such as https://shop.example.")
 
 
-def report_name(url: str) -> Path:
-    return Path(f"{re.sub(r'[^a-z0-9.]+', '-', host_of(url)).strip('-')}-scan.html")
+def report_name(url: str) -> str:
+    return f"{re.sub(r'[^a-z0-9.]+', '-', host_of(url)).strip('-')}-scan.html"
 
 
 def temporary_project(url: str, site: Mapping[str, Any]) -> Project:
@@ -303,7 +303,7 @@ def _side(source: Source, home: str, project: Project, whole: bool) -> Side:
         "TIERCRAWL_FOLDER_URL": home,
         "TIERCRAWL_NAMED_URLS": [home, f"https://{host}", f"https://www.{host}"],
     }
-    own = (page for page in source.pages if page != report_name(home).name)  # as after `scan .`
+    own = (page for page in source.pages if page != report_name(home))  # as after `scan .`
     pages = [[fetchable(home + path) or home for path in paths_of(page)] for page in own]
     return Side(source, home, project, whole=True, settings=settings, pages=[*pages])
 

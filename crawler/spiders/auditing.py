@@ -14,6 +14,7 @@ from crawler.checks.sampling import spread
 from crawler.config.arguments import Scope
 from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput
+from crawler.formats.folder import output_file
 from crawler.ladder.outcome import MAX_TIER, RAW, RENDER_WAIT, TIER
 from crawler.ladder.tiers import Tier
 from crawler.run import stop_rules
@@ -55,6 +56,8 @@ class AuditSpider(SourceSpider):
 
     def read_inputs(self) -> object:
         check_inputs(self.project, self.steps)
+        if junit := self.project.options.junit:
+            output_file(junit)
         return Extracts(self.project).fingerprint()
 
     def open(self, run: Run) -> None:

@@ -50,7 +50,7 @@ def _write_context(node: Node, key: str) -> str:
     holder, name = (old, "@vocab") if isinstance(old, dict) else (node, key)
     if not isinstance(holder.get(name), str) or not is_rejected([old]):
         return ""
-    holder[name] = SCHEMA_ORG + "/" * (name == "@vocab")
+    holder[name] = f"{SCHEMA_ORG}/" if name == "@vocab" else SCHEMA_ORG
     return f'Change {name} to "{holder[name]}"'
 
 
