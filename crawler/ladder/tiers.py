@@ -39,6 +39,9 @@ class Reason(StrEnum):
     CRASHED = "crashed"  # the process died, again and again, while fetching it
 
 
+NOT_ASKED = (Reason.ROBOTS_DISALLOWED, Reason.ACTION_LINK)  # we chose not to make the request
+
+
 def http_reason(status: int) -> str:
     return f"http_{status}"
 

@@ -77,7 +77,7 @@ class ToldOfSource(msgspec.Struct):
 
 
 class SourceNews(NamedTuple):
-    kind: str  # `failed`, `refused`, `killed`, `stale` or `recovered`
+    kind: str  # `failed`, `refused`, `killed`, `incomplete`, `stale` or `recovered`
     run: RunState | None  # the run that failed, unless a `recovered` one has been told already
 
 
@@ -85,29 +85,40 @@ def source_news(
     runs: Sequence[RunState], killed: RunState | None, stale: bool, told: ToldOfSource
 ) -> list[SourceNews]:
     """Sort out the news of one source. `runs` are its ended ones, the last to end first."""
-    since = last_published(runs)
     troubles = [SourceNews("stale", None)] if stale else []
     unpublished = takewhile(lambda run: not run.published, runs)
     if failed := next((run for run in unpublished if run.last_failure), None):
         troubles.append(SourceNews(_kind_of(failed), failed))
     if killed:
         troubles.append(SourceNews("killed", killed))
-    news = [each for each in troubles if told.troubles.get(each.kind) != since]
+    if runs and runs[0].published and runs[0].notes.unexplained:
+        troubles.append(SourceNews("incomplete", runs[0]))
+    news = [each for each in troubles if told.troubles.get(each.kind) != _since(each.kind, runs)]
     missed = _untold_failure(runs, told)
-    if missed or (not troubles and any(at != since for at in told.troubles.values())):
+    if missed or (not troubles and _lasting(told, runs) != told.troubles):
         news.insert(0, SourceNews("recovered", missed))
     return news
 
 
 def after_telling(news: SourceNews, runs: Sequence[RunState], told: ToldOfSource) -> ToldOfSource:
-    since, through = last_published(runs), told.through
+    through = told.through
     if news.kind == "recovered":
-        troubles = {kind: at for kind, at in told.troubles.items() if at == since}
+        troubles = _lasting(told, runs)
     else:
-        troubles = told.troubles | {news.kind: since}
+        troubles = told.troubles | {news.kind: _since(news.kind, runs)}
     if news.kind == "recovered" or not _untold_failure(runs, told):
         through = max([through, *(run.number for run in _recovered(runs) if run.last_failure)])
     return ToldOfSource(through, troubles)
+
+
+def _since(kind: str, runs: Sequence[RunState]) -> str:
+    """Return when the source was last free of this kind of trouble."""
+    return last_published(r for r in runs if not (kind == "incomplete" and r.notes.unexplained))
+
+
+def _lasting(told: ToldOfSource, runs: Sequence[RunState]) -> dict[str, str]:
+    """Return the troubles that were told, and that no later run has ended."""
+    return {kind: at for kind, at in told.troubles.items() if at == _since(kind, runs)}
 
 
 def _untold_failure(runs: Sequence[RunState], told: ToldOfSource) -> RunState | None:

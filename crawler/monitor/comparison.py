@@ -10,6 +10,7 @@ from crawler.checks.page.soft_404 import soft_404_of
 from crawler.checks.rich_results.features import feature_title
 from crawler.checks.ruleset import loss_of
 from crawler.discovery.urls import normalise
+from crawler.ladder.tiers import NOT_ASKED
 from crawler.monitor.differences import Change, Difference, Group, of_structure, of_values
 from crawler.monitor.model import Closed, Closing, Opened, Opening, Origin, Transition
 from crawler.monitor.reconcile import is_loss
@@ -52,6 +53,7 @@ class Comparison(NamedTuple):
     lines: list[Line]  # regressions first, and then those of most pages
     paired: dict[str, str]  # the template of each page that both sides have read
     audited_before: int = 0  # how many pages the earlier side audited
+    missed: int = 0  # how many of those the later side could not read, with no regression to say so
 
     @property
     def regressions(self) -> int:
@@ -87,6 +89,7 @@ class Comparer:
         self._spellings: dict[str, str] = {}
         self._paired: dict[str, str] = {}
         self._unpaired = defaultdict[str, list[str]](list)  # the earlier side's, by template
+        self._missed = 0
         self._templates_read: set[str] = set()  # on the later side
 
     def add_site(self, url: str, transitions: Iterable[Transition]) -> None:
@@ -124,7 +127,7 @@ class Comparer:
         among = frozenset(template for _, template in self._lines if template)
         lines = [Line(*key, pages, among, self._spellings) for key, pages in self._lines.items()]
         audited = len(self._paired) + sum(map(len, self._unpaired.values()))
-        return Comparison(sorted(lines, key=_rank), self._paired, audited)
+        return Comparison(sorted(lines, key=_rank), self._paired, audited, self._missed)
 
     def _of_findings(
         self, transitions: Iterable[Transition], urls: Iterable[str | None]
@@ -161,7 +164,9 @@ class Comparer:
         if after.missed == NOT_FETCHED:
             yield Difference(_NOT_FETCHED)
         elif after.missed or after.status is PageStatus.UNSEEN:
-            yield Difference(_NOT_SEEN, after.missed or after.note)
+            why = after.missed or after.note or ""
+            self._missed += not (regressed or before.missed or why.endswith(NOT_ASKED))
+            yield Difference(_NOT_SEEN, why)
         if after.status is PageStatus.REDIRECTED:
             if not regressed:
                 as_served = {normalise(hop): hop for hop in after.redirects or ()}

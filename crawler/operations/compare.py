@@ -20,6 +20,7 @@ from crawler.run.auditing.extracts import feeds_sheet
 from crawler.run.auditing.run_audit import options_on
 from crawler.run.project_state import open_existing
 from crawler.store.runs import RunState
+from crawler.wording import counted
 
 
 class Unfinished(BadInput):
@@ -77,7 +78,14 @@ def compare_with_staging(
                 f"compared. {'Its run report says why. Then:' if theirs.staging_of else remedy} "
                 f"tiercrawl crawl site {staging.slug}"
             )
+        elif missed := report.comparison.missed:
+            unfinished = unfinished or unjudged(missed, staging.slug)
         return report._replace(notices=list(filter(None, notices)), unfinished=unfinished)
+
+
+def unjudged(missed: int, side: str) -> str:
+    """Return why a gate fails whose later side could not read some of the earlier side's pages."""
+    return f"{counted(missed, 'page')} could not be read on {side}, and so could not be compared."
 
 
 def _auditor(project: Project, audit: Audit) -> Auditor:

@@ -25,7 +25,7 @@ from crawler.errors import BadInput, Exit
 from crawler.formats.typed_urls import complete, has_credentials, has_scheme, tidy
 from crawler.ladder.politeness.addresses import is_public, literal_address
 from crawler.ladder.tiers import Tier
-from crawler.operations.compare import compare_audits, compare_with_staging
+from crawler.operations.compare import compare_audits, compare_with_staging, unjudged
 from crawler.reports.comparison import Report
 from crawler.reports.scan import ScanReport
 from crawler.reports.summary import AuditSummary
@@ -122,6 +122,8 @@ class Side:
                 f"Only {compared:,} of the {counted(audited, 'page')} of {earlier.name} could be "
                 f"compared with {self.name}."
             )
+        elif found.missed:
+            unfinished = unjudged(found.missed, self.name)
         lines = [
             line._replace(
                 pages={renamed(u): v and renamed(v) for u, v in line.pages.items()},

@@ -178,9 +178,11 @@ def source_statuses(project: Project, store: Store) -> list[SourceStatus]:
         status = _expected(project, source, store.runs.recent(source, _RUNS_READ))
         status = replace(status, open_runs=open_runs, last_published_at=at)
         if last := ended.get(source):
-            health = "ok" if last.published else "fail"
             status = replace(
-                status, last_run_at=last.finished_at, last_status=health, last_run=_last_run(last)
+                status,
+                last_run_at=last.finished_at,
+                last_status=last.health,
+                last_run=_last_run(last),
             )
         sources.append(status)
     return sources
@@ -230,12 +232,15 @@ def _last_run(state: RunState) -> LastRun:
         commands["finish"] = _decision("approve", state)
     elif state.exit_code == Exit.FAULT:
         commands[state.rerun_verb] = same_command(state)
+    failure = Failure("incomplete", state.notes.incomplete) if state.notes.incomplete else None
+    if state.failure:
+        failure = Failure(state.failure["code"], state.failure["message"])
     return LastRun(
         state.run_id,
         state.started_at,
         state.exit_code,
         Counts(state.scraped, state.parsed, state.skipped, state.warnings, state.errors),
-        Failure(state.failure["code"], state.failure["message"]) if state.failure else None,
+        failure,
         state.notices,
         commands,
     )

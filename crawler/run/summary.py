@@ -56,6 +56,8 @@ def summarise(run: Run) -> None:
         lines += [f"  {line}" for line in state.notes.preview]
         lines += [f"To {verb} it: tiercrawl {verb} {state.project} {run.id}" for verb in _VERBS]
     logger.info("%s", "\n".join(lines))
+    if state.notes.incomplete:
+        logger.warning("%s", state.notes.incomplete)
     if state.failure:
         kept = f" The rows are kept; to finish, run: tiercrawl approve {state.project} {run.id}"
         halted_late = state.failed_to_publish and state.exit_code == Exit.HALTED

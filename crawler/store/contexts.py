@@ -37,6 +37,7 @@ class PageContext(Context):
     disputed: tuple[Any, ...] = ()  # each `FeedItem` of those that the page does not bear out
     down: bool = False  # a known page failed, and the confirming fetches bore that out
     set_aside: bool = False  # its answers differ, so this one does not count
+    recovered: bool = False  # it failed, but a second answer showed no new regression
 
     # Set in a site's crawl.
     listed: bool = False  # in a sitemap

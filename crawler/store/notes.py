@@ -48,6 +48,8 @@ class RunNotes(Struct, omit_defaults=True):
 
     # Audits.
     intermittent: dict[str, int] | None = None  # None until its second answers are weighed
+    incomplete: str | None = None  # which pages it missed, if too many; None until it is judged
+    unexplained: bool = False  # it is incomplete even without the pages that an incident tells of
     record_counts: dict[str, int] | None = None  # None until its records are published
     collapse: str = ""  # which records fell by more than half since the last good run
     dfs_sending: dict[str, Any] | None = None  # a paid call that may be on its way

@@ -82,6 +82,11 @@ class RunState:
         return "restart" if self.notes.gate else "resume"
 
     @property
+    def health(self) -> str:
+        """Return `ok` or `fail`, as the view `mart_ingest_health` does."""
+        return "ok" if self.published and not self.notes.incomplete else "fail"
+
+    @property
     def failed_to_publish(self) -> bool:
         """Return True if the run was fit to publish and could not, so `approve` may finish it."""
         approved = self.steps.get("request_approval") == "done"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import msgspec
 
 from crawler.discovery.urls import normalise
-from crawler.ladder.tiers import Reason, Tier
+from crawler.ladder.tiers import NOT_ASKED, Tier
 from crawler.store import contexts
 from crawler.store.contexts import Context
 
@@ -109,7 +109,7 @@ class Outcome:
     @property
     def disallowed(self) -> bool:
         """Return True if we chose not to make the request, which is no failure of the site."""
-        return (self.error_message or "").endswith((Reason.ROBOTS_DISALLOWED, Reason.ACTION_LINK))
+        return (self.error_message or "").endswith(NOT_ASKED)
 
 
 @dataclass(slots=True)

@@ -43,18 +43,21 @@ def create_views(connection: Connection) -> None:
 def _queries(postgres: bool) -> dict[str, str]:
     time = ("CAST({} AS timestamptz)" if postgres else "{}").format
     json = (_JSONB if postgres else "{}").format
+    incomplete = "json_extract(notes, '$.incomplete')"
     if postgres:
+        incomplete = f"{json('notes')} ->> 'incomplete'"
         number = "CAST(m.place_of ->> CAST(f.text AS text) AS integer)"
         place = f"{json('p.places')} -> {number} ->> '{{}}'".format
     else:
         number = """json_extract(m.place_of, '$."' || f.text || '"')"""
         place = f"json_extract(p.places, '$[' || {number} || '].{{}}')".format
     return {
-        "mart_ingest_health": """
+        "mart_ingest_health": f"""
             SELECT source AS source_id, finished_at AS last_run_at,
-                   CASE WHEN published THEN 'ok' ELSE 'fail' END AS last_status, project
+                   CASE WHEN published AND COALESCE({incomplete}, '') = '' THEN 'ok' ELSE 'fail' END
+                       AS last_status, project
             FROM (
-                SELECT project, source, finished_at, published, ROW_NUMBER() OVER (
+                SELECT project, source, finished_at, published, notes, ROW_NUMBER() OVER (
                     PARTITION BY project, source
                     ORDER BY ended_in DESC, finished_at DESC, number DESC
                 ) AS recency

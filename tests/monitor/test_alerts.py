@@ -57,10 +57,16 @@ def test_an_incident_of_the_whole_site_is_told_again_when_it_reaches_another_tem
 def run(number, how):
     at = f"2026-03-{number:02}T00:00:00.000000Z"
     state = RunState(str(number), "shop", "site", "site", "", "", "", {}, at, at, {})
-    state.number, state.finished_at, state.published = number, at, how in ("ok", "resumed")
+    state.number, state.finished_at, state.published = (
+        number,
+        at,
+        how in ("ok", "resumed", "partly"),
+    )
     failure = {"code": how, "message": how}
     if how == "resumed":
         state.notes.last_failure = failure
+    elif how == "partly":
+        state.notes.unexplained = True
     elif how != "ok":
         state.failure = failure
     if how == "refused":
@@ -86,6 +92,9 @@ def run(number, how):
         ("ok stale | ok stale |", ["stale", "stale"]),
         ("ok stale | halted ok |", ["stale", "recovered 2"]),
         ("ok halted ok stale |", ["recovered 2, stale"]),
+        ("ok partly | partly | ok | partly |", ["incomplete 2", "", "recovered", "incomplete 5"]),
+        ("partly halted | partly | halted |", ["failed 2", "incomplete 3", "failed 4"]),
+        ("ok partly ok |", [""]),
         ("ok killed | ok |", ["killed 2", "recovered"]),
         ("ok killed | halted ok |", ["killed 2", "recovered 3"]),
     ],

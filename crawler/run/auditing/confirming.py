@@ -82,11 +82,13 @@ class Confirming:
         in_doubt = run.frontier.spent(Kind.CONFIRM)[0] or run.site.findings.count(OPEN & REGRESSION)
         found = list(self.changes()) if in_doubt else []
         earlier = {} if run.project.is_gate else self._still_intermittent()
-        set_aside, intermittent = confirm([c for _, c in found], self._second_answers(), earlier)
+        again = self._second_answers()
+        set_aside, intermittent = confirm([change for _, change in found], again, earlier)
         marked = []
         for task, change in found:
             context = task.context_as(PageContext)
             context.set_aside = change.url in set_aside
+            context.recovered = change.failed and change.before in again.get(change.url, ())
             context.down = not context.set_aside and _is_outage(_error_of(task))
             if task.outcome and (context.set_aside or context.down):
                 marked.append((task, list(observe(Page(task, task.outcome)))))

@@ -1,13 +1,15 @@
-"""The build gate: `fail_on`, JUnit output, and a run that audited nothing."""
+"""The build gate: `fail_on`, JUnit output, and the pages that a run could not judge."""
 
 from pathlib import Path
 
 from crawler.checks.observation import PageStatus
+from crawler.discovery.urls import normalise
 from crawler.errors import Exit
 from crawler.monitor.result import Coverage, PageView
 from crawler.monitor.verdict import failing_findings
 from crawler.reports.faults import faults
 from crawler.reports.junit import Case, write_junit
+from crawler.run.auditing.missed_pages import missed_pages
 from crawler.run.run import Run
 from crawler.store.contexts import PageContext
 from crawler.store.tasks import Kind
@@ -37,6 +39,7 @@ class Gate:
         self._failures = 0  # other than regressions, which the summary lists as incidents
         self._first_failures: list[str] = []
         self._cases: list[Case] = []
+        self._unjudged = _unjudged(run, self._level)
         self._why_nothing = _why_nothing(run)
         if self._why_nothing:
             run.notice(self._why_nothing)
@@ -59,7 +62,7 @@ class Gate:
         room = FAILURES_SHOWN - len(self._first_failures)
         shown = faults(others)[:room] if room else ()
         self._first_failures += (f"{page.url[:200]}: {fault.finding.message}" for fault in shown)
-        if self._junit and (failing or page.in_run):
+        if self._junit and (failing or (page.in_run and page.url not in self._unjudged)):
             tested = page.coverage is Coverage.CHECKED
             skipped = None if tested else ": ".join(filter(None, [page.coverage, page.note]))
             failures = tuple(f"{f.message} ({f.code}). {f.fix}" for f in failing)
@@ -74,6 +77,7 @@ class Gate:
         if self._junit:
             if self._why_nothing:
                 self._cases.append(Case("run", "audited a page", (self._why_nothing,)))
+            self._cases += (Case("unjudged", url, (why,)) for url, why in self._unjudged.items())
             write_junit(Path(self._junit).expanduser(), run.project.slug, sorted(self._cases))
         reasons = []
         if self._regressed_pages:
@@ -81,13 +85,28 @@ class Gate:
         if self._failures:
             noun = "other failing finding" if reasons else "failing finding"
             reasons.append(counted(self._failures, noun))
+        if self._unjudged:
+            reasons.append(f"{counted(len(self._unjudged), 'page')} left unjudged")
         if not (level and (reasons or self._why_nothing)):
             return Exit.OK
         why = ", with ".join(reasons) or "no page was audited"
         run.result("fail_on", f"fail_on={level}: {why}, so exit 4.")
-        for number, failure in enumerate(sorted(self._first_failures)):
+        unjudged = [f"{url[:200]}: {why}" for url, why in self._unjudged.items()][:FAILURES_SHOWN]
+        for number, failure in enumerate(sorted(self._first_failures) + unjudged):
             run.result(f"failure {number}", f"  {failure}")
         return Exit.FINDINGS
+
+
+def _unjudged(run: Run, level: str | None) -> dict[str, str]:
+    """Return why each page that the gate answers for was not read, by its normalised URL.
+
+    Only a page that was served before can have regressed, and one that is down has been judged.
+    """
+    return {
+        normalise(page.url): f"The page could not be read ({page.why})"
+        for page in (missed_pages(run) if level else ())
+        if not page.down and (page.was_served or level != "regression")
+    }
 
 
 def _is_first_audit(run: Run) -> bool:

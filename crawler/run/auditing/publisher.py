@@ -16,6 +16,7 @@ from crawler.run.auditing.confirming import Confirming, note_answer
 from crawler.run.auditing.extracts import Extracts, feeds_sheet
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.images import Images, note_image
+from crawler.run.auditing.missed_pages import note_shortfall
 from crawler.run.auditing.observing import observations_of
 from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.records import refusal
@@ -79,6 +80,8 @@ class AuditPublisher(Publisher):
         judge_spider()
         if self.config.audit.strict_parse:
             self.audit.require_valid_json()
+        if self._guarded:
+            note_shortfall(self.run)
         _advise_rendering(self.run)
         rendered = self.run.frontier.tasks(Kind.RENDER)
         if failed := sum(not (task.outcome and task.outcome.ok) for task in rendered):
