@@ -58,7 +58,10 @@ def test_other_pages_are_sampled_each_run_and_only_a_new_shape_refetches_the_tem
     assert "template-changed" in project.report("site-ops.md")
 
 
-def test_the_first_crawl_after_the_state_was_rebuilt_notices_a_new_shape(serve, workspace):
+@pytest.mark.parametrize("offers", [None, product()["offers"] | {"price": "1,299 EUR"}])
+def test_the_first_crawl_after_the_state_was_rebuilt_notices_a_new_shape_or_a_wrong_value(
+    serve, workspace, offers
+):
     shop = Catalogue(serve, 13)
     project = workspace.project(shop.site)
     project.crawl("site").expect(0)
@@ -66,7 +69,8 @@ def test_the_first_crawl_after_the_state_was_rebuilt_notices_a_new_shape(serve, 
     project.command("audit").expect(0)
     shop.fetched()
     for n in range(1, 13):
-        shop.site.routes[f"/p/{n}"] = page(product(f"/p/{n}", without=["offers"]))
+        bare = product(f"/p/{n}", without=["offers"])
+        shop.site.routes[f"/p/{n}"] = page(bare | {"offers": offers} if offers else bare)
     project.crawl("site").expect(0, "Regressions")
     project.command("status", "--check").expect(4)
     assert len(set(shop.fetched())) == 13
