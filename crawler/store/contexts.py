@@ -102,6 +102,7 @@ class PhotoContext(Context):
 
 class RowsContext(Context):
     offset: int = 0
+    after: str | None = None  # the `:id` of the last row before it; None pages by offset
     follows: str | None = None  # the hash of the page before
     rows: int = 0
     keyless: int = 0
