@@ -76,7 +76,8 @@ class Heartbeat:
         self.started = True
         self._thread.start()
 
-    def end(self, code: Exit) -> None:
+    def end(self, code: Exit, *, refused: bool = False) -> None:
+        """Send the last ping. Data that a guard `refused` is a failure, though the job goes on."""
         try:
             _open.remove(self)
         except ValueError:  # it has ended
@@ -85,7 +86,7 @@ class Heartbeat:
             if code in _ENDINGS:  # a second start would hide the end of the run that has the lock
                 return
             self.start()
-        self._code.put(code)
+        self._code.put(Exit.HALTED if refused and code in (Exit.OK, Exit.FINDINGS) else code)
         self._thread.join(1 if code is Exit.INTERRUPTED else LAST_WAIT_SECONDS)
         if self._thread.is_alive():
             logger.warning("The heartbeat at %s did not answer in time.", self._variable)

@@ -51,7 +51,7 @@ class RunExtension:
         self.items = Counter[str]()  # of the run in progress: "kept", "dropped" and "raised"
         self._sources = sources
         self._crawler = crawler
-        self._interrupted = self._opening = self._spider_has_opened = False
+        self._interrupted = self._opening = self._spider_has_opened = self._refused = False
         self._recording = crawler.spider not in sources  # the spider is not one of ours
 
         first = sources[0]
@@ -213,7 +213,7 @@ class RunExtension:
         except Fault as fault:
             self.fail(fault)
         if self._heartbeat and self._spider_has_opened:  # or else the command knows what failed
-            self._heartbeat.end(self.exit_code)
+            self._heartbeat.end(self.exit_code, refused=self._refused)
 
     async def _cap(self, dispatcher: Dispatcher, setting: str) -> None:
         """End the run at a CLOSESPIDER limit. An audit publishes, but a snapshot must be whole."""
@@ -328,6 +328,7 @@ class RunExtension:
                 self.interrupt()
                 return
         self.dispatcher = None
+        self._refused |= run.state.notes.refused
         summarise(run)
         if items.keys() == {"raised"}:
             message = "An item pipeline raised on every page. Mend it, and crawl again."

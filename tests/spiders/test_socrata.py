@@ -11,11 +11,13 @@ from crawler.clock import now
 from crawler.config.sources import Feed
 from crawler.demo.server import Reply
 from crawler.errors import Refusal
+from crawler.heartbeat import PING_VARIABLE
 from crawler.spiders import socrata
 from crawler.store.contexts import RowsContext
 from tests.support.cli import until
 from tests.support.outputs import validate, validate_outputs
 from tests.support.portal import Dataset, calls_feed, error, portal_routes
+from tests.support.webhooks import Receiver
 
 PATH = "/resource/abcd-1234.json"
 TOKEN = "t0ken-of-the-test"
@@ -202,7 +204,10 @@ def test_rows_that_age_out_of_the_window_are_no_shrinkage(serve, workspace):
 
     project.crawl("socrata", window_days=3).expect(0, "79 removed")
     data.rows = []
-    project.crawl("socrata", window_days=3).expect(0, "refused")
+    with Receiver() as monitor:
+        project.workspace.environment[PING_VARIABLE] = monitor.address
+        project.crawl("socrata", "-L", "ERROR", window_days=3).expect(0, "refused")
+        assert monitor.pings() == ["start", "3"]
     assert ids(project) == ["0000"]
 
 
