@@ -227,8 +227,7 @@ def test_a_resumed_spider_begins_again_and_each_page_is_recorded_once(
     serve, workspace, scrapy, number, code
 ):
     release = threading.Event()
-    hub = page(title="Stools", body=links("/p/3"))
-    slow = {"/p/2": lambda _: release.wait(60) and hub, "/p/3": page()}
+    slow = {"/p/2": lambda _: release.wait(60) and page(body=links("/p/3")), "/p/3": page()}
     site = serve(shop() | slow)
     project = workspace.project(site)
     running = crawl(scrapy, "walker", site, "-a", "project=shop")

@@ -53,17 +53,18 @@ def is_site_wall(page: Document, urls: Mapping[str, str], files: Iterable[Docume
     """Return True if the page that most of a site's URLs give is served in place of their own.
 
     `urls` maps each of those to where it ended. `files` are the answers for robots.txt and the
-    sitemaps. No wording is read, so it holds for any kind of wall, in any language.
+    sitemaps. It must also say that it is a wall, since a site of one page may answer every path.
     """
     if interstitials.has_subject(page):
         return False
+    opening = " ".join([*headlines_of(page), page.visible_text[: signatures.WALL_OPENING]])
+    says_so = bool(signatures.WALL_WORDING.search(opening))
     if has_evident_content(page, succeeded=True):  # old URLs may well redirect to a full page
-        return _count_paths(urls.values()) >= SEVERAL
-    return (
-        _count_paths(urls) >= SEVERAL
-        or any(file.is_html and _words(file) == _words(page) for file in files)
-        or interstitials.is_sign_in_form(page, next(iter(urls)))
+        return says_so and _count_paths(urls.values()) >= SEVERAL
+    stands_in = _count_paths(urls) >= SEVERAL or any(
+        file.is_html and _words(file) == _words(page) for file in files
     )
+    return (says_so and stands_in) or interstitials.is_sign_in_form(page, next(iter(urls)))
 
 
 def _words(document: Document) -> list[str]:

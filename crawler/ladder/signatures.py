@@ -82,6 +82,18 @@ OUTAGE_WORDING = _any_of(
     r"(?:sitio|web|estamos) en mantenimiento|sito in manutenzione|(?:site|estamos) em manutenção",
     r"bakım modu|site(?:miz)? bakımda|сайт на (?:техническом )?обслуживании",
 )
+# Mere stems will do here, since they count only on a page that stands in for most of a site.
+WALL_WORDING = _any_of(
+    r"(?:not|n['’]t|only|un)\s?available|your (?:country|region|location)|denied|blocked|forbidden",
+    r"maintenance|construction|\bsoon\b|shortly|offline|updating|temporar|please wait|\bsorry\b",
+    r"\bconsent|before you continue|(?:sign|log) ?in to|\b(?:legal|drinking) age",
+    r"nicht verfügbar|ihrem land|wartung|\bbald\b|zustimm|einwillig",
+    r"(?:pas|in|no|non|não)\s?(?:est[aá] |è )?dispon[ií]|votre pays|bientôt",
+    r"mantenimiento|próximamente|manuten|em breve|niet beschikbaar|onderhoud|binnenkort",
+    r"niedostępn|tillgänglig|tilgængelig|tilgjengelig|saatavilla|kullanılam|bakım|недоступ",
+    r"维护|維護|不可用|メンテナンス|ご利用いただけません|점검",
+)
+WALL_OPENING = 400  # characters, within which a wall says what it is
 # A number to quote to the site's support, and the form that Akamai gives it.
 REFERENCE = _any_of(r"\b(?:incident|support|ray) id\b", r"\breference (?:#|id\b)")
 EDGE_REFERENCE = re.compile(r"\b\d\d?\.[\da-f]{6,8}\.1\d{9}\.[\da-f]{5,8}\b")

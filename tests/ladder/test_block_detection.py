@@ -185,15 +185,18 @@ def walled(html, *paths, ended=None, robots="User-agent: *"):
     return is_site_wall(Document(site, body, "text/html"), urls, files)
 
 
-def test_a_page_that_stands_in_for_others_is_a_wall_whatever_it_says():
+def test_a_page_that_stands_in_for_others_is_a_wall_if_it_says_so():
     assert walled(NOTICE, "/", "/a", "/b")
     assert walled(NOTICE, "/", "/a", "/b", ended="/blocked")
-    assert walled(PROSE * 40, "/", "/a", "/b")
+    assert walled(NOTICE + PROSE * 40, "/", "/a", "/b")
     assert walled(NOTICE.format("8f3a"), "/", robots=NOTICE.format("77c1"))
     assert walled(PASSWORD, "/")
 
 
 def test_a_small_site_is_no_wall():
+    card = "<title>Acme</title><h1>Acme Joinery</h1><p>Call 555 0100 for a quote.</p>"
+    assert not walled(card, "/", "/a", "/b", robots=card)
+    assert not walled(PROSE * 40, "/", "/a", "/b")
     assert not walled(NOTICE, "/", "/?a=1", "/?a=2", "/index.html")
     assert not walled(NOTICE, "/", robots="<title>Acme</title><h1>Not found</h1>")
     assert not walled(PROSE * 40, "/", "/old", "/older", ended="/", robots=PROSE * 40)
@@ -208,7 +211,7 @@ def test_every_real_wall_is_recognised_in_front_of_a_site():
         html = read_page(CORPUS / "walls" / entry["file"])
         if entry["label"] == "ordinary":
             assert not walled(html, "/"), entry
-        else:
+        elif entry["kind"] != "not-found page":  # which is a soft 404
             assert judge(html, entry["status"] or 200) or walled(html, "/", "/a", "/b"), entry
 
 

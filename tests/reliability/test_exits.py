@@ -11,7 +11,7 @@ import pytest
 from tests.support import stalls
 from tests.support.cli import until
 from tests.support.inputs import FULL_SIZE
-from tests.support.pages import page, product
+from tests.support.pages import page
 
 PATHS = [f"/p/{number}" for number in range(56)]
 RESTARTS = [(0.01, 6), (0, 0), (0, 40), (0.25, 1), (0.25, 12)]
@@ -32,10 +32,7 @@ def test_a_run_exits_when_its_database_restarts(
     workspace.environment["TIERCRAWL_DATABASE_URL"] = postgres
     answers = count()
     site = serve(
-        {
-            "/robots.txt": "",
-            "*": lambda _: (next(answers) < served or gate.wait(60)) and page(product()),
-        }
+        {"/robots.txt": "", "*": lambda _: (next(answers) < served or gate.wait(60)) and page()}
     )
     shop = workspace.project(
         site, urls=PATHS, max_urls=56, politeness={"delay": delay}, ladder={"timeout": 90}
@@ -63,7 +60,7 @@ def test_a_frozen_worker_loses_its_pages_and_writes_nothing_when_it_thaws(serve,
 
     def hold_back(visit):
         asked.add(visit.headers["User-Agent"])
-        return gate.wait(60) and page(product())
+        return gate.wait(60) and page()
 
     shop = workspace.project(
         serve({"/robots.txt": "", "*": hold_back}), urls=PATHS, max_urls=56, ladder={"timeout": 90}
@@ -86,7 +83,7 @@ def test_a_frozen_worker_loses_its_pages_and_writes_nothing_when_it_thaws(serve,
 
 def test_postgres_ends_a_worker_that_froze_in_a_commit(serve, workspace, postgres, gate):
     workspace.environment["TIERCRAWL_DATABASE_URL"] = postgres
-    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page(product())})
+    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page()})
     shop = workspace.project(site, urls=PATHS, max_urls=56, ladder={"timeout": 90})
     frozen = workspace.root / "frozen"
     leader = shop.start("scrapling")
@@ -103,7 +100,7 @@ def test_postgres_ends_a_worker_that_froze_in_a_commit(serve, workspace, postgre
 
 
 def test_a_run_kills_a_frozen_worker_that_it_started(serve, workspace, gate):
-    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page(product())})
+    site = serve({"/robots.txt": "", "*": lambda _: gate.wait(60) and page()})
     shop = workspace.project(site, urls=PATHS, max_urls=56, workers=2, ladder={"timeout": 90})
     leader = shop.start("scrapling", prepare=stalls.bear_no_frozen_worker)
     until(lambda: sum(visit.path in PATHS for visit in site.visits) == 8)

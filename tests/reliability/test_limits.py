@@ -53,7 +53,7 @@ def test_rdfa_properties_that_each_hold_the_whole_page_are_refused():
 
 
 def test_sitemap_urls_that_max_pages_puts_out_of_reach_are_counted_and_not_queued(serve, workspace):
-    site = serve({"*": page(product())})
+    site = serve({"*": page()})
     paths = [*(f"/p/{number}" for number in range(ALWAYS_QUEUED + 500)), "/"]
     site.routes["/sitemap.xml"] = sitemap(dict.fromkeys(map(site.url, paths)))
     project = workspace.project(site, site={"max_pages": 2}, approval="manual")

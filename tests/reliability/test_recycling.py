@@ -12,7 +12,7 @@ SECONDS_A_PAGE = 2
 GROWTH = 1.2
 SHELL = (
     "<!doctype html><title>Stool</title><div id=root></div><script>root.innerHTML ="
-    " '<h1>Stool ' + location.pathname.slice(1) + '</h1><p class=made>Turned.</p>'</script>"
+    " '<h1>Stool ' + location.pathname + '</h1><p class=made>Turned from birch.</p>'</script>"
 )
 
 

@@ -18,10 +18,7 @@ def canonical(path, **options):
 
 def test_sitemaps_go_first_and_one_bad_child_is_a_warning(serve, workspace):
     site = serve(
-        {
-            "*": page(product(), body=links("/linked", "/cart/add?id=1", "/a.jpg")),
-            "/bad": Reply("", 500),
-        }
+        {"*": page(body=links("/linked", "/cart/add?id=1", "/a.jpg")), "/bad": Reply("", 500)}
     )
     children = dict.fromkeys([site.url("/bad"), site.url("/good")])
     site.routes |= {
@@ -81,7 +78,7 @@ def test_patterns_choose_what_is_walked_kept_and_avoided(serve, workspace):
 
 @pytest.mark.parametrize(("limit", "pages"), [("max_pages", 3), ("max_depth", 4)])
 def test_a_limit_stops_the_crawl_and_says_so(serve, workspace, limit, pages):
-    site = serve({"*": lambda visit: page(product(), body=links(f"/n{len(visit.path) * 'x'}"))})
+    site = serve({"*": lambda visit: page(body=links(f"/n{len(visit.path) * 'x'}"))})
     project = workspace.project(site)
     project.crawl("site", **{limit: 3}).expect(0, f"Stopped at {limit} (3)")
     assert len(audited(project)) == pages
@@ -90,7 +87,7 @@ def test_a_limit_stops_the_crawl_and_says_so(serve, workspace, limit, pages):
 @pytest.mark.parametrize("listed", [False, True])
 def test_no_url_pattern_takes_the_whole_budget(serve, workspace, listed):
     paths = [*(f"/c/{n}" for n in range(40)), "/p/1", "/p/2", "/blog/1"]
-    site = serve({"/": page(body=links(*paths)), "*": page(product())})
+    site = serve({"/": page(body=links(*paths)), "*": page()})
     if listed:
         site.routes["/sitemap.xml"] = sitemap(dict.fromkeys(map(site.url, paths)))
     project = workspace.project(site, site={"max_pages": 8})
@@ -99,7 +96,7 @@ def test_no_url_pattern_takes_the_whole_budget(serve, workspace, listed):
 
 
 def test_the_template_sample_reaches_a_pattern_that_is_listed_beyond_the_budget(serve, workspace):
-    site = serve({"*": page(product())})
+    site = serve({"*": page()})
     paths = [*(f"/c/{n}" for n in range(40)), "/p/1"]
     site.routes["/sitemap.xml"] = sitemap(dict.fromkeys(map(site.url, paths), "2026-01-01"))
     project = workspace.project(site, site={"max_pages": 8})
@@ -109,7 +106,7 @@ def test_the_template_sample_reaches_a_pattern_that_is_listed_beyond_the_budget(
 
 
 def test_a_path_that_repeats_itself_is_left(serve, workspace):
-    project = workspace.project(serve({"*": page(product(), body=links("shop/"))}))
+    project = workspace.project(serve({"*": page(body=links("shop/"))}))
     project.crawl("site").expect(0, "likely trap")
     assert len(audited(project)) < 8
 

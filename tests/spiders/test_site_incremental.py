@@ -172,8 +172,7 @@ def test_an_incomplete_discovery_orphans_nothing(crawled, cut):
 
 
 def test_the_pages_behind_one_that_is_down_are_no_orphans(serve, workspace):
-    hubs = {"/": page(body=links("/hub")), "/hub": page(title="Hub", body=links("/a"))}
-    site = serve(hubs | {"/a": page(product())})
+    site = serve({"/": page(body=links("/hub")), "/hub": page(body=links("/a")), "/a": page()})
     project = workspace.project(site)
     project.crawl("site").expect(0)
     site.routes["/hub"] = Reply("", 503)

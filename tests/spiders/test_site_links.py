@@ -44,7 +44,7 @@ def test_nothing_that_acts_is_requested_unless_the_user_lists_it(serve, workspac
 @pytest.mark.long
 def test_a_browser_is_not_led_to_an_action_either(serve, workspace):
     script = page(body="<script>location = '/orders/3/cancel'</script>")
-    site = serve({"*": page(product()), "/moved": redirect("/logout"), "/script": script})
+    site = serve({"*": page(), "/moved": redirect("/logout"), "/script": script})
     project = workspace.project(site, ladder={"min_tier": "fetch", "max_tier": "fetch"})
 
     project.crawl("scrapling", urls="/moved,/script,/a,/b,/sign-out").expect(0)
