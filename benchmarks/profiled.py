@@ -21,6 +21,7 @@ STAGES = {
     "extraction": ("markup/extract.py",),
     "checks": ("checks/auditor.py",),
     "noticing block pages and site changes": ("ladder/block_detection.py", "checks/likeness.py"),
+    "reading links": ("crawler/discovery/links.py",),
     "the queue and its commits": ("crawler/store/",),
     "Scrapy, the ladder and the rest": ("",),
 }

@@ -5,7 +5,7 @@ Only output is masked. Requests, stored state and data for programs keep each UR
 
 import logging
 import re
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -60,7 +60,6 @@ def masked(text: str) -> str:
     return "".join([*pieces, text[end:]]) if pieces else text
 
 
-@lru_cache(maxsize=1024)  # a site's URLs share a few names of parameters
 def _is_secret(name: str) -> bool:
     return bool(_SECRET_NAME.fullmatch(re.sub(r"%5.|[^a-z]", "", name.lower())))
 

@@ -5,7 +5,6 @@
 """
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
@@ -120,7 +119,6 @@ class _Parts(NamedTuple):
     query: dict[str, str]  # without the parameters that page or sort a listing
 
 
-@lru_cache(maxsize=1024)  # a URL is judged when it is found, and when it is requested
 def acts(url: str) -> bool:
     """Return True if requesting the URL is all but sure to change something."""
     path, segments, query = parts = _parts(url)
@@ -159,7 +157,6 @@ def is_inside_private_area(url: str) -> bool:
     return bool(query or path[area.end() :].strip("/"))
 
 
-@lru_cache(maxsize=1)  # several questions are asked of one URL in turn
 def _parts(url: str) -> _Parts:
     address, _, query = url.partition("#")[0].partition("?")
     path = "/" + unquote("".join(address.split("/", 3)[3:])).lower()

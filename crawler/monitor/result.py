@@ -252,7 +252,6 @@ def open_site_findings(state: SiteState, rules: Container[str]) -> Iterator[Site
         yield from (SiteFinding(url, row.finding) for row in tracked if row.finding.rule in rules)
 
 
-@lru_cache(maxsize=4096)  # a finding is listed on its page and its node, and on many pages
 def reworded(finding: Finding) -> Finding:
     """Return it with its rule's message of today, so that old and new audits read alike."""
     if not _is_named(finding.emitter):

@@ -1,7 +1,6 @@
 """Grouping one page's findings into faults, each of which is one mistake."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 from more_itertools import map_reduce
@@ -31,11 +30,7 @@ class Fault(NamedTuple):
 
 def faults(findings: Iterable[Finding]) -> tuple[Fault, ...]:
     """Group one page's findings. A lost rich result goes with the error or loss behind it."""
-    return _faults(tuple(findings))
-
-
-@lru_cache(maxsize=512)  # pages of one template share their findings
-def _faults(findings: tuple[Finding, ...]) -> tuple[Fault, ...]:
+    findings = tuple(findings)
     lost = [finding for finding in findings if finding.code == MARKUP_LOST.code]
     first = {(f.node, f.path.lower()): f for f in reversed(findings) if f.code not in _REPEATING}
     errors = [f for f in findings if f.is_error and f.feature and f.code != ELIGIBILITY_LOST.code]

@@ -296,7 +296,6 @@ def _by_table(root: Entity) -> list[Finding]:
     return [finding for finding in asked if _lacks(root, finding.subject)]
 
 
-@lru_cache(maxsize=1024)  # a site has few types
 def _are_incompatible(types: tuple[str, ...]) -> bool:
     """Return True if two of the types cannot be combined. Unknown types conflict with nothing."""
     return not all(_compatible(*pair) for pair in combinations(filter(ancestors, types), 2))

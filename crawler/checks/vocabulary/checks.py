@@ -76,7 +76,6 @@ _BY_PROPERTY = {
 }
 
 
-@lru_cache(maxsize=2048)  # a property stands on nodes of many types
 def form_of(name: str) -> Form | None:
     """Return the form that a property's plain values must have, or None if any text will do."""
     if name in _BY_PROPERTY:

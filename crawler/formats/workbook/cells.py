@@ -145,7 +145,6 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
 
 
-@lru_cache(maxsize=1024)  # most columns repeat a few values
 def _inline_string(text: str) -> str:
     text = escape(storable(text), quote=False)
     if "_x" in text:
