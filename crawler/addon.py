@@ -20,15 +20,16 @@ from crawler.spiders.recorded import RecordedSpider, is_only_ours, project_for
 
 # It hides the errors of writing a feed, so our subclass replaces it unless the project does.
 _STOCK_EXPORTER = "scrapy.extensions.feedexport.FeedExporter"
-_RUN = {"EXTENSIONS": {"crawler.extensions.run.RunExtension": 0}}
 # Our spiders take their requests from the frontier, and their items are pages.
-_OURS = _RUN | {
+_OURS: dict[str, dict[str, Any]] = {
+    "EXTENSIONS": {"crawler.extensions.frontier_run.FrontierRunExtension": 0},
     # Next to the spider, so that every other middleware sees only requests and items.
     "SPIDER_MIDDLEWARES": {"crawler.extensions.frontier_middleware.FrontierMiddleware": 1000},
     "ITEM_PIPELINES": ITEM_PIPELINES,
 }
 # Any other spider keeps its scheduler, items and pipelines, and its responses are recorded.
-_OTHERS = _RUN | {
+_OTHERS = {
+    "EXTENSIONS": {"crawler.extensions.recorded_run.RecordedRunExtension": 0},
     # Next to the engine, where a response is final and no callback has seen it.
     "DOWNLOADER_MIDDLEWARES": {"crawler.extensions.inbox_middleware.InboxMiddleware": 1},
 }

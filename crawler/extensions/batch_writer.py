@@ -67,8 +67,10 @@ class BatchWriter:
         if not page.recorded:
             self._record(page)
         if self._open:
-            derived = (page.problem, page.found, page.seen_records, page.results)
-            self._done.append(Finished(page.task, page.outcome, *derived))
+            finished = Finished(
+                page.task, page.outcome, page.problem, page.found, page.seen_records, page.results
+            )
+            self._done.append(finished)
             self._next_commit()
 
     def commit(self) -> None:

@@ -44,8 +44,9 @@ class Dispatcher:
         crawler: Crawler,
         spider: SourceSpider,
         held: ExitStack,
-        on_stop: Callable[[], None],
-        on_progress: Callable[[], None],
+        *,
+        on_stop: Callable[[], None] = lambda: None,
+        on_progress: Callable[[], None] = lambda: None,
     ) -> None:
         self.spider = spider
         self.run = run = spider.run
@@ -187,12 +188,12 @@ class Dispatcher:
             last_round = not self._claimed and self._ends_when_empty(phase)
             busy = len(self._claimed) - outages.undecided
             room = (1 if suspects > 0 else window) - busy
-            tasks = self.leases.claim(phase.kinds, room, self._limited(phase, room))
+            tasks = self.leases.claim(phase.kinds, room, self._allowed(phase, room))
             if not tasks and last_round:
                 return
             self._claimed.update(task.id for task in tasks)
             suspects -= sum(task.attempts > SUSPECT_AFTER for task in tasks)
-            due = self._not_skipped(tasks)
+            due = self._finish_skipped(tasks)
             # Pages that need nothing cost only their commit, so they are taken in larger batches.
             window = BATCH if len(due) * 10 < len(tasks) else self._window
             for task in due:
@@ -215,7 +216,8 @@ class Dispatcher:
         await self._changed.wait()
         self._changed.clear()
 
-    def _limited(self, phase: Phase, room: int) -> int:
+    def _allowed(self, phase: Phase, room: int) -> int:
+        """Return how many tasks the phase's limits allow. Once time is up, drop those in flight."""
         if phase.seconds_left and phase.seconds_left() <= 0:
             self._claimed -= self._awaited.union(self.outages.abandon())
             self._awaited.clear()
@@ -225,7 +227,8 @@ class Dispatcher:
             return 0
         return min(room, phase.allowance()) if phase.allowance and room > 0 else room
 
-    def _not_skipped(self, tasks: list[Task]) -> list[Task]:
+    def _finish_skipped(self, tasks: list[Task]) -> list[Task]:
+        """Commit the tasks that the spider answers from stored copies, and return the others."""
         skipped = {page.task.id: page for page in self.spider.reuse(tasks)} if tasks else {}
         for page in skipped.values():
             self.writer.complete(page)

@@ -18,7 +18,7 @@ from crawler.store.tasks import Kind, Task
 
 
 class InboxMiddleware:
-    """A response is durable and audited before its callback sees it.
+    """Stores and audits each response before its callback sees it.
 
     Only scheduled requests are pages. Those of robots.txt and media pipelines are not.
     """

@@ -87,12 +87,12 @@ class Leases:
             with suppress(FileNotFoundError):
                 self._inode = self._inode or file.stat().st_ino
                 if file.stat().st_ino == self._inode:  # testing a lock makes its file anew
-                    return os.utime(file)
+                    os.utime(file)
+                    return
             raise Fault(
                 f"It was silent for {LEASE_SECONDS} seconds, so its pages went to the others.",
                 code="lease_expired",
             )
-        return None
 
     def stop_expiring(self) -> None:
         """Keep the database session however silent it is, since publishing may take minutes."""

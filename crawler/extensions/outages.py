@@ -227,7 +227,9 @@ class Outages:
             if not probes:
                 logger.warning(
                     "%s has stopped serving pages (%s). Waiting up to %g seconds for it.",
-                    *(host.origin, streak.reason, self._patience),
+                    host.origin,
+                    streak.reason,
+                    self._patience,
                 )
         self._pause(host, streak)
 

@@ -1,7 +1,7 @@
 """The extension that gives a crawl its runs: one for each source, from its lock to its end."""
 
-import asyncio
 import logging
+from abc import ABC, abstractmethod
 from collections import Counter
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -9,40 +9,35 @@ from typing import Self, cast
 
 from scrapy import signals
 from scrapy.crawler import Crawler
-from scrapy.exceptions import CloseSpider
-from scrapy.utils.defer import deferred_from_coro
 
 from crawler.addon import Tiercrawl
 from crawler.cli.host_command import plain_failures, set_exit_code
-from crawler.errors import Exit, Fault, Halt, Locked, Pause, TiercrawlError, plain
+from crawler.errors import Exit, Fault, Locked, Pause, TiercrawlError, plain
 from crawler.extensions.dispatcher import Dispatcher
-from crawler.extensions.item_feeds import probe_feeds, require_stored_feeds, rewind_feeds
+from crawler.extensions.item_feeds import require_stored_feeds
 from crawler.extensions.leases import require_joinable
-from crawler.extensions.watchdog import Activity, Watchdog
 from crawler.heartbeat import start_expected
-from crawler.items import Page
 from crawler.ladder.browsers.pool import Browsers
 from crawler.run import stop_rules
 from crawler.run.finish import conclude
-from crawler.run.joining import share_inputs
 from crawler.run.project_state import open_store
 from crawler.run.retention import free_room
 from crawler.run.run import run_opened
 from crawler.run.start import mark_failure, open_run, source_lock
 from crawler.run.summary import summarise
-from crawler.spiders.auditing import AuditSpider
 from crawler.spiders.base import SourceSpider
-from crawler.spiders.recorded import SpiderErrors
 from crawler.store.runs import RunStatus
 
 logger = logging.getLogger(__name__)
 
-_CAPPED = "Stopped at {}. Pages not reached keep their earlier findings."
-_INTERRUPTIONS = ("shutdown", "memusage_exceeded")  # of Scrapy's reasons for closing a spider
+CAPPED = "Stopped at {}. Pages not reached keep their earlier findings."
 
 
-class RunExtension:
-    """Opens and ends runs. Building it checks inputs and takes locks, before any request."""
+class RunExtension(ABC):
+    """Opens and ends runs. Building it checks inputs and takes locks, before any request.
+
+    Our spiders get a `FrontierRunExtension`, and any other spider a `RecordedRunExtension`.
+    """
 
     def __init__(self, crawler: Crawler, sources: list[SourceSpider]) -> None:
         self.exit_code = Exit.OK
@@ -52,12 +47,9 @@ class RunExtension:
         self._sources = sources
         self._crawler = crawler
         self._interrupted = self._opening = self._spider_has_opened = self._refused = False
-        self._recording = crawler.spider not in sources  # the spider is not one of ours
 
         first = sources[0]
         first.lifecycle = self
-        if not self._recording:
-            probe_feeds(crawler)
         fingerprinted = [(spider, spider.fingerprint()) for spider in sources]
         if first.joins:
             exporting = bool(crawler.settings.getdict("FEEDS"))
@@ -73,18 +65,9 @@ class RunExtension:
                 raise plain(error) from error
             self._held = held.pop_all()
         self._heartbeat = start_expected()
-        stall = crawler.settings.getfloat("TIERCRAWL_STALL_SECONDS")
-        limit = stall + crawler.settings.getfloat("DOWNLOAD_TIMEOUT")
-        self._watchdog = Watchdog(limit, self._activity, self._stalled)
-        # Another's spider may be idle on purpose, in a process that is not ours to end.
-        self._watched = stall > 0 and not self._recording
-        crawler.signals.connect(self._watchdog.progress, signals.request_left_downloader)
-        crawler.signals.connect(self._watchdog.run_opened, run_opened)
-        crawler.signals.connect(self._spider_idle, signals.spider_idle)
         crawler.signals.connect(self._spider_opened, signals.spider_opened)
         crawler.signals.connect(self._spider_closed, signals.spider_closed)
         crawler.signals.connect(self._engine_stopped, signals.engine_stopped)
-        self._spider_errors = SpiderErrors(crawler) if self._recording else None
         # Until the spider closes, which a second Ctrl-C does not wait for.
         set_exit_code(crawler, Exit.INTERRUPTED)
 
@@ -159,52 +142,21 @@ class RunExtension:
 
     def _spider_opened(self) -> None:
         self._spider_has_opened = True
-        self._loop = asyncio.get_running_loop()
-        if self._watched:
-            self._watchdog.start()
         self._open_next()
-        if self._recording and (self.dispatcher is None or self.dispatcher.stopped):
-            raise CloseSpider("run_stopped")
-
-    def _spider_idle(self) -> None:
-        if self.dispatcher is None:  # what remains is the user's: pipelines close, feeds upload
-            self._watchdog.close()
-
-    def _activity(self) -> Activity:
-        dispatcher = self.dispatcher
-        if dispatcher:
-            dispatcher.workers.kill_frozen()
-        if self.concluding or self._opening or (dispatcher and dispatcher.seeding):
-            return Activity.COMPUTING
-        if self._store.database.in_use:
-            return Activity.QUERYING
-        return Activity.WAITING if dispatcher and dispatcher.is_waiting() else Activity.FETCHING
-
-    def _stalled(self, fault: Fault) -> None:
-        if dispatcher := self.dispatcher:
-            self._loop.call_soon_threadsafe(dispatcher.stop, fault)
 
     async def _spider_closed(self, reason: str) -> None:
-        """End or pause the run. A recorded spider decides for itself when it is done."""
-        if self._recording and (dispatcher := self.dispatcher) and reason not in _INTERRUPTIONS:
-            dispatcher.writer.commit()
-            async for left_over in dispatcher.work():
-                await dispatcher.completion.finish_without_item(cast(Page, left_over))
-            if reason == "closespider_errorcount":
-                message = "CLOSESPIDER_ERRORCOUNT ended the crawl. The log has the tracebacks."
-                dispatcher.error = dispatcher.error or Halt(message, code="spider_error")
-            elif reason not in ("finished", "run_stopped", "start_error"):
-                dispatcher.run.notice(_CAPPED.format(reason.upper()))
-            await self.finish()
-        elif self.dispatcher and reason.startswith("closespider_"):
-            await self._cap(self.dispatcher, reason.upper())
+        """End the run in progress if the reason allows it, and otherwise pause it."""
+        await self._finish_on_close(reason)
         if self.dispatcher:
             self.interrupt()
-        self._watchdog.close()
         self._held.close()
         if not (self._spider_has_opened or self._interrupted):
             self._mark_failed(Fault("A component failed.", code="not_started"), *self._sources)
         set_exit_code(self._crawler, self.exit_code)
+
+    @abstractmethod
+    async def _finish_on_close(self, reason: str) -> None:
+        """Finish the run in progress, unless Scrapy's reason for closing is one to pause it for."""
 
     def _engine_stopped(self) -> None:
         """Fail the crawl if a feed was not stored, which is known only now, and ping its end."""
@@ -214,24 +166,6 @@ class RunExtension:
             self.fail(fault)
         if self._heartbeat and self._spider_has_opened:  # or else the command knows what failed
             self._heartbeat.end(self.exit_code, refused=self._refused)
-
-    async def _cap(self, dispatcher: Dispatcher, setting: str) -> None:
-        """End the run at a CLOSESPIDER limit. An audit publishes, but a snapshot must be whole."""
-        run, self._waiting = dispatcher.run, []
-        if not isinstance(dispatcher.spider, AuditSpider):
-            logger.warning("%s ended the crawl before its snapshot was whole.", setting)
-            return
-        if not dispatcher.stopped:
-            dispatcher.writer.commit()
-            tally = run.frontier.tally()
-            too_soon = f"{setting} ended the crawl before its first page. Raise it."
-            dispatcher.stop(
-                None if tally.ok or tally.failed else Halt(too_soon, code="too_few_urls")
-            )
-            if not (run.following or dispatcher.error):
-                run.notice(_CAPPED.format(setting))
-                run.mark("tier_escalate", "done")
-        await self.finish()
 
     def _lock(
         self, held: ExitStack, fingerprinted: list[tuple[SourceSpider, str]]
@@ -261,28 +195,22 @@ class RunExtension:
             self._opening = False
 
     def _open(self, spider: SourceSpider, fingerprint: str) -> None:
-        crawler = self._crawler
         if joins := spider.joins:
             run = joins.open(self._store)
         else:
             run = open_run(spider, self._store, fingerprint)
         spider.open(run)
-        self.dispatcher = dispatcher = Dispatcher(
-            crawler, spider, self._held, self._run_stopped, self._watchdog.progress
-        )
-        crawler.signals.send_catch_log(run_opened, dispatcher=dispatcher)
+        self.dispatcher = dispatcher = self._dispatcher_for(spider)
+        self._crawler.signals.send_catch_log(run_opened, dispatcher=dispatcher)
         with dispatcher.stopping_on_error():
-            dispatcher.start()
-            if not joins and "join" in spider.scope.options:
-                share_inputs(run, crawler.settings.getlist("TIERCRAWL_NAMED_URLS"))
-            if not self._recording:
-                rewind_feeds(crawler, run)
+            self._start(dispatcher)
 
-    def _run_stopped(self) -> None:
-        """Close a recorded spider after an error, since its responses could not be kept."""
-        engine = self._crawler.engine
-        if self._recording and self.dispatcher and self.dispatcher.error and engine.running:
-            deferred_from_coro(engine.close_spider_async(reason="run_stopped"))
+    @abstractmethod
+    def _dispatcher_for(self, spider: SourceSpider) -> Dispatcher:
+        """Return the dispatcher of the spider's open run."""
+
+    def _start(self, dispatcher: Dispatcher) -> None:
+        dispatcher.start()
 
     async def _close_session(self, dispatcher: Dispatcher) -> None:
         """Close the browsers before publishing, since one that will not close halts the run."""
@@ -341,8 +269,6 @@ class RunExtension:
         self.concluding = False
 
     def _judge(self, spider: SourceSpider) -> None:
-        if self._spider_errors:
-            self._spider_errors.judge(spider.run)
         spider.judge()
 
     def _failed(self, spider: SourceSpider, error: Exception, opening: str = "") -> None:
