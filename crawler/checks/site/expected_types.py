@@ -13,7 +13,7 @@ MISSING = Rule(
     "template.missing-type",
     "missing_expected_type",
     Severity.WARNING,
-    "The page has no {type}, which nearly all pages under {subject} have",
+    "The page has no {type}, which nearly all pages of its section have",
     "Add the {type} markup, or mute this with audit.ignore if the page is of another kind.",
     "tiercrawl",
     row_work="Add {type} markup, as on the other pages under {subject}",
