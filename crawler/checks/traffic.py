@@ -1,8 +1,9 @@
 """What Search Console says of a site's pages, and which of our pages each of its rows is about."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
 
 from crawler.checks.model import Finding
 from crawler.discovery.rehosting import on_origin_of, path_of
@@ -11,6 +12,7 @@ from crawler.discovery.urls import fetchable, normalise
 from crawler.wording import counted
 
 _MOST_HOPS = 10
+LAG = timedelta(days=7)  # figures that end so soon after a period are still about it
 # The codes of the faults that take a page out of Google, and not only its rich result.
 REMOVING = frozenset(
     {"page_lost", "page_replaced", "became_unavailable", "behind_sign_in", "clicked_page_gone"}
@@ -49,7 +51,17 @@ class TrafficTotals(NamedTuple):
     rows: int
     unjoined_rows: int  # about URLs that no crawl has seen
     unjoined_clicks: int
-    is_old: bool = False  # the import is long past
+    is_old: bool = False  # so they are quoted with their date
+
+    @property
+    def end(self) -> date:
+        """Return the period's last day, or else that of the import."""
+        return self.period.end if self.period else date.fromisoformat(self.imported_at[:10])
+
+    @property
+    def month(self) -> str:
+        """Return the month that the figures are about, as in `2026-03`."""
+        return f"{max(self.end, date.min + LAG) - LAG:%Y-%m}"
 
     @property
     def during(self) -> str:
@@ -101,7 +113,7 @@ def join(urls: Iterable[str], pages: Mapping[str, str | None]) -> dict[str, str]
     """Return the one page that each URL's clicks count for, where there is one.
 
     `pages` has each page's normalised URL, with the canonical or redirect that stands for it.
-    A URL that is not among them joins its form with another scheme, or with or without `www.`.
+    A URL that is not among them joins its form with another scheme, `www.` or percent-encoding.
     """
     ends = {page: _followed(page, pages) for page in pages}
     # Where both forms are known, one that stands for itself wins, and then https.
@@ -126,5 +138,10 @@ def _followed(page: str, pages: Mapping[str, str | None]) -> str:
     return page  # a loop
 
 
-def _any_form(url: str) -> tuple[str, str]:
-    return host_of(url), path_of(url)
+def _any_form(url: str) -> tuple[object, ...]:
+    """Return what a page's spellings share. Google adds `srsltid` to the links to a shop."""
+    path, _, query = path_of(url).partition("?")
+    # As Latin-1, no two bytes read alike, whatever the site's own encoding.
+    segments = (unquote(segment, "latin-1") for segment in path.split("/"))
+    pairs = parse_qsl(query, keep_blank_values=True, encoding="latin-1")
+    return host_of(url), *segments, *sorted(pair for pair in pairs if pair[0] != "srsltid")

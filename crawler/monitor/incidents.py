@@ -1,6 +1,6 @@
 """Incidents: the regressions that share a cause and a template. People are told of these."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -9,7 +9,7 @@ from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, mai
 from crawler.checks.rich_results.features import feature_titles
 from crawler.checks.ruleset import all_rules, site_regressions
 from crawler.checks.templates import shared_section
-from crawler.checks.traffic import most_clicked_first, stake, total_clicks
+from crawler.checks.traffic import Figures, most_clicked_first, stake, total_clicks
 from crawler.markup.emitters import where_to_edit
 from crawler.monitor.confirmation import cause_name
 from crawler.monitor.model import Closing, TrackedFinding
@@ -101,16 +101,20 @@ def read_incidents(state: SiteState, domain: str, since: int | None = None) -> l
     """
     which = rows.OPEN if since is None else rows.changed_since(since)
     which &= rows.REGRESSION & rows.SHOWN
-    halves = gather_incidents(state, domain, which, lambda row: (row.incident, row.is_open))
+    figures = state.traffic.by_page()
+    halves = gather_incidents(state, domain, which, lambda r: (r.incident, r.is_open), figures)
     return [half for (id_, is_open), half in halves.items() if is_open or (id_, True) not in halves]
 
 
 def gather_incidents(
-    state: SiteState, domain: str, which: rows.Condition, key_of: Callable[[TrackedFinding], K]
+    state: SiteState,
+    domain: str,
+    which: rows.Condition,
+    key_of: Callable[[TrackedFinding], K],
+    figures: Mapping[int, Figures],
 ) -> dict[K, Incident]:
     """Return one incident for each key of these regressions, the gravest first."""
     incidents: dict[K, Incident] = {}
-    figures = state.traffic.by_page()
     for page, tracked in state.with_pages(which):
         url, template = (page.observation.served, page.template) if page else (domain, "")
         for row in tracked:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import accumulate
 from logging import getLogger
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from crawler.checks.traffic import total_clicks
+from crawler.checks.traffic import LAG, total_clicks
 from crawler.clock import now
 from crawler.config.project import Project, load_project
 from crawler.errors import BadInput, TiercrawlError, plain
@@ -141,7 +142,8 @@ def read_period(project: Project, dates: Dates) -> tuple[PeriodReport, list[str]
     with open_store(project) as store:
         record_marked_failures(project, store)
         state = SiteState(store)
-        result, audits = latest_result(state, project.config), state.audits.all()
+        latest_result(state, project.config)  # which mutes what `audit.ignore` names today
+        audits = state.audits.all()
         if audits and not audits[-1].totals:
             audits[-1] = audits[-1]._replace(totals=count_totals(state, audits[-1].previous))
         today = max([now().date(), *map(day_of, audits[-1:])])  # another clock may be ahead
@@ -152,20 +154,21 @@ def read_period(project: Project, dates: Dates) -> tuple[PeriodReport, list[str]
         known = _through(audits, last)
         _add_crawls(report, project, store, runs, known)
         if usable := [audit for audit in known if audit.totals]:
-            report.audits = usable[max(len(_through(usable, first - _DAY)) - 1, 0) :]
+            report.audits = _as_checked(usable)[max(len(_through(usable, first - _DAY)) - 1, 0) :]
             start, *later = report.audits
             end = audits[-1].number + 1 if last == today else usable[-1].number
-            between = Between(state, report.domain, start.number, end)
+            traffic, figures = state.traffic.nearest(last)
+            report.traffic = traffic and traffic._replace(is_old=abs(traffic.end - last) > LAG)
+            between = Between(state, report.domain, start.number, end, figures)
             widened = any(audit.widened and audit.kind is not AuditKind.REPLAY for audit in later)
             report.work = Work(between.whole_site(), between.pages(widened=widened))
             report.has_markup = between.has_markup()
             report.episodes = between.episodes({end: until} | _times(audits, runs))
             progress = map(read_progress(project, store), report.work.open)
             report.steps = [
-                Step(issue, each.pages, each.shelved)
+                Step(issue, each.pages, each.shelved, report.work.was_fixed_later(issue))
                 for issue, each in zip(report.work.open, progress, strict=True)
             ]
-            report.traffic = result.traffic if result else None
         sources = source_statuses(project, store) if last == today else []
         troubled = (source for source in sources if source.troubles)
         return report, [f"the source {s.source_id} {' and '.join(s.troubles)}" for s in troubled]
@@ -204,6 +207,16 @@ def _through(audits: Sequence[Audit], day: date) -> Sequence[Audit]:
     """Return the audits up to the last of that day or earlier, by number and not by the clock."""
     counts = (count for count, audit in enumerate(audits, 1) if day_of(audit) <= day)
     return audits[: max(counts, default=0)]
+
+
+def _as_checked(audits: Sequence[Audit]) -> list[Audit]:
+    """Give each replay the time of the audit before it, which is when the site was last asked."""
+
+    def dated(before: Audit, audit: Audit) -> Audit:
+        is_replay = audit.kind is AuditKind.REPLAY
+        return audit._replace(audited_at=before.audited_at) if is_replay else audit
+
+    return list(accumulate(audits, dated))
 
 
 def _times(audits: Sequence[Audit], runs: Sequence[RunState]) -> dict[int | str, datetime]:

@@ -78,6 +78,7 @@ class Step(NamedTuple):
     issue: Issue
     pages: dict[Status, int]  # by the status that people have set
     shelved: bool
+    fixed_later: bool  # than the period
 
     @property
     def begun(self) -> bool:
@@ -85,6 +86,8 @@ class Step(NamedTuple):
 
     @property
     def status(self) -> str:
+        if self.fixed_later:
+            return "Fixed since this period ended"
         several = len(self.pages) > 1
         words = (
             _STATUSES[status] + (f" on {counted(pages, 'page')}" if several else "")
@@ -94,22 +97,27 @@ class Step(NamedTuple):
 
 
 class Work:
-    """The issues that are open, were fixed, or came and went, from one pass over the pages."""
+    """The issues that are open, were fixed, came and went, or were fixed later, in one pass."""
 
     def __init__(self, whole_site: PageStory, pages: Iterable[PageStory]) -> None:
         self.revealed, self.unseen = Counter[str](), 0
-        site, *closed = whole_site[:3]
+        site, *closed = whole_site[:-1]
         gathered = Issues(site), *(Issues(_with(site, findings)) for findings in closed)
-        for page, fixed, came_and_went, revealed in pages:
+        for page, *closed, revealed in pages:
             gathered[0].add(page)
-            for issues, findings in zip(gathered[1:], (fixed, came_and_went), strict=True):
+            for issues, findings in zip(gathered[1:], closed, strict=True):
                 if findings:
                     issues.add(_with(page, findings))
             self.revealed.update(revealed)
             self.unseen += coverage_of(page) == Coverage.NOT_SEEN
-        self.open, self.fixed, self.came_and_went = (
+        self.open, self.fixed, self.came_and_went, later = (
             [issue for issue in issues.ranked() if not issue.finding.is_note] for issues in gathered
         )
+        self._later = {issue.id: (issue.finding.message, len(issue.pages)) for issue in later}
+
+    def was_fixed_later(self, issue: Issue) -> bool:
+        """Return True if all of an open issue has since been fixed, on all its pages."""
+        return self._later.get(issue.id) == (issue.finding.message, len(issue.pages))
 
     def pages_left(self, fixed: Issue) -> int:
         """Return on how many pages it is still open. One issue has all of a type's advice."""
@@ -184,16 +192,18 @@ class PeriodReport:
     def achievements(self) -> list[str]:
         """Return a clause for each, the greatest first."""
         clauses = _moved(self.gains, "rose")[:2]
-        if self.compares and self.work and (fixed := self.work.fixed + self.work.came_and_went):
-            issues = {issue.id for issue in fixed}
-            partly = {issue.id for issue in fixed if self.work.pages_left(issue)}
-            if whole := len(issues - partly):
-                clauses.append(f"{_were(whole, 'issue')} fixed")
-            if partly:
-                clauses.append(f"{_were(len(partly), 'issue')} partly fixed")
-        if resolved := sum(map(is_resolved, self.episodes)):
-            clauses.append(f"{_were(resolved, 'incident')} resolved")
-        return clauses
+        old = new = partly = set[str]()
+        if self.compares and (work := self.work):
+            partly = {each.id for each in work.fixed + work.came_and_went if work.pages_left(each)}
+            old = {issue.id for issue in work.fixed} - partly
+            new = {issue.id for issue in work.came_and_went} - partly - old
+        counts = [
+            (len(old), "issue", "fixed"),
+            (sum(map(is_resolved, self.episodes)), "incident", "resolved"),
+            (len(partly), "issue", "partly fixed"),
+            (len(new), "new issue", "found and fixed"),  # which leaves the site as it was
+        ]
+        return clauses + [f"{_were(count, noun)} {verb}" for count, noun, verb in counts if count]
 
     @cached_property
     def concerns(self) -> list[Concern]:
@@ -244,7 +254,8 @@ class PeriodReport:
     @property
     def trend(self) -> Trend | None:
         """Return what changed, on up to twelve days that are evenly spread."""
-        later = {day_of(audit): n for n, audit in enumerate(self.audits) if n}
+        start = self.audits[0].audited_at if self.audits else None  # which its replays share
+        later = {day_of(each): n for n, each in enumerate(self.audits) if each.audited_at != start}
         points = [0, *later.values()]
         if (count := len(points)) > AUDITS_SHOWN:
             points = [points[n * (count - 1) // (AUDITS_SHOWN - 1)] for n in range(AUDITS_SHOWN)]

@@ -80,6 +80,21 @@ def test_each_click_counts_for_one_page_in_the_reports_and_in_sql(store):
     assert had_clicks(None, 2, traffic) == ""
 
 
+@pytest.mark.parametrize(
+    ("crawled", "googles", "joins"),
+    [
+        ("/p/oak", "/p/oak/?srsltid=AfmBOoq-1", True),
+        ("/p?id=1&q=oak+table", "/p?srsltid=Afm&q=oak%20table&id=1", True),
+        ("/p/men%27s-%28oak%29%2C%7E", "/p/men's-(oak),~", True),
+        ("/p/oak", "/p/oak?variant=2", False),
+        ("/p/a/b", "/p/a%2Fb", False),
+        ("/p/caf%E9", "/p/caf%E8", False),
+    ],
+)
+def test_a_row_joins_its_page_however_google_spells_it(crawled, googles, joins):
+    assert bool(join([SHOP + googles], {SHOP + crawled: None})) is joins
+
+
 def test_any_tangle_of_redirects_leaves_each_url_one_known_page():
     draw, urls = random.Random(2), [f"{SHOP}/{n}" for n in range(8)]
     for _ in range(100):

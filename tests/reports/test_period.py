@@ -15,6 +15,8 @@ from crawler.checks.traffic import Figures, Period, Traffic
 from crawler.clock import timestamp
 from crawler.config.project import load_project
 from crawler.errors import BadInput
+from crawler.monitor.publish import Reach
+from crawler.monitor.storage.audits import AuditKind
 from crawler.operations.accept import accept
 from crawler.operations.report import Dates, read_period, write_all, write_report
 from crawler.operations.search_console import store_traffic
@@ -134,6 +136,7 @@ def test_a_site_that_was_not_checked_gets_no_good_news(nights):
     nights.store.runs.save(run.state)
     failed = read(1, 3)
     assert failed.summary[0].startswith("The check of 3 March 2026 did not finish")
+    assert "was 2 days. 1 check did not finish" in text(written(1, 4), "checks")
     assert {silent.tone, missed.tone, failed.tone} == {"error"}
     assert read(1, 2).tone == "good"
 
@@ -160,6 +163,74 @@ def test_the_next_steps_follow_the_audit_and_peoples_statuses_and_leave_out_thei
     assert re.search("image.*Deferred", text(html, "set-aside"))
     assert "never pay" not in html
     assert str(nights.root) not in html
+
+
+def test_an_earlier_period_keeps_its_own_clicks_and_dates_those_of_another_time(nights):
+    def imported(clicks, *end):
+        days = Period(date(2026, *end) - timedelta(27), date(2026, *end))
+        store_traffic(load_project("shop"), Traffic({f"{ORIGIN}/p/0": Figures(clicks, 9000)}, days))
+
+    crawl(nights, GOOD, GOOD)
+    crawl(nights, NOINDEX, GOOD)
+    imported(3, 5, 31)
+    assert "had 3 clicks in 28 days to 2026-05-31." in text(written(1, 31), "incidents")
+    imported(1, 3, 31)  # the wrong file, which the next one replaces
+    imported(7456, 4, 2)
+    imported(0, 4, 30)
+    html = written(1, 31)
+    for section in ("incidents", "next"):
+        assert "had 7,456 clicks in 28 days." in text(html, section)
+    assert "6 March 2026 to 2 April 2026" in text(html, "checks")
+    may = read_period(load_project("shop"), Dates(last=date(2026, 5, 31)))[0]
+    assert [incident.clicks for incident in may.incidents] == [3]
+
+
+def test_an_earlier_period_asks_for_no_work_that_is_done(nights):
+    def statuses():
+        steps = (s for s in read(1, 2).steps if s.issue.finding.is_error)
+        return {s.issue.finding.subject or s.issue.finding.code: s.status for s in steps}
+
+    no_name, no_image, done = lacking("name"), lacking("image"), "Fixed since this period ended"
+    for last in (GOOD, NOINDEX):
+        crawl(nights, no_name, no_image, no_image, NO_OFFERS, last, rules="baseline")
+    crawl(nights, GOOD, GOOD, no_image, NO_MARKUP, GOOD, rules="baseline")
+    assert statuses() == {"became_noindex": done, "name": done, "image": "To do", "offers": "To do"}
+    assert "Remove noindex" not in written(1, 2)
+    crawl(nights, no_name, GOOD, GOOD, NO_MARKUP, GOOD, rules="baseline")
+    assert (statuses()["name"], statuses()["image"]) == ("To do", done)
+
+
+def test_later_audits_change_neither_the_issues_of_a_period_nor_their_blame(nights):
+    def issues():
+        return [(issue.finding, issue.urls) for issue in read(1, 2).work.open]
+
+    by_plugin = NO_OFFERS.replace("<script ", '<script class="rank-math-schema" ')
+    crawl(nights, NO_OFFERS, lacking("name"))
+    crawl(nights, NO_OFFERS, NO_MARKUP)
+    then = issues()
+    crawl(nights, by_plugin, GOOD)
+    assert "Rank Math" in {issue.finding.emitter for issue in read(1, 3).work.open}
+    assert issues() == then
+
+
+def test_a_replay_is_dated_as_the_check_that_it_read(nights):
+    for page in (NO_OFFERS, GOOD):
+        crawl(nights, page)
+        replay = nights.begin(reports="false")
+        nights.finish(replay, Reach(AuditKind.REPLAY))
+        replay.set_status(RunStatus.DONE)
+    assert read(3, 4).basis.endswith("on 1 March 2026, with the check of 3 March 2026.")
+    assert read(4, 4).basis.startswith("The figures are those of 3 March 2026")
+    assert read(1, 4).trend is None
+
+
+def test_a_site_that_broke_and_recovered_leads_with_its_incidents_the_gravest_first(nights):
+    for pages in ([GOOD, GOOD], [NO_OFFERS, NOINDEX], [GOOD, GOOD]):
+        crawl(nights, *pages)
+    assert read(1, 3).summary == ["2 incidents were resolved", "1 new issue was found and fixed"]
+    for url in (f"{ORIGIN}/p/0", f"{ORIGIN}/p/1"):
+        store_traffic(load_project("shop"), Traffic({url: Figures(50, 900)}, None))
+        assert read(1, 3).episodes[0].incident.urls == [url]
 
 
 def test_no_fix_tells_a_client_to_run_a_command_or_edit_a_key():

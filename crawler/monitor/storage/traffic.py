@@ -1,8 +1,8 @@
-"""The latest period's traffic from Search Console, and the page that each row counts for."""
+"""Search Console's latest traffic with the page of each row, and each earlier month's by page."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import count
 
 import msgspec
@@ -13,11 +13,12 @@ from crawler.checks.traffic import Figures, Period, Traffic, TrafficTotals, join
 from crawler.clock import now, timestamp
 from crawler.discovery.scope import host_of
 from crawler.store.database import BATCH, digest_id
+from crawler.store.key_value import StoredMapping
 from crawler.store.state import Store
 from crawler.store.tables import traffic
 
 c = traffic.c
-_IMPORT = "traffic"
+_IMPORT, _MONTHS = "traffic", "traffic/months"
 _MOST_CLICKED, _FEWEST_CLICKS = 100, 10
 _FRESH = timedelta(days=45)  # a monthly import may be late
 
@@ -34,6 +35,7 @@ class StoredTraffic:
             {"project": self._store.project, "id": digest_id(url), "url": url} | figures._asdict()
             for url, figures in new.rows.items()
         )
+        self._keep_unless_replaced(TrafficTotals(new.period, imported_at, 0, 0, 0, 0, 0).month)
         self._database.execute(traffic.delete().where(self._ours))
         for batch in chunked(rows, BATCH):
             self._database.execute_many(traffic.insert(), batch)
@@ -54,6 +56,17 @@ class StoredTraffic:
         query = select(c.page, func.sum(c.clicks), func.sum(c.impressions)).group_by(c.page)
         rows = self._database.rows(query.where(self._ours, c.page.is_not(None)))
         return {page: Figures(int(clicks), int(shown)) for page, clicks, shown in rows}
+
+    def nearest(self, day: date) -> tuple[TrafficTotals | None, dict[int, Figures]]:
+        """Return the totals and each page's figures, of the import that ends nearest to the day."""
+        if (latest := self.totals()) is None:
+            return None, {}
+        months = self._store.key_value.mapping(_MONTHS, TrafficTotals).items()
+        earlier = (totals for month, totals in months if month != latest.month)
+        found = min([latest, *earlier], key=lambda totals: abs(totals.end - day))
+        if found is latest:
+            return latest, self.by_page()
+        return found, {int(page): figures for page, figures in self._of_month(found.month).items()}
 
     def most_clicked(self) -> dict[str, int | None]:
         """Return the URLs that matter most, the most clicked first, each with its page's id.
@@ -77,3 +90,12 @@ class StoredTraffic:
         )
         is_old = imported_at < timestamp(now() - _FRESH)
         return TrafficTotals(period, imported_at, clicks, shown, rows, left, left_clicks, is_old)
+
+    def _keep_unless_replaced(self, month: str) -> None:
+        """Keep the stored figures for their month's report, unless the new ones are its too."""
+        if (totals := self.totals()) and totals.month != month:
+            self._store.key_value.mapping(_MONTHS, TrafficTotals).update({totals.month: totals})
+            self._of_month(totals.month).replace({str(p): f for p, f in self.by_page().items()})
+
+    def _of_month(self, month: str) -> StoredMapping[Figures]:
+        return self._store.key_value.mapping(f"{_MONTHS}/{month}", Figures)
