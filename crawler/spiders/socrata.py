@@ -3,7 +3,7 @@
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Self
@@ -43,8 +43,6 @@ _REMEDIES = {
     404: "Check portal and dataset.",
     429: f"The portal is limiting requests. Put an app token in {TOKEN_VARIABLES[0]}.",
 }
-_ROW_ID = re.compile(r"row-[\w.~-]+", re.ASCII)  # nothing else of an answer enters a query
-_SYSTEM_FIELDS = {":id", ":version", ":created_at", ":updated_at"}
 _INNERMOST = re.compile(r"'[^']*'|\([^()']*\)")
 
 
@@ -52,7 +50,9 @@ class FeedPublisher(SnapshotPublisher):
     source_kind = "socrata"
 
     def complete(self) -> bool:
-        return True  # anything less is refused
+        """Return False if the dataset changed between pages, which shifts rows past an offset."""
+        pages = self.run.frontier.urls(Kind.ROWS, RowsContext)
+        return len({context.modified for _, context in pages} - {None}) <= 1
 
 
 class SocrataSpider(SnapshotSpider):
@@ -63,6 +63,7 @@ class SocrataSpider(SnapshotSpider):
         ("contact_email", "politeness", "ladder", "feeds"), ("source", "dry_run", "accept_shrink")
     )
     publisher_class = FeedPublisher
+    publisher: FeedPublisher
 
     def __init__(self, project: Project, source: str) -> None:
         super().__init__(project, source)
@@ -108,7 +109,7 @@ class SocrataSpider(SnapshotSpider):
     async def start(self) -> AsyncIterator[Task]:
         if self.feed.token_env and self._token is None:
             self.run.notice(f"{self.feed.token_env} is not set, so no app token was sent.")
-        yield self._task(RowsContext())
+        yield self._task(0)
 
     def phases(self) -> Sequence[Phase]:
         return [Phase("rows", [Kind.ROWS], self.start, seconds_left=self._seconds_left)]
@@ -124,25 +125,25 @@ class SocrataSpider(SnapshotSpider):
         options: dict[str, Any] = {"headers": headers, "meta": meta | {"download_timeout": timeout}}
         if self.feed.api == "soda3":
             headers["Content-Type"] = "application/json"
-            body = page_body(self.feed, self._since(), task.context_as(RowsContext))
+            body = page_body(self.feed, self._since(), task.context_as(RowsContext).offset)
             options |= {"method": "POST", "body": body}
         return options
 
     def parse(self, response: Response, page: Page) -> Output:
         context, rows = page.task.context_as(RowsContext), read_rows(response.body)
+        context.modified = page.capture.headers.get("last-modified") if page.capture else None
         if rows is None:
             self._note_complaint(page.task, response.body)
             page.problem = "the answer is not a JSON array of rows"
         elif rows and page.outcome.content_hash == context.follows:
-            page.problem = "it repeats the page before, so the portal ignores $offset or $where"
+            page.problem = "it repeats the page before, so the portal ignores $offset"
         elif rows:
-            keyed = ((row_id(row, self.feed.key), row) for row in as_selected(self.feed, rows))
+            keyed = ((row_id(row, self.feed.key), row) for row in rows)
             page.seen_records = [(0, SeenRecord(key, row)) for key, row in keyed if key]
             context.rows, context.keyless = len(rows), len(rows) - len(page.seen_records)
             # A short page is not the end: a portal may give fewer rows than were asked for.
             step = self.feed.page_size if self.feed.api == "soda3" else len(rows)
-            offset, follows = context.offset + step, page.outcome.content_hash
-            yield self._task(RowsContext(offset=offset, after=last_id(rows), follows=follows))
+            yield self._task(context.offset + step, page.outcome.content_hash)
         yield page
 
     def errback(self, page: Page) -> Output:
@@ -160,6 +161,8 @@ class SocrataSpider(SnapshotSpider):
         found = run.seen_records.count()
         if keyless:
             run.notice(f"Left out {counted(keyless, 'row')} without {feed.key!r}.")
+        if not self.publisher.complete():
+            run.notice("The dataset changed while it was read, so this run removes no record.")
         if repeats := rows - keyless - found:
             run.result("repeats", f"{counted(repeats, 'row')} repeated a key; the last was kept.")
         expected = still_expected(feed, self.snapshot.entries(), self._since())
@@ -199,11 +202,12 @@ class SocrataSpider(SnapshotSpider):
                 code="feed_time_box",
             )
 
-    def _task(self, place: RowsContext) -> Task:
-        return Task(page_url(self.feed, self._since(), place), Kind.ROWS, context=place)
+    def _task(self, offset: int, follows: str | None = None) -> Task:
+        url = page_url(self.feed, self._since(), offset)
+        return Task(url, Kind.ROWS, context=RowsContext(offset=offset, follows=follows))
 
     def _since(self) -> str | None:
-        """Return the window's start, fixed when the run began so that all pages share it."""
+        """Return the window's start, fixed when the run began so that offsets do not shift."""
         return window_start(self.feed, datetime.fromisoformat(self.run.state.started_at))
 
     def _seconds_left(self) -> float:
@@ -223,56 +227,35 @@ def window_start(feed: Feed, moment: datetime) -> str | None:
     return local.strftime("%Y-%m-%dT%H:%M:%S")
 
 
-def page_url(feed: Feed, since: str | None, place: RowsContext) -> str:
-    """Return a page's URL. It starts after an `:id`, since a deleted row shifts every offset."""
+def page_url(feed: Feed, since: str | None, offset: int) -> str:
     if feed.api == "soda3":  # the body says which page; the fragment tells the tasks apart
-        return f"{feed.portal.rstrip('/')}/api/v3/views/{feed.dataset}/query.json#{place.offset}"
-    query = {"$select": _selection(feed, ":id"), "$where": _condition(feed, since, place.after)}
+        return f"{feed.portal.rstrip('/')}/api/v3/views/{feed.dataset}/query.json#{offset}"
+    query = {"$select": _selection(feed), "$where": _condition(feed, since), "$order": ":id"}
     query = {name: value for name, value in query.items() if value}
-    paging = {"$order": ":id", "$limit": feed.page_size, "$offset": _skipped(place)}
+    paging = {"$limit": feed.page_size, "$offset": offset}
     encoded = urlencode(query | paging, safe="$:,*", quote_via=quote)
     return f"{feed.portal.rstrip('/')}/resource/{feed.dataset}.json?{encoded}"
 
 
-def page_body(feed: Feed, since: str | None, place: RowsContext) -> bytes:
-    """Return a SODA 3 request's body. An offset counts whole pages, however short they were."""
-    selection, condition = _selection(feed, ":id"), _condition(feed, since, place.after)
+def page_body(feed: Feed, since: str | None, offset: int) -> bytes:
+    """Return a SODA 3 request's body. `offset` counts whole pages, however short they were."""
+    selection, condition = _selection(feed) or "*", _condition(feed, since)
     where = f" WHERE {condition}" if condition else ""
     return orjson.dumps(
         {
             "query": f"SELECT {selection}{where} ORDER BY :id",
-            "page": {
-                "pageNumber": _skipped(place) // feed.page_size + 1,
-                "pageSize": feed.page_size,
-            },
-            "includeSystem": True,
+            "page": {"pageNumber": offset // feed.page_size + 1, "pageSize": feed.page_size},
+            "includeSystem": any(name[0] == ":" for name in _output_names(selection)),
             "includeSynthetic": False,
         }
     )
 
 
-def _skipped(place: RowsContext) -> int:
-    return 0 if place.after else place.offset
-
-
-def _condition(feed: Feed, since: str | None, after: str | None) -> str | None:
-    bounds = [since and f"{feed.date_field} >= '{since}'", after and f":id > '{after}'"]
-    if not any(bounds):
+def _condition(feed: Feed, since: str | None) -> str | None:
+    if not since:
         return feed.where
-    return " AND ".join(filter(None, [feed.where and f"({feed.where})", *bounds]))
-
-
-def last_id(rows: Sequence[Fields]) -> str | None:
-    """Return the last row's `:id`, if it has the form that Socrata gives it."""
-    last = str(rows[-1].get(":id"))
-    return last if _ROW_ID.fullmatch(last) else None
-
-
-def as_selected(feed: Feed, rows: Iterable[Fields]) -> Iterator[Fields]:
-    """Yield the rows without the system's fields that came only for paging."""
-    names = _output_names(_selection(feed))
-    unasked = set() if ":*" in names else _SYSTEM_FIELDS - names
-    return ({name: value for name, value in row.items() if name not in unasked} for row in rows)
+    window = f"{feed.date_field} >= '{since}'"
+    return f"({feed.where}) AND {window}" if feed.where else window
 
 
 def read_rows(body: bytes) -> list[Fields] | None:
@@ -301,17 +284,17 @@ def _parsed(body: bytes) -> object:
     return json_or_none(body.removeprefix(BOM_UTF8))
 
 
-def _selection(feed: Feed, *further: str) -> str:
+def _selection(feed: Feed) -> str | None:
     """Return the columns to select, with the key and the date, which name and age a row."""
     chosen = feed.select or "*"
     names = _output_names(chosen)
     missing = [
         column
-        for column in dict.fromkeys((feed.key, feed.date_field, *further))
+        for column in dict.fromkeys((feed.key, feed.date_field))
         # `*` stands for the ordinary columns, and `:*` for the system's, such as `:id`.
         if column and not names & {column, ":*" if column.startswith(":") else "*"}
     ]
-    return ",".join([chosen, *missing])
+    return ",".join([chosen, *missing]) if missing else feed.select
 
 
 def _output_names(select: str) -> set[str]:

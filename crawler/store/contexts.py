@@ -102,8 +102,8 @@ class PhotoContext(Context):
 
 class RowsContext(Context):
     offset: int = 0
-    after: str | None = None  # the `:id` of the last row before it; None pages by offset
     follows: str | None = None  # the hash of the page before
+    modified: str | None = None  # the dataset's Last-Modified, as this page gave it
     rows: int = 0
     keyless: int = 0
     complaint: str | None = field(default=None, name="said")  # the portal's error message

@@ -13,7 +13,6 @@ from crawler.demo.server import Reply
 from crawler.errors import Refusal
 from crawler.heartbeat import PING_VARIABLE
 from crawler.spiders import socrata
-from crawler.store.contexts import RowsContext
 from tests.support.cli import until
 from tests.support.outputs import validate, validate_outputs
 from tests.support.portal import Dataset, calls_feed, error, portal_routes
@@ -44,11 +43,6 @@ def published(project):
     return {file: file.read_bytes() for file in project.files("data/*/*")}
 
 
-def after(visit):
-    """The row after which a request asks for more."""
-    return visit.query.get("$where", "").partition(":id > ")[2].strip("'")
-
-
 def days_ago(days):
     return f"{now() - timedelta(days=days):%Y-%m-%dT%H:%M:%S}.000"
 
@@ -62,7 +56,7 @@ def test_the_demo_feed_is_paged_filtered_and_windowed(serve, workspace):
     snapshot = project.json("data/calls/current.json")
     assert 1195 <= snapshot["count"] <= 1200
     assert {record["fields"]["category"] for record in snapshot["records"]} == {"animal"}
-    assert [bool(after(visit)) for visit in site.visits] == [False, True, True]
+    assert [int(v.query["$offset"]) for v in site.visits] == [0, 1000, snapshot["count"]]
     assert {event["source"]["kind"] for event in project.events() if "source" in event} == {
         "socrata"
     }
@@ -78,6 +72,15 @@ def test_short_pages_repeats_and_keyless_rows_lose_nothing_else(serve, workspace
     project.crawl("socrata").expect(0, "21 records", "Left out 1 row", "1 row repeated")
     assert project.json("data/calls/current.json")["records"][3]["fields"]["kind"] == "cat"
 
+    def losing_a_row_a_page(visit):
+        reply, data.rows = data(visit), data.rows[1:]
+        stamp = {"Last-Modified": f"Mon, 01 Jun 2026 10:00:{59 - len(data.rows)} GMT"}
+        return Reply(reply.body, content_type=reply.content_type, headers=stamp)
+
+    site.routes[PATH] = losing_a_row_a_page
+    project.crawl("socrata", dry_run="true").expect(0, "changed while it was read", "0 removed")
+    site.routes[PATH] = data
+
     before, data.rows = published(project), [*rows(20), {"n": "new"}]
     project.crawl("socrata", dry_run="true").expect(0, "1 added, 1 updated, 1 removed")
     assert published(project) == before
@@ -90,37 +93,6 @@ def test_short_pages_repeats_and_keyless_rows_lose_nothing_else(serve, workspace
     ]
 
 
-def test_a_row_that_is_deleted_between_two_pages_hides_no_other(serve, workspace):
-    data = Dataset([row | {":id": f"row-{row['n']}"} for row in rows(7)])
-
-    def shrinking(visit):
-        reply, data.rows = data(visit), data.rows[1:]
-        return reply
-
-    site = serve({PATH: shrinking})
-    project = workspace.project(site, feeds={"calls": feed(site, page_size=3)})
-    project.crawl("socrata").expect(0)
-    assert [each["fields"] for each in project.json("data/calls/current.json")["records"]] == rows(
-        7
-    )
-
-
-def test_soda3_asks_for_the_first_page_after_the_last_row():
-    place = RowsContext(offset=2000, after=socrata.last_id([{":id": "row-a2b3~c4d5.e6_f"}]))
-    asked = json.loads(socrata.page_body(spec(where="a OR b"), None, place))
-    assert "WHERE (a OR b) AND :id > 'row-a2b3~c4d5.e6_f' ORDER" in asked["query"]
-    assert asked["page"]["pageNumber"] == 1
-
-
-@pytest.mark.parametrize(
-    ("keys", "kept"),
-    [({}, []), ({"key": ":id"}, [":id"]), ({"select": ":*,*"}, [":id", ":version"])],
-)
-def test_a_record_keeps_only_the_system_fields_that_were_selected(keys, kept):
-    (row,) = socrata.as_selected(spec(**keys), [dict.fromkeys(["n", ":id", ":version"])])
-    assert list(row) == ["n", *kept]
-
-
 @pytest.mark.long
 def test_broken_feeds_keep_their_files_and_do_not_stop_a_sound_one(serve, workspace):
     release, good = threading.Event(), Dataset(rows(60))
@@ -131,7 +103,7 @@ def test_broken_feeds_keep_their_files_and_do_not_stop_a_sound_one(serve, worksp
         "empty": (Dataset([]), "gave 0 rows where 60"),
         "renamed": (Dataset([{"number": "1"}]), "have no 'n'"),
         "stuck": (Reply('[{"n": "1"}]', content_type="application/json"), "ignores $offset"),
-        "late": (lambda v: Reply(status=500) if after(v) else good(v), "60 fail"),
+        "late": (lambda v: good(v) if v.query["$offset"] == "0" else Reply(status=500), "60 fail"),
         "pending": (error(202, "accepted", "Working"), "still preparing"),
         "limited": (error(429, "throttled", "Slow down"), "limiting requests"),
         "slow": (lambda _: release.wait(30) and None, "time box of 0.5 seconds"),
@@ -213,7 +185,7 @@ def test_rows_that_age_out_of_the_window_are_no_shrinkage(serve, workspace):
 
 def test_a_killed_run_resumes_at_its_page_with_the_same_window(serve, workspace):
     data, release = Dataset([row | {"at": days_ago(1)} for row in rows(9)]), threading.Event()
-    site = serve({PATH: lambda v: (not after(v) or release.wait(30)) and data(v)})
+    site = serve({PATH: lambda v: (v.query["$offset"] == "0" or release.wait(30)) and data(v)})
     keys = feed(site, date_field="at", window_days=9, page_size=3)
     project = workspace.project(site, feeds={"calls": keys})
     running = project.start("socrata")
@@ -225,8 +197,8 @@ def test_a_killed_run_resumes_at_its_page_with_the_same_window(serve, workspace)
 
     project.crawl("socrata").expect(0, "Resuming", "9 records")
 
-    assert [after(visit)[-1:] for visit in site.visits] == ["", "2", "2", "5", "8"]
-    assert len({visit.query["$where"].split(" AND ")[0] for visit in site.visits}) == 1
+    assert [visit.query["$offset"] for visit in site.visits] == ["0", "3", "3", "6", "9"]
+    assert len({visit.query["$where"] for visit in site.visits}) == 1
 
 
 def test_a_wrong_feed_is_named_before_any_request(serve, workspace):
@@ -260,26 +232,22 @@ def test_a_tenth_of_the_rows_may_lack_the_key():
 @pytest.mark.parametrize(
     ("keys", "sent"),
     [
-        ({}, "*,:id"),
+        ({}, None),
         ({"key": ":id"}, "*,:id"),
-        ({"select": "a, `n`"}, "a, `n`,:id"),
-        ({"select": ":*, *"}, ":*, *"),
-        ({"select": "a || 'x' AS n"}, "a || 'x' AS n,:id"),
-        (
-            {"select": "coalesce(a, n, b) AS c", "date_field": "at"},
-            "coalesce(a, n, b) AS c,n,at,:id",
-        ),
+        ({"select": "a, `n`"}, "a, `n`"),
+        ({"select": "a || 'x' AS n"}, "a || 'x' AS n"),
+        ({"select": "coalesce(a, n, b) AS c", "date_field": "at"}, "coalesce(a, n, b) AS c,n,at"),
     ],
 )
 def test_the_key_is_selected_once(keys, sent):
-    query = parse_qs(urlsplit(socrata.page_url(spec(**keys), None, RowsContext())).query)
+    query = parse_qs(urlsplit(socrata.page_url(spec(**keys), None, 0)).query)
     assert query.get("$select", [None]) == [sent]
 
 
 def test_the_window_is_local_time_and_binds_the_whole_condition():
     keys = spec(where="a='&#+' OR b", date_field="at", window_days=1, timezone="America/Chicago")
     since = socrata.window_start(keys, datetime(2026, 7, 2, 12, tzinfo=UTC))
-    query = parse_qs(urlsplit(socrata.page_url(keys, since, RowsContext())).query)
+    query = parse_qs(urlsplit(socrata.page_url(keys, since, 0)).query)
     assert query["$where"] == ["(a='&#+' OR b) AND at >= '2026-07-01T07:00:00'"]
 
 
@@ -293,7 +261,7 @@ def test_soda3_posts_its_query_page_by_page_and_needs_a_token(serve, workspace):
     def query(visit):
         asked = json.loads(visit.body)
         assert visit.headers["X-App-Token"] == TOKEN
-        assert asked["query"] == "SELECT *,:id WHERE kind = 'dog' ORDER BY :id"
+        assert asked["query"] == "SELECT * WHERE kind = 'dog' ORDER BY :id"
         number, size = asked["page"]["pageNumber"], asked["page"]["pageSize"]
         return Reply(json.dumps(rows(5)[(number - 1) * size :][:size]), 200, "application/json")
 

@@ -19,7 +19,7 @@ DEFAULT_LIMIT, LARGEST_LIMIT = 1_000, 50_000
 
 _JSON = "application/json; charset=utf-8"
 _PARAMETERS = {"$select", "$where", "$order", "$limit", "$offset"}
-_CONDITION = re.compile(r"\(*(:?\w+) *(>=|<=|!=|=|<|>) *'([^']*)'\)*")
+_CONDITION = re.compile(r"\(*(\w+) *(>=|<=|!=|=|<|>) *'([^']*)'\)*")
 _COMPARE: dict[str, Callable[[str, str], bool]] = {
     "=": operator.eq,
     "!=": operator.ne,
@@ -56,15 +56,15 @@ class Dataset:
         limit = min(int(query.get("$limit", DEFAULT_LIMIT)), self.most)
         columns = [column.strip() for column in query.get("$select", "*").split(",")]
         conditions = _conditions(query.get("$where", ""))
-        rows = [{":id": f"row-{number:06x}"} | row for number, row in enumerate(self.rows)]
+        numbered = list(enumerate(self.rows))
         if query.get("$order") != ":id" and offset:
-            rows.reverse()  # without an order, Socrata promises none from page to page
+            numbered.reverse()  # without an order, Socrata promises none from page to page
         matching = (
-            row
-            for row in rows
+            (number, row)
+            for number, row in numbered
             if all(row.get(c) is not None and _COMPARE[op](row[c], v) for c, op, v in conditions)
         )
-        return [_shown(row, columns) for row in islice(matching, offset, offset + limit)]
+        return [_shown(n, row, columns) for n, row in islice(matching, offset, offset + limit)]
 
 
 def error(status: int, code: str, message: str) -> Reply:
@@ -111,7 +111,7 @@ def _conditions(where: str) -> list[tuple[str, ...]]:
     return [match.groups() for match in found if match]
 
 
-def _shown(row: Row, columns: list[str]) -> Row:
+def _shown(number: int, row: Row, columns: list[str]) -> Row:
     """Return the selected columns that are not null, with `:id` only if it is asked for."""
-    shown = {*columns, *(row.keys() - {":id"} if "*" in columns else ())}
-    return {name: value for name, value in row.items() if value is not None and name in shown}
+    shown = {k: v for k, v in row.items() if v is not None and ("*" in columns or k in columns)}
+    return shown | {":id": f"row-{number:06x}"} if ":id" in columns else shown
