@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from mimetypes import MimeTypes
 from pathlib import Path
@@ -20,7 +20,8 @@ from crawler.markup.document import Document
 UNNAMED = "https://site.invalid/"  # the address of a folder that names none
 _PAGES_ASKED = 200  # for the site's address
 _INDEXES = ("index.html", "index.htm")
-_ERROR_PAGE = re.compile(r"(?:^|/)(?:404|50\d|_not-found)(?:/index)?\.html?$")
+# What a host serves in place of a page. 200.html is a single-page app's fallback.
+_ERROR_PAGE = re.compile(r"(?:^|/)(?:404|50\d|_not-found)(?:/index)?\.html?$|^200\.html$")
 _UNPUBLISHED = re.compile(r"\.|node_modules$")
 _SITEMAP = re.compile(r"[^/]*sitemap[^/]*\.(?:xml|txt)(?:\.gz)?")
 # Rules with a condition, such as Country=de, do not match.
@@ -51,6 +52,21 @@ class StaticSite:
         self.sitemaps = sorted(filter(_SITEMAP.fullmatch, self.files))
         self._rules = _RULE.findall(self.read("_redirects").decode("utf-8-sig", "replace"))
         self._headers = [*_header_rules(self.read("_headers").decode("utf-8-sig", "replace"))]
+        self._host_redirects: dict[str, str] = {}  # paths, by the name that was asked for
+        self._host_files: dict[str | None, str] = {}  # by the name that the host redirects to
+
+    def redirect_like(self, redirects: Mapping[str, str], base: str) -> None:
+        """Adopt those of the live host's redirects that lead to another path of the same file.
+
+        Hosts differ in whether they serve a page at `/a`, `/a/` or `/a.html`.
+        """
+        for path, to in redirects.items():
+            name, file = _name(path, base), self._file_near(path, base)
+            answer = self.answer(to, base)
+            served = answer.status == 200 or answer.location == f"{to}/"
+            if name and file and served and file == self._file_near(to, base) and path != to:
+                self._host_redirects[name] = to
+                self._host_files[_name(to, base)] = file
 
     def read(self, name: str | None) -> bytes:
         return self.files[name].read_bytes() if name in self.files else b""
@@ -62,16 +78,17 @@ class StaticSite:
         name = _name(path, base)
         if name is None:
             return Answer(404)
-        file = self.file_at(name)
-        exists = file or self.file_at(f"{name}/")
+        file = self.file_at(name) or self._host_files.get(name)
+        is_folder = not file and self.file_at(f"{name}/")
+        moved = self._host_redirects.get(name, f"{path}/" if is_folder else None)
         for source, target, status, forced in self._rules:
-            if (forced or not exists) and (to := _redirected(path, source, target)):
+            if (forced or not (file or moved)) and (to := _redirected(path, source, target)):
                 if status.startswith("3") or not status:
                     return Answer(int(status or 301), location=to)
                 return Answer(int(status), self.file_at(_name(to, base) or ""))
-        if file:
-            return Answer(200, file)
-        return Answer(301, location=f"{path}/") if exists else Answer(404, self.file_at("404"))
+        if moved:
+            return Answer(301, location=moved)
+        return Answer(200, file) if file else Answer(404, self.file_at("404"))
 
     def headers(self, url: str) -> dict[str, list[str]]:
         """Return the headers that `_headers` gives a URL, of those that tell Google something."""
@@ -108,13 +125,23 @@ class StaticSite:
         for name in self.pages[:: len(self.pages) // _PAGES_ASKED + 1]:
             document = Document(UNNAMED, self.read(name), "text/html")
             urls += ((url, [name]) for url in canonicals(document, {}))
-        for url, files in urls:
-            whole = f"{(fetchable(url) or UNNAMED).partition('?')[0].rstrip('/')}/"
-            # The shortest start of the URL after which such a file's path follows.
-            for slash in list(re.finditer("/", whole))[2:]:
-                if (self._file_near(whole[slash.start() :], "/") or "") in files:
-                    yield whole[: slash.end()]
-                    break
+        return filter(None, (self.home_of(url, files) for url, files in urls))
+
+    def home_of(self, url: str, files: Container[str]) -> str | None:
+        """Return the shortest start of the URL after which the path of one of the files follows."""
+        whole = f"{(fetchable(url) or UNNAMED).partition('?')[0].rstrip('/')}/"
+        for slash in list(re.finditer("/", whole))[2:]:
+            if (self._file_near(whole[slash.start() :], "/") or "") in files:
+                return whole[: slash.end()]
+        return None
+
+    def unnamed_address(self) -> str:
+        """Return a stand-in for its URL, with the base path that most of its home's links imply."""
+        hrefs = Document(UNNAMED, self.read(self.file_at("")), "text/html").tags.hrefs
+        urls = (UNNAMED + href[1:] for href in hrefs if re.match("/(?!/)", href))
+        inner = self.files.keys() - _INDEXES  # any dead link may pass for the home page
+        homes = Counter([UNNAMED, *filter(None, (self.home_of(url, inner) for url in urls))])
+        return homes.most_common(1)[0][0]
 
     def _file_near(self, path: str, base: str) -> str | None:
         """Return the file that the path gives, with or without a closing slash."""

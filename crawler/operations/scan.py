@@ -89,11 +89,10 @@ class ScanSpider(SamplingSpider):
     def judge(self) -> None:
         frontier = self.run.frontier
         tried = {task.url: task.outcome for task in frontier.tasks(Kind.PAGE) if task.outcome}
-        self.side.read = [url for url, outcome in tried.items() if outcome.ok]
+        self.side.tried = tried
         if self.extent().is_sample or frontier.surplus():
             urls = {*tried, *filter(None, (outcome.final_url for outcome in tried.values()))}
             self.side.sample = {path_of(normalise(url)) for url in urls}
-        self.side.closed = [url for url, outcome in tried.items() if outcome.disallowed]
         if self.side.notice:
             self.run.notice(self.side.notice)
         # A certificate that is refused is a fault to tell of, and no reason to use http.

@@ -13,23 +13,27 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+from more_itertools import flatten
+
 from crawler.checks.sampling import spread
 from crawler.config.model import RunOptions
 from crawler.config.project import CONTACT_VARIABLE, PROXY_VARIABLE, Project
 from crawler.config.schema import as_config
 from crawler.discovery.rehosting import Rehosting, on_origin_of, path_of
 from crawler.discovery.scope import host_of
-from crawler.discovery.static_site import UNNAMED, StaticSite, paths_of
-from crawler.discovery.urls import fetchable
+from crawler.discovery.static_site import StaticSite, paths_of
+from crawler.discovery.urls import fetchable, normalise
 from crawler.errors import BadInput, Exit
 from crawler.formats.typed_urls import complete, has_credentials, has_scheme, tidy
 from crawler.ladder.politeness.addresses import is_public, literal_address
-from crawler.ladder.tiers import Tier
+from crawler.ladder.tiers import Reason, Tier
+from crawler.monitor.comparison import Comparison
 from crawler.operations.compare import compare_audits, compare_with_staging, unjudged
 from crawler.reports.comparison import Report
 from crawler.reports.scan import ScanReport
 from crawler.reports.summary import AuditSummary
 from crawler.run.project_state import scratch_folder
+from crawler.store.tasks import Outcome
 from crawler.wording import counted
 
 Source = StaticSite | str  # a folder, or a URL
@@ -65,10 +69,9 @@ class Side:
     may_lack_https: bool = False  # since its address was typed with no scheme
     notice: str = ""
     report: Path | None = None  # None writes no report
-    # Once it is crawled: the URLs of the pages that it read and, of a sample, all that it tried.
-    read: Sequence[str] = ()
+    # Once it is crawled: the pages that it tried, by URL, and their paths if they are a sample.
+    tried: Mapping[str, Outcome] = field(default_factory=dict)
     sample: set[str] | None = None
-    closed: Sequence[str] = ()  # by robots.txt
     lacks_https: bool = False
     exit_code: Exit = Exit.OK
     results: ScanReport | None = None  # None if the run was halted
@@ -76,6 +79,10 @@ class Side:
     @property
     def summary(self) -> AuditSummary | None:
         return self.results.summary if self.results else None
+
+    @property
+    def read(self) -> list[str]:
+        return [url for url, outcome in self.tried.items() if outcome.ok]
 
     @property
     def name(self) -> str:
@@ -94,8 +101,8 @@ class Side:
     def advice(self) -> str:
         """Return how to read a preview whose robots.txt closes pages of the earlier side."""
         live = map(path_of, self.earlier.read if self.earlier else ())
-        is_preview = self.project.config.staging_of
-        return CLOSED_PREVIEW if is_preview and {*map(path_of, self.closed)} & {*live} else ""
+        closed = {path_of(url) for url, outcome in self.tried.items() if outcome.disallowed}
+        return CLOSED_PREVIEW if self.project.config.staging_of and closed & {*live} else ""
 
     def over_http(self) -> "Side":
         """Return the same side at its http address."""
@@ -122,8 +129,8 @@ class Side:
                 f"Only {compared:,} of the {counted(audited, 'page')} of {earlier.name} could be "
                 f"compared with {self.name}."
             )
-        elif found.missed:
-            unfinished = unjudged(found.missed, self.name)
+        elif (missed := found.missed - self._needing_scripts(earlier, found)) > 0:
+            unfinished = unjudged(missed, self.name)
         lines = [
             line._replace(
                 pages={renamed(u): v and renamed(v) for u, v in line.pages.items()},
@@ -140,9 +147,23 @@ class Side:
             unfinished,
         )
 
+    def _needing_scripts(self, earlier: "Side", found: Comparison) -> int:
+        """Count a folder's pages that went unseen only because, as when live, they need scripts."""
+        if isinstance(self.source, str):
+            return 0
+        live = (outcome for outcome in earlier.tried.values() if outcome.tier is not Tier.GET)
+        rendered = {normalise(each.final_url) for each in live if each.ok and each.final_url}
+        unseen = (line.pages.items() for line in found.lines if line.change.code == "not_seen")
+        shells = {url for url, why in flatten(unseen) if why and why.endswith(Reason.JS_SHELL)}
+        return len(shells & rendered)
+
     def follow(self, earlier: "Side") -> None:
         """Have this side read the earlier one's pages, or a sample of them if they are too many."""
         self.earlier = earlier
+        if isinstance(self.source, StaticSite) and isinstance(earlier.source, str):
+            ends = ((url, end.final_url or url) for url, end in earlier.tried.items() if end.ok)
+            paths = {urlsplit(url).path: urlsplit(end).path for url, end in ends}
+            self.source.redirect_like(paths, path_of(self.home))
         urls = [on_origin_of(self.home, url) for url in earlier.read]
         if self.whole:
             self.pages += ([url] for url in urls)
@@ -265,9 +286,9 @@ def _home(source: Source, against: Source | None) -> tuple[str, str | None]:
     """
     named = source.address() if isinstance(source, StaticSite) else None
     if isinstance(against, StaticSite):
-        return against.address() or named or UNNAMED, None
+        return against.address() or named or against.unnamed_address(), None
     if against is None:
-        return source if isinstance(source, str) else named or UNNAMED, None
+        return source if isinstance(source, str) else named or source.unnamed_address(), None
     if isinstance(source, str):
         if _is_same_site(source, against) and path_of(source) != path_of(against):
             raise BadInput(
@@ -276,7 +297,7 @@ def _home(source: Source, against: Source | None) -> tuple[str, str | None]:
             )
         return against, None
     if named is None:
-        return urljoin(against, "."), None
+        return source.home_of(against, source.files) or urljoin(against, "."), None
     if _is_same_site(named, against):  # the build knows whether the host has www
         return named.replace("http:", urlsplit(against).scheme + ":", 1), None
     address = literal_address(urlsplit(against).hostname or "")

@@ -54,6 +54,7 @@ SCAN_REMEDIES: dict[str, str] = {
     if reason not in _NEED_NO_SETTING
 } | {
     "http_403": _REMEDIES[Reason.CHALLENGE],
+    Reason.JS_SHELL: "Open it in a browser. If it is a folder, serve it and scan its URL.",
     Reason.CONNECTION_ERROR: "Check the address, with its http or https, and that the site is up.",
     Reason.TLS_ERROR: "Check its certificate. If it has no https, type http:// first.",
 }

@@ -77,7 +77,9 @@ def test_a_folder_that_was_not_built_is_refused(tmp_path, monkeypatch, typed, wh
     [
         (f"{HOME}/docs", None, f"{HOME}/docs/"),
         ("", None, UNNAMED),
-        ("", f"{HOME}/docs/a", f"{HOME}/docs/"),
+        ("", f"{HOME}/docs", f"{HOME}/docs/"),
+        ("", f"{HOME}/docs/p/stool-1", f"{HOME}/docs/"),
+        ("", f"{HOME}/p/stool-1/", f"{HOME}/"),
         ("https://www.shop.example", f"{HOME}/", "https://www.shop.example/"),
         ("http://shop.example", f"{HOME}/", f"{HOME}/"),
         ("http://localhost:1313", f"{HOME}/", f"{HOME}/"),
@@ -117,13 +119,28 @@ def test_a_short_breadcrumb_is_told_in_plain_words(workspace):
 
 
 def test_a_folder_passes_against_a_local_server_of_the_same_build(workspace, serve):
-    build(workspace.root / "public", shop())
-    live = serve(shop())
+    about = page(title="About")
+    build(workspace.root / "public", shop() | {"/about.html": about})
+    moved = Reply("", 308, headers={"Location": "/about"})
+    live = serve(shop() | {"/about.html": moved, "/about": about})
 
     result = workspace.run("scan", "public", "--against", live.origin, "--json", *QUICK).expect(0)
 
     check(found := json.loads(result.out), "comparison")
-    assert (found["pages_compared"], found["changes"]) == (5, [])
+    assert (found["pages_compared"], found["changes"]) == (6, [])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("shells", [["/app/"], ["/app/", "/p/stool-1/"]])
+def test_a_folders_page_may_need_scripts_only_if_the_live_one_does(workspace, serve, shells):
+    shell = '<!doctype html><title>App</title><div id="root"></div><script src="/a.js"></script>'
+    script = "root.innerHTML = '<h1>App</h1>' + '<p>Some words of the app.</p>'.repeat(50)"
+    live = serve(shop() | {"/app/": shell, "/a.js": Reply(script, content_type="text/javascript")})
+    build(workspace.root / "public", shop() | dict.fromkeys(shells, shell))
+
+    result = workspace.run("scan", "public", "--against", live.origin, *QUICK)
+
+    result.expect(*((4, "1 page could not be read") if shells[1:] else (0, "could not be seen")))
 
 
 @pytest.mark.parametrize(("without", "code"), [((), 0), (["offers"], 4)])

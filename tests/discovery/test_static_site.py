@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from crawler.discovery.static_site import Answer, StaticSite, paths_of
+from crawler.discovery.static_site import UNNAMED, Answer, StaticSite, paths_of
 from tests.support.systems import needs_posix
 
 
@@ -64,6 +64,44 @@ def test_a_base_path_is_the_folder(site):
     assert site.answer("/docs/b", "/docs/") == Answer(200, "b.html")
     assert site.answer("/docs", "/docs/") == Answer(301, location="/docs/")
     assert site.answer("/b", "/docs/") == Answer(404)
+
+
+@pytest.mark.parametrize(
+    ("live", "answers"),
+    [
+        ({"/b.html": "/b"}, {"/b.html": Answer(301, location="/b"), "/b": Answer(200, "b.html")}),
+        ({"/b/": "/b"}, {"/b/": Answer(301, location="/b")}),
+        ({"/a/": "/a"}, {"/a/": Answer(301, location="/a"), "/a": Answer(200, "a/index.html")}),
+        ({"/a/": "/a/"}, {"/a/": Answer(200, "a/index.html")}),
+        ({"/b": "/b/"}, {"/b": Answer(200, "b.html"), "/b/": NOT_FOUND}),
+        ({"/b": "/a/", "/x": "/a/"}, {"/b": Answer(200, "b.html"), "/x": NOT_FOUND}),
+        ({"/kept": "/kept.html"}, {"/kept": Answer(301, location="/a/")}),
+    ],
+    ids=["ending", "slash", "no slash", "no redirect", "lost folder", "other page", "forced"],
+)
+def test_a_page_is_served_at_the_path_that_the_live_host_prefers(tmp_path, live, answers):
+    site = built(tmp_path, dict.fromkeys(NAMES, "") | {"_redirects": "/kept /a/ 301!"})
+    site.redirect_like(live, "/")
+    assert {path: site.answer(path) for path in answers} == answers
+
+
+@pytest.mark.parametrize(
+    ("hrefs", "base"),
+    [
+        (["/docs/", "/docs/a/", "/docs/b"], "docs/"),
+        (["/a/", "/old/a/", "/old/b"], ""),
+        (["/old/a/", "b.html"], ""),
+        (["/dead/", "/dead", "//cdn.example/a/", "//cdn.example/b"], ""),
+    ],
+)
+def test_the_links_give_the_base_path_of_a_folder_that_names_no_address(tmp_path, hrefs, base):
+    home = "".join(f'<a href="{href}">a</a>' for href in hrefs)
+    site = built(tmp_path, dict.fromkeys(NAMES, "") | {"index.html": home})
+    assert site.unnamed_address() == UNNAMED + base
+
+
+def test_a_single_page_apps_fallback_is_no_page(tmp_path):
+    assert built(tmp_path, {"200.html": "", "p/200.html": ""}).pages == ["p/200.html"]
 
 
 def test_each_page_but_the_error_page_is_served_at_its_paths(site):
