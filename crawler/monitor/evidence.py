@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crawler.checks.facts import place_of
 from crawler.checks.model import OPPORTUNITY, Finding, Place
 from crawler.checks.observation import NO_ANSWER, Observation, PageStatus
+from crawler.checks.page.conflicts import DISAGREE
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
 from crawler.checks.rich_results.features import feature_titles
 from crawler.checks.site.closed_pages import CLOSED
@@ -121,12 +122,13 @@ def evidence_of(
     lines = come[:MOST_LINES]
     if finding.value and not any(finding.value.split(" (was ")[0] in line for line in (*was, *has)):
         lines.append(finding.value)
+    writer = finding.emitter or next(filter(None, [*map(has.get, come), *map(was.get, gone)]), None)
     return Evidence(
         now.served,
         tuple(map(_cut, gone[:MOST_LINES])),
         before.seen_at[:10] if before else "",
         tuple(map(_cut, lines)),
-        finding.emitter or next(filter(None, [*map(has.get, come), *map(was.get, gone)]), None),
+        None if finding.rule == DISAGREE.id else writer,  # its value names both
         tuple(arrived),
     )
 

@@ -19,6 +19,8 @@ from crawler.monitor.storage import SiteState
 from crawler.monitor.storage.findings import OPEN
 from crawler.reports.eligibility import why_not_eligible
 from crawler.reports.issues import issues_of
+from crawler.reports.ticket import ticket
+from crawler.reports.topics import topic_of
 from crawler.run.auditing.site_files import closing_rules
 from tests.support.nights import nights_in
 
@@ -142,6 +144,20 @@ def test_a_conflict_is_blamed_on_the_plugin_wherever_its_node_stands(in_head):
     [conflict] = [f for f in seen.audit.findings if f.code == "conflicting_entities"]
     assert "reviews-plugin" in conflict.emitter
     assert conflict.value.startswith("9.00")
+
+
+def test_a_conflict_names_the_newcomer_and_blames_no_plugin_that_was_there_before():
+    yoast, dearer = script(MUG, ' class="yoast-schema-graph"'), OFFER | {"price": "12.00"}
+    graph = {"@graph": [MUG | {"offers": dearer}, {"@type": "WebSite", "name": "Shop"}]}
+    before, _ = served(body=yoast)
+    now, _ = served(body=yoast + script(graph, ' class="rank-math-schema"'), day=2)
+    page = PageView(URL, Coverage.CHECKED, "", audit=now.audit)
+    [issue] = [each for each in issues_of([page]) if each.finding.code == "conflicting_entities"]
+    topic = topic_of(issue)
+    evidence = evidence_of(topic.example[1], before, now, lambda seen: None)
+    assert "Rank Math and Yoast SEO" in topic.title
+    assert (issue.where, issue.edit, evidence.emitter) == ("On 1 page", None, None)
+    assert "New on the page: Rank Math." in ticket(topic, "shop", evidence)
 
 
 def test_rules_that_blame_the_other_node_change_no_finding(tmp_path, monkeypatch):
