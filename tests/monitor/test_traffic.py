@@ -194,3 +194,5 @@ def test_old_clicks_are_quoted_with_their_date(shop):
     assert had_clicks(50, 1, old) == "This page had 50 clicks in 28 days to 2026-02-28."
     shop.clicked({OAK: 50}, days_ago=44)
     assert shop.state.traffic.totals()._replace(period=old.period).during == "in 28 days"
+    shop.state.traffic.replace(Traffic({}, old.period), timestamp())  # an old export, read today
+    assert shop.state.traffic.totals().during == "in 28 days to 2026-02-28"

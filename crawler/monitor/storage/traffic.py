@@ -10,7 +10,7 @@ from more_itertools import chunked
 from sqlalchemy import bindparam, func, select
 
 from crawler.checks.traffic import Figures, Period, Traffic, TrafficTotals, join
-from crawler.clock import now, timestamp
+from crawler.clock import now
 from crawler.discovery.scope import host_of
 from crawler.store.database import BATCH, digest_id
 from crawler.store.key_value import StoredMapping
@@ -88,8 +88,8 @@ class StoredTraffic:
         left_clicks, _, left = (
             int(n or 0) for n in self._database.rows(query.where(c.page.is_(None)))[0]
         )
-        is_old = imported_at < timestamp(now() - _FRESH)
-        return TrafficTotals(period, imported_at, clicks, shown, rows, left, left_clicks, is_old)
+        totals = TrafficTotals(period, imported_at, clicks, shown, rows, left, left_clicks)
+        return totals._replace(is_old=totals.end < now().date() - _FRESH)
 
     def _keep_unless_replaced(self, month: str) -> None:
         """Keep the stored figures for their month's report, unless the new ones are its too."""

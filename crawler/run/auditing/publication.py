@@ -205,7 +205,7 @@ class Publication:
         except DAMAGE:
             run.result("traffic", f"{traffic_path(run.folder)} is damaged. {remedy}")
         if (traffic := run.site.traffic.totals()) and traffic.is_old:
-            run.result("traffic", f"The traffic dates from {traffic.imported_at[:10]}. {remedy}")
+            run.result("traffic", f"The traffic dates from {traffic.end}. {remedy}")
 
     def _keep_live_types(self) -> None:
         live = self._run.mapping(LIVE_TYPES, list[str]).items()
