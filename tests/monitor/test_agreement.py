@@ -393,7 +393,8 @@ def test_every_output_says_what_is_true_of_a_random_history(history_in, seed):
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 3])
 def test_so_it_does_when_the_history_began_under_the_last_release(history_in, tmp_path, seed):
     with tarfile.open(archive_of("0.2", None)) as archive:
-        archive.extractall(tmp_path, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since 3.11.4
+        archive.extractall(tmp_path)
     history = history_in(seed, released_shop.ORIGIN, 5)
     history.start_from_release()
     for _ in range(STEPS):

@@ -55,7 +55,8 @@ class Frozen:
         self.site, self._workspace, self._database = site, workspace, database
         self._shift = UPGRADE.timestamp() - time.time()
         with tarfile.open(archive_of(name, database)) as archive:
-            archive.extractall(workspace.root, filter="data")
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # since 3.11.4
+            archive.extractall(workspace.root)
         workspace.environment |= site.environment
         if database:
             workspace.environment["TIERCRAWL_DATABASE_URL"] = database
