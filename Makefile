@@ -30,7 +30,7 @@ quick: lint ## Lint, then run the tests that start no crawl, browser or server p
 
 # One worker more than CI has cores, since many tests wait for a server or a browser.
 test: programs setup lint ## Lint, then run the tests
-	$(BIN)/pytest -n 3 --dist loadfile --durations=15 -m "not long"
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations=15 -m "not long"
 
 wine: ## The quick and smoke tests on Windows CPython, under Wine
 	@scripts/wine.sh

@@ -1,10 +1,12 @@
 import re
+from collections import Counter
 from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
+from crawler.cli.gc_tuning import collect_less_often, freeze_loaded_objects
 from crawler.demo.server import Site
 from crawler.store.database import Database
 from crawler.store.dialects import Postgres, Sqlite
@@ -102,3 +104,14 @@ def pytest_collection_modifyitems(items):
             item.add_marker("programs")
         if NEEDING_LINUX.search(item.nodeid):
             item.add_marker(needs_linux)
+    # The files that start the most programs go first, so that the run ends on short ones.
+    starts = Counter(item.path for item in items if item.get_closest_marker("programs"))
+    items.sort(key=lambda item: (-starts[item.path], item.path))
+
+
+def pytest_configure():
+    collect_less_often()
+
+
+def pytest_collection_finish():
+    freeze_loaded_objects()
