@@ -1,16 +1,14 @@
 """The add-on in a project that `scrapy startproject` made, under Scrapy's own command line."""
 
-import os
 import shutil
 import signal
-import subprocess
-import sys
 import threading
+from functools import partial
 
 import pytest
 
 from crawler.demo.server import NOT_FOUND, Reply
-from tests.support.cli import read_lines, until
+from tests.support.cli import read_lines, run_module, start_afresh, until
 from tests.support.inputs import ROOT
 from tests.support.outputs import validate_outputs
 from tests.support.pages import links, page, product
@@ -116,7 +114,7 @@ class Searcher(scrapy.Spider):
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
     root = tmp_path_factory.mktemp("books")
-    subprocess.run([sys.executable, "-m", "scrapy", "startproject", "books", root], check=True)
+    run_module("scrapy", "startproject", "books", root).expect(0)
     with (root / "books/settings.py").open("a") as settings:
         settings.write(SETTINGS)
     (root / "books/pipelines.py").write_text(PIPELINES)
@@ -128,25 +126,21 @@ def template(tmp_path_factory):
 def scrapy(template, workspace):
     """Starts a command in the user's project, whose folder is then the workspace."""
     shutil.copytree(template, workspace.root, dirs_exist_ok=True)
-    environment = {k: v for k, v in workspace.environment.items() if not k.startswith("SCRAPY")}
-    started = []
+    workspace.environment = {
+        k: v for k, v in workspace.environment.items() if not k.startswith("SCRAPY")
+    }
 
-    def start(*words, module="scrapy", level="INFO", **variables):
-        command = [sys.executable, "-m", module, *words, "-L", level]
-        options = {"cwd": workspace.root, "env": environment | variables, "stderr": subprocess.PIPE}
-        started.append(subprocess.Popen(command, text=True, stdout=subprocess.DEVNULL, **options))
-        return started[-1]
+    def start(*words, module="scrapy", level="INFO", cold=False, **variables):
+        prepare = partial(start_afresh, module) if cold else None
+        return workspace.start(*words, "-L", level, module=module, env=variables, prepare=prepare)
 
-    yield start
-    for process in started:
-        process.kill()
-        process.communicate()
+    return start
 
 
-def ended(process, code, *phrases, traceback=False):
-    log = process.communicate(timeout=120)[1]
-    assert (process.returncode, "Traceback" in log) == (code, traceback), log
-    assert all(phrase in log for phrase in phrases), log
+def ended(running, code, *phrases, traceback=False):
+    result = running.wait()
+    assert (result.code, "Traceback" in result.err) == (code, traceback), result.err
+    assert all(phrase in result.err for phrase in phrases), result.err
 
 
 def crawl(scrapy, spider, site, *flags, **options):
@@ -179,7 +173,9 @@ def test_a_crawl_spider_gets_the_inbox_staging_sheet_and_record_and_keeps_its_fe
 
     with Receiver() as monitor:
         flags = "-a", "project=shop", "-a", "fail_on=error"
-        ended(crawl(scrapy, "walker", site, *flags, TIERCRAWL_PING_URL=monitor.address), 4)
+        ended(
+            crawl(scrapy, "walker", site, *flags, cold=True, TIERCRAWL_PING_URL=monitor.address), 4
+        )
     assert monitor.pings() == ["start", "0"]
 
     assert titles(workspace) == ["ONE", "TWO"]
@@ -235,10 +231,9 @@ def test_a_resumed_spider_begins_again_and_each_page_is_recorded_once(
     # As after a kill between a page's two commits.
     project.sql("UPDATE frontier SET done = 0")
     project.sql("DELETE FROM run_pages")
-    os.kill(running.pid, number)
+    running.signal(number)
     if number == signal.SIGINT:
-        while "Closing spider" not in running.stderr.readline():
-            assert running.poll() is None
+        until(lambda: "Closing spider" in running.err)
     release.set()
     ended(running, code)
 
@@ -253,7 +248,7 @@ def test_a_resumed_spider_begins_again_and_each_page_is_recorded_once(
 def test_a_site_that_is_down_halts_the_run_with_exit_3(serve, workspace, scrapy):
     site = serve({"/": Reply("Down", status=503)})
     project = workspace.project(site)
-    ended(crawl(scrapy, "walker", site, "-a", "project=shop"), 3, "an error (http_503)")
+    ended(crawl(scrapy, "walker", site, "-a", "project=shop", cold=True), 3, "an error (http_503)")
     assert not project.workbook.exists()
 
 
@@ -364,15 +359,13 @@ def test_a_second_ctrl_c_exits_130_and_fails_the_status(serve, workspace, scrapy
     release = threading.Event()
     site = serve(shop() | {"/p/2": lambda _: release.wait(60) and page()})
     project = workspace.project(site)
-    running = crawl(scrapy, "walker", site, "-a", "project=shop")
+    running = crawl(scrapy, "walker", site, "-a", "project=shop", cold=True)
     until(lambda: site.hits("/p/2"))
-    running.send_signal(signal.SIGINT)
-    while "Closing spider" not in running.stderr.readline():
-        assert running.poll() is None
-    running.send_signal(signal.SIGINT)
-    running.communicate(timeout=120)
+    running.signal(signal.SIGINT)
+    until(lambda: "Closing spider" in running.err)
+    result = running.signal(signal.SIGINT).wait()
     release.set()
-    assert running.returncode == 130
+    assert result.code == 130
     project.command("status", "--check").expect(4, "has a killed run")
 
 
@@ -390,7 +383,7 @@ def test_a_pipeline_that_cannot_close_exits_1_and_fails_the_status(serve, worksp
     project = workspace.project(site)
     pipeline = 'ITEM_PIPELINES={"tests.support.own_pipelines.Unflushed": 900}'
     flags = ["-a", "project=shop", "-s", pipeline]
-    ended(crawl(scrapy, "walker", site, *flags, PYTHONPATH=str(ROOT)), 1, "down') in close_spider")
+    ended(crawl(scrapy, "walker", site, *flags), 1, "down') in close_spider")
     project.command("status", "--check").expect(4, "pipeline_error")
 
 
@@ -418,7 +411,9 @@ def test_a_scrapyd_jobs_log_ends_with_the_exit_code(serve, workspace, scrapy, sl
     workspace.project(site)
     flags = ["-a", f"project_slug={slug}", "-a", "fail_on=error", "-s", "LOG_FILE=job.log"]
     node = {"SCRAPY_PROJECT": "default", "TIERCRAWL_WORKSPACE": str(workspace.root)}
-    job = crawl(scrapy, "walker", site, *flags, module="scrapyd.runner", level="WARNING", **node)
+    job = crawl(
+        scrapy, "walker", site, *flags, module="scrapyd.runner", level="WARNING", cold=True, **node
+    )
     ended(job, int(ending[0]))
     assert (workspace.root / "job.log").read_text().endswith(f"Exit code {ending}.\n")
 
@@ -430,7 +425,8 @@ def test_a_module_with_the_name_of_one_of_our_packages_is_named(serve, workspace
     (workspace.root / "pipelines.py").write_text(PIPELINES)
     words = ["crawl", "site", "shop", "-s", 'ITEM_PIPELINES={"pipelines.Titles": 950}']
     # Without PYTHONSAFEPATH, `python -m` looks in the current folder first.
-    running = scrapy(*words, module="crawler.cli", PYTHONSAFEPATH="1" if first == "ours" else "")
+    safe_path = "1" if first == "ours" else ""
+    running = scrapy(*words, module="crawler.cli", cold=True, PYTHONSAFEPATH=safe_path)
     ended(running, 2, "clashes with tiercrawl's package `pipelines`")
 
 

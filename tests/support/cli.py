@@ -6,16 +6,21 @@ On Linux they are forked from one that has already imported Scrapy, which saves 
 import json
 import multiprocessing
 import os
+import runpy
 import sqlite3
+import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import chdir, closing
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import openpyxl
 import pytest
 
+from tests.support.inputs import ROOT
 from tests.support.systems import KILL, LINUX, POSIX
 
 _processes = multiprocessing.get_context("forkserver" if LINUX else "spawn")
@@ -30,7 +35,7 @@ QUICK = {
 }
 
 
-def _main(arguments, folder, environment, log, prepare):
+def _main(module, arguments, folder, environment, log, prepare):
     if POSIX:
         os.setsid()
     os.chdir(folder)
@@ -43,9 +48,13 @@ def _main(arguments, folder, environment, log, prepare):
     sys.argv = ["tiercrawl", *arguments]
     if prepare:
         prepare()
-    from crawler.cli import main
+    if module:
+        sys.path.insert(0, str(folder))
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    else:
+        from crawler.cli import main
 
-    main()
+        main()
 
 
 @dataclass
@@ -74,6 +83,11 @@ class Running:
     def alive(self):
         return self._process.is_alive()
 
+    @property
+    def err(self):
+        """What it has written to standard error so far."""
+        return self._log.with_suffix(".err").read_text("utf-8", "replace")
+
     def signal(self, number=KILL):
         if number != KILL and not POSIX:
             pytest.skip("needs POSIX: Windows can send another process no signal")
@@ -101,16 +115,21 @@ class Workspace:
         self._started = []
         (root / "logs").mkdir(parents=True)
 
-    def start(self, *arguments, env=None, prepare=None):
-        """`prepare` is a function of `tests.support` for the process to call first."""
+    def start(self, *arguments, env=None, prepare=None, module=None):
+        """Start `tiercrawl`, or else `python -m module`.
+
+        `prepare` is a function of `tests.support` for the process to call first.
+        """
         log = self.root / "logs" / str(next(_numbers))
         for suffix in (".out", ".err"):
             log.with_suffix(suffix).touch()
         environment = self.environment | (env or {})
         process = _processes.Process(
-            target=_main, args=([*map(str, arguments)], self.root, environment, log, prepare)
+            target=_main,
+            args=(module, [*map(str, arguments)], self.root, environment, log, prepare),
         )
-        process.start()
+        with chdir(ROOT):  # from anywhere else, the fork server silently preloads nothing
+            process.start()
         self._started.append(Running(process, log))
         return self._started[-1]
 
@@ -194,6 +213,20 @@ class Project:
     def sql(self, query):
         with closing(sqlite3.connect(self.root / "_state" / "state.sqlite3")) as database, database:
             return database.execute(query).fetchall()
+
+
+def run_module(module, *arguments):
+    """Run `python -m module` in an empty folder."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        return Workspace(Path(folder)).run(*arguments, module=module)
+
+
+def start_afresh(module):
+    """Replace a forked process with `python -m module`, which has nothing loaded. For `prepare`."""
+    command = [sys.executable, "-m", module, *sys.argv[1:]]
+    if POSIX:
+        os.execv(sys.executable, command)
+    sys.exit(subprocess.call(command))
 
 
 def read_lines(path):

@@ -2,12 +2,11 @@
 
 import json
 import socket
-import subprocess
 import sys
 import time
 from types import SimpleNamespace
 
-from tests.support.inputs import ROOT
+from tests.support.cli import run_module
 
 PAGE = (
     "<!doctype html><title>Teapots</title><h1>Teapots</h1>"
@@ -28,20 +27,12 @@ def crawl(requests, settings=None, **spider):
         "settings": SETTINGS | (settings or {}),
         "spider": spider,
     }
-    done = subprocess.run(
-        [sys.executable, "-m", "tests.support.probe"],
-        input=json.dumps(job),
-        capture_output=True,
-        text=True,
-        cwd=ROOT,
-        timeout=120,
-        check=False,
-    )
-    assert done.returncode == 0, done.stderr[-4000:]
-    assert " ERROR: " not in done.stderr, done.stderr[done.stderr.find(" ERROR: ") :][:4000]
-    report = json.loads(done.stdout)
+    done = run_module(__name__, json.dumps(job))
+    assert done.code == 0, done.err[-4000:]
+    assert " ERROR: " not in done.err, done.err[done.err.find(" ERROR: ") :][:4000]
+    report = json.loads(done.out)
     results = {url: SimpleNamespace(**result) for url, result in report.pop("results").items()}
-    return SimpleNamespace(results=results, log=done.stderr, **report)
+    return SimpleNamespace(results=results, log=done.err, **report)
 
 
 def _confine_dns(lookups):
@@ -67,7 +58,7 @@ def _main():
     from crawler.ladder.politeness.url_policy import UrlPolicy
     from crawler.ladder.tiers import describe
 
-    job = json.load(sys.stdin)
+    job = json.loads(sys.argv[1])
     report = {"results": {}, "lookups": [], "sent_at": {}}
     _confine_dns(report["lookups"])
     resolve = UrlPolicy._resolve
