@@ -1,11 +1,13 @@
 import json
 from datetime import date
+from unittest.mock import Mock
 
 import pytest
 
 from crawler.checks.auditor import AuditOptions, Auditor
 from crawler.checks.model import MerchantOptions
 from crawler.markup.extract import markup_from_json
+from crawler.markup.graph import Graph
 from tests.support.verdicts import rows
 
 BROKEN_ROW = ("(invalid JSON-LD)", "TODO", "Fix the JSON-LD block that does not parse")
@@ -96,3 +98,15 @@ def test_a_remembered_block_is_judged_afresh_on_the_home_page():
         auditor.audit(markup, f"https://shop.example/{path}").features for path in ("a", "", "b")
     ]
     assert found == [(), (("site-names", False),), ()]
+
+
+def test_a_block_that_pages_repeat_is_read_into_a_graph_only_once(monkeypatch):
+    built = Mock(wraps=Graph)
+    monkeypatch.setattr("crawler.checks.page.Graph", built)
+    block = {"@context": "https://schema.org", "@type": "Article", "headline": " News "}
+    markup, auditor = markup_from_json([json.dumps(block)]), Auditor(AuditOptions())
+
+    audits = [auditor.audit(markup, f"https://shop.example/{name}") for name in "abc"]
+
+    assert [each.facts["headline"] for each in audits] == ["News"] * 3
+    assert built.call_count == 1
