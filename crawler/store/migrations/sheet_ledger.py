@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import zstandard
+from more_itertools import chunked, map_reduce
 
 from crawler.store.migrations.v1_audits import read_ledger, row_key, tasks_in
 
@@ -125,13 +126,11 @@ def _add(
     owner = str(len(records["annotations"]))
     cells = dict(zip(_COLUMNS, row, strict=True))
     records["annotations"][owner] = cells | {"page": page, "spreads": page is None} | note
-    by_tasks: dict[frozenset[str], list[str]] = {}
-    for url, tasks in found.items():
-        by_tasks.setdefault(frozenset(tasks), []).append(url)
+    by_tasks = map_reduce(found, lambda url: frozenset(found[url]))
     parts = (
-        (sorted(tasks), urls[start : start + _URLS_IN_A_PART])
+        (sorted(tasks), part)
         for tasks, urls in by_tasks.items()
-        for start in range(0, len(urls), _URLS_IN_A_PART)
+        for part in chunked(urls, _URLS_IN_A_PART)
     )
     for number, (ids, urls) in enumerate(parts):
         packed = zstandard.compress("\0".join(urls).encode(), 1)

@@ -202,7 +202,7 @@ def _rule(message: str) -> tuple[str, str]:
 
 
 def _wanted(words: str) -> tuple[str, str]:
-    """The subject, and the node that lacks it where that is not the row's own."""
+    """Return the subject, and the node that lacks it where that is not the row's own."""
     if words == "position on each itemListElement":
         return "itemListElement[].position", ""
     what, _, holder = words.partition(" on ")
@@ -218,7 +218,7 @@ def _items(work: str) -> Iterator[tuple[str, str]]:
 def _node(
     name: str, status: str, work: str, types: list[str], findings: list[Finding], rules: str
 ) -> TopNode | None:
-    """None for a row that one finding makes alone."""
+    """Return the node that a sheet row stands for, or None if one finding makes the row alone."""
     own = (name,) if name in types else tuple(name.split("+"))
     if rules == "types":
         return TopNode(own, assumed=status)
@@ -252,7 +252,7 @@ def _asked(error: Finding, root: str) -> str:
 
 
 def _sorted_tail(words: str, asked: dict[str, Finding]) -> list[Finding]:
-    """The errors that these words list, or none if the words are no such list."""
+    """Return the errors that these words list, or none if the words are no such list."""
     rest, tail = f"{words}, ", []
     for text in sorted(asked):
         if rest.startswith(f"{text}, "):

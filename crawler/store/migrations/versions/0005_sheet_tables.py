@@ -23,7 +23,10 @@ def upgrade() -> None:
         "annotations",
         key,
         (text, f"{key} schema_type status location scope remaining_work page?"),
-        *((sa.Boolean, "spreads"), (text, "note?"), (sa.JSON, "cells?"), (text, "left_on?")),
+        (sa.Boolean, "spreads"),
+        (text, "note?"),
+        (sa.JSON, "cells?"),
+        (text, "left_on?"),
     )
     sql.create("sheet_pages", key, (text, key), (sa.JSON, "tasks"), (sa.LargeBinary, "urls"))
 

@@ -97,45 +97,77 @@ def _detach_views() -> None:
 
 
 def _make_tables() -> None:
-    text, number, id_, blob = sa.Text, sa.Integer, sa.BigInteger, sa.LargeBinary
     sql.create(
         "run_pages",
         "task_id number",
-        *((id_, "task_id"), (number, "number"), (text, "run_id"), (id_, "page")),
-        *((text, "status"), (blob, "observation")),
+        (sa.BigInteger, "task_id"),
+        (sa.Integer, "number"),
+        (sa.Text, "run_id"),
+        (sa.BigInteger, "page"),
+        (sa.Text, "status"),
+        (sa.LargeBinary, "observation"),
     )
     op.create_index("run_pages_by_page", "run_pages", ["run_id", "page"])
     sql.create(
         "observations",
         "project page version",
-        *((text, "project"), (id_, "page"), (number, "version since until?"), (id_, "digest")),
-        *((text, "run_id"), (number, "run_number"), (text, "seen_at"), (number, "seen_in")),
-        *((sa.Boolean, "replayed"), (text, "missed? url status note? page_url?")),
-        *((number, "http_status?"), (sa.JSON, "redirects?"), (text, "canonical?")),
-        *((sa.Boolean, "indexable?"), (number, "blocks?"), (sa.Boolean, "linked")),
-        *((text, "fetch_profile ruleset?"), (sa.Boolean, "accepted"), (text, "template")),
-        *((sa.JSON, "eligibility?"), (id_, "markup?"), (blob, "own_audit? links?")),
-        (text, "places?"),
+        (sa.Text, "project"),
+        (sa.BigInteger, "page"),
+        (sa.Integer, "version since until?"),
+        (sa.BigInteger, "digest"),
+        (sa.Text, "run_id"),
+        (sa.Integer, "run_number"),
+        (sa.Text, "seen_at"),
+        (sa.Integer, "seen_in"),
+        (sa.Boolean, "replayed"),
+        (sa.Text, "missed? url status note? page_url?"),
+        (sa.Integer, "http_status?"),
+        (sa.JSON, "redirects?"),
+        (sa.Text, "canonical?"),
+        (sa.Boolean, "indexable?"),
+        (sa.Integer, "blocks?"),
+        (sa.Boolean, "linked"),
+        (sa.Text, "fetch_profile ruleset?"),
+        (sa.Boolean, "accepted"),
+        (sa.Text, "template"),
+        (sa.JSON, "eligibility?"),
+        (sa.BigInteger, "markup?"),
+        (sa.LargeBinary, "own_audit? links?"),
+        (sa.Text, "places?"),
     )
     sql.create(
         "markups",
         "project id",
-        *((text, "project"), (id_, "id"), (blob, "packed"), (sa.JSON, "types shape? place_of")),
+        (sa.Text, "project"),
+        (sa.BigInteger, "id"),
+        (sa.LargeBinary, "packed"),
+        (sa.JSON, "types shape? place_of"),
     )
     sql.create(
         "finding_texts",
         "project id",
-        *((text, "project"), (id_, "id")),
-        (text, "rule subject code severity path message fix node feature? type? value? emitter?"),
+        (sa.Text, "project"),
+        (sa.BigInteger, "id"),
+        (sa.Text, "rule subject code severity path message fix node"),
+        (sa.Text, "feature? type? value? emitter?"),
     )
     sql.create(
         "findings",
         "project page number",
-        *((text, "project"), (id_, "page"), (number, "number"), (id_, "text")),
-        *((text, "origin first_seen_run"), (number, "opened_in"), (text, "opened_as")),
-        *((number, "closed_in?"), (text, "closed_as?"), (number, "settled_in?")),
-        *((sa.Boolean, "muted"), (text, "url? incident?"), (id_, "baseline_page?")),
-        (number, "baseline_version?"),
+        (sa.Text, "project"),
+        (sa.BigInteger, "page"),
+        (sa.Integer, "number"),
+        (sa.BigInteger, "text"),
+        (sa.Text, "origin first_seen_run"),
+        (sa.Integer, "opened_in"),
+        (sa.Text, "opened_as"),
+        (sa.Integer, "closed_in?"),
+        (sa.Text, "closed_as?"),
+        (sa.Integer, "settled_in?"),
+        (sa.Boolean, "muted"),
+        (sa.Text, "url? incident?"),
+        (sa.BigInteger, "baseline_page?"),
+        (sa.Integer, "baseline_version?"),
         sqlite_with_rowid=False,
     )
     of_regressions = ["project", "page", "closed_in", "muted", "origin", "incident"]
@@ -152,10 +184,16 @@ def _make_tables() -> None:
     sql.create(
         "audits",
         "project number",
-        *((text, "project"), (number, "number"), (text, "run_id audited_at kind")),
-        *((number, "previous"), (text, "scope?"), (sa.Boolean, "widened"), (number, "pages_seen")),
-        *((sa.JSON, "site_rules"), (text, "site_inputs?")),
-        (number, "pages? errors? warnings? infos? new? fixed? not_rechecked?"),
+        (sa.Text, "project"),
+        (sa.Integer, "number"),
+        (sa.Text, "run_id audited_at kind"),
+        (sa.Integer, "previous"),
+        (sa.Text, "scope?"),
+        (sa.Boolean, "widened"),
+        (sa.Integer, "pages_seen"),
+        (sa.JSON, "site_rules"),
+        (sa.Text, "site_inputs?"),
+        (sa.Integer, "pages? errors? warnings? infos? new? fixed? not_rechecked?"),
         (sa.JSON, "eligibility?"),
     )
 
@@ -256,7 +294,7 @@ class _Project:
     # Pages.
 
     def _page_keys(self) -> Iterator[list[bytes]]:
-        """Return the keys of the pages, and then of those that have only a history."""
+        """Yield the keys of the pages, and then of those that have only a history."""
         pages, history = self._tables["pages"].c, self._tables["page_history"].c
         current = sa.exists().where(
             pages.project == history.project, pages.url_key == history.url_key

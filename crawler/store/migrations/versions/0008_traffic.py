@@ -12,6 +12,8 @@ def upgrade() -> None:
     sql.create(
         "traffic",
         "project id",
-        *((sa.Text, "project"), (sa.BigInteger, "id"), (sa.Text, "url")),
+        (sa.Text, "project"),
+        (sa.BigInteger, "id"),
+        (sa.Text, "url"),
         (sa.BigInteger, "clicks impressions page?"),
     )
