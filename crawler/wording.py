@@ -21,6 +21,11 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def shortened(text: str, length: int) -> str:
+    """Cut the text to `length` characters, the last of which is then an ellipsis."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def printable(text: str) -> str:
     """Return text with no URL's secrets, and nothing that drives a terminal or a build server."""
     return without_commands(_UNPRINTABLE.sub("\ufffd", masked(text)))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from crawler.checks.facts import facts_of, mentions_of
@@ -68,15 +68,15 @@ class Auditor:
         headers: Mapping[str, str] | None = None,
         rendered: Markup | None = None,
     ) -> PageAudit:
-        response = document, status, headers or {}
+        page = partial(PageInput, url, document=document, status=status, headers=headers or {})
         if self.options.rules == "google":
             markup, rendered = unescaped(markup), rendered and unescaped(rendered)
         try:
             parts = self._parts(markup, url)
-            return self._audit(PageInput(url, markup, self.options, parts, *response, rendered))
+            return self._audit(page(markup, self.options, parts, rendered=rendered))
         except GraphTooComplex:
             unread = Markup(problems=(*markup.problems, _TOO_COMPLEX))
-            return self._audit(PageInput(url, unread, self.options, (), *response))
+            return self._audit(page(unread, self.options, parts=()))
 
     def _audit(self, page: PageInput) -> PageAudit:
         checks = {name: check for name, check in page_checks().items() if check.applies(page)}
@@ -165,4 +165,5 @@ def _emitters(markup: Markup) -> tuple[str, ...]:
 
 
 def _no_results(source: str, home: bool) -> dict[Any, Any]:
+    """Return an empty cache for a block's results. The arguments are only its key."""
     return {}

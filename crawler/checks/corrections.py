@@ -28,16 +28,21 @@ from crawler.markup.script_edits import EditedScripts
 from crawler.markup.tag_edits import EditedTags
 
 E = TypeVar("E", bound=EditedPage)
-# A block's syntax and original index, then a rule, a feature and a subject. Unlike a path, it
-# survives the repair of a type.
-_Key = tuple[str | None, int | None, str, str | None, str]
-
 _MOST_WORK = 200_000  # the findings and kilobytes of all the audits of one page
 _MOST_AT_ONCE = 1000  # findings
 _MOST_REFUSALS = 4  # of one rule's repairs for one subject
 _LEFT = ("invalid_value", OPPORTUNITY)  # what is listed beside the errors that remain
 _OF_A_VALUE = ("missing_required", "invalid_value")
 _LONGEST_LINE = 400  # characters; beyond it a diff shows the block indented
+
+
+class _Key(NamedTuple):
+    """A finding's identity across edits. Unlike a path, it survives the repair of a type."""
+
+    block_key: tuple[str | None, int | None]  # with the block's original index
+    rule: str
+    feature: str | None
+    subject: str
 
 
 class Correction(NamedTuple):
@@ -78,15 +83,15 @@ def correct(
     headers: Mapping[str, str] | None = None,
 ) -> CorrectedPage:
     """Return the verified corrections of a page, or of a JSON-LD file."""
-    mender = _Mender(options, status, headers or {})
-    original = mender.audit(EditedScripts(document), Syntax.JSON_LD)
-    scripts = mender.mend(original)
+    repairer = _Repairer(options, status, headers or {})
+    original = repairer.audit(EditedScripts(document), Syntax.JSON_LD)
+    scripts = repairer.repair(original)
     corrections = list(_corrections(original, scripts))
     left = scripts.left
     for syntax in (Syntax.MICRODATA, Syntax.RDFA):
         if any(place.syntax == syntax for place in original.audit.places.values()):
-            unedited = mender.audit(EditedTags(document, syntax), syntax)
-            tags = mender.mend(unedited)
+            unedited = repairer.audit(EditedTags(document, syntax), syntax)
+            tags = repairer.repair(unedited)
             corrections += _corrections(unedited, tags)
             left = [each for each in left if each.place.syntax != syntax]
             left += (each for each in tags.left if each.place.syntax == syntax)
@@ -101,11 +106,11 @@ def corrections_in(
     headers: Mapping[str, str],
 ) -> tuple[Correction, ...]:
     """Return those of `correct` that are in one syntax, without the work on the others."""
-    mender = _Mender(options, status, headers)
+    repairer = _Repairer(options, status, headers)
     edits: EditedPage
     edits = EditedScripts(document) if syntax is Syntax.JSON_LD else EditedTags(document, syntax)
-    unedited = mender.audit(edits, syntax)
-    return tuple(_corrections(unedited, mender.mend(unedited)))
+    unedited = repairer.audit(edits, syntax)
+    return tuple(_corrections(unedited, repairer.repair(unedited)))
 
 
 class _Recording(Places):
@@ -118,11 +123,11 @@ class _Recording(Places):
 
     def of_entity(self, found: Found) -> Placed:
         placed = super().of_entity(found)
-        self.entities.setdefault(_site(placed.finding), found.entity)
+        self.entities.setdefault(_location(placed.finding), found.entity)
         return placed
 
 
-def _site(finding: Finding) -> tuple[str, str, str]:
+def _location(finding: Finding) -> tuple[str, str, str]:
     return finding.rule, finding.node, finding.path
 
 
@@ -152,8 +157,7 @@ class _Audited(Generic[E]):
         return place._replace(block=self.edits.original_index(place.block))
 
     def key(self, finding: Finding) -> _Key:
-        syntax, block, *_ = self.place(finding)
-        return syntax, block, finding.rule, finding.feature, finding.subject
+        return _Key(self.place(finding).block_key, finding.rule, finding.feature, finding.subject)
 
     @cached_property
     def counts(self) -> Counter[_Key]:
@@ -171,14 +175,15 @@ class _Audited(Generic[E]):
 
     def uncovered(self, before: "_Audited[E]") -> set[_Key]:
         """Return the missing and bad values of the blocks that could not be read before."""
-        unread = {before.place(f)[:2] for f in before.audit.findings if f.code == "invalid_json"}
+        invalid = (f for f in before.audit.findings if f.code == "invalid_json")
+        unread = {before.place(finding).block_key for finding in invalid}
         unread -= {
             (block.syntax, before.edits.original_index(index))
             for index, block in before.blocks.items()
             if block.nodes
         }
         keys = (self.key(f) for f in self.audit.findings if f.code in _OF_A_VALUE)
-        return {key for key in keys if key[:2] in unread}
+        return {key for key in keys if key.block_key in unread}
 
     @property
     def left(self) -> list[Placed]:
@@ -192,14 +197,14 @@ class _Audited(Generic[E]):
             rule, place = all_rules().get(finding.rule), self.audit.places.get(finding, Place())
             if rule and rule.repair and (place.syntax or Syntax.JSON_LD) == self.syntax:
                 block = self.blocks.get(place.block or 0, self.new_block)
-                entity = self.recorded.entities.get(_site(finding)) or Entity(finding.path)
+                entity = self.recorded.entities.get(_location(finding)) or Entity(finding.path)
                 flaw = Flaw(finding, self.recorded.page, block, entity)
                 if edits := list(rule.repair(flaw)):
                     proposed[finding] = edits
         return proposed
 
 
-class _Mender:
+class _Repairer:
     def __init__(self, options: AuditOptions, status: int | None, headers: Mapping[str, str]):
         self._options, self._response = options, {"status": status, "headers": headers}
         self._work = 0
@@ -209,24 +214,24 @@ class _Mender:
         self._work += 100 + len(page.audit.findings) + len(edits.document.body) // 1000
         return page
 
-    def mend(self, page: _Audited[E], sound: _Audited[E] | None = None) -> _Audited[E]:
-        """Repair until nothing more can be. Given `sound`, repair only the errors that it lacks."""
+    def repair(self, page: _Audited[E], prior: _Audited[E] | None = None) -> _Audited[E]:
+        """Repair all that can be. Given a `prior` audit, repair only the errors since then."""
         while True:
             start = page
             for cause in dict.fromkeys((f.rule, f.subject) for f in page.audit.findings):
-                page = self._mend_cause(page, cause, sound)
+                page = self._repair_cause(page, cause, prior)
             if page.edits is start.edits:
                 return page
 
-    def _mend_cause(
-        self, page: _Audited[E], cause: tuple[str, str], sound: _Audited[E] | None
+    def _repair_cause(
+        self, page: _Audited[E], cause: tuple[str, str], prior: _Audited[E] | None
     ) -> _Audited[E]:
         """Try all the findings of one rule and subject at once, and then ever fewer of them."""
         refused: set[Finding] = set()
         while len(refused) < _MOST_REFUSALS and self._work < _MOST_WORK:
             like = [f for f in page.audit.findings if (f.rule, f.subject) == cause]
-            if sound:
-                new = page.errors - sound.errors
+            if prior:
+                new = page.errors - prior.errors
                 like = [finding for finding in like if page.key(finding) in new]
             try:
                 batch = [*page.proposals([f for f in like if f not in refused]).items()]
@@ -234,10 +239,10 @@ class _Mender:
                 return self.audit(page.edits, page.syntax)
             if not batch:
                 break
-            while not (mended := self._attempt(page, dict(batch), sound)) and batch[1:]:
+            while not (repaired := self._attempt(page, dict(batch), prior)) and batch[1:]:
                 batch = batch[: len(batch) // 2]
-            if mended:
-                page = mended
+            if repaired:
+                page = repaired
             else:
                 refused.add(batch[0][0])
         return page
@@ -246,15 +251,15 @@ class _Mender:
         self,
         page: _Audited[E],
         batch: Mapping[Finding, list[Edit | Rewrite]],
-        sound: _Audited[E] | None,
+        prior: _Audited[E] | None,
     ) -> _Audited[E] | None:
         """Return the edited page, if the findings are gone and it is in no way worse."""
         edits = [edit for each in batch.values() for edit in each]
         if not (edited := page.edits.edited(page.recorded.page.markup, edits)):
             return None
         after = self.audit(edited, page.syntax)
-        if not sound and after.errors - page.errors:
-            after = self.mend(after, page)  # a repair may uncover faults that others mend
+        if not prior and after.errors - page.errors:
+            after = self.repair(after, page)  # a repair may uncover faults that others put right
         gone = Counter(map(page.key, batch)) <= page.counts - after.counts
         lost = {feature for feature in page.audit.features if feature.eligible}
         lost -= {*after.audit.features}
@@ -262,40 +267,45 @@ class _Mender:
         return after if gone and not lost and not added else None
 
 
-def _corrections(original: _Audited[Any], mended: _Audited[Any]) -> Iterator[Correction]:
-    mends = map_reduce(_gone(original, mended), lambda finding: original.place(finding)[:2])
-    needs = map_reduce(mended.left, lambda left: left.place[:2], lambda left: left.finding)
-    changed = map_reduce(mended.edits.changes, lambda pair: pair[0], lambda pair: pair[1])
+def _corrections(original: _Audited[Any], repaired: _Audited[Any]) -> Iterator[Correction]:
+    mends = map_reduce(_gone(original, repaired), lambda finding: original.place(finding).block_key)
+    needs = map_reduce(repaired.left, lambda left: left.place.block_key, lambda left: left.finding)
+    changed = map_reduce(repaired.edits.changes, lambda pair: pair[0], lambda pair: pair[1])
     for index, changes in sorted(changed.items()):
         block: Block = original.blocks.get(index, original.new_block)
         if block is original.new_block:
             mends[block.syntax, index] = mends.get((None, None), [])
-            needs[block.syntax, index] = list(_not_drafted(original, mended))
+            needs[block.syntax, index] = list(_not_drafted(original, repaired))
         if block.syntax is Syntax.JSON_LD:
-            before, after = block.source or "", mended.edits.texts[index]
+            before, after = block.source or "", repaired.edits.texts[index]
         else:
             before = "\n".join(change.before for change in changes)
             after = "\n".join(change.after for change in changes)
         yield Correction(
-            *(block.syntax, index, block.line, block.emitter, before, after),
+            block.syntax,
+            index,
+            block.line,
+            block.emitter,
+            before,
+            after,
             changes=tuple(changes),
             mends=tuple(mends.get((block.syntax, index), ())),
             needs=tuple(needs.get((block.syntax, index), ())),
         )
 
 
-def _not_drafted(original: _Audited[Any], mended: _Audited[Any]) -> Iterator[Finding]:
+def _not_drafted(original: _Audited[Any], repaired: _Audited[Any]) -> Iterator[Finding]:
     """Yield a finding for each value that a drafted block should have and its page does not say."""
     found = draft(original.edits.document)
-    by_path = {finding.path: finding for finding in reversed(mended.audit.findings)}
+    by_path = {finding.path: finding for finding in reversed(repaired.audit.findings)}
     paths = (f"{found.node['@type']}.{path}" for path in found.missing) if found else ()
     return (by_path[path] for path in paths if path in by_path)
 
 
-def _gone(original: _Audited[Any], mended: _Audited[Any]) -> Iterator[Finding]:
-    """Yield the findings that the mended page no longer has."""
-    fewer = original.counts - mended.counts
-    still = {(mended.key(f), f.node, f.path) for f in mended.audit.findings}
+def _gone(original: _Audited[Any], repaired: _Audited[Any]) -> Iterator[Finding]:
+    """Yield the findings that the repaired page no longer has."""
+    fewer = original.counts - repaired.counts
+    still = {(repaired.key(f), f.node, f.path) for f in repaired.audit.findings}
     for key, like in map_reduce(original.audit.findings, original.key).items():
         yield from sorted(like, key=lambda f: (key, f.node, f.path) in still)[: fewer[key]]
 

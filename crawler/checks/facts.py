@@ -98,12 +98,11 @@ def mentions_of(page: PageInput) -> Mentions:
     named = islice((use for images, _, _ in of_parts for use in images), _MOST_MENTIONS)
     images = (use._replace(url=url) for use in named if (url := resolve(use.url, base)))
     owners = (name for *_, each in of_parts for host, name in each if host == host_of(page.url))
+    references = (name for _, each, _ in of_parts for name in each)
     return Mentions(
         language[1].decode().lower() if language else "",
         tuple(dict.fromkeys(images)),
-        tuple(
-            islice((name for _, references, _ in of_parts for name in references), _MOST_MENTIONS)
-        ),
+        tuple(islice(references, _MOST_MENTIONS)),
         tuple(islice(dict.fromkeys(owners), _MOST_MENTIONS)),
     )
 
@@ -126,7 +125,7 @@ def _read_mentions(part: Part) -> _PartMentions:
         ):
             address = _first_text(entity, "url") or ""
             if _ROOT.fullmatch(address):
-                owners.append((host_of(address), name[:200]))
+                owners.append((host_of(address), name[:_LONGEST]))
     return images, references, owners
 
 

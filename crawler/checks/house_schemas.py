@@ -13,7 +13,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from crawler.markup.graph import Entity
-from crawler.markup.model import Node
+from crawler.markup.model import Node, as_list
 from crawler.wording import did_you_mean
 
 Schema = dict[str, Any]
@@ -80,7 +80,7 @@ def _written(entity: Entity, named: set[str], within: tuple[Entity, ...]) -> Nod
         held = [each for each in entity.entities(key) if each.sources and each not in within]
         in_place = {id(source.node): each for each in held for source in each.sources}
         given = node[key]
-        values = list(given) if isinstance(given, list) else [given]
+        values = as_list(given).copy()
         for at, value in enumerate(values):
             if inner := in_place.get(id(value)) or _referred_to(value, held):
                 values[at] = _written(inner, named, within)

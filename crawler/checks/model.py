@@ -80,6 +80,11 @@ class Place(NamedTuple):
     line: int | None = None
     excerpt: str | None = None  # the page's own markup there
 
+    @property
+    def block_key(self) -> tuple[str | None, int | None]:
+        """Return what tells its block from the page's others."""
+        return self.syntax, self.block
+
 
 class Found(NamedTuple):
     """A finding and the entity that it is about, at which its path starts."""

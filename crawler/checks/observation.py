@@ -21,7 +21,7 @@ _decompress = zstandard.ZstdDecompressor().decompress
 
 
 class PageStatus(StrEnum):
-    """Where two URLs of one run normalise alike, the earlier status here wins."""
+    """What became of a page. Where two URLs of one run normalise alike, the earlier status wins."""
 
     RENDERED = "rendered"  # audited, and compared with its rendering
     AUDITED = "audited"

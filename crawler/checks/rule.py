@@ -27,7 +27,7 @@ class OnSheet(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """Findings and people's statuses hang on `id`, so it never changes. The words may.
+    """One thing that can be wrong. Findings and statuses hang on its `id`, which never changes.
 
     The templates can use `{type}`, `{subject}`, `{wanted}`, which is the subject in words, and
     `{named}`, which is "property" and those words.
@@ -78,6 +78,6 @@ def worded(template: str, type: str | None, subject: str, **words: str) -> str:
 
 
 def spoken(subject: str) -> str:
-    """`a/b` is a or b, `a+b` is a with b, and `a[].b` is b on each a."""
+    """Put a subject in words: `a/b` is a or b, `a+b` is a with b, and `a[].b` is b on each a."""
     either = _IDENTIFIERS.get(subject, subject).replace("/", " or ").replace("+", " with ")
     return " on each ".join(reversed(either.split("[]."))) or "this name"

@@ -1,12 +1,13 @@
 """Repeatable sampling of the few pages that get a costly or a noisy check."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from heapq import nsmallest
 from zlib import crc32
 
-from crawler.checks.model import Commerce
+from more_itertools import map_reduce
+
+from crawler.checks.model import Commerce, PageAudit
 from crawler.checks.observation import Observation, PackedAudit
 from crawler.checks.page.price_parity import CHECK
 from crawler.discovery.patterns import url_pattern
@@ -14,12 +15,9 @@ from crawler.discovery.patterns import url_pattern
 
 def spread(urls: Iterable[str], size: int) -> list[str]:
     """Pick one URL of each pattern, the commonest first, then a second of each, up to `size`."""
-    groups: defaultdict[str, list[str]] = defaultdict(list)
-    for url in urls:
-        groups[url_pattern(url)].append(url)
     ranked = (
         (turn, -len(group), url)
-        for group in groups.values()
+        for group in map_reduce(urls, url_pattern).values()
         for turn, url in enumerate(nsmallest(size, group, key=lambda url: crc32(url.encode())))
     )
     return [url for *_, url in nsmallest(size, ranked)]
@@ -32,16 +30,19 @@ def sample_price_parity(observations: Iterable[Observation], size: int) -> Itera
     """
     for seen in observations:
         audit, packed = seen.audit, seen.packed_audit
-        compared = audit is not None and Commerce.PRICE_COMPARED in audit.commerce
-        if compared and packed:
+        if audit and packed and Commerce.PRICE_COMPARED in audit.commerce:
             size -= 1
-        if audit and packed and compared and size < 0:
-            places = zip(audit.findings, packed.unpack_places(), strict=True)
-            unsampled = replace(
-                audit.without(lambda finding: any(finding.rule == r.id for r in CHECK.rules)),
-                commerce=audit.commerce & ~Commerce.PRICE_COMPARED,
-                checks=tuple(check for check in audit.checks if check[0] != "price_parity"),
-                places={finding: place for finding, place in places if place},
-            )
-            seen = seen.but(packed_audit=PackedAudit.of(unsampled))
+            if size < 0:
+                seen = seen.but(packed_audit=_without_price_check(audit, packed))
         yield seen
+
+
+def _without_price_check(audit: PageAudit, packed: PackedAudit) -> PackedAudit:
+    places = zip(audit.findings, packed.unpack_places(), strict=True)
+    unsampled = replace(
+        audit.without(lambda finding: any(finding.rule == rule.id for rule in CHECK.rules)),
+        commerce=audit.commerce & ~Commerce.PRICE_COMPARED,
+        checks=tuple((name, digest) for name, digest in audit.checks if name != "price_parity"),
+        places={finding: place for finding, place in places if place},
+    )
+    return PackedAudit.of(unsampled)

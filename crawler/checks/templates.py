@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from posixpath import commonpath
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from more_itertools import map_reduce
@@ -74,19 +75,25 @@ def _described(noun: str, template: str, among: frozenset[str]) -> str:
     return ("," if depth > 1 else "").join([words, *(f" {mark}" for mark in marks)])
 
 
-def _parts(template: str) -> tuple[str, tuple[str, ...], set[str]]:
-    """Return its pattern, the types that say what kind of page it is, and its other types."""
+class _Parts(NamedTuple):
+    pattern: str
+    kinds: tuple[str, ...]  # the types that say what kind of page it is
+    other_types: set[str]
+
+
+def _parts(template: str) -> _Parts:
     pattern, _, types = template.removesuffix(")").partition(" (")
     names = set(types.split("+")) - {"", _NO_MARKUP}
-    return pattern, tuple(sorted(names - ON_ANY_PAGE)), names & ON_ANY_PAGE
+    return _Parts(pattern, tuple(sorted(names - ON_ANY_PAGE)), names & ON_ANY_PAGE)
 
 
 @lru_cache(maxsize=8)  # each of a report's templates asks
 def _marks(templates: frozenset[str]) -> dict[str, str]:
     """Return the words that tell apart the templates which share a pattern and a kind of page."""
     marks = {}
-    for alike in map_reduce(templates, lambda template: _parts(template)[:2]).values():
-        typed = {each: _parts(each)[2] for each in alike if any(_parts(each)[1:])}
+    parts = {template: _parts(template) for template in templates}
+    for alike in map_reduce(parts, lambda each: (parts[each].pattern, parts[each].kinds)).values():
+        typed = {t: parts[t].other_types for t in alike if parts[t].kinds or parts[t].other_types}
         for template in alike if len(alike) > 1 else ():
             if template not in typed:
                 marks[template] = "without markup" if " (" in template else "with unread markup"

@@ -26,7 +26,7 @@ class Figures(NamedTuple):
 
 
 class Period(NamedTuple):
-    """Both days are included."""
+    """A range of days that includes both its ends."""
 
     start: date
     end: date

@@ -1,7 +1,6 @@
 """The extension that gives a crawl its runs: one for each source, from its lock to its end."""
 
 import logging
-from abc import ABC, abstractmethod
 from collections import Counter
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -33,7 +32,7 @@ logger = logging.getLogger(__name__)
 CAPPED = "Stopped at {}. Pages not reached keep their earlier findings."
 
 
-class RunExtension(ABC):
+class RunExtension:
     """Opens and ends runs. Building it checks inputs and takes locks, before any request.
 
     Our spiders get a `FrontierRunExtension`, and any other spider a `RecordedRunExtension`.
@@ -154,9 +153,9 @@ class RunExtension(ABC):
             self._mark_failed(Fault("A component failed.", code="not_started"), *self._sources)
         set_exit_code(self._crawler, self.exit_code)
 
-    @abstractmethod
     async def _finish_on_close(self, reason: str) -> None:
         """Finish the run in progress, unless Scrapy's reason for closing is one to pause it for."""
+        raise NotImplementedError
 
     def _engine_stopped(self) -> None:
         """Fail the crawl if a feed was not stored, which is known only now, and ping its end."""
@@ -205,9 +204,8 @@ class RunExtension(ABC):
         with dispatcher.stopping_on_error():
             self._start(dispatcher)
 
-    @abstractmethod
     def _dispatcher_for(self, spider: SourceSpider) -> Dispatcher:
-        """Return the dispatcher of the spider's open run."""
+        raise NotImplementedError
 
     def _start(self, dispatcher: Dispatcher) -> None:
         dispatcher.start()

@@ -46,14 +46,14 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def move(path: Path, target: Path) -> None:
-    _patiently(lambda: path.replace(target))
+    _retry_while_held(lambda: path.replace(target))
 
 
 def remove(path: Path) -> None:
-    _patiently(lambda: path.unlink(missing_ok=True))
+    _retry_while_held(lambda: path.unlink(missing_ok=True))
 
 
-def _patiently(change: Callable[[], object]) -> None:
+def _retry_while_held(change: Callable[[], object]) -> None:
     for pause in _PAUSES:
         try:
             change()

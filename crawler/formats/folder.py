@@ -117,7 +117,7 @@ class Folder:
 
     @property
     def state_location(self) -> Path:
-        """Return a path outside `_state/`, so that it outlives the loss of that folder."""
+        """Return the file that says where the state is kept. It outlives a lost `_state/`."""
         return self.root / ".state-location"
 
     @property
@@ -147,7 +147,7 @@ class Folder:
         return sorted(self.state.glob("workflows/*.json"))
 
     def failure_marker(self, source: str, spider: str, code: str) -> Path:
-        """Return a path outside `_state/`, since a full disk may have no room for that folder."""
+        """Return the file that marks a failure. A full disk may have no room for `_state/`."""
         return self.root / f".{source}@{spider}@{code}.failed"
 
     def failure_markers(self) -> list[Path]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 import orjson
-from msgspec import to_builtins
+from msgspec import ValidationError, convert, to_builtins
 from zstandard import ZstdError
 
 from crawler.errors import Fault
@@ -36,8 +36,9 @@ class Heading:
 
     @classmethod
     def of(cls, state: RunState, facts: dict[str, Any]) -> Self:
-        named = (state.run_id, state.spider, state.source, state.started_at)
-        return cls(*named, facts, number=state.number)
+        return cls(
+            state.run_id, state.spider, state.source, state.started_at, facts, number=state.number
+        )
 
     @property
     def halted_on_site_change(self) -> bool:
@@ -85,7 +86,7 @@ def read_tasks(path: Path, fetched_since: str = "") -> Iterator[Task]:
                 entry["url"],
                 Kind(entry["kind"]),
                 context=read_context(Kind(entry["kind"]), entry["context"]),
-                outcome=Outcome.from_json(outcome),
+                outcome=convert(outcome, Outcome),
                 location=location and Location(**location),
                 reused=entry["reused"],
             )
@@ -105,7 +106,7 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
     try:
         with open_stored(path) as file:
             yield file
-    except (ValueError, LookupError, TypeError, ZstdError):
+    except (ValueError, LookupError, TypeError, ValidationError, ZstdError):
         raise Fault(f"{path} is damaged or was edited", code="inbox_damaged") from None
 
 

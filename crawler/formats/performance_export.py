@@ -34,9 +34,10 @@ def read_export(path: Path) -> Traffic:
     period = None
     for sheet in read_tables(path, limits.EXPORT_BYTES):
         rows = _filled_rows(sheet)
-        with_url = [row for row in rows if _URL.match(row[1][0])]
+        with_url = [(line, cells) for line, cells in rows if _URL.match(cells[0])]
         # People search for URLs too, so the table of queries may have a few.
-        if len(with_url) > len(pages) and len(with_url) * 2 > sum(map(_has_figures, rows)):
+        with_figures = sum(bool(_COUNT.fullmatch(cells[1])) for _, cells in rows)
+        if len(with_url) > len(pages) and len(with_url) * 2 > with_figures:
             pages = with_url
         period = period or _period(cells[0] for _, cells in rows)
     if not pages:
@@ -57,10 +58,6 @@ def _filled_rows(sheet: Sheet) -> list[Row]:
     """Return each row from its first filled cell on, padded to the width of a comparison."""
     rows = ((line, [*dropwhile(lambda cell: not cell, cells)]) for line, cells in sheet.rows)
     return [(line, cells + [""] * (9 - len(cells))) for line, cells in rows if cells]
-
-
-def _has_figures(row: Row) -> bool:
-    return _COUNT.fullmatch(row[1][1]) is not None
 
 
 def _is_comparison(pages: Sequence[Row], path: Path) -> bool:

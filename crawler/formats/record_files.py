@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable
 from hashlib import sha256
 from itertools import chain
@@ -10,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import orjson
+from more_itertools import map_reduce
 
 from crawler.discovery.urls import normalise
 from crawler.formats.files import move, remove
@@ -36,9 +36,7 @@ def mirror(folder: Path, records: Iterable[Record]) -> None:
     No file is synced: that is too slow for thousands, and the next run mends any that a power
     cut spoils.
     """
-    paths_by_name = defaultdict(list)
-    for path in folder.glob("*/*.json"):
-        paths_by_name[path.name].append(path)
+    paths_by_name = map_reduce(folder.glob("*/*.json"), lambda path: path.name)
     for record in records:
         path = folder / record.concept / file_name(record.url, record.key)
         shown = {"schema_version": "1.0"} | {name: getattr(record, name) for name in _SHOWN}

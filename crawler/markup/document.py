@@ -19,10 +19,9 @@ T = TypeVar("T")
 
 # A scan's time grows with the depth of a page times its stray end tags.
 _MOST_TAGS_SCANNED = 20_000
-# Inside a script, it would take this for a comment that is still open, and miss the script's end.
-_ABRUPT_COMMENT = re.compile(
-    rb"<!---?>(?<![\w)]\]><!-->)"
-)  # but for the end of `<!--[if !IE]><!-->`
+# Inside a script, a scan takes this for a comment that is still open, and misses the script's end.
+# The end of `<!--[if !IE]><!-->` does not count.
+_ABRUPT_COMMENT = re.compile(rb"<!---?>(?<![\w)]\]><!-->)")
 _COLUMNS = ("base::attr(href)", "a::attr(href), area::attr(href)")
 _LINKS = "link:is([rel*=canonical i], [rel*=next i], [hreflang])"
 _LINK = {name: f"::attr({name})" for name in ("rel", "href", "hreflang", "lang", "media", "type")}
@@ -103,12 +102,18 @@ def scan_tags(utf8: bytes) -> PageTags | None:
     (bases, hrefs), groups = frostwork.extract_grouped(
         without_nul(utf8), _COLUMNS, _GROUPS, encoding="utf-8"
     )
-    scripts, metas = ([("".join(a), "".join(b)) for a, b in rows] for rows in groups[:2])
-    links, in_body = ([Link(*map("".join, row)) for row in rows] for rows in groups[2:4])
-    titles, of_icons = (["".join(text) for (text,) in rows] for rows in groups[4:])
-    json_ld = [text for kind, text in scripts if _is_json_ld(kind)]
-    in_head = _without(links, in_body)
-    return PageTags(bases, hrefs, json_ld, metas, in_head, in_body, _without(titles, of_icons))
+    scripts, metas, links, body_links, titles, icon_titles = (
+        [tuple(map("".join, row)) for row in rows] for rows in groups
+    )
+    return PageTags(
+        bases=bases,
+        hrefs=hrefs,
+        json_ld=[text for kind, text in scripts if is_json_ld(kind)],
+        metas=[(name, content) for name, content in metas],
+        head_links=[Link(*link) for link in _without(links, body_links)],
+        body_links=[Link(*link) for link in body_links],
+        titles=[text for (text,) in _without(titles, icon_titles)],
+    )
 
 
 def _without(found: list[T], some: list[T]) -> list[T]:
@@ -138,10 +143,10 @@ def _is_within(element: Element, tag: str) -> bool:
 
 
 def json_ld_scripts(root: Element) -> list[Element]:
-    return [script for script in root.iter("script") if _is_json_ld(script.get("type", ""))]
+    return [script for script in root.iter("script") if is_json_ld(script.get("type", ""))]
 
 
-def _is_json_ld(script_type: str) -> bool:
+def is_json_ld(script_type: str) -> bool:
     return script_type.partition(";")[0].strip().lower() == "application/ld+json"
 
 
@@ -150,7 +155,7 @@ def _pair(element: Element, first: str, second: str) -> tuple[str, str]:
 
 
 def _is_utf8(body: bytes) -> bool:
-    """Verify the bytes, which is far quicker than decoding. Detection forgives a cut-off end."""
+    """Return True for valid UTF-8, without decoding. Detection alone forgives a cut-off end."""
     return body[-1:].isascii() and autodetect_encoding(body) == "UTF-8"
 
 
@@ -184,7 +189,7 @@ class Document:
 
     @cached_property
     def is_html(self) -> bool:
-        """Go by the Content-Type, unless it is vague or the first bytes plainly contradict it."""
+        """Return True for HTML. The first bytes overrule a vague or plainly wrong Content-Type."""
         if _WHOLE_PAGE.match(self._opening):
             return True
         if self.media_type in _HTML_TYPES:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from crawler.markup import emitter_signs as signs
 from crawler.markup.byte_search import contains, count, find, offsets
+from crawler.markup.document import is_json_ld
 from crawler.markup.model import Block, types_of
 from crawler.markup.tree import Element
 
@@ -82,7 +83,7 @@ def _json_ld_names(attributes: bytes) -> tuple[str, ...] | None:
     """Return a JSON-LD script's id and classes, or None for any other script."""
     pairs = reversed(_ATTRIBUTE.findall(attributes[:_LONGEST_TAG].decode(errors="replace")))
     given = {name.lower(): html.unescape("".join(value)) for name, *value in pairs}
-    if given.get("type", "").partition(";")[0].strip().lower() != "application/ld+json":
+    if not is_json_ld(given.get("type", "")):
         return None
     return (*given.get("id", "").split(), *given.get("class", "").split())
 

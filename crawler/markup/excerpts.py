@@ -6,6 +6,7 @@ import orjson
 
 from crawler.markup.escapes import as_written
 from crawler.markup.model import Node
+from crawler.wording import shortened
 
 LONGEST = 160  # characters
 _LONGEST_VALUE = 60
@@ -22,7 +23,7 @@ def excerpt(node: Node, focus: str = "") -> str:
         pair = f"{brief(key, _LONGEST_VALUE)}: {brief(node[key], length)}"
         if len(pair) > room and shown and key != focus:
             break
-        shown.append(_cut(pair, max(room, 1)))
+        shown.append(shortened(pair, max(room, 1)))
         room -= len(pair) + len(", ")
     if len(shown) < len([key for key in node if key != "@context" or key == focus]):
         shown.append("…")
@@ -32,13 +33,9 @@ def excerpt(node: Node, focus: str = "") -> str:
 def brief(value: Any, length: int) -> str:
     """Return the value as JSON, cut to `length` and without the insides of objects."""
     if isinstance(value, str):
-        return orjson.dumps(_cut(as_written(value), length)).decode()
+        return orjson.dumps(shortened(as_written(value), length)).decode()
     if isinstance(value, dict):
         return "{…}" if value else "{}"
     if isinstance(value, list):
-        return _cut(f"[{', '.join(brief(item, length) for item in value[:4])}]", length)
-    return _cut(orjson.dumps(value).decode(), length)
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+        return shortened(f"[{', '.join(brief(item, length) for item in value[:4])}]", length)
+    return shortened(orjson.dumps(value).decode(), length)

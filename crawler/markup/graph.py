@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 import orjson
 
 from crawler import limits
-from crawler.markup.model import Node, bare, is_schema_org
+from crawler.markup.model import Node, as_list, bare, is_schema_org
 
 Literal = str | int | float | bool
 # Where a top-level node is written: which of the graph's nodes, and 0 unless that one includes it.
@@ -104,7 +104,7 @@ class _Context:
         self._vocabulary = ""  # schema.org's, which is also assumed where none is named
         self._defined: dict[str, str] = {}
         self._terms: dict[str, str] = {}
-        parts = given if isinstance(given, list) else [given]
+        parts = as_list(given)
         remote = [part.strip() for part in parts if isinstance(part, str) and part.strip()]
         foreign = [url for url in remote if not is_schema_org(f"{url}/")]
         self.extended = bool(foreign)
@@ -299,8 +299,7 @@ def _is_iri(value: object) -> bool:
 
 
 def _types(given: object, context: _Context) -> tuple[str, ...]:
-    names = given if isinstance(given, list) else (given,)
-    terms = {context.term(name) for name in names if isinstance(name, str)} - {""}
+    terms = {context.term(name) for name in as_list(given) if isinstance(name, str)} - {""}
     return tuple(sorted(terms))[: limits.NODE_TYPES]
 
 

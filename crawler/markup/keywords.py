@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from crawler.markup.jsonld import top_level
-from crawler.markup.model import Node, types_of
+from crawler.markup.model import Node, as_list, types_of
 
 _NULL = type(None)
 # What each keyword's value may be, and then each member of a list, by JSON-LD 1.1.
@@ -87,7 +87,7 @@ def _faults_in(
         return
     path = path or "+".join(types_of(value)) or "(untyped)"
     yield from _own_faults(value, path)
-    contexts = _as_list(value.get("@context"))
+    contexts = as_list(value.get("@context"))
     for definitions in contexts:
         if isinstance(definitions, _Object):  # its terms follow other rules, so it is not walked
             yield from _own_faults(definitions, f"{path}.@context", ("@vocab", "@base"))
@@ -115,7 +115,3 @@ def is_rejected(contexts: list[Any]) -> bool:
     meant = (_MEANT.fullmatch(each) for each in addresses if isinstance(each, str))
     schemes = {found[1].lower() for found in meant if found}
     return bool(schemes) and schemes.isdisjoint({"http://", "https://"})
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -85,10 +85,14 @@ def bare(term: str) -> str:
     return term[namespace.end() :].rstrip("/") if namespace else term
 
 
+def as_list(value: Any) -> list[Any]:
+    """Return a JSON-LD value as a list, since one member may stand without it."""
+    return value if isinstance(value, list) else [value]
+
+
 def types_of(node: Node) -> tuple[str, ...]:
     """Return the node's distinct bare types, sorted."""
-    declared = node.get("@type")
-    names = declared if isinstance(declared, list) else [declared]
+    names = as_list(node.get("@type"))
     return tuple(sorted({bare(name.strip()) for name in names if isinstance(name, str)} - {""}))
 
 

@@ -18,6 +18,7 @@ from crawler.markup.edits import Change, Edit, Rewrite
 from crawler.markup.escapes import as_written
 from crawler.markup.jsonld import top_level
 from crawler.markup.model import Block, Markup, Node, types_of
+from crawler.wording import shortened
 
 # A comment, an element that holds only text, or any other tag, whose attributes may hold a `<`.
 _TAG = re.compile(
@@ -166,8 +167,7 @@ def _plain(value: Any) -> Any:
 
 
 def _shown(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 2 * _SHOWN else text[: 2 * _SHOWN - 1] + "…"
+    return shortened(json.dumps(value, ensure_ascii=False), 2 * _SHOWN)
 
 
 def with_scripts(document: Document, texts: Mapping[int, str]) -> bytes:

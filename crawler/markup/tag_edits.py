@@ -14,7 +14,7 @@ from crawler.markup.document import Document
 from crawler.markup.edits import Change, Edit, Rewrite
 from crawler.markup.model import SCHEMA_ORG, Markup, Node, Syntax, bare, nodes_in, types_of
 from crawler.markup.tree import Element, text_of
-from crawler.wording import listed
+from crawler.wording import listed, shortened
 
 
 class _Attributes(NamedTuple):
@@ -218,8 +218,8 @@ def _addresses(types: Any) -> str:
 
 def _start_tag(tag: Element) -> str:
     def shown(name: str, value: str) -> str:
-        if len(value) > _LONGEST and not name.startswith(("item", "content", "href")):
-            value = value[: _LONGEST - 1] + "…"
+        if not name.startswith(("item", "content", "href")):
+            value = shortened(value, _LONGEST)
         return f' {name}="{html.escape(" ".join(value.split()))}"' if value else f" {name}"
 
     return f"<{tag.tag}{''.join(shown(*map(str, pair)) for pair in tag.items())}>"

@@ -1,7 +1,6 @@
 """Accepting regressions: the pages are taken as they are now."""
 
 import re
-from functools import partial
 
 from more_itertools import chunked
 
@@ -38,13 +37,7 @@ def _accept(state: SiteState, pages: list[StoredPage], ignoring: Ignoring, audit
     """Close their regressions, and then judge each page again with nothing held against it."""
     findings, ids = state.findings, [page.page for page in pages]
     tracked = findings.of_pages(ids, rows.unsettled())
-    accepted = []
-    for page in pages:
-        seen = page.observation
-        is_muted = partial(ignoring.mutes, urls=urls_of(page))
-        accepted.append(
-            PageTransitions(page.page, seen.url, list(accept(tracked[page.page])), is_muted)
-        )
+    accepted = [PageTransitions.of(p.observation, accept(tracked[p.page]), ignoring) for p in pages]
     findings.apply(accepted, audit, "")
     tracked = findings.of_pages(ids, rows.OF_PAGES & rows.unsettled())
     for page, changes in zip(pages, accepted, strict=True):

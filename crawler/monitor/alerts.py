@@ -28,12 +28,12 @@ class IncidentNews(NamedTuple):
 def incident_news(
     incidents: Sequence[Incident], told: Mapping[str, int], through: int
 ) -> IncidentNews:
-    """Sort out the news. `through` is the number of the latest audit at the last message.
+    """Return what began, spread or ended since the last message, made at audit `through`.
 
     An intermittent fault reaches other pages and smaller templates by chance, which is no news.
     """
     news = IncidentNews([], [], [], {})
-    wavering = [each for each in incidents if each.intermittent and each.id in told]
+    intermittent = [each for each in incidents if each.intermittent and each.id in told]
     for incident in incidents:
         pages, known = len(incident.urls), told.get(incident.id)
         if not incident.is_open:
@@ -41,7 +41,7 @@ def incident_news(
                 news.ended.append(incident)
             continue
         if not known:
-            if not any(_is_more_of(incident, other) for other in wavering):
+            if not any(_is_more_of(incident, other) for other in intermittent):
                 news.began.append(incident)
         elif _has_spread(incident, told) and not incident.intermittent:
             news.spread.append(incident)
@@ -84,7 +84,7 @@ class SourceNews(NamedTuple):
 def source_news(
     runs: Sequence[RunState], killed: RunState | None, stale: bool, told: ToldOfSource
 ) -> list[SourceNews]:
-    """Sort out the news of one source. `runs` are its ended ones, the last to end first."""
+    """Return one source's untold news. `runs` are its ended ones, the last to end first."""
     troubles = [SourceNews("stale", None)] if stale else []
     unpublished = takewhile(lambda run: not run.published, runs)
     if failed := next((run for run in unpublished if run.last_failure), None):

@@ -15,7 +15,7 @@ from crawler.monitor.comparison import NOT_FETCHED, Comparer, Comparison, Pair
 from crawler.monitor.model import Closing, Origin, TrackedFinding, Transition
 from crawler.monitor.moves import moves, rehosted, rehosted_page
 from crawler.monitor.page_history import Context, History, same_results
-from crawler.monitor.publish import passes
+from crawler.monitor.publish import reiterable
 from crawler.monitor.reconcile import reconcile, revealed_faults
 from crawler.monitor.reconcile_site import SitePlace, comparable_rules, reconcile_site, site_place
 from crawler.monitor.storage import SiteState
@@ -174,7 +174,7 @@ class _Comparing:
                         now,
                     )
 
-        changes = Changes(passes(pairs, tuple[Observation | None, Observation]))
+        changes = Changes(reiterable(pairs, tuple[Observation | None, Observation]))
         site = Site(
             AuditOptions(),
             lambda: (now for _, now in changes.pages()),

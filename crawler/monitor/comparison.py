@@ -81,7 +81,7 @@ class Comparer:
         staging: bool = False,
         across: bool = False,
     ) -> None:
-        """`staging`: the later side is a staging copy. `across`: the earlier one is production."""
+        """Set `staging` if the later side is a staging copy, `across` if the other is not."""
         self._is_muted = is_muted
         self._staging = staging
         self._across = across
@@ -155,7 +155,7 @@ class Comparer:
         told: set[str | None],
         regressed: bool,
     ) -> Iterator[Difference]:
-        """Return what became of a page that the earlier side audited."""
+        """Yield what became of a page that the earlier side audited."""
         if after is None:
             yield Difference(_MISSING if self._across else _NOT_SEEN)
             return
@@ -224,7 +224,7 @@ def _of_markup(
 
 
 def _of_types(was: PageAudit, now: PageAudit, told: set[str | None]) -> Iterator[Change]:
-    """Return the types and rich results that came or went, but not those `told` as regressions."""
+    """Yield the types and rich results that came or went, but not those `told` as regressions."""
     for name in {*was.types}.difference(now.types, told):
         yield Change(Group.STRUCTURE, "type_lost", f"lost the type {name}", name)
     for name in {*now.types}.difference(was.types):
@@ -259,5 +259,6 @@ def _about(finding: Finding, group: Group, code: str, verb: str) -> Change:
 
 def _rank(line: Line) -> tuple[object, ...]:
     """Order the lines. Lost markup comes before the eligibility that went with it."""
-    group, code, text, *_ = line.change
-    return _ORDER.index(group), code != "markup_lost", -len(line.pages), line.template or "", text
+    change = line.change
+    gravity = _ORDER.index(change.group), change.code != "markup_lost"
+    return *gravity, -len(line.pages), line.template or "", change.text

@@ -68,8 +68,8 @@ def confirm(
     changes: Sequence[Change], again: Mapping[str, Sequence[Answer]], earlier: Mapping[str, int]
 ) -> Confirmation:
     """Weigh the further answers, by URL. `earlier` is `intermittent` as it last stood."""
-    set_aside = {url for group in _alike(changes) for url in _passing_failures(group, again)}
-    wavering = {
+    set_aside = {url for group in _alike(changes) for url in _transient_failures(group, again)}
+    disputed = {
         cause
         for change in changes
         for answer in again.get(change.url, ())
@@ -78,7 +78,7 @@ def confirm(
     shown = {cause for c in changes if c.url not in set_aside for cause in c.now.causes}
     tested = {cause for change in changes for cause in change.before.causes}
     left = {cause: runs - (cause in tested) for cause, runs in earlier.items()}
-    left |= dict.fromkeys(wavering & (shown | tested) | shown.intersection(earlier), GOOD_RUNS)
+    left |= dict.fromkeys(disputed & (shown | tested) | shown.intersection(earlier), GOOD_RUNS)
     intermittent = {cause: runs for cause, runs in left.items() if runs}
     held = (c.url for c in changes if not (c.opens or c.closes.isdisjoint(intermittent)))
     return Confirmation(set_aside.union(held), intermittent)
@@ -94,7 +94,9 @@ def _alike(changes: Iterable[Change]) -> list[list[Change]]:
     return sorted(groups.values(), key=len, reverse=True)
 
 
-def _passing_failures(group: list[Change], again: Mapping[str, Sequence[Answer]]) -> Iterator[str]:
+def _transient_failures(
+    group: list[Change], again: Mapping[str, Sequence[Answer]]
+) -> Iterator[str]:
     """Yield the pages that failed only once. Those that were not asked again follow the rest."""
     if group[0].failed:
         asked = {c.url: any(a.served for a in again[c.url]) for c in group if again.get(c.url)}

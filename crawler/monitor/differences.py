@@ -1,17 +1,18 @@
 """How a page's markup differs from what it was: in its structure, and in its values."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from more_itertools import map_reduce
+
 from crawler.checks.model import EntityFacts, NodeShape
 
 
 class Group(StrEnum):
-    """In the order in which they are shown."""
+    """The kinds of change, in the order in which they are shown."""
 
     REGRESSION = auto()
     STRUCTURE = auto()
@@ -22,7 +23,7 @@ class Group(StrEnum):
 
 
 class Change(NamedTuple):
-    """It holds none of a page's own values, so that like changes make one line."""
+    """One way in which pages differ. It has no page's values, so like changes make one line."""
 
     group: Group
     code: str
@@ -41,7 +42,7 @@ Shape = tuple[NodeShape, ...]
 
 @lru_cache(maxsize=256)  # pages of one template share their shapes
 def of_structure(before: Shape, after: Shape) -> tuple[Change, ...]:
-    """Of what is below the top-level nodes. A node that came or went is one change."""
+    """Return the changes below the top-level nodes. A node that came or went is one change."""
     old, new = _by_path(before), _by_path(after)
     changes = [*_only_in(old, new, "lost"), *_only_in(new, old, "gained")]
     for path in sorted(old.keys() & new.keys()):
@@ -53,9 +54,7 @@ def of_structure(before: Shape, after: Shape) -> tuple[Change, ...]:
 
 
 def _by_path(shape: Shape) -> dict[str, NodeShape]:
-    at = defaultdict(list)
-    for node in shape:
-        at[node.path].append(node)
+    at = map_reduce(shape, lambda node: node.path)
     return {
         path: NodeShape(
             path,
@@ -88,7 +87,7 @@ def _literal(text: str) -> str:
 
 
 def of_values(before: Iterable[EntityFacts], after: Iterable[EntityFacts]) -> Iterator[Difference]:
-    """Prices, stock and dates. One that only one side has is a matter of structure."""
+    """Yield the changes to the prices, stock and dates that both sides have."""
     old, new = _subjects(before), _subjects(after)
     for key in (key for key in old if key in new):
         for name in (name for name in old[key] if name in new[key]):
@@ -99,10 +98,8 @@ def of_values(before: Iterable[EntityFacts], after: Iterable[EntityFacts]) -> It
 
 
 def _subjects(entities: Iterable[EntityFacts]) -> dict[object, dict[str, list[str]]]:
-    """A page's only node of a type is the same node, whatever it is now called."""
-    of_type = defaultdict(list)
-    for entity in (entity for entity in entities if entity.values):
-        of_type[entity.type].append(entity)
+    """Return each node's values. The only node of a type keeps its key when it is renamed."""
+    of_type = map_reduce((each for each in entities if each.values), lambda each: each.type)
     found: dict[object, dict[str, list[str]]] = {}
     for kind, alike in of_type.items():
         for entity in alike:
@@ -113,7 +110,7 @@ def _subjects(entities: Iterable[EntityFacts]) -> dict[object, dict[str, list[st
 
 
 def _amount(text: str) -> object:
-    """49 and 49.00 are one price."""
+    """Return the text as a number if it is one, so that 49 equals 49.00."""
     try:
         number = Decimal(text)
     except InvalidOperation:

@@ -52,7 +52,7 @@ _ELSEWHERE = {
 
 
 class Evidence(NamedTuple):
-    """Its lines are the site's own text, or else say what is absent."""
+    """A finding's place before and now. A line is the site's own text, or says what is absent."""
 
     url: str  # as served
     before: tuple[str, ...]  # empty if the page was never seen without the finding

@@ -1,9 +1,10 @@
 """One page at two addresses: after a move, and on a staging copy."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any, TypeVar, cast
+
+from more_itertools import map_reduce
 
 from crawler.checks.observation import READ, Observation, PackedAudit
 from crawler.discovery.rehosting import Rehosting, on_origin_of, path_of
@@ -12,10 +13,8 @@ T = TypeVar("T")
 
 
 def moves(redirects: Mapping[str, str]) -> dict[str, str]:
-    """Return each target's old address. Where several lead to one, only the same path moved."""
-    sources = defaultdict(list)
-    for old, new in redirects.items():
-        sources[new].append(old)
+    """Return each target's old address. Of several that lead to it, take that with its path."""
+    sources = map_reduce(redirects, redirects.__getitem__)
     return {
         new: old
         for new, olds in sources.items()

@@ -4,11 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from crawler.checks.observation import Observation
-from crawler.monitor.model import (
-    FaultKey,
-    Origin,
-    TrackedFinding,
-)
+from crawler.monitor.model import FaultKey, Origin, TrackedFinding
 
 UNNAMED = "unnamed"  # an incident's id, until all of the page's regressions are known
 

@@ -22,7 +22,7 @@ def pair(
             return object()  # which equals no other
         return finding.cause, finding.is_error, emitter
 
-    ways: list[tuple[Callable[[Finding], Hashable], Callable[[Finding], Hashable]]] = [
+    key_pairs: list[tuple[Callable[[Finding], Hashable], Callable[[Finding], Hashable]]] = [
         (lambda old: old, lambda new: new),
         (_key, _key),
         (
@@ -34,7 +34,7 @@ def pair(
     pairs, absent, left = [], [], list(found)
     for is_open in (True, False):
         waiting = [row for row in rows if row.is_open is is_open]
-        for old_key, new_key in ways:
+        for old_key, new_key in key_pairs:
             if not (waiting and left):
                 break
             by_key: dict[Hashable, list[TrackedFinding]] = {}

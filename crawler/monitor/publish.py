@@ -79,7 +79,10 @@ class AuditMaker:
         return int(self._state.store.key_value.get(_REPLACED_BY) or 0) > run.number
 
     def make(self, brought: RunFindings, site: Site, backup: Backup | None) -> Audit:
-        """Call it in a transaction. `site` lacks its pages, and `backup` is for a lost state."""
+        """Store the run's observations as the next audit. Call it in a transaction.
+
+        `site` lacks its pages, and `backup` is for a lost state.
+        """
         state, run, reach = self._state, brought.run, brought.reach
         apply_ignore(state, self._ignoring)
         if backup:
@@ -97,28 +100,28 @@ class AuditMaker:
         kind = self._kind(reach, brought.pages_seen)
         previous = self._previous(kind)
         audit = Audit(
-            self._number,
-            run.run_id,
-            timestamp(),
-            kind,
-            previous,
-            reach.scope if reach.complete else None,
-            context.widened,
-            brought.pages_seen,
-            rules,
-            inputs,
-            run.source,
-            run.number,
-            run.started_at,
-            count_totals(state, previous),
+            number=self._number,
+            run_id=run.run_id,
+            audited_at=timestamp(),
+            kind=kind,
+            previous=previous,
+            scope=reach.scope if reach.complete else None,
+            widened=context.widened,
+            pages_seen=brought.pages_seen,
+            site_rules=rules,
+            site_inputs=inputs,
+            source=run.source,
+            run_number=run.number,
+            started_at=run.started_at,
+            totals=count_totals(state, previous),
         )
         state.audits.add(audit)
         return audit
 
     def note_site_regressions(self, site: Site, run: RunState) -> None:
-        """Store those that `site.changes` shows, as part of the next audit. No page is recorded."""
+        """Store the regressions in `site.changes` with the next audit, and record no page."""
         state, ours = self._state, site_regressions().keys()
-        site = replace(site, pages=passes(self._pages, Observation))
+        site = replace(site, pages=reiterable(self._pages, Observation))
         tracked = {
             page: [row for row in had if row.finding.rule in ours]
             for page, had in state.findings.all(rows.OF_SITE_CHECKS & rows.OPEN).items()
@@ -167,10 +170,10 @@ class AuditMaker:
         def regressions(url: str) -> list[Finding]:
             return [row.finding for row in lost.get(digest_id(url), ())] + of_site.get(url, [])
 
-        site = replace(site, pages=passes(self._pages, Observation), regressions=regressions)
+        site = replace(site, pages=reiterable(self._pages, Observation), regressions=regressions)
         if last:
             changed = partial(state.observations.changes_in, self._number)
-            pages = passes(changed, tuple[Observation | None, Observation])
+            pages = reiterable(changed, tuple[Observation | None, Observation])
             site = replace(site, changes=replace(site.changes, pages=pages, run_number=run.number))
         rules, missed = site_rules(site), state.observations.missed()
         given = __version__, rules, site.inputs, self._domain
@@ -213,7 +216,7 @@ class AuditMaker:
         comparable: set[str],
         recorder: Recorder,
     ) -> Iterator[PageTransitions]:
-        """Return the transitions of each page that has a site check's finding, or had one."""
+        """Yield the transitions of each page that has a site check's finding, or had one."""
         state, context, last = self._state, recorder.context, self._number - 1
         if any(f.is_error and f.rule not in site_regressions() for _, f in checked):
             recorder.learn_known_faults()
@@ -246,14 +249,13 @@ class AuditMaker:
                 steps = reconcile_site(
                     had, findings, place, comparable, context, last, inherited, incidents
                 )
-                is_muted = partial(self._ignoring.mutes, urls=(seen.url, seen.page_url))
-                yield PageTransitions(id_, seen.url, list(steps), is_muted)
+                yield PageTransitions.of(seen, steps, self._ignoring)
         place, had = SitePlace(losses=list(flatten(lost.values()))), tracked.get(WHOLE_SITE, [])
         steps = reconcile_site(had, list(dict.fromkeys(of_site)), place, comparable, context, last)
         yield PageTransitions(WHOLE_SITE, self._domain, list(steps), self._ignoring.mutes)
 
 
-def passes(read: Callable[[], Iterable[T]], of: Any) -> Callable[[], Iterator[T]]:
+def reiterable(read: Callable[[], Iterable[T]], item_type: Any) -> Callable[[], Iterator[T]]:
     """Return a function that gives each site check a pass over the items, which are read once.
 
     They are too many to hold as objects, but those of one site compress to a small part of that.
@@ -263,7 +265,7 @@ def passes(read: Callable[[], Iterable[T]], of: Any) -> Callable[[], Iterator[T]
     def batches() -> list[bytes]:
         return [zstandard.compress(msgspec.msgpack.encode(b), 1) for b in chunked(read(), BATCH)]
 
-    decode = msgspec.msgpack.Decoder(list[of]).decode
+    decode = msgspec.msgpack.Decoder(list[item_type]).decode
     return lambda: flatten(decode(zstandard.decompress(batch)) for batch in batches())
 
 

@@ -74,7 +74,7 @@ def is_loss(row: TrackedFinding | Opened) -> bool:
 
 
 def revealed_faults(transitions: Iterable[Transition]) -> Iterator[FaultKey]:
-    """Return the errors that these open as no regression, which are known faults from now on."""
+    """Yield the errors that these open as no regression, which are known faults from now on."""
     for step in transitions:
         if isinstance(step, Opened) and step.finding.is_error and not step.incident:
             yield fault_of(step.finding)
@@ -128,7 +128,10 @@ def open_after(
     closed = {id(step.tracked) for step in transitions if isinstance(step, Closed)}
     still = [row for row in rows if row.incident and row.is_open and id(row) not in closed]
     opened = (step for step in transitions if isinstance(step, Opened) and step.incident)
-    return still + [TrackedFinding(*step[:5]) for step in opened]
+    return still + [
+        TrackedFinding(step.finding, step.origin, step.how, step.incident, step.baseline)
+        for step in opened
+    ]
 
 
 def _with_incident(

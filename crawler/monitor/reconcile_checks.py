@@ -7,7 +7,7 @@ from crawler.checks.model import Finding, PageAudit
 from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.ruleset import page_check_of
 from crawler.discovery.urls import normalise
-from crawler.monitor.mended import was_mended
+from crawler.monitor.fixes import was_fixed
 from crawler.monitor.model import (
     Closed,
     Closing,
@@ -105,7 +105,7 @@ class _PageChecks:
         assert was is not None
         if not self._judged_alike(finding, before):
             return self._revealed(finding)
-        if finding in was.findings or _is_echo(was, finding):
+        if finding in was.findings or _is_duplicate(was, finding):
             if before is self._before:
                 return Opened(finding, Origin.PAGE, Opening.CONTINUED)
             return self._revealed(finding)
@@ -197,9 +197,9 @@ class _PageChecks:
             # One that a regression hides may still return, whatever today's rules would say.
             if row.closed_as is not Closing.RULES_CHANGED and (row.is_open or not regressed):
                 yield Closed(row, Closing.RULES_CHANGED, may_return=row.incident is not None)
-        elif _is_echo(audit, finding):
+        elif _is_duplicate(audit, finding):
             yield Closed(row, Closing.SUPERSEDED)
-        elif was_mended(finding, last, self._page.now):
+        elif was_fixed(finding, last, self._page.now):
             yield Closed(row, Closing.FIXED)
         elif row.is_open or not regressed:
             yield Closed(row, Closing.MASKED, may_return=regressed)
@@ -214,7 +214,7 @@ def _place(finding: Finding) -> Hashable:
     return fault_of(finding), finding.node, finding.path
 
 
-def _is_echo(audit: PageAudit, finding: Finding) -> bool:
+def _is_duplicate(audit: PageAudit, finding: Finding) -> bool:
     """Return True if a node has the finding, and the page leaves it out for repeating another."""
     of_nodes = (each for node in audit.nodes for each in node.findings)
     listed = any(each.cause == finding.cause for each in audit.findings)

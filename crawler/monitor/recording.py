@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from more_itertools import chunked
 
@@ -21,7 +20,7 @@ from crawler.store.runs import RunState
 
 
 class Recorder:
-    """What it stores becomes part of the project's next audit. Use it in one transaction."""
+    """Stores observations as part of the project's next audit. Use it in one transaction."""
 
     def __init__(
         self, state: SiteState, run: RunState, context: Context, ignoring: Ignoring
@@ -84,8 +83,8 @@ class Recorder:
     def forget_the_rest(self) -> None:
         """Take out of the project each page that neither this run nor a later one asked for."""
         forgotten = (
-            Observation(seen.url, PageStatus.FORGOTTEN, seen.seen_at, linked=False).but(
-                seen_in=seen.seen_in
+            Observation(
+                seen.url, PageStatus.FORGOTTEN, seen.seen_at, linked=False, seen_in=seen.seen_in
             )
             for page in self._state.observations.all()
             if page.run_number < self._run.number
@@ -96,10 +95,7 @@ class Recorder:
     def apply(self, steps: Iterable[tuple[Observation, Transition]]) -> None:
         """Store transitions that were decided already, each of a page that is stored."""
         for batch in chunked(steps, BATCH):
-            changes = []
-            for seen, step in batch:
-                is_muted = partial(self._ignoring.mutes, urls=(seen.url, seen.page_url))
-                changes.append(PageTransitions(digest_id(seen.url), seen.url, [step], is_muted))
+            changes = [PageTransitions.of(seen, [step], self._ignoring) for seen, step in batch]
             self._state.findings.apply(changes, self._audit, self._run.run_id)
 
     def learn_known_faults(self) -> None:
@@ -156,10 +152,19 @@ class Recorder:
                 rows = tracked[old.page] + rows
             history = History(observations.since(page.observation) if page else ())
             transitions, template, eligibility = reconcile(rows, history, now, self.context)
-            seen_by = run.run_id, run.number, bool(now.crawl)
-            pages.append(StoredPage(now, id_, digest, self._audit, *seen_by, template, eligibility))
-            is_muted = partial(self._ignoring.mutes, urls=(now.url, now.page_url))
-            changes.append(PageTransitions(id_, now.url, transitions, is_muted))
+            stored = StoredPage(
+                now,
+                id_,
+                digest,
+                self._audit,
+                run.run_id,
+                run.number,
+                replayed=bool(now.crawl),
+                template=template,
+                eligibility=eligibility,
+            )
+            pages.append(stored)
+            changes.append(PageTransitions.of(now, transitions, self._ignoring))
         observations.add(pages)
         self._state.findings.apply(changes, self._audit, run.run_id)
 

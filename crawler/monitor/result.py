@@ -83,7 +83,7 @@ class PastState(NamedTuple):
 
 
 def latest_result(state: SiteState, config: Config) -> "AuditResult | None":
-    """Return None for a project that has no audit yet."""
+    """Return the latest audit's result, or None if the project has no audit yet."""
     audit = state.audits.latest()
     return audit and AuditResult(state, audit, config)
 
@@ -116,7 +116,7 @@ class AuditResult:
         return read_incidents(self._state, self.domain, since)
 
     def pages(self) -> Iterator[PageView]:
-        """Return every page, without its entities and mentions, in an order that never changes."""
+        """Yield every page, without its entities and mentions, in an order that never changes."""
         for page, tracked in self._with_rows(self._state.observations.all(places=True)):
             yield self._view(page, tracked, _reworded_markup(page))
 
@@ -159,12 +159,12 @@ class AuditResult:
             eligible = tuple(name for name, it_is in (page.eligibility or {}).items() if it_is)
             past = PastState(page.since, seen.status.value, audit.types if audit else (), eligible)
             states = history.get(seen.url, ())
-            if not states or states[-1][1:] != past[1:]:
+            if not states or states[-1]._replace(since=past.since) != past:
                 history[seen.url] = (*states, distinct.setdefault(past, past))
         return history
 
     def work(self) -> Iterator[tuple[str, PageAudit, int]]:
-        """Return what the sheet needs: each page's URL, its audit, and its last run's number.
+        """Yield what the sheet needs: each page's URL, its audit, and its last run's number.
 
         A page with an open regression keeps the nodes that it has lost, and their findings.
         """
@@ -184,7 +184,7 @@ class AuditResult:
                 yield seen.url, audit, page.run_number
 
     def fixed_since(self, audit: int) -> Iterator[tuple[str | None, Finding]]:
-        """Return what was fixed after that audit, each with its page's normalised URL."""
+        """Yield what was fixed after that audit, each with its page's normalised URL."""
         for page, tracked in self._state.with_pages(rows.fixed_since(audit)):
             yield from ((page.observation.url if page else None, row.finding) for row in tracked)
 
@@ -246,7 +246,7 @@ class AuditResult:
 
 
 def open_site_findings(state: SiteState, rules: Container[str]) -> Iterator[SiteFinding]:
-    """Return what is open of these site rules' findings, muted or not."""
+    """Yield what is open of these site rules' findings, muted or not."""
     for page, tracked in state.with_pages(rows.OPEN & rows.OF_SITE_CHECKS):
         url = page.observation.url if page else None
         yield from (SiteFinding(url, row.finding) for row in tracked if row.finding.rule in rules)

@@ -22,7 +22,7 @@ from crawler.records.fields import PageView
 from crawler.records.reader import Reader, Reading
 from crawler.reports.faults import told_once
 from crawler.reports.recommendations import condensed
-from crawler.wording import counted, printable
+from crawler.wording import counted, printable, shortened
 
 _SHOWN_PLACES = 5
 _SHOWN_CHARACTERS = 100
@@ -154,4 +154,4 @@ def _described(finding: Finding, places: list[Place]) -> Iterator[str]:
 
 def _short(value: object) -> str:
     text = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
-    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
+    return shortened(text, _SHOWN_CHARACTERS)

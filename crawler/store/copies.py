@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import msgspec
 from more_itertools import chunked
 from sqlalchemy import select
 
 from crawler.store.database import BATCH, Database, url_key
 from crawler.store.tables import cache, frontier, sitemap_log
-from crawler.store.tasks import Copy, Location, Outcome, Task
+from crawler.store.tasks import Copy, Task
 
 
 class Cache:
@@ -35,12 +36,13 @@ class Cache:
 
 def copy_of(task: Task) -> list[Any] | None:
     """Return the JSON value that locates the task's stored response, if it has one."""
-    how = task.context.fetched_as, task.context.hops
-    return [task.outcome, [*task.location], *how] if task.location else None
+    if task.location is None:
+        return None
+    return [task.outcome, list(task.location), task.context.fetched_as, task.context.hops]
 
 
 def copy_from(column: list[Any] | None) -> Copy | None:
-    return Copy(Outcome.from_json(column[0]), Location(*column[1]), *column[2:]) if column else None
+    return msgspec.convert(column, Copy) if column else None
 
 
 def reusable_parts(database: Database, project: str, cached_since: str) -> Iterator[str]:

@@ -23,6 +23,7 @@ _RETRY = "Check that it is reachable, writable and has room, then run the same c
 
 
 def url_key(*parts: object) -> bytes:
+    """Return a 16-byte digest of the parts, as a key for what may outgrow an index."""
     text = "\0".join(map(str, parts))
     return blake2b(text.encode(errors="replace"), digest_size=16).digest()
 

@@ -10,11 +10,7 @@ from sqlalchemy import bindparam, func, insert, select, update
 from crawler.store.contexts import Context, PageContext
 from crawler.store.database import BATCH, url_key
 from crawler.store.frontier_queries import FrontierQueries
-from crawler.store.frontier_rows import (
-    BY_ID,
-    location_columns,
-    outcome_columns,
-)
+from crawler.store.frontier_rows import BY_ID, location_columns, outcome_columns
 from crawler.store.tables import frontier
 from crawler.store.tasks import Kind, Location, Outcome, Task
 
@@ -50,7 +46,7 @@ class Frontier(FrontierQueries):
     def _new_rows(self, tasks: Sequence[Task], keep_repeats: bool) -> list[dict[str, Any]]:
         keys = [_key(task) for task in tasks]
         known = select(c.url_key, c.position).where(self._ours, c.url_key.in_(keys))
-        positions = {row.url_key: row.position for row in self._database.rows(known)}
+        positions = self._database.pairs(known)
         last = self._database.value(select(func.max(c.position)).where(self._ours)) or 0
         rows = []
         for key, task in zip(keys, tasks, strict=True):
@@ -139,9 +135,11 @@ class Frontier(FrontierQueries):
                 "done": True,
                 "context": to_builtins(task.context),
                 "problem": problem,
+                "reused": task.reused,
+                "free": task.free,
+                "derived": task.derived,
+                "kind": task.kind,
             }
-            row |= {"reused": task.reused, "free": task.free, "derived": task.derived}
-            row["kind"] = task.kind
             if task.reused:
                 reused.append(row | outcome_columns(task.outcome) | location_columns(task.location))
             else:

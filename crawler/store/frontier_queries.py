@@ -11,12 +11,7 @@ from sqlalchemy import ColumnElement, and_, func, select, true, union_all
 from crawler.ladder.tiers import Tier
 from crawler.store.contexts import SitemapContext
 from crawler.store.database import Database, url_key
-from crawler.store.frontier_rows import (
-    NO_OUTCOME,
-    UNDONE,
-    outcome_of,
-    task_of,
-)
+from crawler.store.frontier_rows import NO_OUTCOME, UNDONE, outcome_of, task_of
 from crawler.store.tables import frontier
 from crawler.store.tasks import GONE_STATUSES, C, Kind, Outcome, Task
 
@@ -50,8 +45,7 @@ class FrontierQueries:
 
     def waiting(self, kinds: Collection[Kind], min_attempts: int = 0) -> int:
         undone = select(func.count()).where(self._ours, UNDONE, c.kind.in_(kinds))
-        query = undone.where(c.attempts >= min_attempts)
-        return int(self._database.value(query))
+        return int(self._database.value(undone.where(c.attempts >= min_attempts)))
 
     def tiers(self) -> dict[str, str]:
         """Return the tier that fetched each URL, by where the request ended."""
@@ -94,6 +88,7 @@ class FrontierQueries:
         return map(task_of, self._database.stream(query, c.id))
 
     def lacking(self, kind: Kind, urls: Sequence[str]) -> list[str]:
+        """Return those of the URLs that have no row of this kind."""
         keys = {url_key(kind, url): url for url in urls}
         known = select(c.url_key).where(self._ours, c.url_key.in_(keys))
         held = {key for (key,) in self._database.rows(known)}

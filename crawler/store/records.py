@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
-from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import select
 
 from crawler.records.changes import Event, Record
-from crawler.store.database import Database, url_key
+from crawler.store.database import AnyRow, Database, url_key
 from crawler.store.tables import record_changes, records
 
 _NAMES = [field.name for field in fields(Record)]
@@ -54,6 +53,6 @@ def _id(record: Record | Event) -> bytes:
     return url_key(record.url, *filter(None, [record.key]))
 
 
-def _record(row: Row[*tuple[Any, ...]]) -> Record:
+def _record(row: AnyRow) -> Record:
     columns = row._mapping
     return Record(*(columns[name] for name in _NAMES))

@@ -47,7 +47,7 @@ class RunPages:
             self._database.execute(delete(run_pages).where(c.task_id.in_(batch)))
 
     def by_page(self, status: PageStatus | None = None) -> Iterator[list[Observation]]:
-        """Return each page's observations, in an order that is arbitrary but always the same.
+        """Yield each page's observations, in an order that is arbitrary but always the same.
 
         With `status`, only the pages that have an observation of it are read.
         """
@@ -73,7 +73,7 @@ class RunPages:
     def _grouped(self, which: ColumnElement[bool]) -> Iterator[list[Observation]]:
         query = select(c.page, c.observation).where(c.run_id == self._run_id, which)
         rows = self._database.rows(query.order_by(c.page, c.task_id, c.number))
-        for _, of_page in groupby(rows, lambda row: row[0]):
+        for _, of_page in groupby(rows, lambda row: row.page):
             yield [_decode(packed) for _, packed in of_page]
 
     def _numbered(self, seen: Observation, newest: int) -> Observation:

@@ -110,21 +110,23 @@ class RunState:
 
 
 class Runs:
-    def __init__(self, database: Database, project: str, taken: Callable[[], int] = int) -> None:
-        """Open the table. `taken` returns the highest run number in the inbox.
+    def __init__(
+        self, database: Database, project: str, highest_in_inbox: Callable[[], int] = lambda: 0
+    ) -> None:
+        """Open the table. `highest_in_inbox` returns the highest run number there.
 
         The inbox outlives a lost database, so no number is used twice.
         """
         self._database = database
         self._project = project
-        self._taken = taken
+        self._highest_in_inbox = highest_in_inbox
 
     def save(self, state: RunState) -> None:
         query = select(runs.c.number, runs.c.ended_in, runs.c.finished_at)
         with self._database.transaction() as connection:
             stored = connection.execute(query.where(runs.c.run_id == state.run_id)).first()
             if stored is None:
-                state.number = max(self.newest(), self._taken()) + 1
+                state.number = max(self.newest(), self._highest_in_inbox()) + 1
             else:
                 state.number, state.ended_in = stored.number, stored.ended_in
             if state.finished_at and state.finished_at != (stored and stored.finished_at):

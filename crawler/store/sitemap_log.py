@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 from sqlalchemy import bindparam, select, update
 
 from crawler.store.contexts import PageContext
@@ -44,10 +44,7 @@ class SitemapLog:
     def record(self, tasks: Iterable[Task], run: RunState) -> None:
         """Log the tasks' URLs. A lastmod is stored only with the response that it describes."""
         for batch in chunked(tasks, BATCH):
-            by_columns: dict[int, list[dict[str, Any]]] = {}
-            for task in batch:
-                row = self._row(task, run)
-                by_columns.setdefault(len(row), []).append(row)
+            by_columns = map_reduce((self._row(task, run) for task in batch), frozenset)
             for rows in by_columns.values():
                 self._database.upsert(
                     sitemap_log, rows, keeping=["first_seen_at"], unless_newer="run_number"

@@ -10,10 +10,12 @@ from crawler.store.sheet import SheetTables
 
 
 class Store:
-    def __init__(self, database: Database, project: str, taken: Callable[[], int] = int) -> None:
+    def __init__(
+        self, database: Database, project: str, highest_in_inbox: Callable[[], int] = lambda: 0
+    ) -> None:
         self.database = database
         self.project = project
-        self.runs = Runs(database, project, taken)
+        self.runs = Runs(database, project, highest_in_inbox)
         self.cache = Cache(database, project)
         self.key_value = KeyValue(database, project)
         self.sheet = SheetTables(database, project)

@@ -27,7 +27,7 @@ metadata = MetaData()
 
 
 class Text(TypeDecorator[str]):
-    """PostgreSQL refuses NUL, which a site's text may hold."""
+    """Text with NUL replaced. A site may serve it, and PostgreSQL refuses it."""
 
     impl = types.Text
     cache_ok = True
@@ -46,7 +46,10 @@ _ONE_UNFINISHED = Index(
 
 
 def adapt_to_postgres() -> None:
-    """Naming PostgreSQL in a table's options would load its dialect for SQLite's users too."""
+    """Make the partial indexes partial in PostgreSQL too.
+
+    Doing so where they are defined would load its dialect for SQLite's users.
+    """
     _ONE_UNFINISHED.dialect_kwargs["postgresql_where"] = _UNFINISHED
     _REGRESSIONS.dialect_kwargs["postgresql_where"] = _REGRESSION
     _LATEST_STATES.dialect_kwargs["postgresql_where"] = _LATEST

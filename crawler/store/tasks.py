@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -92,11 +92,6 @@ class Outcome:
     content_bytes: int
     fetched_at: str
     error_message: str | None
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        tier: Any = data["tier"] and Tier(data["tier"])
-        return cls(**data | {"tier": tier})
 
     @property
     def ok(self) -> bool:

@@ -44,5 +44,6 @@ def _shifted(table: Table, row: dict[str, Any], shift: int) -> dict[str, Any]:
     if table in _TASK_IDS:
         row[_TASK_IDS[table]] += shift
     elif table is tables.runs and (sealing := row["notes"].get("sealing")):
-        sealing[-1] = [task_id + shift for task_id in sealing[-1]]
+        part, tier, task_ids = sealing
+        row["notes"]["sealing"] = [part, tier, [task_id + shift for task_id in task_ids]]
     return row

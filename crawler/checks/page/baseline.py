@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from crawler.checks.model import Finding, Severity, TopNode, Written
 from crawler.checks.page import Output, PageCheck, PageInput
 from crawler.checks.rule import ADD, OnSheet, Rule
-from crawler.markup.model import bare, types_of
+from crawler.markup.model import as_list, bare, types_of
 
 
 class Needs(NamedTuple):
@@ -103,8 +103,7 @@ def _lacks(node: Any, path: str) -> bool:
         value = next((node[key] for key in node if ":" in key and bare(key) == name), None)
     if not inner:
         return is_empty(value)
-    elements = value if isinstance(value, list) else [value]
-    return not is_empty(value) and any(_lacks(element, inner) for element in elements)
+    return not is_empty(value) and any(_lacks(element, inner) for element in as_list(value))
 
 
 def conflict(types: tuple[str, ...]) -> Finding:

@@ -24,7 +24,7 @@ from crawler.discovery.directives import directives
 from crawler.markup import json_text
 from crawler.markup.edits import Rewrite
 from crawler.markup.graph import Entity, Graph, Top
-from crawler.markup.model import SCHEMA_ORG, Markup, Node
+from crawler.markup.model import SCHEMA_ORG, Markup, Node, as_list
 
 _USUAL_CONTEXTS = (
     "https://schema.org",
@@ -161,8 +161,7 @@ def _context_faults(markup: Markup) -> Iterator[Written]:
 
 def _bare_types(node: Node) -> str:
     """Return the node's schema.org types that are not full IRIs, and so need a context."""
-    given = node.get("@type")
-    names = given if isinstance(given, list) else [given]
+    names = as_list(node.get("@type"))
     return "+".join(sorted({name for name in names if isinstance(name, str) and ancestors(name)}))
 
 

@@ -19,6 +19,7 @@ from crawler.markup.emitters import is_platform
 from crawler.markup.graph import Entity, Graph, Literal
 from crawler.markup.model import Block, Markup, bare, types_of
 from crawler.markup.passages import is_within
+from crawler.wording import shortened
 
 Path = tuple[str, ...]  # a top-level type, then properties
 # Each value as compared, and then as written, with the first entity that has it.
@@ -209,7 +210,7 @@ def _comparable(value: Entity | Literal) -> str | Decimal:
 
 def _shown(values: Values, others: Values) -> str:
     text = ", ".join(sorted(values[key][0] for key in values.keys() - others.keys()))
-    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
+    return shortened(text, _SHOWN_CHARACTERS)
 
 
 def _finding(rule: Rule, path: Path, value: str, values: Values, others: Values) -> Found:

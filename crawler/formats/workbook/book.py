@@ -74,10 +74,7 @@ class Book:
         return [item for part in parts for item in parse(part).iterfind("{*}si")]
 
     def find(self, name: str) -> Tab | None:
-        """Return the sheet of that name in any case.
-
-        Adding `schema` beside `Schema` is corruption.
-        """
+        """Return the sheet of that name in any case, since Excel allows no two that differ so."""
         links = {link.id: link for link in self._links()}
         for position, sheet in enumerate(self._sheets):
             if (found := sheet.get("name", "")).lower() == name.lower():
@@ -109,7 +106,7 @@ class Book:
             self._define(tab, PRINT_TITLES_NAME, f"${row}:${row}")
 
     def recalculate_after(self, tab: Tab) -> None:
-        """Account for the cells of `tab` having changed."""
+        """Have Excel recalculate the workbook, since the cells of `tab` have changed."""
         # Excel repairs a calculation chain that lists a cell with no formula, but quietly
         # rebuilds one that is missing.
         for link in self._links("calcChain"):

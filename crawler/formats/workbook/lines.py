@@ -19,7 +19,7 @@ _STATUSES = {status.value: status for status in Status} | {"CANCELLED": Status.C
 
 @dataclass(frozen=True, slots=True)
 class Extra:
-    """What a line holds besides its row. Hand it on unopened; it is true if it holds a note."""
+    """A line's notes and formats, which only this package reads. It is true if it has a note."""
 
     notes: tuple[Cell, ...] = ()  # right of our columns; on a line with no status, every cell
     own: tuple[Cell, ...] = field(default=(), compare=False, repr=False)  # our columns, as read

@@ -65,7 +65,7 @@ class SiteState:
     def with_pages(
         self, which: ColumnElement[bool], *, baselines: bool = False
     ) -> Iterator[tuple[StoredPage | None, list[TrackedFinding]]]:
-        """Return each page that has such findings, with them. None stands for the whole site."""
+        """Yield each page that has such findings, with them. None stands for the whole site."""
         for batch in chunked(self.findings.pages(which), BATCH):
             tracked = self.findings.of_pages(batch, which, baselines=baselines)
             pages = self.observations.by_id(batch)

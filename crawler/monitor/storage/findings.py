@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 from more_itertools import chunked
 from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select, true
 
+from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Finding, Severity
 from crawler.checks.observation import Observation
 from crawler.monitor.model import (
@@ -42,41 +44,41 @@ ByPage = dict[int, list[TrackedFinding]]
 _NAMED: dict[str | None, Any] = {each.value: each for each in (*Origin, *Opening, *Closing)}
 
 
-def new_since(audit: int) -> ColumnElement[bool]:
+def new_since(audit: int) -> Condition:
     return OPEN & (c.opened_in > audit) & (c.opened_as == Opening.NEW)
 
 
-def fixed_since(audit: int) -> ColumnElement[bool]:
+def fixed_since(audit: int) -> Condition:
     return (c.closed_in > audit) & (c.closed_as == Closing.FIXED)
 
 
-def ruled_out_since(audit: int) -> ColumnElement[bool]:
+def ruled_out_since(audit: int) -> Condition:
     """Select the rows that other rules or settings have closed after this audit."""
     return (c.closed_in > audit) & (c.closed_as == Closing.RULES_CHANGED)
 
 
-def changed_since(audit: int) -> ColumnElement[bool]:
+def changed_since(audit: int) -> Condition:
     """Select the rows that are open, or that closed after this audit."""
     return OPEN | (c.closed_in > audit)
 
 
-def open_at(audit: int) -> ColumnElement[bool]:
+def open_at(audit: int) -> Condition:
     return (c.opened_in <= audit) & changed_since(audit)
 
 
-def unsettled(at: int | None = None) -> ColumnElement[bool]:
+def unsettled(at: int | None = None) -> Condition:
     """Select the rows that are open or may return, now or at an audit."""
     if at is None:
         return c.settled_in.is_(None)
     return (c.opened_in <= at) & or_(c.settled_in.is_(None), c.settled_in > at)
 
 
-def masked() -> ColumnElement[bool]:
+def masked() -> Condition:
     """Select the rows that are out of sight for now."""
     return unsettled() & (c.closed_as == Closing.MASKED)
 
 
-def beyond_markup() -> ColumnElement[bool]:
+def beyond_markup() -> Condition:
     """Select the open rows that say more than that their page's audit has the finding."""
     return OPEN & or_(c.origin != Origin.PAGE, REGRESSION, c.muted)
 
@@ -118,6 +120,11 @@ class PageTransitions(NamedTuple):
     transitions: Sequence[Transition]
     is_muted: Callable[[Finding], bool]
 
+    @classmethod
+    def of(cls, seen: Observation, steps: Iterable[Transition], ignoring: Ignoring) -> Self:
+        is_muted = partial(ignoring.mutes, urls=(seen.url, seen.page_url))
+        return cls(digest_id(seen.url), seen.url, list(steps), is_muted)
+
 
 class Findings:
     def __init__(self, database: Database, project: str, observations: Observations) -> None:
@@ -133,7 +140,7 @@ class Findings:
     def of_pages(
         self,
         pages: Collection[int],
-        which: ColumnElement[bool],
+        which: Condition,
         at: int | None = None,
         *,
         baselines: bool = True,
@@ -144,31 +151,31 @@ class Findings:
             found |= self._where(c.page.in_(batch), which, at=at, baselines=baselines)
         return found
 
-    def between(self, first: int, last: int, which: ColumnElement[bool]) -> ByPage:
+    def between(self, first: int, last: int, which: Condition) -> ByPage:
         """Return the rows of the pages whose ids lie in this range, without their baselines."""
         return self._where(c.page.between(first, last), which)
 
-    def all(self, which: ColumnElement[bool]) -> ByPage:
+    def all(self, which: Condition) -> ByPage:
         """Return every page's rows at once, without their baselines."""
         return self._where(true(), which)
 
-    def pages(self, which: ColumnElement[bool]) -> list[int]:
+    def pages(self, which: Condition) -> list[int]:
         """Return the ids of the pages that have such a row."""
         query = select(c.page).where(self._ours, which).distinct()
         return sorted(page for (page,) in self._database.rows(query))
 
-    def spans(self, which: ColumnElement[bool]) -> list[Span]:
+    def spans(self, which: Condition) -> list[Span]:
         query = select(*c[*Span._fields]).where(self._ours, which).distinct()
         return [Span._make(row) for row in self._database.rows(query.order_by(c.opened_in))]
 
-    def count(self, which: ColumnElement[bool]) -> int:
+    def count(self, which: Condition) -> int:
         query = select(func.count()).select_from(findings).where(self._ours, which)
         return int(self._database.value(query))
 
-    def count_on(self, pages: Collection[int], which: ColumnElement[bool]) -> int:
+    def count_on(self, pages: Collection[int], which: Condition) -> int:
         return sum(self.count(c.page.in_(batch) & which) for batch in chunked(pages, BATCH))
 
-    def severities(self, which: ColumnElement[bool]) -> Counter[str]:
+    def severities(self, which: Condition) -> Counter[str]:
         severity = finding_texts.c.severity
         query = self._with_texts(select(severity, func.count()), which).group_by(severity)
         return Counter(self._database.pairs(query))
@@ -227,18 +234,20 @@ class Findings:
 
     def _last_numbers(self, pages: Collection[int]) -> dict[int, int]:
         query = select(c.page, func.max(c.number)).where(self._ours).group_by(c.page)
-        batches = (self._database.rows(query.where(c.page.in_(b))) for b in chunked(pages, BATCH))
-        return {page: number for rows in batches for page, number in rows}
+        numbers: dict[int, int] = {}
+        for batch in chunked(pages, BATCH):
+            numbers |= self._database.pairs(query.where(c.page.in_(batch)))
+        return numbers
 
-    def _with_texts(self, query: Query, which: ColumnElement[bool]) -> Query:
+    def _with_texts(self, query: Query, which: Condition) -> Query:
         t = finding_texts.c
         joined = (t.project == c.project) & (t.id == c.text)
         return query.join_from(findings, finding_texts, joined).where(self._ours, which)
 
     def _where(
         self,
-        pages: ColumnElement[bool],
-        which: ColumnElement[bool],
+        pages: Condition,
+        which: Condition,
         *,
         at: int | None = None,
         baselines: bool = False,

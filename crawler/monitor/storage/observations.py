@@ -42,20 +42,23 @@ class StoredPage(NamedTuple):
     eligibility: dict[str, bool] | None  # None unless the page is in the audit
 
 
+_PAGE_COLUMNS = [name for name in StoredPage._fields if name != "observation"]
+
+
 def urls_of(page: StoredPage | None) -> tuple[str, ...]:
     """Return the forms of a page's URL that a pattern may match. The whole site has none."""
     return (page.observation.url, page.observation.served) if page else ()
 
 
 def digest_of(seen: Observation) -> int:
-    """Return what differs between two states of a page. Markup may move to another line."""
+    """Return a digest that tells a page's states apart. It ignores the lines that markup is on."""
     audit = seen.packed_audit and (seen.packed_audit.shared, seen.packed_audit.own)
     facts = [getattr(seen, name) for name in _FACTS]
     return digest_id(msgspec.msgpack.encode([facts, audit, seen.packed_links]))
 
 
 class Observations:
-    """`at` is an audit's number. Without it, an answer is the latest known state."""
+    """A project's observations. A method's `at` is an audit's number, by default the latest."""
 
     def __init__(self, database: Database, project: str) -> None:
         self._database = database
@@ -72,8 +75,8 @@ class Observations:
         query = self._select(links=links, places=places).where(_held(at))
         return map(_stored, self._database.stream(query, c.page))
 
-    def lookup(self, urls: Iterable[str], at: int | None = None) -> dict[str, StoredPage]:
-        pages = self.by_id([digest_id(url) for url in urls], at)
+    def lookup(self, urls: Iterable[str]) -> dict[str, StoredPage]:
+        pages = self.by_id([digest_id(url) for url in urls])
         return {page.observation.url: page for page in pages.values()}
 
     def by_id(self, pages: Collection[int], at: int | None = None) -> dict[int, StoredPage]:
@@ -89,7 +92,7 @@ class Observations:
         return self._where(c.page == digest_id(url))
 
     def since(self, seen: Observation) -> Iterator[Observation]:
-        """Return a stored observation, and then the earlier ones of its page as they are needed."""
+        """Yield a stored observation, and then the earlier ones of its page as they are needed."""
         yield seen
         page = c.page == digest_id(seen.url)
         for newest in range(seen.version - 1, 0, -10):
@@ -106,11 +109,11 @@ class Observations:
         return found
 
     def ended_in(self, audits: Collection[int]) -> Iterator[StoredPage]:
-        """Return the states that these audits ended, each page's oldest first."""
+        """Yield the states that these audits ended, each page's oldest first."""
         ended = c.until.in_(audits) & (c.since < c.until)
         pages = select(c.page).where(self._ours, ended).distinct()
         for batch in chunked(self._database.stream(pages, c.page), BATCH):
-            yield from self._where(ended, c.page.between(batch[0][0], batch[-1][0]))
+            yield from self._where(ended, c.page.between(batch[0].page, batch[-1].page))
 
     def changes_in(self, audit: int) -> Iterator[tuple[Observation | None, Observation]]:
         """Yield each page that the latest audit has changed, as it was before and as it is.
@@ -136,11 +139,11 @@ class Observations:
             query = query.where(c.eligibility.is_not(None))
         return self._database.pairs(query.order_by(c.page))
 
-    def redirects(self, at: int | None = None) -> dict[str, str]:
+    def redirects(self) -> dict[str, str]:
         """Return where each page that redirects leads, unless it is still in the audit."""
         redirected = (c.status == PageStatus.REDIRECTED) & c.eligibility.is_(None)
-        query = select(c.url, c.note).where(self._ours, _held(at), redirected, c.note.is_not(None))
-        return self._database.pairs(query)
+        query = select(c.url, c.note).where(self._ours, _held(None), redirected)
+        return self._database.pairs(query.where(c.note.is_not(None)))
 
     def successors(self) -> dict[str, str | None]:
         """Return every page's URL, with its canonical if it is folded, or where it redirects."""
@@ -194,7 +197,7 @@ class Observations:
         return (
             select(*c[*_FACTS], *c["seen_at", "seen_in", "missed", "version", "accepted"])
             .add_columns(markups.c.packed, c.own_audit, c.places if places else null())
-            .add_columns(c.links if links else null(), *c[*StoredPage._fields[1:]])
+            .add_columns(c.links if links else null(), *c[*_PAGE_COLUMNS])
             .outerjoin_from(observations, markups, joined)
             .where(self._ours)
         )
@@ -206,7 +209,7 @@ class Observations:
     def _row(self, page: StoredPage) -> dict[str, Any]:
         seen, audit = page.observation, page.observation.packed_audit
         row = {name: getattr(seen, name) for name in _FACTS}
-        row |= {name: getattr(page, name) for name in StoredPage._fields[1:]}
+        row |= {name: getattr(page, name) for name in _PAGE_COLUMNS}
         return row | {
             "project": self._project,
             "version": seen.version,
@@ -244,6 +247,7 @@ def _held(at: int | None) -> ColumnElement[bool]:
 
 
 def _stored(row: AnyRow) -> StoredPage:
+    """Build a page from a row of `_select`. It reads by position, which is far faster."""
     (url, status, note, page_url, http_status, redirects, canonical, indexable, blocks, linked,
      fetch_profile, ruleset, seen_at, seen_in, missed, version, accepted,
      shared, own, places, links, *rest) = row  # fmt: skip

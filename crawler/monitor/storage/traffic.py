@@ -79,7 +79,7 @@ class StoredTraffic:
         return {u: page for u, page in pages.items() if next(places[host_of(u)]) < _MOST_CLICKED}
 
     def totals(self) -> TrafficTotals | None:
-        """Return None if no traffic was ever stored."""
+        """Return the period's totals, or None if no traffic was ever stored."""
         if (stored := self._store.key_value.get(_IMPORT)) is None:
             return None
         period, imported_at = msgspec.convert(stored, tuple[Period | None, str])

@@ -10,7 +10,7 @@ from crawler.checks.vocabulary.hierarchy import is_a
 _RETYPING = ("unknown_type", "superseded_term", "conflicting_types")  # their fix renames the node
 
 
-def was_mended(finding: Finding, before: Observation, now: Observation) -> bool:
+def was_fixed(finding: Finding, before: Observation, now: Observation) -> bool:
     """Return True if what the finding was about is still on the page. Both have an audit."""
     was, audit = before.markup, now.markup
     assert was is not None
