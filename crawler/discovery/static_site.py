@@ -28,6 +28,8 @@ _SITEMAP = re.compile(r"[^/]*sitemap[^/]*\.(?:xml|txt)(?:\.gz)?")
 _RULE = re.compile(r"^[ \t]*(/\S*)[ \t]+([/h]\S*)(?:[ \t]+(\d{3})(!)?)?[ \t]*(?:#.*)?\r?$", re.M)
 _HEADER = re.compile(r"(! *)?(x-robots-tag|link) *(?:: *(.*))?", re.I)
 _PLACEHOLDER = re.compile(r":[a-z]\w*", re.I)
+_WILDCARD = re.compile(r"(\*|(?<!\w):[a-z]\w*)", re.I)
+_UNESCAPED = "/@,=+!$&'()*;"  # in a path
 _TYPES = MimeTypes()  # without the machine's own, which differ
 
 
@@ -35,6 +37,23 @@ class Answer(NamedTuple):
     status: int
     file: str | None = None  # whose content is the body
     location: str | None = None
+
+
+class Redirect:
+    """A rule of `_redirects`."""
+
+    def __init__(self, source: str, target: str, status: str, forced: str) -> None:
+        self.pattern, self.target = _pattern(source), target
+        self.status, self.forced = int(status or 301), bool(forced)
+        self._names = [name.replace("*", ":splat") for name in _WILDCARD.findall(unquote(source))]
+
+    def target_for(self, path: str) -> str | None:
+        """Return where the rule sends an unescaped path, or None if it does not match."""
+        if not (found := self.pattern.fullmatch(path) or self.pattern.fullmatch(f"{path}/")):
+            return None
+        escaped = (quote(value, _UNESCAPED, errors="surrogateescape") for value in found.groups())
+        values = dict(zip(self._names, escaped, strict=True))
+        return _PLACEHOLDER.sub(lambda name: values.get(name[0], name[0]), self.target)
 
 
 class StaticSite:
@@ -50,7 +69,8 @@ class StaticSite:
         html = (name for name in self.files if name.lower().endswith((".html", ".htm")))
         self.pages = sorted(name for name in html if not _ERROR_PAGE.search(name))
         self.sitemaps = sorted(filter(_SITEMAP.fullmatch, self.files))
-        self._rules = _RULE.findall(self.read("_redirects").decode("utf-8-sig", "replace"))
+        rules = _RULE.findall(self.read("_redirects").decode("utf-8-sig", "replace"))
+        self._rules = [Redirect(*rule) for rule in rules]
         self._headers = [*_header_rules(self.read("_headers").decode("utf-8-sig", "replace"))]
         self._host_redirects: dict[str, str] = {}  # paths, by the name that was asked for
         self._host_files: dict[str | None, str] = {}  # by the name that the host redirects to
@@ -81,14 +101,24 @@ class StaticSite:
         file = self.file_at(name) or self._host_files.get(name)
         is_folder = not file and self.file_at(f"{name}/")
         moved = self._host_redirects.get(name, f"{path}/" if is_folder else None)
-        for source, target, status, forced in self._rules:
-            if (forced or not (file or moved)) and (to := _redirected(path, source, target)):
-                if status.startswith("3") or not status:
-                    return Answer(int(status or 301), location=to)
-                return Answer(int(status), self.file_at(_name(to, base) or ""))
+        unescaped = unquote(path, errors="surrogateescape")
+        for rule in self._rules:
+            if (rule.forced or not (file or moved)) and (to := rule.target_for(unescaped)):
+                if 300 <= rule.status < 400:
+                    return Answer(rule.status, location=to)
+                return Answer(rule.status, self.file_at(_name(to, base) or ""))
         if moved:
             return Answer(301, location=moved)
         return Answer(200, file) if file else Answer(404, self.file_at("404"))
+
+    def proxied(self, base: str) -> Iterator[str]:
+        """Yield the pattern of each path that `_redirects` leaves wholly to another server."""
+        for rule in self._rules:
+            is_proxy = rule.status == 200 and rule.target.startswith("http")
+            own = (unquote(base + path) for page in self.pages for path in paths_of(page))
+            if is_proxy and not any(map(rule.target_for, own)):
+                paths = rule.pattern.pattern.replace("/(.*)", "(?:/.*)?")  # /a/* also takes /a
+                yield rf"^{paths}(?:\?|$)"
 
     def headers(self, url: str) -> dict[str, list[str]]:
         """Return the headers that `_headers` gives a URL, of those that tell Google something."""
@@ -151,7 +181,7 @@ class StaticSite:
 
 def paths_of(page: str) -> list[str]:
     """Return the relative URLs that serve a page's file, the usual one first."""
-    path = quote(os.fsencode(page), safe="/@,=+!$&'()*;")
+    path = quote(os.fsencode(page), safe=_UNESCAPED)
     folder, slash, name = path.rpartition("/")
     return [folder + slash, path] if name in _INDEXES else [path, path.removesuffix(".html")]
 
@@ -195,24 +225,14 @@ def _header_rules(text: str) -> Iterator[tuple[re.Pattern[str], str, str | None]
     pattern = None
     for line in map(str.strip, text.splitlines()):
         if line.startswith(("/", "https://", "http://")):
-            literal = re.escape(unquote(line).rstrip("/"))
-            pattern = re.compile(_PLACEHOLDER.sub("[^/]+", literal).replace(r"\*", ".*") + "/?")
+            pattern = _pattern(line)
         elif pattern and (header := _HEADER.fullmatch(line)):
             yield pattern, header[2].title(), None if header[1] else header[3]
 
 
-def _redirected(path: str, source: str, target: str) -> str | None:
-    """Return where a rule of `_redirects` sends the path, or None if it does not match."""
-    asked, values = path.rstrip("/").split("/"), {}
-    parts = source.rstrip("/").split("/")
-    if parts[-1] == "*":
-        parts.pop()
-        asked, values[":splat"] = asked[: len(parts)], "/".join(path.split("/")[len(parts) :])
-    if len(asked) != len(parts):
-        return None
-    for part, given in zip(parts, asked, strict=True):
-        if _PLACEHOLDER.fullmatch(part):
-            values[part] = given
-        elif unquote(part) != unquote(given):
-            return None
-    return _PLACEHOLDER.sub(lambda found: values.get(found[0], found[0]), target)
+def _pattern(source: str) -> re.Pattern[str]:
+    """Return the pattern of a rule's unescaped URLs, with a group for each wildcard."""
+    parts = _WILDCARD.split(unquote(source).rstrip("/"))
+    parts[::2] = map(re.escape, parts[::2])
+    parts[1::2] = ("(.*)" if wildcard == "*" else "([^/]+)" for wildcard in parts[1::2])
+    return re.compile(f"{''.join(parts)}/?")

@@ -99,7 +99,10 @@ class Side:
 
     @property
     def advice(self) -> str:
-        """Return how to read a preview whose robots.txt closes pages of the earlier side."""
+        """Return what the user may have to change for this side to be read."""
+        has_base_path = self.project.config.site.traverse
+        if has_base_path and isinstance(self.source, str) and not (self.earlier or self.read):
+            return f"It was read at {self.home}, so check the build's base path."
         live = map(path_of, self.earlier.read if self.earlier else ())
         closed = {path_of(url) for url, outcome in self.tried.items() if outcome.disallowed}
         return CLOSED_PREVIEW if self.project.config.staging_of and closed & {*live} else ""
@@ -246,11 +249,12 @@ def sides_of(
     """Return the sides in the order of their crawls, which ends with `source`."""
     home, alias = _home(source, against)
     folders = [each for each in (source, against) if isinstance(each, StaticSite)]
-    site: dict[str, Any] = {}
-    if folders and (base := path_of(home)) != "/":
+    base = path_of(home)
+    site: dict[str, Any] = {"exclude": [path for each in folders for path in each.proxied(base)]}
+    if folders and base != "/":
         # The host's robots.txt and other paths belong to another site.
         sitemaps = sorted({base + name for folder in folders for name in folder.sitemaps})
-        site = {"start_urls": [base], "sitemaps": sitemaps, "traverse": [f"^{re.escape(base)}"]}
+        site |= {"start_urls": [base], "sitemaps": sitemaps, "traverse": [f"^{re.escape(base)}"]}
     project = temporary_project(home, site)
     sides = [_side(against, home, project, whole)] if against else []
     if against and isinstance(source, str) and not _is_same_site(source, home):

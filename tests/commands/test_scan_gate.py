@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from crawler.demo.server import Reply
+from crawler.discovery.scope import SiteScope
 from crawler.discovery.static_site import UNNAMED, StaticSite
 from crawler.errors import BadInput
 from crawler.formats.json_schemas import check
@@ -89,6 +90,22 @@ def test_a_folder_is_read_where_it_would_be_deployed(tmp_path, named, against, h
     folder = StaticSite(build(tmp_path, shop(named)))
     side = sides_of(folder, against, whole=False, level=None)[-1]
     assert (side.home, "TIERCRAWL_ALIAS" in side.settings) == (home, False)
+
+
+def test_neither_side_reads_what_the_build_leaves_to_another_server(tmp_path):
+    rules = [f"{path} https://other.example/:splat 200" for path in ("/blog/*", "/p/*", "/*")]
+    rules += ["/old/* https://other.example/ 301", "/app/* /index.html 200"]
+    folder = StaticSite(build(tmp_path, shop() | {"/_redirects": "\n".join(rules)}))
+    left, read = ["/blog", "/blog/a/?b"], ["/", "/blogs", "/p/lost/", "/old/a", "/app/a"]
+    for side in sides_of(folder, f"{HOME}/", whole=False, level=None):
+        scope = SiteScope([HOME], exclude=side.project.config.site.exclude)
+        assert [path for path in left + read if scope.includes(HOME + path)] == read
+
+
+def test_a_live_site_with_nothing_at_the_builds_base_path_is_not_blamed(tmp_path):
+    folder = StaticSite(build(tmp_path, shop(f"{HOME}/repo")))
+    live, _ = sides_of(folder, f"{HOME}/", whole=False, level=None)
+    assert f"{HOME}/repo/" in live.advice
 
 
 def test_a_folder_is_read_whole_and_asks_no_host(workspace, serve):

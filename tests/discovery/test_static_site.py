@@ -26,6 +26,8 @@ REDIRECTS = """# moved
 /kept  /a/  301!
 /app/*  /b.html  200
 /dead  /404.html  410
+/blog*  /news:splat
+/wiki/Help:Start  /a/
 /geo  /a/  302  Country=de
 """
 NAMES = ["index.html", "a/index.html", "b.html", "kept.html", "404.html", "e\u0301 %.html"]
@@ -49,6 +51,10 @@ def site(tmp_path_factory):
         ("/%C3%A9%20%25", Answer(200, "é %.html")),
         ("/old/", Answer(301, location="/a/")),
         ("/news/2026/x/y/", Answer(302, location="/posts/2026/x/y/")),
+        ("/news/2026", Answer(302, location="/posts/2026/")),
+        ("/blog/%C3%A9%3F%FF", Answer(301, location="/news/%C3%A9%3F%FF")),
+        ("/wiki/Help:Start", Answer(301, location="/a/")),
+        ("/wiki/Helpers", NOT_FOUND),
         ("/kept", Answer(301, location="/a/")),
         ("/app/x", Answer(200, "b.html")),
         ("/dead", Answer(410, "404.html")),
