@@ -263,7 +263,8 @@ class Outages:
             self._stop(stop_rules.unavailable_site(origin, reason, until, rerun))
             return
         # Resuming would not ask again for the sitemaps and start pages that have failed.
-        resumable = bool(run.frontier.tally().ok) or not run.frontier.spent(Kind.SITEMAP)[0]
+        sitemaps_asked, _ = run.frontier.spent(Kind.SITEMAP)
+        resumable = bool(run.frontier.tally().ok) or not sitemaps_asked
         resumable &= not run.project.is_gate
         remedies = stop_rules.remedies_of(self._crawler)
         self._stop(stop_rules.closed_site(origin, reason, remedies=remedies, resumable=resumable))

@@ -196,7 +196,7 @@ class _Repairer:
         text = self._unwrap(source)
         if _ESCAPED_OPENING.match(text):
             text = self._did("decoded HTML entities", html.unescape(text))
-        text = _TOKEN.sub(self._mend_token, text)
+        text = _TOKEN.sub(self._repair_token, text)
         text = _SPARE_COMMA.sub(lambda m: m[1] or self._did("removed a spare comma", ""), text)
         return self._split(text.strip())
 
@@ -213,10 +213,10 @@ class _Repairer:
         inner = inner.rstrip().removesuffix("-->").rstrip("/* \t\r\n")
         return self._did("removed a CDATA or comment wrapper", inner)
 
-    def _mend_token(self, token: re.Match[str]) -> str:
+    def _repair_token(self, token: re.Match[str]) -> str:
         match token.lastgroup:
             case "string":
-                return _IN_STRING.sub(self._mend_character, token[0])
+                return _IN_STRING.sub(self._repair_character, token[0])
             case "comment":
                 return self._did("removed a comment", " ")
             case "word":
@@ -229,7 +229,7 @@ class _Repairer:
             return self._did("read a malformed number as text", f'"{token[0]}"')
         return token[0]
 
-    def _mend_character(self, found: re.Match[str]) -> str:
+    def _repair_character(self, found: re.Match[str]) -> str:
         match found.lastgroup:
             case "half":
                 return self._did("replaced half of a Unicode character", "\ufffd")

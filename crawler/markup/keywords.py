@@ -42,7 +42,7 @@ class Kind(Enum):
     REJECTED_CONTEXT = auto()
 
 
-class Fault(NamedTuple):
+class KeywordFault(NamedTuple):
     kind: Kind
     key: str
     node: Node  # the object that has the key
@@ -57,7 +57,7 @@ class _Object(dict[str, Any]):
         self.repeated = [key for key, count in counts.items() if count > 1]
 
 
-def find_faults(source: str) -> list[Fault]:
+def find_faults(source: str) -> list[KeywordFault]:
     """Return the JSON-LD faults in valid JSON.
 
     A repeated key shows as a colon that parsing loses.
@@ -70,7 +70,9 @@ def find_faults(source: str) -> list[Fault]:
     return list(_walk(value, "", False, positions))
 
 
-def _walk(value: Any, path: str, in_context: bool, positions: dict[int, int]) -> Iterator[Fault]:
+def _walk(
+    value: Any, path: str, in_context: bool, positions: dict[int, int]
+) -> Iterator[KeywordFault]:
     """Yield the faults in `value`. `positions` has the top-level nodes', by their `id`."""
     for fault in _faults_in(value, path, in_context, positions):
         yield fault._replace(position=positions.get(id(value))) if fault.position is None else fault
@@ -78,7 +80,7 @@ def _walk(value: Any, path: str, in_context: bool, positions: dict[int, int]) ->
 
 def _faults_in(
     value: Any, path: str, in_context: bool, positions: dict[int, int]
-) -> Iterator[Fault]:
+) -> Iterator[KeywordFault]:
     if isinstance(value, list):
         for index, member in enumerate(value):
             inner = f"{path}[{index}]" if path and value[1:] else path
@@ -92,21 +94,23 @@ def _faults_in(
         if isinstance(definitions, _Object):  # its terms follow other rules, so it is not walked
             yield from _own_faults(definitions, f"{path}.@context", ("@vocab", "@base"))
     if not in_context and is_rejected(contexts):
-        yield Fault(Kind.REJECTED_CONTEXT, "@context", value, path)
+        yield KeywordFault(Kind.REJECTED_CONTEXT, "@context", value, path)
     for key, held in value.items():
         if key not in ("@context", "@value", "@id", "@type") and isinstance(held, dict | list):
             inner = "" if key in ("@graph", "@included") else f"{path}.{key}"
             yield from _walk(held, inner, in_context or any(contexts), positions)
 
 
-def _own_faults(node: _Object, path: str, keys: tuple[str, ...] = (*_KINDS,)) -> Iterator[Fault]:
-    yield from (Fault(Kind.REPEATED_KEY, key, node, path) for key in node.repeated)
+def _own_faults(
+    node: _Object, path: str, keys: tuple[str, ...] = (*_KINDS,)
+) -> Iterator[KeywordFault]:
+    yield from (KeywordFault(Kind.REPEATED_KEY, key, node, path) for key in node.repeated)
     for key in keys:
         if key in node and not (key == "@value" and node.get("@type") == "@json"):
             value, (kinds, members) = node[key], _KINDS[key]
             strays = isinstance(value, list) and not all(isinstance(m, members) for m in value)
             if strays or not isinstance(value, kinds):
-                yield Fault(Kind.WRONG_VALUE, key, node, path)
+                yield KeywordFault(Kind.WRONG_VALUE, key, node, path)
 
 
 def is_rejected(contexts: list[Any]) -> bool:

@@ -178,11 +178,11 @@ def with_scripts(document: Document, texts: Mapping[int, str]) -> bytes:
     if not codecs.lookup(encoding).name.startswith(("utf-16", "utf-32")):
         return mark + _spliced(body, texts, encoding, document.is_json)
     # Tags are looked for as ASCII. A file that was cut short may end in part of a character.
-    text, used = codecs.getincrementaldecoder(encoding)("surrogatepass"), len(body)
-    utf8 = text.decode(body).encode(errors="surrogatepass")
-    used -= len(text.getstate()[0])
+    decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+    utf8 = decoder.decode(body).encode(errors="surrogatepass")
+    cut_off, _ = decoder.getstate()
     spliced = _spliced(utf8, texts, "utf-8", document.is_json).decode(errors="surrogatepass")
-    return mark + spliced.encode(encoding, "surrogatepass") + body[used:]
+    return mark + spliced.encode(encoding, "surrogatepass") + cut_off
 
 
 def _spliced(body: bytes, texts: Mapping[int, str], encoding: str, is_json: bool) -> bytes:

@@ -42,6 +42,6 @@ def _accept(state: SiteState, pages: list[StoredPage], ignoring: Ignoring, audit
     tracked = findings.of_pages(ids, rows.OF_PAGES & rows.unsettled())
     for page, changes in zip(pages, accepted, strict=True):
         seen = page.observation
-        outcome = reconcile(tracked[page.page], History([seen]), seen, Context())
-        findings.apply([changes._replace(transitions=outcome.transitions)], audit, page.run_id)
-        state.observations.accept(seen, outcome.template, outcome.eligibility)
+        decision = reconcile(tracked[page.page], History([seen]), seen, Context())
+        findings.apply([changes._replace(transitions=decision.transitions)], audit, page.run_id)
+        state.observations.accept(seen, decision.template, decision.eligibility)

@@ -24,6 +24,7 @@ from crawler.monitor.model import FaultKey, Opened, Opening, Origin, TrackedFind
 from crawler.monitor.recording import Recorder
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
+from crawler.monitor.storage.findings import PageTransitions
 from crawler.store.migrations.open_regressions import upgraded
 
 DAMAGE = (zstandard.ZstdError, msgspec.DecodeError, ValueError)
@@ -33,6 +34,10 @@ class RegressedPage(msgspec.Struct):
     states: list[Observation]  # oldest first
     arrived_broken: bool = False  # it had a regression from its first state on
     of_site: list[tuple[Finding, str | None]] = []  # each with its incident
+
+    def reopened(self) -> Iterator[Opened]:
+        for finding, incident in self.of_site:
+            yield Opened(finding, Origin.SITE, Opening.CONTINUED, incident)
 
 
 class Backup(msgspec.Struct):
@@ -56,9 +61,9 @@ class Backup(msgspec.Struct):
                 states = (each[step] for each in pages if step < len(each))
                 recorder.record(states, overwrite=True)
         recorder.apply(
-            (page.states[-1], Opened(finding, Origin.SITE, Opening.CONTINUED, incident))
+            PageTransitions.of(page.states[-1], page.reopened(), recorder.ignoring)
             for page in self.pages
-            for finding, incident in page.of_site
+            if page.of_site
         )
 
 

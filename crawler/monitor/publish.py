@@ -130,8 +130,7 @@ class AuditMaker:
         began = new_regressions(site)
         found = [*began, *lasting(self._regressions(), site)]
         changes = self._site_changes(found, incidents_of(began), tracked, {}, {*ours}, recorder)
-        for batch in chunked(changes, BATCH):
-            state.findings.apply(batch, self._number, run.run_id)
+        recorder.apply(changes)
 
     def _is_widened(self, source: str, reach: Reach) -> bool:
         if reach.kind is AuditKind.REPLAY or not self._earlier:
@@ -193,8 +192,7 @@ class AuditMaker:
             comparable = comparable_rules(last.site_rules if last else {}, rules)
             incidents = incidents_of(began)
             changes = self._site_changes(found, incidents, tracked, lost, comparable, recorder)
-            for batch in chunked(changes, BATCH):
-                state.findings.apply(batch, self._number, run.run_id)
+            recorder.apply(changes)
         return rules, inputs
 
     def _pages(self) -> Iterator[Observation]:

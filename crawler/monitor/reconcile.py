@@ -30,7 +30,7 @@ from crawler.monitor.reconcile_checks import of_page_checks
 from crawler.monitor.reconcile_losses import fact_of, of_losses
 
 
-class Outcome(NamedTuple):
+class Decision(NamedTuple):
     transitions: list[Transition]
     template: str  # a page that has regressed stays with the one that it had
     eligibility: dict[str, bool] | None  # by rich result; None for a page that is out of the audit
@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
 
 def reconcile(
     tracked: Sequence[TrackedFinding], history: History, now: Observation, context: Context
-) -> Outcome:
+) -> Decision:
     """Decide what `now` does to a page's findings, other than those of site checks.
 
     `tracked` has the open ones, and those that may return.
@@ -47,16 +47,16 @@ def reconcile(
     before_moving = (r.baseline for r in tracked if r.baseline and r.baseline.url != now.url)
     page = PageChange(tracked, History(chain(history, before_moving)), now, context)
     if now.url in context.moved:
-        return Outcome(_close_all(page, Closing.MOVED), url_pattern(now.url), None)
+        return Decision(_close_all(page, Closing.MOVED), url_pattern(now.url), None)
     if not now.linked:
-        return Outcome(_close_all(page, Closing.PAGE_GONE), url_pattern(now.url), None)
+        return Decision(_close_all(page, Closing.PAGE_GONE), url_pattern(now.url), None)
     transitions = list(of_losses(page))
     transitions += of_page_checks(page, open_after(page.rows(Origin.LOSS), transitions))
     transitions += _moved_out_of_sight(page)
     regressions = [row for row in open_after(tracked, transitions) if row.incident]
     template = _template(page, regressions)
     named = [_with_incident(step, regressions, template) for step in transitions]
-    return Outcome(named, template, _eligibility(page, regressions))
+    return Decision(named, template, _eligibility(page, regressions))
 
 
 def accept(tracked: Iterable[TrackedFinding]) -> Iterator[Transition]:

@@ -7,7 +7,6 @@ from more_itertools import chunked
 
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.observation import READ, Observation, PageStatus
-from crawler.monitor.model import Transition
 from crawler.monitor.moves import moves
 from crawler.monitor.page_history import Context, History
 from crawler.monitor.precedence import latest, unlinked
@@ -29,7 +28,7 @@ class Recorder:
         self.moved_from: dict[str, str] = {}  # each moved page's old address
         self._state = state
         self._run = run
-        self._ignoring = ignoring
+        self.ignoring = ignoring
         self._audit = state.audits.next_number()
 
     def record_moves(self, arrivals: Iterable[tuple[Observation, Observation | None]]) -> None:
@@ -92,11 +91,10 @@ class Recorder:
         )
         self.record(forgotten, overwrite=True)
 
-    def apply(self, steps: Iterable[tuple[Observation, Transition]]) -> None:
-        """Store transitions that were decided already, each of a page that is stored."""
-        for batch in chunked(steps, BATCH):
-            changes = [PageTransitions.of(seen, [step], self._ignoring) for seen, step in batch]
-            self._state.findings.apply(changes, self._audit, self._run.run_id)
+    def apply(self, changes: Iterable[PageTransitions]) -> None:
+        """Store transitions that were decided already."""
+        for batch in chunked(changes, BATCH):
+            self._state.findings.apply(batch, self._audit, self._run.run_id)
 
     def learn_known_faults(self) -> None:
         """Add the errors that pages had before this audit, and those that its rules revealed."""
@@ -164,9 +162,9 @@ class Recorder:
                 eligibility=eligibility,
             )
             pages.append(stored)
-            changes.append(PageTransitions.of(now, transitions, self._ignoring))
+            changes.append(PageTransitions.of(now, transitions, self.ignoring))
         observations.add(pages)
-        self._state.findings.apply(changes, self._audit, run.run_id)
+        self.apply(changes)
 
 
 def _has_arrived(redirect: Observation, target: Observation | None) -> bool:

@@ -25,7 +25,7 @@ from crawler.checks.shown import Shown, shown_in
 from crawler.discovery import directives
 from crawler.markup.document import Document
 from crawler.markup.graph import Entity, Graph
-from crawler.markup.keywords import Fault, find_faults
+from crawler.markup.keywords import KeywordFault, find_faults
 from crawler.markup.model import Block, Markup, Node, ProblemCode
 
 T = TypeVar("T")
@@ -82,7 +82,7 @@ class PageInput:
         return self.parts[0].graph if whole else Graph(self.markup.nodes, self.url)
 
     @cached_property
-    def faults(self) -> list[tuple[Block, Fault]]:
+    def faults(self) -> list[tuple[Block, KeywordFault]]:
         """Return the JSON-LD faults of the blocks that are valid JSON."""
         broken = {p.block for p in self.markup.problems if p.code is ProblemCode.INVALID_JSON}
         sound = (b for b in self.markup.blocks if b.index not in broken)
