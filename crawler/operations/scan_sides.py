@@ -160,13 +160,20 @@ class Side:
         shells = {url for url, why in flatten(unseen) if why and why.endswith(Reason.JS_SHELL)}
         return len(shells & rendered)
 
+    def _serve_like(self, live: "Side", folder: StaticSite) -> None:
+        """Have the folder redirect as the live host does, to www, https or another spelling."""
+        ends = {url: end.final_url or url for url, end in live.tried.items() if end.ok}
+        paths = {urlsplit(url).path: urlsplit(end).path for url, end in ends.items()}
+        folder.redirect_like(paths, path_of(self.home))
+        if _is_same_site(self.home, end := ends.get(self.home, self.home)):
+            self.settings["TIERCRAWL_FOLDER_URL"] = home = on_origin_of(end, self.home)
+            self.settings["TIERCRAWL_NAMED_URLS"].append(home)
+
     def follow(self, earlier: "Side") -> None:
         """Have this side read the earlier one's pages, or a sample of them if they are too many."""
         self.earlier = earlier
         if isinstance(self.source, StaticSite) and isinstance(earlier.source, str):
-            ends = ((url, end.final_url or url) for url, end in earlier.tried.items() if end.ok)
-            paths = {urlsplit(url).path: urlsplit(end).path for url, end in ends}
-            self.source.redirect_like(paths, path_of(self.home))
+            self._serve_like(earlier, self.source)
         urls = [on_origin_of(self.home, url) for url in earlier.read]
         if self.whole:
             self.pages += ([url] for url in urls)

@@ -16,10 +16,11 @@ from crawler.formats.json_schemas import check
 from crawler.operations.scan_sides import sides_of, source_of
 from tests.support import saved_sites
 from tests.support.pages import links, page, product
-from tests.support.scans import limit_requests
+from tests.support.scans import limit_requests, stay_on_loopback
 from tests.support.systems import needs_posix
 
 HOME = "https://shop.example"
+BARE, WWW = "http://shop.example", "http://www.shop.example"
 NOINDEX = '<meta name="robots" content="noindex">'
 QUICK = ("-s", "DOWNLOAD_DELAY=0", "-s", "AUTOTHROTTLE_ENABLED=0", "-s", "TIERCRAWL_RETRIES=0")
 ROOT = Path(__file__).parents[2]
@@ -158,6 +159,29 @@ def test_a_folders_page_may_need_scripts_only_if_the_live_one_does(workspace, se
     result = workspace.run("scan", "public", "--against", live.origin, *QUICK)
 
     result.expect(*((4, "1 page could not be read") if shells[1:] else (0, "could not be seen")))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("live", "built", "codes"),
+    [("", "", set()), (WWW, WWW, set()), (WWW, BARE, {"canonical_changed"})],
+    ids=["unnamed", "same", "lost www"],
+)
+def test_a_folder_is_served_with_www_if_the_live_site_is(workspace, serve, live, built, codes):
+    def answer(visit):
+        if visit.headers["Host"].startswith("www."):
+            return shop(live).get(visit.path, Reply("", 404))
+        return Reply("", 301, headers={"Location": WWW + visit.path})
+
+    build(workspace.root / "public", shop(built))
+    options = "--against", BARE, "--json", "-s", f"TIERCRAWL_NAMED_URLS={BARE},{WWW}", *QUICK
+    prepare = partial(stay_on_loopback, {80: serve({"*": answer}).port})
+
+    result = workspace.run("scan", "public", *options, prepare=prepare)
+
+    found = json.loads(result.expect(4 if codes else 0).out)
+    changes = (change for change in found["changes"] if change["group"] != "finding")
+    assert (found["pages_compared"], {change["code"] for change in changes}) == (5, codes)
 
 
 @pytest.mark.parametrize(("without", "code"), [((), 0), (["offers"], 4)])
