@@ -258,6 +258,8 @@ class _Repairer:
         if not (edited := page.edits.edited(page.recorded.page.markup, edits)):
             return None
         after = self.audit(edited, page.syntax)
+        if page.syntax is not Syntax.JSON_LD and len(after.blocks) > len(page.blocks):
+            return None  # the edit met a tag that was no item, and made it one
         if not prior and after.errors - page.errors:
             after = self.repair(after, page)  # a repair may uncover faults that others put right
         gone = Counter(map(page.key, batch)) <= page.counts - after.counts

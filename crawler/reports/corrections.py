@@ -1,5 +1,6 @@
 """An issue's corrected markup, made from the stored response of one of its pages."""
 
+import logging
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from crawler.checks.model import Finding
 from crawler.checks.ruleset import all_rules
 from crawler.markup.edits import Change
 from crawler.reports.issues import Issue
+
+logger = logging.getLogger(__name__)
 
 MOST_ISSUES = 40  # of a report, since each correction takes several audits
 _PAGES_TRIED = 2
@@ -31,8 +34,11 @@ def corrections_of(issues: Iterable[Issue], corrector: Corrector) -> dict[str, I
             for page, example in islice(issue.examples.items(), _PAGES_TRIED)
             for correction in corrector(issue.all_urls[page], example.fault.findings)
         )
-        if first := next(candidates, None):
-            found[issue.id] = first
+        try:
+            if first := next(candidates, None):
+                found[issue.id] = first
+        except Exception as error:  # a fault in one repair must not cost a night's audit
+            logger.warning("Issue %s has no correction, because of a bug: %r", issue.id, error)
     return found
 
 

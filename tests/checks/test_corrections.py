@@ -434,3 +434,20 @@ def test_a_repair_that_spends_the_graphs_allowance_does_not_stop_the_others(monk
     rules["google.recommended"] = replace(rules["google.recommended"], repair=spend)
     monkeypatch.setattr(corrections, "all_rules", lambda: rules)
     assert blocks_of(page(changed(PRODUCT, "offers.price", "1.234,50"))) == [PRODUCT]
+
+
+@pytest.mark.parametrize(("second", "merged"), [(OFFER, False), (OFFER | {"price": "9"}, True)])
+def test_a_repeated_key_whose_values_are_nodes_is_written_once(second, merged):
+    block = json.dumps(PRODUCT | {"offers": OFFER})[:-1] + f', "offers": {json.dumps(second)}}}'
+
+    (written,) = blocks_of(page(block))
+
+    assert written["offers"] == ([OFFER, second] if merged else OFFER)
+
+
+def test_no_correction_makes_an_item_of_a_tag_that_was_none():
+    body = '<meta typeof="person"><b vocab="https://schema.org/" typeof="person">A</b>'
+
+    result = correct(page(body=body), AuditOptions())
+
+    assert not any("<meta" in correction.before for correction in result.corrections)

@@ -35,11 +35,12 @@ def _write_keyword(node: Node, key: str) -> str:
 def _write_once(node: Node, key: str) -> str:
     """Merge the values of a repeated key, unless a person must choose between them."""
     spare = json_text.earlier(key, node)
-    values = list(unique_everseen(node[name] for name in (*spare, key)))
+    values = list(unique_everseen((node[name] for name in (*spare, key)), repr))
     values = [value for value in values if not is_empty(value)] or values[-1:]
     if not spare or (values[1:] and key not in _SEVERAL):
         return ""
-    node[key] = list(unique_everseen(collapse(values, base_type=dict))) if values[1:] else values[0]
+    merged = list(unique_everseen(collapse(values, base_type=dict), repr))
+    node[key] = merged if values[1:] else values[0]
     for name in spare:
         del node[name]
     return f"Write {key} once"
