@@ -42,17 +42,16 @@ class Command(ProjectCommand):
         pruned = prune(project, days and min(days, _CENTURY), size, opts.dry_run)
         for path in (*pruned.sizes, *pruned.outputs):
             print(project.folder.relative(path))
-        print(
-            f"{'Would remove' if opts.dry_run else 'Removed'} {counted(len(pruned.sizes), 'file')} "
-            f"({decimal(sum(pruned.sizes.values()))}), leaving {decimal(pruned.left)} in the inbox."
-        )
+        removed, freed = counted(len(pruned.sizes), "file"), decimal(sum(pruned.sizes.values()))
+        verb = "Would remove" if opts.dry_run else "Removed"
+        print(f"{verb} {removed} ({freed}) from the inbox, leaving {decimal(pruned.left)}.")
         if pruned.outputs:
             files = counted(
                 len(pruned.outputs),
                 "earlier report or staging file",
                 "earlier reports and staging files",
             )
-            print(f"Also {files} ({decimal(sum(pruned.outputs.values()))}).")
+            print(f"{verb} {files} ({decimal(sum(pruned.outputs.values()))}).")
         if size is not None and pruned.left > size:
             print(f"That is more than {opts.max_size}, but the rest is still needed.")
         return Exit.OK

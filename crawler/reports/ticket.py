@@ -94,7 +94,7 @@ def _markup(topic: Topic, found: IssueCorrection | None) -> Iterator[str]:
     url, correction = found
     line = f", at line {correction.line:,}" if correction.line else ""
     yield from ("## Corrected markup", f"For {_code(_cut(url, _SENTENCE_BYTES))}{line}:")
-    notes = [f"Changed: {change_in_words(change)}" for change in correction.changes]
+    notes = [change_in_words(change) for change in correction.changes]
     needs = [f"Still to do: {finding.message}" for finding in correction.needs]
     shown = (note for each in (notes, needs) for note in [*dict.fromkeys(each)][:_MOST_CHANGES])
     yield "\n".join(f"- {_prose(note, _TITLE_BYTES)}" for note in shown)

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 from crawler.checks.model import Place, Severity
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
+from crawler.reports.corrections import corrections_of
 from crawler.reports.issues import EXAMPLES, Issues, issues_of
 from tests.support.audit_views import BAD_PRICE, NO_IMAGE, NO_SHIPPING, SITE, page, whole_site
 
@@ -128,3 +129,18 @@ def test_the_most_clicked_page_has_an_example_however_late_it_comes():
     pages = [page(f"/p/{n}", BAD_PRICE, clicks=5) for n in range(EXAMPLES + 5)]
     [issue] = issues_of([*pages, page("/p/best", BAD_PRICE, clicks=6)])
     assert list(issue.examples) == [*range(EXAMPLES), len(pages)]
+
+
+def test_a_repair_that_raises_costs_only_its_own_issues_correction(caplog):
+    broken = NO_IMAGE._replace(code="invalid_json", rule="syntax.invalid-json")
+    issues = issues_of([page("/a", broken), page("/b", broken._replace(type="Event"))])
+
+    def corrector(url, _findings):
+        if url.endswith("/a"):
+            raise TypeError("unhashable")
+        return ["the correction"]
+
+    found = corrections_of(issues, corrector)
+
+    assert list(found.values()) == [(f"{SITE}/b", "the correction")]
+    assert "unhashable" in caplog.text
