@@ -16,10 +16,35 @@ from crawler.compat.subprocesses import threaded_subprocess
 from crawler.ladder.browsers.guard import proxy_arguments
 from crawler.ladder.politeness.addresses import Origin
 
+_DISABLED_FEATURES = (
+    # Every window would render its address bar's pop-ups, which cost more than a small page.
+    "PreloadTopChromeWebUI",
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxPopup",
+    # The rest are patchright's own, since Chromium reads only the last such list.
+    "AimEnabled",
+    "AutoDeElevate",
+    "AvoidCorsURLLoaderRestartOnRedirect",
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "BlockOriginHeaderModificationOnRedirect",
+    "DestroyProfileOnBrowserClose",
+    "DialMediaRouteProvider",
+    "GlobalMediaControls",
+    "HttpsUpgrades",
+    "LensOverlay",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "ThirdPartyStoragePartitioning",
+    "Translate",
+    "msEdgeUpdateLaunchServicesPreferredVersion",
+    "msForceBrowserSignIn",
+)
 LAUNCH_ARGUMENTS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-domain-reliability",
+    f"--disable-features={','.join(_DISABLED_FEATURES)}",
     "--disable-sync",
     "--no-pings",
     # No guard sees WebRTC's datagrams. The second spelling is the headless shell's.

@@ -1,5 +1,6 @@
 """Browsers die, hang and wear out; the crawl goes on and leaves nothing behind."""
 
+import re
 import subprocess
 import threading
 import time
@@ -73,6 +74,13 @@ def crawl():
     with Crawl() as crawl:
         yield crawl
     assert crawl.log == ""
+
+
+def test_our_list_of_disabled_features_turns_none_of_patchrights_back_on(crawl, site):
+    assert crawl.visit("fetch", site.url("/")).status == 200
+    (browser,) = parts(crawl, "browser")
+    *theirs, ours = re.findall(r"--disable-features=(\S+)", " ".join(browser.cmdline()))
+    assert set(",".join(theirs).split(",")) < set(ours.split(","))
 
 
 @pytest.mark.parametrize("kind", ["renderer", "browser", "driver"])
