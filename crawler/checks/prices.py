@@ -19,7 +19,7 @@ _RAISED = re.compile(f"[{_RAISED_DIGITS}]+")
 _FROM_A_DIGIT = re.compile(rf"[\d{_RAISED_DIGITS}][^a-zA-Z]*+")  # a letter ends any amount
 _TAG_AT_SEPARATOR = re.compile(r"(?<=\d)\|*([.,'])\|*(?=\d)")
 # Taken whole, so that 234 is found neither in 1,234.56 nor in 1 234,56.
-_NUMBER = r"(?:\d{1,3}(?: \d{3}(?!\d))++|\d++)(?:[.,']\d++)*+"
+_NUMBER = r"(?:\d{1,3}(?> \d{3}(?!\d))++|\d++)(?>[.,']\d++)*+"
 _NUMBERS = re.compile(_NUMBER)
 # Cents in an element of their own, or after the currency's sign: 19<sup>99</sup>, 19€99.
 _CENTS = r"(?:[ |]*+[.,€$£][ |]*+| ?\|[ |]*+)(\d\d)(?![.,']?\d)"

@@ -21,7 +21,7 @@ _DELIMITERS = "\t;|,"  # The less often one occurs inside a value, the earlier i
 _ONE_COLUMN = "\x1f"  # A control character, which no text file holds.
 _SAMPLE_LINES = 200
 # The sample may end inside a cell.
-_QUOTED_CELL = re.compile(r'(?<![^\n,;\t|]) *"(?:[^"]+|"")*+(?:"|\Z)')
+_QUOTED_CELL = re.compile(r'(?<![^\n,;\t|]) *"(?>[^"]+|"")*+(?:"|\Z)')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*$', re.IGNORECASE)
 _MARKUP = re.compile(r"\s*<(\?xml|!doctype|html|table|urlset|sitemapindex)\b", re.IGNORECASE)
 

@@ -145,11 +145,11 @@ def _has_own_content(document: Document) -> bool:
 def _text_outside(*tags: str) -> re.Pattern[bytes]:
     """Return a pattern for markup and the text after it, which never backtracks."""
     names = (f"(?:{tag}|{tag.upper()})" for tag in tags)
-    elements = "".join(rf"{name}[\s>](?:[^<]*+<(?!/{name}[\s>]))*+[^<]*+|" for name in names)
-    comment = "!--(?:[^-]*+-(?!->))*+"
+    elements = "".join(rf"{name}[\s>](?>[^<]*+<(?!/{name}[\s>]))*+[^<]*+|" for name in names)
+    comment = "!--(?>[^-]*+-(?!->))*+"
     rest_of_tag = "[^<>]*+>"  # after a ">" in an attribute
     return re.compile(
-        rf"(?:\s*+<(?:{comment}|{elements})[^>]*+>?|{rest_of_tag})*+([^<]*+)".encode()
+        rf"(?>\s*+<(?:{comment}|{elements})[^>]*+>?|{rest_of_tag})*+([^<]*+)".encode()
     )
 
 

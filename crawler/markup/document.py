@@ -53,7 +53,7 @@ _BINARY_SIGNATURES = (
     b"\x1f\x8b",
 )
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_PROLOGUE = r"(?:[\s\0]|<\?xml[^>]*>|<!--.*?-->)*+"
+_PROLOGUE = r"(?>[\s\0]|<\?xml[^>]*>|<!--.*?-->)*+"
 _WHOLE_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype\s+html|html)[\s>]", re.I | re.S)
 _FRAGMENT = re.compile(
     _PROLOGUE + r"<(?:head|body|title|meta|script|style|iframe|div|table|h1|p|a|b|br)[\s/>]",

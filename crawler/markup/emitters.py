@@ -17,7 +17,7 @@ from crawler.markup.tree import Element
 _TEXT_ONLY = (b"script", b"style", b"textarea", b"title")
 _OPENINGS = (b"<!--", *(b"<" + name for name in _TEXT_ONLY))
 _TAG = re.compile(
-    rb"""<(%b)(?=[\s/>])((?:[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+)(?:>|\Z)"""
+    rb"""<(%b)(?=[\s/>])((?>[^>=]++|=\s*+(?:"[^"]*+"|'[^']*+')?)*+)(?:>|\Z)"""
     % b"|".join(_TEXT_ONLY)
 )
 _COMMENT_END = re.compile(rb"--!?>")

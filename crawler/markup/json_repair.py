@@ -4,7 +4,7 @@ import re
 
 from crawler.markup.jsonld import repaired_text
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING = r'"(?>[^"\\]++|\\.)*+"'
 _KEY = r'"[@\w:-]++"\s*+:'
 # A value runs to the last quote before the next key, or before its object ends.
 _VALUE = re.compile(
@@ -15,7 +15,7 @@ _LINE_OF_A_LIST = re.compile(r'^([ \t]*+")((?:\\.|(?!"\s*+[:,"\]}])[^\\\n])*)("(
 _HEX_ESCAPE = re.compile(r"(\\\\)|\\x(?=[0-7][\da-fA-F])")
 _BARE_QUOTE = re.compile(r'(\\.)|"', re.S)
 _OUTSIDE_STRINGS = re.compile(
-    rf"""(?P<single>'(?:[^'\\]++|\\.)*+'|\u201c[^\u201c\u201d\n]*+\u201d)
+    rf"""(?P<single>'(?>[^'\\]++|\\.)*+'|\u201c[^\u201c\u201d\n]*+\u201d)
        | (?P<name>(?<![\w-])[@A-Za-z_][\w-]*+(?=\s*+:))
        | (?P<python>\b(?:True|False|None)\b)
        | (?P<lacking>:[ ]*+(?=\s*+[,}}]))

@@ -48,17 +48,17 @@ _KINDS = {
     "recursion": "too-deep",
 }
 
-_OPENING_WRAPPER = re.compile(r"(?:\s|//|/\*|\*/|<!--|(?:<|&lt;)!\[CDATA\[)*+")
+_OPENING_WRAPPER = re.compile(r"(?>\s|//|/\*|\*/|<!--|(?:<|&lt;)!\[CDATA\[)*+")
 _ESCAPED_OPENING = re.compile(r"[\[{\s]++&(?:quot|#0*34|#x22);")
 _TOKEN = re.compile(
-    r"""(?P<string>"(?:[^"\\]++|\\.)*+"?)
+    r"""(?P<string>"(?>[^"\\]++|\\.)*+"?)
       | (?P<comment>//[^\n]*|/\*.*?(?:\*/|\Z))
       | (?P<word>-?Infinity|NaN|undefined)
       | (?P<number>-?\d[\d.eE+-]*)
       | (?P<space>[\x00-\x08\x0b\x0c\x0e-\x1f\xa0\u2028\u2029\u200b\ufeff])""",
     re.S | re.X,
 )
-_SPARE_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[,\]}])', re.S)
+_SPARE_COMMA = re.compile(r'("(?>[^"\\]++|\\.)*+"?)|,(?=\s*+[,\]}])', re.S)
 _IN_STRING = re.compile(
     r"""\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}
       | (?P<half>\\u[dD][89a-fA-F][0-9a-fA-F]{2}|[\ud800-\udfff])

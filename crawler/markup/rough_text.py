@@ -7,7 +7,7 @@ from crawler.markup.byte_search import count, find
 from crawler.markup.document import Document
 
 _NOT_TEXT = re.compile(
-    rb"<(?:(script|style|textarea)\b(?:[^<]++|<(?!/\1))*+|!--.*?(?:-->|\Z)|[^>]*+>?)", re.I | re.S
+    rb"<(?:(script|style|textarea)\b(?>[^<]++|<(?!/\1))*+|!--.*?(?:-->|\Z)|[^>]*+>?)", re.I | re.S
 )
 _MOST_TAGS_READ = 1000  # of a page that is read whole
 _CONTENT_TAGS = (b"<main", b"<article", b"<h1", b"<h2")

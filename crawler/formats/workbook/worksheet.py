@@ -23,7 +23,7 @@ LINE_HEIGHT = 15  # points
 _TALLEST_ROW = 409
 
 # Text with no `_x000D_` escape, no carriage return and none but the entities that we write.
-_PLAIN_TEXT = r"(?:[^<&_\r]++|_(?!x)|&(?:amp|lt|gt);)*+"
+_PLAIN_TEXT = r"(?>[^<&_\r]++|_(?!x)|&(?:amp|lt|gt);)*+"
 _PLAIN_CELL = re.compile(
     rf'<c r="([A-Z]+)\d+" s="(\d+)"(?:/>| t="inlineStr"><is><t>({_PLAIN_TEXT})</t></is></c>)'
 )

@@ -41,7 +41,7 @@ IN_THE_CLEAR = (
     "SECURITY.md) to send it all the same."
 )
 
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*+"?')
+_QUOTED = re.compile(r'"(?>[^"\\]|\\.)*+"?')
 _BASIC = re.compile(r"(?:^|,)\s*+basic(?=[\s,]|$)(?!\s*+=)", re.IGNORECASE)
 
 Key = TypeVar("Key")
