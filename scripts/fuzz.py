@@ -233,6 +233,9 @@ SEEDS: dict[Callable[[bytes], None], list[bytes]] = {
         b'"offers":{"@type":"Offer","price":"49,00 EUR","availability":"in stock",},"Sku":"1"}',
         b'//<![CDATA[\n{"@type":"Event","name":"A\nB","startDate":"3 March 2030","location":"Hall",'
         b'"organizer":{"@id":"#a"}}{"@type":"BreadcrumbList","itemListElement":[{"name":"A"}]};',
+        b'{"@context":"https://schema.org","@type":"Product","name":"%b","review":{"author":"A"},'
+        b'"review":[{"reviewRating":{"ratingValue":"4,5"}}],"offers":{"price":"1"}}'
+        % (b"A " * 200),
         b'<html lang="de"><meta charset="windows-1252"><script type="application/json+ld">{"@type":'
         b'"Article"}</script><p itemscope itemtype="https://schema.org/offer">\x80<meta '
         b'itemprop="Price" content="4,5"><b vocab="https://schema.org/" typeof="person">A</b></p>',

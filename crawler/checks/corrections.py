@@ -319,8 +319,8 @@ def _tag_diff(change: Change) -> list[str]:
 
 def _indented(texts: list[str]) -> list[str]:
     try:
-        return [
-            text and json.dumps(json.loads(text), indent=2, ensure_ascii=False) for text in texts
-        ]
+        indented = [t and json.dumps(json.loads(t), indent=2, ensure_ascii=False) for t in texts]
     except (ValueError, RecursionError):
         return [text.replace(',"', ',\n"') for text in texts]
+    # Half of a character cannot be written to a report, so it keeps its escape.
+    return [text.encode(errors="backslashreplace").decode() for text in indented]

@@ -451,3 +451,11 @@ def test_no_correction_makes_an_item_of_a_tag_that_was_none():
     result = correct(page(body=body), AuditOptions())
 
     assert not any("<meta" in correction.before for correction in result.corrections)
+
+
+def test_the_diff_of_a_long_line_with_half_a_character_can_be_written():
+    block = json.dumps(PRODUCT | {"name": "Bowl \ud83d", "description": "Birch. " * 80})
+
+    (correction,) = fixed(page(block)).corrections
+
+    assert rb'-  "name": "Bowl \ud83d",' in "\n".join(correction.diff()).encode()
