@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: bench proof help setup programs demo lint quick test wine constraints
+.PHONY: bench proof help setup programs demo lint quick test suite wine constraints
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' Makefile
@@ -28,8 +28,10 @@ lint: $(INSTALLED) ## Check style, types and import layers
 quick: lint ## Lint, then run the tests that start no crawl, browser or server program
 	$(BIN)/pytest -n 2 -m "not programs"
 
+test: lint suite ## Lint, then run the tests
+
 # One worker more than CI has cores, since many tests wait for a server or a browser.
-test: programs setup lint ## Lint, then run the tests
+suite: programs setup
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder --durations=15 -m "not long"
 
 wine: ## The quick and smoke tests on Windows CPython, under Wine
