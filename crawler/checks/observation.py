@@ -124,7 +124,7 @@ class Observation(msgspec.Struct, frozen=True, omit_defaults=True, dict=True):
         return self.packed_audit.unpack() if self.packed_audit else None
 
     @property
-    def markup(self) -> PageAudit | None:
+    def shared_audit(self) -> PageAudit | None:
         """Return the audit without the page's own values, which costs far less than `audit`."""
         return unpack_shared(self.packed_audit.shared).audit if self.packed_audit else None
 

@@ -356,5 +356,5 @@ def _seen(page: PageView) -> Result:
 def _state(page: StoredPage) -> Result:
     seen = page.observation
     names = ("seen_at", "status", "http_status", "canonical", "indexable", "note")
-    types = audit.types[:SHOWN] if (audit := seen.markup) else None
+    types = audit.types[:SHOWN] if (audit := seen.shared_audit) else None
     return {"run_id": page.run_id, "types": types} | {name: getattr(seen, name) for name in names}

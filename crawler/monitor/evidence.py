@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from crawler.checks.facts import place_of
-from crawler.checks.model import OPPORTUNITY, Finding, Place
+from crawler.checks.model import OPPORTUNITY, Finding, PageAudit, Place
 from crawler.checks.observation import NO_ANSWER, Observation, PageStatus
 from crawler.checks.page.conflicts import DISAGREE
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
@@ -74,7 +74,7 @@ class Evidence(NamedTuple):
         return [(label, lines) for label, lines in rows.items() if lines]
 
 
-Witness = Callable[[str, Finding], Evidence | None]  # for the page at a URL
+EvidenceReader = Callable[[str, Finding], Evidence | None]  # for the page at a URL
 Responses = Callable[[Observation], Capture | None]  # None for one that was pruned
 _Lines = dict[str, str | None]  # each with what wrote it
 
@@ -105,7 +105,7 @@ def evidence_of(
 ) -> Evidence:
     """Show both sides at the finding's place, without the lines that they share."""
     was, has = _lines(finding, before, read) if before else {}, _lines(finding, now, read)
-    old, new = before and before.markup, now.markup
+    old, new = before and before.shared_audit, now.shared_audit
     known, writers = (old and old.emitters) or (), (new and new.emitters) or ()
     # Where nothing wrote markup before, the platform that does so now need not be new.
     arrived = [each for each in writers if known and each not in known]
@@ -142,12 +142,13 @@ def _lines(finding: Finding, seen: Observation, read: Responses) -> _Lines:
         if (response := read(seen)) is None:
             return {_remembered(finding.path, seen): None}
         return dict(_tags(finding.path, response)) or {f"No {finding.path} tag": None}
+    audit = seen.shared_audit or PageAudit()
     if finding.rule == ELIGIBILITY_LOST.id:
-        eligible = [name for name, it_is in (seen.markup.features if seen.markup else ()) if it_is]
+        eligible = [name for name, it_is in audit.features if it_is]
         return {f"Eligible for {feature_titles(eligible) or 'no rich result'}": None}
     if finding.rule == MARKUP_LOST.id:
         nodes = _nodes(finding, read(seen))
-        broken = (f for f in (seen.markup.findings if seen.markup else ()) if f.is_error)
+        broken = (f for f in audit.findings if f.is_error)
         faults = (f"{f.message}: {f.value}" for f in broken if f.code == "invalid_json")
         return dict.fromkeys(nodes or [_types(seen, finding.path), *faults])
     if finding.code == OPPORTUNITY:
@@ -185,7 +186,7 @@ def _remembered(path: str, seen: Observation) -> str:
 
 
 def _types(seen: Observation, lost: str) -> str:
-    types = seen.markup.types if seen.markup else ()
+    types = seen.shared_audit.types if seen.shared_audit else ()
     if lost in types:
         return f"{lost} markup"
     return f"No {lost} markup, only {listed(types)}" if types else "The page has no markup"
@@ -201,7 +202,7 @@ def _answer(seen: Observation) -> str:
 
 
 def _place(finding: Finding, seen: Observation) -> Place:
-    audit, packed = seen.markup, seen.packed_audit
+    audit, packed = seen.shared_audit, seen.packed_audit
     placed = zip(audit.findings, packed.unpack_places(), strict=True) if audit and packed else ()
     # A regression may be graver than the page's own finding.
     same = (place for own, place in placed if own._replace(severity=finding.severity) == finding)

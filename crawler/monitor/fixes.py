@@ -12,7 +12,7 @@ _RETYPING = ("unknown_type", "superseded_term", "conflicting_types")  # their fi
 
 def was_fixed(finding: Finding, before: Observation, now: Observation) -> bool:
     """Return True if what the finding was about is still on the page. Both have an audit."""
-    was, audit = before.markup, now.markup
+    was, audit = before.shared_audit, now.shared_audit
     assert was is not None
     assert audit is not None
     if soft_404_of(audit):

@@ -185,7 +185,7 @@ def _canonical(seen: Observation) -> str | None:
 
 
 def _eligibility(feature: str, seen: Observation) -> str | None:
-    audit = seen.markup
+    audit = seen.shared_audit
     if not audit or audit.rules != "google" or _indexing(seen) != _INDEXABLE:
         return None
     eligible = dict(audit.features).get(feature)

@@ -71,7 +71,7 @@ class Rereader:
         if current or seen.status is PageStatus.RENDERED or not (capture := self.response(seen)):
             return seen
         markup = extract_markup(capture.document)
-        audit = carried_over(audit_of(self._auditor, capture, markup), seen.markup)
+        audit = carried_over(audit_of(self._auditor, capture, markup), seen.shared_audit)
         return with_response(seen, capture, markup, audit, audited=seen.packed_audit is not None)
 
     def corrections(self, seen: Observation, syntax: Syntax) -> tuple[Correction, ...]:

@@ -78,7 +78,7 @@ class Between:
                 yield story
 
     def has_markup(self) -> bool:
-        audits = (page.observation.markup for page in self.state.observations.all(self.end))
+        audits = (page.observation.shared_audit for page in self.state.observations.all(self.end))
         return any(audit and audit.types for audit in audits)
 
     def episodes(self, times: Mapping[int | str, datetime]) -> list[Episode]:
@@ -149,7 +149,7 @@ def _as_then(tracked: Sequence[TrackedFinding], page: StoredPage) -> list[Tracke
     Later audits rewrite a row's value and emitter, and date a masked one to when it is seen fixed.
     """
     own = [row for row in tracked if row.is_open and row.origin is Origin.PAGE and not row.incident]
-    audit = page.observation.markup
+    audit = page.observation.shared_audit
     pairs, absent, _ = pair(own, audit.findings if audit else ())
     then = {row.number: row._replace(finding=finding) for row, finding in pairs}
     then |= {row.number: row._replace(closed_as=Closing.MASKED) for row in absent}

@@ -86,7 +86,7 @@ def _close_all(page: PageChange, how: Closing) -> list[Transition]:
 
 def _moved_out_of_sight(page: PageChange) -> Iterator[Transition]:
     """Carry over the markup's regressions to a new address that is noindex or folded."""
-    if page.now.status in READ and page.now.markup is None:
+    if page.now.status in READ and page.now.shared_audit is None:
         for row in page.tracked:
             loss = loss_of(row.finding) if row.origin is Origin.LOSS else None
             unknown = loss is None or fact_of(page, loss, page.now) is None
@@ -96,23 +96,23 @@ def _moved_out_of_sight(page: PageChange) -> Iterator[Transition]:
 
 def _template(page: PageChange, regressions: Sequence[TrackedFinding]) -> str:
     held = (row.baseline for row in regressions if row.origin is Origin.LOSS and row.baseline)
-    audits = (seen.markup for seen in (*held, page.now))
+    audits = (seen.shared_audit for seen in (*held, page.now))
     audit = next(filter(None, audits), None)
     if audit is None and regressions and (last := page.history.last(was_audited)):
-        audit = last.markup
+        audit = last.shared_audit
     return template_of(page.now.url, audit.types) if audit else url_pattern(page.now.url)
 
 
 def _eligibility(page: PageChange, regressions: Sequence[TrackedFinding]) -> dict[str, bool] | None:
     """Return the page's rich results. One that has regressed still counts for those it had."""
-    audit = page.now.markup
+    audit = page.now.shared_audit
     if not regressions:
         return dict(audit.features) if audit else None
     features: dict[str, bool] = {}
     deindexed = audit is None
     for row in regressions:
         if row.origin is Origin.LOSS and row.baseline:
-            was = page.under_todays_rules(row.baseline).markup
+            was = page.under_todays_rules(row.baseline).shared_audit
             if was and (audit is None or was.rules == audit.rules):
                 features |= dict.fromkeys(dict(was.features), False)
             loss = loss_of(row.finding)

@@ -46,7 +46,7 @@ class _PageChecks:
         )
 
     def transitions(self, lost: Sequence[TrackedFinding]) -> Iterator[Transition]:
-        rows, audit = self._page.rows(Origin.PAGE), self._page.now.markup
+        rows, audit = self._page.rows(Origin.PAGE), self._page.now.shared_audit
         if audit is None:
             gone = self._page.now.status in _SERVES_NO_PAGE and not lost
             for row in rows:
@@ -54,7 +54,7 @@ class _PageChecks:
             return
         replaced = {row.finding.cause for row in lost}
         found = [finding for finding in audit.findings if finding.cause not in replaced]
-        was = self._before and self._before.markup
+        was = self._before and self._before.shared_audit
         pairs, absent, appeared = pair(rows, found, was.like_nodes if was else (), audit.like_nodes)
         for row, finding in self._blamed_elsewhere(absent, appeared):
             absent.remove(row)
@@ -81,7 +81,7 @@ class _PageChecks:
         """
         if not (absent and appeared and self._before):
             return []
-        was = self._page.under_todays_rules(self._before).markup
+        was = self._page.under_todays_rules(self._before).shared_audit
         had = {(each.cause, each.node) for each in was.findings} if was else ()
         rows = [r for r in absent if r.is_open and (r.finding.cause, r.finding.node) not in had]
         found = [finding for finding in appeared if (finding.cause, finding.node) in had]
@@ -101,7 +101,7 @@ class _PageChecks:
             unknown = finding.is_error and fault_of(finding) not in self._page.context.known_faults
             return Opened(finding, Origin.PAGE, Opening.NEW, UNNAMED if unknown else None)
         before = self._page.under_todays_rules(self._before)
-        was = before.markup
+        was = before.shared_audit
         assert was is not None
         if not self._judged_alike(finding, before):
             return self._revealed(finding)
@@ -130,7 +130,7 @@ class _PageChecks:
         """Return True if today's rules find it in markup that the page lost, and now has again."""
         types = finding.path.partition(".")[0].split("+")
         good = (row.baseline for row in self._page.rows(Origin.LOSS) if row.finding.type in types)
-        audits = (self._page.under_todays_rules(seen).markup for seen in good if seen)
+        audits = (self._page.under_todays_rules(seen).shared_audit for seen in good if seen)
         return any(_has(audit, finding) for audit in audits if audit)
 
     def _revealed(self, finding: Finding) -> Opened:
@@ -147,7 +147,7 @@ class _PageChecks:
         if baseline is None:
             return False
         baseline = self._page.under_todays_rules(baseline)
-        was = baseline.markup
+        was = baseline.shared_audit
         return bool(was and self._judged_alike(finding, baseline) and not _has(was, finding))
 
     @cached_property
@@ -166,7 +166,7 @@ class _PageChecks:
 
     def _judged_alike(self, finding: Finding, earlier: Observation) -> bool:
         """Return True if the finding's check ran on both, with the same rules and settings."""
-        was, now = earlier.markup, self._page.now.markup
+        was, now = earlier.shared_audit, self._page.now.shared_audit
         if not (was and now):
             return False
         if (check := page_check_of(finding)) is None:
@@ -176,7 +176,9 @@ class _PageChecks:
 
     def _closed(self, row: TrackedFinding, audit: PageAudit, regressed: bool) -> Iterator[Closed]:
         finding = row.finding
-        last = self._page.history.last(lambda seen: (was := seen.markup) and _has(was, finding))
+        last = self._page.history.last(
+            lambda seen: (was := seen.shared_audit) and _has(was, finding)
+        )
         check = page_check_of(finding)
         if (
             last
@@ -189,7 +191,7 @@ class _PageChecks:
         stored = last
         if last and self._page.fetched_alike(last):
             last = self._page.under_todays_rules(last)
-        was = last and last.markup
+        was = last and last.shared_audit
         if was and last is not stored and finding.node in was.like_nodes:
             was = was.without(lambda each: each.node != finding.node)  # they may blame another node
         alike = last and self._page.fetched_alike(last) and self._judged_alike(finding, last)

@@ -95,7 +95,7 @@ def _is_certain(page: PageChange, loss: Loss[Any], finding: Finding, baseline: O
     """Return False if other settings, or other rules, may be all that changed."""
     if not page.fetched_alike(baseline):
         return False
-    was, now = page.under_todays_rules(baseline).markup, page.now.markup
+    was, now = page.under_todays_rules(baseline).shared_audit, page.now.shared_audit
     if was and now and any(rule.id == finding.rule for rule in loss.rest_on_checks):
         return was.rules == now.rules and (
             was.fingerprint == now.fingerprint or was.shape != now.shape

@@ -106,7 +106,7 @@ class Recorder:
         """Return True for a new page with errors, which is judged by what the old pages have."""
         if self.context.widened or (page and page.eligibility is not None):
             return False
-        audit = seen.markup
+        audit = seen.shared_audit
         return audit is not None and any(finding.is_error for finding in audit.findings)
 
     def _store(

@@ -155,7 +155,7 @@ class AuditResult:
         history: dict[str, tuple[PastState, ...]] = {}
         distinct: dict[PastState, PastState] = {}
         for page in self._state.observations.ended_in([audit.number for audit in audits]):
-            seen, audit = page.observation, page.observation.markup
+            seen, audit = page.observation, page.observation.shared_audit
             eligible = tuple(name for name, it_is in (page.eligibility or {}).items() if it_is)
             past = PastState(page.since, seen.status.value, audit.types if audit else (), eligible)
             states = history.get(seen.url, ())

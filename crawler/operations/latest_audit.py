@@ -6,12 +6,12 @@ from typing import Self
 
 from crawler.checks.auditor import Auditor
 from crawler.config.project import Project
-from crawler.monitor.evidence import Witness
+from crawler.monitor.evidence import EvidenceReader
 from crawler.monitor.result import AuditResult, latest_result
 from crawler.monitor.storage import SiteState
 from crawler.reports.corrections import IssueCorrection, corrections_of
 from crawler.reports.issues import Issue
-from crawler.run.auditing.run_audit import corrector, options_on, witness
+from crawler.run.auditing.run_audit import corrector, evidence_reader, options_on
 from crawler.store.state import Store
 
 
@@ -27,8 +27,8 @@ class LatestAudit:
         return None
 
     @cached_property
-    def evidence(self) -> Witness:
-        return witness(self.project, self.state, self._auditor)
+    def evidence(self) -> EvidenceReader:
+        return evidence_reader(self.project, self.state, self._auditor)
 
     def corrections(self, issues: Iterable[Issue]) -> dict[str, IssueCorrection]:
         return corrections_of(issues, corrector(self.project, self.state, self._auditor))

@@ -117,7 +117,7 @@ class SamplingSpider(SiteSpider):
         task = self.run.frontier.find(Kind.PAGE, url)
         ended = task and task.outcome and task.outcome.final_url
         if seen := observation_of(self.run, normalise(ended or url)):
-            audit = seen.markup
+            audit = seen.shared_audit
             template = frozenset(audit.types) - ON_ANY_PAGE if audit else None
             faults = frozenset((f.rule, f.subject) for f in (audit.findings if audit else ()))
             self.pages.note(url, template, (seen.status, ended == url, faults))

@@ -220,7 +220,7 @@ def _news(view: AuditView, summary: AuditSummary) -> dict[str, Evidence]:
     issues = [] if view.first else summary.issues_in("new")
     for issue in [each for each in issues if not each.is_in("regression")][:MOST_EVIDENCE]:
         example = topic_of(replace(issue, pages=sorted(issue.examples.keys() & issue.new))).example
-        if example and (found := view.witness(*example)) and (found.before or found.arrived):
+        if example and (found := view.evidence_of(*example)) and (found.before or found.arrived):
             news[issue.id] = found
     return news
 

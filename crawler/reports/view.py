@@ -8,7 +8,7 @@ from crawler.checks.ignoring import Ignore
 from crawler.checks.model import SheetRow
 from crawler.checks.templates import pages_under
 from crawler.checks.traffic import TrafficTotals
-from crawler.monitor.evidence import Evidence, Witness
+from crawler.monitor.evidence import Evidence, EvidenceReader
 from crawler.monitor.incidents import Incident, regressed_pages
 from crawler.monitor.inspections import InspectedPage
 from crawler.monitor.result import PageView, PastState
@@ -44,7 +44,7 @@ class AuditView:
     corrector: Corrector = lambda url, findings: ()
     traffic: TrafficTotals | None = None
     project: str = "PROJECT"  # empty for a scan, which leaves none
-    witness: Witness = lambda url, finding: None
+    evidence_of: EvidenceReader = lambda url, finding: None
 
     @property
     def first(self) -> bool:
@@ -54,7 +54,7 @@ class AuditView:
     def evidence(self) -> dict[str, Evidence]:
         """Return what changed on one page of each of the first incidents, by the incident's id."""
         first = self.incidents[:MOST_EVIDENCE]
-        return {i.id: found for i in first if (found := self.witness(i.urls[0], i.cause))}
+        return {i.id: found for i in first if (found := self.evidence_of(i.urls[0], i.cause))}
 
 
 def incident_reach(incident: Incident) -> str:

@@ -276,7 +276,7 @@ class History:
         found = {
             (seen.url, finding.rule, finding.subject)
             for seen in (page.observation for page in self.state.observations.all())
-            for finding in (seen.markup.findings if seen.markup else ())
+            for finding in (seen.shared_audit.findings if seen.shared_audit else ())
         }
         unaudited = self.sql("SELECT url FROM mart_pages WHERE status != 'audited'")
         rows = self.sql(ROWS.format("f.incident", "f.closed_in IS NULL AND f.origin = 'page'"))

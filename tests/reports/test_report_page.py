@@ -88,7 +88,9 @@ def shop(tmp_path_factory):
         history={CAFE.rstrip("/"): (PastState(1, "noindex", (), ()),)},
         tiers={CAFE: "fetch"},
         traffic=TRAFFIC,
-        witness=lambda url, _: Evidence(url, ("No robots tag",), "2026-02-01", (TAG,), "Yoast SEO"),
+        evidence_of=lambda url, _: Evidence(
+            url, ("No robots tag",), "2026-02-01", (TAG,), "Yoast SEO"
+        ),
         inspected={CAFE.rstrip("/"): INSPECTED},
         title="Audit by <Us>",
         logo=read_logo(folder / "logo.svg"),
@@ -311,11 +313,11 @@ def test_a_regression_shows_what_was_there_and_what_is_there_now(show):
 
 
 def test_a_new_issue_names_the_writer_that_is_new_on_its_page(tab, show, tmp_path):
-    def witness(url, _):
+    def evidence_of(url, _):
         return Evidence(url, (), "2026-02-01", ("call us",), "WooCommerce", ("Judge.me",))
 
     pages = [page("/p/a", CALL_US, new=frozenset({CALL_US}))]
-    report = write_reports(tmp_path, pages, witness=witness)[0].html
+    report = write_reports(tmp_path, pages, evidence_of=evidence_of)[0].html
     view = show("issue", report, id=issue_id(CALL_US))
     expect(view.locator(".change dd")).to_have_text(["WooCommerce", "Judge.me"])
     assert "New on the page: `Judge.me`" in copied(tab, "Copy the ticket")

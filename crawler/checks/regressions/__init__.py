@@ -44,13 +44,13 @@ class Loss(Generic[T]):
 
 def indexed_audit(page: Observation) -> PageAudit | None:
     """Return the audit of a page that may be in Google. A hidden page has nothing more to lose."""
-    hidden = page.status not in AUDITED or page.indexable is False or soft_404_of(page.markup)
+    hidden = page.status not in AUDITED or page.indexable is False or soft_404_of(page.shared_audit)
     return None if hidden else page.audit
 
 
 def head_was_read(page: Observation) -> bool:
     """Return False for rules that knew neither `unavailable_after` nor ignored canonicals."""
-    return page.markup is not None and "head" in dict(page.markup.checks)
+    return page.shared_audit is not None and "head" in dict(page.shared_audit.checks)
 
 
 def loss_rule(

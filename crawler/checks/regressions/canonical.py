@@ -73,7 +73,7 @@ class Canonical(NamedTuple):
 
 def _read(page: Observation) -> Canonical | None:
     """Return None for error pages and noindex pages too, which often name no canonical."""
-    if page.status not in READ or page.ruleset is None or soft_404_of(page.markup):
+    if page.status not in READ or page.ruleset is None or soft_404_of(page.shared_audit):
         return None
     why = None if page.canonical or not page.audit else page.audit.facts.get("no_canonical")
     if not (page.indexable or page.canonical) or why == NoCanonical.NOINDEX:

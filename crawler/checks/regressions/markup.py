@@ -29,7 +29,7 @@ ELIGIBILITY_LOST = loss_rule(
 
 def _read(page: Observation) -> PageAudit | None:
     """Return None for an export's type names too, which are not those of top-level nodes."""
-    return page.markup if page.status in AUDITED else None
+    return page.shared_audit if page.status in AUDITED else None
 
 
 def _lost(before: PageAudit, now: PageAudit) -> Iterator[Finding]:
@@ -106,7 +106,7 @@ LOSS = Loss(
     [MARKUP_LOST, ELIGIBILITY_LOST, SOFT_404],
     _read,
     _lost,
-    deindexes=lambda page: soft_404_of(page.markup) is not None,
+    deindexes=lambda page: soft_404_of(page.shared_audit) is not None,
     rest_on_checks=[ELIGIBILITY_LOST],
     cause=cause_of,
     main_of=main_loss,

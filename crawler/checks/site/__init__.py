@@ -74,7 +74,7 @@ class Site:
         """Return True if Google could index the page under its own URL when it was last read."""
         if page is None or page.status not in AUDITED:
             return False
-        return (self.staging or page.indexable is not False) and not soft_404_of(page.markup)
+        return (self.staging or page.indexable is not False) and not soft_404_of(page.shared_audit)
 
     def has_regressed(self, url: str, *codes: str) -> bool:
         return any(finding.code in codes for finding in self.regressions(url))
@@ -103,7 +103,7 @@ def mentions_on(page: Observation) -> Mentions:
 
 
 def template_on(page: Observation) -> str:
-    return template_of(page.url, audit.types if (audit := page.markup) else ())
+    return template_of(page.url, audit.types if (audit := page.shared_audit) else ())
 
 
 def under_google_rules(site: Site) -> bool:

@@ -51,7 +51,7 @@ def _typed(site: Site) -> Iterator[tuple[str, str, set[str]]]:
 
 def _types(page: Observation, site: Site) -> set[str] | None:
     """Return None where markup is unreadable or lost, which has a finding of its own."""
-    audit = page.markup
+    audit = page.shared_audit
     if audit and _EXPLAINS.isdisjoint(
         [f.code for f in (*site.regressions(page.url), *audit.findings)]
     ):

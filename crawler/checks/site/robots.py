@@ -34,7 +34,7 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     if not (closed := site.closed):
         return
     for page in site.pages():
-        if not (page.indexable and (audit := page.markup) and audit.nodes):
+        if not (page.indexable and (audit := page.shared_audit) and audit.nodes):
             continue
         if closed(page.served, GOOGLEBOT) and not site.has_regressed(page.url, "became_disallowed"):
             yield SiteFinding(page.url, PAGE.finding(None, "robots.txt", value=page.served))

@@ -30,7 +30,7 @@ _RULES = {
 def _run(site: Site) -> Iterator[SiteFinding]:
     shown = Commerce.NONE
     for page in site.pages():
-        if audit := page.markup:
+        if audit := page.shared_audit:
             shown |= audit.commerce
     state = "absent" if Commerce.ORGANISATION in shown else "unseen"
     for flag, (name, _) in POLICIES.items():

@@ -238,10 +238,10 @@ def _is_orphan(task: Task) -> bool:
 
 def _passes_as_sound(seen: Observation | None) -> bool:
     """Return True if the audit would call the page neither hidden, missing nor faulty."""
-    if not (seen and (audit := seen.markup)) or seen.indexable is False or soft_404_of(audit):
+    if not (seen and (audit := seen.shared_audit)) or seen.indexable is False or soft_404_of(audit):
         return False
     return all(finding.severity is not Severity.ERROR for finding in audit.findings)
 
 
 def _has_markup(seen: Observation | None) -> bool:
-    return bool(seen and (audit := seen.markup) and audit.types)
+    return bool(seen and (audit := seen.shared_audit) and audit.types)

@@ -123,7 +123,7 @@ class Confirming:
         first = observation_of(self._run, again.url)
         if not (first and again.audit):
             return again
-        return again.but(packed_audit=PackedAudit.of(carried_over(again.audit, first.markup)))
+        return again.but(packed_audit=PackedAudit.of(carried_over(again.audit, first.shared_audit)))
 
     def _judged(
         self, pairs: Sequence[tuple[StoredPage, Observation]]

@@ -273,7 +273,7 @@ def _pages(run: Run) -> list[str]:
     return sorted(
         seen.url
         for seen in observations_of(run)
-        if (audit := seen.markup) and any(row.checkable for row in rows_of(audit))
+        if (audit := seen.shared_audit) and any(row.checkable for row in rows_of(audit))
     )
 
 

@@ -35,7 +35,7 @@ from crawler.run import dated
 from crawler.run.auditing.feed_findings import feed_findings
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.observing import observation_of, observations_of
-from crawler.run.auditing.run_audit import RunAudit, corrector, witness
+from crawler.run.auditing.run_audit import RunAudit, corrector, evidence_reader
 from crawler.run.auditing.site_files import remember_robots, site_besides_pages
 from crawler.run.auditing.stand_ins import without_stand_ins
 from crawler.run.run import Run
@@ -129,7 +129,9 @@ class Publication:
         run = self._run
         earlier = () if self._replaces else (p.observation for p in run.site.observations.all())
         shown = Commerce.NONE
-        for audit in filter(None, (seen.markup for seen in chain(observations_of(run), earlier))):
+        for audit in filter(
+            None, (seen.shared_audit for seen in chain(observations_of(run), earlier))
+        ):
             shown |= audit.commerce
             if Commerce.ORGANISATION in shown:
                 break
@@ -269,7 +271,7 @@ class Publication:
             corrector=corrector(run.project, run.site, self._audit.auditor),
             traffic=site.traffic,
             project=state.project,
-            witness=witness(run.project, run.site, self._audit.auditor),
+            evidence_of=evidence_reader(run.project, run.site, self._audit.auditor),
         )
         gate.add(view.whole_site)
         state.notes.regressions = [*regression_summary(view.incidents, state.project)]

@@ -20,7 +20,7 @@ from crawler.formats.envelope import Capture
 from crawler.items import Page, rehosted
 from crawler.markup.extract import extract_markup
 from crawler.markup.model import Markup, Syntax
-from crawler.monitor.evidence import MOST_LINES, Evidence, Witness, read_evidence
+from crawler.monitor.evidence import MOST_LINES, Evidence, EvidenceReader, read_evidence
 from crawler.monitor.model import FaultKey, fault_of
 from crawler.monitor.observing import Rereader, audit_of
 from crawler.monitor.page_history import Context
@@ -73,7 +73,7 @@ def _syntaxes_with(faults: set[FaultKey], packed: PackedAudit | None) -> list[Sy
     return [syntax for syntax in Syntax if syntax in named]
 
 
-def witness(project: Project, state: SiteState, auditor: Auditor) -> Witness:
+def evidence_reader(project: Project, state: SiteState, auditor: Auditor) -> EvidenceReader:
     """Return a function that gives the evidence of a finding on the page at a URL."""
     rereader = _rereader(project, auditor)
 
@@ -135,7 +135,7 @@ class RunAudit:
             document = raw.document
             audit = audit_of(self.auditor, raw, extract_markup(document), rendered.markup)
             if seen := observation_of(self._run, normalise(document.url)):
-                whole = PackedAudit.of(carried_over(audit, seen.markup))
+                whole = PackedAudit.of(carried_over(audit, seen.shared_audit))
                 yield seen.but(status=PageStatus.RENDERED, note=None, packed_audit=whole)
 
     def _observe_home(self, page: Page) -> Iterator[Observation]:
@@ -150,7 +150,7 @@ class RunAudit:
         broken = [
             f"{seen.url} ({finding.path})"
             for seen in map(of_one_run, self._run.pages.by_page())
-            if (audit := seen.markup)
+            if (audit := seen.shared_audit)
             for finding in audit.findings
             if finding.code == "invalid_json"
         ]

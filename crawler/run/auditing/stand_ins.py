@@ -49,7 +49,7 @@ def _alike(run: Run) -> Iterator[tuple[str | None, set[str]]]:
         if context.stood_in is None or context.marks is None:
             continue
         seen = observation_of(run, normalise(url))
-        if seen and seen.status in READ and not soft_404_of(seen.markup):
+        if seen and seen.status in READ and not soft_404_of(seen.shared_audit):
             # A signature leaves out numbers, which may be all that tells two names apart.
             values, signature = own_values(seen), context.marks.split()[context.stood_in]
             groups[values.get("title"), (signature, *values.items())].add(seen.url)
