@@ -56,8 +56,8 @@ proof-kills: programs setup ## 100 kills a spider, 10 on PostgreSQL, failing dis
 proof-machines: programs setup ## Workers in network namespaces of their own, one of them cut off; needs root
 	$(PROVE) tests/deployment/test_machines.py -k namespaces
 
-proof-migration: programs setup ## A kill before each statement that upgrades the last release's database
-	$(PROVE) tests/release/test_upgrade.py -k kills
+proof-migration: programs setup ## A kill before each statement that upgrades a release's database
+	$(PROVE) tests/release -k kills
 
 proof-guards: setup ## Bad nights with kills, random histories, and outages in 2,000 pages
 	$(PROVE) $(GUARDS)
