@@ -12,7 +12,7 @@ from crawler.checks.ruleset import new_regressions
 from crawler.checks.site import Changes, Site
 from crawler.discovery.rehosting import Rehosting, path_of
 from crawler.monitor.comparison import NOT_FETCHED, Comparer, Comparison, Pair
-from crawler.monitor.model import Closing, Origin, TrackedFinding, Transition
+from crawler.monitor.model import Closing, Opened, Opening, Origin, TrackedFinding, Transition
 from crawler.monitor.moves import moves, rehosted, rehosted_page
 from crawler.monitor.page_history import Context, History, same_results
 from crawler.monitor.publish import reiterable
@@ -110,6 +110,8 @@ class _Comparing:
         widened = not self._across and any(later.audits[n].widened for n in between)
         self._site_context = replace(self._context, widened=widened)
         self._lost = later.state.findings.all(rows.LOSS & rows.open_at(later.audit.number))
+        since = rows.open_at(later.audit.number) & (rows.c.opened_in > earlier.audit.number)
+        self._regressed_since = later.state.findings.all(rows.REGRESSION & rows.OF_PAGES & since)
         self._unpaired, self._moved_from = self._index()
         self._regressed = self._site_regressions() if self._across else {}
 
@@ -209,6 +211,8 @@ class _Comparing:
             steps: list[Transition] = []
             if was is None or self._if_changed(page, before):
                 steps += self._of_page(was, page, then, now, of_pages[was.page] if was else [])
+            if was and now.status not in READ and not self._across:
+                steps += self._opened_meanwhile(page, steps)
             place = site_place(now, page.template, self._lost.get(page.page, ()), new=was is None)
             # Staging audits what production keeps out of the index, so their checks differ there.
             if not (self._across and was and was.eligibility is None):
@@ -216,6 +220,15 @@ class _Comparing:
                 steps += self._of_site_checks(had[was.page] if was else [], found, place)
             template = was.template if was and was.eligibility is not None else page.template
             self._comparer.add(Pair(then, now, template, steps))
+
+    def _opened_meanwhile(self, page: StoredPage, steps: list[Transition]) -> list[Opened]:
+        """Return the regressions that a page got between the audits, before it went from sight."""
+        told = {step.finding.cause for step in steps if isinstance(step, Opened)}
+        return [
+            Opened(row.finding, row.origin, Opening.NEW, row.incident, row.baseline)
+            for row in self._regressed_since.get(page.page, ())
+            if row.opened_as is Opening.NEW and row.finding.cause not in told
+        ]
 
     def _if_changed(self, page: StoredPage, before: Mapping[int, StoredPage]) -> StoredPage | None:
         was = before.get(page.page)

@@ -38,7 +38,10 @@ def _of_loss(page: PageChange, loss: Loss[Any]) -> Iterator[Transition]:
     baselines = [row.baseline for row in rows if row.baseline]
     # A page is held to its last good state, and not to the bad one that followed.
     if not any(_holds_baseline(page, row) for row in rows) and (good := _last_good(page, loss)):
-        baselines.append(good)
+        # Nor to one that was out of the index, if an earlier loss still stands.
+        others = () if good.packed_audit else page.rows(Origin.LOSS)
+        held = (row.baseline for row in others if row.baseline and _holds_baseline(page, row))
+        baselines.append(next((seen for seen in held if seen.packed_audit), good))
     found: dict[Hashable, tuple[Finding, Observation]] = {}
     for baseline in {(each.url, each.version): each for each in baselines}.values():
         for finding in _lost(page, loss, baseline, page.now):

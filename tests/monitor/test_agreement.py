@@ -95,7 +95,7 @@ class History:
                 page.accept()
             self.pages.append(page)
         self.add_page()
-        self.errors_elsewhere = {"no name", "bad json"}
+        self.errors_elsewhere = {"no name"}
         self.check_status()
         for message in self.due():  # tests/release has what these say
             message.note_sent()

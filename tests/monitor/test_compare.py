@@ -213,6 +213,12 @@ def test_a_page_that_returns_is_compared_with_its_last_good_state(compare, away)
     assert "1 page under /p/ lost the Product markup" in said(found, "regression")
 
 
+def test_a_page_that_regressed_between_the_audits_and_then_went_still_fails(shop_after):
+    shop = shop_after([seen("/"), seen("/p/a", product())], [seen("/p/a")], [absent("/p/a")])
+    found = compare_sides(shop.side(0), shop.side(), SHOP, Ignoring(), staging=False)
+    assert "1 page under /p/ lost the Product markup" in said(found, "regression")
+
+
 def test_a_new_page_fails_only_by_a_kind_of_error_that_no_page_had(compare):
     old = [seen("/p/a", product(without=["image"]))]
     assert compare(old, [seen("/p/b", product(without=["image"]))]).regressions == 0

@@ -127,6 +127,13 @@ def test_a_price_in_cents_is_set_beside_the_one_that_is_shown():
     assert row.finding.value == "4900 (the page shows 49.00)"
 
 
+def test_a_page_that_goes_from_one_way_out_of_the_index_to_another_is_never_restored():
+    hidden = served(head=canonical() + robots("noindex")).but(packed_audit=None)
+    folded = served(head=canonical(f"{SHOP}/")).but(packed_audit=None)
+    assert rules(Life(NAMED, hidden, folded, hidden)) == ["noindex"]
+    assert rules(Life(NAMED, folded, hidden, folded)) == ["canonical"]
+
+
 def test_a_page_that_becomes_noindex_loses_nothing_else():
     hidden = served(title="", head=robots("noindex"))
     assert rules(Life(NAMED, hidden)) == ["noindex"]
