@@ -150,7 +150,8 @@ def main() -> None:
         mail_server() as mail,
     ):
         workspace = Workspace((options.keep or Path(work)).resolve() / "month")
-        project = workspace.project(site, profiles=["e-commerce"], currency="EUR")
+        # A second worker would not share the shifted clock, so its pages would seem overdue.
+        project = workspace.project(site, profiles=["e-commerce"], currency="EUR", workers=1)
         # The tests' projects never retry, and users' do.
         config = project.json("project.config.json") | {"ladder": {"max_tier": "get"}}
         project.file("project.config.json").write_text(json.dumps(config))
