@@ -7,6 +7,7 @@ import difflib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -105,8 +106,11 @@ def corrections_in(
     status: int | None,
     headers: Mapping[str, str],
 ) -> tuple[Correction, ...]:
-    """Return those of `correct` that are in one syntax, without the work on the others."""
-    repairer = _Repairer(options, status, headers)
+    """Return those of `correct` that are in one syntax, without the work on the others.
+
+    It does not compare price and stock with the page's text, whose warnings decide no repair.
+    """
+    repairer = _Repairer(replace(options, price_parity=False, stock_parity=False), status, headers)
     edits: EditedPage
     edits = EditedScripts(document) if syntax is Syntax.JSON_LD else EditedTags(document, syntax)
     unedited = repairer.audit(edits, syntax)

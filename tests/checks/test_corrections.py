@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from crawler.checks import corrections
 from crawler.checks.auditor import Auditor
 from crawler.checks.corrections import correct
-from crawler.checks.model import AuditOptions
-from crawler.checks.ruleset import all_rules
+from crawler.checks.model import AuditOptions, Severity
+from crawler.checks.ruleset import all_rules, page_checks
 from crawler.markup.document import Document
 from crawler.markup.edits import Edit
 from crawler.markup.extract import extract_markup
@@ -352,6 +352,12 @@ def test_microdata_and_rdfa_are_told_which_attribute_to_change(scope, name):
         ),
     ]
     assert not result.left
+
+
+def test_the_checks_that_a_reports_corrections_skip_decide_no_repair():
+    for rule in (*page_checks()["price_parity"].rules, *page_checks()["stock_parity"].rules):
+        assert (rule.severity, rule.repair) == (Severity.WARNING, None)
+        assert rule.code not in corrections._LEFT
 
 
 def test_a_price_with_two_readings_is_settled_by_the_pages_own():
