@@ -20,8 +20,8 @@ _STATES = etree.XPath(
 )
 # A property whose value is its text, or a relation that leaves its object to its descendants.
 _READS_ITS_CONTENT = etree.XPath(
-    "//*[@property and (@datatype or not(@content) and (@about or not(@typeof)))"
-    " or (@rel or @rev) and not(@href or @resource or @src)]"
+    "@property and (@datatype or not(@content) and (@about or not(@typeof)))"
+    " or (@rel or @rev) and not(@href or @resource or @src)"
 )
 
 
@@ -84,11 +84,10 @@ def _dom_classes() -> etree.ElementDefaultClassLookup:
 
 def _prune(root: Element) -> None:
     """Remove the elements that can state nothing of schema.org, since each one is slow to read."""
-    whole = set(cast("list[Element]", _READS_ITS_CONTENT(root)))
     kept = with_ancestors(cast("list[Element]", _STATES(root)))
     pending = [root]
     while pending:
-        if (parent := pending.pop()) not in whole:
+        if not _READS_ITS_CONTENT(parent := pending.pop()):
             parent[:] = children = [child for child in parent if child in kept]
             pending += children
 
