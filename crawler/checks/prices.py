@@ -5,15 +5,14 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import repeat
 
 from crawler.checks.vocabulary.values import is_currency
 
 _HALF_CENT = Decimal("0.005")
 _EDGE = "|"  # stands where a tag parts two pieces of text
-_MARKS = str.maketrans(
-    {"\u2019": "'", "\u02bc": "'", "\u066b": ",", "\u066c": "'", "\u060c": ",", "\xb7": "."}
-    | dict.fromkeys("\xad\u200b\u200e\u200f\u2060\ufeff")
-)
+_MARKS = {"\u2019": "'", "\u02bc": "'", "\u066b": ",", "\u066c": "'", "\u060c": ",", "\xb7": "."}
+_MARKS |= dict.fromkeys("\xad\u200b\u200e\u200f\u2060\ufeff", "")
 _RAISED_DIGITS = "\u2070\xb9\xb2\xb3\u2074-\u2079"
 _RAISED = re.compile(f"[{_RAISED_DIGITS}]+")
 _FROM_A_DIGIT = re.compile(rf"[\d{_RAISED_DIGITS}][^a-zA-Z]*+")  # a letter ends any amount
@@ -67,19 +66,20 @@ _MULTIPLE = re.compile(
     rf"(\d(?<![\d.,]\d)[\d.,]{{0,12}}+)[\s|]*+({'|'.join(_MULTIPLES)})s?(?![a-z])"
     r"[ |]?(\d[\d,]{0,4})?"
 )
-_REACH = 16  # characters from a digit, within which its currency stands
-_PROSE = re.compile(rf"(?<!\D)\D{{{3 * _REACH},}}+")
+# Prose is long and slow to search. This runs from the end of a word to the last two words before a
+# digit, which leaves each number its currency and its multiple. A range is quicker than `\D`.
+_PROSE = re.compile(r"\s(?<=[a-zA-Z]\s)[\0-/:-\xb1\xc0-\u065f]*\s(?=[^\s\d]++\s++\S)")
 _LONGEST = 40  # characters; anything longer is no price
 
 
 def amounts_among(texts: Iterable[str]) -> set[Decimal]:
     """Return every amount in these pieces of text, which tags separate on the page."""
-    text = _EDGE.join(texts)
-    amounts = amounts_in(text)
+    whole_text = _EDGE.join(texts)
+    amounts = amounts_in(text := _PROSE.sub(" ", whole_text))
     for number, word, rest in _MULTIPLE.findall(text.lower()):
         wholes = {amount * _MULTIPLES[word] for amount in amounts_in(number)}
         amounts |= {whole + part for whole in wholes for part in (0, *amounts_in(rest))}
-    return amounts | {amount * 10 for amount in amounts} if _TOMAN in text else amounts
+    return amounts | {amount * 10 for amount in amounts} if _TOMAN in whole_text else amounts
 
 
 def shows_money(texts: Iterable[str]) -> bool:
@@ -98,9 +98,7 @@ def money_among(texts: Iterable[str]) -> Iterator[tuple[set[Decimal], set[str]]]
 
 
 def _around_digits(texts: Iterable[str]) -> str:
-    """Join the texts without the prose between numbers, which is long and slow to search."""
-    text = " ".join(" ".join(texts).split())
-    return _PROSE.sub(lambda prose: f"{prose[0][:_REACH]} {prose[0][-_REACH:]}", text)
+    return " ".join(_PROSE.sub(" ", " ".join(texts)).split())
 
 
 def currencies_of(sign: str) -> set[str]:
@@ -110,17 +108,19 @@ def currencies_of(sign: str) -> set[str]:
 def amounts_in(text: str) -> set[Decimal]:
     """Return every amount that `text` can be read as. `1.234` is both 1234 and 1.234."""
     text = "x".join(dict.fromkeys(_FROM_A_DIGIT.findall(text)))
-    text = unicodedata.normalize("NFKC", _RAISED.sub(rf"{_EDGE}\g<0>", text)).translate(_MARKS)
+    text = unicodedata.normalize("NFKC", _RAISED.sub(rf"{_EDGE}\g<0>", text))
+    for mark, plain in _MARKS.items():  # several times as fast as `translate`
+        text = text.replace(mark, plain)
     text = _TAG_AT_SEPARATOR.sub(r"\1", " ".join(text.split()))
+    found = set(_CENTS_APART.findall(text))
+    # A tag may also stand for the space between thousands.
+    spaced = " ".join(text.replace(_EDGE, " ").split())
     amounts: set[Decimal] = set()
-    for number, cents in set(_CENTS_APART.findall(text)):
+    for number, cents in found.union(zip(_NUMBERS.findall(spaced), repeat(""))):
         for amount in readings(number):
             amounts.add(amount)
             if cents and amount.as_tuple().exponent == 0:
                 amounts.add(Decimal(f"{amount}.{cents}"))
-    # A tag may also stand for the space between thousands.
-    for number in set(_NUMBERS.findall(re.sub(r"[ |]+", " ", text))):
-        amounts.update(readings(number))
     return amounts
 
 
@@ -140,7 +140,7 @@ def readings(number: str) -> Iterator[Decimal]:
     if number.isdecimal():
         yield Decimal(number)
         return
-    number = re.sub(r"\d", lambda digit: str(int(digit[0])), number)
+    number = re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), number)
     if digits := _whole(number):
         yield Decimal(digits)
     for mark in ".,'":

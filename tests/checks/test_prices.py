@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from crawler.checks.model import AuditOptions, Commerce, Found, MerchantOptions
 from crawler.checks.page import PageInput, Part, price_parity
-from crawler.checks.prices import amounts_among, amounts_in, any_among
+from crawler.checks.prices import amounts_among, amounts_in, any_among, money_among
 from crawler.checks.shown import shown_in
 from crawler.checks.vocabulary.values import parse_price
 from crawler.markup.document import Document
@@ -60,6 +60,13 @@ def test_a_price_is_found_as_shops_write_it(html, price):
 )
 def test_a_price_is_not_found_inside_another_number_or_unseen_text(html, price):
     assert not shows(html, price)
+
+
+@given(st.lists(st.sampled_from(["oak", "stool", "é", "-", "цена", "\n", ""])).map(" ".join))
+def test_prose_takes_no_currency_or_multiple_from_a_number(prose):
+    texts = ["A", prose, "USD\n 19.99", prose, "2 lakh", prose, "or 500 SEK", prose, "the end"]
+    assert amounts_among(texts) == {Decimal("19.99"), 2, 200_000, 500}
+    assert list(money_among(texts)) == [({Decimal("19.99")}, {"USD"}), ({500}, {"SEK"})]
 
 
 @given(st.integers(1, 10**11), st.sampled_from(FORMATS), st.sampled_from(ZEROS))
