@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import islice
 
 from crawler.checks.identity import GTINS, is_publisher
@@ -29,12 +28,12 @@ _ROOT = re.compile(r"https?://[^/?#]+/?(?:#.*)?")
 _NO_ADDRESS = re.compile(r"\s*(?:#|$)")
 
 _PartMentions = tuple[list[ImageUse], list[str], list[tuple[str, str]]]
-Outline = frozenset[tuple[str, tuple[str, ...], tuple[str, ...]]]  # paths, types, properties
+Outline = set[tuple[str, tuple[str, ...], tuple[str, ...]]]  # paths, types, properties
 
 
 def facts_of(parts: Iterable[Part]) -> tuple[tuple[NodeShape, ...], tuple[EntityFacts, ...]]:
     read = [part.once(_read) for part in parts]
-    shape = _shape(tuple(outline for outline, _ in read))
+    shape = _shape(outline for outline, _ in read)
     return shape, tuple(entity for _, entities in read for entity in entities)
 
 
@@ -51,11 +50,10 @@ def _read(part: Part) -> tuple[Outline, list[EntityFacts]]:
             subject = entity.top_level or any(role in _SUBJECT_ROLES for _, role in entity.holders)
             if subject or entity.id:
                 entities.append(_entity(entity, subject))
-    return frozenset(outline), entities
+    return outline, entities
 
 
-@lru_cache(maxsize=256)  # pages of one template share it
-def _shape(outlines: tuple[Outline, ...]) -> tuple[NodeShape, ...]:
+def _shape(outlines: Iterable[Outline]) -> tuple[NodeShape, ...]:
     merged: dict[tuple[str, str], set[str]] = {}
     for outline in outlines:
         for path, types, properties in outline:

@@ -74,7 +74,8 @@ class PackedAudit(NamedTuple):
         own = _OwnAudit(audit.url, audit.entities, audit.mentions, audit.facts)
         shared = replace(audit, url=None, entities=None, mentions=None, facts={}, places={})
         as_json = msgspec.json.encode([place._asdict() for place in places]).decode()
-        return cls(_pack_shared(SharedAudit(shared, numbers)), msgspec.msgpack.encode(own), as_json)
+        packed = _compress(msgspec.msgpack.encode(SharedAudit(shared, numbers)))
+        return cls(packed, msgspec.msgpack.encode(own), as_json)
 
     def unpack(self) -> PageAudit:
         """Return the audit without its places, which only reports need."""
@@ -172,11 +173,6 @@ def pack_links(links: Iterable[str]) -> bytes:
 @lru_cache(maxsize=512)  # pages of one template share it, and publishing reads it several times
 def unpack_shared(packed: bytes) -> SharedAudit:
     return _decode_shared(_decompress(packed))
-
-
-@lru_cache(maxsize=64)  # pages of one template share it
-def _pack_shared(shared: SharedAudit) -> bytes:
-    return _compress(msgspec.msgpack.encode(shared))
 
 
 def _numbered_places(audit: PageAudit) -> tuple[list[Place], tuple[int | None, ...]]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from functools import lru_cache
 
 from crawler.checks.model import Finding, Severity
 from crawler.checks.repair import Repair
@@ -68,7 +67,6 @@ class Rule:
         )
 
 
-@lru_cache(maxsize=8192)  # pages have the same faults
 def worded(template: str, type: str | None, subject: str, **words: str) -> str:
     wanted = spoken(subject)
     named = f"identifier, {wanted}" if subject in _IDENTIFIERS else f"property {wanted}"
