@@ -9,6 +9,7 @@ from crawler.discovery.directives import directives
 from crawler.ladder import interstitials, signatures
 from crawler.ladder.js_shell import has_markup, why_empty
 from crawler.ladder.tiers import Reason
+from crawler.markup.byte_search import contains, find
 from crawler.markup.document import Document
 from crawler.markup.tree import text_of
 
@@ -98,7 +99,7 @@ def _announces_challenge(headers: Mapping[str, str]) -> bool:
 
 def _is_challenge(document: Document, status: int, headers: Mapping[str, str]) -> bool:
     """Return True if the signs of a block on the page weigh enough between them."""
-    source, text, headlines = document.utf8.lower(), document.visible_text, headlines_of(document)
+    source, text, headlines = document.lowered, document.visible_text, headlines_of(document)
     wording = [*headlines, text]
     shown = " ".join(wording).lower().encode()
     bare = len(text) < signatures.BARE_PAGE
@@ -106,7 +107,8 @@ def _is_challenge(document: Document, status: int, headers: Mapping[str, str]) -
     def in_markup(markers: tuple[bytes, ...]) -> bool:
         """Return True if a marker is in the page's code, and not only mentioned in its text."""
         return any(
-            marker in source and source.count(marker) > shown.count(marker) for marker in markers
+            contains(source, marker) and source.count(marker) > shown.count(marker)
+            for marker in markers
         )
 
     refused = status in signatures.REFUSING_STATUSES
@@ -156,7 +158,6 @@ def _text_outside(*tags: str) -> re.Pattern[bytes]:
 _NOT_CONTENT = ("script", "style", "noscript", "template", "svg", *signatures.BOILERPLATE_TAGS)
 _TEXT = _text_outside(*_NOT_CONTENT)
 _PROSE = _text_outside("a", *_NOT_CONTENT)
-_HEADING = re.compile(rb"<h1")
 _OPENING = 128 * 1024
 _LINK = re.compile(rb"</a>")
 _EMPTY_MOUNT = re.compile(
@@ -181,9 +182,9 @@ def _opens_with_prose(html: bytes) -> bool:
 
     This skips the styles, scripts and menus before the heading, which are most of a large page.
     """
-    if not (heading := _HEADING.search(html)):
+    if (heading := find(html, b"<h1")) < 0:
         return False
-    opening = html[heading.start() : heading.start() + _OPENING]
+    opening = html[heading : heading + _OPENING]
     end = _end_of(signatures.SOME_TEXT, _PROSE, opening)
     links = islice(_LINK.finditer(opening), signatures.MANY_LINKS - 1, None)
     return end is not None and any(links) and not _EMPTY_MOUNT.search(opening, 0, end)
