@@ -14,7 +14,7 @@ from crawler.discovery.rehosting import Rehosting, path_of
 from crawler.monitor.comparison import NOT_FETCHED, Comparer, Comparison, Pair
 from crawler.monitor.model import Closing, Opened, Opening, Origin, TrackedFinding, Transition
 from crawler.monitor.moves import moves, rehosted, rehosted_page
-from crawler.monitor.page_history import Context, History, same_results
+from crawler.monitor.page_history import Context, History, same_results, was_audited
 from crawler.monitor.publish import reiterable
 from crawler.monitor.reconcile import reconcile, revealed_faults
 from crawler.monitor.reconcile_site import SitePlace, comparable_rules, reconcile_site, site_place
@@ -119,14 +119,17 @@ class _Comparing:
         left = set(self._moved_from.values())
         pages = (p for p in self._later.pages() if self._later.url(p.observation.url) not in left)
         # New pages come last, since their errors are judged by what the old pages have.
-        arrivals = []
+        arrivals: dict[int, int | None] = {}
         for batch in chunked(pages, BATCH):
-            before = self._claim(batch)
-            arrivals += [page.page for page in batch if page.page not in before]
-            self._add([page for page in batch if page.page in before], before)
+            claimed = {page.page: self._claim(page) for page in batch}
+            before = self._earlier_states(claimed)
+            old = {id_: was for id_, was in before.items() if self._is_old(was)}
+            arrivals |= {id_: earlier for id_, earlier in claimed.items() if id_ not in old}
+            self._add([page for page in batch if page.page in old], old)
         for ids in chunked(arrivals, BATCH):
             arrived = self._later.state.observations.by_id(ids, self._later.audit.number)
-            self._add(list(arrived.values()), {})
+            before = self._earlier_states({id_: arrivals[id_] for id_ in ids})
+            self._add(list(arrived.values()), before)
         for ids in chunked(self._unpaired.values(), BATCH):
             for page in self._earlier_pages(ids).values():
                 self._comparer.add(Pair(self._earlier.observation(page), None, page.template))
@@ -186,16 +189,20 @@ class _Comparing:
         )
         return map_reduce(new_regressions(site), lambda each: each.url, lambda each: each.finding)
 
-    def _claim(self, pages: Iterable[StoredPage]) -> dict[int, StoredPage]:
+    def _claim(self, page: StoredPage) -> int | None:
+        """Return the page's id on the earlier side, which is then no longer unpaired."""
+        url = self._later.url(page.observation.url)
+        own = self._unpaired.pop(url, None)
+        return self._unpaired.pop(self._moved_from.get(url, ""), own)
+
+    def _earlier_states(self, claimed: Mapping[int, int | None]) -> dict[int, StoredPage]:
         """Return each page's earlier state, by its id on the later side."""
-        ids = {}
-        for page in pages:
-            url = self._later.url(page.observation.url)
-            own = self._unpaired.pop(url, None)
-            if id_ := self._unpaired.pop(self._moved_from.get(url, ""), own):
-                ids[page.page] = id_
-        found = self._earlier_pages(list(ids.values()))
-        return {later: found[earlier] for later, earlier in ids.items()}
+        found = self._earlier_pages(list(filter(None, claimed.values())))
+        return {later: found[earlier] for later, earlier in claimed.items() if earlier}
+
+    def _is_old(self, was: StoredPage) -> bool:
+        """Return True if the page had been audited, though it may have gone from sight since."""
+        return was.eligibility is not None or bool(self._earlier.history(was).last(was_audited))
 
     def _earlier_pages(self, ids: list[int]) -> dict[int, StoredPage]:
         return self._earlier.state.observations.by_id(ids, self._earlier.audit.number)
@@ -204,7 +211,7 @@ class _Comparing:
         changed = [was.page for page in pages if (was := self._if_changed(page, before))]
         of_pages = self._earlier.rows(changed, [Origin.PAGE, Origin.LOSS])
         had = self._earlier.rows((was.page for was in before.values()), [Origin.SITE])
-        has = self._later.rows((page.page for page in pages), [Origin.SITE])
+        has = self._later.rows({each.page for each in (*pages, *before.values())}, [Origin.SITE])
         for page in pages:
             was, now = before.get(page.page), self._later.observation(page)
             then = was and self._earlier.observation(was)
@@ -217,6 +224,8 @@ class _Comparing:
             # Staging audits what production keeps out of the index, so their checks differ there.
             if not (self._across and was and was.eligibility is None):
                 found = _open(has[page.page]) + self._regressed.get(now.url, [])
+                if was and now.url in self._moved_from:  # a sitemap may still list the old address
+                    found += _open(has[was.page])
                 steps += self._of_site_checks(had[was.page] if was else [], found, place)
             template = was.template if was and was.eligibility is not None else page.template
             self._comparer.add(Pair(then, now, template, steps))
@@ -247,10 +256,10 @@ class _Comparing:
         if then and then.url != now.url:
             tracked = [row._replace(closed_as=row.closed_as or Closing.MOVED) for row in tracked]
         history = self._earlier.history(was) if was else History()
-        is_old = was is not None and was.eligibility is not None
-        context = replace(self._context, widened=not is_old and self._came_by_widening(page))
+        in_audit = was is not None and was.eligibility is not None
+        context = replace(self._context, widened=not in_audit and self._came_by_widening(page))
         transitions = reconcile(tracked, history, now, context).transitions
-        if is_old:
+        if history.last(was_audited):
             self._context.known_faults.update(revealed_faults(transitions))
         return transitions
 

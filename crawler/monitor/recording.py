@@ -8,7 +8,7 @@ from more_itertools import chunked
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.observation import READ, Observation, PageStatus
 from crawler.monitor.moves import moves
-from crawler.monitor.page_history import Context, History
+from crawler.monitor.page_history import Context, History, was_audited
 from crawler.monitor.precedence import latest, unlinked
 from crawler.monitor.reconcile import reconcile
 from crawler.monitor.storage import SiteState
@@ -107,7 +107,11 @@ class Recorder:
         if self.context.widened or (page and page.eligibility is not None):
             return False
         audit = seen.shared_audit
-        return audit is not None and any(finding.is_error for finding in audit.findings)
+        has_error = audit is not None and any(finding.is_error for finding in audit.findings)
+        return has_error and not self._history(page).last(was_audited)
+
+    def _history(self, page: StoredPage | None) -> History:
+        return History(self._state.observations.since(page.observation) if page else ())
 
     def _store(
         self, batch: Sequence[Observation], known: Mapping[str, StoredPage], overwrite: bool
@@ -148,7 +152,7 @@ class Recorder:
             if old := former.get(self.moved_from.get(now.url, "")):
                 page = old
                 rows = tracked[old.page] + rows
-            history = History(observations.since(page.observation) if page else ())
+            history = self._history(page)
             transitions, template, eligibility = reconcile(rows, history, now, self.context)
             stored = StoredPage(
                 now,

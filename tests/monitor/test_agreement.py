@@ -5,6 +5,7 @@ import re
 import tarfile
 from collections import Counter
 from contextlib import ExitStack, nullcontext, suppress
+from copy import deepcopy
 from itertools import count
 
 import pytest
@@ -45,6 +46,7 @@ from tests.support.pages import page as html
 SEEDS, STEPS = range(150 if FULL_SIZE else 3), 30
 HOME = html({"@type": "Organization", "name": "Home", "url": released_shop.ORIGIN})
 LOST_CRUMBS = {"lost BreadcrumbList", "lost breadcrumb"}
+SITE_RULES = ("template.missing-type",)  # that this site breaks
 RECHECK = Reach(scope="some pages", listed=True, partial=True)
 ROWS = """
     SELECT o.url, t.rule, t.subject, {} FROM findings f JOIN finding_texts t ON t.id = f.text
@@ -66,7 +68,8 @@ class History:
         self.house_rule, self.muted = False, None
         self.told = set()  # the incidents that the recipient believes to be open
         self.untold = set()  # those that have been open since the last message
-        self.at_audit = {}  # by run: each page's regressions then
+        self.were_muted = set()  # and those that have been muted
+        self.at_audit = {}  # by run: a copy of each page as it was then
         self.accepted = []  # each page that was accepted, with the runs that had published
         self.configure()
 
@@ -204,7 +207,7 @@ class History:
             if known is not None and page.audited is None:
                 known |= self.known_errors()
             page.see(answer, defects, self.house_rule, known)
-        self.at_audit[run.id] = {id(p): (set(p.regressions), p.house_rule) for p in self.pages}
+        self.at_audit[run.id] = {id(page): deepcopy(page) for page in self.pages}
         self.check_status()
         self.check_gate(code, run.state.notes.results)
         self.check_totals(run.state.notes.results["findings"])
@@ -256,6 +259,7 @@ class History:
         in_view = self.sql("SELECT incident, url FROM mart_findings WHERE regression")
         assert {(each.id, url) for each in incidents for url in each.urls} == set(in_view)
         self.untold |= {each.id for each in incidents}
+        self.were_muted |= {id_ for (id_,) in self.sql("SELECT incident FROM findings WHERE muted")}
 
     def check_gate(self, code, results):
         assert code == (4 if self.regressions() else 0)
@@ -308,11 +312,17 @@ class History:
         stored = Counter(
             (self.address(url), *rest) for url, *rest in self.sql(f"{new} UNION ALL {fixed}")
         )
-        accepted = {
-            self.origin + page.path for page, runs in self.accepted if audits[-2].run_id in runs
-        }
+        since = audits[-2].run_id
+        # Publishing does not follow a site check's finding to a new address, to see it fixed.
+        moved = {self.origin + p.path for p in self.pages if self.was(p, since).path != p.path}
+        unfollowed = {(url, rule, "fixed") for url in moved for rule in SITE_RULES}
+        accepted = {self.origin + page.path for page in self.touched_by_accepting(since)}
         differing = (decided - stored) + (stored - decided)
-        assert [step for step in differing if step[0] not in accepted] == []
+        assert [
+            (url, rule, subject, how)
+            for url, rule, subject, how in differing
+            if url not in accepted and (url, rule, how) not in unfollowed
+        ] == []
         self.check_comparison(report)
         if sum(audit.kind is AuditKind.CRAWL for audit in audits) > 1:
             self.check_comparison(compare_audits(load_project("shop"), None, None))
@@ -326,14 +336,26 @@ class History:
         if since not in self.at_audit:  # the release made it
             return
         for page in (page for page in self.pages if page.path != self.muted):
-            had, by_house_rule = self.at_audit[since].get(id(page), (set(), True))
-            new = page.regressions - had
+            was = self.was(page, since)
+            new = page.regressions - was.regressions
             # A rule may reveal more of a regression that was open, which is no news.
-            if new if by_house_rule else new - OF_HOUSE_RULE:
+            revealed = {e for e in OF_HOUSE_RULE if was.errors.get(e) or not was.house_rule}
+            if new - revealed and was.path != self.muted:
                 must.add(self.origin + page.path)
-            if new or any(it is page and since in runs for it, runs in self.accepted):
+            if new:
                 may.add(self.origin + page.path)
-        assert (must - failing, failing - may) == (set(), set())
+        accepted = {self.origin + page.path for page in self.touched_by_accepting(since)}
+        assert (must - failing - accepted, failing - may - accepted) == (set(), set())
+
+    def was(self, page, run):
+        """Return the page as it was at a run's audit."""
+        return self.at_audit.get(run, {}).get(id(page), KnownPage(page.path, house_rule=True))
+
+    def touched_by_accepting(self, since):
+        """Return the pages accepted since a run, and new ones, whose errors those make known."""
+        accepted = [page for page, runs in self.accepted if since in runs]
+        new = [page for page in self.pages if self.was(page, since).audited is None]
+        return accepted and accepted + new
 
     def address(self, url):
         """Return where the page is now."""
@@ -354,9 +376,8 @@ class History:
         assert self.due() == []
         now = {each.id for each in self.incidents()}
         assert began == now - self.told
-        muted = {id_ for (id_,) in self.sql("SELECT incident FROM findings WHERE muted")}
-        assert ended - muted == (self.told | self.untold) - now - muted
-        self.told, self.untold = now, set()
+        assert ended - self.were_muted == (self.told | self.untold) - now - self.were_muted
+        self.told, self.untold, self.were_muted = now, set(), set()
 
 
 @pytest.fixture

@@ -48,6 +48,11 @@ def _lacking(defects):
     return lacks
 
 
+def _blocks(defects):
+    """Return the page's sound blocks."""
+    return {"product", "crumbs"} - defects
+
+
 def _errors(defects, house_rule):
     found = {"no product"} if "product" in defects else {f"no {d}" for d in defects} & OF_PRODUCT
     if "json" in defects:
@@ -65,6 +70,7 @@ class KnownPage:
     audited: frozenset | None = None  # its defects when it was last served
     house_rule: bool = False  # whether it was judged by that then
     good: frozenset | None = None  # and when it last had lost no markup
+    with_bad_json: frozenset = frozenset()  # and when it last had that error
     errors: dict = field(default_factory=dict)  # with those out of sight: is each a regression?
     before: dict = field(default_factory=dict)  # the page's defects before each that is one
     regressions: set = field(default_factory=set)
@@ -117,13 +123,16 @@ class KnownPage:
         for error in self.errors.keys() - found:
             if error in OF_HOUSE_RULE and not house_rule:
                 may_return = self.errors[error]
+            elif error == "bad json":  # it was mended if a sound block took its place
+                may_return = lost and not _blocks(defects) > _blocks(self.with_bad_json)
             else:  # what went with its block was not mended
-                may_return = lost and (error == "bad json" or "product" in defects)
+                may_return = lost and "product" in defects
             if not may_return:
                 del self.errors[error]
                 self.before.pop(error, None)
         self.audited, self.house_rule = defects, house_rule
         self.good = self.good if lost else defects
+        self.with_bad_json = defects if "json" in defects else self.with_bad_json
         self.regressions = lost | {error for error in found if self.errors[error]}
 
     def _is_new(self, error, house_rule):
