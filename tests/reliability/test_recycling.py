@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from statistics import median_low
 
 import psutil
 import pytest
@@ -36,18 +37,19 @@ def test_rendering_thousands_of_pages_does_not_grow_memory(serve, workspace):
         max_urls=RENDERS,
         ladder={"max_tier": "fetch", "require": [{"match": "/", "css": "p.made"}]},
     )
-    running, peaks = project.start("scrapling"), [0] * 4
+    running, quarters = project.start("scrapling"), [[], [], [], []]
     process = psutil.Process(running.pid)
     for second in range(RENDERS * SECONDS_A_PAGE):
         if not running.alive:
             break
         reached = len({visit.path for visit in list(site.visits)})
-        quarter = min(3, 4 * reached // RENDERS)
-        peaks[quarter] = max(peaks[quarter], mebibytes(process))
+        quarters[min(3, 4 * reached // RENDERS)].append(used := mebibytes(process))
         if second % 20 == 0:
-            print(f"{reached} pages, peak MiB in each quarter: {peaks}", flush=True)
+            print(f"{reached} pages, {used} MiB", flush=True)
         time.sleep(1)
     running.wait().expect(0)
-    print(f"{RENDERS} pages, peak MiB in each quarter: {peaks}")
+    medians, peak = [*map(median_low, quarters)], max(map(max, quarters))
+    print(f"{RENDERS} pages, median MiB in each quarter: {medians}, peak: {peak}")
     assert [row["tier_used"] for row in project.staging()] == ["fetch"] * RENDERS
-    assert 0 < peaks[-1] < GROWTH * peaks[0]
+    assert 0 < medians[-1] < GROWTH * medians[0]
+    assert peak < 2 * medians[0]  # for a moment, a browser runs beside the one that it replaces
