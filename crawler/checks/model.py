@@ -55,7 +55,8 @@ class Finding(NamedTuple):
     rule: str  # its id
     subject: str = ""  # the property or term that it is about, where the rule covers many
     emitter: str | None = None  # what wrote the block
-    node: str = ""  # the name of its top-level node, if the page has others of that type
+    # The name of its top-level node, if the page has others of that type, or those of its feeds.
+    node: str = ""
 
     @property
     def cause(self) -> Cause:

@@ -97,9 +97,10 @@ def _run(checks: Iterable[SiteCheck], known: Site) -> list[SiteFinding]:
 
 
 def site_rules(known: Site) -> dict[str, int]:
-    """Return the revision of each rule that the site checks apply."""
+    """Return the revision of each rule that the site checks apply. A feed counts as a rule."""
     checks = (check for check in site_checks().values() if check.applies(known))
-    return {rule.id: rule.revision for check in checks for rule in check.rules}
+    revisions = {rule.id: rule.revision for check in checks for rule in check.rules}
+    return revisions | dict.fromkeys(known.feeds, 1)
 
 
 def check_fingerprints(options: AuditOptions) -> dict[str, str]:

@@ -61,7 +61,7 @@ def reconcile_site(
             shared = incidents[finding.rule] if incidents else incident_id(finding, "")
             yield Opened(finding, Origin.SITE, Opening.NEW, shared)
             continue
-        if context.widened or finding.rule not in comparable:
+        if context.widened or not _is_comparable(finding, comparable):
             yield Opened(finding, Origin.SITE, Opening.INITIAL)
             continue
         fault = fault_of(finding)
@@ -70,7 +70,7 @@ def reconcile_site(
         yield Opened(finding, Origin.SITE, Opening.NEW, incident)
     replacing = {check_of(finding.rule) for finding in appeared}
     for row in absent:
-        if row.finding.rule not in comparable:
+        if not _is_comparable(row.finding, comparable):
             yield Closed(row, Closing.RULES_CHANGED)
         elif check_of(row.finding.rule) in replacing:
             yield Closed(row, Closing.SUPERSEDED)
@@ -114,6 +114,11 @@ def site_place(
     page: Observation, template: str, losses: Sequence[TrackedFinding], *, new: bool
 ) -> SitePlace:
     return SitePlace(template, page.packed_audit is not None, losses, page.status not in READ, new)
+
+
+def _is_comparable(finding: Finding, comparable: Collection[str]) -> bool:
+    """Return True if both audits applied its rule, and held the feeds that have it."""
+    return all(name in comparable for name in (finding.rule, *finding.node.split()))
 
 
 def _may_be_hidden(row: TrackedFinding, losses: Sequence[TrackedFinding], audit: int) -> bool:

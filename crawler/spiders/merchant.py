@@ -39,7 +39,7 @@ from crawler.markup.model import Markup
 from crawler.masking import mask_query_of
 from crawler.monitor.result import open_site_findings
 from crawler.reports.reasons import in_words
-from crawler.run.auditing.feed_findings import pack_verdicts
+from crawler.run.auditing.feed_findings import feed_name, pack_verdicts
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.run import Run
 from crawler.spiders.auditing import AuditSpider
@@ -82,19 +82,24 @@ class MerchantPublisher(AuditPublisher):
         feed, facts = self.run.state.notes.product_feed, super().facts()
         return facts | {"product_feed": feed} if feed else facts
 
+    def scope_of(self, *settings: object) -> str:
+        return super().scope_of(self.run.state.notes.feed_name, *settings)
+
     def publish(self) -> Exit:
         exit_code, run = super().publish(), self.run
         codes = Counter(
-            finding.code
+            finding.code if run.state.notes.feed_name in finding.node.split() else None
             for url, finding in open_site_findings(run.site, rules.RULES)
             if not self.audit.ignoring.entry_for(finding, url)
         )
         if self.extracts.feeds_sheet and (feed := run.state.notes.product_feed):
             items = counted(feed["items"], "item")
+            others = f" Other feeds have {counted(codes[None], 'open finding')}."
             run.result(
                 "product_feed",
                 f"Product feed: {items}; {counted(codes['feed_mismatch'], 'disagreement')}, "
-                f"{codes['feed_unpaired']:,} unpaired, {codes['feed_invalid']:,} invalid.",
+                f"{codes['feed_unpaired']:,} unpaired, {codes['feed_invalid']:,} invalid."
+                + (others if codes[None] else ""),
             )
         return exit_code
 
@@ -210,7 +215,16 @@ class MerchantSpider(AuditSpider):
         if len(unlinked) > UNLINKED_LISTED:
             self.run.notice(f"Only the first {UNLINKED_LISTED:,} items without a link are listed.")
         found = (Verdict(fault) for item in unlinked[:UNLINKED_LISTED] for fault in faults(item))
-        self.run.state.notes.product_feed = {"items": count, "unlinked": pack_verdicts(found)}
+        feed = {"name": feed_name(self._place()), "items": count, "unlinked": pack_verdicts(found)}
+        self.run.state.notes.product_feed = feed
+
+    def _place(self) -> str:
+        """Return the feed's URL, or a path that stays the same if the workspace moves."""
+        if self._url:
+            return self._named
+        folder = self.project.folder
+        path, workspace = folder.find(self._named).resolve(), folder.root.parent.parent.resolve()
+        return (path.relative_to(workspace) if path.is_relative_to(workspace) else path).as_posix()
 
     def _read(self) -> Iterator[FeedItem]:
         if not self._url:

@@ -4,6 +4,8 @@ from typing import Any, NotRequired, TypedDict
 
 from msgspec import Struct, field
 
+UNNAMED_FEED = "unnamed"  # what version 0.2 read, whose place the next feed takes
+
 
 class SavedExport(TypedDict):
     """A Screaming Frog export in the inbox. Manifests hold it too, so its keys never change."""
@@ -55,9 +57,13 @@ class RunNotes(Struct, omit_defaults=True):
     dfs_sending: dict[str, Any] | None = None  # a paid call that may be on its way
     export: SavedExport | None = None
     export_was_empty: bool = field(default=False, name="export/nothing_found")
-    product_feed: dict[str, Any] | None = None  # its item count, and verdicts on unlinked items
+    product_feed: dict[str, Any] | None = None  # its name, count and unlinked items' verdicts
 
     # Snapshots.
     out_of_time: bool = False
     snapshot_since: str | None = None
     snapshot_written: WrittenSnapshot | None = None
+
+    @property
+    def feed_name(self) -> str | None:
+        return self.product_feed.get("name", UNNAMED_FEED) if self.product_feed else None

@@ -9,6 +9,7 @@ from crawler.checks.product_feed.pairing import LandingPage, TaxRates, updated
 from crawler.checks.shown import shown_in
 from crawler.markup.document import Document
 from crawler.markup.graph import Graph
+from crawler.run.auditing.feed_findings import feed_name
 
 URL = "https://shop.example/p"
 ITEM = FeedItem(1, "line 2", "", "A", URL, "20.00 EUR", availability="in stock", condition="new")
@@ -205,3 +206,17 @@ def test_a_newer_page_settles_only_what_it_can_against_an_older_feed(before, now
     earlier, later = ([verdict.finding for verdict in compare(node)] for node in (before, now))
     assert earlier
     assert [finding.value for finding in updated(earlier, later)] == expected
+
+
+@pytest.mark.parametrize(
+    "dated",
+    ["-2027-01-01", "_20270131", "_2027-01", " 31.1.2027", "-2027-01-01T0930", "_20270101_093015"],
+)
+def test_a_feed_is_the_same_under_a_dated_name(dated):
+    assert feed_name(f"de/feed{dated}.xml") == feed_name("de/feed.xml")
+
+
+def test_any_other_difference_makes_another_feed():
+    ends = ["", "-3", "-4", "-2027", "-de", "?id=202701", "?id=202702", "?id=920270101", "?token=a"]
+    ends += ["-2027-01-01-1", "-2027-01-01-2", "-2027-01-01-10", "-2027-01-01-11"]
+    assert len({feed_name(f"https://shop.example/feed{end}") for end in ends}) == len(ends)

@@ -5,6 +5,7 @@ import shutil
 
 from crawler.demo.server import Reply
 from tests.support.cli import Project, read_lines
+from tests.support.clocks import off_by
 from tests.support.pages import links, page, product
 
 OPEN = "select url, rule, value from mart_findings where code like 'feed_%'"
@@ -95,6 +96,34 @@ def test_a_later_crawl_brings_the_findings_up_to_date_with_the_pages(workspace, 
     shutil.rmtree(project.root / "_state")
     project.command("audit").expect(0)
     assert {value for *_, value in project.sql(OPEN)} == expected
+
+
+def test_reading_one_feed_leaves_the_findings_of_another_open(workspace, serve):
+    site = serve({f"/{name}": page(product(price="20.00")) for name in "abc"})
+    project = workspace.project(site)
+
+    def check(file, prices, **options):
+        rows = [(name, site.url(f"/{name}"), f"{price} EUR") for name, price in prices.items()]
+        feed = write_feed(workspace.root / file, *rows)
+        return project.crawl("merchant", product_feed=feed, **options)
+
+    def disputed():
+        return sorted(url[-1] for url, *_ in project.sql(OPEN))
+
+    check("de-2027-01-01.txt", {"a": 10, "b": 10, "c": 10}).expect(0)
+    check("at.txt", {"a": 20, "b": 10}, fail_on="warning").expect(
+        4, " 0 new, 0 fixed", "1 disagreement,", "Other feeds have 2 open", "/b: The feed"
+    )
+    assert disputed() == ["a", "b", "c"]
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    assert disputed() == ["a", "b", "c"]
+    check("de-2027-01-02.txt", {"a": 20, "b": 20}).expect(0, " 2 fixed")
+    assert disputed() == ["b"]
+
+    check("de.txt", {"a": 20, "b": 20}, prepare=off_by(days=46)).expect(0, " 0 fixed", "45 days")
+    assert disputed() == []
+    assert "1 fixed" not in project.command("compare").expect(0).out
 
 
 def test_a_feeds_findings_fail_a_build_unless_they_are_ignored(workspace, serve):

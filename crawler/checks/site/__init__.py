@@ -38,6 +38,7 @@ class Site:
     pages: Callable[[], Iterable[Observation]] = tuple
     regressions: Callable[[str], Sequence[Finding]] = lambda url: ()  # the open ones of a page
     feed_findings: Sequence[SiteFinding] | None = None  # None unless a product feed was read
+    feeds: Sequence[str] = ()  # the names of those whose findings stand
     staging: bool = False  # it is a copy, which names other hosts and keeps search engines out
     # Where each sitemap entry ended, at least for those that are no plain page.
     listed: Mapping[str, str] = field(default_factory=dict)

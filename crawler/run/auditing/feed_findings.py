@@ -1,21 +1,24 @@
-"""The product feed's findings, as each audit is to hold them."""
+"""The product feeds' findings, as each audit is to hold them."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import msgspec
-from more_itertools import map_reduce
+from more_itertools import map_reduce, unique_everseen
 
 from crawler.checks.model import Finding
 from crawler.checks.product_feed import rules
 from crawler.checks.product_feed.items import FeedItem
 from crawler.checks.product_feed.pairing import LandingPage, TaxRates, Verdict, updated
 from crawler.checks.site import SiteFinding
+from crawler.clock import timestamp
 from crawler.discovery.urls import normalise
 from crawler.errors import Fault
-from crawler.formats.manifest import read_tasks
+from crawler.formats.manifest import Heading, read_tasks
 from crawler.ladder.tiers import Tier
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import GraphTooComplex
@@ -23,10 +26,21 @@ from crawler.monitor.result import open_site_findings
 from crawler.run.auditing.inbox_history import InboxHistory
 from crawler.run.run import Run
 from crawler.store.contexts import PageContext
+from crawler.store.database import url_key
 from crawler.store.key_value import StoredMapping
+from crawler.store.notes import UNNAMED_FEED
 from crawler.store.tasks import Kind, Task
 
-_READ_BY = "product_feed/read_by"  # the number of the run whose findings stand
+_NEVER = 0, ""
+_KEPT_DAYS = 45  # a feed that is checked monthly stays
+_DATE = re.compile(
+    r"""[-_. ]?(?<!\d)(?:
+        20\d\d(?:0[1-9]|1[0-2])[0-3]\d
+        | 20\d\d[-_./][01]\d(?:[-_./][0-3]\d)?
+        | [0-3]?\d[-_.][0-3]?\d[-_.]20\d\d
+    )(?:[-_T ]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}Z?)?(?!\d)""",
+    re.VERBOSE,
+)
 _NOT_COMPARED = {rules.NOT_READ.id, rules.UNREADABLE.id}
 
 
@@ -41,32 +55,66 @@ def pack_verdicts(verdicts: Iterable[Verdict]) -> list[Any]:
     return [[[*finding], prices] for finding, prices in verdicts]
 
 
+def feed_name(place: str) -> str:
+    """Return what a feed is known by: a digest of its URL or path, without any date."""
+    return url_key(_DATE.sub("", place)).hex()
+
+
+def feeds_read(run: Run) -> StoredMapping[tuple[int, str]]:
+    """Return the number and the start of the run that last read each feed, by the feed's name."""
+    return run.store.key_value.mapping("product_feed/reads", tuple[int, str])
+
+
 def feed_findings(run: Run, *, replaying: bool) -> list[SiteFinding] | None:
-    """Return the findings of the feed that was read last, or None if none was.
+    """Return the findings of the project's feeds, or None if none was read.
 
-    A run that read no feed passes on what is open, and updates it for the pages that it fetched.
-    Call it before its audit is added.
+    A finding's `node` lists the feeds that have it. A run passes on those of the feeds that it did
+    not read, and updates them for the pages that it fetched. Call it before its audit is added.
     """
-    if replaying and not run.site.audits.latest():  # `_state/` was lost
-        for heading, path in InboxHistory(run).in_force():
-            if read := heading.facts.get("product_feed"):
-                run.store.key_value.set(_READ_BY, number := heading.number or 1)
-                found = _take_in(run, read_tasks(path), read["unlinked"], [])
-                return _rechecked(run, found, number)
-    key_value, feed = run.store.key_value, run.state.notes.product_feed
-    read_by = key_value.get(_READ_BY) or 0
-    earlier = list(open_site_findings(run.site, rules.RULES)) if read_by else []
-    if feed is not None and run.state.number >= read_by:
-        key_value.set(_READ_BY, run.state.number)
-        return _take_in(run, run.frontier.tasks(Kind.PAGE), feed["unlinked"], earlier)
-    if run.project.options.sheet == "replace":
-        key_value.set(_READ_BY, 0)
-        return None
-    return _rechecked(run, earlier, read_by) if read_by else None
+    last, reads = run.site.audits.latest(), dict(feeds_read(run).items())
+    found = defaultdict[str, list[SiteFinding]](list)
+    had_feeds = last and rules.PRICE.id in last.site_rules
+    for url, finding in open_site_findings(run.site, rules.RULES) if had_feeds else ():
+        for name in finding.node.split() or [UNNAMED_FEED]:
+            found[name].append(SiteFinding(url, finding._replace(node="")))
+    dropped = {*reads, *found} if run.project.options.sheet == "replace" else set()
+    for heading, tasks in _readings(run, from_inbox=replaying and not last):
+        feed, name = heading.facts["product_feed"], _name_in(heading)
+        if heading.number >= reads.get(name, _NEVER)[0]:
+            found[name] = _take_in(run, name, tasks, feed["unlinked"], found[name])
+            reads[name] = heading.number, heading.started_at
+            since = timestamp(datetime.fromisoformat(heading.started_at) - timedelta(_KEPT_DAYS))
+            stale = {other for other, (_, at) in reads.items() if at < since}
+            dropped = {*dropped, *stale, UNNAMED_FEED} - {name}
+            if stale & found.keys():
+                run.notice(f"The findings of a feed unread for {_KEPT_DAYS} days were dropped.")
+    feeds_read(run).replace({name: reads[name] for name in reads.keys() - dropped})
+    for name in dropped:
+        _disputes(run, name).replace({})
+    feeds = defaultdict[SiteFinding, list[str]](list)
+    for name in sorted(found.keys() - dropped):
+        for each in dict.fromkeys(_rechecked(run, name, found[name], reads.get(name, _NEVER)[0])):
+            feeds[each].append(name)
+    named = [SiteFinding(url, f._replace(node=" ".join(of))) for (url, f), of in feeds.items()]
+    return named if named or reads.keys() - dropped else None
 
 
-def _disputes(run: Run) -> StoredMapping[Dispute]:
-    return run.store.key_value.mapping("product_feed/disputes", Dispute)
+def _readings(run: Run, *, from_inbox: bool) -> Iterator[tuple[Heading, Iterable[Task]]]:
+    """Yield this run if it read a feed or, for a lost state, each feed's last run, oldest first."""
+    if feed := run.state.notes.product_feed:
+        yield Heading.of(run.state, {"product_feed": feed}), run.frontier.tasks(Kind.PAGE)
+    elif from_inbox:
+        runs = (each for each in InboxHistory(run).in_force() if "product_feed" in each[0].facts)
+        for heading, path in reversed([*unique_everseen(runs, lambda each: _name_in(each[0]))]):
+            yield heading, read_tasks(path)
+
+
+def _name_in(heading: Heading) -> str:
+    return str(heading.facts["product_feed"].get("name", UNNAMED_FEED))
+
+
+def _disputes(run: Run, name: str) -> StoredMapping[Dispute]:
+    return run.store.key_value.mapping(f"product_feed/disputes/{name}", Dispute)
 
 
 def _tax_rates(disputes: dict[str, Dispute]) -> TaxRates:
@@ -74,7 +122,7 @@ def _tax_rates(disputes: dict[str, Dispute]) -> TaxRates:
 
 
 def _take_in(
-    run: Run, tasks: Iterable[Task], unlinked: list[Any], earlier: list[SiteFinding]
+    run: Run, name: str, tasks: Iterable[Task], unlinked: list[Any], earlier: list[SiteFinding]
 ) -> list[SiteFinding]:
     """Store the disputes of a run that read the feed, and return its findings.
 
@@ -93,7 +141,7 @@ def _take_in(
             dispute = disputes.setdefault(url, Dispute([], []))
             dispute.items.extend(FeedItem(*fields) for fields in context.disputed)
             dispute.prices.extend(verdict.prices for verdict in found if verdict.prices)
-    _disputes(run).replace(disputes)
+    _disputes(run, name).replace(disputes)
     tax = _tax_rates(disputes)
     standing = [
         old
@@ -105,13 +153,13 @@ def _take_in(
     return [SiteFinding(url, tax.named(verdict)) for url, verdict in verdicts] + standing
 
 
-def _rechecked(run: Run, standing: list[SiteFinding], read_by: int) -> list[SiteFinding]:
+def _rechecked(run: Run, name: str, standing: list[SiteFinding], read_by: int) -> list[SiteFinding]:
     """Return the findings, updated for each page that was fetched after the feed was read."""
     of_pages = (each for each in standing if each.url and _needs_page(each.finding))
     by_page = map_reduce(of_pages, lambda each: each.url or "", lambda each: each.finding)
     if not by_page:
         return standing
-    disputes = dict(_disputes(run).items())
+    disputes = dict(_disputes(run, name).items())
     tax = _tax_rates(disputes)
     for task in run.frontier.fetched(Kind.PAGE):
         url, is_later = normalise(task.url), (task.context.seen_in or run.state.number) > read_by

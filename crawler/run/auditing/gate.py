@@ -54,8 +54,7 @@ class Gate:
     def add(self, page: PageView) -> None:
         if not (self._level or self._junit):
             return
-        read_feed = self._run.state.notes.product_feed is not None
-        failing = failing_findings(page, self._level, read_feed=read_feed)
+        failing = failing_findings(page, self._level, feed=self._run.state.notes.feed_name)
         others = [finding for finding in failing if finding not in page.regressions]
         self._regressed_pages += len(others) < len(failing)
         self._failures += len(others)

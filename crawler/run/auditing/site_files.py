@@ -16,6 +16,7 @@ from crawler.discovery.urls import normalise, without_password
 from crawler.errors import Fault
 from crawler.ladder.politeness.addresses import Origin, origin_of
 from crawler.ladder.politeness.robots import Robots, rules_for
+from crawler.run.auditing.feed_findings import feeds_read
 from crawler.run.run import Run
 from crawler.store.contexts import PageContext
 from crawler.store.database import url_key
@@ -146,6 +147,7 @@ def site_besides_pages(
     return Site(
         auditor.options,
         feed_findings=feed,
+        feeds=[name for name, _ in feeds_read(run).items()],
         staging=bool(config.staging_of),
         listed=dict(listed),
         closed=closed_by(dict(robots)),
