@@ -11,7 +11,7 @@ from datetime import date, timedelta
 from itertools import dropwhile
 from pathlib import Path
 
-from more_itertools import unique_everseen
+from more_itertools import last, unique_everseen
 
 from crawler import limits
 from crawler.checks.traffic import Figures, Period, Traffic
@@ -24,13 +24,18 @@ _URL = re.compile("https?://", re.IGNORECASE)
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # A spreadsheet may group the digits, or add decimals of zero.
 _COUNT = re.compile(r"(\d{1,12}|[1-9]\d{0,2}(?:[.,'’\s]\d{2,3}){0,2}[.,'’\s]\d{3})(?:[.,]00?)?")
-_RATE = re.compile(r".*[%％٪].*|0?[.,]\d+|[01](?:[.,]0+)?|[\d.,]+[eE]-\d+")
+_RATE = re.compile(r".*[%％٪].*|0?[.,]\d+|0|[\d.,]+[eE]-\d+")
 _DECIMAL = re.compile(r"\d+[.,]\d\d?")  # a position, or a CTR that has lost its sign
+_POSITION = re.compile(r"[1-9]\d*(?:[.,]\d+)?")
+_BLANK = re.compile("")
+_CLICKS = re.compile("[ck]li[cq]|クリック|点击", re.IGNORECASE)
+_IMPRESSIONS = re.compile("impres|表示回数|展示", re.IGNORECASE)
 
 
 def read_export(path: Path) -> Traffic:
     """Return its pages, with the period of its chart. Of a comparison, return the first period."""
     pages: list[Row] = []
+    header: list[str] = []
     period = None
     for sheet in read_tables(path, limits.EXPORT_BYTES):
         rows = _filled_rows(sheet)
@@ -39,19 +44,20 @@ def read_export(path: Path) -> Traffic:
         with_figures = sum(bool(_COUNT.fullmatch(cells[1])) for _, cells in rows)
         if len(with_url) > len(pages) and len(with_url) * 2 > with_figures:
             pages = with_url
+            header = last((cells for line, cells in rows if line < pages[0][0]), [])
         period = period or _period(cells[0] for _, cells in rows)
     if not pages:
         raise BadInput(f"{path} has no table of pages, with URLs in its first column. {_HOW}")
-    compares = _is_comparison(pages, path)
+    column = _impressions_column(header, pages, path)
     clicks, impressions = Counter[str](), Counter[str]()
     # A row that was pasted twice counts once. Two URLs may differ only in a line break.
     for line, cells in unique_everseen(pages, lambda row: tuple(row[1])):
         clicks[cells[0]] += _count(cells[1], line, path)
-        impressions[cells[0]] += _count(cells[3 if compares else 2], line, path)
+        impressions[cells[0]] += _count(cells[column], line, path)
     if clicks.total() > impressions.total():
         raise BadInput(f"{path} has more clicks than impressions. Were its columns moved? {_HOW}")
     figures = {url: Figures(clicks[url], impressions[url]) for url in clicks}
-    return Traffic(figures, None if compares else period)
+    return Traffic(figures, period if column == 2 else None)
 
 
 def _filled_rows(sheet: Sheet) -> list[Row]:
@@ -60,19 +66,29 @@ def _filled_rows(sheet: Sheet) -> list[Row]:
     return [(line, cells + [""] * (9 - len(cells))) for line, cells in rows if cells]
 
 
-def _is_comparison(pages: Sequence[Row], path: Path) -> bool:
-    """Tell the layout by where the CTR stands. Raise BadInput for another report's table."""
+def _impressions_column(header: Sequence[str], pages: Sequence[Row], path: Path) -> int:
+    """Find it by its heading, or else by the columns after it. Raise BadInput if neither tells.
 
-    def holds(column: int, kind: re.Pattern[str]) -> bool:
-        return sum(bool(kind.fullmatch(cells[column])) for _, cells in pages) * 2 >= len(pages)
+    An export has only the measures that were switched on, and a comparison has each twice.
+    """
 
-    if holds(1, _COUNT) and holds(2, _COUNT):
-        if holds(3, _COUNT) and holds(4, _COUNT) and holds(5, _RATE) and not holds(3, _RATE):
-            return True
-        if holds(3, _RATE) or holds(3, _DECIMAL) or not any(cells[3] for _, cells in pages):
-            return False
+    def holds(*kinds: re.Pattern[str]) -> bool:
+        return all(
+            sum(bool(kind.fullmatch(cells[column])) for _, cells in pages) * 2 >= len(pages)
+            for column, kind in enumerate(kinds, 1)
+        )
+
+    named = [column for column, name in enumerate(header[:9]) if _IMPRESSIONS.search(name)]
+    if named and named[0] > 1 and _CLICKS.search(header[1]):
+        return named[0]
+    if holds(*[_COUNT] * 4, _RATE, _RATE):
+        return 3
+    ends = (_RATE, _POSITION), (_RATE, _BLANK), (_DECIMAL, _BLANK)
+    if not named and any(holds(_COUNT, _COUNT, *end) for end in ends):
+        return 2
     raise BadInput(
-        f"{path} lists URLs, but its next columns are not clicks, impressions and CTR. {_HOW}"
+        f"{path} lists URLs, but its next columns are not clicks, impressions and CTR. {_HOW} "
+        "Switch on all four measures above the chart first."
     )
 
 

@@ -84,6 +84,44 @@ def test_without_a_chart_of_days_the_period_is_unknown(read, content):
     assert read(content) == (ROWS, None)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Top pages,Clicks,Impressions\n{A},7,90",
+        f"Páginas principais,Cliques,Impressões,Posição\n{A},7,90,3",
+        f"排名靠前的网页,点击次数,展示\n{A},7,90",
+        f"Seiten,Neu Klicks,Alt Klicks,Neu Impressionen,Alt Impressionen\n{A},7,8,90,80",
+        f"Sayfa,a,b,c\n{A},7,90,3.5",
+        f"Top pages,Clicks,Impressions,CTR,Position\n{A},7,90,7.78,3.5",
+        f"Sayfa,a,b,c,d\n{A},7,90,7.78E-02,3",
+    ],
+    ids=range(7),
+)
+def test_impressions_are_known_by_their_heading_or_by_the_other_columns(read, content):
+    assert read(content).rows == {A: (7, 90)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"Top pages,Clicks,Position\n{A},2,14",
+        f"上位のページ,クリック数,掲載順位\n{A},2,14",
+        f"Top pages,Impressions,Position\n{A},2,14",
+        f"Sayfa,a,b\n{A},2,14",
+        f"{A},2,14",
+        f"Sayfa,a,b,c,d\n{A},2,14,1,4",
+        f"Top pages,New Clicks,Old Clicks\n{A},2,14",
+        f"Top pages,New Clicks,Old Clicks,New CTR,Old CTR\n{A},2,14,1%,3%\n{A}2,0,0,0%,0%",
+        f"Top pages,New Clicks,Old Clicks,New Position,Old Position\n{A},2,14,3.5,4.1",
+        f"Top pages,New Impressions,Old Impressions,New CTR,Old CTR\n{A},2,14,0%,0%",
+    ],
+    ids=range(10),
+)
+def test_no_other_measure_is_taken_for_impressions(read, content):
+    with pytest.raises(BadInput, match="all four"):
+        read(content)
+
+
 def test_a_url_with_a_line_break_adds_its_clicks_and_a_repeated_row_does_not(read):
     assert read(f'{PAGES}\n{BODY}\n"{A}\n",2,4,50%,1').rows == ROWS | {A: (7458, 120004)}
 
