@@ -15,7 +15,7 @@ from zstandard import ZstdError
 
 from crawler.errors import Fault
 from crawler.formats.compressed import open_stored
-from crawler.formats.files import atomic, write_atomically
+from crawler.formats.files import atomic, remove, write_atomically
 from crawler.formats.folder import Folder
 from crawler.formats.json_schemas import check
 from crawler.store.runs import RunState
@@ -92,12 +92,20 @@ def read_tasks(path: Path, fetched_since: str = "") -> Iterator[Task]:
             )
 
 
-def mark_rejected(path: Path) -> None:
-    """Write a marker beside the unchanging manifest, so that no replay publishes the run."""
+def withhold(path: Path) -> None:
+    """Write a marker beside the unchanging manifest, so that no replay publishes the run.
+
+    A run counts as rejected until it is approved, since its record may be lost meanwhile.
+    """
     write_atomically(path.with_suffix(".rejected"), b"")
 
 
-def is_rejected(path: Path) -> bool:
+def release(path: Path) -> None:
+    if is_withheld(path):  # a replay may read an inbox that is not writable
+        remove(path.with_suffix(".rejected"))
+
+
+def is_withheld(path: Path) -> bool:
     return path.with_suffix(".rejected").exists()
 
 

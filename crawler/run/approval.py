@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from crawler.config.project import Project
 from crawler.errors import BadInput, Exit, Halt
 from crawler.formats.compressed import stored_forms
-from crawler.formats.manifest import mark_rejected
+from crawler.formats.manifest import withhold
 from crawler.run.auditing.cross_check import STEP as CROSS_CHECK
 from crawler.run.auditing.cross_check import check_approvable
 from crawler.run.finish import publish
@@ -43,7 +43,7 @@ def reject(project: Project, run_id: str | None) -> Exit:
     with _locked_run(project, run_id, failed_too=False) as (store, state):
         run = Run(project, store, state)
         if stored_forms(manifest := project.folder.manifest(state.source, run.id)):
-            mark_rejected(manifest)
+            withhold(manifest)
         if run.due(CROSS_CHECK):
             run.mark(CROSS_CHECK, "skipped")
         run.fail(Halt("A person rejected the run.", code="rejected"), "request_approval")

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from crawler.errors import Exit, Fault, Halt, Pause, TiercrawlError, plain
-from crawler.formats import staging
+from crawler.formats import manifest, staging
+from crawler.formats.compressed import stored_forms
 from crawler.formats.files import remove
 from crawler.formats.json_schemas import write_checked
 from crawler.ladder.tiers import Tier
@@ -63,6 +64,8 @@ def _conclude(publisher: Publisher, judge: Callable[[], None], error: Exception 
     preview = publisher.preview() if run.due("request_approval") else None
     if on_hold or preview is not None:
         exit_code = Exit.HALTED if on_hold else Exit.OK
+        if stored_forms(path := run.folder.manifest(run.state.source, run.id)):
+            manifest.withhold(path)
         run.state.notes.preview = on_hold + (preview or [])
         run.mark("request_approval", "awaiting_approval")
         run.set_status(RunStatus.AWAITING_APPROVAL, exit_code)
@@ -87,6 +90,7 @@ def _judge(publisher: Publisher, judge: Callable[[], None]) -> None:
 
 def _publish(publisher: Publisher) -> Exit:
     run = publisher.run
+    manifest.release(run.folder.manifest(run.state.source, run.id))
     run.mark("request_approval", "done")
     finish_or_skip(run)
     if run.due("write_staging"):

@@ -11,7 +11,7 @@ from crawler.clock import now, timestamp
 from crawler.errors import Halt
 from crawler.formats import envelope
 from crawler.formats.compressed import ZSTD
-from crawler.formats.manifest import Heading, write_manifest
+from crawler.formats.manifest import Heading, withhold, write_manifest
 from crawler.ladder.tiers import Tier
 from crawler.run.run import Run
 from crawler.store.tasks import Kind, Task
@@ -35,6 +35,8 @@ def seal(run: Run, facts: dict[str, Any]) -> None:
         path = run.folder.manifest(state.source, run.id)
         heading = Heading.of(state, facts)
         with _inbox_errors(run):
+            if run.project.config.approval == "manual":
+                withhold(path)  # also if it is halted or killed before it can ask
             write_manifest(path, heading, run.frontier.tasks())
         if not heading.halted_on_site_change:
             write_cache(run)

@@ -138,6 +138,18 @@ def test_a_rejected_run_stays_out_even_of_a_replay(shop):
     assert places(project) == [("TODO", "4 URLs")]
 
 
+def test_only_an_approved_run_counts_after_the_state_is_lost(shop):
+    site, project = shop
+    site.routes |= dict.fromkeys(PATHS, GOOD)
+    for path, decision in zip(PATHS, ("reject", "approve", None), strict=False):
+        project.crawl("scrapling", urls=path, approval="manual").expect(0)
+        if decision:
+            project.command(decision).expect(0)
+    shutil.rmtree(project.root / "_state")
+    project.command("audit").expect(0)
+    assert places(project) == [("TODO", "3 URLs"), ("EXISTS", PATHS[1][-1])]
+
+
 def test_a_write_that_an_open_workbook_stopped_can_be_finished(shop):
     site, project = shop
     site.routes["/p/1"] = GOOD

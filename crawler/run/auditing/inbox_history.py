@@ -43,7 +43,7 @@ def _may_audit(path: Path) -> bool:
 def may_count(heading: manifest.Heading, path: Path) -> bool:
     """Return True if the run's pages may ever reach the sheet."""
     on_sheet = feeds_sheet(heading.facts.get("scenario", ""))
-    return on_sheet and not (heading.halted_on_site_change or manifest.is_rejected(path))
+    return on_sheet and not (heading.halted_on_site_change or manifest.is_withheld(path))
 
 
 def newest_first(manifests: Iterable[Manifest], store: Store) -> list[Manifest]:
