@@ -150,6 +150,7 @@ def read_period(project: Project, dates: Dates) -> tuple[PeriodReport, list[str]
         first, last = dates.resolve(today)
         until = min(datetime.combine(last, time.max, UTC), max([now(), *map(_time, audits[-1:])]))
         report = PeriodReport(project.config.domain, first, last, until)
+        report.made_later = today if last < today else None
         runs = store.runs.all()[::-1]
         known = _through(audits, last)
         _add_crawls(report, project, store, runs, known)

@@ -141,6 +141,7 @@ class PeriodReport:
     episodes: Sequence[Episode] = ()
     steps: Sequence[Step] = ()
     traffic: TrafficTotals | None = None
+    made_later: date | None = None  # today, if the period is over
 
     @cached_property
     def totals(self) -> list[Totals]:

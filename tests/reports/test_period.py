@@ -12,7 +12,7 @@ from parsel import Selector
 
 from crawler.checks.ruleset import all_rules
 from crawler.checks.traffic import Figures, Period, Traffic
-from crawler.clock import timestamp
+from crawler.clock import now, timestamp
 from crawler.config.project import load_project
 from crawler.errors import BadInput
 from crawler.monitor.publish import Reach
@@ -163,6 +163,18 @@ def test_the_next_steps_follow_the_audit_and_peoples_statuses_and_leave_out_thei
     assert re.search("image.*Deferred", text(html, "set-aside"))
     assert "never pay" not in html
     assert str(nights.root) not in html
+
+
+def test_an_earlier_period_says_beside_its_statuses_that_they_are_todays(nights):
+    crawl(nights, *[lacking("image")] * 3, NO_OFFERS, rules="baseline")
+    nights.type("3 URLs", "DEFERRED")
+    past = written(1, 1)
+    for section in ("next", "set-aside"):
+        assert re.search(rf"statuses are those of \d+ \w+ {now().year}", text(past, section))
+    assert "still on the site" not in past
+    current = write_report(load_project("shop"), Dates()).path.read_text("utf-8")
+    assert "statuses are those of" not in current
+    assert "still on the site" in current
 
 
 def test_an_earlier_period_keeps_its_own_clicks_and_dates_those_of_another_time(nights):
