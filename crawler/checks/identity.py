@@ -78,6 +78,7 @@ class Claim:
     entity: Entity
     block: Block
     position: int  # of that node, among the page's
+    emitter: str | None  # what wrote that node
 
     def texts(self, *paths: str) -> set[str]:
         return {text for p in paths for v in self.entity.values(p)[:50] if (text := word(v))}

@@ -103,6 +103,7 @@ class Written(NamedTuple):
     position: int  # of the top-level node that holds it, among the page's
     node: Node
     focus: str  # the key to show
+    blamed: bool = True  # the fault is known to be that of the node's emitter
 
 
 class Placed(NamedTuple):

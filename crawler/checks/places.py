@@ -127,8 +127,9 @@ class Places:
 
     def of_node(self, written: Written) -> Placed:
         """Place a finding about a node as it is written."""
-        finding, position, node, focus = written
-        return self._placed(finding, position, node, focus, self.names.get((position, 0), ""))
+        finding, position, node, focus, blamed = written
+        placed = self._placed(finding, position, node, focus, self.names.get((position, 0), ""))
+        return placed if blamed else Placed(placed.finding._replace(emitter=None), placed.place)
 
     def _owner(self, entity: Entity, positions: Sequence[int]) -> str:
         """Return the name of the entity's top-level node, or the least name if several hold it."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from crawler.checks.facts import place_of
 from crawler.checks.model import OPPORTUNITY, Finding, PageAudit, Place
 from crawler.checks.observation import NO_ANSWER, Observation, PageStatus
-from crawler.checks.page.conflicts import DISAGREE
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
 from crawler.checks.rich_results.features import feature_titles
 from crawler.checks.site.closed_pages import CLOSED
@@ -128,7 +127,7 @@ def evidence_of(
         tuple(map(_cut, gone[:MOST_LINES])),
         before.seen_at[:10] if before else "",
         tuple(map(_cut, lines)),
-        None if finding.rule == DISAGREE.id else writer,  # its value names both
+        writer,
         tuple(arrived),
     )
 

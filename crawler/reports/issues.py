@@ -16,7 +16,6 @@ from typing import Literal, NamedTuple
 import orjson
 
 from crawler.checks.model import OPPORTUNITY, Finding, Place
-from crawler.checks.page.conflicts import DISAGREE
 from crawler.checks.rich_results.features import feature_titles
 from crawler.checks.ruleset import all_rules
 from crawler.checks.templates import pages_under
@@ -206,9 +205,6 @@ class Issues:
 
         for issue in self._issues.values():
             issue.list_recommendations()
-            # Its message names both writers, and only the page's history shows which is new.
-            if issue.finding.rule == DISAGREE.id:
-                issue.finding = issue.finding._replace(emitter=None)
         return sorted(self._issues.values(), key=rank)
 
     def _add_site(self, site: PageView) -> None:

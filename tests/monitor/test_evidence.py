@@ -137,13 +137,21 @@ def test_a_page_is_not_eligible_for_one_real_reason(now, feature, words):
 
 
 @pytest.mark.parametrize("in_head", [True, False])
-def test_a_conflict_is_blamed_on_the_plugin_wherever_its_node_stands(in_head):
+def test_a_conflict_is_shown_at_the_plugins_node_and_blamed_on_neither_writer(in_head):
     shop = script(MUG | {"@id": f"{URL}#product"}) + '<div class="woocommerce"></div>'
     plugin = script(MUG | {"offers": OFFER | {"price": "5.00"}}, ' id="reviews-plugin"')
     seen, _ = served(plugin, shop) if in_head else served("", shop + plugin)
     [conflict] = [f for f in seen.audit.findings if f.code == "conflicting_entities"]
-    assert "reviews-plugin" in conflict.emitter
+    assert conflict.emitter is None
+    assert "reviews-plugin" in conflict.message
     assert conflict.value.startswith("9.00")
+
+
+def test_a_conflict_has_an_emitter_if_that_wrote_both_nodes():
+    nodes = MUG, MUG | {"offers": OFFER | {"price": "5.00"}}
+    seen, _ = served(body="".join(script(node, ' class="rank-math-schema"') for node in nodes))
+    [conflict] = [f for f in seen.audit.findings if f.code == "conflicting_entities"]
+    assert conflict.emitter == "Rank Math"
 
 
 def test_a_conflict_names_the_newcomer_and_blames_no_plugin_that_was_there_before():

@@ -27,7 +27,7 @@ DISAGREE = Rule(
     f"{DOCS}structured-data/sd-policies",
     row_work="Remove or correct the second {type}, whose {subject} differs",
     cost="Search engines may show either value, or neither.",
-    revision=2,
+    revision=3,
 )
 _KINDS = ("Product", "Recipe", "Event", "Article", "JobPosting", "Organization")
 _VARIES_BY = (
@@ -80,7 +80,7 @@ def _lateness(claim: Claim, page: PageInput) -> tuple[bool, int]:
 
     A plugin comes after the shop itself, and one that writes little after one that writes much.
     """
-    emitter = claim.block.emitter
+    emitter = claim.emitter
     written = sum(len(block.nodes) for block in page.markup.blocks if block.emitter == emitter)
     return not is_built_in(emitter), -written
 
@@ -90,7 +90,7 @@ def _claims(page: PageInput) -> Iterator[Claim]:
     for position, (block, node) in enumerate(nodes):
         for entity in Graph([node], page.url).entities:
             if kind := _kind(entity):
-                yield Claim(kind, entity, block, position)
+                yield Claim(kind, entity, block, position, block.emitter_of(node))
 
 
 def _identifiers(claim: Claim, page: PageInput, only_name: str) -> Iterator[tuple[str, str]]:
@@ -200,16 +200,17 @@ def _finding(one: Claim, other: Claim, name: str, values: tuple[object, object])
     """Return the finding for one disagreement, placed at the `other` node."""
     sides = (
         f"{str(value)[:100]} in {claim.block.syntax} block {claim.block.index}"
-        + (f" ({claim.block.emitter})" if claim.block.emitter else "")
+        + (f" ({claim.emitter})" if claim.emitter else "")
         for claim, value in zip((one, other), values, strict=True)
     )
-    emitters = [claim.block.emitter or "an unnamed source" for claim in (one, other)]
-    named = one.block.emitter or other.block.emitter
+    emitters = [claim.emitter or "an unnamed source" for claim in (one, other)]
+    named = one.emitter or other.emitter
     writers = f", as written by {' and '.join(dict.fromkeys(emitters))}" if named else ""
     holder = "aggregateRating" if name in _RATINGS else "offers" if name in _OF_OFFERS else ""
     path = ".".join(filter(None, (other.entity.path, holder, name)))
     found = DISAGREE.finding(one.kind, path, name, ", but ".join(sides), writers=writers)
-    return Written(found, other.position, other.entity.sources[0].node, holder or name)
+    node, alone = other.entity.sources[0].node, one.emitter == other.emitter
+    return Written(found, other.position, node, holder or name, blamed=alone)
 
 
 CHECK = PageCheck(_run, [DISAGREE], order=32)
