@@ -54,7 +54,7 @@ class Auditor:
         self.options = options
         self._places = places
         self._of_checks = check_fingerprints(options) if stored else {}
-        self.fingerprint = fingerprint(self._of_checks)
+        self.fingerprint = fingerprint(self._of_checks) if stored else ""
         # Every page of a site repeats its blocks about the organisation.
         self._results_of = lru_cache(_BLOCKS_REMEMBERED)(_no_results)
 

@@ -85,7 +85,8 @@ def correct(
 ) -> CorrectedPage:
     """Return the verified corrections of a page, or of a JSON-LD file."""
     repairer = _Repairer(options, status, headers or {})
-    original = repairer.audit(EditedScripts(document), Syntax.JSON_LD)
+    markup = markup_from_json([document.text]) if document.is_json else extract_markup(document)
+    original = repairer.audit(EditedScripts(document, markup, in_place=True), Syntax.JSON_LD)
     scripts = repairer.repair(original)
     corrections = list(_corrections(original, scripts))
     left = scripts.left
@@ -96,7 +97,7 @@ def correct(
             corrections += _corrections(unedited, tags)
             left = [each for each in left if each.place.syntax != syntax]
             left += (each for each in tags.left if each.place.syntax == syntax)
-    return CorrectedPage(tuple(corrections), tuple(left), scripts.edits.document.body)
+    return CorrectedPage(tuple(corrections), tuple(left), scripts.edits.body)
 
 
 def corrections_in(
@@ -111,8 +112,9 @@ def corrections_in(
     It does not compare price and stock with the page's text, whose warnings decide no repair.
     """
     repairer = _Repairer(replace(options, price_parity=False, stock_parity=False), status, headers)
-    edits: EditedPage
-    edits = EditedScripts(document) if syntax is Syntax.JSON_LD else EditedTags(document, syntax)
+    edits: EditedPage = EditedTags(document, syntax)
+    if syntax is Syntax.JSON_LD:
+        edits = EditedScripts(document, extract_markup(document))
     unedited = repairer.audit(edits, syntax)
     return tuple(_corrections(unedited, repairer.repair(unedited)))
 
@@ -141,10 +143,9 @@ class _Audited(Generic[E]):
     def __init__(self, edits: E, syntax: Syntax, options: AuditOptions, **response: Any) -> None:
         self.edits, self.syntax = edits, syntax
         document = edits.document
-        markup = markup_from_json([document.text]) if document.is_json else extract_markup(document)
         page = None if document.is_json else document
         auditor = Auditor(options, self._record, stored=False)
-        self.audit = auditor.audit(markup, document.url, page, **response)
+        self.audit = auditor.audit(edits.markup, document.url, page, **response)
         self.blocks = {b.index: b for b in self.recorded.page.markup.blocks if b.syntax is syntax}
         # What is missing from the whole page would go in a further block.
         self.new_block = Block(Syntax.JSON_LD, len(self.blocks) + 1, None, ())
@@ -170,11 +171,11 @@ class _Audited(Generic[E]):
     @cached_property
     def errors(self) -> Counter[_Key]:
         """Count the errors, and the bad values that are errors wherever a page aims at them."""
-        grave = {rule.id for rule in all_rules().values() if rule.severity is Severity.ERROR}
         return Counter(
             self.key(f)
             for f in self.audit.findings
-            if f.is_error or (f.rule in grave and f.code == "invalid_value")
+            if f.is_error
+            or (f.code == "invalid_value" and all_rules()[f.rule].severity is Severity.ERROR)
         )
 
     def uncovered(self, before: "_Audited[E]") -> set[_Key]:

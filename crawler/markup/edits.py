@@ -40,7 +40,11 @@ class EditedPage(Protocol):
     """A page with the edits made so far."""
 
     @property
-    def document(self) -> Document: ...
+    def document(self) -> Document:
+        """Return the page, for all that an audit reads beside its markup."""
+
+    @property
+    def markup(self) -> Markup: ...
 
     @property
     def changes(self) -> Sequence[tuple[int, Change]]:

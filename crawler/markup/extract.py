@@ -1,6 +1,6 @@
 """All of a page's structured data. A failure in one block or syntax costs only itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from crawler.markup import jsonld, rdfa
@@ -48,6 +48,18 @@ def extract_markup(document: Document) -> Markup:
 def markup_from_json(texts: Iterable[str]) -> Markup:
     """Return the markup of JSON-LD that comes without a page. Each text is one block."""
     return _read_json_ld((text, None, None) for text in texts)
+
+
+def with_texts(markup: Markup, texts: Mapping[int, str]) -> Markup:
+    """Return the markup with these texts in its JSON-LD blocks. An empty text removes its block."""
+    scripts = [block for block in markup.blocks if block.syntax is Syntax.JSON_LD]
+    scripts += (Block(Syntax.JSON_LD, index, None, ()) for index in texts if index > len(scripts))
+    kept = [block for block in scripts if texts.get(block.index) != ""]
+    read = _read_json_ld((texts.get(b.index, b.source or ""), b.line, b.emitter) for b in kept)
+    blocks = [replace(new, writers=old.writers) for new, old in zip(read.blocks, kept, strict=True)]
+    blocks += (block for block in markup.blocks if block.syntax is not Syntax.JSON_LD)
+    others = (problem for problem in markup.problems if problem.syntax is not Syntax.JSON_LD)
+    return replace(markup, blocks=tuple(blocks), problems=(*read.problems, *others))
 
 
 def _scripts(document: Document) -> list[Script]:

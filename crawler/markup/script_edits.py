@@ -16,6 +16,7 @@ from crawler.markup import json_text
 from crawler.markup.document import Document
 from crawler.markup.edits import Change, Edit, Rewrite
 from crawler.markup.escapes import as_written
+from crawler.markup.extract import with_texts
 from crawler.markup.jsonld import top_level
 from crawler.markup.model import Block, Markup, Node, types_of
 from crawler.wording import shortened
@@ -37,16 +38,21 @@ _SHOWN = 80  # characters of a value
 
 @dataclass(frozen=True)
 class EditedScripts:
-    original: Document
+    """A page's JSON-LD, edited. The rest of the page cannot change, so it is read only once."""
+
+    document: Document
+    original: Markup
+    in_place: bool = False  # refuses the edits that could not be written into `body`
     texts: Mapping[int, str] = field(default_factory=dict)  # by block; an empty one is removed
     changes: Sequence[tuple[int, Change]] = ()
 
+    @property
+    def markup(self) -> Markup:
+        return with_texts(self.original, self.texts) if self.texts else self.original
+
     @cached_property
-    def document(self) -> Document:
-        old = self.original
-        if not self.texts:
-            return old
-        return Document(old.url, with_scripts(old, self.texts), old.content_type, old.encoding)
+    def body(self) -> bytes:
+        return with_scripts(self.document, self.texts) if self.texts else self.document.body
 
     def original_index(self, index: int) -> int:
         for removed in sorted(at for at, text in self.texts.items() if not text):
@@ -76,14 +82,15 @@ class EditedScripts:
             texts={**self.texts, **{self.original_index(at): text for at, text in texts.items()}},
             changes=[*self.changes, *((self.original_index(at), each) for at, each in changes)],
         )
-        self.document.release()  # the edited page gets a tree of its own
-        return edited if edited.reads_back() else None
+        return edited if not self.in_place or edited.reads_back() else None
 
     def reads_back(self) -> bool:
         """Return True if a parser finds just the new texts, which odd HTML may prevent."""
-        texts = dict(enumerate(_sources(self.original), 1)) | dict(self.texts)
+        old = self.document
+        written = Document(old.url, self.body, old.content_type, old.encoding)
+        texts = dict(enumerate(_sources(old), 1)) | dict(self.texts)
         meant = [text for at, text in texts.items() if self.texts.get(at) != ""]
-        return [*map(_content, meant)] == [*map(_content, _sources(self.document))]
+        return [*map(_content, meant)] == [*map(_content, _sources(written))]
 
 
 def _sources(document: Document) -> list[str]:

@@ -12,6 +12,7 @@ from more_itertools import always_iterable, map_reduce
 
 from crawler.markup.document import Document
 from crawler.markup.edits import Change, Edit, Rewrite
+from crawler.markup.extract import extract_markup
 from crawler.markup.model import SCHEMA_ORG, Markup, Node, Syntax, bare, nodes_in, types_of
 from crawler.markup.tree import Element, text_of
 from crawler.wording import listed, shortened
@@ -51,6 +52,10 @@ class EditedTags:
             return self.original
         body = etree.tostring(self.root, method="html", encoding="utf-8")
         return Document(self.original.url, body, "text/html", "utf-8")
+
+    @property
+    def markup(self) -> Markup:
+        return extract_markup(self.document)
 
     def original_index(self, index: int) -> int:
         for removed in sorted(self.removed):

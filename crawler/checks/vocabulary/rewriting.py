@@ -137,7 +137,8 @@ def currencies(sign: str) -> set[str]:
 
 def respelt(text: str, choices: Iterable[str]) -> str | None:
     """Return the one choice that differs from the text only in letter case and punctuation."""
-    found = [choice for choice in choices if _letters(choice) == _letters(text)]
+    letters = _letters(text)
+    found = [choice for choice in choices if _letters(choice) == letters]
     return found[0] if len(found) == 1 else None
 
 
@@ -161,4 +162,4 @@ def is_slip(name: str, term: str) -> bool:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).lower()
+    return (text if text.isalnum() else re.sub(r"[\W_]", "", text)).lower()
