@@ -14,6 +14,7 @@ from crawler.checks.site import Site
 from crawler.ladder.politeness.robots import rules_for
 from crawler.markup.document import Document
 from crawler.markup.extract import extract_markup
+from crawler.run.auditing.site_files import closed_by
 from tests.support.pages import page, product
 
 SITE = "https://shop.example"
@@ -138,6 +139,12 @@ def test_robots_txt_is_read_as_each_of_googles_crawlers_reads_it(robots, expecte
 
     named = rules(live("/a", product()), live("/no-markup"), closed=closed)
     assert named == [("/a", rule) for rule in expected]
+
+
+def test_allowing_an_index_page_opens_its_folders_own_address_to_google():
+    closed = closed_by({SITE: "User-agent: *\r\nDisallow: /d/\r\nAllow: /d/index.html # home\r\n"})
+    paths = ["/d/", "/d/index.html", "/d/a"]
+    assert [closed(SITE + path, ("googlebot",)) for path in paths] == [False, False, True]
 
 
 def first_bytes(body, content_type=""):

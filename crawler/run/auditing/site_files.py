@@ -30,6 +30,8 @@ _ROBOTS = "site/robots"  # by origin: the text of its robots.txt
 _DOUBTFUL = "site/doubtful_entries"  # by a sitemap's URL: where the request for it ended
 _LISTED = "site/listed"  # by each normalised URL that a sitemap lists: how it is written there
 _SITEMAPS = "site/sitemaps_read"  # their `source`, those that were `down`, and _LISTED's `digest`
+# Google takes `Allow: /d/index.html` to allow `/d/` too.
+_ALLOWED_INDEX = re.compile(r"(?im)^[ \t]*allow[ \t:]+(/(?:[^\s#]*/)?)index\.htm[^/\s#]*(?![^\s#])")
 _MOST_RULES_TRIED = 20  # since each takes a parse of the whole file
 
 Closed = Callable[[str, tuple[str, ...]], bool]
@@ -207,7 +209,8 @@ def closed_by(robots: dict[str, str]) -> Closed | None:
 
     @cache
     def rules(origin: Origin | None, agents: tuple[str, ...]) -> Robots:
-        return rules_for(robots.get(str(origin), ""), *agents)
+        text = _ALLOWED_INDEX.sub(r"\g<0>\nAllow: \1$", robots.get(str(origin), ""))
+        return rules_for(text, *agents)
 
     def closed(url: str, agents: tuple[str, ...]) -> bool:
         return rules(origin_of(url), agents).refusal(url) is not None
