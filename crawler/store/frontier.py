@@ -109,6 +109,11 @@ class Frontier(FrontierQueries):
         rows = [waiting | {"task_id": id_, "context": to_builtins(new)} for id_, new in contexts]
         self._database.execute_many(BY_ID, rows)
 
+    def read_again(self, task_ids: Iterable[int]) -> None:
+        """Move finished pages to the queue of samples, with the responses that they have."""
+        waiting = {"kind": Kind.SAMPLE, "done": False, "holder": None, "attempts": 0}
+        self._database.execute_many(BY_ID, [waiting | {"task_id": id_} for id_ in task_ids])
+
     def annotate(self, contexts: Iterable[tuple[int, Context]]) -> None:
         rows = [
             {"task_id": task_id, "context": to_builtins(context)} for task_id, context in contexts

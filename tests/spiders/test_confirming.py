@@ -75,8 +75,10 @@ def test_values_that_have_become_one_are_seen_on_the_pages_that_were_to_be_skipp
     shop, project = crawled
     project.configure(watch=["/p/2", "/p/3", "/p/4", "/hidden"])
     shop.site.routes |= {f"/p/{n}": page(product("/p/1")) + f"<p>{'x' * n}" for n in range(1, 12)}
-    project.crawl("site").expect(0)
+    project.crawl("site", "-O", "items.jsonl").expect(0)
     assert regressions(project) == [("values_collapsed", 10)]
+    items = [i for i in read_lines(project.workspace.root / "items.jsonl") if "/p/" in i["url"]]
+    assert [item["structured_data"][0]["name"] for item in items] == [product("/p/1")["name"]] * 11
 
 
 @pytest.mark.parametrize(

@@ -68,12 +68,11 @@ def always_fetched(run: Run) -> set[str]:
 
 
 class Incremental:
-    """Decides which pages to skip. With `parse_all`, those are still read from the inbox."""
+    """Decides which pages to skip."""
 
-    def __init__(self, publisher: SitePublisher, *, parse_all: bool) -> None:
+    def __init__(self, publisher: SitePublisher) -> None:
         self._publisher = publisher
         self._run = publisher.run
-        self._parse_all = parse_all
         self._last_visits: dict[int, LastVisit] = {}
 
     def draw_sample(self, waiting: Iterable[Task]) -> Iterator[int]:
@@ -140,7 +139,7 @@ class Incremental:
         A lastmod says nothing of a page's template, or of an open regression.
         """
         cached, context = visit.cached, task.context_as(PageContext)
-        if context.requeued:
+        if context.requeued or context.reason == Freshness.UNCHANGED:
             return replace(visit, reason=Freshness(context.reason or ""))
         if task.sampled and cached and cached.build:
             context.sampled = (*cached.build, cached.cache_key)
@@ -185,7 +184,7 @@ class Incremental:
 
     def _is_current(self, cached: CachedPage) -> bool:
         same_day = cached.day in (None, self._run.state.date)
-        return cached.cache_key == self._publisher.cache_key and same_day and not self._parse_all
+        return cached.cache_key == self._publisher.cache_key and same_day
 
 
 def _from_cache(task: Task, outcome: Outcome, cached: CachedPage) -> Page:

@@ -11,6 +11,7 @@ from scrapy.http import Response
 from crawler import limits
 from crawler.config.arguments import Scope
 from crawler.config.project import Project
+from crawler.discovery.freshness import Freshness
 from crawler.discovery.urls import hash_route
 from crawler.errors import Halt
 from crawler.items import Page
@@ -49,6 +50,7 @@ from crawler.wording import counted
 FETCHES_PER_PAGE = 10
 FOLLOW_UPS = 2  # the pages of the first may turn out to be dead themselves
 ALWAYS_QUEUED = 10_000  # so few rows cost little, and keep the counts exact across workers
+_ITEMS = "items of skipped pages"  # a phase
 
 
 class SiteSpider(AuditSpider):
@@ -79,10 +81,8 @@ class SiteSpider(AuditSpider):
     def open(self, run: Run) -> None:
         super().open(run)
         self._walk = Walk(run, self._site, self.start_urls)
-        parse_all = has_item_consumers(self.settings)
-        self._incremental = Incremental(self.publisher, parse_all=parse_all)
+        self._incremental = Incremental(self.publisher)
         self._followed_up: Tally | None = None  # as the last follow-up found it
-        self._exported: set[int] = set()  # the skipped tasks that have given their item
 
     async def start(self) -> AsyncIterator[Task]:
         for url in self.start_urls:
@@ -99,6 +99,7 @@ class SiteSpider(AuditSpider):
             Phase("pages", [Kind.PAGE], self.start, allowance=self._allowance),
             Phase("unlisted", [Kind.PAGE], self._unlisted, allowance=self._allowance),
             *self._follow_up_phases(),
+            Phase(_ITEMS, [Kind.SAMPLE], self._reopen_skipped),
             *self.confirming_phases(),
             Phase("orphans", [Kind.ORPHAN], partial(self.publisher.coverage.orphans, self._site)),
             *self.closing_phases(),
@@ -179,11 +180,16 @@ class SiteSpider(AuditSpider):
         super().judge()
 
     def _item(self, page: Page) -> Output:
-        """Yield the page, unless it gave its item when it was skipped."""
-        if page.task.id not in self._exported:
+        """Yield the page, unless it is skipped and may yet be fetched after all."""
+        if not _is_skipped(page.task) or _ITEMS in self.run.state.notes.seeded_phases:
             yield page
-        if page.task.reused:
-            self._exported.add(page.task.id)
+
+    def _reopen_skipped(self) -> list[Task]:
+        """Have the pages that stay skipped read from the inbox, if their items are wanted."""
+        if has_item_consumers(self.settings):
+            frontier = self.run.frontier
+            frontier.read_again([t.id for t in frontier.tasks(Kind.PAGE) if _is_skipped(t)])
+        return []
 
     def _follow_up_phases(self) -> Iterator[Phase]:
         for n in range(FOLLOW_UPS):
@@ -246,3 +252,8 @@ class SiteSpider(AuditSpider):
             left = min(budget - (claimed - free), budget * FETCHES_PER_PAGE - claimed)
             self._allowed = math.ceil(left / 8)  # other workers may be drawing on it too
         return self._allowed
+
+
+def _is_skipped(task: Task) -> bool:
+    reused = task.reused and task.kind is Kind.PAGE
+    return reused and task.context_as(PageContext).reason == Freshness.UNCHANGED
