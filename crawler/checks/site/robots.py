@@ -17,6 +17,7 @@ PAGE = Rule(
     _SOURCE,
     row_type="(robots.txt)",
     row_work="Open the page to Googlebot",
+    revision=2,
 )
 IMAGE = Rule(
     "robots.image",
@@ -27,6 +28,7 @@ IMAGE = Rule(
     _SOURCE,
     row_type="(robots.txt)",
     row_work="Open the markup's images to Googlebot-Image",
+    revision=2,
 )
 
 
