@@ -76,7 +76,7 @@ def led_to_sign_in(document: Document, asked: str) -> bool:
         return False
     aside = with_descendants(document.tree, _is_aside)
     # A closed shop keeps its form in a dialog, but has no menu.
-    central = not aside.issuperset(fields) or (named and _has_few_links(document.tree))
+    central = not aside.issuperset(fields) or (named and has_few_links(document.tree))
     prose = text_of(without(document.tree, lambda e: e.tag in ("a", "select") or _is_aside(e)))
     most = signatures.SIGN_IN_PROSE[named + returns + central]
     return len(prose) < most and not has_subject(document)
@@ -87,7 +87,7 @@ def is_sign_in_form(document: Document, asked: str) -> bool:
     root = document.tree
     fields = set(filter(_is_credential, root.iter("input"))) - with_descendants(root, _is_aside)
     is_expected = address_matches(asked, signatures.SIGN_IN_ADDRESS)
-    return bool(fields) and _has_few_links(root) and not is_expected
+    return bool(fields) and has_few_links(root) and not is_expected
 
 
 def led_to_interstitial(document: Document, asked: str | None) -> bool:
@@ -111,7 +111,7 @@ def is_consent_wall(document: Document, asked: str | None) -> bool:
     choices = _with_only_buttons(root)
     posted = set(filter(_posts_to_consent_host, choices))
     if posted and posted - with_descendants(root, _is_aside):
-        return _has_few_links(root) and not has_subject(document)
+        return has_few_links(root) and not has_subject(document)
     # Scripts note the visitor's choice in the classes of what wraps the whole page.
     wrappers = with_ancestors(root.iter("body", "nav", "article"))
     boxes = set(filter(_is_about_consent, root.iter("*"))) - wrappers
@@ -131,7 +131,7 @@ def is_waiting_room(document: Document, headers: Mapping[str, str], asked: str |
     in_timer = any(map(signatures.RELOAD_IN_TIMER.search, scripts))
     surely = in_timer or _reloads_soon(document, headers)
     perhaps = any(all(step.search(code) for step in signatures.TIMED_RELOAD) for code in scripts)
-    if not ((surely or perhaps) and _has_few_links(root)):
+    if not ((surely or perhaps) and has_few_links(root)):
         return False
     if next(root.iter(*signatures.LIVE_DATA_TAGS), None) is not None or has_subject(document):
         return False
@@ -149,7 +149,7 @@ def is_captcha_alone(root: Element) -> bool:
     """Return True if a form takes a CAPTCHA's answer and nothing else, unlike a comment form."""
     widgets = root.findall(".//div[@data-sitekey]")
     guarded = with_ancestors(widgets).intersection(root.iter("form"))
-    return bool(guarded and guarded - with_ancestors(_text_fields(root))) and _has_few_links(root)
+    return bool(guarded and guarded - with_ancestors(text_fields(root))) and has_few_links(root)
 
 
 def _reloads_soon(document: Document, headers: Mapping[str, str]) -> bool:
@@ -158,7 +158,7 @@ def _reloads_soon(document: Document, headers: Mapping[str, str]) -> bool:
     return (not url or url.partition("?")[0] in own) and delay <= signatures.QUEUE_RELOAD
 
 
-def _has_few_links(root: Element) -> bool:
+def has_few_links(root: Element) -> bool:
     """Return True if the page has fewer links than a menu has, and no article."""
     return len(root.findall(".//a")) < signatures.MANY_LINKS and root.find(".//article") is None
 
@@ -196,10 +196,10 @@ def _is_about_consent(element: Element) -> bool:
 def _with_only_buttons(root: Element) -> set[Element]:
     """Return the elements that hold a button and nothing to type into."""
     buttons = (e for e in root.iter("button", "input") if e.get("type", "") != "hidden")
-    return with_ancestors(buttons) - with_ancestors(_text_fields(root))
+    return with_ancestors(buttons) - with_ancestors(text_fields(root))
 
 
-def _text_fields(root: Element) -> Iterator[Element]:
+def text_fields(root: Element) -> Iterator[Element]:
     """Return the fields to type into, without the hidden `textarea` that a CAPTCHA adds."""
     return (
         field

@@ -119,7 +119,8 @@ class AuditSpider(SourceSpider):
         if self.project.is_temporary:
             remedies = stop_rules.SCAN_REMEDIES | remedies
         stop_rules.require_majority_of_live(fetched, (task for task, _ in failures), remedies)
-        unread = [why for task, why in failures if task.outcome and task.outcome.ok]
+        ours = ((task, why) for task, why in failures if task.context.stood_in is None)
+        unread = [why for task, why in ours if task.outcome and task.outcome.ok]
         stop_rules.require_majority_read(fetched, unread)
 
     def judge_list(self) -> None:

@@ -37,6 +37,7 @@ class PageContext(Context):
     disputed: tuple[Any, ...] = ()  # each `FeedItem` of those that the page does not bear out
     down: bool = False  # a known page failed, and the confirming fetches bore that out
     set_aside: bool = False  # its answers differ, so this one does not count
+    walled: bool = False  # it gave the same bare page as other URLs, so it was not seen
     recovered: bool = False  # it failed, but a second answer showed no new regression
 
     # Set in a site's crawl.
@@ -48,6 +49,11 @@ class PageContext(Context):
     requeued: bool = False  # it was skipped, until other pages gave a reason to fetch it
     sampled: tuple[str, ...] = ()  # its earlier template, shape and errors, and their rules' key
     damaged: bool = False  # its copy in the inbox is damaged, so the next crawl must fetch it
+
+    @property
+    def is_void(self) -> bool:
+        """Return True if the URL answered, but that answer says nothing of its page."""
+        return self.set_aside or self.walled
 
 
 class OrphanContext(PageContext):

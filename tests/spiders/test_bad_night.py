@@ -48,6 +48,22 @@ def test_a_first_audit_of_a_wall_halts_until_it_is_accepted(serve, workspace):
     project.crawl("site").expect(0)
 
 
+def test_a_first_audit_counts_what_a_wall_answered_as_unread_until_it_is_lifted(serve, workspace):
+    shop, closed = Catalogue(serve, 8), [f"/p/{n}" for n in range(3, 8)]
+    shop.site.routes |= {path: f"<h1>Zárva</h1><p>Azonosító: 7f3a09c{path[-1]}" for path in closed}
+    project = workspace.project(shop.site)
+    project.crawl("site", fail_on="error").expect(
+        4, "3 audited, 5 not seen", "5 URLs gave the same bare page", *map(shop.site.url, closed)
+    )
+    project.command("audit").expect(0, "3 audited, 5 not seen")
+
+    for path in closed:
+        del shop.site.routes[path]
+    shop.edited.update(closed)  # their errors were there all along, and no lastmod moves
+    project.crawl("site").expect(0, "8 audited, 0 not seen")
+    project.command("status", "--check").expect(0)
+
+
 def test_each_kind_of_bad_night_halts_and_nothing_later_believes_it(crawled):
     shop, project = crawled
     routes = shop.site.routes

@@ -8,11 +8,12 @@ index of the digest in it that revealed a stand-in.
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
-from itertools import chain
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from itertools import chain, takewhile
 from typing import NamedTuple
 
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 from msgspec import structs
 
 from crawler.checks.likeness import (
@@ -26,13 +27,15 @@ from crawler.checks.likeness import (
 from crawler.checks.model import Severity
 from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.page.soft_404 import soft_404_of
+from crawler.discovery.patterns import url_pattern
 from crawler.discovery.urls import normalise
-from crawler.errors import Halt
+from crawler.errors import Fault, Halt
 from crawler.items import Page
 from crawler.ladder.block_detection import SEVERAL, is_site_wall
 from crawler.ladder.politeness.addresses import origin_of
+from crawler.ladder.repeated_pages import BarePage, bare_page, behind_walls
 from crawler.run import stop_rules
-from crawler.run.auditing.observing import observation_of
+from crawler.run.auditing.observing import WALLED, observation_of, observe
 from crawler.run.run import Run
 from crawler.store.contexts import OrphanContext, PageContext
 from crawler.store.database import BATCH
@@ -110,6 +113,57 @@ class ChangeGuard:
                 for task in tasks
             )
 
+    def flag_walls(self) -> None:
+        """Mark as unread the URLs that a wall answered, where no earlier page tells of that."""
+        run, tasks = self._run, list(self._walled())
+        for task in tasks:
+            context = task.context_as(PageContext)
+            context.walled, context.marks = True, None
+            context.stood_in = Signature._fields.index("words")
+        with run.store.database.transaction():
+            run.frontier.finish((task, WALLED) for task in tasks)
+            run.pages.drop(task.id for task in tasks)
+            run.pages.add((t.id, list(observe(Page(t, t.outcome)))) for t in tasks if t.outcome)
+
+    def _walled(self) -> Iterator[Task]:
+        """Yield their tasks. Pages with the same words are built alike, so all must be bare."""
+        replaced = self.stand_ins.keys() - chain(*(group.new for group in self._groups))
+        patterns = cache(lambda: Counter(map(url_pattern, self._now)))
+        for urls in map_reduce(self._now, lambda url: self._now[url].words).values():
+            if len(urls) < SEVERAL or (self._home in urls and self._home_is_own):
+                continue
+            pages = list(filter(None, takewhile(bool, map(self._bare_page, urls))))
+            if len(pages) == len(urls):
+                others = patterns() - Counter(map(url_pattern, urls))
+                walled = (url for url in behind_walls(pages, others) if url not in replaced)
+                yield from filter(None, map(partial(self._run.frontier.find, Kind.PAGE), walled))
+
+    def _bare_page(self, url: str) -> BarePage | None:
+        task = self._run.frontier.find(Kind.PAGE, url)
+        if not task or self._is_vouched_for(url):
+            return None
+        context = task.context_as(PageContext)
+        with suppress(Fault):  # its stored copy is damaged
+            if page := self._run.capture(task):
+                return bare_page(url, page.document, page.headers, context.listed or not task.depth)
+        return None
+
+    def _is_vouched_for(self, url: str) -> bool:
+        """Return True if it has what the user says that a real page has."""
+        return any(re.search(rule.match, url) for rule in self._run.project.config.ladder.require)
+
+    @cached_property
+    def _home(self) -> str:
+        return min(self._now, key=len)
+
+    @cached_property
+    def _home_is_own(self) -> bool:
+        """Return True if the home page is as it was, or the user has said that it is no wall."""
+        project, before = self._run.project, self._before.get(self._home)
+        is_known = before is not None and before.signature.words == self._now[self._home].words
+        accepted = project.options.accept_change and not project.is_temporary
+        return is_known or accepted or self._is_vouched_for(self._home)
+
     def remember(self) -> None:
         """Store the signatures that are new or have changed."""
         seen = {
@@ -161,15 +215,10 @@ class ChangeGuard:
         It needs no earlier run. Where several known pages were replaced, that is a regression.
         """
         run, now = self._run, self._now
-        accepted = run.project.options.accept_change and not run.project.is_temporary
-        if accepted or not now or any(len(group.changed) >= SEVERAL for group in self._groups):
+        if not now or self._home_is_own or any(len(g.changed) >= SEVERAL for g in self._groups):
             return None
-        home = min(now, key=len)
-        if any(re.search(rule.match, home) for rule in run.project.config.ladder.require):
-            return None  # it has what the user says that a real page has
-        urls = [url for url in now if now[url].content == now[home].content]
-        is_known = home in self._before and self._before[home].signature.words == now[home].words
-        if is_known or len(urls) * 2 <= run.frontier.tally().ok:
+        urls = [url for url in now if now[url].content == now[self._home].content]
+        if len(urls) * 2 <= run.frontier.tally().ok:
             return None
         tasks = [task for url in urls if (task := run.frontier.find(Kind.PAGE, url))]
         if not (tasks and (page := run.capture(tasks[0]))):

@@ -177,7 +177,7 @@ def _compare_again(
         return [finding for finding in earlier if finding.rule == rules.DEAD_LINK.id]
     capture = run.capture(task)
     # A rendered page does not show what was served, which is what Google compares.
-    if not capture or capture.tier is not Tier.GET or task.context_as(PageContext).set_aside:
+    if not capture or capture.tier is not Tier.GET or task.context_as(PageContext).is_void:
         return earlier
     landing = LandingPage.of(capture.document, extract_markup(capture.document))
     now = datetime.fromisoformat(capture.fetched_at)

@@ -118,7 +118,7 @@ class InboxHistory:
 def _replayed(task: Task, heading: manifest.Heading) -> Task:
     assert task.outcome is not None
     answered = task.outcome.ok or task.outcome.gone or task.context.sign_in
-    missed = task.kind is Kind.PAGE and (not answered or task.context_as(PageContext).set_aside)
+    missed = task.kind is Kind.PAGE and (not answered or task.context_as(PageContext).is_void)
     context = structs.replace(
         task.context,
         crawl=crawl_key(heading.number, heading.started_at),

@@ -46,7 +46,7 @@ def is_missed(task: Task, why: str, *, was_served: bool) -> bool:
     assert outcome is not None
     if outcome.disallowed or context.sign_in or context.unwanted:
         return False
-    if was_served:
+    if was_served or context.walled:
         return not context.recovered
     is_link = task.depth > 0 and not context.listed
     return not (is_link and (why.endswith(_NO_PAGE) or task.redirected(outcome)))
@@ -70,6 +70,18 @@ def note_shortfall(run: Run) -> None:
         missed, total = list(missed_pages(run)), run.frontier.tally().total
         notes.incomplete = masked(shortfall(missed, total) or "")
         notes.unexplained = bool(shortfall([page for page in missed if not page.down], total))
+
+
+def note_walls(run: Run) -> None:
+    """Say which URLs a wall answered, however few they are."""
+    tasks = (task for task, _ in run.frontier.troubles() if task.kind is Kind.PAGE)
+    if urls := [task.url[:200] for task in tasks if task.context_as(PageContext).walled]:
+        run.notice(
+            f"{counted(len(urls), 'URL')} gave the same bare page as others, and went unaudited: "
+            f"{', '.join(urls[:FEWEST_PAGES])}{', …' if urls[FEWEST_PAGES:] else '.'} "
+            "That is how a block, a consent wall or an outage looks. Open one in a private window.",
+            "If it is the real page, name something that it has in ladder.require.",
+        )
 
 
 def _last_served(run: Run, url: str) -> Observation | None:

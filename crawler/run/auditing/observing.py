@@ -14,6 +14,7 @@ from crawler.store.contexts import OrphanContext, PageContext
 from crawler.store.tasks import Kind
 
 INTERMITTENT = "its answers come and go"
+WALLED = "it gives the same bare page as other URLs, as a block or a holding page does"
 NOT_HTML = "it no longer gives HTML"
 
 
@@ -33,8 +34,9 @@ def observe(page: Page) -> Iterator[Observation]:
         observation, asked, PageStatus.REDIRECTED, note=ended, page_url=task.url, redirects=hops
     )
     profile = context.fetched_as
-    if context.set_aside:
-        yield observation(asked, PageStatus.UNSEEN, note=INTERMITTENT, page_url=task.url)
+    if context.is_void:
+        note = WALLED if context.walled else INTERMITTENT
+        yield observation(asked, PageStatus.UNSEEN, note=note, page_url=task.url)
     elif context.was_html:
         yield observation(
             asked, PageStatus.UNSEEN, note=NOT_HTML, page_url=task.url, confirmed=context.down

@@ -16,7 +16,7 @@ from crawler.run.auditing.confirming import Confirming, note_answer
 from crawler.run.auditing.extracts import Extracts, feeds_sheet
 from crawler.run.auditing.gate import Gate
 from crawler.run.auditing.images import Images, note_image
-from crawler.run.auditing.missed_pages import note_shortfall
+from crawler.run.auditing.missed_pages import note_shortfall, note_walls
 from crawler.run.auditing.observing import observations_of
 from crawler.run.auditing.publication import Publication
 from crawler.run.auditing.records import refusal
@@ -71,6 +71,8 @@ class AuditPublisher(Publisher):
     def facts(self) -> dict[str, Any]:
         if self._guarded:
             self.guard.flag_stand_ins()
+            if not self._site_changed:
+                self.guard.flag_walls()
         facts = {"sheet": self.run.project.options.sheet, "scenario": self.config.scenario}
         return facts | ({"site_changed": True} if self._site_changed else {})
 
@@ -81,6 +83,7 @@ class AuditPublisher(Publisher):
         if self.config.audit.strict_parse:
             self.audit.require_valid_json()
         if self._guarded:
+            note_walls(self.run)
             note_shortfall(self.run)
         _advise_rendering(self.run)
         rendered = self.run.frontier.tasks(Kind.RENDER)
