@@ -8,9 +8,10 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from xml.parsers import expat
 
+from more_itertools import unique_everseen
 from w3lib.encoding import html_encoding
 
 from crawler import limits
@@ -18,7 +19,9 @@ from crawler.discovery.freshness import utc_time
 from crawler.discovery.links import resolve
 from crawler.discovery.urls import fetchable
 
+_MAX_TRANSLATIONS = 500  # of one entry
 _CHUNK = 64 * 1024
+_MAX_CODE = 40  # characters of a language's code
 _GZIP_LAYERS = 2  # a server may compress a .gz file again
 _MAX_NESTING = 100
 _MAX_TAG_BYTES = limits.MIB  # expat rereads an unfinished tag with every chunk
@@ -41,8 +44,14 @@ class NotASitemap(Exception):
 class Sitemap:
     pages: list[tuple[str, str | None]] = field(default_factory=list)  # URL and lastmod
     children: list[str] = field(default_factory=list)
-    translations: dict[str, None] = field(default_factory=dict)  # named by `hreflang`, in order
+    hreflang: list[tuple[str, str]] = field(default_factory=list)  # URL, and "code URL code URL"
     damage: str | None = None  # why the lists may be incomplete
+
+    @property
+    def translations(self) -> Iterator[str]:
+        """Return each URL that hreflang names, in order."""
+        named = (url for _, links in self.hreflang for url in links.split()[1::2])
+        return islice(unique_everseen(named), limits.SITEMAP_URLS)
 
 
 @dataclass(frozen=True)
@@ -160,6 +169,7 @@ class _XmlReader:
         self._prefix = ""
         self._closing = ""  # how the root ends
         self._fields: dict[str, str] = {}
+        self._links: list[str] = []  # the entry's hreflang
         self._field: str | None = None  # the one that is taking text
 
     def read(self, chunks: Iterator[str]) -> None:
@@ -205,11 +215,12 @@ class _XmlReader:
             self._saw_content |= name in self._format.entries or name == "loc"
             if name in self._format.entries:
                 self._entry_depth, self._prefix = self._depth, prefix
-                self._fields, self._field = {"": ""}, ""
+                self._fields, self._field, self._links = {"": ""}, "", []
         elif name == "link" and "hreflang" in attributes and self._format is _XML:
             href = _unescaped(attributes.get("href", ""))[: limits.URL_CHARACTERS + 1]
-            if len(self._sitemap.translations) < limits.SITEMAP_URLS and (url := fetchable(href)):
-                self._sitemap.translations[url] = None
+            code = "_".join(attributes["hreflang"][:_MAX_CODE].split())
+            if code and len(self._links) < _MAX_TRANSLATIONS and (url := fetchable(href)):
+                self._links.append(f"{code} {url}")
         elif self._depth == self._entry_depth + 1 and name not in self._fields:
             # `image:loc` and `atom:link` are not the entry's address.
             own = name in self._format.addresses and prefix in ("", self._prefix)
@@ -248,6 +259,8 @@ class _XmlReader:
             self._sitemap.children.append(url)
         else:
             self._sitemap.pages.append((url, _lastmod(self._first(self._format.dates))))
+            if self._links:
+                self._sitemap.hreflang.append((url, " ".join(self._links)))
 
     def _first(self, names: Iterable[str]) -> str:
         return next(filter(None, (self._fields.get(name, "").strip() for name in names)), "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from more_itertools import chunked, flatten, map_reduce
 
@@ -10,6 +11,7 @@ from crawler.checks.model import AuditOptions, Finding
 from crawler.checks.observation import READ, UNLISTED, Observation, PageStatus
 from crawler.checks.ruleset import new_regressions
 from crawler.checks.site import Changes, Site
+from crawler.checks.sitemap_hreflang import by_page, changed_hreflang
 from crawler.discovery.rehosting import Rehosting, path_of
 from crawler.monitor.comparison import NOT_FETCHED, Comparer, Comparison, Pair
 from crawler.monitor.model import Closing, Opened, Opening, Origin, TrackedFinding, Transition
@@ -41,6 +43,10 @@ class Side:
         self.audits = {audit.number: audit for audit in self.state.audits.all()}
         self._later_runs = {a.run_id for a in self.audits.values() if a.number > self.audit.number}
         self._addresses: dict[str, str] = {}  # as stored, by what rehosting made of them
+
+    @cached_property
+    def hreflang_files(self) -> list[bytes]:
+        return [file for _, file in self.state.hreflang_files.items()]
 
     def pages(self) -> Iterator[StoredPage]:
         for page in self.state.observations.all(self.audit.number):
@@ -180,11 +186,15 @@ class _Comparing:
                     )
 
         changes = Changes(reiterable(pairs, tuple[Observation | None, Observation]))
+        had, has = (by_page(side.hreflang_files, side.url) for side in (self._earlier, later))
+        if all(flatten(side.hreflang_files for side in (self._earlier, later))):  # none failed
+            listed = (later.url(url) for url, _ in later.state.listed.items())
+            changes = replace(changes, had_hreflang=changed_hreflang(had, has, listed))
         site = Site(
             AuditOptions(),
             lambda: (now for _, now in changes.pages()),
             staging=True,
-            hreflang_urls=lambda: (later.url(u) for u, _ in later.state.sitemap_hreflang.items()),
+            sitemap_hreflang=lambda: has,
             changes=changes,
         )
         return map_reduce(new_regressions(site), lambda each: each.url, lambda each: each.finding)

@@ -110,6 +110,8 @@ def evidence_of(
     arrived = [each for each in writers if known and each not in known]
     if finding.rule in _ELSEWHERE:
         was, has = (dict.fromkeys([line]) for line in _ELSEWHERE[finding.rule])
+    elif finding.path == "hreflang" and not any(map(_has_hreflang, (before, now))):
+        was, has = {}, {"A sitemap holds its hreflang": None}
     elif finding.code == "invalid_json" and old and old.types:
         was = {f"Readable markup of {listed(old.types)}": None}
     elif finding.rule == ELIGIBILITY_LOST.id and old and new and old.shape and new.shape:
@@ -130,6 +132,10 @@ def evidence_of(
         writer,
         tuple(arrived),
     )
+
+
+def _has_hreflang(seen: Observation | None) -> bool:
+    return bool(seen and seen.audit and seen.audit.facts.get("hreflang"))
 
 
 def _lines(finding: Finding, seen: Observation, read: Responses) -> _Lines:

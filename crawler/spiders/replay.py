@@ -18,6 +18,7 @@ from crawler.run.auditing.site_files import (
     Sitemaps,
     is_listed,
     remember_doubtful_entries,
+    remember_hreflang,
     remember_robots,
     remember_sitemaps,
 )
@@ -56,8 +57,9 @@ class ReplayPublisher(AuditPublisher):
                     remember_robots(self.run, read_tasks(path), heading.number)
                     remember_doubtful_entries(self.run, read_tasks(path), heading.number)
                     if self._log_is_lost:
-                        urls = [task.url for task in read_tasks(path) if is_listed(task)]
-                        remember_sitemaps(self.run, Sitemaps(urls), heading.number)
+                        read = Sitemaps([task.url for task in read_tasks(path) if is_listed(task)])
+                        remember_sitemaps(self.run, read, heading.number)
+                        remember_hreflang(self.run, read, read_tasks(path), heading.number)
                 return
 
     def _restore_sitemap_log(self) -> None:

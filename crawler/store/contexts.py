@@ -42,7 +42,6 @@ class PageContext(Context):
 
     # Set in a site's crawl.
     listed: bool = False  # in a sitemap
-    hreflang: bool = False  # that sitemap names it by hreflang too
     lastmod: str | None = None
     reason: str | None = None  # why it was fetched or skipped
     was_html: bool = False  # a known page that now gives other text, such as an error in JSON
@@ -69,6 +68,7 @@ class RenderContext(PageContext):
 class SitemapContext(Context):
     trouble: str | None = None  # why its list is incomplete
     replaced: bool = False  # its URL gives something that is no sitemap
+    hreflang: bool = False  # its entries name translations
     foreign: int = 0  # how many of its URLs are on other hosts
     surplus: int = 0  # how many were only counted, because max_pages puts them out of reach
 

@@ -169,3 +169,4 @@ def test_an_entrys_translations_are_read_apart_from_the_pages():
     link = f'<xhtml:link rel="alternate" hreflang="de" href="{SITE}/de?a=1&amp;b=2"/>'
     sitemap = parse(urlset(f"{SITE}/en", extra=link))
     assert (listed(sitemap), [*sitemap.translations]) == ([f"{SITE}/en"], [f"{SITE}/de?a=1&b=2"])
+    assert sitemap.hreflang == [(f"{SITE}/en", f"de {SITE}/de?a=1&b=2")]

@@ -7,6 +7,7 @@ import pytest
 
 from crawler.checks.ignoring import Ignore, Ignoring
 from crawler.checks.observation import PageStatus
+from crawler.checks.sitemap_hreflang import pack_file
 from crawler.discovery.rehosting import Rehosting
 from crawler.monitor.compare import compare as compare_sides
 from crawler.reports.comparison import Report, Side, as_cases, as_json, as_text, sentence
@@ -40,10 +41,14 @@ def compare(shop_after):
 
 @pytest.fixture
 def with_staging(shop_after):
-    def compare(production, staging, copy, hreflang=()):
+    def compare(production, staging, copy, hreflang=({}, {})):
+        """`hreflang` has each side's sitemap entries: by URL, the German page or None."""
         rehosting = Rehosting(SHOP, SHOP, copy)
         sides = [shop_after(pages).side(rehosting=rehosting) for pages in (production, staging)]
-        sides[1].state.sitemap_hreflang.replace(dict.fromkeys(hreflang, True))
+        for side, german in zip(sides, hreflang, strict=True):
+            file = pack_file(f"{url} de {to}" for url, to in german.items() if to)
+            side.state.hreflang_files.replace({"sitemap.xml": file})
+            side.state.listed.replace({url: url for url in german})
         return compare_sides(*sides, SHOP, Ignoring(), staging=True)
 
     return compare
@@ -245,13 +250,18 @@ def test_staging_is_held_to_productions_hreflang_and_titles(with_staging):
             yield seen(path, html=page(title=title or path, head=head), origin=origin)
             yield seen(f"/de{path}", origin=origin)
 
-    def regressions(production, staging, hreflang=()):
-        lines = with_staging([*production], [*staging], copy, hreflang).lines
+    def regressions(production, staging, *hreflang):
+        lines = with_staging([*production], [*staging], copy, hreflang or ({}, {})).lines
         return [(line.change.code, len(line.pages)) for line in lines]
 
     assert regressions(site(SHOP, "/de"), site(copy, f"{copy}/de")) == []
     assert regressions(site(SHOP, "/de"), site(copy)) == [("hreflang_lost", 3)]
-    assert regressions(site(SHOP, "/de"), site(copy), [each.url for each in site(copy)]) == []
+    live, copied = ({f"{o}/a/{n}": f"{o}/de/a/{n}" for n in "123"} for o in (SHOP, copy))
+    assert regressions(site(SHOP, "/de"), site(copy), {}, copied) == []
+    assert regressions(site(SHOP), site(copy), live, copied) == []
+    assert regressions(site(SHOP), site(copy), live, {}) == []  # a copy may have no sitemap
+    bare = dict.fromkeys(copied)
+    assert regressions(site(SHOP), site(copy), live, bare) == [("hreflang_lost", 3)]
     assert regressions(site(SHOP), site(copy, title="Shop")) == [("values_collapsed", 3)]
     abroad = site(SHOP, "https://de.example"), site(copy, "https://staging.de.example")
     assert regressions(*abroad) == []

@@ -1,10 +1,13 @@
 """Regressions that only the whole site shows, on a real store and without a crawl."""
 
+from urllib.parse import urljoin
+
 import pytest
 from more_itertools import flatten
 
 from crawler.checks.observation import PageStatus
 from crawler.checks.site import Changes, Site
+from crawler.checks.sitemap_hreflang import by_page, changed_hreflang, pack_file, to_compare
 from crawler.monitor.publish import Reach
 from crawler.monitor.storage import findings as rows
 from crawler.run.auditing.site_files import closed_by, newly_closed
@@ -38,18 +41,25 @@ class Shop(AuditedShop):
     def __init__(self, store):
         super().__init__(store)
         self.sound = {SHOP + path: served(path) for path in LISTED + UNLISTED}
-        self.listed, self.robots = frozenset(), {}
+        self.listed, self.robots, self.hreflang = frozenset(), {}, {}
 
     def night(self, *changed, listed=LISTED, robots=OPEN, only=False, hreflang=(), **more):
         """Return the open incidents, each as its code and its number of pages."""
         urls, files = frozenset(SHOP + path for path in listed), {SHOP: robots}
+        had, failed = self.hreflang, hreflang is None  # which stands for a sitemap that is down
+        has = self.hreflang = had if failed else by_page([pack_file(hreflang)])
+        changes = Changes(
+            closed=newly_closed(self.robots, files),
+            were_in_sitemaps=self.listed,
+            had_hreflang=None if failed else changed_hreflang(had, has, urls),
+        )
         site = Site(
             GOOGLE,
             closed=closed_by(files),
             listed=dict(zip(urls, urls, strict=True)),
             sitemap_urls=lambda: urls,
-            hreflang_urls=lambda: [SHOP + path for path in hreflang],
-            changes=Changes(closed=newly_closed(self.robots, files), were_in_sitemaps=self.listed),
+            sitemap_hreflang=lambda: has,
+            changes=changes,
             inputs=(listed, robots, hreflang),
         )
         self.listed, self.robots = urls, files
@@ -267,6 +277,12 @@ def translated(targets):
     return [served(path, translation=to) for path, to in zip(GUIDES, targets, strict=False)]
 
 
+def entries(targets, code="de"):
+    """Return the sitemap's entries that give the guides these translations."""
+    pairs = zip(GUIDES, targets, strict=False)
+    return [f"{SHOP}{path} {code} {urljoin(SHOP, to)}" for path, to in pairs]
+
+
 ABROAD = [f"https://shop.example.org{path}" for path in GUIDES]
 
 
@@ -280,8 +296,60 @@ def test_hreflang_that_is_lost_is_one_incident_until_it_is_restored(shop, target
 @pytest.mark.parametrize("targets", [PRODUCTS, ABROAD])
 def test_hreflang_that_moves_to_the_sitemaps_is_not_lost(shop, targets):
     shop.night(*translated(targets))
-    assert shop.night(hreflang=GUIDES[1:] + PRODUCTS) == [("hreflang_lost", 1)]
-    assert shop.night(hreflang=GUIDES + PRODUCTS) == []
+    assert shop.night(hreflang=entries(targets)[1:]) == [("hreflang_lost", 1)]
+    assert shop.night(hreflang=entries(targets)) == []
+    assert shop.night(*translated(targets)) == []
+
+
+@pytest.mark.parametrize("targets", [PRODUCTS, ABROAD])
+def test_hreflang_that_only_the_sitemaps_had_is_lost_though_no_page_is_read(shop, targets):
+    assert shop.night(hreflang=entries(targets)) == shop.night(hreflang=None) == []
+    assert shop.night(only=True) == shop.night(hreflang=None) == [("hreflang_lost", 6)]
+    assert shop.night(hreflang=entries(targets), only=True) == []
+
+
+def test_a_sitemap_may_not_name_a_translation_that_is_gone(shop):
+    named, files = entries(PRODUCTS), {"listed": without(["/p/1"]), "only": True}
+    shop.night(hreflang=named)
+    assert shop.night(*retired(["/p/1"]), hreflang=named, **files) == [("dead_hreflang", 1)]
+    assert shop.night(hreflang=None, **files) == [("dead_hreflang", 1)]
+    assert shop.night(hreflang=named[1:], **files) == []
+    assert shop.night(hreflang=named, **files) == [("dead_hreflang", 1)]
+
+
+def test_a_sitemap_may_not_gain_a_code_that_google_ignores(shop):
+    shop.night(hreflang=entries(PRODUCTS, "en-GB"))
+    assert shop.night(hreflang=entries(PRODUCTS, "en-UK")) == [("invalid_hreflang", 6)]
+    assert shop.night(hreflang=None) == [("invalid_hreflang", 6)]
+    assert shop.night(hreflang=entries(PRODUCTS, "en-gb")) == []
+
+
+SOUND_SITEMAPS = {
+    "a translation is retired": (["/p/1"], ["/p/1"], entries(PRODUCTS)[1:]),
+    "a translation is retired while the sitemap is down": (["/p/1"], ["/p/1"], None),
+    "a translation is replaced": ([], [], entries(["/p/12", *PRODUCTS[1:]])),
+    "a page rolls out of the sitemap": ([], GUIDES[:1], entries(PRODUCTS)[1:]),
+    "the code gains a region": ([], [], entries(PRODUCTS, "de-AT")),
+    "the entries are reordered, with slashes": ([], [], [f"{e}/" for e in entries(PRODUCTS)[::-1]]),
+    "a second sitemap repeats the pages": ([], [], entries(PRODUCTS) + entries(GUIDES, "en")),
+}
+
+
+@pytest.mark.parametrize("change", SOUND_SITEMAPS)
+def test_a_routine_change_to_the_sitemaps_hreflang_is_no_regression(shop, change):
+    gone, unlisted, hreflang = SOUND_SITEMAPS[change]
+    shop.night(hreflang=entries(PRODUCTS))
+    assert shop.night(*retired(gone), listed=without(unlisted), hreflang=hreflang) == []
+
+
+def test_only_a_failure_that_may_hide_hreflang_stops_its_comparison(store):
+    stored = {"de": b"old"}
+    assert to_compare(stored, {"de": b""}, ["de"]) is None
+    assert to_compare(stored, {"index": b""}, ["index"]) is None
+    assert to_compare(stored, {"blog": b""}, ["de", "blog"]) == stored
+    assert to_compare(stored, {}, ["index"]) == stored
+    back = {"de": b"new", "fr": b"unknown so far"}
+    assert to_compare(stored | {"fr": b""}, back, back) == back | stored
 
 
 def test_a_translation_that_is_retired_or_replaced_is_no_loss(shop):

@@ -55,6 +55,19 @@ def test_a_sitemap_may_be_down_for_one_crawl_but_not_for_two(crawled):
     assert incidents(project) == [("left_sitemap", 12)]
 
 
+def test_hreflang_in_a_sitemap_is_watched_and_its_failure_decides_nothing(crawled):
+    shop, project = crawled
+    routes, url = shop.site.routes, shop.site.url
+    link = f'<x:link rel="alternate" hreflang="de" href="{url("/p/2")}"/>'
+    xml = f'<urlset xmlns:x="x"><url>{link}<loc>{url("/p/1")}</loc></url></urlset>'
+    routes["/robots.txt"] = robots("Sitemap: /sitemap.xml\nSitemap: /languages.xml")
+    nights = [(Reply(xml), []), (NOT_FOUND, []), (NOT_FOUND, [("hreflang_lost", 1)])]
+    for routes["/languages.xml"], expected in nights:
+        project.crawl("site").expect(0)
+        assert incidents(project) == expected
+    assert "A sitemap holds its hreflang" in project.command("notify").out
+
+
 @pytest.mark.long
 def test_excluding_pages_is_no_loss_and_hides_none(crawled):
     shop, project = crawled

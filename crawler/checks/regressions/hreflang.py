@@ -1,12 +1,13 @@
 """A page's hreflang has gained a code that Google does not know."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
 from crawler.checks.regressions import Loss, indexed_audit, loss_rule
+from crawler.checks.rule import Rule
 from crawler.checks.vocabulary.values import is_country_code
 
 hreflang_rule = partial(
@@ -38,21 +39,24 @@ def is_hreflang(code: str) -> bool:
     return found is not None and (not found[1] or is_country_code(found[1]))
 
 
+def invalid_codes(links: Iterable[tuple[str, str]]) -> set[str]:
+    return {code.lower() for code, _ in links if not is_hreflang(code)}
+
+
 def _read(page: Observation) -> set[str] | None:
-    """Return the invalid codes."""
     links = audit.facts.get("hreflang") if (audit := indexed_audit(page)) else None
-    return None if links is None else {code.lower() for code, _ in links if not is_hreflang(code)}
+    return None if links is None else invalid_codes(links)
 
 
-def _lost(before: set[str], now: set[str]) -> Iterator[Finding]:
+def gained_codes(before: set[str], now: set[str], rule: Rule = INVALID) -> Iterator[Finding]:
     if gained := now - before:
-        yield INVALID.finding(None, "hreflang", value=", ".join(sorted(gained)[:5]))
+        yield rule.finding(None, "hreflang", value=", ".join(sorted(gained)[:5]))
 
 
 LOSS = Loss(
     [INVALID],
     _read,
-    _lost,
+    gained_codes,
     site_wide=[INVALID],
     phrases={INVALID: "gained an invalid hreflang code"},
 )

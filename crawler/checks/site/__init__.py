@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from crawler.checks.image_files import ImageFile
@@ -11,7 +12,9 @@ from crawler.checks.model import AuditOptions, Finding, Mentions
 from crawler.checks.observation import AUDITED, Observation, PageStatus
 from crawler.checks.page.soft_404 import soft_404_of
 from crawler.checks.rule import Rule
+from crawler.checks.sitemap_hreflang import ByPage, Links, links_of
 from crawler.checks.templates import template_of
+from crawler.discovery.urls import normalise
 
 
 class SiteFinding(NamedTuple):
@@ -28,6 +31,8 @@ class Changes:
     # Whether robots.txt has come to close a URL to Google. None if no robots.txt has changed.
     closed: Callable[[str], bool] | None = None
     were_in_sitemaps: AbstractSet[str] = frozenset()  # empty unless the sitemaps have changed
+    # What the sitemaps' hreflang was, where it has changed. None unless they were read just now.
+    had_hreflang: ByPage | None = None
     run_number: int = 0  # a page that was seen before this run is an old copy
 
 
@@ -46,7 +51,7 @@ class Site:
     closed: Callable[[str, tuple[str, ...]], bool] | None = None
     images: Mapping[str, ImageFile] | None = None  # None unless they are checked
     sitemap_urls: Callable[[], Iterable[str]] = tuple  # normalised; most audits need none
-    hreflang_urls: Callable[[], Iterable[str]] = tuple  # those that they name by hreflang too
+    sitemap_hreflang: Callable[[], ByPage] = dict
     home: str = ""  # normalised
     most_clicked: AbstractSet[str] = frozenset()  # normalised
     changes: Changes = Changes()
@@ -68,8 +73,26 @@ class Site:
         return frozenset(self.sitemap_urls())
 
     @cached_property
-    def in_sitemap_hreflang(self) -> frozenset[str]:
-        return frozenset(self.hreflang_urls())
+    def in_sitemap_hreflang(self) -> ByPage:
+        return self.sitemap_hreflang()
+
+    def hreflang_of(self, page: Observation, sitemaps: ByPage | None = None) -> Links | None:
+        """Return what the sitemaps and the page itself declare, or None if that is unknown."""
+        own = page.audit.facts.get("hreflang") if page.audit else None
+        if own is None:
+            return None
+        listed = links_of(self.in_sitemap_hreflang if sitemaps is None else sitemaps, page.url)
+        return listed + [(code, normalise(url)) for code, url in own]
+
+    def retranslated(self) -> Iterator[tuple[str, Links, Links]]:
+        """Yield each indexable page whose hreflang has changed, with what it had and has."""
+        earlier = self.changes.had_hreflang or {}
+        edited = {now.url for _, now in self.edited()} if earlier else ()
+        relisted = (p for p in self.still_indexable() if p.url in earlier) if earlier else ()
+        for before, now in chain(self.edited(), ((p, p) for p in relisted if p.url not in edited)):
+            had = self.hreflang_of(before, earlier if now.url in earlier else None)
+            if had is not None and (has := self.hreflang_of(now)) is not None and had != has:
+                yield now.url, had, has
 
     def is_indexable(self, page: Observation | None) -> bool:
         """Return True if Google could index the page under its own URL when it was last read."""

@@ -6,7 +6,7 @@ from crawler.checks.model import Finding
 from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.regressions.hreflang import hreflang_rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, gone_pages
-from crawler.discovery.urls import normalise
+from crawler.checks.sitemap_hreflang import Links, links_of
 
 DEAD = hreflang_rule(
     "hreflang-dead",
@@ -21,24 +21,25 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         return
     died = dead & {now.url for before, now in site.changes.pages() if site.is_indexable(before)}
     broken = {
-        (now.url, url)
-        for before, now in site.edited()
-        if (had := _named(before)) is not None
-        for url in dead.intersection(_named(now) or ()) - had
+        (page_url, url)
+        for page_url, had, has in site.retranslated()
+        for url in dead & _named(has) - _named(had)
     }
     # Where the translation's loss is a regression itself, that is the incident.
     if died and (died := died - {url for url, _ in gone_pages.CHECK.run(site)}):
-        # An old copy may name what the page no longer does.
-        for page in filter(site.is_fresh, site.still_indexable()):
-            broken.update((page.url, url) for url in died.intersection(_named(page) or ()))
+        # An old copy of a page or a sitemap may name what it no longer does.
+        read = {} if site.changes.had_hreflang is None else site.in_sitemap_hreflang
+        for page in site.still_indexable():
+            links = (
+                site.hreflang_of(page, read) if site.is_fresh(page) else links_of(read, page.url)
+            )
+            broken.update((page.url, url) for url in died & _named(links or []))
     for page_url, url in sorted(broken):
         yield SiteFinding(page_url, DEAD.finding(None, "hreflang", value=url))
 
 
-def _named(page: Observation) -> set[str] | None:
-    """Return the URLs of its translations, or None if they are unknown."""
-    links = page.audit.facts.get("hreflang") if page.audit else None
-    return None if links is None else {normalise(url) for _, url in links}
+def _named(links: Links) -> set[str]:
+    return {url for _, url in links}
 
 
 def _is_dead(url: str, site: Site) -> bool:
@@ -46,8 +47,8 @@ def _is_dead(url: str, site: Site) -> bool:
 
 
 def _lasts(finding: Finding, page: Observation, site: Site) -> bool:
-    named, url = _named(page), finding.value or ""
-    return _is_dead(url, site) and (page.linked if named is None else url in named)
+    links, url = site.hreflang_of(page), finding.value or ""
+    return _is_dead(url, site) and (page.linked if links is None else url in _named(links))
 
 
 CHECK = SiteCheck(_run, [DEAD], lasts=_lasts)

@@ -5,14 +5,15 @@ Only the whole site can tell that from a translation that was retired.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
 from crawler.checks.regressions.hreflang import hreflang_rule, is_hreflang
 from crawler.checks.site import Site, SiteCheck, SiteFinding
+from crawler.checks.sitemap_hreflang import Links, links_of
 from crawler.discovery.patterns import url_pattern
 from crawler.discovery.scope import host_of
-from crawler.discovery.urls import normalise
 
 LOST = hreflang_rule(
     "hreflang-lost",
@@ -31,22 +32,15 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         hosts.add(host_of(page.url))
         if site.is_indexable(page) and (site.is_fresh(page) or page.url in site.in_sitemaps):
             existing.add(page.url)
-    foreign = [
-        (page, url) for page in dropped for url in dropped[page] if host_of(url) not in hosts
-    ]
-    existing.update(_dropped_by_template(foreign, site) if foreign else ())
+    # A template that drops its tags has lost what the sitemaps do not take over.
+    tags = replace(site, sitemap_hreflang=dict, changes=replace(site.changes, had_hreflang=None))
+    for view, lost_in_view in ((site, dropped), (tags, _dropped(tags))):
+        links = ((page, url) for page, urls in lost_in_view.items() for url in urls)
+        if foreign := [(page, url) for page, url in links if host_of(url) not in hosts]:
+            existing.update(_dropped_by_template(foreign, view))
     for page_url, urls in dropped.items():
-        if lost := {url for url in urls & existing if not _is_in_sitemaps(page_url, url, site)}:
+        if lost := urls & existing:
             yield SiteFinding(page_url, LOST.finding(None, "hreflang", value=min(lost)))
-
-
-def _is_in_sitemaps(page_url: str, translation: str, site: Site) -> bool:
-    """Return True if the sitemaps' hreflang may pair the two, which Google takes just as well."""
-    named = site.in_sitemap_hreflang
-    on_other_site = (
-        host_of(translation) != host_of(page_url) and translation not in site.in_sitemaps
-    )
-    return page_url in named and (translation in named or on_other_site)
 
 
 def _dropped_by_template(links: list[tuple[str, str]], site: Site) -> Iterator[str]:
@@ -57,23 +51,20 @@ def _dropped_by_template(links: list[tuple[str, str]], site: Site) -> Iterator[s
     targets = defaultdict(set)
     for page_url, url in links:
         targets[url_pattern(page_url), host_of(url)].add(url)
-    for page in filter(site.is_fresh, site.pages()):
-        for url in (_translations(page) or {}).values():
+    for page in site.pages():
+        named = site.hreflang_of(page) if site.is_fresh(page) else None
+        for _, url in named or links_of(site.in_sitemap_hreflang, page.url):
             targets.pop((url_pattern(page.url), host_of(url)), None)
     return (url for urls in targets.values() if len(urls) >= _SEVERAL for url in urls)
 
 
-def _translations(page: Observation) -> dict[str, str] | None:
-    """Return the other pages that it names, by code, or None if they are unknown."""
-    links = page.audit.facts.get("hreflang") if page.audit else None
-    if links is None:
-        return None
-    return {code.lower(): named for code, url in links if (named := normalise(url)) != page.url}
+def _translations(page_url: str, links: Links) -> dict[str, str]:
+    """Return the other pages that it names, by code."""
+    return {code.lower(): url for code, url in links if url != page_url}
 
 
-def _own_codes(page: Observation) -> set[str]:
-    links = page.audit.facts["hreflang"] if page.audit else ()
-    return {code.lower() for code, url in links if normalise(url) == page.url} - {"x-default"}
+def _own_codes(page_url: str, links: Links) -> set[str]:
+    return {code.lower() for code, url in links if url == page_url} - {"x-default"}
 
 
 def _dropped(site: Site) -> dict[str, set[str]]:
@@ -82,14 +73,15 @@ def _dropped(site: Site) -> dict[str, set[str]]:
     A replacement is on the same host, except on a staging copy, and is not that of several pages.
     """
     unnamed = []  # a page, its former translation, and what now has that code
-    for before, now in site.edited():
-        if (had := _translations(before)) and (has := _translations(now)) is not None:
-            unnamed += [
-                (now.url, url, has.get(code))
-                for code, url in had.items()
-                if is_hreflang(code) and code != "x-default" and url not in has.values()
-                if _own_codes(before) or _own_codes(now) != {code}  # or its own entry was put right
-            ]
+    for page, before, now in site.retranslated():
+        has, still = _translations(page, now), {url for _, url in now}
+        unnamed += [
+            (page, url, has.get(code))
+            for code, url in _translations(page, before).items()
+            if is_hreflang(code) and code != "x-default" and url not in still
+            # Or its own entry was put right.
+            if _own_codes(page, before) or _own_codes(page, now) != {code}
+        ]
     replaces = Counter(new for _, new in {(url, new) for _, url, new in unnamed})
     dropped = defaultdict(set)
     for page_url, url, new in unnamed:
@@ -101,10 +93,10 @@ def _dropped(site: Site) -> dict[str, set[str]]:
 
 
 def _lasts(finding: Finding, page: Observation, site: Site) -> bool:
-    has, url = _translations(page), finding.value or ""
-    if url in site.unindexable or _is_in_sitemaps(page.url, url, site):
+    links, url = site.hreflang_of(page), finding.value or ""
+    if url in site.unindexable:
         return False
-    return page.linked if has is None else url not in has.values()
+    return page.linked if links is None else all(url != named for _, named in links)
 
 
 CHECK = SiteCheck(_run, [LOST], lasts=_lasts)

@@ -28,8 +28,9 @@ class SiteState:
         self.traffic = StoredTraffic(store)
         # By cause: how many more good runs will end its incidents.
         self.intermittent = store.key_value.mapping("intermittent", int)
-        # Its keys are the normalised URLs that a sitemap both lists and names by hreflang.
-        self.sitemap_hreflang = store.key_value.mapping("site/hreflang", bool)
+        # By each normalised URL that a sitemap lists: how it is written there.
+        self.listed = store.key_value.mapping("site/listed", str)
+        self.hreflang_files = store.key_value.mapping("site/hreflang_files", bytes)  # see `Files`
 
     def regressed_urls(self) -> set[str]:
         """Return the normalised URLs of the pages that have an open regression."""

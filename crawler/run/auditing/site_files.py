@@ -6,19 +6,23 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
+from zlib import crc32
 
 from crawler import limits
 from crawler.checks.auditor import Auditor
 from crawler.checks.image_files import ImageFile
 from crawler.checks.site import Changes, Site, SiteFinding
 from crawler.checks.site.robots import GOOGLEBOT
+from crawler.checks.sitemap_hreflang import ByPage, by_page, changed_hreflang, pack_file, to_compare
+from crawler.discovery.rehosting import to_staging
+from crawler.discovery.sitemaps import parse_sitemap
 from crawler.discovery.urls import normalise, without_password
 from crawler.errors import Fault
 from crawler.ladder.politeness.addresses import Origin, origin_of
 from crawler.ladder.politeness.robots import Robots, rules_for
 from crawler.run.auditing.feed_findings import feeds_read
 from crawler.run.run import Run
-from crawler.store.contexts import PageContext
+from crawler.store.contexts import PageContext, SitemapContext
 from crawler.store.database import url_key
 from crawler.store.key_value import StoredMapping
 from crawler.store.state import Store
@@ -28,10 +32,10 @@ _USER_INFO = re.compile(r"(?<=//)[^\s/@]*@")
 _READ_BY = "site/files_read_by"  # the number of the crawl that last read the rest
 _ROBOTS = "site/robots"  # by origin: the text of its robots.txt
 _DOUBTFUL = "site/doubtful_entries"  # by a sitemap's URL: where the request for it ended
-_LISTED = "site/listed"  # by each normalised URL that a sitemap lists: how it is written there
-_SITEMAPS = "site/sitemaps_read"  # their `source`, those that were `down`, and _LISTED's `digest`
 # Google takes `Allow: /d/index.html` to allow `/d/` too.
 _ALLOWED_INDEX = re.compile(r"(?im)^[ \t]*allow[ \t:]+(/(?:[^\s#]*/)?)index\.htm[^/\s#]*(?![^\s#])")
+_HREFLANG = "site/hreflang_read"  # the sitemaps' `source`, those `gone`, and a `digest`
+_SITEMAPS = "site/sitemaps_read"  # their `source`, those that were `down`, and their URLs' `digest`
 _MOST_RULES_TRIED = 20  # since each takes a parse of the whole file
 
 Closed = Callable[[str, tuple[str, ...]], bool]
@@ -49,7 +53,6 @@ class Sitemaps(NamedTuple):
     source: str | None = None  # a digest of the settings that name them; None if `urls` is not all
     down: Sequence[str] = ()  # those that may well be readable next time
     admits: Callable[[str], bool] = lambda url: True  # whether the crawl would have kept an entry
-    hreflang: Sequence[str] = ()  # those of `urls` that they name by hreflang too
 
 
 def checked_images(run: Run) -> StoredMapping[CheckedImage]:
@@ -113,8 +116,8 @@ def remember_sitemaps(run: Run, read: Sitemaps, number: int) -> frozenset[str]:
     """
     if not _note_read(run, number):
         return frozenset()
-    key_value, digest = run.store.key_value, url_key(*sorted([*read.urls, *read.hreflang])).hex()
-    last, stored = key_value.get(_SITEMAPS) or {}, key_value.mapping(_LISTED, str)
+    key_value, digest = run.store.key_value, url_key(*sorted(read.urls)).hex()
+    last, stored = key_value.get(_SITEMAPS) or {}, run.site.listed
     now = {"source": read.source, "down": [*read.down], "digest": digest}
     if last == now | {"kept": False}:
         return frozenset()
@@ -124,9 +127,56 @@ def remember_sitemaps(run: Run, read: Sitemaps, number: int) -> frozenset[str]:
     kept = {key: url for key, url in before.items() if key not in listed}
     kept = {key: url for key, url in kept.items() if waits or not read.admits(url)}
     stored.replace(listed | kept)
-    run.site.sitemap_hreflang.replace(dict.fromkeys(map(normalise, read.hreflang), True))
     key_value.set(_SITEMAPS, now | {"kept": bool(kept)})
     return frozenset(before)
+
+
+def remember_hreflang(
+    run: Run, read: Sitemaps, tasks: Iterable[Task], number: int
+) -> ByPage | None:
+    """Store the sitemaps' hreflang, and return what it was where it has changed.
+
+    While a sitemap that had some fails, keep what is stored and return None. One that answers 404
+    to two crawls in a row has not failed, but is gone.
+    """
+    if not _note_read(run, number):
+        return None
+    key_value, listed = run.store.key_value, set(map(normalise, read.urls))
+    last, stored = key_value.get(_HREFLANG) or {}, dict(run.site.hreflang_files.items())
+    sitemaps = {task.url: task for task in tasks if task.kind is Kind.SITEMAP}
+    gone = [url for url, task in sitemaps.items() if task.outcome and task.outcome.gone]
+    files = dict.fromkeys(read.down, b"")
+
+    def wanted(url: str) -> bool:
+        """Return False for what the run only counted, which may be millions of URLs."""
+        return normalise(url) in listed or not read.admits(url)
+
+    for url in sitemaps.keys() - set(gone).intersection(last.get("gone", ())):
+        if (file := _hreflang_in(run, sitemaps[url], wanted)) is not None:
+            files[url] = file
+    comparable = last and last["source"] == read.source
+    before = to_compare(stored, files, sitemaps) if comparable else files
+    if before is None:
+        key_value.set(_HREFLANG, last | {"gone": gone})
+        return None
+    run.site.hreflang_files.replace(files)
+    digest = url_key(sorted((url, crc32(file)) for url, file in files.items())).hex()
+    key_value.set(_HREFLANG, {"source": read.source, "gone": gone, "digest": digest})
+    if before == files:
+        return {}
+    return changed_hreflang(by_page(before.values()), by_page(files.values()), listed)
+
+
+def _hreflang_in(run: Run, sitemap: Task, wanted: Callable[[str], bool]) -> bytes | None:
+    """Return a sitemap's packed entries, which are empty if it failed, or None if it has none."""
+    context, config = sitemap.context_as(SitemapContext), run.project.config
+    rehosting = to_staging(config.domain, config.staging_of)
+    with suppress(Fault):  # it was pruned from the inbox
+        if context.hreflang and not context.trouble and (page := run.capture(sitemap)):
+            entries = parse_sitemap(page.document.body, page.document.url).hreflang
+            own = (rehosting(f"{url} {links}") for url, links in entries if wanted(rehosting(url)))
+            return pack_file(own)
+    return b"" if context.hreflang or context.trouble else None
 
 
 def _note_read(run: Run, number: int) -> bool:
@@ -154,8 +204,8 @@ def site_besides_pages(
         listed=dict(listed),
         closed=closed_by(dict(robots)),
         images=images,
-        sitemap_urls=lambda: (url for url, _ in mapping(_LISTED, str).items()),
-        hreflang_urls=lambda: (url for url, _ in run.site.sitemap_hreflang.items()),
+        sitemap_urls=lambda: (url for url, _ in run.site.listed.items()),
+        sitemap_hreflang=lambda: by_page(file for _, file in run.site.hreflang_files.items()),
         home=normalise(config.domain),
         most_clicked=most_clicked,
         changes=changes,
@@ -167,6 +217,7 @@ def site_besides_pages(
             robots,
             images,
             run.store.key_value.get(_SITEMAPS),
+            run.store.key_value.get(_HREFLANG),
             sorted(most_clicked),
         ),
     )

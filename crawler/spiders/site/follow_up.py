@@ -44,11 +44,7 @@ def requeue_skipped(publisher: AuditPublisher) -> None:
             reason = Freshness.TEMPLATE_CHANGED if regressed else Freshness.DEAD_LINK
             was = task.context_as(PageContext)
             context = PageContext(
-                listed=was.listed,
-                hreflang=was.hreflang,
-                lastmod=was.lastmod,
-                reason=reason,
-                requeued=True,
+                listed=was.listed, lastmod=was.lastmod, reason=reason, requeued=True
             )
             due.append((task.id, context))
     with run.store.database.transaction():

@@ -24,6 +24,7 @@ from crawler.run.auditing.site_files import (
     Sitemaps,
     is_doubtful_entry,
     remember_doubtful_entries,
+    remember_hreflang,
     remember_robots,
     remember_sitemaps,
 )
@@ -80,17 +81,18 @@ class SitePublisher(AuditPublisher):
         run, config, coverage = self.run, self.config, self.coverage
         origins = sorted({str(origin_of(url)) for url in start_urls(config)})
         pages = run.frontier.urls(Kind.PAGE, PageContext)
-        listed = {url: context.hreflang for url, context in pages if context.listed}
         sitemaps = Sitemaps(
-            [*listed],
+            [url for url, context in pages if context.listed],
             self.scope_of(origins, config.site.sitemaps) if coverage.knows_sitemaps else None,
             coverage.sitemaps_down(),
             site_scope(config).admits,
-            [url for url, hreflang in listed.items() if hreflang],
         )
         return Changes(
             closed=remember_robots(run, run.frontier.tasks(Kind.ROBOTS), run.state.number),
             were_in_sitemaps=remember_sitemaps(run, sitemaps, run.state.number),
+            had_hreflang=remember_hreflang(
+                run, sitemaps, run.frontier.tasks(Kind.SITEMAP), run.state.number
+            ),
         )
 
     def halted(self) -> None:

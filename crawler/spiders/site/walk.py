@@ -73,15 +73,14 @@ def from_sitemap(page: Page, scope: SiteScope) -> Iterator[Task]:
         yield from (Task(url, Kind.SITEMAP, depth=task.depth + 1) for url in children)
     pages = [(scope.rehosting(url), lastmod) for url, lastmod in sitemap.pages]
     context.foreign = sum(not scope.owns(url) for url, _ in pages)
-    translations = dict.fromkeys(map(scope.rehosting, sitemap.translations))
+    context.hreflang = bool(sitemap.hreflang)
     for url, lastmod in pages:
         if scope.admits(url):
-            entry = PageContext(listed=True, hreflang=url in translations, lastmod=lastmod or None)
-            yield Task(url, context=entry)
+            yield Task(url, context=PageContext(listed=True, lastmod=lastmod or None))
         elif scope.includes(url):
             yield Task(url, Kind.BEYOND, context=BeyondContext(why=ACTS))
-    listed = {url for url, _ in pages} if translations else ()
-    for url in translations:
+    listed = {url for url, _ in pages} if sitemap.hreflang else ()
+    for url in map(scope.rehosting, sitemap.translations):
         if url not in listed and scope.admits(url):
             yield Task(url)
 
