@@ -7,11 +7,11 @@ import pytest
 from crawler.demo.server import Reply
 from tests.support.cli import read_lines
 from tests.support.inputs import FULL_SIZE
-from tests.support.pages import page
+from tests.support.pages import page, product
 from tests.support.stalls import shorten_waits
 
 PATHS = [f"/p/{number}" for number in range(2000 if FULL_SIZE else 100)]
-PAGE = page()
+PAGE = page(product())
 ALL = f"{len(PATHS):,} of {len(PATHS):,}"
 
 
