@@ -62,14 +62,20 @@ def behind_walls(pages: Iterable[BarePage], patterns: Container[str]) -> Iterato
         # A URL that leads to another of them is only a second address of that page.
         alike = [p for p in alike if p.address == normalise(p.url) or p.address not in own]
         # Carts, searches and the last pages of lists all look alike when they are empty.
-        alike = [p for p in alike if not (is_listing(p.url) or is_utility(p.url))]
-        # A site of one page may answer every link with it, and tools are alike by nature.
-        is_home = any(path_of(page.url) == "/" for page in alike)
-        among_others = len(alike) >= MANY and any(url_pattern(p.url) in patterns for p in alike)
-        urls = [p.url for p in alike if p.listed or not (is_home or p.is_tool) or among_others]
-        listed = {without_locale(path_of(page.url)) for page in alike if page.listed}
-        if len(set(map(_name, urls)) - {""}) >= SEVERAL or len(listed) >= MANY:
-            yield from urls
+        if _is_wall([p for p in alike if not (is_listing(p.url) or is_utility(p.url))], patterns):
+            yield from (page.url for page in alike)
+
+
+def _is_wall(alike: list[BarePage], patterns: Container[str]) -> bool:
+    """Return True if enough of these URLs were expected to give pages of their own.
+
+    A site of one page may answer every link with it, and tools are alike by nature.
+    """
+    is_home = any(path_of(page.url) == "/" for page in alike)
+    among_others = len(alike) >= MANY and any(url_pattern(p.url) in patterns for p in alike)
+    names = {_name(p.url) for p in alike if p.listed or not (is_home or p.is_tool) or among_others}
+    listed = {without_locale(path_of(page.url)) for page in alike if page.listed}
+    return len(names - {""}) >= SEVERAL or len(listed) >= MANY
 
 
 def _name(url: str) -> str:

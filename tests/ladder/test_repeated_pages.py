@@ -53,6 +53,11 @@ def test_a_form_or_a_hidden_page_is_a_wall_only_where_pages_are_expected(html):
     assert not walled(html, FEW, patterns={"/p/*"})
 
 
+def test_a_wall_covers_the_urls_that_alone_would_not_show_it():
+    paths = [*FEW, "/cart", "/blog/page/2"]
+    assert walled(WALL, paths) == paths
+
+
 def test_a_site_of_one_page_may_answer_any_link_but_not_what_it_lists():
     assert not walled(WALL, ["/", *FEW])
     assert walled(WALL, ["/", *FEW], listed=True) == ["/", *FEW]
