@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,21 @@ def _profiles(work: Path) -> Iterator[tuple[str, dict[str, dict[str, float]]]]:
         tools.new_project(folder, origin, **SETTINGS)
         yield f"{PAGES:,} generated pages", crawl("site")
         yield "their next night", crawl("site")
+        with _bad_deploy(work / "site"):
+            yield "a bad deploy", crawl("site")
+        yield "its repair", crawl("site")
+
+
+@contextmanager
+def _bad_deploy(served: Path) -> Iterator[None]:
+    """Misspell a type and a value on every page, and delete a page that the menu links to."""
+    sound = {file: file.read_bytes() for file in (served / "products").iterdir()}
+    for file, page in sound.items():
+        file.write_bytes(page.replace(b'"ListItem"', b'"ListItme"').replace(b"Stock", b"Stok"))
+    (served / site.path_of(1).lstrip("/")).unlink()
+    yield
+    for file, page in sound.items():
+        file.write_bytes(page)
 
 
 def _print_table(heading: str, rows: list[str], shares: dict[str, dict[str, float]]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum, auto
-from functools import lru_cache
 from typing import NamedTuple
 
 from more_itertools import map_reduce
@@ -40,7 +39,6 @@ class Difference(NamedTuple):
 Shape = tuple[NodeShape, ...]
 
 
-@lru_cache(maxsize=256)  # pages of one template share their shapes
 def of_structure(before: Shape, after: Shape) -> tuple[Change, ...]:
     """Return the changes below the top-level nodes. A node that came or went is one change."""
     old, new = _by_path(before), _by_path(after)

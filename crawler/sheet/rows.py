@@ -193,7 +193,6 @@ def rows_of(audit: PageAudit) -> tuple[PageRow, ...]:
     return _rows(audit.nodes, audit.findings, audit.rules)
 
 
-@lru_cache(maxsize=512)  # a template is fixed on all its pages at once
 def finished(
     fixed: tuple[Finding, ...], nodes: tuple[TopNode, ...], rest: tuple[Finding, ...]
 ) -> TaskIds:

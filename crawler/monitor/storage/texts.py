@@ -1,7 +1,6 @@
 """What findings say, stored once for all the pages that have them."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 import msgspec
 from more_itertools import chunked
@@ -14,7 +13,6 @@ from crawler.store.tables import finding_texts
 _MOST_REMEMBERED = 20_000
 
 
-@lru_cache(maxsize=4096)  # many pages have the same finding
 def text_id(finding: Finding) -> int:
     return digest_id(msgspec.msgpack.encode(finding))
 

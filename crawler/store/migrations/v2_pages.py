@@ -48,7 +48,6 @@ def digest_id(value: str | bytes) -> int:
     return int.from_bytes(blake2b(raw, digest_size=8).digest(), signed=True)
 
 
-@lru_cache(maxsize=4096)
 def text_id(finding: Finding) -> int:
     return digest_id(msgspec.msgpack.encode(_with_node(finding)))
 
