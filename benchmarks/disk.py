@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import real_site
+from benchmarks.isolation import leave_the_network
 from benchmarks.measure import MB
 from crawler.demo.server import Reply, Site, Visit
 from crawler.run.retention import PLAIN_DAYS
@@ -40,6 +41,7 @@ def main() -> None:
     parser.add_argument("--templates", type=int, help="use only this many of the corpus's pages")
     parser.add_argument("--nights", type=int, default=2, help="that count (default: %(default)s)")
     options = parser.parse_args()
+    leave_the_network()
     with tempfile.TemporaryDirectory(prefix="disk-") as work, Site() as site:
         pages = Path(work, "site")
         count = options.pages or len(real_site.corpus_pages())

@@ -75,11 +75,11 @@ class PackedAudit(NamedTuple):
         shared = replace(audit, url=None, entities=None, mentions=None, facts={}, places={})
         as_json = msgspec.json.encode([place._asdict() for place in places]).decode()
         packed = _compress(msgspec.msgpack.encode(SharedAudit(shared, numbers)))
-        return cls(packed, msgspec.msgpack.encode(own), as_json)
+        return cls(packed, _compress(msgspec.msgpack.encode(own)), as_json)
 
     def unpack(self) -> PageAudit:
         """Return the audit without its places, which only reports need."""
-        url, entities, mentions, facts = _decode_own(self.own)
+        url, entities, mentions, facts = _decode_own(_decompress(self.own))
         audit = unpack_shared(self.shared).audit
         return replace(audit, url=url, entities=entities, mentions=mentions, facts=facts)
 

@@ -21,7 +21,9 @@ from crawler.formats.files import atomic, remove
 ZSTD = ".zst"
 
 # The window spans a whole part, since a site's pages are mostly alike. `zstd -d` allows 27.
-_PARAMETERS = zstandard.ZstdCompressionParameters.from_level(9, window_log=26, write_checksum=True)
+_PARAMETERS = zstandard.ZstdCompressionParameters.from_level(
+    10, window_log=26, hash_log=23, min_match=6, write_checksum=True
+)
 _BLOCK = 128 * 1024
 _DIRECT_READS = 3  # of one file, which together cost about as much as copying it into blocks
 

@@ -99,9 +99,11 @@ def write_report(project: Project, dates: Dates, path: Path | None = None) -> Pr
         report=report,
         words=words,
     )
-    audits = sorted(folder.reports.glob("*-schema-audit.html"))
-    until = [each for each in audits if each.name[:10] <= str(report.last)]
-    return ProjectRow(project.slug, report, path, until[-1] if until else None, None, troubles)
+    # An old HTML report is compressed, and its Markdown form then stands in.
+    audits = (p for end in ("html", "md") for p in folder.reports.glob(f"*-schema-audit.{end}"))
+    until = (each for each in audits if each.name[:10] <= str(report.last))
+    latest = max(until, key=lambda each: each.name[:10], default=None)
+    return ProjectRow(project.slug, report, path, latest, None, troubles)
 
 
 def write_all(slugs: Iterable[str], dates: Dates, path: Path, workspace: Path) -> list[ProjectRow]:

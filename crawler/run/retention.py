@@ -53,13 +53,14 @@ def free_room(run: Run) -> None:
 
 
 def compress_old_files(folder: Folder, store: Store, today: str) -> None:
-    """Compress old inbox files and superseded tables, oldest first, up to one run's share."""
+    """Compress old inbox files and superseded outputs, oldest first, up to one run's share."""
     inbox = _plain([*envelope.parts(folder), *folder.manifests()])
-    tables = _plain([*folder.reports.glob("*.jsonl"), *_staging(folder).glob("*.json")])
-    share = BACKLOG_BYTES + 2 * sum(_size(p) for p in inbox + tables if _day(p) == today)
+    reports = [*folder.reports.glob("*.jsonl"), *folder.reports.glob("*.html")]
+    outputs = _plain([*reports, *_staging(folder).glob("*.json")])
+    share = BACKLOG_BYTES + 2 * sum(_size(p) for p in inbox + outputs if _day(p) == today)
     # A run that has not ended may yet write under its day's names.
     open_days = {state.date for state in store.runs.all() if not state.settled}
-    earlier = [p for p in _earlier_outputs(folder, store, tables) if _day(p) not in open_days]
+    earlier = [p for p in _earlier_outputs(folder, store, outputs) if _day(p) not in open_days]
     last_day, failures = _ago(PLAIN_DAYS)[:10], list[Exception]()
     for path in sorted(inbox + earlier, key=_day):
         if share <= 0 or _day(path) > last_day:

@@ -276,6 +276,17 @@ def test_all_projects_are_worst_first_and_each_link_leads_to_a_report(nights, tm
     validate(json.loads(as_json(status)), schema)
 
 
+@pytest.mark.parametrize(("stored", "linked"), [("html", "html"), ("html.zst", "md")])
+def test_the_periods_last_audit_is_linked_in_a_form_that_opens(nights, stored, linked):
+    crawl(nights, GOOD, GOOD)
+    reports = nights.root / "outputs" / "reports"
+    reports.mkdir(parents=True, exist_ok=True)
+    for day, end in [(1, "html"), (2, stored), (2, "md"), (3, "html"), (3, "md")]:
+        (reports / f"2026-03-0{day}-schema-audit.{end}").touch()
+    row = write_report(load_project("shop"), march(1, 2))
+    assert row.audit_report.name == f"2026-03-02-schema-audit.{linked}"
+
+
 @pytest.mark.parametrize(
     ("first", "last", "period"),
     [

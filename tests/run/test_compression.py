@@ -40,7 +40,7 @@ def compressed_of(folder, names):
     return gone
 
 
-def test_old_parts_and_old_superseded_tables_are_compressed_and_nothing_else(folder):
+def test_old_parts_and_old_superseded_outputs_are_compressed_and_nothing_else(folder):
     def files(age):
         return {
             f"inbox/site/{day(age)}-get-shop.2.json",
@@ -48,6 +48,7 @@ def test_old_parts_and_old_superseded_tables_are_compressed_and_nothing_else(fol
             f"_state/staging/site_{day(age)}_shop.json",
             f"_state/staging/site_{day(age)}_shop.shop-{day(age)}-ab12.json",
             f"outputs/reports/{day(age)}-schema-findings.jsonl",
+            f"outputs/reports/{day(age)}-schema-audit.html",
         }
 
     others = {
@@ -55,8 +56,10 @@ def test_old_parts_and_old_superseded_tables_are_compressed_and_nothing_else(fol
         f"inbox/sf/{day(90)}-schema-shop.json",
         f"inbox/site/{day(90)}-my-notes.json",
         f"outputs/reports/{day(90)}-mine.jsonl",
-        f"outputs/reports/{day(90)}-schema-audit.html",
-        f"outputs/reports/{day(0)}-schema-audit.html",
+        f"outputs/reports/{day(90)}-mine.html",
+        f"outputs/reports/shop-{day(90)}-to-{day(60)}.html",
+        f"outputs/reports/{day(90)}-schema-audit.md",
+        f"outputs/reports/{day(0)}-schema-audit.md",
     }
     assert compressed_of(folder, files(3) | files(2) | files(0) | others) == files(3)
     first = folder.inbox / "site" / f"{day(3)}-get-shop.json"

@@ -127,8 +127,8 @@ class Package:
 
 
 def new_archive(file: BinaryIO) -> ZipFile:
-    # A sheet's XML is so repetitive that the fastest level shrinks it well.
-    return ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1)
+    # A sheet's XML is so repetitive that a higher level gains little more.
+    return ZipFile(file, "w", ZIP_DEFLATED, compresslevel=5)
 
 
 def _relationships_of(source: str) -> str:

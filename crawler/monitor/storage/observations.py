@@ -165,14 +165,18 @@ class Observations:
         return Counter(self._database.pairs(query.group_by(as_text)))
 
     def add(self, pages: Sequence[StoredPage]) -> None:
-        """Store new states, and end those that they follow."""
-        ended = (
-            {"of_page": page.page, "of_version": page.observation.version - 1}
-            | {"until": page.since, "places": None}
-            for page in pages
-            if page.observation.version > 1
-        )
-        self._database.execute_many(self._one, list(ended))
+        """Store new states, and end those that they follow.
+
+        An ended state is written anew, since SQLite never fills the gap that a shrunk row leaves.
+        """
+        until = {page.page: page.since for page in pages if page.observation.version > 1}
+        for batch in chunked(until, BATCH):
+            latest = observations.delete().where(self._ours, _held(None), c.page.in_(batch))
+            ended = [
+                row._asdict() | {"until": until[row.page], "places": None}
+                for row in self._database.rows(latest.returning(observations))
+            ]
+            self._database.execute_many(observations.insert(), ended)
         shared = {audit.shared for page in pages if (audit := page.observation.packed_audit)}
         self._database.insert_new(markups, [self._markup_row(packed) for packed in shared])
         self._database.execute_many(observations.insert(), [self._row(page) for page in pages])

@@ -106,7 +106,7 @@ def read_markup(original: bytes, place_numbers: tuple[int | None, ...] | None = 
         "shape": data["shape"],
         "emitters": data.get("emitters"),
     }
-    packed = zstandard.compress(msgspec.msgpack.encode([audit, [*placed.values()]]), 1)
+    packed = _packed([audit, [*placed.values()]])
     shape = data["shape"] and [
         {"path": path, "type": kind, "properties": names} for path, kind, names in data["shape"]
     ]
@@ -130,6 +130,10 @@ def read_markup(original: bytes, place_numbers: tuple[int | None, ...] | None = 
     )
 
 
+def _packed(value: list[Any]) -> bytes:
+    return zstandard.compress(msgspec.msgpack.encode(value), 1)
+
+
 def _page_finding(fields: list[Any]) -> Finding:
     """Return a page check's finding. Version 0.2 made a regressed soft 404's own one an error."""
     finding = reworded(Finding(*fields))
@@ -146,7 +150,7 @@ class Audit(NamedTuple):
         url, entities, mentions, places, numbers = orjson.loads(own)
         return cls(
             read_markup(shared, tuple(numbers)),
-            msgspec.msgpack.encode([url, entities, mentions, {}]),
+            _packed([url, entities, mentions, {}]),
             orjson.dumps([dict(zip(_PLACE, place, strict=True)) for place in places]).decode(),
         )
 
@@ -224,7 +228,7 @@ class State:
             "indexable": True,
             "ruleset": markup.fingerprint or _UNKNOWN_RULES,
         }
-        audit = Audit(markup, msgspec.msgpack.encode([None, None, None, {}]), "")
+        audit = Audit(markup, _packed([None, None, None, {}]), "")
         return State(facts, audit, stored=self.stored, since=self.since, template=self.template)
 
     def before_hiding(self) -> "State":
