@@ -75,6 +75,45 @@ def test_the_digits_of_the_price_are_not_enough(body, found):
     assert rules(body) == found
 
 
+TILE = "<a href=/p/cap><img src=cap.jpg>Cap <b>£65.00</b></a>"
+RELATED = "<ul class='related products'><li><a href=/p/cap>Cap</a><b>£65.00</b></ul>"
+
+
+@pytest.mark.parametrize(
+    "aside", [TILE, RELATED, "Free delivery on orders over <b>£65</b>", "Gratis Versand ab 65 £"]
+)
+def test_an_amount_that_is_not_the_products_does_not_bear_out_its_price(aside):
+    assert rules(f"<h1>Belt</h1><p>£55.00</p>{aside}") == ["price-not-visible"]
+    assert rules(f"<h1>Belt</h1><s>£75.00</s><p>£65.00</p>{aside}") == []
+    assert rules(f"<h1>Belt</h1><p>£65<sup>00</sup> or 3 of £21.67</p>{aside}") == []
+    assert rules(f"<h1>Belt</h1><p id=price></p>{aside}<script src=app.js></script>") == []
+
+
+@pytest.mark.parametrize(
+    "price",
+    [
+        "<a href=/checkout><img src=bag.svg>Buy for £65.00</a>",
+        "<a href=https://seller.example/p/1><img src=logo.png>£65.00</a>",
+        "<a href=/p/belt?size=l><img src=l.jpg>£65.00</a>",
+        "<a href=/p/belt-large><img src=l.jpg>£65.00</a>",
+        "<a href=/p/long-belt>Long, £65.00</a>",
+        "<div class=price-related><a href=/help>VAT</a> £65.00</div>",
+        f"<div class=has-upsell><h1>Belt</h1>£65.00{TILE}</div>",
+        "<p>Free delivery</p><p>ab £65.00</p>",
+        "<p>£65.00, with free delivery over £30</p>",
+        f'{TILE}<script>show({{"price": 6500}})</script>',
+    ],
+)
+def test_a_price_in_a_link_or_beside_other_products_may_be_the_products_own(price):
+    assert rules(f"<h1>Belt</h1><p>Gift wrap £4.00</p>{price}") == []
+
+
+def test_a_range_or_one_of_several_prices_may_stand_only_in_a_tile():
+    several = [{"@type": "Offer", "price": price} for price in ("65.00", "75.00")]
+    for offers in (several, {"@type": "AggregateOffer", "lowPrice": "65.00"}):
+        assert rules(f"<h1>Belt</h1><p>£85.00</p>{TILE}", offers=offers) == []
+
+
 def test_a_page_that_agrees_with_its_markup_needs_no_tree():
     code = '<script>labels = {"soldOut": "Sold out"}</script>'
     audit, page = audited(f"<h1>Belt</h1>{code}<p><b>£</b>65.00</p>{'Leather. ' * 999}{BUY}")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from itertools import islice
 
+from crawler.checks.asides import may_be_aside, shown_without_asides
 from crawler.checks.merchant import filled, merchant_rule, price_holders, prices_of
 from crawler.checks.model import Commerce, Found
 from crawler.checks.page import Output, PageCheck, PageInput
@@ -64,16 +65,21 @@ def _run(page: PageInput) -> Iterator[Output]:
     yield Commerce.PRICE_COMPARED
     assert page.document
     currencies = _currencies_of(page.offers)
-    if agreed := _agreed_in_passages(page.document, next(iter(prices)), currencies):
+    first, (holder, name) = next(iter(prices.items()))
+    places = _places_of(page.document, first)
+    # One of several prices, or the end of a range, may well stand only in a variant's link.
+    is_sole = len(prices) == 1 and name == "price"
+    aside = is_sole and places and all(may_be_aside(page.document, at) for at in places)
+    if not aside and (agreed := _agreed_in_passages(page.document, places, first, currencies)):
         yield agreed
         return
-    shown = page.shown
+    own = shown_without_asides(page.document) if aside else None
+    shown = own if own and shows_money(own.plain) else page.shown
     # A page shows the price of one variant at a time, so any one of them will do.
     if any_among(prices, amounts_among(shown.plain)):
         yield Commerce.PRICE_SHOWN
         yield from _of_currency(shown, prices, currencies)
         return
-    holder, name = next(iter(prices.values()))
     path, value = f"{holder.path}.{name}", ", ".join(map(str, list(prices)[:_SHOWN_PRICES]))
     if any_among(prices, amounts_among(shown.struck)):
         yield Found(STRUCK_OUT.finding("Product", path, value=value), holder)
@@ -87,21 +93,24 @@ def _run(page: PageInput) -> Iterator[Output]:
         yield Found(NOT_VISIBLE.finding("Product", path, value=value), holder)
 
 
-def _agreed_in_passages(
-    document: Document, price: Decimal, currencies: Collection[str]
-) -> Commerce | None:
-    """Return what the passages around the price's digits bear out, which spares most pages a tree.
-
-    Return None unless they show it, and nowhere struck out or beside another currency.
-    """
+def _places_of(document: Document, price: Decimal) -> list[slice]:
+    """Return the texts that hold the price's digits, or none if they are too many."""
     whole, cents = f"{price:.2f}".split(".")
     spellings = [f"{whole[-3:]}{mark}{cents}" for mark in ".,"]
     found = (at for s in spellings for at in texts_with(document, s.encode()))
     places = list(islice(found, _MOST_PASSAGES + 1))
     if not places and cents == "00":
         places = list(islice(texts_with(document, whole[-3:].encode()), _MOST_PASSAGES + 1))
-    if len(places) > _MOST_PASSAGES:
-        return None
+    return places if len(places) <= _MOST_PASSAGES else []
+
+
+def _agreed_in_passages(
+    document: Document, places: list[slice], price: Decimal, currencies: Collection[str]
+) -> Commerce | None:
+    """Return what the passages around the price's digits bear out, which spares most pages a tree.
+
+    Return None unless they show it, and nowhere struck out or beside another currency.
+    """
     roots = (passage_around(document, at) for at in places)
     passages = [shown_in(root) for root in roots if root is not None]
     if any(any_among([price], amounts_among(each.struck)) for each in passages if each.struck):
