@@ -85,7 +85,9 @@ class FrontierMiddleware:
             return []
         page = Page.from_response(task, response, response.meta[FETCHED])
         durable = await dispatcher.writer.capture(page)
-        return await self._parse(dispatcher, page, response) if durable else []
+        outputs = await self._parse(dispatcher, page, response) if durable else []
+        response.meta.pop(FETCHED, None)  # Scrapy holds on to its latest request
+        return outputs
 
     async def _failed(self, dispatcher: Dispatcher, task: Task, failure: Failure) -> list[Any]:
         if not dispatcher.arrived(task):

@@ -8,12 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import orjson
 import zstandard
 from more_itertools import sliced
+from zstandard import ZstdError
 
 from crawler.discovery.urls import without_password
 from crawler.errors import Fault
@@ -29,8 +33,10 @@ from crawler.store.tasks import Location, Outcome
 PART_BYTES = 64 * MIB
 
 _PIECE_BYTES = 16_384
+# It ends before a character that is in no escape.
+_ESCAPED_PIECE = re.compile(rb".{1,%d}[^ <,]*" % _PIECE_BYTES, re.S)
 _OPENING, _CLOSING = b',"responses":[', b"]}"
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zstandard.ZstdError)
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, msgspec.DecodeError, ZstdError)
 _NUMBERED = re.compile(r"(.+?)(?:\.(\d+))?\.json(?:\.zst)?")
 _SECRET_HEADER = re.compile(r"cookie|auth|token|secret|session|api-?key|csrf|xsrf")
 
@@ -71,29 +77,48 @@ def to_entry(capture: Capture) -> bytes:
         "fetched_at": capture.fetched_at,
         "encoding": document.encoding if document.is_text else None,
         "content_hash": capture.outcome.content_hash,
-        "content": _json_string(document.utf8) if document.is_text else None,
+        "content": None,
         "attempts": capture.attempts,
     }
     if not _text_gives_the_bytes(document):
         entry["body_base64"] = b64encode(document.body).decode()
-    return orjson.dumps(entry)
+    line = orjson.dumps(entry)
+    return _with_content(line, document.utf8) if document.is_text else line
 
 
-def _json_string(utf8: bytes) -> orjson.Fragment:
+def _with_content(line: bytes, utf8: bytes) -> bytes:
     """Escape a text piece by piece, since a whole page as `str` takes up to four times its size."""
-    pieces = iterdecode(sliced(utf8, _PIECE_BYTES), "utf-8")
-    return orjson.Fragment(b"".join([b'"', *(orjson.dumps(text)[1:-1] for text in pieces), b'"']))
+    head, _, tail = line.partition(b'"content":null')
+    texts = iterdecode(sliced(utf8, _PIECE_BYTES), "utf-8")
+    escaped = (orjson.dumps(text)[1:-1] for text in texts)
+    return _joined(chain([head, b'"content":"'], escaped, [b'"', tail]))
+
+
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    """Join the pieces without holding them all, as `bytes.join` would."""
+    whole = BytesIO()
+    whole.writelines(pieces)
+    return whole.getvalue()
+
+
+def _fields(line: bytes) -> tuple[dict[str, Any], Iterator[bytes]]:
+    """Return an entry with a null `content`, and the pieces of that content as UTF-8."""
+    fields = msgspec.json.decode(line, type=dict[str, msgspec.Raw])
+    content = memoryview(fields.pop("content"))
+    pieces = _ESCAPED_PIECE.finditer(content[1:-1] if content[0] == ord('"') else b"")
+    entry = {name: msgspec.json.decode(value) for name, value in fields.items()}
+    return entry | {"content": None}, (orjson.loads(b'"%b"' % p[0]).encode() for p in pieces)
 
 
 def from_entry(line: bytes, tier: Tier) -> Capture:
-    entry = orjson.loads(line)
+    entry, pieces = _fields(line)
+    headers, encoding, utf8 = entry["headers"], entry["encoding"], _joined(pieces)
     if "body_base64" in entry:
         body = b64decode(entry["body_base64"])
     else:
-        body = entry["content"].encode(entry["encoding"])
-    headers, encoding = entry["headers"], entry["encoding"]
+        body = utf8 if encoding == "utf-8" else utf8.decode().encode(encoding)
     # The hash is of the stored text, and decoders of older encodings differ in rare characters.
-    text = None if encoding == "utf-8" else entry["content"]
+    text = None if encoding == "utf-8" else utf8
     document = Document(entry["final_url"], body, headers.get("content-type", ""), encoding, text)
     attempts = tuple(Attempt(Tier(a["tier"]), a["reason"]) for a in entry["attempts"])
     return Capture(
@@ -142,7 +167,7 @@ def write_part(
         for entry in entries:
             if not locations:
                 # One function shapes every entry, so the first stands for them all.
-                check(head | {"responses": [orjson.loads(entry)]}, "envelope")
+                check(head | {"responses": [_fields(entry)[0]]}, "envelope")
             offset += file.write(frame(b",\n" if locations else b"\n"))
             locations.append(Location(part, offset, file.write(frame(entry))))
             offset += locations[-1].length

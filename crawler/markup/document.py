@@ -164,7 +164,7 @@ class Document:
 
     `encoding` overrides what the header and the body declare: a browser hands over text that it
     has already decoded, and the inbox remembers the encoding that was found the first time.
-    `text` is what the body was read as then, which a later decoder must not change.
+    `utf8` is the text that the body was read as then, which a later decoder must not change.
     """
 
     def __init__(
@@ -173,14 +173,14 @@ class Document:
         body: bytes,
         content_type: str = "",
         encoding: str | None = None,
-        text: str | None = None,
+        utf8: bytes | None = None,
     ) -> None:
         self.url = url
         self.body = body
         self.content_type = content_type
         self._known_encoding = encoding
-        if encoding and text is not None:
-            self._decoded = encoding, text.encode()
+        if encoding and utf8 is not None:
+            self._decoded = encoding, utf8
 
     @cached_property
     def media_type(self) -> str:

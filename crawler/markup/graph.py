@@ -315,7 +315,8 @@ def _fingerprint(item: object) -> object:
 def canonical_json(node: Node) -> bytes:
     """Return bytes that are equal for equal nodes."""
     try:
-        return orjson.dumps(node, option=orjson.OPT_SORT_KEYS)
+        # The copy frees orjson's buffer, which takes several kilobytes however small the node.
+        return bytes(memoryview(orjson.dumps(node, option=orjson.OPT_SORT_KEYS)))
     except orjson.JSONEncodeError:  # half of a Unicode character, or a huge number
         return ascii(node).encode()
 

@@ -14,6 +14,7 @@ _TAGS_A_PIECE = 1000
 _START_TAG = re.compile(
     rb"<!--.*?(?:-->|\Z)|<(script|style|textarea|title)\b.*?(?:</\1|\Z)|<[a-z]", re.I | re.S
 )
+_WHOLE_WORDS = re.compile(r".{1,16384}\S*", re.S)
 
 UNSEEN = frozenset(
     {"iframe", "noembed", "noframes", "noscript", "script", "style", "template", "title"}
@@ -116,4 +117,7 @@ def text_of(element: Element) -> str:
             walk.skip_subtree()
         else:
             parts.append(node.text or "")
-    return " ".join("".join(parts).split())
+    # Piece by piece, since a list of all the words takes over ten times the text's size.
+    pieces = (" ".join(piece[0].split()) for piece in _WHOLE_WORDS.finditer("".join(parts)))
+    parts.clear()
+    return " ".join(filter(None, pieces))

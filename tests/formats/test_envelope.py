@@ -66,6 +66,10 @@ def test_a_response_is_found_by_its_location_and_an_edit_is_noticed(tmp_path):
         envelope.InboxReader(folder).capture(at[1], captures[1].outcome)
 
 
-def test_a_long_page_is_stored_whole_wherever_its_characters_are_divided():
-    text = '<p>é—🪑"\\\n' * 20_000
-    assert json.loads(envelope.to_entry(capture(text.encode())))["content"] == text
+@pytest.mark.parametrize("repeated", ['<p>é—🪑"\\\n', 'é🪑"\\\1', '\\ ,"content":null'])
+def test_a_long_page_is_stored_whole_wherever_its_characters_are_divided(repeated):
+    text = "<p>" + repeated * 20_000
+    line = envelope.to_entry(capture(text.encode(), content='"content":null'))
+    assert json.loads(line)["content"] == text
+    for written in (line, json.dumps(json.loads(line)).encode()):
+        assert envelope.from_entry(written, Tier.GET).document.text == text

@@ -76,6 +76,12 @@ def test_the_tree_loses_nothing(before):
     assert [script.text for script in tree.iter("script")] == ["end"]
 
 
+@pytest.mark.parametrize("gap", [" ", "\n\xa0", " " * 40_000], ids=len)
+def test_a_long_text_keeps_its_words_whole_and_one_space_apart(gap):
+    words = ["Табурет", "x" * 20_000, "19.99"] * 5
+    assert document(f"<p>{gap.join(words)}{gap}".encode()).visible_text == " ".join(words)
+
+
 def test_visible_text_joins_words_parts_blocks_and_skips_code():
     body = b"<title>T</title><p><b>19</b>.99<!-- c --> EUR</p>a<script>x</script>b<br>c"
     assert document(body).visible_text == "19.99 EUR a b c"
