@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from more_itertools import map_reduce
 
+from crawler.checks.likeness import signature_of
 from crawler.discovery.directives import directives
 from crawler.discovery.links import refresh_of
 from crawler.discovery.patterns import is_listing, is_utility, url_pattern, without_locale
@@ -31,7 +32,7 @@ class BarePage(NamedTuple):
 def bare_page(
     url: str, page: Document, headers: Mapping[str, str], listed: bool
 ) -> BarePage | None:
-    """Return the answer for `url`, unless it shows that it is a page or a redirect of its own."""
+    """Describe the page that `url` gave, or return None if it is not bare or only redirects."""
     if not page.is_html or not interstitials.has_few_links(page.tree):
         return None
     root, said = page.tree, directives(page, headers)
@@ -44,6 +45,7 @@ def bare_page(
     path = urlsplit(url).path
     targets = (e.get("href", e.get("src", "")).partition("?")[0] for e in root.iter("a", "script"))
     parts = (
+        signature_of(url, page, ()).content,  # with its numbers, but for times and tokens
         *(text.removesuffix(path) for text in headlines_of(page)),
         *(e.get("src") for e in root.iter(*signatures.MEDIA_TAGS)),
         *(target for target in targets if target not in (path, url.partition("?")[0], "/")),

@@ -97,6 +97,17 @@ def test_the_addresses_of_one_page_and_empty_lists_are_no_wall(paths):
     assert not walled(WALL, paths, listed=True)
 
 
+@pytest.mark.parametrize(
+    ("text", "is_wall"),
+    [("Level: {} cm", False), ("Ref. 7f3a09c{}", True), ("At 12:0{}", True)],
+)
+def test_a_number_tells_pages_apart_but_a_token_or_a_time_does_not(text, is_wall):
+    bodies = {SITE + path: f"{WALL}<p>{text.format(n)}".encode() for n, path in enumerate(MANY)}
+    documents = (Document(url, body, "text/html; charset=utf-8") for url, body in bodies.items())
+    pages = [bare_page(document.url, document, {}, True) for document in documents]
+    assert list(behind_walls(pages, ())) == (list(bodies) if is_wall else [])
+
+
 def test_urls_that_lead_to_one_of_themselves_are_no_wall():
     assert not walled(WALL, MANY, listed=True, ended="/p/0")
     assert not walled('<link rel="canonical" href="/p/0">' + WALL, MANY, listed=True)

@@ -9,7 +9,7 @@ from crawler.demo.server import NOT_FOUND, Reply
 from tests.reliability.stores import OnSqlite
 from tests.support.crashes import AFTER_FETCHING, traced, watch
 from tests.support.inputs import FULL_SIZE, KILLS
-from tests.support.pages import page
+from tests.support.pages import page, product
 from tests.support.sites import Catalogue
 from tests.support.systems import KILLED
 
@@ -62,6 +62,17 @@ def test_a_first_audit_counts_what_a_wall_answered_as_unread_until_it_is_lifted(
     shop.edited.update(closed)  # their errors were there all along, and no lastmod moves
     project.crawl("site").expect(0, "8 audited, 0 not seen")
     project.command("status", "--check").expect(0)
+
+
+def test_small_pages_that_lose_only_their_markup_have_regressed_and_are_no_wall(crawled):
+    shop, project = crawled
+    shop.lastmods |= {f"/q/{n}": None for n in range(3)}
+    shop.site.routes |= {f"/q/{n}": page(product(f"Q{n}")) for n in range(3)}
+    project.crawl("site").expect(0)
+    shop.site.routes |= {f"/q/{n}": page() for n in range(3)}
+    for _ in range(2):
+        project.crawl("site").expect(0, "19 audited, 0 not seen")
+        assert len(project.sql("SELECT url FROM mart_findings WHERE code = 'markup_lost'")) == 3
 
 
 def test_each_kind_of_bad_night_halts_and_nothing_later_believes_it(crawled):

@@ -114,7 +114,7 @@ class ChangeGuard:
             )
 
     def flag_walls(self) -> None:
-        """Mark as unread the URLs that a wall answered, where no earlier page tells of that."""
+        """Mark as unread the URLs that a wall answered, unless that is a regression already."""
         run, tasks = self._run, list(self._walled())
         for task in tasks:
             context = task.context_as(PageContext)
@@ -126,7 +126,10 @@ class ChangeGuard:
             run.pages.add((t.id, list(observe(Page(t, t.outcome)))) for t in tasks if t.outcome)
 
     def _walled(self) -> Iterator[Task]:
-        """Yield their tasks. Pages with the same words are built alike, so all must be bare."""
+        """Yield the tasks that a wall answered.
+
+        Pages with the same words are built alike, so they are no wall unless all of them are bare.
+        """
         replaced = self.stand_ins.keys() - chain(*(group.new for group in self._groups))
         patterns = cache(lambda: Counter(map(url_pattern, self._now)))
         for urls in map_reduce(self._now, lambda url: self._now[url].words).values():
@@ -135,7 +138,8 @@ class ChangeGuard:
             pages = list(filter(None, takewhile(bool, map(self._bare_page, urls))))
             if len(pages) == len(urls):
                 others = patterns() - Counter(map(url_pattern, urls))
-                walled = (url for url in behind_walls(pages, others) if url not in replaced)
+                unknown = (page for page in pages if not self._has_its_words(page.url))
+                walled = (url for url in behind_walls(unknown, others) if url not in replaced)
                 yield from filter(None, map(partial(self._run.frontier.find, Kind.PAGE), walled))
 
     def _bare_page(self, url: str) -> BarePage | None:
@@ -148,8 +152,12 @@ class ChangeGuard:
                 return bare_page(url, page.document, page.headers, context.listed or not task.depth)
         return None
 
+    def _has_its_words(self, url: str) -> bool:
+        """Return True if the page says what it last did, so that it has at most lost markup."""
+        return url in self._before and self._before[url].signature.words == self._now[url].words
+
     def _is_vouched_for(self, url: str) -> bool:
-        """Return True if it has what the user says that a real page has."""
+        """Return True if a `ladder.require` rule covers the URL, so that its page passed that."""
         return any(re.search(rule.match, url) for rule in self._run.project.config.ladder.require)
 
     @cached_property
@@ -159,10 +167,9 @@ class ChangeGuard:
     @cached_property
     def _home_is_own(self) -> bool:
         """Return True if the home page is as it was, or the user has said that it is no wall."""
-        project, before = self._run.project, self._before.get(self._home)
-        is_known = before is not None and before.signature.words == self._now[self._home].words
+        project = self._run.project
         accepted = project.options.accept_change and not project.is_temporary
-        return is_known or accepted or self._is_vouched_for(self._home)
+        return accepted or self._has_its_words(self._home) or self._is_vouched_for(self._home)
 
     def remember(self) -> None:
         """Store the signatures that are new or have changed."""
