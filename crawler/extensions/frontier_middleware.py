@@ -33,6 +33,7 @@ class FrontierMiddleware:
     """
 
     def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
         self._runs = RunExtension.of(crawler)
         crawler.signals.connect(self._scheduled, signals.request_scheduled)
 
@@ -42,12 +43,15 @@ class FrontierMiddleware:
 
     async def process_start(self, start: AsyncIterator[Any]) -> AsyncIterator[Any]:
         """Yield each run's requests. The dispatcher reads the spider's `start` itself."""
+        scraping = self._crawler.engine.scraper.slot
         while dispatcher := self._runs.dispatcher:
             with dispatcher.stopping_on_error():
                 async for work in dispatcher.work():
                     if isinstance(work, Task) and fetchable(work.url):
                         yield self._request(dispatcher, work)
                         continue
+                    if scraping and scraping.closing:  # its pipelines take no more items
+                        return
                     page = work if isinstance(work, Page) else _invalid(dispatcher, work)
                     for output in await self._parse(dispatcher, page):
                         yield output

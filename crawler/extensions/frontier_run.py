@@ -18,6 +18,8 @@ from crawler.spiders.base import SourceSpider
 
 logger = logging.getLogger(__name__)
 
+_POLL_SECONDS = 0.25
+
 
 class FrontierRunExtension(RunExtension):
     """Looks after the runs' item feeds, and ends a run that stalls or meets a CLOSESPIDER limit."""
@@ -35,9 +37,21 @@ class FrontierRunExtension(RunExtension):
 
     def _spider_opened(self) -> None:
         self._loop = asyncio.get_running_loop()
+        self._let_scraper_close()
         if self._stall_seconds > 0:
             self._watchdog.start()
         super()._spider_opened()
+
+    def _let_scraper_close(self) -> None:
+        """Tell a closing scraper, now or later, that its last item is done.
+
+        Scrapy checks that only after a response, and a stored page's item comes without one.
+        """
+        slot = self._crawler.engine.scraper.slot
+        if not (slot and slot.closing and slot.is_idle()):
+            self._loop.call_later(_POLL_SECONDS, self._let_scraper_close)
+        elif not slot.closing.called:
+            slot.closing.callback(self._sources[0])
 
     def _dispatcher_for(self, spider: SourceSpider) -> Dispatcher:
         return Dispatcher(self._crawler, spider, self._held, on_progress=self._watchdog.progress)
@@ -85,6 +99,7 @@ class FrontierRunExtension(RunExtension):
                 None if tally.ok or tally.failed else Halt(too_soon, code="too_few_urls")
             )
             if not (run.following or dispatcher.error):
+                run.frontier.end_samples()
                 run.notice(CAPPED.format(setting))
                 run.mark("tier_escalate", "done")
         await self.finish()

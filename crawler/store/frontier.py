@@ -114,6 +114,11 @@ class Frontier(FrontierQueries):
         waiting = {"kind": Kind.SAMPLE, "done": False, "holder": None, "attempts": 0}
         self._database.execute_many(BY_ID, [waiting | {"task_id": id_} for id_ in task_ids])
 
+    def end_samples(self) -> None:
+        """Make pages again of the samples that a run which ends early will not finish."""
+        waiting = update(frontier).where(self._ours, c.kind == Kind.SAMPLE)
+        self._database.execute(waiting.values(kind=Kind.PAGE, done=c.reused))
+
     def annotate(self, contexts: Iterable[tuple[int, Context]]) -> None:
         rows = [
             {"task_id": task_id, "context": to_builtins(context)} for task_id, context in contexts

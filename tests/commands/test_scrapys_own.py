@@ -3,7 +3,9 @@
 import csv
 import json
 
+from tests.support.cli import read_lines
 from tests.support.pages import links, page, product
+from tests.support.sites import Catalogue
 
 NAMELESS = page(product(without=["name"]), body=links("/p/2"))
 
@@ -41,6 +43,18 @@ def test_closespider_ends_a_crawl_as_a_cap_does(serve, workspace):
     assert 3 <= len(project.staging("site")) < 200
     assert project.sheet()
     assert [run["status"] for run in project.runs()] == ["done"]
+
+
+def test_closespider_among_the_skipped_pages_items_ends_the_crawl_and_loses_no_page(
+    serve, workspace
+):
+    project = workspace.project(Catalogue(serve, 300).site)
+    project.crawl("site").expect(0)
+    said = project.crawl("site", "-O", "items.jsonl", "-s", "CLOSESPIDER_ITEMCOUNT=60")
+    said.expect(0, "Stopped at CLOSESPIDER_ITEMCOUNT", "300 of 300 URLs seen", " 0 new, 0 fixed")
+    assert 60 <= len(read_lines(workspace.root / "items.jsonl")) < 300
+    assert "max_pages" not in said.err
+    project.command("status", "--check").expect(0)
 
 
 def test_a_csv_feed_holds_json_and_the_http_cache_needs_no_checkout(serve, workspace):

@@ -185,7 +185,7 @@ class SiteSpider(AuditSpider):
             yield page
 
     def _reopen_skipped(self) -> list[Task]:
-        """Have the pages that stay skipped read from the inbox, if their items are wanted."""
+        """Queue the skipped pages to be read from the inbox, if their items are wanted."""
         if has_item_consumers(self.settings):
             frontier = self.run.frontier
             frontier.read_again([t.id for t in frontier.tasks(Kind.PAGE) if _is_skipped(t)])
