@@ -38,7 +38,7 @@ def merchant_rule(name: str, check: str, problem: str, fix: str, cost: str = "")
         f"{DOCS}structured-data/merchant-listing",
         row_work=f"merchant {check}/{LEVELS[check]}: {problem}",
         cost=cost,
-        revision=2,
+        revision=3,
     )
 
 

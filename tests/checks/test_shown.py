@@ -80,7 +80,14 @@ RELATED = "<ul class='related products'><li><a href=/p/cap>Cap</a><b>£65.00</b>
 
 
 @pytest.mark.parametrize(
-    "aside", [TILE, RELATED, "Free delivery on orders over <b>£65</b>", "Gratis Versand ab 65 £"]
+    "aside",
+    [
+        TILE,
+        RELATED,
+        "Free delivery on orders over <b>£65</b>",
+        "Gratis Versand ab 65 £",
+        "Versandkostenfrei ab GBP 65",
+    ],
 )
 def test_an_amount_that_is_not_the_products_does_not_bear_out_its_price(aside):
     assert rules(f"<h1>Belt</h1><p>£55.00</p>{aside}") == ["price-not-visible"]
@@ -106,6 +113,24 @@ def test_an_amount_that_is_not_the_products_does_not_bear_out_its_price(aside):
 )
 def test_a_price_in_a_link_or_beside_other_products_may_be_the_products_own(price):
     assert rules(f"<h1>Belt</h1><p>Gift wrap £4.00</p>{price}") == []
+
+
+@pytest.mark.parametrize(
+    "price",
+    [
+        "Versandfertig ab Lager <b>65,00 £</b>",
+        "<p>Livraison gratuite dès demain</p><b>65,00 £</b>",
+        "<p>Free shipping all over UK</p><b>£65.00</b>",
+        "Preis mit Versand ab 65,00 £",
+        "Free delivery above 2 kg £65.00",
+        "<div class='buy upsell-on'>£65.00 <a href=/p/cap>Add a cap</a></div>",
+        "Free delivery over £30 <a href=/p/black><img src=black.jpg>Black £65.00</a>",
+        "Save £15 <a href=/p/checkout><img src=bag.svg>Buy for £65.00</a>",
+        "<a href=/p/cap><img src=c.jpg>Cap £20</a><a href=/p/7><img src=b.jpg>Belt £65.00</a>",
+    ],
+)
+def test_the_first_amount_and_one_beside_the_products_name_are_its_own(price):
+    assert rules(f"<h1>Leather</h1>{price}<p>Gift wrap £4.00</p>", name="Belt") == []
 
 
 def test_a_range_or_one_of_several_prices_may_stand_only_in_a_tile():

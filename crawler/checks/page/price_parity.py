@@ -73,7 +73,7 @@ def _run(page: PageInput) -> Iterator[Output]:
     if not aside and (agreed := _agreed_in_passages(page.document, places, first, currencies)):
         yield agreed
         return
-    own = shown_without_asides(page.document) if aside else None
+    own = shown_without_asides(page, first) if aside else None
     shown = own if own and shows_money(own.plain) else page.shown
     # A page shows the price of one variant at a time, so any one of them will do.
     if any_among(prices, amounts_among(shown.plain)):
