@@ -12,6 +12,7 @@ from typing import Any, Self
 from urllib.parse import urljoin
 
 from more_itertools import chunked, flatten
+from msgspec import to_builtins
 from scrapy import Request, signals
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
@@ -39,7 +40,8 @@ from crawler.markup.model import Markup
 from crawler.masking import mask_query_of
 from crawler.monitor.result import open_site_findings
 from crawler.reports.reasons import in_words
-from crawler.run.auditing.feed_findings import feed_name, pack_verdicts
+from crawler.run.auditing.feed_findings import feeds_read, pack_verdicts
+from crawler.run.auditing.feed_names import name_among, traits_of
 from crawler.run.auditing.publisher import AuditPublisher
 from crawler.run.run import Run
 from crawler.spiders.auditing import AuditSpider
@@ -203,20 +205,29 @@ class MerchantSpider(AuditSpider):
         return []
 
     async def start(self) -> AsyncIterator[Task]:
-        stored, count = self.publisher.items, 0
+        stored, count, links = self.publisher.items, 0, set[str]()
         for batch in chunked(self._read(), BATCH):
             linked = [((url := item.url) and self._to_staging(url), item) for item in batch]
             stored.add(linked)
             count += len(batch)
             for url in dict.fromkeys(url for url, _ in linked if url):
+                links.add(url)
                 yield Task(url)
             await asyncio.sleep(0)  # for an interrupt
         unlinked = stored.linking_to(None, UNLINKED_LISTED + 1)
         if len(unlinked) > UNLINKED_LISTED:
             self.run.notice(f"Only the first {UNLINKED_LISTED:,} items without a link are listed.")
         found = (Verdict(fault) for item in unlinked[:UNLINKED_LISTED] for fault in faults(item))
-        feed = {"name": feed_name(self._place()), "items": count, "unlinked": pack_verdicts(found)}
-        self.run.state.notes.product_feed = feed
+        feed = {"items": count, "unlinked": pack_verdicts(found)}
+        self.run.state.notes.product_feed = feed | self._identity(links)
+
+    def _identity(self, links: Iterable[str]) -> dict[str, Any]:
+        """Return the feed's name and traits. A copy keeps the words of the first one's name."""
+        known = {name: read.traits for name, read in feeds_read(self.run).items()}
+        traits = traits_of(self._place(), links)
+        name = name_among(known, self._place(), traits)
+        kept = known.get(name, traits)._replace(links=traits.links)
+        return {"name": name, "traits": to_builtins(kept)}
 
     def _place(self) -> str:
         """Return the feed's URL, or a path that stays the same if the workspace moves."""

@@ -9,7 +9,7 @@ from crawler.checks.product_feed.pairing import LandingPage, TaxRates, updated
 from crawler.checks.shown import shown_in
 from crawler.markup.document import Document
 from crawler.markup.graph import Graph
-from crawler.run.auditing.feed_findings import feed_name
+from crawler.run.auditing.feed_names import feed_name, name_among, traits_of
 
 URL = "https://shop.example/p"
 ITEM = FeedItem(1, "line 2", "", "A", URL, "20.00 EUR", availability="in stock", condition="new")
@@ -220,3 +220,26 @@ def test_any_other_difference_makes_another_feed():
     ends = ["", "-3", "-4", "-2027", "-de", "?id=202701", "?id=202702", "?id=920270101", "?token=a"]
     ends += ["-2027-01-01-1", "-2027-01-01-2", "-2027-01-01-10", "-2027-01-01-11"]
     assert len({feed_name(f"https://shop.example/feed{end}") for end in ends}) == len(ends)
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "is_same"),
+    [
+        ("https://shop.example/feed.xml?token=a", "https://shop.example/feed.xml?token=b", True),
+        ("https://shop.example/export/7f3a", "products.xml", True),
+        ("feed.xml", "https://shop.example/google/", True),
+        ("feed.xml", "/downloads/Feed.xml.gz", True),
+        ("feed.xml", "feed-fixed.xml", True),
+        ("feed (1).xml", "feed (2).xml", True),
+        ("feed-google.xml", "feed-meta.xml", False),
+        ("https://feeds.example/7f3a.xml", "https://feeds.example/9c1b.xml", False),
+    ],
+)
+def test_a_copy_with_most_of_the_links_is_the_same_feed(first, later, is_same):
+    def is_known(numbers):
+        known = {"first": traits_of(first, (f"{URL}/{n}" for n in range(1000)))}
+        traits = traits_of(later, (f"{URL}/{n}" for n in numbers))
+        return name_among(known, later, traits) == "first"
+
+    assert is_known(range(100, 1100)) == is_same
+    assert not any(map(is_known, (range(1000, 2000), range(100), ())))

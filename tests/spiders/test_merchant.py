@@ -118,7 +118,8 @@ def test_reading_one_feed_leaves_the_findings_of_another_open(workspace, serve):
     shutil.rmtree(project.root / "_state")
     project.command("audit").expect(0)
     assert disputed() == ["a", "b", "c"]
-    check("de-2027-01-02.txt", {"a": 20, "b": 20}).expect(0, " 2 fixed")
+    check("de-fixed.txt", {"a": 20, "b": 10, "c": 10}).expect(0, " 0 new, 1 fixed")
+    check("de-2027-01-02.txt", {"a": 20, "b": 20}).expect(0, " 1 fixed")
     assert disputed() == ["b"]
 
     check("de.txt", {"a": 20, "b": 20}, prepare=off_by(days=46)).expect(0, " 0 fixed", "45 days")

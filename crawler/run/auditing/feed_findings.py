@@ -1,6 +1,5 @@
 """The product feeds' findings, as each audit is to hold them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -23,24 +22,15 @@ from crawler.ladder.tiers import Tier
 from crawler.markup.extract import extract_markup
 from crawler.markup.graph import GraphTooComplex
 from crawler.monitor.result import open_site_findings
+from crawler.run.auditing.feed_names import FeedTraits
 from crawler.run.auditing.inbox_history import InboxHistory
 from crawler.run.run import Run
 from crawler.store.contexts import PageContext
-from crawler.store.database import url_key
 from crawler.store.key_value import StoredMapping
 from crawler.store.notes import UNNAMED_FEED
 from crawler.store.tasks import Kind, Task
 
-_NEVER = 0, ""
 _KEPT_DAYS = 45  # a feed that is checked monthly stays
-_DATE = re.compile(
-    r"""[-_. ]?(?<!\d)(?:
-        20\d\d(?:0[1-9]|1[0-2])[0-3]\d
-        | 20\d\d[-_./][01]\d(?:[-_./][0-3]\d)?
-        | [0-3]?\d[-_.][0-3]?\d[-_.]20\d\d
-    )(?:[-_T ]?[0-2]\d(?:[-_.:]?[0-5]\d){1,2}Z?)?(?!\d)""",
-    re.VERBOSE,
-)
 _NOT_COMPARED = {rules.NOT_READ.id, rules.UNREADABLE.id}
 
 
@@ -51,18 +41,19 @@ class Dispute(NamedTuple):
     prices: list[tuple[float, float]]  # those of its verdicts, from which a tax rate is told
 
 
+class FeedRead(NamedTuple):
+    number: int = 0  # of the run
+    started_at: str = ""
+    traits: FeedTraits = FeedTraits()
+
+
 def pack_verdicts(verdicts: Iterable[Verdict]) -> list[Any]:
     return [[[*finding], prices] for finding, prices in verdicts]
 
 
-def feed_name(place: str) -> str:
-    """Return what a feed is known by: a digest of its URL or path, without any date."""
-    return url_key(_DATE.sub("", place)).hex()
-
-
-def feeds_read(run: Run) -> StoredMapping[tuple[int, str]]:
-    """Return the number and the start of the run that last read each feed, by the feed's name."""
-    return run.store.key_value.mapping("product_feed/reads", tuple[int, str])
+def feeds_read(run: Run) -> StoredMapping[FeedRead]:
+    """Return each feed's last reading, by the feed's name."""
+    return run.store.key_value.mapping("product_feed/reads", FeedRead)
 
 
 def feed_findings(run: Run, *, replaying: bool) -> list[SiteFinding] | None:
@@ -80,11 +71,12 @@ def feed_findings(run: Run, *, replaying: bool) -> list[SiteFinding] | None:
     dropped = {*reads, *found} if run.project.options.sheet == "replace" else set()
     for heading, tasks in _readings(run, from_inbox=replaying and not last):
         feed, name = heading.facts["product_feed"], _name_in(heading)
-        if heading.number >= reads.get(name, _NEVER)[0]:
+        if heading.number >= reads.get(name, FeedRead()).number:
             found[name] = _take_in(run, name, tasks, feed["unlinked"], found[name])
-            reads[name] = heading.number, heading.started_at
+            traits = msgspec.convert(feed.get("traits", ()), FeedTraits)
+            reads[name] = FeedRead(heading.number, heading.started_at, traits)
             since = timestamp(datetime.fromisoformat(heading.started_at) - timedelta(_KEPT_DAYS))
-            stale = {other for other, (_, at) in reads.items() if at < since}
+            stale = {other for other, read in reads.items() if read.started_at < since}
             dropped = {*dropped, *stale, UNNAMED_FEED} - {name}
             if stale & found.keys():
                 run.notice(f"The findings of a feed unread for {_KEPT_DAYS} days were dropped.")
@@ -93,7 +85,8 @@ def feed_findings(run: Run, *, replaying: bool) -> list[SiteFinding] | None:
         _disputes(run, name).replace({})
     feeds = defaultdict[SiteFinding, list[str]](list)
     for name in sorted(found.keys() - dropped):
-        for each in dict.fromkeys(_rechecked(run, name, found[name], reads.get(name, _NEVER)[0])):
+        read_by = reads.get(name, FeedRead()).number
+        for each in dict.fromkeys(_rechecked(run, name, found[name], read_by)):
             feeds[each].append(name)
     named = [SiteFinding(url, f._replace(node=" ".join(of))) for (url, f), of in feeds.items()]
     return named if named or reads.keys() - dropped else None
