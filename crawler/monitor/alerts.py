@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from crawler.checks.regressions.markup import ELIGIBILITY_LOST
 from crawler.monitor.confirmation import cause_name
 from crawler.monitor.incidents import Incident
 from crawler.store.runs import RunState
@@ -55,13 +56,15 @@ def incident_news(
 
 
 def _reached(incident: Incident) -> set[str]:
-    return {f"{incident.id} {template}" for template in incident.templates}
+    """Return a key for each template, and for each rich result if their loss is all the cause."""
+    results = incident.costs if incident.cause.rule == ELIGIBILITY_LOST.id else ()
+    return {f"{incident.id} {name}" for name in (*incident.templates, *results)}
 
 
 def _has_spread(incident: Incident, told: Mapping[str, int]) -> bool:
     known, reached = told[incident.id], _reached(incident)
-    to_another_template = 0 < len(reached & told.keys()) < len(reached)
-    return to_another_template or len(incident.urls) >= known + max(known, SPREAD)
+    reaches_another = 0 < len(reached & told.keys()) < len(reached)
+    return reaches_another or len(incident.urls) >= known + max(known, SPREAD)
 
 
 def _is_more_of(incident: Incident, other: Incident) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.checks.regressions.markup import MARKUP_LOST
+from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
 from crawler.monitor.alerts import SPREAD, ToldOfSource, after_telling, incident_news, source_news
 from crawler.monitor.incidents import Incident
 from crawler.monitor.model import Closing
@@ -52,6 +52,17 @@ def test_an_incident_of_the_whole_site_is_told_again_when_it_reaches_another_tem
     assert news.spread == [found]
     assert not incident_news([found], news.told, THROUGH).is_due
     assert not incident_news([found], news.told, THROUGH + 1).is_due
+
+
+def test_the_loss_of_one_rich_result_does_not_silence_that_of_another():
+    found = incident()
+    found.cause = ELIGIBILITY_LOST.finding(None, "review-snippet", title="Review snippet")
+    found.costs = {"review-snippet"}
+    told = incident_news([found], {}, THROUGH).told
+    found.costs.add("video")
+    news = incident_news([found], told, THROUGH)
+    assert news.spread == [found]
+    assert not incident_news([found], news.told, THROUGH).is_due
 
 
 def run(number, how):
