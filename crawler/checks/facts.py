@@ -67,9 +67,10 @@ def _entity(entity: Entity, subject: bool) -> EntityFacts:
         values = _texts([entity], _DATES)
         if offers := _held([entity], "offers"):
             values += _texts(offers + _held(offers, "priceSpecification"), _OF_OFFERS)
-    first = dict(reversed(_texts([entity], ("name", "sku", *GTINS))))
+    first = dict(reversed(_texts([entity], ("name", "title", "sku", *GTINS))))
     gtin = next((first[name] for name in GTINS if name in first), None)
-    kind, name, sku = "+".join(entity.types), first.get("name"), first.get("sku")
+    name = first.get("title" if "JobPosting" in entity.types else "name")
+    kind, sku = "+".join(entity.types), first.get("sku")
     return EntityFacts(entity.id, kind, name, sku, gtin, subject, tuple(dict.fromkeys(values)))
 
 

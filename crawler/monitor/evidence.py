@@ -43,6 +43,7 @@ _TAG = re.compile(
 )
 # The codes of regressions in which the page itself is no longer served.
 NO_PAGE = {"became_unavailable", "behind_sign_in", "page_lost", "page_replaced", "soft_404"}
+_UNREAD = ("invalid_json", "wrong_script_type")  # why a block that is still there gives no node
 # These change nothing in the page itself.
 _ELSEWHERE = {
     CLOSED.id: ("robots.txt let Google fetch it", "A Disallow rule in robots.txt covers it"),
@@ -96,7 +97,11 @@ def read_evidence(state: SiteState, read: Responses, url: str, like: Finding) ->
     if before is None and row.opened_as is Opening.NEW:
         earlier = state.observations.by_id([page.page], at=row.opened_in - 1).get(page.page)
         before = earlier and earlier.observation
-    return evidence_of(row.finding, before, page.observation, read)
+    evidence = evidence_of(row.finding, before, page.observation, read)
+    if like.rule in _ELSEWHERE:  # the page is the same on both sides, so its date says nothing
+        crawls = (a for a in state.audits.all() if a.is_crawl and a.number < row.opened_in)
+        return evidence._replace(before_at=max((a.audited_at[:10] for a in crawls), default=""))
+    return evidence
 
 
 def evidence_of(
@@ -153,8 +158,8 @@ def _lines(finding: Finding, seen: Observation, read: Responses) -> _Lines:
         return {f"Eligible for {feature_titles(eligible) or 'no rich result'}": None}
     if finding.rule == MARKUP_LOST.id:
         nodes = _nodes(finding, read(seen))
-        broken = (f for f in audit.findings if f.is_error)
-        faults = (f"{f.message}: {f.value}" for f in broken if f.code == "invalid_json")
+        broken = (f for f in audit.findings if f.is_error or f.code == "wrong_script_type")
+        faults = (f"{f.message}: {f.value}" for f in broken if f.code in _UNREAD)
         return dict.fromkeys(nodes or [_types(seen, finding.path), *faults])
     if finding.code == OPPORTUNITY:
         return {_types(seen, finding.type or ""): None}

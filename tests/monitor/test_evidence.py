@@ -5,7 +5,7 @@ import json
 import pytest
 
 from crawler.checks.auditor import AuditOptions, Auditor
-from crawler.checks.observation import Observation, PageStatus
+from crawler.checks.observation import NO_ANSWER, Observation, PageStatus
 from crawler.checks.page import conflicts
 from crawler.checks.ruleset import losses
 from crawler.formats.envelope import Capture
@@ -86,6 +86,17 @@ def test_lost_markup_shows_the_node_that_was_there():
     found = evidence({}, {"body": ""})
     assert '"name": "Mug"' in found.before[0]
     assert found.now == ("The page has no markup",)
+
+
+def test_lost_markup_shows_the_script_type_that_hides_it():
+    found = evidence({}, {"body": SOUND.replace("application/ld+json", "text/plain")})
+    assert found.now[-1].endswith("text/plain")
+
+
+def test_a_page_that_gives_no_answer_is_said_to_do_so_once():
+    was, _ = served()
+    down = was.but(http_status=NO_ANSWER)
+    assert evidence_of(lost(was, down)[0], was, down, lambda _: None).now == ("No page was served",)
 
 
 def test_a_lost_rich_result_shows_the_property_that_went():

@@ -5,12 +5,15 @@ from urllib.parse import urljoin
 import pytest
 from more_itertools import flatten
 
+from crawler import clock
 from crawler.checks.observation import PageStatus
 from crawler.checks.site import Changes, Site
 from crawler.checks.sitemap_hreflang import by_page, changed_hreflang, pack_file, to_compare
+from crawler.monitor.evidence import read_evidence
 from crawler.monitor.publish import Reach
 from crawler.monitor.storage import findings as rows
 from crawler.run.auditing.site_files import closed_by, newly_closed
+from tests.support.clocks import off_by
 from tests.support.observations import GOOGLE, SHOP, AuditedShop, absent, noindex, redirect, seen
 from tests.support.pages import page, product
 
@@ -381,3 +384,27 @@ def test_some_translations_on_another_site_may_be_retired(shop):
 
 def test_titles_that_every_template_has_lost_are_one_incident(shop):
     assert shop.night(*(served(path, title="|") for path in LISTED[1:])) == [("title_lost", 19)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [("JobPosting", "title", "undefined"), ("Event", "startDate", "1970")],
+)
+def test_the_titles_of_jobs_and_the_dates_of_events_can_become_one(shop, kind, name, value):
+    def pages(same=None):
+        nodes = ({"@type": kind, name: same or f"203{path[-1]}"} for path in GUIDES)
+        return map(seen, GUIDES, nodes)
+
+    shop.night(*pages())
+    shop.accept()
+    assert shop.night(*pages(value)) == [("values_collapsed", len(GUIDES))]
+
+
+def test_what_robots_txt_allowed_is_dated_by_the_crawl_before_it_closed(shop, monkeypatch):
+    before = shop.result.audit.audited_at[:10]
+    monkeypatch.setattr(clock, "datetime", clock.datetime)  # so that the shift is undone
+    off_by(2)()
+    shop.night(robots="User-agent: *\nDisallow: /guides")
+    (incident,) = shop.result.incidents()
+    found = read_evidence(shop.state, lambda _: None, incident.urls[0], incident.cause)
+    assert found.before_at == before

@@ -31,7 +31,7 @@ def _read(page: Observation) -> Availability | None:
 
 def _lost(before: Availability, now: Availability) -> Iterator[Finding]:
     if before.indexed and before.error is None and now.error is not None:
-        value = "no page was served" if now.error == NO_ANSWER else f"HTTP {now.error}"
+        value = "No page was served" if now.error == NO_ANSWER else f"HTTP {now.error}"
         yield UNAVAILABLE.finding(None, "status", value=value)
 
 
