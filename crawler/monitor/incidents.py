@@ -55,7 +55,7 @@ class Incident:
         text = self.cause.message
         if self.cause.rule == ELIGIBILITY_LOST.id:
             text = ELIGIBILITY_LOST.message.format(title=feature_titles(self.costs))
-        elif self.lost_types:
+        elif self.cause.rule == MARKUP_LOST.id:
             others = sorted(self.lost_types - {self.cause.path})
             text = MARKUP_LOST.message.format(type=listed([self.cause.path, *others]))
         elif self.subjects:
@@ -154,7 +154,7 @@ def _add(incident: Incident, row: TrackedFinding, url: str) -> None:
         incident.barred.add(finding.feature)
     if finding.rule == MARKUP_LOST.id:
         incident.lost_types.add(finding.path)
-        incident.cause = main_loss(incident.cause, [incident.cause, finding])
+    incident.cause = main_loss(incident.cause, [incident.cause, finding])
     if finding.rule in site_regressions():
         incident.subjects.setdefault(finding.rule, set()).add(finding.subject)
     if incident.urls[-1:] != [url]:

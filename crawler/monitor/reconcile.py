@@ -9,6 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from crawler.checks.observation import READ, Observation
+from crawler.checks.regressions.markup import main_loss
 from crawler.checks.ruleset import loss_of, site_regressions
 from crawler.checks.templates import template_of
 from crawler.discovery.patterns import url_pattern
@@ -142,8 +143,7 @@ def _with_incident(
     cause = step.finding
     if step.origin is Origin.LOSS and (loss := loss_of(cause)):
         cause = loss.cause(cause, [row.finding for row in regressions])
-        opening = [row.finding for row in regressions if row.incident == UNNAMED]
-        cause = loss.main_of(cause, opening)
         if any(rule.id == cause.rule for rule in loss.site_wide):
             template = ""
-    return step._replace(incident=incident_id(cause, template))
+    opening = [row.finding for row in regressions if row.incident == UNNAMED]
+    return step._replace(incident=incident_id(main_loss(cause, opening), template))

@@ -214,6 +214,56 @@ def test_types_that_are_lost_together_are_one_incident_and_a_later_loss_is_anoth
     assert len({row.incident for row in in_two_steps.regressions}) == 2
 
 
+def incidents(life):
+    return {row.incident for row in life.regressions}
+
+
+CUT_OFF = '{"@context": "https://schema.org", "@type": "Product", "name": '
+
+
+def test_a_block_that_breaks_is_one_incident_with_what_it_held_even_once_it_is_removed():
+    life = Life(good(), seen(PATH, CUT_OFF))
+    assert life.codes == {"invalid_json", *LOST}
+    (incident,) = incidents(life)
+    assert incidents(life.see(bare())) == {incident}
+
+
+def test_a_block_that_broke_earlier_is_not_the_cause_of_a_later_loss():
+    life = Life(good(), seen(PATH, product(), CUT_OFF), seen(PATH, CUT_OFF))
+    assert len(incidents(life)) == 2
+
+
+def test_a_graph_that_loses_its_context_is_one_incident():
+    graph = {"@graph": [product(), node("Person"), node("WebPage")]}
+    life = Life(seen(PATH, graph), seen(PATH, json.dumps(graph)))
+    assert life.codes == {"missing_context", "eligibility_lost"}
+    assert len(incidents(life)) == 1
+
+
+def test_a_node_that_moves_into_another_is_lost_only_if_it_leaves_something_behind():
+    author = node("Person", url=f"{SHOP}/mia")
+    apart = seen(PATH, node("Article"), author)
+    assert not Life(apart, seen(PATH, node("Article", author=author))).codes
+    assert Life(apart, seen(PATH, node("Article", author=node("Person")))).codes == {"markup_lost"}
+    assert Life(good(), seen(PATH, node("Article", mentions=product()))).codes == LOST
+
+
+def rated(count):
+    stars = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": count}
+    return seen(PATH, product() | {"aggregateRating": stars})
+
+
+@pytest.mark.parametrize(
+    ("now", "why"),
+    [
+        (rated(0), "reviewCount must be above zero"),
+        (seen(PATH, product(price="0.00")), "price must be above zero"),
+    ],
+)
+def test_a_rich_result_that_a_warning_rules_out_is_lost_and_names_it(now, why):
+    assert why in {row.finding.value for row in Life(rated(7), now).regressions}
+
+
 UNKNOWN = {"ruleset": None, "indexable": None}
 TYPES = PackedAudit.of(audit_types(["Product"], "google", Status.TODO))
 HARMLESS = {

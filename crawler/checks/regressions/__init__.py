@@ -31,8 +31,6 @@ class Loss(Generic[T]):
     rest_on_checks: Sequence[Rule] = ()
     # Which of the page's regressions explains this one, so that they make one incident.
     cause: Callable[[Finding, Sequence[Finding]], Finding] = lambda finding, others: finding
-    # Which of the regressions that open on a page together stands for this one.
-    main_of: Callable[[Finding, Sequence[Finding]], Finding] = lambda finding, others: finding
     # Those of its rules whose pages make one incident, whatever their templates.
     site_wide: Sequence[Rule] = ()
     # How `compare` words each rule after "3 pages", where not by its message.

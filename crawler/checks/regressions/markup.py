@@ -8,6 +8,7 @@ from crawler.checks.page.google import was_noindex
 from crawler.checks.page.soft_404 import SOFT_404, soft_404_of
 from crawler.checks.regressions import Loss, loss_rule
 from crawler.checks.rich_results.features import FEATURES
+from crawler.checks.ruleset import disqualifies
 from crawler.checks.templates import ON_ANY_PAGE
 from crawler.checks.vocabulary.hierarchy import is_a, table
 
@@ -44,10 +45,12 @@ def _lost(before: PageAudit, now: PageAudit) -> Iterator[Finding]:
         yield MARKUP_LOST.finding(name, name)._replace(emitter=emitter)
     for name, eligible in before.features:
         if eligible and name in FEATURES and (name, True) not in now.features:
-            errors = (f for f in now.findings if f.feature == name and f.is_error)
-            why = "; ".join(dict.fromkeys(error.message for error in errors)) or None
-            if not why and (name, False) in now.features and was_noindex(now):
+            own = [finding for finding in now.findings if finding.feature == name]
+            errors = [finding for finding in own if finding.is_error]
+            if not errors and (name, False) in now.features and was_noindex(now):
                 continue  # becoming noindex is a regression of its own
+            reasons = errors or filter(disqualifies, own)
+            why = "; ".join(dict.fromkeys(reason.message for reason in reasons)) or None
             title = FEATURES[name].title
             yield ELIGIBILITY_LOST.finding(None, name, name, why, feature=name, title=title)
 
@@ -55,7 +58,8 @@ def _lost(before: PageAudit, now: PageAudit) -> Iterator[Finding]:
 def lost_types(before: PageAudit, now: PageAudit) -> list[str]:
     """Return the main types that the page no longer has.
 
-    A narrower type is no loss, nor is dropping a misspelt type or one side of a conflict.
+    A narrower type is no loss, nor is dropping a misspelt type or one side of a conflict, nor is
+    a move into another node.
     """
     has = _main_types(now)
     in_conflict = {
@@ -66,7 +70,21 @@ def lost_types(before: PageAudit, now: PageAudit) -> list[str]:
         for name in node.types
     }
     known = sorted(_main_types(before).intersection(table().types) - in_conflict)
-    return [name for name in known if not is_a(has, name)]
+    return [name for name in known if not (is_a(has, name) or _was_nested(name, before, now))]
+
+
+def _was_nested(name: str, before: PageAudit, now: PageAudit) -> bool:
+    """Return True if the node has moved whole into another, and gave up no rich result by that."""
+    dropped = FEATURES.keys() & (dict(before.features).keys() - dict(now.features).keys())
+    if any(is_a([name], kind) for feature in dropped for kind in FEATURES[feature].types.split()):
+        return False
+    arrived = set(now.shape or ()).difference(before.shape or ())
+    return any(
+        new.type == name and set(new.properties).issuperset(old.properties)
+        for old in before.shape or ()
+        if old.path == name
+        for new in arrived
+    )
 
 
 def _main_types(audit: PageAudit) -> set[str]:
@@ -95,11 +113,17 @@ def cause_of(finding: Finding, others: Sequence[Finding]) -> Finding:
 
 
 def main_loss(finding: Finding, others: Sequence[Finding]) -> Finding:
-    """Return the type that says most about the page, of those that it lost along with this one."""
-    lost = [other for other in others if other.rule == MARKUP_LOST.id]
-    if finding not in lost:
+    """Return what stands for the types that a page lost, or that lost their context, together.
+
+    That is the block that held them, if it broke, or else the type that says most about the page.
+    """
+    alike = [other for other in others if other.rule == finding.rule]
+    if finding.code not in (MARKUP_LOST.code, "missing_context") or finding not in alike:
         return finding
-    return min(lost, key=lambda other: (other.path in ON_ANY_PAGE, other.path))
+    for other in others if finding.rule == MARKUP_LOST.id else ():
+        if other.code == "invalid_json" and other.emitter in (None, finding.emitter):
+            return other
+    return min(alike, key=lambda other: (other.type in ON_ANY_PAGE, other.type or ""))
 
 
 LOSS = Loss(
@@ -109,7 +133,6 @@ LOSS = Loss(
     deindexes=lambda page: soft_404_of(page.shared_audit) is not None,
     rest_on_checks=[ELIGIBILITY_LOST],
     cause=cause_of,
-    main_of=main_loss,
     phrases={
         MARKUP_LOST: "lost the {type} markup",
         ELIGIBILITY_LOST: "lost eligibility for {feature}",

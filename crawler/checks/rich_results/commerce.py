@@ -48,7 +48,9 @@ _COUNTS = [
     check
     for name in ("ratingCount", "reviewCount")
     for check in (
-        each(name, "zero", "0".__ne__, "above zero", repair=repairs.remove_unrated),
+        each(name, "zero", "0".__ne__, "above zero", repair=repairs.remove_unrated)._replace(
+            disqualifies=True
+        ),
         at_most(name),
     )
 ]
