@@ -5,7 +5,7 @@ from typing import Any
 
 from more_itertools import chunked
 from msgspec import to_builtins
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import bindparam, case, func, insert, select, update
 
 from crawler.store.contexts import Context, PageContext
 from crawler.store.database import BATCH, url_key
@@ -158,11 +158,15 @@ class Frontier(FrontierQueries):
             self._database.execute_many(BY_ID, rows)
 
     def reopen(self) -> None:
-        """Send finished rows through the pipelines again, from what was captured."""
+        """Send finished rows through the pipelines again, from what was captured.
+
+        One that could not be read keeps its attempts, in case it has been ending the process.
+        """
         finished = update(frontier).where(
-            self._ours, c.done, c.position.is_not(None), c.repeat_of.is_(None), c.problem.is_(None)
+            self._ours, c.done, c.position.is_not(None), c.repeat_of.is_(None)
         )
-        self._database.execute(finished.values(done=False, holder=None, attempts=0))
+        attempts = case((c.problem.is_(None), 0), else_=c.attempts)
+        self._database.execute(finished.values(done=False, holder=None, attempts=attempts))
 
 
 def _key(task: Task) -> bytes:

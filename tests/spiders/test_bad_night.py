@@ -7,6 +7,7 @@ import pytest
 
 from crawler.demo.server import NOT_FOUND, Reply
 from tests.reliability.stores import OnSqlite
+from tests.support.cli import read_lines
 from tests.support.crashes import AFTER_FETCHING, traced, watch
 from tests.support.inputs import FULL_SIZE, KILLS
 from tests.support.pages import page, product
@@ -62,6 +63,18 @@ def test_a_first_audit_counts_what_a_wall_answered_as_unread_until_it_is_lifted(
     shop.edited.update(closed)  # their errors were there all along, and no lastmod moves
     project.crawl("site").expect(0, "8 audited, 0 not seen")
     project.command("status", "--check").expect(0)
+
+
+def test_a_resumed_run_gives_the_items_of_unread_pages_again(serve, workspace):
+    shop = Catalogue(serve, 8)
+    shop.site.routes |= {f"/p/{n}": page(title="Zárva") for n in range(3, 8)}
+    project = workspace.project(shop.site)
+    (obstacle := project.root / "outputs").touch()
+    project.crawl("site", "-O", "items.jsonl").expect(1)
+    obstacle.unlink()
+    project.crawl("site", "-O", "items.jsonl").expect(0, "3 audited, 5 not seen", "5 of 8 URLs")
+    assert len(read_lines(workspace.root / "items.jsonl")) == 8
+    assert len(project.runs()) == 1
 
 
 def test_small_pages_that_lose_only_their_markup_have_regressed_and_are_no_wall(crawled):
