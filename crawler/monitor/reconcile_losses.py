@@ -6,6 +6,7 @@ from typing import Any
 from crawler.checks.model import Finding
 from crawler.checks.observation import Observation
 from crawler.checks.regressions import Loss
+from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST
 from crawler.checks.ruleset import loss_of, losses
 from crawler.monitor.model import (
     Closed,
@@ -53,7 +54,9 @@ def _of_loss(page: PageChange, loss: Loss[Any]) -> Iterator[Transition]:
     for finding in appeared:
         yield Opened(finding, Origin.LOSS, Opening.NEW, UNNAMED, found[finding.cause][1])
     for row in absent:
-        if appeared:
+        # One type or rich result does not take the place of another.
+        apart = row.finding.rule in (MARKUP_LOST.id, ELIGIBILITY_LOST.id)
+        if appeared and (not apart or loss.deindexes(page.now)):
             yield Closed(row, Closing.SUPERSEDED)
         elif _was_restored(page, loss, row, previous):
             yield Closed(row, Closing.FIXED)

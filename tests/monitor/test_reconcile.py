@@ -248,6 +248,12 @@ def test_a_node_that_moves_into_another_is_lost_only_if_it_leaves_something_behi
     assert Life(good(), seen(PATH, node("Article", mentions=product()))).codes == LOST
 
 
+def test_markup_that_returns_as_other_markup_goes_was_fixed_unless_the_page_is_a_soft_404():
+    whole, site = seen(PATH, product(), node("WebSite")), seen(PATH, node("WebSite"))
+    assert {finding.code for finding in Life(whole, site, good()).closed()} >= LOST
+    assert Life(whole, site, seen(PATH, html=NOT_FOUND)).closed() == []
+
+
 def rated(count):
     stars = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": count}
     return seen(PATH, product() | {"aggregateRating": stars})
