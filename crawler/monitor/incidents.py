@@ -121,13 +121,15 @@ def gather_incidents(
             if (key := key_of(row)) not in incidents:
                 incidents[key] = Incident(row.incident or "", row.finding, template, row.opened_in)
             incidents[key].templates.add(template)
+            if page and page.observation.redirects and row.closed_as is Closing.MOVED:
+                url = page.observation.redirects[-1]  # so that the page counts once
             _add(incidents[key], row, url)
             if page and page.page in figures:
                 incidents[key].page_clicks[url] = figures[page.page].clicks
     intermittent = dict(state.intermittent.items())
     templates = frozenset[str]().union(*(incident.templates for incident in incidents.values()))
     for incident in incidents.values():
-        incident.urls = most_clicked_first(incident.urls, incident.page_clicks)
+        incident.urls = most_clicked_first(set(incident.urls), incident.page_clicks)
         incident.among = templates
         if len(incident.templates) > 1:
             incident.template = shared_section(incident.urls)
@@ -157,8 +159,7 @@ def _add(incident: Incident, row: TrackedFinding, url: str) -> None:
     incident.cause = main_loss(incident.cause, [incident.cause, finding])
     if finding.rule in site_regressions():
         incident.subjects.setdefault(finding.rule, set()).add(finding.subject)
-    if incident.urls[-1:] != [url]:
-        incident.urls.append(url)
+    incident.urls.append(url)
     incident.opened_in = min(incident.opened_in, row.opened_in)
     incident.last_opened_in = max(incident.last_opened_in, row.opened_in)
     if row.closed_in and row.closed_in >= (incident.closed_in or 0):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from more_itertools import chunked, map_reduce
@@ -114,6 +115,16 @@ class Between:
     def _rows(self) -> rows.Condition:
         return (rows.c.opened_in <= self.end) & rows.changed_since(self.start) & rows.SHOWN
 
+    @cached_property
+    def _runs_since_start(self) -> set[str]:
+        return {audit.run_id for audit in self.state.audits.all() if audit.number > self.start}
+
+    def _continues_older(self, row: TrackedFinding) -> bool:
+        """Return True if it came, as by a move, from a finding that the earlier audit knew."""
+        return (
+            row.opened_as is Opening.CONTINUED and row.first_seen_run not in self._runs_since_start
+        )
+
     def _later(self, pages: Collection[int]) -> rows.ByPage:
         """Return the rows that these pages have had after the later audit, as they are today."""
         return self.state.findings.of_pages(pages, rows.changed_since(self.end), baselines=False)
@@ -130,7 +141,7 @@ class Between:
             for alike in map_reduce(tracked, lambda row: fault_of(row.finding)).values():
                 last = max(row.closed_in or self.end + 1 for row in alike)
                 mended = [r for r in alike if (r.closed_in, r.closed_as) == (last, Closing.FIXED)]
-                older = alike[0].opened_in <= self.start or alike[0].opened_as is Opening.CONTINUED
+                older = alike[0].opened_in <= self.start or self._continues_older(alike[0])
                 into = fixed if older else came_and_went
                 into += (reworded(row.finding) for row in mended if not is_loss(row))
         view = replace(view, audit=PageAudit(findings=tuple(still)), regressions=regressions)

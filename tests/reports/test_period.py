@@ -113,6 +113,16 @@ def test_what_came_and_went_is_told_unless_it_went_with_its_markup(nights):
     assert {url for issue in work.came_and_went for url in issue.urls} == {f"{ORIGIN}/p/0"}
 
 
+def test_a_page_that_moves_while_it_is_broken_counts_once_and_its_fault_keeps_its_age(nights):
+    for pages in ([GOOD], [NO_OFFERS], ["/p/1", NO_OFFERS], ["/p/1", GOOD]):
+        crawl(nights, *pages)
+    report = read(1, 4)
+    assert [episode.incident.urls for episode in report.episodes] == [[f"{ORIGIN}/p/1"]]
+    assert report.work.came_and_went
+    assert not report.work.fixed
+    assert read(3, 4).work.fixed
+
+
 def test_other_rules_fix_nothing_and_gain_nothing(nights):
     crawl(nights, lacking("image"), GOOD, rules="baseline")
     crawl(nights, lacking("image"), GOOD)

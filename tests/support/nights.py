@@ -94,7 +94,8 @@ class Nights:
             return Observation(url, seen, at, why, linked=seen is not ORPHANED)
         status, html = seen if isinstance(seen, tuple) else (PageStatus.AUDITED, seen)
         if html.startswith("/"):
-            return Observation(url, PageStatus.REDIRECTED, at, note=self.origin + html)
+            target = self.origin + html
+            return Observation(url, PageStatus.REDIRECTED, at, note=target, redirects=(target,))
         document = Document(url, html.encode(), "text/html")
         capture = self.inbox[url, at] = Capture(url, Tier.GET, 200, {}, at, (), document)
         markup = extract_markup(document)
