@@ -201,6 +201,8 @@ class _PageChecks:
                 yield Closed(row, Closing.RULES_CHANGED, may_return=row.incident is not None)
         elif _is_duplicate(audit, finding):
             yield Closed(row, Closing.SUPERSEDED)
+        elif finding.is_error and not row.incident and _is_no_longer_demanded(audit, finding):
+            yield from _out_of_sight(row, Closing.MASKED)
         elif was_fixed(finding, last, self._page.now):
             yield Closed(row, Closing.FIXED)
         elif row.is_open or not regressed:
@@ -210,6 +212,14 @@ class _PageChecks:
 def _has(audit: PageAudit, finding: Finding) -> bool:
     cause, is_error = finding.cause, finding.is_error
     return any(each.cause == cause and each.is_error is is_error for each in audit.findings)
+
+
+def _is_no_longer_demanded(audit: PageAudit, error: Finding) -> bool:
+    """Return True if its node is still there, but no longer plainly aims at its rich result."""
+    if error.feature in dict(audit.features):
+        own = (each for each in audit.findings if each.feature == error.feature)
+        return _place(error) in map(_place, own)
+    return bool(error.feature) and any(node.type == error.type for node in audit.shape or ())
 
 
 def _place(finding: Finding) -> Hashable:

@@ -254,9 +254,20 @@ def test_markup_that_returns_as_other_markup_goes_was_fixed_unless_the_page_is_a
     assert Life(whole, site, seen(PATH, html=NOT_FOUND)).closed() == []
 
 
-def rated(count):
+def rated(count, without=(), sku="M1"):
     stars = {"@type": "AggregateRating", "ratingValue": 4, "reviewCount": count}
-    return seen(PATH, product() | {"aggregateRating": stars})
+    return seen(PATH, product(without=without) | {"sku": sku, "aggregateRating": stars})
+
+
+@pytest.mark.parametrize("withdrawn", [rated(7, ["image", "offers"]), rated(7, ["image"], None)])
+def test_an_old_error_is_neither_fixed_nor_new_as_its_page_aims_less_and_then_more(withdrawn):
+    on_sale = rated(7, ["image"])
+    life = Life(on_sale, withdrawn)
+    assert not [finding for finding in life.closed() if finding.is_error]
+    assert life.see(withdrawn).see(on_sale).codes == set()
+    mended = Life(on_sale, withdrawn, rated(7))
+    assert "Product.image" in {finding.path for finding in mended.closed()}
+    assert mended.see(on_sale).codes == BROKEN
 
 
 @pytest.mark.parametrize(
