@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.checks.regressions.markup import ELIGIBILITY_LOST
 from crawler.monitor.confirmation import cause_name
 from crawler.monitor.incidents import Incident
 from crawler.store.runs import RunState
@@ -56,9 +55,7 @@ def incident_news(
 
 
 def _reached(incident: Incident) -> set[str]:
-    """Return a key for each template, and for each rich result if their loss is all the cause."""
-    results = incident.costs if incident.cause.rule == ELIGIBILITY_LOST.id else ()
-    return {f"{incident.id} {name}" for name in (*incident.templates, *results)}
+    return {f"{incident.id} {name}" for name in (*incident.templates, *incident.costs)}
 
 
 def _has_spread(incident: Incident, told: Mapping[str, int]) -> bool:

@@ -56,9 +56,10 @@ def test_an_incident_of_the_whole_site_is_told_again_when_it_reaches_another_tem
 
 def test_the_loss_of_one_rich_result_does_not_silence_that_of_another():
     found = incident()
-    found.cause = ELIGIBILITY_LOST.finding(None, "review-snippet", title="Review snippet")
     found.costs = {"review-snippet"}
     told = incident_news([found], {}, THROUGH).told
+    found.cause = ELIGIBILITY_LOST.finding(None, "review-snippet", title="Review snippet")
+    assert not incident_news([found], told, THROUGH).is_due
     found.costs.add("video")
     news = incident_news([found], told, THROUGH)
     assert news.spread == [found]

@@ -398,6 +398,7 @@ def test_the_titles_of_jobs_and_the_dates_of_events_can_become_one(shop, kind, n
     shop.night(*pages())
     shop.accept()
     assert shop.night(*pages(value)) == [("values_collapsed", len(GUIDES))]
+    assert shop.result.incidents()[0].cause.subject == f"{kind}.{name}"
 
 
 def test_what_robots_txt_allowed_is_dated_by_the_crawl_before_it_closed(shop, monkeypatch):

@@ -69,6 +69,8 @@ def own_values(page: Observation) -> dict[str, str]:
             own = dict(reversed(entity.values))
             named = {name: getattr(entity, name) for name in ("name", "sku", "gtin")}
             named |= {name: own.get(name) for name in ("price", "datePublished", "startDate")}
+            if entity.type == "JobPosting":
+                named["title"] = named.pop("name")
             values |= {f"{entity.type}.{name}": value for name, value in named.items()}
     return {name: value for name, value in values.items() if value and any(map(str.isalnum, value))}
 
