@@ -256,11 +256,13 @@ def _superseded(project: Project, store: Store) -> list[Removable]:
         whole = heading.run_id in protected
         # These two shape the sheet without any task.
         stays = whole or facts.get("sheet") == "replace" or "export" in facts
+        # One product feed's run does not supersede another's, though it fetched the same pages.
+        source = heading.source + facts.get("product_feed", {}).get("name", "")
         for task in manifest.read_tasks(path):
             part = task.location.part.removesuffix(ZSTD) if task.location else None
             if part in present and not task.reused:
                 own.add(part)
-            if whole or newer.lacks(heading.source, task, counts, lost=part not in present):
+            if whole or newer.lacks(source, task, counts, lost=part not in present):
                 stays = True
                 needed.update([part] if part else [])
         runs.append((heading.started_at, path, own, stays))

@@ -115,6 +115,8 @@ def test_reading_one_feed_leaves_the_findings_of_another_open(workspace, serve):
         4, " 0 new, 0 fixed", "1 disagreement,", "Other feeds have 2 open", "/b: The feed"
     )
     assert disputed() == ["a", "b", "c"]
+    check("ch.txt", {"a": 20, "b": 20, "c": 20}).expect(0, " 0 fixed")
+    project.command("prune", "--max-size", "1B").expect(0)
     shutil.rmtree(project.root / "_state")
     project.command("audit").expect(0)
     assert disputed() == ["a", "b", "c"]
