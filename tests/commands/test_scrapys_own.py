@@ -40,6 +40,7 @@ def test_closespider_ends_a_crawl_as_a_cap_does(serve, workspace):
     project = workspace.project(site)
     said = project.crawl("site", "-s", "CLOSESPIDER_ITEMCOUNT=3")
     assert "Interrupted" not in said.expect(0, "Stopped at CLOSESPIDER_ITEMCOUNT").err
+    assert "max_pages" not in said.out + said.err
     assert 3 <= len(project.staging("site")) < 200
     assert project.sheet()
     assert [run["status"] for run in project.runs()] == ["done"]

@@ -226,9 +226,11 @@ class CrawlCoverage:
     def _budget_gaps(self) -> bool:
         run = self._run
         left = run.frontier.waiting([Kind.PAGE]) + run.frontier.surplus()
-        if left and not run.project.is_temporary:  # a scan's report says how much it read
+        budget, (claimed, _) = run.project.config.site.max_pages, run.frontier.spent(Kind.PAGE)
+        # A CLOSESPIDER limit has its own notice, and a scan's report says how much it read.
+        if left and claimed >= budget and not run.project.is_temporary:
             run.notice(
-                f"Stopped at max_pages ({run.project.config.site.max_pages:,}) with "
+                f"Stopped at max_pages ({budget:,}) with "
                 f"{counted(left, 'URL')} still to fetch. Raise site.max_pages to see them."
             )
         return bool(left)
