@@ -65,12 +65,16 @@ class _PageChecks:
                 yield from (Closed(row, Closing.SUPERSEDED), self._opened(finding))
             else:
                 yield carried_on(row, finding)
-        yield from map(self._opened, appeared)
+        opened = [*map(self._opened, appeared)]
+        yield from opened
+        erring = any(step.incident for step in opened) or any(row.incident for row, _ in pairs)
         for row in absent:
             if row.finding.cause in replaced or (not row.is_open and _has(audit, row.finding)):
                 yield Closed(row, Closing.SUPERSEDED)
             else:
-                yield from self._closed(row, audit, regressed=bool(lost))
+                yield from self._closed(
+                    row, audit, regressed=bool(lost) or (erring and not row.incident)
+                )
 
     def _blamed_elsewhere(
         self, absent: Sequence[TrackedFinding], appeared: Sequence[Finding]

@@ -259,6 +259,23 @@ def rated(count, without=(), sku="M1"):
     return seen(PATH, product(without=without) | {"sku": sku, "aggregateRating": stars})
 
 
+def test_an_old_error_is_not_new_when_a_deploy_that_dropped_its_node_is_undone():
+    nowhere = node("Event", startDate="2030-05-01")
+    before, broken = seen(PATH, nowhere | {"location": node("Place")}), seen(PATH, nowhere)
+    life = Life(before, broken, broken)
+    assert life.codes == {"missing_required"}
+    assert life.see(before).codes == set()
+
+
+def test_an_error_is_not_fixed_by_emptying_its_node():
+    def stars(**properties):
+        return seen(
+            PATH, product() | {"aggregateRating": {"@type": "AggregateRating"} | properties}
+        )
+
+    assert Life(stars(ratingValue=4), stars()).closed() == []
+
+
 @pytest.mark.parametrize("withdrawn", [rated(7, ["image", "offers"]), rated(7, ["image"], None)])
 def test_an_old_error_is_neither_fixed_nor_new_as_its_page_aims_less_and_then_more(withdrawn):
     on_sale = rated(7, ["image"])
