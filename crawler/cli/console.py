@@ -1,6 +1,7 @@
 """The console log, which shows our own messages and only the warnings of libraries."""
 
 import logging
+import os
 import sys
 from functools import cache
 from io import TextIOWrapper
@@ -29,11 +30,18 @@ def set_up_streams() -> None:
 
     A pipe or file gets UTF-8 with Unix line ends. A terminal keeps the encoding that it can show.
     """
+    if (original := sys.__stdout__) and sys.stdout is original and not original.isatty():
+        sys.stdout = _Pipe(original.buffer, encoding="utf-8")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             if not stream.isatty():
                 stream.reconfigure(encoding="utf-8", newline="\n")
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
+
+
+def discard_output() -> None:
+    """Send standard output nowhere, once its reader has gone, as with `| head`."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_safely(text: str) -> None:
@@ -79,6 +87,17 @@ def show_stats() -> None:
 def _is_interruption(record: logging.LogRecord) -> bool:
     """Return True for a logged Ctrl-C. SQLAlchemy's pool logs one before it re-raises it."""
     return isinstance(record.exc_info and record.exc_info[1], KeyboardInterrupt)
+
+
+class _Pipe(TextIOWrapper):
+    """Lets a command finish when its reader has gone, so that it exits with its own verdict."""
+
+    def write(self, text: str) -> int:
+        try:
+            return super().write(text)
+        except BrokenPipeError:
+            discard_output()
+            return len(text)
 
 
 class _PlainFormatter(logging.Formatter):

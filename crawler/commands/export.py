@@ -1,8 +1,8 @@
 import argparse
-import os
 import sys
 
 from crawler.cli.command import ProjectCommand
+from crawler.cli.console import discard_output
 from crawler.errors import Exit
 
 
@@ -41,8 +41,8 @@ class Command(ProjectCommand):
         try:
             export(self.project(opts), opts.what, opts.format, opts.source, path, opts.since)
             sys.stdout.flush()
-        except BrokenPipeError:  # as with `| head`; Python would complain again as it exits
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:
+            discard_output()
         if path:
             print(f"Wrote {path}.")
         return Exit.OK

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from importlib import import_module
@@ -42,3 +43,16 @@ def test_scrapys_commands_still_run(workspace):
 
 def test_a_forgotten_dash_a_is_named(workspace):
     workspace.run("crawl", "site", "project=shop").expect(2, "Put -a before each: -a project=shop")
+
+
+@pytest.mark.programs
+@pytest.mark.parametrize(("words", "code"), [("--help", 0), ("status --check", 4)])
+def test_a_command_keeps_its_exit_code_when_its_reader_has_gone(workspace, serve, words, code):
+    workspace.project(serve({}), urls=["/gone"]).crawl("scrapling").expect(3)
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "crawler.cli", *words.split()]
+    with os.fdopen(writing, "wb") as pipe:
+        ended = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, cwd=workspace.root)
+    assert ended.returncode == code
+    assert b"pipe" not in ended.stderr
