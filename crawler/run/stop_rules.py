@@ -134,15 +134,17 @@ def require_majority_read(fetched: int, problems: Sequence[str]) -> None:
 
 
 def changed_site(
-    known: int, changes: Counter[str], example: str, left_site: bool = False
+    known: int, changes: Counter[str], example: str, left_site: bool = False, ended: int = 0
 ) -> Halt | None:
     """Return a halt if more than half of the `known` pages have changed.
 
     `changes` counts them by what became of them, such as "answer 404 or 410". A small site is
-    judged only if pages `left_site` for another, and none is as it was.
+    judged only if pages `left_site` for another, and none is as it was. Those that `ended` in
+    ordinary turnover do not count.
     """
     wholly_moved = left_site and changes.total() == known
-    if (known < KNOWN_PAGES_BEFORE_JUDGING and not wholly_moved) or changes.total() * 2 <= known:
+    changed = changes.total() - (0 if left_site else ended)
+    if (known < KNOWN_PAGES_BEFORE_JUDGING and not wholly_moved) or changed * 2 <= known:
         return None
     remedy = " If the site has moved, make its new address the domain." if left_site else ""
     seen = "; ".join(f"{pages:,} {change}" for change, pages in changes.most_common())

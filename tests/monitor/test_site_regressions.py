@@ -15,7 +15,7 @@ from crawler.monitor.storage import findings as rows
 from crawler.run.auditing.site_files import closed_by, newly_closed
 from tests.support.clocks import off_by
 from tests.support.observations import GOOGLE, SHOP, AuditedShop, absent, noindex, redirect, seen
-from tests.support.pages import page, product
+from tests.support.pages import job, page, product
 
 PRODUCTS = [f"/p/{n}" for n in range(1, 13)]
 GUIDES = [f"/guides/{n}" for n in range(1, 7)]
@@ -399,6 +399,38 @@ def test_the_titles_of_jobs_and_the_dates_of_events_can_become_one(shop, kind, n
     shop.accept()
     assert shop.night(*pages(value)) == [("values_collapsed", len(GUIDES))]
     assert shop.result.incidents()[0].cause.subject == f"{kind}.{name}"
+
+
+def jobs(numbers, title="Cook {}", posted="2025-12-01", at="/jobs/{}"):
+    return [seen(at.format(n), job(title.format(n), posted)) for n in numbers]
+
+
+OLD, NEW, LATER = range(10), range(10, 20), "2026-01-01"
+TURNOVER = {
+    "new jobs": lambda: (jobs(OLD), jobs(NEW, posted=LATER), False),
+    "somewhat fewer new jobs": lambda: (jobs(OLD), jobs(NEW[:6], posted=LATER), False),
+    "new jobs of one title": lambda: (jobs(OLD, "Cook"), jobs(NEW, "Cook", LATER), False),
+    "nothing": lambda: (jobs(OLD), [], True),
+    "a few new jobs": lambda: (jobs(OLD), jobs(NEW[:2], posted=LATER), True),
+    "older jobs": lambda: (jobs(OLD), jobs(NEW, posted="2024-01-01"), True),
+    "another section": lambda: (jobs(OLD), jobs(NEW, posted=LATER, at="/work/{}"), True),
+    "themselves": lambda: (jobs(OLD), jobs(OLD, at="/jobs/x{}"), True),
+    "themselves, of one title": lambda: (jobs(OLD, "Cook"), jobs(NEW, "Cook"), True),
+    "themselves, redated": lambda: (jobs(OLD), jobs(OLD, posted=LATER, at="/jobs/x{}"), True),
+    "other products": lambda: (
+        [seen(f"/q/{n}", product(f"Stool {n}")) for n in OLD],
+        [seen(f"/q/{n}", product(f"Sample {n}")) for n in NEW],
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize("successors", TURNOVER)
+def test_a_section_is_lost_unless_it_gives_way_to_new_jobs(shop, successors):
+    old, new, is_lost = TURNOVER[successors]()
+    shop.night(*old)
+    gone = retired(each.url.removeprefix(SHOP) for each in old)
+    assert shop.night(*gone, *new) == [("page_lost", 10)] * is_lost
 
 
 def test_what_robots_txt_allowed_is_dated_by_the_crawl_before_it_closed(shop, monkeypatch):

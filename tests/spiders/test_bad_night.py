@@ -10,7 +10,7 @@ from tests.reliability.stores import OnSqlite
 from tests.support.cli import read_lines
 from tests.support.crashes import AFTER_FETCHING, traced, watch
 from tests.support.inputs import FULL_SIZE, KILLS
-from tests.support.pages import page, product
+from tests.support.pages import job, page, product
 from tests.support.sites import Catalogue
 from tests.support.systems import KILLED
 
@@ -141,6 +141,30 @@ def test_mass_orphans_halt_until_the_change_is_accepted(crawled):
     shop.lastmods = dict(list(shop.lastmods.items())[:4])
     project.crawl("site").expect(3, "12 are no longer linked or listed")
     project.crawl("site", accept_change="true").expect(0, "Orphaned: 12 URLs")
+
+
+def test_jobs_may_give_way_to_new_ones_but_not_move_or_stay_listed(serve, workspace):
+    board = Catalogue(serve, 1)
+    project, routes = workspace.project(board.site), board.site.routes
+    routes["/"] = page(title="Jobs")
+
+    def post(numbers, prefix=""):
+        jobs = {f"/jobs/{prefix}{n}": page(job(f"Cook {n}"), title=f"Cook {n}") for n in numbers}
+        for path in list(board.lastmods)[1:]:
+            routes[path] = NOT_FOUND
+        routes.update(jobs)
+        board.lastmods = dict.fromkeys(["/", *jobs])
+
+    post(range(12))
+    project.crawl("site").expect(0)
+    post(range(12), "cook-")
+    project.crawl("site").expect(3, "12 answer 404")
+    post(range(10, 22))
+    board.lastmods |= {f"/jobs/{n}": None for n in range(10)}
+    project.crawl("site").expect(3, "10 answer 404")
+    post(range(10, 22))
+    project.crawl("site").expect(0)
+    project.command("status", "--check").expect(0)
 
 
 def test_a_list_whose_known_pages_all_die_halts_and_keeps_them(crawled):

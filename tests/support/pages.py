@@ -37,3 +37,18 @@ def product(name="Stool", price="49.00", without=()):
 
 def links(*paths):
     return "".join(f'<a href="{path}">{path}</a>' for path in paths)
+
+
+def job(title, posted="2025-12-01"):
+    return {
+        "@context": "https://schema.org",
+        "@type": "JobPosting",
+        "title": title,
+        "datePosted": posted,
+        "description": "<p>Join our kitchen.</p>",
+        "hiringOrganization": {"@type": "Organization", "name": "Inn"},
+        "jobLocation": {
+            "@type": "Place",
+            "address": {"@type": "PostalAddress", "addressCountry": "DE"},
+        },
+    }

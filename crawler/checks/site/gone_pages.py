@@ -20,6 +20,7 @@ from crawler.checks.regressions import loss_rule
 from crawler.checks.regressions.hreflang import is_hreflang
 from crawler.checks.rule import Rule
 from crawler.checks.site import Site, SiteCheck, SiteFinding, template_on
+from crawler.checks.turnover import turned_over
 from crawler.discovery.patterns import is_listing, url_pattern
 from crawler.discovery.scope import host_of
 from crawler.discovery.urls import normalise
@@ -95,7 +96,8 @@ def _run(site: Site) -> Iterator[SiteFinding]:
     }
     not_moved = lost | merged
     departures = Counter(each.template for each in left.values())
-    sections = _lost_sections(Counter(not_moved.values()), departures, site)
+    ended = Counter(not_moved[url] for url in _ended(left, site) if url in not_moved)
+    sections = _lost_sections(Counter(not_moved.values()) - ended, departures, site)
     clicked = {page.url: (page, rule) for page, rule in _most_clicked_lost(site)}
     for url, template in not_moved.items():
         page = left[url].page
@@ -110,6 +112,14 @@ def _run(site: Site) -> Iterator[SiteFinding]:
         clicked.pop(url, None)
     for url, (page, rule) in clicked.items():
         yield SiteFinding(url, rule.finding(None, "status", value=page.note))
+
+
+def _ended(left: dict[str, _Departure], site: Site) -> Iterator[str]:
+    """Yield the pages that have left the sitemaps too, and given way to new jobs or events."""
+    changed, is_page = site.changes.pages if left else tuple, site.is_indexable
+    had = (before for before, now in changed() if before and now.url in left)
+    arrived = (now for before, now in changed() if is_page(now) and not is_page(before))
+    yield from (url for url in turned_over(had, arrived) if url not in site.in_sitemaps)
 
 
 def _most_clicked_lost(site: Site) -> Iterator[tuple[Observation, Rule]]:

@@ -27,6 +27,7 @@ from crawler.checks.likeness import (
 from crawler.checks.model import Severity
 from crawler.checks.observation import Observation, PageStatus
 from crawler.checks.page.soft_404 import soft_404_of
+from crawler.checks.turnover import turned_over
 from crawler.discovery.patterns import url_pattern
 from crawler.discovery.urls import normalise
 from crawler.errors import Fault, Halt
@@ -35,7 +36,7 @@ from crawler.ladder.block_detection import SEVERAL, is_site_wall
 from crawler.ladder.politeness.addresses import origin_of
 from crawler.ladder.repeated_pages import BarePage, bare_page, behind_walls
 from crawler.run import stop_rules
-from crawler.run.auditing.observing import WALLED, observation_of, observe
+from crawler.run.auditing.observing import WALLED, observation_of, observations_of, observe
 from crawler.run.run import Run
 from crawler.store.contexts import OrphanContext, PageContext
 from crawler.store.database import BATCH
@@ -186,14 +187,14 @@ class ChangeGuard:
         """Return the error that halts the run if most known pages changed at once."""
         if self._run.project.options.accept_change:
             return None
-        urls, left_site = [], False
+        departed, left_site = list[Task](), False
         changes: dict[str, str] = {}  # by URL: what became of it, in words
         frontier = self._run.frontier
         for task in chain(frontier.gone_or_redirected(Kind.PAGE), frontier.tasks(Kind.ORPHAN)):
             assert task.outcome is not None
             moved, ended = task.redirected(task.outcome), task.outcome.final_url or ""
             if task.kind is Kind.PAGE or moved or _is_orphan(task):
-                urls.append(task.url)
+                departed.append(task)
                 if task.outcome.gone:
                     changes[task.url] = "answer 404 or 410"
                 elif task.kind is Kind.ORPHAN and not moved:
@@ -204,7 +205,7 @@ class ChangeGuard:
         suspects = len(changes) + sum(len(group.changed) for group in self._groups)
         if suspects * 2 <= stop_rules.KNOWN_PAGES_BEFORE_JUDGING and not left_site:
             return None
-        urls += (task.url for task in frontier.tasks(Kind.PAGE))
+        urls = (task.url for task in chain(departed, frontier.tasks(Kind.PAGE)))
         known = {url: seen.url for url, seen in live_pages(self._run, urls)}
         pages = len(set(known.values()))
         for group in reversed(self._groups):
@@ -213,7 +214,18 @@ class ChangeGuard:
                 changes |= dict.fromkeys(group.changed, self._describe(group))
         by_page = {known[url]: change for url, change in changes.items() if url in known}
         example = min(by_page, default="")
-        return stop_rules.changed_site(pages, Counter(by_page.values()), example, left_site)
+        routine = len(by_page.keys() & self._ended(departed, set(known.values())))
+        return stop_rules.changed_site(
+            pages, Counter(by_page.values()), example, left_site, routine
+        )
+
+    def _ended(self, departed: list[Task], known: set[str]) -> set[str]:
+        """Return the pages that have left the sitemaps, and given way to new jobs or events."""
+        run = self._run
+        had = (seen for _, seen in live_pages(run, (task.url for task in departed)))
+        arrived = (p for p in observations_of(run, PageStatus.AUDITED) if p.url not in known)
+        listed = (task.url for task in departed if task.context_as(PageContext).listed)
+        return set(turned_over(had, arrived)).difference(map(normalise, listed))
 
     @cached_property
     def wall(self) -> Halt | None:
