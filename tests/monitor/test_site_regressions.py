@@ -433,6 +433,38 @@ def test_a_section_is_lost_unless_it_gives_way_to_new_jobs(shop, successors):
     assert shop.night(*gone, *new) == [("page_lost", 10)] * is_lost
 
 
+FUTURE, EPOCH = [f"203{n}-01-01" for n in range(10)], "1970-01-01T00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [("JobPosting", "validThrough"), ("Event", "endDate"), ("Product", "priceValidUntil")],
+)
+@pytest.mark.parametrize(
+    ("before", "now", "is_told"),
+    [
+        (FUTURE, [EPOCH] * 10, True),
+        (FUTURE[:1] * 10, ["2020-05-01"] * 10, True),
+        ([None] * 10, [EPOCH] * 10, True),
+        (FUTURE, FUTURE[:1] * 10, False),
+        (FUTURE, ["2025-12-31"] * 10, False),
+        (FUTURE, [EPOCH] * 3 + FUTURE[3:], False),
+        ([EPOCH] * 36 + FUTURE[:6], [EPOCH] * 39 + FUTURE[3:6], False),
+    ],
+)
+def test_end_dates_may_become_one_unless_it_is_long_past(shop, kind, name, before, now, is_told):
+    def pages(days):
+        for n, day in enumerate(days):
+            end = {name: day} if day else {}
+            values = {"offers": {"@type": "Offer"} | end} if kind == "Product" else end
+            yield seen(f"/things/{n}", job(f"Cook {n}") | {"@type": kind} | values)
+
+    shop.night(*pages(before))
+    shop.accept()
+    assert shop.night(*pages(now)) == [("values_collapsed", 10)] * is_told
+    assert shop.night(*pages(before)) == []
+
+
 def test_what_robots_txt_allowed_is_dated_by_the_crawl_before_it_closed(shop, monkeypatch):
     before = shop.result.audit.audited_at[:10]
     monkeypatch.setattr(clock, "datetime", clock.datetime)  # so that the shift is undone
