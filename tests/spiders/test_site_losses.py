@@ -55,6 +55,13 @@ def test_a_sitemap_may_be_down_for_one_crawl_but_not_for_two(crawled):
     assert incidents(project) == [("left_sitemap", 12)]
 
 
+def test_a_page_in_place_of_the_sitemap_counts_at_once_as_a_404_does(crawled):
+    shop, project = crawled
+    shop.site.routes["/sitemap.xml"] = page(title="Not found")
+    project.crawl("site").expect(0)
+    assert incidents(project) == [("left_sitemap", 12)]
+
+
 def test_hreflang_in_a_sitemap_is_watched_and_its_failure_decides_nothing(crawled):
     shop, project = crawled
     routes, url = shop.site.routes, shop.site.url
