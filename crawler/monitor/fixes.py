@@ -45,7 +45,8 @@ def _remains(node: NodeShape, was: PageAudit, audit: PageAudit, *, may_be_retype
     for other in audit.shape or ():
         root, _, rest = other.path.partition(".")
         retyped = may_be_retyped and not rest and other not in (was.shape or ())
-        if other.properties and rest == old_rest and (retyped or _is_like(root, old_root)):
+        emptied = node.properties and not other.properties
+        if not emptied and rest == old_rest and (retyped or _is_like(root, old_root)):
             return True
     return False
 

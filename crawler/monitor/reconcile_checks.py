@@ -67,14 +67,14 @@ class _PageChecks:
                 yield carried_on(row, finding)
         opened = [*map(self._opened, appeared)]
         yield from opened
-        erring = any(step.incident for step in opened) or any(row.incident for row, _ in pairs)
+        erring = {_root(step.finding) for step in opened if step.incident}
+        erring |= {_root(finding) for row, finding in pairs if row.incident}
         for row in absent:
             if row.finding.cause in replaced or (not row.is_open and _has(audit, row.finding)):
                 yield Closed(row, Closing.SUPERSEDED)
             else:
-                yield from self._closed(
-                    row, audit, regressed=bool(lost) or (erring and not row.incident)
-                )
+                hidden = not row.incident and _root(row.finding) in erring
+                yield from self._closed(row, audit, regressed=bool(lost) or hidden)
 
     def _blamed_elsewhere(
         self, absent: Sequence[TrackedFinding], appeared: Sequence[Finding]
@@ -132,7 +132,7 @@ class _PageChecks:
 
     def _went_with_its_node(self, finding: Finding) -> bool:
         """Return True if today's rules find it in markup that the page lost, and now has again."""
-        types = finding.path.partition(".")[0].split("+")
+        types = _root(finding).split("+")
         good = (row.baseline for row in self._page.rows(Origin.LOSS) if row.finding.type in types)
         audits = (self._page.under_todays_rules(seen).shared_audit for seen in good if seen)
         return any(_has(audit, finding) for audit in audits if audit)
@@ -205,8 +205,9 @@ class _PageChecks:
                 yield Closed(row, Closing.RULES_CHANGED, may_return=row.incident is not None)
         elif _is_duplicate(audit, finding):
             yield Closed(row, Closing.SUPERSEDED)
-        elif finding.is_error and not row.incident and _is_no_longer_demanded(audit, finding):
-            yield from _out_of_sight(row, Closing.MASKED)
+        elif finding.is_error and _is_no_longer_demanded(audit, finding):
+            if row.is_open:
+                yield Closed(row, Closing.MASKED, may_return=True)
         elif was_fixed(finding, last, self._page.now):
             yield Closed(row, Closing.FIXED)
         elif row.is_open or not regressed:
@@ -224,6 +225,10 @@ def _is_no_longer_demanded(audit: PageAudit, error: Finding) -> bool:
         own = (each for each in audit.findings if each.feature == error.feature)
         return _place(error) in map(_place, own)
     return bool(error.feature) and any(node.type == error.type for node in audit.shape or ())
+
+
+def _root(finding: Finding) -> str:
+    return finding.path.partition(".")[0]
 
 
 def _place(finding: Finding) -> Hashable:

@@ -267,6 +267,24 @@ def test_an_old_error_is_not_new_when_a_deploy_that_dropped_its_node_is_undone()
     assert life.see(before).codes == set()
 
 
+def test_a_regression_in_another_node_does_not_excuse_a_removed_error_that_returns():
+    event = node("Event", startDate="2030-05-01")
+    life = Life(seen(PATH, CUT_OFF), seen(PATH, event), seen(PATH, event, CUT_OFF))
+    assert "invalid_json" in life.codes
+
+
+def test_a_regression_is_not_fixed_by_aiming_less():
+    life = Life(rated(7), rated(7, ["image"]), rated(7, ["image"], None))
+    assert life.closed() == []
+    assert life.see(rated(7, ["image"])).codes == BROKEN
+    assert life.see(rated(7)).codes == set()
+
+
+def test_a_misspelt_type_is_fixed_on_a_node_that_never_had_properties():
+    life = Life(seen(PATH, {"@type": "WebPag"}), seen(PATH, {"@type": "WebPage"}))
+    assert [finding.code for finding in life.closed()] == ["unknown_type"]
+
+
 def test_an_error_is_not_fixed_by_emptying_its_node():
     def stars(**properties):
         return seen(
