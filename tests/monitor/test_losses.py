@@ -134,6 +134,12 @@ def test_a_page_that_goes_from_one_way_out_of_the_index_to_another_is_never_rest
     assert rules(Life(NAMED, folded, hidden, folded)) == ["canonical"]
 
 
+def test_becoming_noindex_restores_no_rich_result_that_a_warning_rules_out():
+    free = product(price="0.00")
+    life = Life(served(product()), served(free), served(free, head=robots("noindex")))
+    assert sorted(rules(life)) == ["eligibility", "noindex"]
+
+
 def test_a_page_that_becomes_noindex_loses_nothing_else():
     hidden = served(title="", head=robots("noindex"))
     assert rules(Life(NAMED, hidden)) == ["noindex"]

@@ -248,6 +248,36 @@ def test_a_node_that_moves_into_another_is_lost_only_if_it_leaves_something_behi
     assert Life(good(), seen(PATH, node("Article", mentions=product()))).codes == LOST
 
 
+def test_a_node_that_was_nested_all_along_does_not_stand_for_one_that_goes():
+    author = node("Person", url=f"{SHOP}/mia")
+    before = seen(PATH, node("Article", author=author), node("Person"))
+    for article in (
+        node("Article", author=author | {"sameAs": WWW}),
+        node("Report", author=author),
+    ):
+        assert Life(before, seen(PATH, article)).codes == {"markup_lost"}
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "expected"),
+    [
+        ("NewsArticle", "LiveBlogPosting", set()),
+        ("LiveBlogPosting", "NewsArticle", set()),
+        ("BlogPosting", "Article", set()),
+        ("NewsArticle", "WebPage", LOST),
+        ("NewsArticle", "DiscussionForumPosting", LOST),
+        ("NewsArticle BlogPosting", "BlogPosting", {"markup_lost"}),
+        ("NewsArticle Book", "BlogPosting", {"markup_lost"}),
+        ("Book", "NewsArticle", {"markup_lost"}),
+        ("Restaurant", "Organization", LOST),
+    ],
+)
+def test_a_type_may_give_way_to_another_that_keeps_its_rich_results(before, now, expected):
+    values = {"url": SHOP, "address": "1 Mill Lane", "isAccessibleForFree": False}
+    nights = (seen(PATH, *(node(t, **values) for t in each.split())) for each in (before, now))
+    assert Life(*nights).codes & LOST == expected
+
+
 def test_markup_that_returns_as_other_markup_goes_was_fixed_unless_the_page_is_a_soft_404():
     whole, site = seen(PATH, product(), node("WebSite")), seen(PATH, node("WebSite"))
     assert {finding.code for finding in Life(whole, site, good()).closed()} >= LOST

@@ -26,6 +26,7 @@ ELIGIBILITY_LOST = loss_rule(
     "Restore what that rich result requires",
     row_type="(rich result)",
 )
+_TOO_WIDE = {"CreativeWork", "WebPage"}  # a rich result that takes these makes no two types alike
 
 
 def _read(page: Observation) -> PageAudit | None:
@@ -46,10 +47,10 @@ def _lost(before: PageAudit, now: PageAudit) -> Iterator[Finding]:
     for name, eligible in before.features:
         if eligible and name in FEATURES and (name, True) not in now.features:
             own = [finding for finding in now.findings if finding.feature == name]
-            errors = [finding for finding in own if finding.is_error]
-            if not errors and (name, False) in now.features and was_noindex(now):
+            reasons = [finding for finding in own if finding.is_error]
+            reasons = reasons or [*filter(disqualifies, own)]
+            if not reasons and (name, False) in now.features and was_noindex(now):
                 continue  # becoming noindex is a regression of its own
-            reasons = errors or filter(disqualifies, own)
             why = "; ".join(dict.fromkeys(reason.message for reason in reasons)) or None
             title = FEATURES[name].title
             yield ELIGIBILITY_LOST.finding(None, name, name, why, feature=name, title=title)
@@ -59,7 +60,7 @@ def lost_types(before: PageAudit, now: PageAudit) -> list[str]:
     """Return the main types that the page no longer has.
 
     A narrower type is no loss, nor is dropping a misspelt type or one side of a conflict, nor is
-    a move into another node.
+    a move into another node, or a change to a type that serves as well.
     """
     has = _main_types(now)
     in_conflict = {
@@ -70,15 +71,30 @@ def lost_types(before: PageAudit, now: PageAudit) -> list[str]:
         for name in node.types
     }
     known = sorted(_main_types(before).intersection(table().types) - in_conflict)
-    return [name for name in known if not (is_a(has, name) or _was_nested(name, before, now))]
+    gone = (name for name in known if not (is_a(has, name) or _was_nested(name, before, now)))
+    return [name for name in gone if not _was_retyped(name, before, now)]
+
+
+def _served(name: str, audit: PageAudit) -> dict[str, str]:
+    """Return the page's rich results that take this type, each with the type that it asks for."""
+    features = (FEATURES[feature] for feature, _ in audit.features if feature in FEATURES)
+    return {f.id: kind for f in features for kind in f.types.split() if is_a([name], kind)}
+
+
+def _was_retyped(name: str, before: PageAudit, now: PageAudit) -> bool:
+    """Return True if a type that is new to the page has kept all of this one's rich results."""
+    served, arrived = _served(name, before), _main_types(now) - _main_types(before)
+    return bool(set(served.values()) - _TOO_WIDE) and all(
+        is_a(arrived, kind) and (feature, True) in now.features for feature, kind in served.items()
+    )
 
 
 def _was_nested(name: str, before: PageAudit, now: PageAudit) -> bool:
     """Return True if the node has moved whole into another, and gave up no rich result by that."""
-    dropped = FEATURES.keys() & (dict(before.features).keys() - dict(now.features).keys())
-    if any(is_a([name], kind) for feature in dropped for kind in FEATURES[feature].types.split()):
+    if _served(name, before).keys() - dict(now.features).keys():
         return False
-    arrived = set(now.shape or ()).difference(before.shape or ())
+    held = {node.path.partition(".")[2] for node in before.shape or () if node.type == name}
+    arrived = [node for node in now.shape or () if node.path.partition(".")[2] not in held]
     return any(
         new.type == name and set(new.properties).issuperset(old.properties)
         for old in before.shape or ()
