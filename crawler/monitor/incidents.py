@@ -1,8 +1,10 @@
 """Incidents: the regressions that share a cause and a template. People are told of these."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
+
+from more_itertools import map_reduce
 
 from crawler.checks.model import Finding
 from crawler.checks.regressions.markup import ELIGIBILITY_LOST, MARKUP_LOST, main_loss
@@ -32,6 +34,7 @@ class Incident:
     last_opened_in: int = 0  # the audit in which it last reached a page
     closed_in: int | None = None
     closed_as: Closing | None = None  # how its last page left it, once it is over
+    excused: bool = False  # some of its pages were accepted, or taken off the site
     intermittent: bool = False  # its pages give good answers as well
     templates: set[str] = field(default_factory=set)  # of its pages
     among: frozenset[str] = frozenset()  # every incident's templates, to name its own apart
@@ -95,15 +98,32 @@ class Incident:
 
 
 def read_incidents(state: SiteState, domain: str, since: int | None = None) -> list[Incident]:
-    """Return the open incidents, and those that ended after the audit `since`.
+    """Return the open incidents, and the whole of those that ended after the audit `since`.
 
     Errors come first, and then those with most clicks or pages. Muted regressions make none.
     """
-    which = rows.OPEN if since is None else rows.changed_since(since)
-    which &= rows.REGRESSION & rows.SHOWN
+    regressions = rows.REGRESSION & rows.SHOWN
+    began: dict[str, int] = {}
+    if since is not None:
+        for stretch in stretches_of(state.findings.spans(regressions)):
+            if any(span.closed_in and span.closed_in > since for span in stretch):
+                began.setdefault(stretch[0].incident, stretch[0].opened_in)
+    which = regressions & (rows.OPEN | rows.opened_from(began))
     figures = state.traffic.by_page()
     halves = gather_incidents(state, domain, which, lambda r: (r.incident, r.is_open), figures)
     return [half for (id_, is_open), half in halves.items() if is_open or (id_, True) not in halves]
+
+
+def stretches_of(spans: Sequence[rows.Span]) -> Iterator[list[rows.Span]]:
+    """Group the spans, which are oldest first, by incident, and part them where it was over."""
+    for alike in map_reduce(spans, lambda span: span.incident).values():
+        stretch: list[rows.Span] = []
+        for span in alike:
+            if stretch and all(s.closed_in and s.closed_in < span.opened_in for s in stretch):
+                yield stretch
+                stretch = []
+            stretch.append(span)
+        yield stretch
 
 
 def gather_incidents(
@@ -162,5 +182,6 @@ def _add(incident: Incident, row: TrackedFinding, url: str) -> None:
     incident.urls.append(url)
     incident.opened_in = min(incident.opened_in, row.opened_in)
     incident.last_opened_in = max(incident.last_opened_in, row.opened_in)
+    incident.excused |= row.closed_as in (Closing.ACCEPTED, Closing.PAGE_GONE)
     if row.closed_in and row.closed_in >= (incident.closed_in or 0):
         incident.closed_in, incident.closed_as = row.closed_in, row.closed_as

@@ -11,14 +11,14 @@ from more_itertools import chunked, map_reduce
 from crawler.checks.model import Finding, PageAudit
 from crawler.checks.observation import UNLISTED, PageStatus
 from crawler.checks.traffic import Figures
-from crawler.monitor.incidents import Incident, gather_incidents
+from crawler.monitor.incidents import Incident, gather_incidents, stretches_of
 from crawler.monitor.model import Closing, Opening, Origin, TrackedFinding, fault_of
 from crawler.monitor.pairing import pair
 from crawler.monitor.reconcile import is_loss
 from crawler.monitor.result import Coverage, PageView, reworded
 from crawler.monitor.storage import SiteState
 from crawler.monitor.storage import findings as rows
-from crawler.monitor.storage.findings import WHOLE_SITE, Span
+from crawler.monitor.storage.findings import WHOLE_SITE
 from crawler.monitor.storage.observations import StoredPage
 from crawler.store.database import BATCH
 
@@ -89,7 +89,7 @@ class Between:
         """
         state, regressions = self.state, rows.REGRESSION & rows.SHOWN
         spans = state.findings.spans(regressions & (rows.c.opened_in <= self.end))
-        stretches = list(_stretches(spans))
+        stretches = list(stretches_of(spans))
         numbers = {(s.incident, s.opened_in): n for n, each in enumerate(stretches) for s in each}
 
         def number(row: TrackedFinding) -> int:
@@ -177,15 +177,3 @@ def _revealed(was: StoredPage | None, page: StoredPage, widened: bool) -> list[s
         by_us = not same_rules and was.eligibility is not None
     had, has = (was and was.eligibility) or {}, page.eligibility or {}
     return [name for name in has if by_us and has[name] and not had.get(name)]
-
-
-def _stretches(spans: Sequence[Span]) -> Iterator[list[Span]]:
-    """Group the spans, which are oldest first, by incident, and part them where it was over."""
-    for alike in map_reduce(spans, lambda span: span.incident).values():
-        stretch: list[Span] = []
-        for span in alike:
-            if stretch and all(s.closed_in and s.closed_in < span.opened_in for s in stretch):
-                yield stretch
-                stretch = []
-            stretch.append(span)
-        yield stretch

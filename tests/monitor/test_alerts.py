@@ -158,3 +158,25 @@ def test_an_incident_names_all_that_was_lost_and_all_that_a_new_error_rules_out(
             "Google cannot show this markup as: Product snippet.",
         ),
     }
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_an_incident_that_is_over_has_all_its_pages_and_none_of_an_earlier_time(store, accepted):
+    shop = AuditedShop(store)
+
+    def night(*bare):
+        pages = (seen(f"/p/{n}") if n in bare else seen(f"/p/{n}", product()) for n in range(4))
+        return shop.publish(*pages).number
+
+    night(), night(0), night()
+    began = night(1)
+    night(1, 2, 3)
+    if accepted:
+        shop.accept("/p/1")
+    left = [1] if accepted else []
+    told, ended = night(*left, 3), night(*left)
+    (over,) = shop.result.incidents(since=told)
+    assert [url[-1] for url in over.urls] == ["1", "2", "3"]
+    assert (over.opened_in, over.closed_in, over.closed_as) == (began, ended, Closing.FIXED)
+    assert over.excused is accepted
+    assert shop.result.incidents(since=ended) == []

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 from more_itertools import chunked
-from sqlalchemy import ColumnElement, Select, bindparam, func, or_, select, true
+from sqlalchemy import ColumnElement, Select, bindparam, case, false, func, or_, select, true
 
 from crawler.checks.ignoring import Ignoring
 from crawler.checks.model import Finding, Severity
@@ -60,6 +60,11 @@ def ruled_out_since(audit: int) -> Condition:
 def changed_since(audit: int) -> Condition:
     """Select the rows that are open, or that closed after this audit."""
     return OPEN | (c.closed_in > audit)
+
+
+def opened_from(audits: Mapping[str, int]) -> Condition:
+    """Select the rows of these incidents, each from its own audit on."""
+    return c.opened_in >= case(audits, value=c.incident) if audits else false()
 
 
 def open_at(audit: int) -> Condition:
