@@ -8,6 +8,7 @@ import pytest
 
 from crawler import commands
 from crawler.cli import summary
+from tests.support.systems import needs_posix
 
 
 def test_the_overview_gives_each_command_the_summary_that_scrapy_gives_it():
@@ -45,6 +46,7 @@ def test_a_forgotten_dash_a_is_named(workspace):
     workspace.run("crawl", "site", "project=shop").expect(2, "Put -a before each: -a project=shop")
 
 
+@needs_posix
 @pytest.mark.programs
 @pytest.mark.parametrize(("words", "code"), [("--help", 0), ("status --check", 4)])
 def test_a_command_keeps_its_exit_code_when_its_reader_has_gone(workspace, serve, words, code):
