@@ -207,7 +207,7 @@ class _PageChecks:
             yield Closed(row, Closing.SUPERSEDED)
         elif finding.is_error and _is_no_longer_demanded(audit, finding):
             if row.is_open:
-                yield Closed(row, Closing.MASKED, may_return=True)
+                yield Closed(row, Closing.MASKED, may_return=not row.incident)
         elif was_fixed(finding, last, self._page.now):
             yield Closed(row, Closing.FIXED)
         elif row.is_open or not regressed:

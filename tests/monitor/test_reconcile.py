@@ -310,6 +310,12 @@ def test_a_regression_is_not_fixed_by_aiming_less():
     assert life.see(rated(7)).codes == set()
 
 
+def test_an_open_regression_does_not_come_back_when_its_page_aims_at_more():
+    life = Life(rated(7), rated(7, ["name"]), rated(7, ["name"], None), rated(7, ["name"]))
+    (step,) = (step for step in life.steps if isinstance(step, Opened) and step.incident)
+    assert step.continues.is_open
+
+
 def test_a_misspelt_type_is_fixed_on_a_node_that_never_had_properties():
     life = Life(seen(PATH, {"@type": "WebPag"}), seen(PATH, {"@type": "WebPage"}))
     assert [finding.code for finding in life.closed()] == ["unknown_type"]
