@@ -68,7 +68,7 @@ def _cpu(result: Result, pages: str) -> Iterator[str]:
     yield f"| A list of {result.pages:,} {pages} | start-up, CPU s | then CPU ms a page |{against}"
     yield "|---|--:|--:|" + "--:|" * len(peers)
     for name in names:
-        start, each = result[name + START_UP].cpu, result.cpu_a_page(name)
+        start, each = result.least_cpu(name + START_UP), result.cpu_a_page(name)
         ratios = "".join(f" {each / result.cpu_a_page(peer):.2f}× |" for peer in peers)
         yield f"| {NAMES[name]} | {start:.1f} | {each:.1f} |{ratios}"
 
@@ -118,9 +118,12 @@ def _other_jobs(results: Results) -> Iterator[tuple[str, str]]:
 
 def _conditions(results: Results) -> str:
     machines = " and ".join(sorted({result.machine for result in results.values()}))
-    medians = [f"`{name}` ({r.rounds})" for name, r in results.items() if r.rounds > 1]
-    but = f", or the median of several in {', '.join(medians)}" if medians else ""
-    return f"Measured on {machines}. Each figure is one run{but}."
+    repeated = [
+        f"the {'best' if START_UP in r.counts else 'median'} of {r.rounds} in `{name}`"
+        for name, r in results.items()
+        if r.rounds > 1
+    ]
+    return f"Measured on {machines}. Each figure is {', or '.join(['one run', *repeated])}."
 
 
 def _agreement(result: Result, name: str) -> str:

@@ -52,9 +52,13 @@ class Result:
         """Pages a second."""
         return self.pages_of(name) / self[name].seconds
 
+    def least_cpu(self, name: str) -> float:
+        """Return the best round's seconds. A difference of two medians would double their noise."""
+        return min(cost.cpu for cost in self.costs[name])
+
     def cpu_a_page(self, name: str) -> float:
-        """Milliseconds for each page beyond the few that stand for start-up."""
-        more = self[name].cpu - self[name + START_UP].cpu
+        """Return the milliseconds for each page beyond the few that stand for start-up."""
+        more = self.least_cpu(name) - self.least_cpu(name + START_UP)
         return 1000 * more / (self.pages - self.counts[START_UP])
 
     def save(self, file: Path) -> None:
